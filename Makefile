@@ -1,0 +1,33 @@
+# `make figures` and `make test` install what they need. ARGS goes to Snakemake or pytest.
+PYTHON ?= python3
+PRESET ?= demo
+CORES ?= all
+BIN := .venv/bin
+
+.PHONY: figures test lint setup
+
+figures: setup
+	$(BIN)/snakemake figures --cores $(CORES) --rerun-incomplete --config preset=$(PRESET) $(ARGS)
+
+test: setup
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/snakefmt --check Snakefile rules
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+setup: .venv/installed .envs/installed
+
+.venv/installed: envs/requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"askfit needs Python 3.11 or later. Name one with: make PYTHON=python3.11 ...")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement envs/requirements.txt --editable .
+	touch $@
+
+.envs/installed: envs/pysr.yaml | .venv/installed
+	$(BIN)/snakemake install_pysr --cores 1 --rerun-incomplete --quiet all
+	touch $@

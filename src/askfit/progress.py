@@ -1,0 +1,24 @@
+"""Progress as occasional whole lines, which read well in a log file and beside other jobs."""
+
+import logging
+import time
+from datetime import timedelta
+
+log = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_LINES = 20
+
+
+class Progress:
+    def __init__(self, unit: str, total: int, done: int = 0) -> None:
+        self.unit, self.total, self.first = unit, total, done
+        self.started = self.last_line = time.monotonic()
+
+    def update(self, done: int, note: str = "") -> None:
+        now = time.monotonic()
+        if done < self.total and now - self.last_line < SECONDS_BETWEEN_LINES:
+            return
+        self.last_line = now
+        pace = (now - self.started) / max(done - self.first, 1)
+        left = timedelta(seconds=round(pace * (self.total - done)))
+        log.info("%s %d/%d, %s left%s", self.unit, done, self.total, left, note and f"; {note}")

@@ -1,0 +1,16 @@
+"""Seeds derived from names, so that no result depends on the order in which work is done."""
+
+import hashlib
+import json
+
+import numpy as np
+
+
+def derive_seed(*names: str | int) -> int:
+    """A 63-bit seed that is the same for the same names in every process."""
+    digest = hashlib.sha256(json.dumps([str(name) for name in names]).encode()).digest()
+    return int.from_bytes(digest[:8]) >> 1
+
+
+def random_stream(*names: str | int) -> np.random.Generator:
+    return np.random.default_rng(derive_seed(*names))

@@ -1,0 +1,1 @@
+"""Typed sections of the config. Loads without torch."""

@@ -1,0 +1,61 @@
+"""The base of every config section, and the sections that both studies use."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+Share = Annotated[float, Field(ge=0, le=1)]
+BelowOne = Annotated[float, Field(ge=0, lt=1)]
+AtLeastTwo = Annotated[int, Field(ge=2)]
+
+
+class Section(BaseModel):
+    # Not strict, because YAML reads 1e-4 as text, as does `--config` with every nested number.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _a_switch_is_not_a_number(cls, value: Any, info: ValidationInfo) -> Any:
+        if (
+            isinstance(value, bool)
+            and cls.model_fields[str(info.field_name)].annotation is not bool
+        ):
+            raise ValueError("this key does not take true or false")
+        return value
+
+
+class Network(Section):
+    width: PositiveInt
+    blocks: PositiveInt
+    heads: PositiveInt
+    context: AtLeastTwo
+    dropout: BelowOne
+    batch_norm: bool
+    layer_norm: bool
+
+    @model_validator(mode="after")
+    def _heads_share_the_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
+        return self
+
+
+class Training(Section):
+    epochs: PositiveFloat
+    batch_size: AtLeastTwo
+    optimizer: Literal["adam", "sgd"]
+    learning_rate: PositiveFloat
+    schedule: Literal["constant", "cosine"]
+    betas: tuple[BelowOne, BelowOne]
+    weight_decay: NonNegativeFloat
+    clip: PositiveFloat | None

@@ -1,0 +1,75 @@
+"""The whole config, checked after its layers are merged."""
+
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, NonNegativeFloat, PositiveInt, ValidationError
+from pydantic_core import ErrorDetails
+
+from askfit.errors import AskfitError
+from askfit.settings.base import Section
+from askfit.settings.quosr import Quosr
+from askfit.settings.srne import Baselines, Srne
+
+
+class Compute(Section):
+    device: Literal["auto", "cpu", "cuda"]
+    threads: PositiveInt
+    checkpoint_seconds: NonNegativeFloat
+
+
+class Figures(Section):
+    dpi: Annotated[int, Field(ge=30, le=1200)]
+
+
+class Config(Section):
+    preset: str
+    seed: int
+    compute: Compute
+    quosr: Quosr
+    srne: Srne
+    baselines: Baselines
+    figures: Figures
+
+
+def validate_config(config: Mapping[str, Any]) -> Config:
+    try:
+        return Config.model_validate(config)
+    except ValidationError as error:
+        faults = "".join(f"\n  {_describe(fault)}" for fault in error.errors())
+        raise AskfitError(f"The config is not valid:{faults}") from None
+
+
+def _describe(fault: ErrorDetails) -> str:
+    *parents, last = (str(part) for part in fault["loc"])
+    key = ".".join([*parents, last])
+    match fault["type"]:
+        case "extra_forbidden" | "invalid_key":
+            return f"{key}: unknown key. {_suggest(parents, last)}"
+        case "missing":
+            return f"{key}: missing"
+        case "model_type":
+            return f"{key}: should be a section of keys, not {fault['input']!r}"
+    reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    if isinstance(fault["input"], dict) and fault["type"] == "value_error":
+        return f"{key}: {reason}"
+    return f"{key}: {reason} (got {fault['input']!r})"
+
+
+def _suggest(parents: list[str], unknown: str) -> str:
+    section: Any = Config
+    for name in parents:
+        section = section.model_fields[name].annotation
+    known = list(section.model_fields)
+    close = get_close_matches(unknown.lower(), known, n=1)
+    return f"Did you mean {close[0]}?" if close else f"The keys here are {', '.join(known)}."
+
+
+def leaves(tree: Mapping[str, Any] | BaseModel, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value with its dotted key."""
+    for key, value in dict(tree).items():
+        if isinstance(value, Mapping | BaseModel):
+            yield from leaves(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
