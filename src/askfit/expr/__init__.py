@@ -1,0 +1,1 @@
+"""Expressions: trees, their text forms, random generation and compiled evaluation."""

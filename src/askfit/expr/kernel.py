@@ -1,0 +1,181 @@
+"""The one numeric kernel: a forward pass for values and a backward pass for all derivatives.
+
+A program is a tree in postfix order. Instruction i's last argument is instruction i - 1, and
+`operand[i]` is the rest: a binary operator's first argument, a number's value, or the index of a
+variable or a constant. Arithmetic is unprotected, so a pole gives inf or NaN, never an exception.
+"""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+from numba import njit
+
+from askfit.expr import operators
+from askfit.expr.operators import (
+    ADD,
+    CONST,
+    COS,
+    DIV,
+    EXP,
+    LOG,
+    MUL,
+    NEG,
+    NUM,
+    POW,
+    SIN,
+    SOFTLOG,
+    SOFTLOG_EPSILON,
+    SUB,
+    VAR,
+)
+
+# Numba's cache notices edits only to a function's own file. A cached function takes this digest
+# as a default argument, which Numba makes part of the cache key.
+SOURCE_DIGEST = hashlib.sha256(
+    Path(__file__).read_bytes() + Path(operators.__file__).read_bytes()
+).hexdigest()
+
+
+@njit(error_model="numpy", inline="always")
+def _power(base: float, exponent: float) -> float:
+    if 0 <= exponent <= 8 and exponent == int(exponent):  # far cheaper than the general case
+        product = 1.0
+        for _ in range(int(exponent)):
+            product *= base
+        return product
+    return base**exponent
+
+
+@njit(error_model="numpy")
+def forward(
+    code: np.ndarray, operand: np.ndarray, constants: np.ndarray, x: np.ndarray, value: np.ndarray
+) -> None:
+    """Fill value[i, p] for each instruction i, at the points x: (points, variables)."""
+    points = range(x.shape[0])
+    for i in range(len(code)):
+        op, j = code[i], i - 1
+        k = 0 if op == NUM else int(operand[i])
+        if op == VAR:
+            for p in points:
+                value[i, p] = x[p, k]
+        elif op in (NUM, CONST):
+            fixed = operand[i] if op == NUM else constants[k]
+            for p in points:
+                value[i, p] = fixed
+        elif op == ADD:
+            for p in points:
+                value[i, p] = value[k, p] + value[j, p]
+        elif op == SUB:
+            for p in points:
+                value[i, p] = value[k, p] - value[j, p]
+        elif op == MUL:
+            for p in points:
+                value[i, p] = value[k, p] * value[j, p]
+        elif op == DIV:
+            for p in points:
+                value[i, p] = value[k, p] / value[j, p]
+        elif op == POW:
+            for p in points:
+                value[i, p] = _power(value[k, p], value[j, p])
+        elif op == NEG:
+            for p in points:
+                value[i, p] = -value[j, p]
+        elif op == SIN:
+            for p in points:
+                value[i, p] = np.sin(value[j, p])
+        elif op == COS:
+            for p in points:
+                value[i, p] = np.cos(value[j, p])
+        elif op == EXP:
+            for p in points:
+                value[i, p] = np.exp(value[j, p])
+        elif op == LOG:
+            for p in points:
+                value[i, p] = np.log(value[j, p])
+        elif op == SOFTLOG:
+            for p in points:
+                value[i, p] = 0.5 * np.log(value[j, p] ** 2 + SOFTLOG_EPSILON)
+
+
+@njit(error_model="numpy")
+def backward(code: np.ndarray, operand: np.ndarray, value: np.ndarray, slope: np.ndarray) -> None:
+    """Fill slope[i, p], the derivative of the result by instruction i, after `forward`."""
+    points = range(value.shape[1])
+    for p in points:
+        slope[len(code) - 1, p] = 1.0
+    for i in range(len(code) - 1, 0, -1):
+        op, j = code[i], i - 1
+        k = 0 if op == NUM else int(operand[i])
+        if op in (ADD, SUB):
+            sign = 1.0 if op == ADD else -1.0
+            for p in points:
+                slope[k, p] = slope[i, p]
+                slope[j, p] = slope[i, p] * sign
+        elif op == MUL:
+            for p in points:
+                slope[k, p] = slope[i, p] * value[j, p]
+                slope[j, p] = slope[i, p] * value[k, p]
+        elif op == DIV:
+            for p in points:
+                slope[k, p] = slope[i, p] / value[j, p]
+                slope[j, p] = -slope[k, p] * value[i, p]
+        elif op == POW:
+            for p in points:
+                base, exponent = value[k, p], value[j, p]
+                slope[k, p] = slope[i, p] * exponent * _power(base, exponent - 1) if exponent else 0
+                if code[j] != NUM:
+                    slope[j, p] = slope[i, p] * value[i, p] * np.log(base) if value[i, p] else 0
+        elif op == NEG:
+            for p in points:
+                slope[j, p] = -slope[i, p]
+        elif op == SIN:
+            for p in points:
+                slope[j, p] = slope[i, p] * np.cos(value[j, p])
+        elif op == COS:
+            for p in points:
+                slope[j, p] = -slope[i, p] * np.sin(value[j, p])
+        elif op == EXP:
+            for p in points:
+                slope[j, p] = slope[i, p] * value[i, p]
+        elif op == LOG:
+            for p in points:
+                slope[j, p] = slope[i, p] / value[j, p]
+        elif op == SOFTLOG:
+            for p in points:
+                slope[j, p] = slope[i, p] * value[j, p] / (value[j, p] ** 2 + SOFTLOG_EPSILON)
+
+
+@njit(cache=True, error_model="numpy")
+def evaluate_batch(
+    code: np.ndarray,
+    operand: np.ndarray,
+    bounds: np.ndarray,
+    constants: np.ndarray,
+    x: np.ndarray,
+    derivatives: bool,
+    source: str = SOURCE_DIGEST,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Row r runs the instructions bounds[r, 0] to bounds[r, 1]. Returns y, dy/dx and dy/dc."""
+    rows, points, variables = x.shape
+    longest = (bounds[:, 1] - bounds[:, 0]).max() if rows else 0
+    value, slope = np.empty((longest, points)), np.zeros((longest, points))
+    y = np.empty((rows, points))
+    by_x = np.zeros((rows if derivatives else 0, points, variables))
+    by_constant = np.zeros((rows if derivatives else 0, points, constants.shape[1]))
+    for row in range(rows):
+        start, stop = bounds[row, 0], bounds[row, 1]
+        ops, operands = code[start:stop], operand[start:stop]
+        forward(ops, operands, constants[row], x[row], value)
+        for p in range(points):
+            y[row, p] = value[len(ops) - 1, p]
+        if derivatives:
+            backward(ops, operands, value, slope)
+            for i in range(len(ops)):
+                if ops[i] == VAR:
+                    for p in range(points):
+                        by_x[row, p, int(operands[i])] += slope[i, p]
+                elif ops[i] == CONST:
+                    for p in range(points):
+                        by_constant[row, p, int(operands[i])] = slope[i, p]
+    return y, by_x, by_constant

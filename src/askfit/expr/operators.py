@@ -1,0 +1,34 @@
+"""The operator table. `kernel.py` holds each operator's value and derivative."""
+
+from typing import NamedTuple
+
+# Codes in compiled programs.
+VAR, NUM, CONST, ADD, SUB, MUL, DIV, POW, NEG, SIN, COS, EXP, LOG, SOFTLOG = range(14)
+
+# softlog(u) = ln(sqrt(u^2 + SOFTLOG_EPSILON)) is what SymbolicGPT's corpus means by "log".
+SOFTLOG_EPSILON = 1e-5
+
+
+class Operator(NamedTuple):
+    code: int
+    arity: int
+
+
+OPERATORS = {
+    "var": Operator(VAR, 0),
+    "num": Operator(NUM, 0),
+    "const": Operator(CONST, 0),
+    "add": Operator(ADD, 2),
+    "sub": Operator(SUB, 2),
+    "mul": Operator(MUL, 2),
+    "div": Operator(DIV, 2),
+    "pow": Operator(POW, 2),
+    "neg": Operator(NEG, 1),
+    "sin": Operator(SIN, 1),
+    "cos": Operator(COS, 1),
+    "exp": Operator(EXP, 1),
+    "log": Operator(LOG, 1),
+    "softlog": Operator(SOFTLOG, 1),
+}
+
+FUNCTIONS = ("sin", "cos", "exp", "log", "softlog")
