@@ -1,0 +1,1 @@
+"""Corpora, point designs and file formats."""

@@ -1,0 +1,56 @@
+"""95% bootstrap intervals that resample both seeds and equations."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from askfit.seeds import random_stream
+
+RESAMPLES = 2000
+
+Statistic = Literal["mean", "median"]
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+def estimate(values: np.ndarray, statistic: Statistic = "mean") -> Estimate:
+    """values: (seeds, equations, samples). An equation's samples are resampled together."""
+    value = values.mean() if statistic == "mean" else np.median(values)
+    return _bounded(value, _resampled(values, statistic, "first"))
+
+
+def difference(first: np.ndarray, second: np.ndarray) -> Estimate:
+    """The difference of two means over the same equations. Each side's seeds are its own."""
+    if first.shape[1:] != second.shape[1:]:
+        raise ValueError(f"Cannot pair {first.shape} with {second.shape}")
+    draws = _resampled(first, "mean", "first") - _resampled(second, "mean", "second")
+    return _bounded(first.mean() - second.mean(), draws)
+
+
+def _resampled(values: np.ndarray, statistic: Statistic, side: str) -> np.ndarray:
+    n_seeds, n_equations, n_samples = values.shape
+    seeds, equations = _counts(n_seeds, side), _counts(n_equations, "equations")
+    if statistic == "mean":
+        return ((seeds @ values.mean(axis=2)) * equations).sum(axis=1) / (n_seeds * n_equations)
+    order = np.argsort(values, axis=None)
+    seed, equation, _ = np.unravel_index(order, (n_seeds, n_equations, n_samples))
+    middle = [
+        np.searchsorted(np.cumsum(s[seed] * e[equation]), [values.size / 2, (values.size + 1) / 2])
+        for s, e in zip(seeds, equations, strict=True)
+    ]
+    return values.ravel()[order][middle].mean(axis=1)
+
+
+def _counts(items: int, name: str) -> np.ndarray:
+    """(resamples, items): how often each item is drawn. The same name gives the same draws."""
+    return random_stream("bootstrap", name).multinomial(items, np.ones(items) / items, RESAMPLES)
+
+
+def _bounded(value: float, draws: np.ndarray) -> Estimate:
+    # Without interpolation, an infinite draw gives an infinite bound rather than NaN.
+    low, high = np.quantile(draws, [0.025, 0.975], method="inverted_cdf")
+    return Estimate(float(value), float(low), float(high))

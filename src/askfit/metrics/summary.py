@@ -1,0 +1,63 @@
+"""From one row a test case to a study's summary table."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from askfit.metrics.intervals import Statistic, difference, estimate
+
+KEYS = ["arm", "regressor", "protocol", "test_set", "subset", "points", "noise", "generation"]
+COLUMNS = [*KEYS, "versus", "metric", "value", "low", "high", "n"]
+
+# Arms are paired wherever these agree.
+_CONDITIONS = ["test_set", "subset", "points", "noise"]
+
+
+def summarise(
+    cases: pd.DataFrame,
+    metrics: Mapping[str, Statistic],
+    comparisons: Iterable[tuple[str, str]],
+    paired_within: Iterable[str] = (),
+) -> pd.DataFrame:
+    """Every metric of every arm, and paired differences of the means for each (arm, versus).
+
+    `cases` has some of `KEYS`, the columns `seed`, `equation` and `case`, and one per metric.
+    A metric that an arm lacks altogether is skipped. A single missing value is an error, since a
+    failure must be scored as one.
+    """
+    keys = [key for key in KEYS if key in cases]
+    shared = [key for key in [*_CONDITIONS, *paired_within] if key in cases]
+    groups: list[tuple[dict[str, Any], dict[str, np.ndarray]]] = [
+        (
+            dict(zip(keys, labels, strict=True)),
+            {name: as_grid(rows, name) for name in metrics if rows[name].notna().any()},
+        )
+        for labels, rows in cases.groupby(keys, dropna=False)
+    ]
+    table = [
+        {**labels, "metric": name, **estimate(grid, metrics[name])._asdict(), "n": grid.size}
+        for labels, grids in groups
+        for name, grid in grids.items()
+    ]
+    pairs = set(comparisons)
+    table += [
+        {**labels, "versus": other["arm"], "metric": name, "n": grid.size}
+        | difference(grid, other_grids[name])._asdict()
+        for labels, grids in groups
+        for other, other_grids in groups
+        if (labels["arm"], other["arm"]) in pairs and all(labels[k] == other[k] for k in shared)
+        for name, grid in grids.items()
+        if metrics[name] == "mean" and name in other_grids
+    ]
+    return pd.DataFrame(table).reindex(columns=COLUMNS)
+
+
+def as_grid(rows: pd.DataFrame, metric: str) -> np.ndarray:
+    """One arm's values as (seeds, equations, samples)."""
+    wide = rows.pivot(index="seed", columns=["equation", "case"], values=metric).sort_index(axis=1)
+    grid = wide.to_numpy(float).reshape(len(wide), rows["equation"].nunique(), -1)
+    if np.isnan(grid).any():
+        raise ValueError(f"Some cases of {rows['arm'].iloc[0]} have no {metric}")
+    return grid

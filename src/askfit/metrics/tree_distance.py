@@ -1,0 +1,24 @@
+"""Tree edit distance between formulas."""
+
+from functools import lru_cache
+
+from apted import APTED
+from apted.helpers import Tree
+
+from askfit.expr.symbolic import simplified
+from askfit.expr.tree import Node
+
+
+@lru_cache(maxsize=1 << 16)
+def tree_edit_distance(truth: Node, predicted: Node | None) -> int:
+    """Unit-cost edits between the simplified trees. No prediction costs the truth's size."""
+    if predicted is None:
+        return simplified(truth).size
+    return int(APTED(_labelled(truth), _labelled(predicted)).compute_edit_distance())
+
+
+def _labelled(tree: Node) -> Tree:
+    def convert(node: Node) -> Tree:
+        return Tree((node.op, node.value), *map(convert, node.args))
+
+    return convert(simplified(tree))
