@@ -1,0 +1,1 @@
+"""The data-to-equation network that both papers use, and checkpoints."""

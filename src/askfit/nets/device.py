@@ -1,0 +1,39 @@
+"""Where torch computes."""
+
+import ctypes
+import logging
+import platform
+
+import torch
+
+from askfit.errors import AskfitError
+
+log = logging.getLogger(__name__)
+
+
+def choose_device(choice: str, threads: int) -> torch.device:
+    """`choice` is auto, cpu or cuda. The thread count is fixed, since sums depend on it."""
+    torch.set_num_threads(threads)
+    if choice != "cpu" and torch.cuda.is_available():
+        log.info("Computing on CUDA: %s", torch.cuda.get_device_name())
+        return torch.device("cuda")
+    if choice == "cuda":
+        raise AskfitError("compute.device is cuda, but torch finds no GPU on this machine.")
+    _reuse_freed_memory()
+    torch.set_flush_denormal(True)  # a confident network's tiny gradients are very slow otherwise
+    log.info("Computing on the CPU with %d thread%s", threads, "s" * (threads > 1))
+    return torch.device("cpu")
+
+
+def _reuse_freed_memory() -> None:
+    """glibc hands each large tensor back to the system, and the page faults can double a step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        ctypes.CDLL(None).mallopt(trim_threshold, 1 << 30)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 1 << 28)
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bf16 on GPUs that have it. The CPU keeps float32."""
+    enabled = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast(device.type, torch.bfloat16, enabled)

@@ -1,0 +1,113 @@
+"""Points in, equation out: a PointNet whose vector is added to every input of a GPT."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self, cast
+
+import torch
+from torch import Tensor, nn
+
+from askfit.nets.checkpoint import load_tensors, save_tensors
+from askfit.nets.layers import Embedding, Linear
+from askfit.nets.packing import Packed
+from askfit.nets.pointnet import PointNet
+from askfit.nets.transformer import Block, make_norm
+from askfit.nets.vocabulary import Vocabulary
+from askfit.settings.base import Network
+
+Cache = list[Tensor]  # for each block: (members, rows, tokens seen, 2, width)
+
+
+class EquationNet(nn.Module):
+    def __init__(self, shape: Network, vocabulary: Vocabulary, variables: int = 1) -> None:
+        super().__init__()
+        self.shape, self.vocabulary, self.variables = shape, vocabulary, variables
+        self.pointnet = PointNet(variables + 1, shape.width, shape.batch_norm)
+        self.tokens = Embedding(len(vocabulary), shape.width)
+        self.positions = Embedding(shape.context, shape.width)
+        self.dropout = nn.Dropout(shape.dropout)
+        self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.blocks))
+        self.norm = make_norm(shape)
+        self.head = Linear(shape.width, len(vocabulary))
+        for layer in [self.tokens, self.positions, *self.blocks.modules(), self.head]:
+            if isinstance(layer, Linear | Embedding):
+                nn.init.normal_(layer.weight, std=0.02)
+            if isinstance(layer, Linear):
+                nn.init.zeros_(layer.bias)
+
+    @property
+    def members(self) -> int:
+        return len(self.head.weight) if self.head.weight.dim() == 3 else 1
+
+    @property
+    def device(self) -> torch.device:
+        return self.head.weight.device
+
+    def encode(self, points: Tensor) -> Tensor:
+        """(sets, points, variables + 1) to a summary of each set: (members, sets, width)."""
+        return self.pointnet(points.to(self.device).expand(self.members, *points.shape))
+
+    def forward(self, summary: Tensor, packed: Packed) -> Tensor:
+        """Teacher-forced logits: (members, rows, length, vocabulary). Never reads the labels."""
+        owner = packed.owner
+        visible = (owner[:, :, None] == owner[:, None, :]).tril()
+        visible = visible[:, None].repeat(self.members, 1, 1, 1)
+        own_summary = summary.index_select(1, owner.flatten()).unflatten(1, owner.shape)
+        x = self.tokens(packed.tokens[None]) + self.positions(packed.positions[None])
+        x = self.dropout(x + own_summary)
+        for block in self.blocks:
+            x = block(x, visible)
+        return self.head(self.norm(x))
+
+    def step(self, summary: Tensor, tokens: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
+        """Logits for what follows `tokens`: (members, rows). Start with an empty cache."""
+        members, rows, width = summary.shape
+        cache = cache or [summary.new_empty(members, rows, 0, 2, width)] * len(self.blocks)
+        position = self.positions.weight[..., cache[0].shape[2], None, :]
+        x = self.tokens(tokens) + position + summary
+        extended = []
+        for block, past in zip(self.blocks, cache, strict=True):
+            x, past = cast(Block, block).step(x, past)
+            extended.append(past)
+        return self.head(self.norm(x)), extended
+
+    def with_weights(self, weights: Mapping[str, Tensor]) -> Self:
+        """A network like this one that shares `weights`, which may be a population's."""
+        frozen = {
+            id(own): nn.Parameter(weights[name], requires_grad=False)
+            for name, own in self.named_parameters()
+        }
+        return copy.deepcopy(self, memo=frozen).eval()
+
+    @classmethod
+    def stack(cls, networks: Sequence[Self]) -> Self:
+        states = [network.state_dict() for network in networks]
+        return networks[0].with_weights(
+            {name: torch.stack([state[name] for state in states]) for name in states[0]}
+        )
+
+    def subset(self, index: int | Tensor) -> Self:
+        """One member as a single network, or several as a smaller population."""
+        return self.with_weights({name: w[index] for name, w in self.named_parameters()})
+
+    def save(self, path: Path, settings: Mapping[str, Any]) -> None:
+        save_tensors(
+            path,
+            "checkpoint",
+            self.state_dict(),
+            settings,
+            network="equation",
+            shape=self.shape.model_dump(include=set(Network.model_fields)),
+            words=self.vocabulary.words,
+            separator=self.vocabulary.separator,
+            variables=self.variables,
+        )
+
+    @classmethod
+    def load(cls, path: Path, device: torch.device) -> Self:
+        weights, header = load_tensors(path, "checkpoint", network="equation")
+        vocabulary = Vocabulary(tuple(header["words"]), header["separator"])
+        network = cls(Network(**header["shape"]), vocabulary, header["variables"])
+        network.load_state_dict(weights)
+        return network.to(device).eval()

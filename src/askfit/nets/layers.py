@@ -1,0 +1,43 @@
+"""Layers that run one network, or a whole population of them in one call.
+
+Activations always start with an axis of members. A single network is one member and has ordinary
+weights. A population's weights carry that axis too.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class Linear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        if self.weight.dim() == 2:
+            return super().forward(input)
+        rows = input.flatten(1, -2)
+        return (
+            torch.bmm(rows, self.weight.mT).add_(self.bias[:, None]).unflatten(1, input.shape[1:-1])
+        )
+
+
+class LayerNorm(nn.LayerNorm):
+    def forward(self, input: Tensor) -> Tensor:
+        if self.weight.dim() == 1:
+            return super().forward(input)
+        normal = functional.layer_norm(input, self.normalized_shape, eps=self.eps).flatten(1, -2)
+        return torch.addcmul(self.bias[:, None], normal, self.weight[:, None]).view_as(input)
+
+
+class Embedding(nn.Embedding):
+    def forward(self, input: Tensor) -> Tensor:
+        if self.weight.dim() == 2:
+            return super().forward(input)
+        member = torch.arange(len(self.weight), device=input.device)
+        offset = member.view(-1, *[1] * (input.dim() - 1)) * self.num_embeddings
+        return functional.embedding(input + offset, self.weight.flatten(0, 1))
+
+
+class BatchNorm(nn.BatchNorm1d):
+    """Over the last axis. Single networks only."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.flatten(0, -2)).view_as(input)

@@ -1,0 +1,1 @@
+"""Training, decoding and constant fitting."""

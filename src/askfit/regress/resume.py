@@ -1,0 +1,52 @@
+"""State that lets a killed job go on from where it was."""
+
+import logging
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from torch import Tensor
+
+from askfit.nets.checkpoint import load_tensors, save_tensors
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class ResumeFile:
+    """`key` stands for all that the state depends on: settings, code, inputs and seed.
+
+    The clock decides only when to save. Random draws are seeded step by step, so results do not
+    depend on where a run was broken.
+    """
+
+    path: Path
+    key: str
+    interval_seconds: float
+    _last_save: float = field(default_factory=time.monotonic)
+
+    def load(self) -> dict[str, Tensor] | None:
+        if not self.path.exists():
+            return None
+        state, header = load_tensors(self.path, "resume state")
+        if header["settings"]["key"] != self.key:
+            log.info("Starting afresh: %s is from other settings, code or inputs", self.path)
+            return None
+        return state
+
+    def is_due(self) -> bool:
+        return time.monotonic() - self._last_save >= self.interval_seconds
+
+    def save(self, state: Mapping[str, Tensor]) -> None:
+        save_tensors(self.path, "resume state", state, {"key": self.key})
+        self._last_save = time.monotonic()
+
+
+def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
+
+
+def unprefixed(prefix: str, state: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    start = f"{prefix}/"
+    return {name[len(start) :]: tensor for name, tensor in state.items() if name.startswith(start)}
