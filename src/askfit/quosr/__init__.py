@@ -1,0 +1,1 @@
+"""QUOSR: learn where to measure, then fine-tune SymbolicGPT on those points."""
