@@ -1,0 +1,31 @@
+"""Pretraining one of the networks that evolution starts from."""
+
+import pandas as pd
+import torch
+
+from askfit.data.corpus import Corpus
+from askfit.nets.equation_net import EquationNet
+from askfit.nets.vocabulary import Vocabulary
+from askfit.regress.resume import ResumeFile
+from askfit.regress.supervised import Supervised
+from askfit.regress.training import train
+from askfit.seeds import derive_seed
+from askfit.settings.base import Network, Training
+from askfit.srne.equations import WORDS
+
+VOCABULARY = Vocabulary(WORDS, separator=" ")
+
+
+def pretrain(
+    training: Corpus,
+    validation: Corpus,
+    shape: Network,
+    settings: Training,
+    seed: int,
+    device: torch.device,
+    resume: ResumeFile | None = None,
+) -> tuple[EquationNet, pd.DataFrame]:
+    torch.manual_seed(derive_seed(seed, "weights"))
+    network = EquationNet(shape, VOCABULARY).to(device)
+    learn, check = Supervised(network, training), Supervised(network, validation)
+    return network, train(network, learn, check, settings, seed, resume)
