@@ -1,0 +1,124 @@
+# Every scientific value, at the papers' scale. A preset in workflow/presets/ overrides some of
+# them, and `--configfile` and `--config` override both. docs/config.md says what a change reruns.
+
+preset: paper # paper (a cluster), laptop (hours) or demo (minutes); results go to results/<preset>/
+seed: 0 # every random draw derives from it
+
+compute: # changing these reruns nothing
+  device: auto # auto (CUDA if present), cpu or cuda
+  threads: 1 # for each job that runs a network; the last digits of CPU results depend on it
+  checkpoint_seconds: 300 # how often long jobs save the state that they resume from
+
+quosr:
+  seeds: 3 # repeats of the query network, the datasets and the fine-tuning
+  designs: [uniform, normal, query] # one dataset and one fine-tuned model each
+  corpus:
+    skeletons: 10000 # draws for training; common skeletons repeat
+    constant_draws: 50 # training rows for each of them
+    validation: 1000 # rows that choose checkpoints
+    shards: 10 # jobs that generate the training rows
+    max_depth: 3 # levels of operators, at most 3
+    max_characters: 100 # longer skeletons are drawn again
+    constant_range: 2.1 # constants are uniform within plus or minus this
+    x_limit: 3.0 # measurements lie within plus or minus this
+    score_limit: 5.0 # predictions are scored between x_limit and this, on both sides
+    points: 30 # measurements of each function
+  query:
+    latent: 256 # dimensions of the Gaussian belief
+    hidden: 512 # width of the four MLPs
+    points_per_step: 3 # the first step's points are uniform; the network asks the rest
+    temperature: 1.0 # of InfoNCE
+    repulsion: 0.3 # weight of the guard that keeps a set's x apart; 0 turns it off
+    repulsion_width: 0.25 # how far in x the guard reaches
+    slope_clip: 0.0 # 0 treats y as given; above 0, gradients pass through dy/dx clipped to this
+    epochs: 10 # may be a fraction, here and below
+    batch_size: 256 # functions, each asked twice
+    optimizer: adam # adam or sgd; the paper has sgd
+    learning_rate: 1.0e-3
+    schedule: cosine # constant, or cosine: a 2% warm-up, then decay to a tenth
+    betas: [0.9, 0.999] # Adam's
+    weight_decay: 0.0 # decoupled for Adam; on linear layers' matrices only
+    clip: 1.0 # largest gradient norm, or null
+  model: # SymbolicGPT
+    width: 512 # of the GPT; the PointNet's layers are 1, 2 and 4 times this
+    blocks: 8
+    heads: 8
+    context: 200 # most tokens written, the end token included
+    dropout: 0.1
+    batch_norm: true # in the PointNet
+    layer_norm: true # in the GPT
+    tokens: characters # characters, or symbols: one token for each of `sin(`, `x1`, `**`
+  pretrain: # on the corpus's own uniform points; the result is the arm `origin`
+    epochs: 20
+    batch_size: 128
+    optimizer: adam
+    learning_rate: 6.0e-4
+    schedule: cosine
+    betas: [0.9, 0.95]
+    weight_decay: 0.1
+    clip: 1.0
+  finetune: # one budget for every design; the paper gives none
+    epochs: 5
+    batch_size: 128
+    optimizer: adam
+    learning_rate: 3.0e-4
+    schedule: cosine
+    betas: [0.9, 0.95]
+    weight_decay: 0.1
+    clip: 1.0
+  test:
+    cases: 1000 # rows of the test set `generated`
+    file: null # a JSON Lines file in SymbolicGPT's format, scored as the test set `external`
+    nucleus: 0.7 # protocol `paper`: the probability mass sampled from
+    candidates: 32 # protocol `tuned`: distinct skeletons tried
+    starts: 16 # protocol `tuned`: Levenberg-Marquardt starts for each
+
+srne:
+  seeds: 25 # pretrained networks, the pool that every trial draws its parents from
+  trials: 20 # independent runs of evolution
+  corpus:
+    train: 5000 # pairs for pretraining
+    validation: 500 # pairs that choose pretraining's checkpoint
+    evolution: 100 # pairs that evolution selects on
+    shards: 1 # jobs that generate the training pairs
+    max_tokens: 30 # longer equations are drawn again
+    x_limit: 3.0 # measurements lie within plus or minus this
+    points: 30 # measurements of each function
+  model: # keys as in quosr.model
+    width: 512
+    blocks: 8
+    heads: 8
+    context: 32
+    dropout: 0.1 # in pretraining only, never when scoring
+    batch_norm: false # must stay false
+    layer_norm: true # the paper's text removes it, but the authors' code keeps it
+  pretrain: # keys as in quosr.query
+    epochs: 50
+    batch_size: 64
+    optimizer: adam
+    learning_rate: 1.0e-3
+    schedule: constant
+    betas: [0.9, 0.999]
+    weight_decay: 0.0
+    clip: null
+  evolve:
+    generations: 10000 # raising it continues finished trials
+    parents: 15 # and as many children each generation
+    crossover_rate: 0.5 # chance that a matrix takes its first half from another parent
+    mutation_rate: 0.5 # chance that a matrix is mutated
+    mutation_size: 0.01 # each of its weights then moves by up to this
+  test:
+    held_out: 1000 # fresh draws, mostly of functions that training has too
+    novel: 500 # fresh draws of functions that nothing learned from
+    benchmark: 25 # samples of each of the paper's five equations
+
+baselines:
+  pysr:
+    enabled: true # false leaves PySR out, and needs no PySR environment
+    shards: 5 # jobs, at most 5; each spends about two minutes compiling
+    iterations: 40 # the budget for each case; this and the next are PySR 0.16.8's defaults
+    populations: 15
+    max_size: 30 # nodes, as for SRNE's equations
+
+figures:
+  dpi: 200 # of the PNG files

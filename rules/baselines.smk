@@ -1,0 +1,57 @@
+# Local, because compute nodes often have no internet. `make setup` runs it ahead of time.
+rule install_pysr:
+    localrule: True
+    output:
+        PYSR_LAUNCHER,
+    shell:
+        "{sys.executable:q} -m askfit.pipeline.pysr_env {PYSR_SPEC:q} {output:q}"
+
+
+rule export_pysr_cases:
+    localrule: True
+    input:
+        expressions("srne", "benchmark"),
+    output:
+        expand(DATA + "/pysr/cases-{shard}.json", shard=range(pysr.shards)),
+    log:
+        LOGS + "/export_pysr_cases.log",
+    params:
+        recipe=recipe("export_pysr_cases", seed="pysr", shards=pysr.shards),
+    script:
+        "../workflow/scripts/export_pysr_cases.py"
+
+
+# A `script:` would put this environment's packages on PySR's path.
+rule run_pysr:
+    input:
+        launcher=ancient(PYSR_LAUNCHER),
+        cases=DATA + "/pysr/cases-{shard}.json",
+    output:
+        DATA + "/pysr/formulas-{shard}.json",
+    log:
+        LOGS + "/run_pysr/{shard}.log",
+    benchmark:
+        BENCHMARKS + "/run_pysr/{shard}.tsv"
+    resources:
+        mem_mb=per_attempt(4000),
+        runtime=per_attempt(120),
+    params:
+        recipe=recipe("run_pysr", budget=pysr.model_dump(exclude={"enabled", "shards"})),
+    shell:
+        "{input.launcher:q} {SCRIPTS:q}/run_pysr.py {input.cases:q} {output:q} {params.recipe:q}"
+        " 2>&1 | tee {log:q}"
+
+
+rule evaluate_pysr:
+    localrule: True
+    input:
+        cases=expressions("srne", "benchmark"),
+        formulas=expand(rules.run_pysr.output, shard=range(pysr.shards)),
+    output:
+        TABLES + "/cases/srne/pysr.parquet",
+    log:
+        LOGS + "/evaluate_pysr.log",
+    params:
+        recipe=recipe("evaluate_pysr", x_limit=srne.corpus.x_limit),
+    script:
+        "../workflow/scripts/evaluate_pysr.py"

@@ -1,0 +1,133 @@
+"""Paths and helpers, so that the other rule files only declare."""
+
+import hashlib
+import json
+import sys
+
+from pydantic import BaseModel
+
+from askfit.pipeline.digest import code_digest
+from askfit.pipeline.pysr_env import spec_digest
+from askfit.seeds import derive_seed
+from askfit.settings.quosr import Protocols
+
+quosr, srne, pysr = settings.quosr, settings.srne, settings.baselines.pysr
+
+DATA, MODELS, TABLES, FIGURES, LOGS, BENCHMARKS, RESUME = (
+    f"results/{settings.preset}/{folder}"
+    for folder in ["data", "models", "tables", "figures", "logs", "benchmarks", "resume"]
+)
+SCRIPTS = ROOT / "workflow/scripts"
+PYSR_SPEC = ROOT / "envs/pysr.yaml"
+PYSR_LAUNCHER = f".envs/pysr-{spec_digest(PYSR_SPEC)}/launch"
+
+QUOSR_ARMS = ["origin", *quosr.designs, "uniform_shuffled"]
+QUOSR_TEST_SETS = ["generated", "external"] if TEST_FILE else ["generated"]
+SRNE_TEST_SETS = ["evolution", "held_out", "novel", "benchmark"]
+
+
+wildcard_constraints:
+    corpus="quosr|srne",
+    design="|".join(quosr.designs),
+    split="[a-z_]+",
+    test_set="generated|external",
+    shard=r"\d+",
+    seed=r"\d+",
+
+
+def recipe(script, seed=None, **sections):
+    """A job's one param: its code's digest, its seed and its settings, as JSON with sorted keys.
+
+    Snakemake reruns the job when this text changes. `script` and `seed` may hold wildcards, and a
+    section may be a function of them. A seed leaves the arm out where arms share their draws.
+    """
+
+    def as_json(wildcards):
+        values = {
+            name: section(wildcards) if callable(section) else section
+            for name, section in sections.items()
+        }
+        name = script(wildcards) if callable(script) else script.format(**wildcards)
+        values["code"] = code_digest(SCRIPTS / f"{name}.py")
+        if seed:
+            values["seed"] = derive_seed(settings.seed, seed.format(**wildcards))
+        return json.dumps(values, sort_keys=True, default=BaseModel.model_dump)
+
+    return as_json
+
+
+def per_attempt(amount):
+    """A retry asks for more, in case the job ran out of time or memory."""
+    return lambda wildcards, attempt: amount * attempt
+
+
+def compute(resume=""):
+    """What a job that runs a network needs to know. As resources, these rerun nothing."""
+    return {
+        "device": settings.compute.device,
+        "torch_threads": settings.compute.threads,  # unlike `threads`, not capped by --cores
+        "checkpoint_seconds": str(settings.compute.checkpoint_seconds),
+        "resume_file": lambda wildcards: resume and f"{RESUME}/{resume}".format(**wildcards),
+    }
+
+
+def expressions(corpus, split):
+    if split == "external":
+        return [f"{DATA}/quosr/external.parquet"]
+    shards = getattr(settings, corpus).corpus.shards if split == "train" else 1
+    return [f"{DATA}/{corpus}/expressions/{split}-{shard}.parquet" for shard in range(shards)]
+
+
+def split_size(wildcards):
+    """A training split's size is in its corpus section. A test set's comes from the test section."""
+    if wildcards.corpus == "quosr":
+        sizes = {"validation": quosr.corpus.validation, "generated": quosr.test.cases}
+    else:
+        sizes = dict(srne.corpus) | dict(srne.test)
+    return sizes.get(wildcards.split)
+
+
+def test_file_digest(wildcards):
+    """Snakemake goes by dates, and would miss a test file replaced by an older one."""
+    return hashlib.sha256(Path(TEST_FILE).read_bytes()).hexdigest()
+
+
+def design_script(wildcards):
+    """Two scripts, so that an edit to the query network leaves the other designs alone."""
+    return "measure_by_query" if wildcards.design == "query" else "measure_by_design"
+
+
+def query_network(wildcards):
+    return f"{MODELS}/query/seed{wildcards.seed}.safetensors" if wildcards.design == "query" else []
+
+
+def query_step(wildcards):
+    return quosr.query.points_per_step if wildcards.design == "query" else None
+
+
+def design_of(arm):
+    return arm if arm in quosr.designs else "uniform"
+
+
+def symbolicgpt_of(wildcards):
+    if wildcards.arm == "origin":
+        return f"{MODELS}/symbolicgpt/origin.safetensors"
+    return f"{MODELS}/symbolicgpt/{design_of(wildcards.arm)}/seed{wildcards.seed}.safetensors"
+
+
+def figure(name, study):
+    """A figure's two files. The PNG goes in the report."""
+    return {
+        "pdf": f"{FIGURES}/{name}.pdf",
+        "png": captioned(f"{FIGURES}/{name}.png", study),
+    }
+
+
+def captioned(path, study):
+    name = Path(path).stem
+    return report(
+        path,
+        caption=str(ROOT / f"workflow/report/{name}.rst"),
+        category=study,
+        labels={"result": Path(path).name},
+    )

@@ -1,0 +1,68 @@
+"""SRNE's Figures 3 and 4: the two losses over the generations."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
+
+from askfit.figures.style import COLOURS, styled
+
+
+@styled
+def plot_symbolic_loss(history: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(6.5, 4))
+    axes = figure.subplots()
+    _curve(axes, history, "ce", "On the equations that select it", color=COLOURS["srne"])
+    _curve(axes, history, "validation_ce", "On the validation set", color="black", linestyle="--")
+    axes.set(xlabel="Generation", ylabel="Cross-entropy of the best network (nats a token)")
+    axes.legend(title=f"Mean of {history['n'].max()} trials, with 95% interval")
+    figure.suptitle("Symbolic loss (SRNE, Figure 3)")
+    return figure
+
+
+@styled
+def plot_numeric_loss(history: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(6.5, 5.2))
+    loss, selection = figure.subplots(2, sharex=True, height_ratios=[2, 1])
+    label = f"Median of {history['n'].max()} trials, with 95% interval"
+    _curve(loss, history, "mse", label, color=COLOURS["srne"])
+    loss.set(ylabel="Lowest MSE in the population")
+    loss.legend()
+    mse = history[history["metric"] == "mse"]
+    if (mse["low"] > 0).all() and np.isfinite(mse["value"]).any():
+        loss.set_yscale("log")
+        loss.yaxis.set_major_formatter("{x:g}")
+        loss.yaxis.set_minor_formatter(_PlainLogFormatter(minor_thresholds=(2, 0.5)))
+    if np.isinf(mse["high"]).any():
+        loss.set_title("A gap means that every network of a trial was invalid", fontsize=8)
+
+    _curve(selection, history, "invalid", "Invalid networks", color="black", linestyle="--")
+    _curve(
+        selection,
+        history,
+        "pareto",
+        "Generations so far with Pareto selection",
+        color=COLOURS["srne"],
+    )
+    selection.set(xlabel="Generation", ylabel="Share", ylim=(-0.03, 1.03))
+    selection.legend(ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
+    figure.suptitle("Numeric loss (SRNE, Figure 4)")
+    return figure
+
+
+class _PlainLogFormatter(LogFormatter):
+    """Labels the ticks that matplotlib would, as 0.3 rather than 3e-01."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return super().__call__(x, pos) and f"{x:g}"
+
+
+def _curve(axes: Axes, history: pd.DataFrame, metric: str, label: str, **style: Any) -> None:
+    rows = history[history["metric"] == metric].replace(np.inf, np.nan)
+    axes.plot(rows["generation"], rows["value"], label=label, linewidth=1.2, **style)
+    axes.fill_between(
+        rows["generation"], rows["low"], rows["high"], color=style["color"], alpha=0.18, linewidth=0
+    )

@@ -1,0 +1,75 @@
+"""Checks made before any job starts."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from askfit.data.jsonl import read_test_file
+from askfit.errors import AskfitError
+from askfit.settings.config import Config, leaves
+
+
+def read_config_file(path: Path) -> dict[str, Any]:
+    """Snakemake names no line for bad YAML, and lets a repeated key hide the first in silence."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        repeated = next(_repeated_keys(yaml.compose(text)), None)
+        config = yaml.safe_load(text)
+    except UnicodeDecodeError:
+        raise AskfitError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}, line {mark.line + 1}" if mark else path
+        raise AskfitError(f"{where} is not YAML: {getattr(error, 'problem', error)}.") from None
+    if repeated:
+        raise AskfitError(
+            f"{path}, line {repeated.start_mark.line + 1}: the key {repeated.value} is repeated, "
+            "and would hide the first. Merge the two."
+        )
+    if not isinstance(config, dict):
+        raise AskfitError(f"{path} should hold keys with values.")
+    return config
+
+
+def _repeated_keys(node: yaml.Node | None) -> Iterator[yaml.Node]:
+    if isinstance(node, yaml.MappingNode):
+        names = [key.value for key, _ in node.value]
+        for place, (key, value) in enumerate(node.value):
+            if key.value in names[:place]:
+                yield key
+            yield from _repeated_keys(value)
+
+
+def find_preset(folder: Path, name: object) -> Path:
+    presets = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+    if not isinstance(name, str) or name not in presets:
+        raise AskfitError(f"preset: should be one of {', '.join(presets)} (got {name!r})")
+    return presets[name]
+
+
+def describe_preset(name: str, overlay: Mapping[str, Any]) -> str:
+    """Says what the preset masks: edits to those keys in config.yaml would seem to do nothing."""
+    sections: dict[str, list[str]] = {}
+    for key, _ in leaves(overlay):
+        section, _, last = key.rpartition(".")
+        sections.setdefault(section, []).append(last)
+    lines = [f"  {section or '(top)'}: {', '.join(keys)}" for section, keys in sections.items()]
+    masks = " It overrides these keys of config.yaml:" if lines else ""
+    return "\n".join([f"Preset {name}.{masks}", *lines])
+
+
+def external_test_file(config: Config) -> Path | None:
+    """The test file that the config names, once it is known to be readable."""
+    if config.quosr.test.file is None:
+        return None
+    path = Path(os.path.expanduser(config.quosr.test.file))  # noqa: PTH111 (Path's can raise)
+    try:
+        if "{" in str(path) or "}" in str(path):
+            raise AskfitError("Snakemake cannot take a path with braces. Rename the file.")
+        read_test_file(path)
+    except AskfitError as error:
+        raise AskfitError(f"quosr.test.file: {error}") from None
+    return path

@@ -1,0 +1,2 @@
+# The papers' sizes are those of config.yaml, so there is nothing to override.
+{}

@@ -1,0 +1,12 @@
+from network_job import NetworkJob
+
+from askfit.data.parquet import read_dataset, write_table
+from askfit.nets.equation_net import EquationNet
+from askfit.srne.evaluation import evaluate_network
+
+with NetworkJob(snakemake) as job:
+    network = EquationNet.load(job.input("model"), job.device)
+    test_sets = {name: read_dataset(job.input(name)) for name in job.recipe["test_sets"]}
+    table = evaluate_network(network, test_sets, job.recipe["x_limit"])
+    labels = {"arm": job.wildcards.arm, "seed": int(job.wildcards.seed)}
+    write_table(job.output(), table.assign(**labels), job.recipe)

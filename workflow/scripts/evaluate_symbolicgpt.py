@@ -1,0 +1,17 @@
+from network_job import NetworkJob
+
+from askfit.data.parquet import read_dataset, write_table
+from askfit.nets.equation_net import EquationNet
+from askfit.quosr.evaluation import evaluate_symbolicgpt
+from askfit.settings.quosr import Protocols
+
+with NetworkJob(snakemake) as job:
+    arm, seed, test_set = job.wildcards.arm, int(job.wildcards.seed), job.wildcards.test_set
+    table = evaluate_symbolicgpt(
+        EquationNet.load(job.input("model"), job.device),
+        read_dataset(job.input("cases")),
+        Protocols(**job.recipe["protocols"]),
+        job.seed,
+        shuffled=arm == "uniform_shuffled",
+    )
+    write_table(job.output(), table.assign(arm=arm, seed=seed, test_set=test_set), job.recipe)

@@ -1,0 +1,58 @@
+"""What every script needs from Snakemake: its files, its recipe and its log."""
+
+import json
+import logging
+import sys
+from pathlib import Path
+from typing import Any, Self
+
+from askfit.errors import AskfitError
+
+log = logging.getLogger("askfit")
+
+
+class Job:
+    """`with Job(snakemake) as job:` logs to the job's file and to the terminal."""
+
+    def __init__(self, snakemake: Any) -> None:
+        self.snakemake, self.wildcards = snakemake, snakemake.wildcards
+        self.recipe: dict[str, Any] = json.loads(snakemake.params.recipe)
+
+    def __enter__(self) -> Self:
+        name = " ".join([self.snakemake.rule, *self.wildcards])
+        logging.basicConfig(
+            format=f"%(asctime)s {name}: %(message)s",
+            datefmt="%H:%M:%S",
+            handlers=[logging.FileHandler(self.snakemake.log[0]), logging.StreamHandler()],
+        )
+        logging.captureWarnings(True)
+        log.setLevel(logging.INFO)
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: Any) -> None:
+        if isinstance(error, Exception):
+            log.error("%s", error, exc_info=None if isinstance(error, AskfitError) else error)
+            sys.exit(1)
+
+    @property
+    def seed(self) -> int:
+        return self.recipe["seed"]
+
+    def inputs(self, name: str | None = None) -> list[Path]:
+        return _paths(self.snakemake.input, name)
+
+    def outputs(self, name: str | None = None) -> list[Path]:
+        return _paths(self.snakemake.output, name)
+
+    def input(self, name: str | None = None) -> Path:
+        (path,) = self.inputs(name)
+        return path
+
+    def output(self, name: str | None = None) -> Path:
+        (path,) = self.outputs(name)
+        return path
+
+
+def _paths(files: Any, name: str | None) -> list[Path]:
+    chosen = files[name] if name else files
+    return [Path(chosen)] if isinstance(chosen, str) else [Path(file) for file in chosen]

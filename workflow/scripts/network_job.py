@@ -1,0 +1,41 @@
+"""A job that runs a network: its device, and the state that it resumes from."""
+
+import hashlib
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+import torch
+from job import Job
+
+from askfit.data.parquet import write_table
+from askfit.nets.device import choose_device
+from askfit.regress.resume import ResumeFile
+
+
+class NetworkJob(Job):
+    @cached_property
+    def device(self) -> torch.device:
+        """A rule that asks for no GPU never uses one."""
+        resources = self.snakemake.resources
+        choice = resources.device if resources.get("gpu") else "cpu"
+        return choose_device(choice, resources.torch_threads)
+
+    @cached_property
+    def resume(self) -> ResumeFile:
+        """Not a declared output, since Snakemake deletes those when a job fails."""
+        key = hashlib.sha256(self.snakemake.params.recipe.encode())
+        for path in self.inputs():
+            with path.open("rb") as file:
+                key.update(hashlib.file_digest(file, "sha256").digest())
+        resources = self.snakemake.resources
+        path = Path(f"{resources.resume_file}.safetensors")
+        return ResumeFile(path, key.hexdigest(), float(resources.checkpoint_seconds))
+
+    def finish(
+        self, network: torch.nn.Module, curve: pd.DataFrame, keep_resume: bool = False
+    ) -> None:
+        network.save(self.output("model"), self.recipe)
+        write_table(self.output("curve"), curve, self.recipe)
+        if not keep_resume:
+            self.resume.path.unlink(missing_ok=True)

@@ -1,0 +1,8 @@
+from job import Job
+
+from askfit.data.parquet import read_dataset, write_table
+from askfit.quosr.tables import tabulate_queries
+
+with Job(snakemake) as job:
+    datasets = {design: read_dataset(job.input(design)) for design, _ in snakemake.input.items()}
+    write_table(job.output(), tabulate_queries(datasets, job.recipe["x_limit"]), job.recipe)
