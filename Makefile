@@ -4,7 +4,7 @@ PRESET ?= demo
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: figures test lint setup
+.PHONY: figures test lint benchmarks setup
 
 figures: setup
 	$(BIN)/snakemake figures --cores $(CORES) --rerun-incomplete --config preset=$(PRESET) $(ARGS)
@@ -18,6 +18,10 @@ lint: .venv/installed
 	$(BIN)/snakefmt --check Snakefile rules
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+BENCHMARKS ?= evolution constants query_step training scaling
+benchmarks: .venv/installed
+	for name in $(BENCHMARKS); do PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py || exit; done
 
 setup: .venv/installed .envs/installed
 

@@ -1,20 +1,20 @@
 # Local, because compute nodes often have no internet. `make setup` runs it ahead of time.
 rule install_pysr:
-    localrule: True
     output:
         PYSR_LAUNCHER,
+    localrule: True
     shell:
         "{sys.executable:q} -m askfit.pipeline.pysr_env {PYSR_SPEC:q} {output:q}"
 
 
 rule export_pysr_cases:
-    localrule: True
     input:
         expressions("srne", "benchmark"),
     output:
         expand(DATA + "/pysr/cases-{shard}.json", shard=range(pysr.shards)),
     log:
         LOGS + "/export_pysr_cases.log",
+    localrule: True
     params:
         recipe=recipe("export_pysr_cases", seed="pysr", shards=pysr.shards),
     script:
@@ -43,7 +43,6 @@ rule run_pysr:
 
 
 rule evaluate_pysr:
-    localrule: True
     input:
         cases=expressions("srne", "benchmark"),
         formulas=expand(rules.run_pysr.output, shard=range(pysr.shards)),
@@ -51,6 +50,7 @@ rule evaluate_pysr:
         TABLES + "/cases/srne/pysr.parquet",
     log:
         LOGS + "/evaluate_pysr.log",
+    localrule: True
     params:
         recipe=recipe("evaluate_pysr", x_limit=srne.corpus.x_limit),
     script:

@@ -1,4 +1,4 @@
-"""Paths and helpers, so that the other rule files only declare."""
+# Paths and helpers, so that the other rule files only declare.
 
 import hashlib
 import json

@@ -1,10 +1,9 @@
-"""Reads and checks the config. Defines `settings` and `TEST_FILE`."""
+# Reads and checks the config. Defines `settings` and `TEST_FILE`.
 
 import json
 import os
 from pathlib import Path
 
-from snakemake.exceptions import WorkflowError
 from snakemake.logging import logger
 
 from askfit.errors import AskfitError
@@ -13,30 +12,41 @@ from askfit.settings.config import Config, validate_config
 
 ROOT = Path(workflow.basedir)
 
-if workflow.is_main_process:
-    try:
-        for path in [ROOT / "config.yaml", *workflow.overwrite_configfiles]:
-            startup.read_config_file(Path(path))
 
-        configfile: ROOT / "config.yaml"
+def stop(message):
+    logger.error(message)
+    raise SystemExit(1)
 
-        preset_file = startup.find_preset(ROOT / "workflow/presets", config.get("preset"))
-        preset = startup.read_config_file(preset_file)
 
-        configfile: preset_file
+def load_config():
+    """Each `configfile` puts --configfile and --config back on top of what it loads."""
+    for path in [ROOT / "config.yaml", *workflow.overwrite_configfiles]:
+        startup.read_config_file(Path(path))
+    workflow.configfile(ROOT / "config.yaml")
+    preset_file = startup.find_preset(ROOT / "workflow/presets", config.get("preset"))
+    overlay = startup.read_config_file(preset_file)
+    workflow.configfile(preset_file)
+    checked = validate_config(config)
+    test_file = startup.external_test_file(checked)
+    logger.info(startup.describe_preset(checked.preset, overlay))
+    return checked.model_dump(), test_file and str(test_file)
 
-        settings = validate_config(config)
-        TEST_FILE = startup.external_test_file(settings)
-    except AskfitError as error:
-        logger.error(str(error))
-        raise SystemExit(1) from None
-    logger.info(startup.describe_preset(settings.preset, preset))
-    os.environ["ASKFIT_CONFIG"] = json.dumps([settings.model_dump(), TEST_FILE], default=str)
-else:
-    # A cluster job reads this file again, perhaps days later. It must get the config that the run
-    # started with, not what config.yaml has been edited to since.
-    frozen, TEST_FILE = json.loads(os.environ["ASKFIT_CONFIG"])
-    settings = Config(**frozen)
+
+def frozen_config():
+    """A cluster job reads these rules again, perhaps days later.
+
+    It must get the config that the run started with, not what config.yaml has become since.
+    """
+    if workflow.is_main_process:
+        try:
+            os.environ["ASKFIT_CONFIG"] = json.dumps(load_config())
+        except AskfitError as error:
+            stop(str(error))
+    values, test_file = json.loads(os.environ["ASKFIT_CONFIG"])
+    return Config(**values), test_file
+
+
+settings, TEST_FILE = frozen_config()
 
 
 def has_gpu():
@@ -49,9 +59,8 @@ onstart:
     on_this_machine = workflow.local_exec and settings.compute.device == "auto"
     training = any(job.resources.get("gpu") for job in workflow.dag.needrun_jobs())
     if settings.preset == "paper" and on_this_machine and training and not has_gpu():
-        logger.error(
+        stop(
             "The paper preset needs a GPU or a cluster (--profile slurm), and this machine has no "
             "GPU.\nUse --config preset=demo (minutes) or --config preset=laptop (hours). "
             "To go on anyway, set compute.device to cpu."
         )
-        raise SystemExit(1)

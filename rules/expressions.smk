@@ -1,9 +1,9 @@
 rule generate_expressions:
-    localrule: True
     output:
         DATA + "/{corpus}/expressions/{split}-{shard}.parquet",
     log:
         LOGS + "/generate_expressions/{corpus}-{split}-{shard}.log",
+    localrule: True
     params:
         recipe=recipe(
             "generate_{corpus}",
@@ -16,13 +16,13 @@ rule generate_expressions:
 
 
 rule import_test_file:
-    localrule: True
     input:
-        str(TEST_FILE) if TEST_FILE else [],
+        TEST_FILE or [],
     output:
         expressions("quosr", "external"),
     log:
         LOGS + "/import_test_file.log",
+    localrule: True
     params:
         recipe=recipe("import_test_file", sha256=test_file_digest),
     script:

@@ -46,7 +46,6 @@ rule build_dataset:
 
 
 rule build_test_set:
-    localrule: True
     input:
         test=lambda wildcards: expressions("quosr", wildcards.test_set),
         network=query_network,
@@ -54,6 +53,7 @@ rule build_test_set:
         test=DATA + "/quosr/{design}/seed{seed}/{test_set}.parquet",
     log:
         LOGS + "/build_test_set/{design}-seed{seed}-{test_set}.log",
+    localrule: True
     resources:
         **compute(),
     params:
@@ -142,7 +142,6 @@ rule evaluate_symbolicgpt:
 
 
 rule summarise_quosr:
-    localrule: True
     input:
         cases=expand(
             rules.evaluate_symbolicgpt.output,
@@ -156,6 +155,7 @@ rule summarise_quosr:
         summary=captioned(TABLES + "/quosr_summary.csv", "QUOSR"),
     log:
         LOGS + "/summarise_quosr.log",
+    localrule: True
     params:
         recipe=recipe("summarise_quosr"),
     script:
@@ -163,13 +163,13 @@ rule summarise_quosr:
 
 
 rule tabulate_queries:
-    localrule: True
     input:
         **{design: f"{DATA}/quosr/{design}/seed0/generated.parquet" for design in quosr.designs},
     output:
         TABLES + "/quosr_queries.csv",
     log:
         LOGS + "/tabulate_queries.log",
+    localrule: True
     params:
         recipe=recipe("tabulate_queries", x_limit=quosr.corpus.x_limit),
     script:

@@ -19,7 +19,8 @@ def canonical_skeleton(node: Node) -> Node:
         return _sum(node)
     if node.op in ("mul", "div", "neg") or _is_whole_power(node):
         return _product(node)
-    return node._replace(args=tuple(canonical_skeleton(arg) for arg in node.args))
+    node = node._replace(args=tuple(canonical_skeleton(arg) for arg in node.args))
+    return node if node.has_variable else C  # the variable may have cancelled
 
 
 def _is_whole_power(node: Node) -> bool:

@@ -78,7 +78,8 @@ def _fold_numbers(node: Node) -> Node:
 
 
 def _rounded(value: float) -> Node:
-    return number(float(f"{value:.{SIGNIFICANT_DIGITS}g}"))
+    # NaN equals nothing, not even itself, so infinity stands for all that is not finite.
+    return number(float(f"{value:.{SIGNIFICANT_DIGITS}g}") if math.isfinite(value) else math.inf)
 
 
 def _expanded_terms(node: Node) -> float:

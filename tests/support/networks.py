@@ -1,0 +1,31 @@
+from functools import cache
+
+import torch
+
+from askfit.srne.corpus import generate
+from askfit.srne.pretraining import pretrain
+from support.configs import load_config
+
+CPU = torch.device("cpu")
+SMALL = load_config(
+    "tiny",
+    {
+        "srne.corpus.train": 1000,
+        "srne.model.width": 16,
+        "srne.pretrain.batch_size": 32,
+        "srne.pretrain.learning_rate": 0.005,
+        "srne.evolve.parents": 6,
+    },
+).srne
+
+
+@cache
+def equations(split, count):
+    return generate(SMALL.corpus, 0, split, count)
+
+
+@cache
+def trained(seed=0):
+    """A small SRNE network that has learned the commonest equations. Don't change it."""
+    data = equations("train", 1000), equations("validation", 100)
+    return pretrain(*data, SMALL.model, SMALL.pretrain, seed, CPU)[0]

@@ -1,0 +1,60 @@
+"""Fitness the plain way: one child at a time, every sequence padded, and nothing cached."""
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from askfit.expr.program import evaluate
+from askfit.metrics import errors
+from askfit.nets.packing import PADDING, Packed
+from askfit.nets.pointnet import as_points
+from askfit.nets.vocabulary import END, START
+from askfit.srne.equations import read_prefix
+from askfit.srne.fitness import Scores
+
+
+def plain_logits(network, summary, tokens):
+    """tokens: (sets, length), one sequence a row."""
+    sets, length = tokens.shape
+    positions = torch.arange(length).expand(sets, length)
+    owner = torch.arange(sets)[:, None].expand(sets, length)
+    return network(summary, Packed(tokens, None, positions, owner))[0]
+
+
+@torch.no_grad()
+def plain_decode(network, summary):
+    """Runs the whole prefix again for each token, until every sequence has ended."""
+    tokens = torch.full((summary.shape[1], 1), START)
+    while tokens.shape[1] <= network.shape.context and not (tokens == END).any(dim=1).all():
+        following = plain_logits(network, summary, tokens)[:, -1].argmax(dim=-1)
+        tokens = torch.cat([tokens, following[:, None]], dim=1)
+    return [
+        network.vocabulary.decode(row[1 : row.index(END)]) if END in row else None
+        for row in tokens.tolist()
+    ]
+
+
+@torch.no_grad()
+def plain_cross_entropy(network, summary, targets):
+    sequences = [network.vocabulary.encode(target) for target in targets]
+    longest = max(map(len, sequences))
+    tokens = [[START, *s] + [END] * (longest - len(s)) for s in sequences]
+    labels = [[*s, END] + [PADDING] * (longest - len(s)) for s in sequences]
+    logits = plain_logits(network, summary, torch.tensor(tokens))
+    return functional.cross_entropy(logits.flatten(0, 1), torch.tensor(labels).flatten()).item()
+
+
+@torch.no_grad()
+def plain_fitness(cases, population):
+    ce, mse = [], []
+    for index in range(population.members):
+        network = population.subset(index)
+        summary = network.encode(as_points(cases.x, cases.y))
+        ce.append(plain_cross_entropy(network, summary, cases.target))
+        trees = [read_prefix(text or "") for text in plain_decode(network, summary)]
+        per_case = [
+            np.inf if tree is None else errors.mse(y, evaluate(tree, x))
+            for tree, x, y in zip(trees, cases.x, cases.y, strict=True)
+        ]
+        mse.append(sum(per_case) / len(per_case))
+    return Scores(np.array(ce), np.array(mse))

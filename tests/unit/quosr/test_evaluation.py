@@ -1,0 +1,63 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from askfit.data.corpus import Corpus
+from askfit.quosr.evaluation import evaluate_symbolicgpt
+from askfit.quosr.symbolicgpt import new_symbolicgpt, train_symbolicgpt
+from askfit.quosr.tables import mark_seen
+from support.networks import CPU
+
+
+def lines_and_parabolas(count, seed):
+    rng = np.random.default_rng(seed)
+    forms = ["C*x1+C", "C*x1**2+C"] * (count // 2)
+    x, x_score = rng.uniform(-3, 3, (count, 30, 1)), rng.uniform(3, 5, (count, 30, 1))
+    return Corpus.of(forms, forms, x, rng.uniform(1, 2, (count, 2)), x_score)
+
+
+CASES = lines_and_parabolas(40, seed=1)
+
+
+@pytest.fixture(scope="module")
+def score(tiny):
+    settings = tiny.quosr
+    network = new_symbolicgpt(settings.model.model_copy(update={"width": 16}), 0, CPU)
+    data = lines_and_parabolas(400, seed=0), lines_and_parabolas(20, seed=2)
+    train_symbolicgpt(network, *data, settings.pretrain, 0)
+    return lambda cases, **control: evaluate_symbolicgpt(
+        network, cases, settings.test, 0, **control
+    )
+
+
+def means(table):
+    return table.groupby("protocol")[["solved", "r2", "skeleton_match"]].mean()
+
+
+def test_a_network_that_knows_the_skeletons_solves_them(score):
+    assert (means(score(CASES)) > 0.95).all(axis=None)
+
+
+def test_shuffled_inputs_leave_only_guessing_and_fitting(score):
+    control = means(score(CASES, shuffled=True))
+    assert control.loc["paper", "skeleton_match"] < 0.75
+    assert control.loc["tuned", "solved"] > control.loc["paper", "solved"] > 0.25
+
+
+def test_neither_the_target_nor_the_scoring_points_reach_the_prediction(score):
+    wrong = replace(CASES, target=CASES.target[::-1], form=CASES.form[::-1], x_score=-CASES.x_score)
+    honest, blind = score(CASES), score(wrong)
+    assert honest["predicted"].equals(blind["predicted"])
+    assert np.array_equal(np.concatenate(honest["constants"]), np.concatenate(blind["constants"]))
+    assert means(blind)["solved"].max() < 0.05
+
+
+def test_a_case_with_no_answers_stays_in_the_table_as_a_failure(score):
+    table = score(replace(CASES, y=CASES.y * np.nan))
+    assert len(table) == 80 and not table["solved"].any()
+
+
+def test_seen_means_the_same_skeleton_in_any_spelling(score):
+    table = mark_seen(score(CASES[:2]), ["C+x1*C"])
+    assert table["seen"].tolist() == [True, False] * 2

@@ -1,0 +1,96 @@
+import re
+import shutil
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import pytest
+
+from askfit.metrics.summary import COLUMNS
+from support.project import Project
+
+FIGURES = ["quosr_figure2", "quosr_queries", "srne_figure3", "srne_figure4", "srne_table2"]
+
+
+def test_a_second_run_does_nothing(finished):
+    assert "Nothing to be done" in finished.run("--cores", 1)
+
+
+@pytest.mark.parametrize("name", FIGURES)
+def test_each_figure_is_drawn_as_pdf_and_png(finished, name):
+    assert (finished.results / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
+    assert plt.imread(finished.results / f"figures/{name}.png").std() > 0.05
+
+
+def test_the_quosr_summary_has_every_arm_and_every_case(finished):
+    summary = finished.table("quosr_summary.csv")
+    assert list(summary.columns) == COLUMNS
+    assert set(summary["metric"]) == {"solved", "r2", "skeleton_match", "distinct_x"}
+    assert set(summary["protocol"]) == {"paper", "tuned"}
+    assert set(
+        zip(*summary.dropna(subset="versus")[["arm", "versus"]].T.to_numpy(), strict=True)
+    ) == {
+        ("origin", "uniform"),
+        ("normal", "uniform"),
+        ("query", "uniform"),
+        ("uniform", "uniform_shuffled"),
+    }
+    whole = summary[summary["subset"] == "all"]
+    assert whole.groupby("test_set")["n"].agg(set).to_dict() == {"external": {3}, "generated": {8}}
+    assert (summary["low"] <= summary["high"]).all()
+
+
+def test_the_srne_summary_has_every_arm_and_the_real_pysr(finished):
+    summary = finished.table("srne_summary.csv").query("versus.isna()")
+    everything = {"evolution", "held_out", "novel", "benchmark"}
+    assert summary.groupby("arm")["test_set"].agg(set).to_dict() == {
+        "pretrained": everything,
+        "srne": everything,
+        "pysr": {"benchmark"},
+    }
+    assert summary.query("arm == 'pysr' and metric == 'one_minus_r2'")["value"].item() < 0.5
+
+
+def test_the_final_score_agrees_with_the_fitness_that_evolution_saw(finished):
+    final = finished.table("srne_summary.csv").query(
+        "arm == 'srne' and test_set == 'evolution' and metric == 'ce' and versus.isna()"
+    )
+    history = finished.table("curves/srne/srne/seed0.csv")
+    assert final["value"].item() == pytest.approx(history["ce"].iloc[-1], rel=1e-4)
+
+
+def test_long_jobs_log_their_device_progress_and_loss(finished):
+    log = (finished.results / "logs/pretrain_symbolicgpt.log").read_text()
+    assert "Computing on the CPU" in log and re.search(r"step \d+/\d+, [\d:]+ left", log)
+    losses = finished.table("curves/symbolicgpt/origin.csv")["loss"]
+    assert losses.iloc[-1] < losses.iloc[0]
+
+
+def test_only_evolution_keeps_its_resume_state(copied, complete):
+    copied.configure(complete | {"compute.checkpoint_seconds": 0})
+    copied.run("--cores", 1, "--force", "results/tiny/models/srne/pretrained/seed0.safetensors")
+    kept = [path.name for path in (copied.results / "resume").rglob("*") if path.is_file()]
+    assert kept == ["srne-seed0.safetensors"]
+
+
+def test_the_report_has_every_figure_and_summary_with_its_caption(copied):
+    copied.run("--report", "report.html")
+    page = (copied.folder / "report.html").read_text()
+    for name in [*(f"{name}.png" for name in FIGURES), "quosr_summary.csv", "srne_summary.csv"]:
+        assert name in page
+    assert "takes no part in selection" in page.replace("\\n", " ")
+
+
+def test_another_fresh_run_on_one_core_gives_identical_results(finished, tmp_path, complete):
+    again = Project.create(tmp_path / "again", complete)
+    shutil.copy(finished.folder / "my test.jsonl", again.folder)
+    again.run("--cores", 1)
+    for path in finished.results.glob("models/**/*.safetensors"):
+        assert (
+            path.read_bytes() == (again.results / path.relative_to(finished.results)).read_bytes()
+        )
+    tables = finished.results / "tables"
+    names = [str(path.relative_to(tables)) for path in tables.rglob("*.*")]
+    assert len(names) > 20
+    for name in names:
+        untimed = (run.table(name).filter(regex="^(?!.*seconds)") for run in (finished, again))
+        pd.testing.assert_frame_equal(*untimed, check_exact=True, obj=name)

@@ -1,0 +1,110 @@
+"""Real kills, in the middle of each kind of long job."""
+
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+
+from support.project import Project, wait_for
+
+pytestmark = pytest.mark.xdist_group("resume")
+
+LONGER = {
+    "quosr.query.epochs": 30,
+    "quosr.model.dropout": 0.1,
+    "quosr.pretrain.epochs": 60,
+    "quosr.finetune.epochs": 60,
+    "srne.seeds": 1,
+    "srne.pretrain.epochs": 80,
+    "srne.evolve.generations": 150,
+}
+JOBS = {  # model: (resume state, log)
+    "query/seed0": ("query/seed0", "train_quosr/seed0"),
+    "symbolicgpt/origin": ("symbolicgpt/origin", "pretrain_symbolicgpt"),
+    "symbolicgpt/uniform/seed0": (
+        "symbolicgpt/uniform-seed0",
+        "finetune_symbolicgpt/uniform-seed0",
+    ),
+    "srne/pretrained/seed0": ("srne/pretrained-seed0", "pretrain_srne/seed0"),
+    "srne/srne/seed0": ("srne/srne-seed0", "evolve_srne/seed0"),
+}
+TRIAL = "srne/srne/seed0"
+
+
+def target(model):
+    return f"results/tiny/models/{model}.safetensors"
+
+
+def state_file(project, model):
+    return project.results / f"resume/{JOBS[model][0]}.safetensors"
+
+
+def resumed_after(project, model):
+    log = (project.results / f"logs/{JOBS[model][1]}.log").read_text()
+    found = re.search(r"Resuming after \w+ (\d+)", log)
+    return found and int(found[1])
+
+
+def outcome(project, model):
+    curve = project.table(f"curves/{model}.csv").drop(columns="seconds")
+    return (project.folder / target(model)).read_bytes(), curve.to_csv()
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    project = Project.create(tmp_path_factory.mktemp("unbroken"), LONGER)
+    project.run("--cores", 2, *map(target, JOBS))
+    return project
+
+
+@pytest.fixture
+def project(unbroken, tmp_path):
+    return unbroken.copy(tmp_path / "copy")
+
+
+@pytest.mark.parametrize("model", JOBS)
+def test_a_killed_job_resumes_to_the_same_bits(unbroken, project, model):
+    project.configure(LONGER | {"compute.checkpoint_seconds": 0})
+    state = state_file(project, model)
+    state.unlink(missing_ok=True)
+    arguments = ["--cores", 1, "--force", target(model)]
+    process = project.start(*arguments, stdout=subprocess.DEVNULL, start_new_session=True)
+    try:
+        wait_for(state.exists, process)
+        first = state.stat().st_mtime_ns
+        wait_for(lambda: state.stat().st_mtime_ns > first, process)
+    finally:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+    assert not (project.folder / target(model)).exists()
+
+    project.configure(LONGER).run("--unlock")
+    project.run("--cores", 1, "--rerun-incomplete", target(model))
+    assert 0 < resumed_after(project, model) < project.table(f"curves/{model}.csv").iloc[-1, 0]
+    assert outcome(project, model) == outcome(unbroken, model)
+
+
+def test_more_generations_continue_a_finished_trial(unbroken, project):
+    project.configure(LONGER | {"srne.evolve.generations": 20}).run("--cores", 1, target(TRIAL))
+    assert resumed_after(project, TRIAL) is None
+    project.configure(LONGER).run("--cores", 1, target(TRIAL))
+    assert resumed_after(project, TRIAL) == 20
+    assert outcome(project, TRIAL) == outcome(unbroken, TRIAL)
+
+
+@pytest.mark.parametrize(
+    "change", [{"srne.evolve.mutation_size": 0.02}, {"srne.pretrain.epochs": 2}]
+)
+def test_state_from_other_settings_or_inputs_is_ignored(project, change):
+    project.configure(LONGER | change).run("--cores", 1, target(TRIAL))
+    assert resumed_after(project, TRIAL) is None
+
+
+def test_truncated_state_gives_a_clear_error(project):
+    state = state_file(project, TRIAL)
+    state.write_bytes(state.read_bytes()[:-100])
+    output = project.run("--cores", 1, "--force", target(TRIAL), succeeds=False)
+    assert "srne-seed0.safetensors is damaged. Delete it" in output
+    assert not (project.folder / target(TRIAL)).exists()
