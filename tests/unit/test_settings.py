@@ -19,6 +19,7 @@ def test_every_preset_measures_30_points(preset):
         ("srne.trails", 3, "srne.trails: unknown key. Did you mean trials?"),
         ("SEED", 3, "SEED: unknown key. Did you mean seed?"),
         ("figures.zzz", 3, "figures.zzz: unknown key. The keys here are dpi."),
+        ("srne.trials:3", None, "srne.trials:3: unknown key. Write a space after the colon."),
         ("srne.trials", "many", "srne.trials: should be a valid integer"),
         ("srne.trials", 2.5, "srne.trials: should be a valid integer"),
         ("srne.trials", True, "srne.trials: this key does not take true or false"),

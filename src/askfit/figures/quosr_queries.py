@@ -29,10 +29,11 @@ def plot_queries(table: pd.DataFrame) -> Figure:
     for column, case in enumerate(cases):
         curve, measured = curves[curves["case"] == case], points[points["case"] == case]
         axes = figure.add_subplot(layout[1, column])
-        axes.plot(curve["x"], curve["y"], color="black", linewidth=1)
         # A pole would flatten the rest of the curve. Below it, a row of marks for each design.
         low, high = curve["y"].quantile([0.01, 0.99])
         step = 0.09 * (high - low or 1)
+        shown = curve["y"].where(curve["y"].between(low - step, high + step))
+        axes.plot(curve["x"], shown, color="black", linewidth=1)
         for row, design in enumerate(designs, start=1):
             x = measured.loc[measured["design"] == design, "x"]
             level = [low - step * (row + 0.5)] * len(x)

@@ -17,8 +17,9 @@ def plot_symbolic_loss(history: pd.DataFrame) -> Figure:
     axes = figure.subplots()
     _curve(axes, history, "ce", "On the equations that select it", color=COLOURS["srne"])
     _curve(axes, history, "validation_ce", "On the validation set", color="black", linestyle="--")
-    axes.set(xlabel="Generation", ylabel="Cross-entropy of the best network (nats a token)")
-    axes.legend(title=f"Mean of {history['n'].max()} trials, with 95% interval")
+    axes.set(xlabel="Generation", ylabel="CE of the best network (nats a token)")
+    title = f"Mean of {history['n'].max()} trials, with 95% interval"
+    figure.legend(title=title, ncols=2, loc="outside lower center")
     figure.suptitle("Symbolic loss (SRNE, Figure 3)")
     return figure
 
@@ -30,14 +31,14 @@ def plot_numeric_loss(history: pd.DataFrame) -> Figure:
     label = f"Median of {history['n'].max()} trials, with 95% interval"
     _curve(loss, history, "mse", label, color=COLOURS["srne"])
     loss.set(ylabel="Lowest MSE in the population")
-    loss.legend()
+    loss.legend(loc="lower center", bbox_to_anchor=(0.5, 1))
     mse = history[history["metric"] == "mse"]
     if (mse["low"] > 0).all() and np.isfinite(mse["value"]).any():
         loss.set_yscale("log")
         loss.yaxis.set_major_formatter("{x:g}")
         loss.yaxis.set_minor_formatter(_PlainLogFormatter(minor_thresholds=(2, 0.5)))
     if np.isinf(mse["high"]).any():
-        loss.set_title("A gap means that every network of a trial was invalid", fontsize=8)
+        figure.supxlabel("A gap means that every network of a trial was invalid.", fontsize=8)
 
     _curve(selection, history, "invalid", "Invalid networks", color="black", linestyle="--")
     _curve(

@@ -58,6 +58,8 @@ def _describe(fault: ErrorDetails) -> str:
 
 
 def _suggest(parents: list[str], unknown: str) -> str:
+    if ":" in unknown:
+        return "Write a space after the colon."
     section: Any = Config
     for name in parents:
         section = section.model_fields[name].annotation

@@ -1,0 +1,66 @@
+"""The CUDA paths, against the CPU's results."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+
+from askfit.nets.pointnet import as_points
+from askfit.quosr.corpus import held_out_rows
+from askfit.quosr.evaluation import evaluate_symbolicgpt
+from askfit.quosr.query_training import query_design, train_query_net
+from askfit.quosr.symbolicgpt import new_symbolicgpt, train_symbolicgpt
+from askfit.regress.decoding import write_texts
+from askfit.regress.resume import ResumeFile
+from askfit.srne.evolution import Population, evolve
+from askfit.srne.fitness import Fitness
+from askfit.srne.pretraining import pretrain
+from support.networks import SMALL, equations, trained
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+CUDA = torch.device("cuda")
+
+
+def on_gpu(network):
+    return copy.deepcopy(network).to(CUDA)
+
+
+def test_training_in_bf16_learns_as_well_as_on_the_cpu():
+    data = equations("train", 1000), equations("validation", 100)
+    losses = [
+        pretrain(*data, SMALL.model, SMALL.pretrain, 0, device)[1]["validation_loss"].min()
+        for device in (CUDA, torch.device("cpu"))
+    ]
+    assert losses[0] == pytest.approx(losses[1], rel=0.2)
+
+
+def test_decoding_and_fitness_match_the_cpu():
+    cases = equations("evolution", 20)
+    points = as_points(cases.x, cases.y)
+    assert write_texts(on_gpu(trained()), points) == write_texts(trained(), points)
+    cpu, gpu = (
+        Population.of(networks, Fitness(cases, trained().vocabulary, networks[0].device))
+        for networks in ([trained(0), trained(1)], [on_gpu(trained(0)), on_gpu(trained(1))])
+    )
+    np.testing.assert_allclose([gpu.ce, gpu.mse], [cpu.ce, cpu.mse], rtol=1e-3)
+
+
+def test_evolution_stays_on_the_gpu_and_can_be_continued(tmp_path):
+    cases, resume = equations("evolution", 20), ResumeFile(tmp_path / "state", "key", 0)
+    for generations in (4, 8):
+        settings = SMALL.evolve.model_copy(update={"generations": generations})
+        champion, history = evolve([on_gpu(trained())] * 6, cases, cases, settings, 0, resume)
+    assert champion.device.type == "cuda" and history["ce"][8] < history["ce"][0]
+
+
+def test_the_quosr_stages_run(tiny):
+    quosr = tiny.quosr
+    rows = held_out_rows(quosr.corpus, 0, "test", 32)
+    asker, _ = train_query_net(rows, rows, quosr.corpus, quosr.query, 0, CUDA)
+    assert query_design(asker, 3, rows.functions, rows.x, 0).shape == rows.x.shape
+    network = new_symbolicgpt(quosr.model, 0, CUDA)
+    curve = train_symbolicgpt(network, rows, rows, quosr.pretrain, 0)
+    assert curve["loss"].iloc[-1] < curve["loss"].iloc[0]
+    assert len(evaluate_symbolicgpt(network, rows, quosr.test, 0)) == 64
