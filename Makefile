@@ -1,4 +1,5 @@
-# `make figures` and `make test` install what they need. ARGS goes to Snakemake or pytest.
+# `make figures` and `make test` install what they need. ARGS goes to Snakemake or pytest,
+# and CONFIG joins the preset in Snakemake's --config.
 PYTHON ?= python3
 PRESET ?= demo
 CORES ?= all
@@ -6,8 +7,9 @@ BIN := .venv/bin
 
 .PHONY: figures test lint benchmarks setup
 
-figures: setup
-	$(BIN)/snakemake figures --cores $(CORES) --rerun-incomplete --config preset=$(PRESET) $(ARGS)
+figures: .venv/installed
+	$(if $(filter --config -C,$(ARGS)),$(error Snakemake keeps one --config only: use CONFIG="..."))
+	$(BIN)/snakemake figures --cores $(CORES) --rerun-incomplete $(ARGS) --config preset=$(PRESET) $(CONFIG)
 
 test: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)

@@ -79,7 +79,6 @@ srne:
   corpus:
     train: 5000 # pairs for pretraining
     validation: 500 # pairs that choose pretraining's checkpoint
-    evolution: 100 # pairs that evolution selects on
     shards: 1 # jobs that generate the training pairs
     max_tokens: 30 # longer equations are drawn again
     x_limit: 3.0 # measurements lie within plus or minus this
@@ -103,6 +102,7 @@ srne:
     clip: null
   evolve:
     generations: 10000 # raising it continues finished trials
+    equations: 100 # pairs that evolution selects on
     parents: 15 # and as many children each generation
     crossover_rate: 0.5 # chance that a matrix takes its first half from another parent
     mutation_rate: 0.5 # chance that a matrix is mutated

@@ -8,7 +8,7 @@ from timing import alternate, report_speed_up
 
 from askfit.nets.device import choose_device
 from askfit.nets.equation_net import EquationNet
-from askfit.srne.corpus import LEARNED_FROM, generate
+from askfit.srne.corpus import generate
 from askfit.srne.evolution import Population, Scorer
 from askfit.srne.fitness import Fitness
 from askfit.srne.pretraining import VOCABULARY, pretrain
@@ -18,9 +18,9 @@ from support.oracle import plain_fitness
 GENERATIONS = 15
 
 srne, device = load_config("laptop").srne, choose_device("cpu", threads=1)
-train, validation, cases = (
-    generate(srne.corpus, 0, s, getattr(srne.corpus, s)) for s in LEARNED_FROM
-)
+train = generate(srne.corpus, 0, "train", srne.corpus.train)
+validation = generate(srne.corpus, 0, "validation", srne.corpus.validation)
+cases = generate(srne.corpus, 0, "evolution", srne.evolve.equations)
 pool = [
     pretrain(train, validation, srne.model, srne.pretrain, seed, device)[0] for seed in range(2)
 ]

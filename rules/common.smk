@@ -10,6 +10,7 @@ from askfit.pipeline.digest import code_digest
 from askfit.pipeline.pysr_env import spec_digest
 from askfit.seeds import derive_seed
 from askfit.settings.quosr import Protocols
+from askfit.settings.srne import Breeding
 
 quosr, srne, pysr = settings.quosr, settings.srne, settings.baselines.pysr
 
@@ -61,10 +62,10 @@ def per_attempt(amount):
     return lambda wildcards, attempt: amount * attempt
 
 
-def compute(resume=""):
+def compute(resume="", device=settings.compute.device):
     """What a job that runs a network needs to know. As resources, these rerun nothing."""
     return {
-        "device": settings.compute.device,
+        "device": device,
         "torch_threads": settings.compute.threads,  # unlike `threads`, not capped by --cores
         "checkpoint_seconds": str(settings.compute.checkpoint_seconds),
         "resume_file": lambda wildcards: resume and f"{RESUME}/{resume}".format(**wildcards),
@@ -83,8 +84,13 @@ def split_size(wildcards):
     if wildcards.corpus == "quosr":
         sizes = {"validation": quosr.corpus.validation, "generated": quosr.test.cases}
     else:
-        sizes = dict(srne.corpus) | dict(srne.test)
+        sizes = dict(srne.corpus) | dict(srne.test) | {"evolution": srne.evolve.equations}
     return sizes.get(wildcards.split)
+
+
+def evolution_size(wildcards):
+    """Of the generated sets, only `novel` depends on which equations evolution uses."""
+    return srne.evolve.equations if wildcards.split == "novel" else 0
 
 
 def test_file_digest(wildcards):

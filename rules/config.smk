@@ -26,7 +26,7 @@ def load_config():
     preset_file = startup.find_preset(ROOT / "workflow/presets", config.get("preset"))
     overlay = startup.read_config_file(preset_file)
     workflow.configfile(preset_file)
-    checked = validate_config(config)
+    checked = validate_config(config | {"preset": preset_file.stem})
     test_file = startup.external_test_file(checked)
     logger.info(startup.describe_preset(checked.preset, overlay))
     return checked.model_dump(), test_file and str(test_file)

@@ -10,6 +10,7 @@ rule generate_expressions:
             seed="expressions {corpus}",
             corpus=lambda wildcards: getattr(settings, wildcards.corpus).corpus,
             size=split_size,
+            evolution=evolution_size,
         ),
     script:
         "../workflow/scripts/generate_{wildcards.corpus}.py"

@@ -35,7 +35,7 @@ rule build_dataset:
         BENCHMARKS + "/build_dataset/{design}-seed{seed}.tsv"
     threads: settings.compute.threads
     resources:
-        **compute(),
+        **compute(device="cpu"),
         mem_mb=per_attempt(4000),
         runtime=per_attempt(60),
     params:
@@ -55,7 +55,7 @@ rule build_test_set:
         LOGS + "/build_test_set/{design}-seed{seed}-{test_set}.log",
     localrule: True
     resources:
-        **compute(),
+        **compute(device="cpu"),
     params:
         recipe=recipe(
             design_script, seed="points {seed} {test_set}", corpus=quosr.corpus, step=query_step

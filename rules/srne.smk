@@ -47,7 +47,7 @@ rule evolve_srne:
         recipe=recipe(
             "evolve_srne",
             seed="evolve {seed}",
-            breeding=srne.evolve.model_dump(exclude={"generations"}),
+            breeding=srne.evolve.model_dump(include=set(Breeding.model_fields)),
         ),
         generations=srne.evolve.generations,
     script:
@@ -64,7 +64,7 @@ rule evaluate_srne:
         LOGS + "/evaluate_srne/{arm}-seed{seed}.log",
     threads: settings.compute.threads
     resources:
-        **compute(),
+        **compute(device="cpu"),
         mem_mb=per_attempt(4000),
         runtime=per_attempt(30),
     params:

@@ -10,10 +10,10 @@ quosr:
 srne:
   seeds: 2
   trials: 1
-  corpus: { train: 64, validation: 8, evolution: 8 }
+  corpus: { train: 64, validation: 8 }
   model: { width: 8, blocks: 1, heads: 2, dropout: 0.1 }
   pretrain: { epochs: 8, batch_size: 16, learning_rate: 0.02 }
-  evolve: { generations: 4, parents: 3 }
+  evolve: { generations: 4, equations: 8, parents: 3 }
   test: { held_out: 8, novel: 4, benchmark: 1 }
 baselines:
   pysr: { enabled: false, iterations: 2, populations: 4 }

@@ -50,8 +50,9 @@ def test_decoding_and_fitness_match_the_cpu():
 def test_evolution_stays_on_the_gpu_and_can_be_continued(tmp_path):
     cases, resume = equations("evolution", 20), ResumeFile(tmp_path / "state", "key", 0)
     for generations in (4, 8):
-        settings = SMALL.evolve.model_copy(update={"generations": generations})
-        champion, history = evolve([on_gpu(trained())] * 6, cases, cases, settings, 0, resume)
+        champion, history = evolve(
+            [on_gpu(trained())] * 6, cases, cases, SMALL.evolve, generations, 0, resume
+        )
     assert champion.device.type == "cuda" and history["ce"][8] < history["ce"][0]
 
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from askfit.errors import AskfitError
-from askfit.pipeline.startup import read_config_file
+from askfit.pipeline.startup import external_test_file, find_preset, read_config_file
 from support.configs import load_config
 
 
@@ -20,6 +20,8 @@ def test_every_preset_measures_30_points(preset):
         ("SEED", 3, "SEED: unknown key. Did you mean seed?"),
         ("figures.zzz", 3, "figures.zzz: unknown key. The keys here are dpi."),
         ("srne.trials:3", None, "srne.trials:3: unknown key. Write a space after the colon."),
+        ("srne", None, "srne: is empty"),
+        ("quosr.designs", "query", "quosr.designs: should be a list"),
         ("srne.trials", "many", "srne.trials: should be a valid integer"),
         ("srne.trials", 2.5, "srne.trials: should be a valid integer"),
         ("srne.trials", True, "srne.trials: this key does not take true or false"),
@@ -43,7 +45,7 @@ def test_numbers_that_arrive_as_text_are_the_same_numbers(paper):
     typed = {
         "quosr.pretrain.learning_rate": "6e-4",
         "srne.trials": "20",
-        "srne.pretrain.clip": None,
+        "srne.pretrain.clip": "null",
     }
     assert load_config("paper", typed) == paper
 
@@ -60,3 +62,15 @@ def test_bad_yaml_is_explained(tmp_path, text, message):
     (tmp_path / "c.yaml").write_text(text)
     with pytest.raises(AskfitError, match=message):
         read_config_file(tmp_path / "c.yaml")
+
+
+def test_a_preset_cannot_redirect_its_results_to_another(tmp_path):
+    (tmp_path / "mine.yaml").write_text("preset: demo")
+    with pytest.raises(AskfitError, match="remove the key preset"):
+        find_preset(tmp_path, "mine")
+
+
+def test_a_test_row_that_cannot_be_scored_is_refused(tmp_path):
+    (tmp_path / "t").write_text('\n{"EQ": "x1**0.5", "Skeleton": "x1**C", "XT": [[-3], [-4]]}')
+    with pytest.raises(AskfitError, match="line 2: EQ has no finite value"):
+        external_test_file(load_config("paper", {"quosr.test.file": str(tmp_path / "t")}))

@@ -92,6 +92,11 @@ CONFIG_CHANGES = [
     ("srne.pretrain.epochs", 9, PRETRAINING),
     ("srne.evolve.generations", 5, EVOLUTION),
     ("srne.evolve.mutation_size", 0.02, EVOLUTION),
+    (
+        "srne.evolve.equations",
+        9,
+        generating("srne", "evolution", "novel") | SRNE_SCORING | EVOLUTION,
+    ),
     ("srne.trials", 2, {"evolve_srne 1", "evaluate_srne srne 1"} | SRNE_SUMMARY),
     ("srne.seeds", 3, {"pretrain_srne 2", "evaluate_srne pretrained 2"} | EVOLUTION),
     ("srne.test.novel", 5, generating("srne", "novel") | SRNE_SCORING | SRNE_SUMMARY),

@@ -6,5 +6,6 @@ from askfit.srne.corpus import generate
 
 with Job(snakemake) as job:
     corpus, split = SrneCorpus(**job.recipe["corpus"]), job.wildcards.split
-    rows = generate(corpus, job.seed, split, job.recipe["size"], int(job.wildcards.shard))
+    size, shard = job.recipe["size"], int(job.wildcards.shard)
+    rows = generate(corpus, job.seed, split, size, shard, job.recipe["evolution"])
     write_dataset(job.output(), [rows], job.recipe)

@@ -2,6 +2,7 @@
 
 import hashlib
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
@@ -16,15 +17,14 @@ from askfit.regress.resume import ResumeFile
 class NetworkJob(Job):
     @cached_property
     def device(self) -> torch.device:
-        """A rule that asks for no GPU never uses one."""
         resources = self.snakemake.resources
-        choice = resources.device if resources.get("gpu") else "cpu"
-        return choose_device(choice, resources.torch_threads)
+        return choose_device(resources.device, resources.torch_threads)
 
     @cached_property
     def resume(self) -> ResumeFile:
         """Not a declared output, since Snakemake deletes those when a job fails."""
         key = hashlib.sha256(self.snakemake.params.recipe.encode())
+        key.update(" ".join(map(version, ["torch", "numpy", "numba"])).encode())
         for path in self.inputs():
             with path.open("rb") as file:
                 key.update(hashlib.file_digest(file, "sha256").digest())

@@ -14,6 +14,7 @@ MAX_SCORING_POINTS = 1000
 
 
 class Row(NamedTuple):
+    line: int
     formula: str
     skeleton: str
     x_score: list[float]
@@ -33,7 +34,7 @@ def read_test_file(path: Path) -> list[Row]:
     for number, line in enumerate(lines, start=1):
         try:
             if line.strip():
-                rows.append(_read_row(line))
+                rows.append(Row(number, *_read_row(line)))
         except AskfitError as error:
             raise AskfitError(f"{path}, line {number}: {error}.") from None
     if not rows:
@@ -41,7 +42,7 @@ def read_test_file(path: Path) -> list[Row]:
     return rows
 
 
-def _read_row(line: str) -> Row:
+def _read_row(line: str) -> tuple[str, str, list[float]]:
     try:
         pairs = json.loads(line, parse_int=float, object_pairs_hook=tuple)
     except (ValueError, RecursionError):
@@ -49,7 +50,7 @@ def _read_row(line: str) -> Row:
     if not isinstance(pairs, tuple):
         raise AskfitError("expected one complete JSON object on each line")
     formula, skeleton = (_formula(key, _field(pairs, key)) for key in ("EQ", "Skeleton"))
-    return Row(formula, skeleton, _scoring_points(_field(pairs, "XT")))
+    return formula, skeleton, _scoring_points(_field(pairs, "XT"))
 
 
 def _field(pairs: tuple[tuple[str, Any], ...], key: str) -> Any:
@@ -67,7 +68,9 @@ def _formula(key: str, value: Any) -> str:
     try:
         nodes = list(parse(text).walk())
     except FormulaError as error:
-        raise AskfitError(f"in {key}, {str(error).replace('softlog', 'log')}") from None
+        raise AskfitError(
+            f"in {key}, {str(error).replace(', softlog', '').replace('softlog', 'log')}"
+        ) from None
     if any(node.op == "var" and node.value for node in nodes):
         raise AskfitError(f"{key} has a variable other than x1")
     if key == "EQ" and any(node.op == "const" for node in nodes):

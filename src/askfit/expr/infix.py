@@ -55,7 +55,9 @@ def _convert(syntax: ast.expr, depth: int) -> Node:
         case ast.Call(ast.Name(name), [argument], []) if name in FUNCTIONS:
             return apply(name, _convert(argument, depth + 1))
         case ast.Name(name) | ast.Call(ast.Name(name)) if name not in FUNCTIONS:
-            raise FormulaError(f"unknown name {name!r}")
+            raise FormulaError(f"unknown name {name!r} (known: x1, C, {', '.join(FUNCTIONS)})")
+        case ast.BinOp(op=ast.BitXor()):
+            raise FormulaError("write ** for ^")
     raise FormulaError("a formula may hold only numbers, + - * / ** and functions of one argument")
 
 

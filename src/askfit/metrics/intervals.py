@@ -23,11 +23,16 @@ def estimate(values: np.ndarray, statistic: Statistic = "mean") -> Estimate:
     return _bounded(value, _resampled(values, statistic, "first"))
 
 
-def difference(first: np.ndarray, second: np.ndarray) -> Estimate:
-    """The difference of two means over the same equations. Each side's seeds are its own."""
+def difference(first: np.ndarray, second: np.ndarray, same_seeds: bool = False) -> Estimate:
+    """The difference of two means over the same equations.
+
+    With `same_seeds`, seed k of one side shares its random draws with seed k of the other, so the
+    two are resampled together. Sides with unequal numbers of seeds never are.
+    """
     if first.shape[1:] != second.shape[1:]:
         raise ValueError(f"Cannot pair {first.shape} with {second.shape}")
-    draws = _resampled(first, "mean", "first") - _resampled(second, "mean", "second")
+    side = "first" if same_seeds and len(first) == len(second) else "second"
+    draws = _resampled(first, "mean", "first") - _resampled(second, "mean", side)
     return _bounded(first.mean() - second.mean(), draws)
 
 

@@ -20,6 +20,7 @@ def summarise(
     metrics: Mapping[str, Statistic],
     comparisons: Iterable[tuple[str, str]],
     paired_within: Iterable[str] = (),
+    same_seeds: bool = False,
 ) -> pd.DataFrame:
     """Every metric of every arm, and paired differences of the means for each (arm, versus).
 
@@ -44,7 +45,7 @@ def summarise(
     pairs = set(comparisons)
     table += [
         {**labels, "versus": other["arm"], "metric": name, "n": grid.size}
-        | difference(grid, other_grids[name])._asdict()
+        | difference(grid, other_grids[name], same_seeds)._asdict()
         for labels, grids in groups
         for other, other_grids in groups
         if (labels["arm"], other["arm"]) in pairs and all(labels[k] == other[k] for k in shared)

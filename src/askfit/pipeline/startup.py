@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
 from askfit.data.jsonl import read_test_file
 from askfit.errors import AskfitError
+from askfit.expr.infix import parse
 from askfit.settings.config import Config, leaves
 
 
@@ -45,9 +47,11 @@ def _repeated_keys(node: yaml.Node | None) -> Iterator[yaml.Node]:
 
 def find_preset(folder: Path, name: object) -> Path:
     presets = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
-    if not isinstance(name, str) or name not in presets:
+    if str(name) not in presets:
         raise AskfitError(f"preset: should be one of {', '.join(presets)} (got {name!r})")
-    return presets[name]
+    if "preset" in read_config_file(path := presets[str(name)]):
+        raise AskfitError(f"{path}: remove the key preset. A preset is named by its file.")
+    return path
 
 
 def describe_preset(name: str, overlay: Mapping[str, Any]) -> str:
@@ -69,7 +73,15 @@ def external_test_file(config: Config) -> Path | None:
     try:
         if "{" in str(path) or "}" in str(path):
             raise AskfitError("Snakemake cannot take a path with braces. Rename the file.")
-        read_test_file(path)
+        _check_scorable(path)
     except AskfitError as error:
         raise AskfitError(f"quosr.test.file: {error}") from None
     return path
+
+
+def _check_scorable(path: Path) -> None:
+    from askfit.expr.program import evaluate  # loads Numba, which most starts can do without
+
+    for row in read_test_file(path):
+        if not np.isfinite(evaluate(parse(row.formula), np.array(row.x_score)[:, None])).any():
+            raise AskfitError(f"{path}, line {row.line}: EQ has no finite value at any XT.")

@@ -35,6 +35,7 @@ def summarise_quosr(cases: pd.DataFrame) -> pd.DataFrame:
         METRICS,
         [*comparisons, ("uniform", "uniform_shuffled")],
         paired_within=["regressor", "protocol"],
+        same_seeds=True,
     )
 
 

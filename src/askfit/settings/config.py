@@ -49,6 +49,10 @@ def _describe(fault: ErrorDetails) -> str:
             return f"{key}: unknown key. {_suggest(parents, last)}"
         case "missing":
             return f"{key}: missing"
+        case "tuple_type":
+            return f"{key}: should be a list in brackets, not {fault['input']!r}"
+        case "model_type" if fault["input"] is None:
+            return f"{key}: is empty. Give it keys, or remove it."
         case "model_type":
             return f"{key}: should be a section of keys, not {fault['input']!r}"
     reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
@@ -60,6 +64,8 @@ def _describe(fault: ErrorDetails) -> str:
 def _suggest(parents: list[str], unknown: str) -> str:
     if ":" in unknown:
         return "Write a space after the colon."
+    if "." in unknown:
+        return "Nest it, as in srne: {trials: 5}."
     section: Any = Config
     for name in parents:
         section = section.model_fields[name].annotation

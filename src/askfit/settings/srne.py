@@ -10,7 +10,6 @@ from askfit.settings.base import AtLeastTwo, Network, Section, Share, Training
 class SrneCorpus(Section):
     train: AtLeastTwo
     validation: PositiveInt
-    evolution: PositiveInt
     shards: PositiveInt
     max_tokens: Annotated[int, Field(ge=13, le=100)]  # the longest benchmark has 13
     x_limit: Annotated[float, Field(gt=0, le=100)]
@@ -32,6 +31,7 @@ class Breeding(Section):
 
 class Evolution(Breeding):
     generations: PositiveInt
+    equations: PositiveInt
 
 
 class SrneTest(Section):

@@ -16,7 +16,6 @@ from askfit.srne.equations import BENCHMARKS, draw_equation, to_prefix
 
 MAX_Y = 1000
 SCORING_POINTS = 200  # over twice the measured range
-LEARNED_FROM = ("train", "validation", "evolution")
 
 _PROBE = random_stream("probe").uniform(-1, 1, (24, 1))
 
@@ -39,8 +38,13 @@ def equal_to_any(trees: Iterable[Node], x_limit: float) -> Callable[[Node], bool
     return test
 
 
-def generate(settings: SrneCorpus, seed: int, split: str, count: int, shard: int = 0) -> Corpus:
-    """For `benchmark`, `count` samples of each equation. Only `train` has several shards."""
+def generate(
+    settings: SrneCorpus, seed: int, split: str, count: int, shard: int = 0, evolution: int = 0
+) -> Corpus:
+    """For `benchmark`, `count` samples of each equation. Only `train` has several shards.
+
+    `novel` avoids the training and validation sets, and the first `evolution` pairs of that set.
+    """
     if split == "benchmark":
         pairs = [
             (tree, _draw_x(random_stream(seed, split, equation, sample), settings))
@@ -50,8 +54,9 @@ def generate(settings: SrneCorpus, seed: int, split: str, count: int, shard: int
     else:
         banned = list(BENCHMARKS)
         if split == "novel":
-            for learned in LEARNED_FROM:
-                rows = range(getattr(settings, learned))
+            sizes = {"train": settings.train, "validation": settings.validation}
+            for learned, size in (sizes | {"evolution": evolution}).items():
+                rows = range(size)
                 banned += [
                     tree for tree, _ in _draw_pairs(settings, seed, learned, rows, BENCHMARKS)
                 ]

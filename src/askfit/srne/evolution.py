@@ -18,7 +18,7 @@ from askfit.progress import Progress
 from askfit.regress.resume import ResumeFile, prefixed, unprefixed
 from askfit.regress.supervised import Supervised
 from askfit.seeds import derive_seed, random_stream
-from askfit.settings.srne import Breeding, Evolution
+from askfit.settings.srne import Breeding
 from askfit.srne.breeding import breed
 from askfit.srne.fitness import Fitness, Scores
 from askfit.srne.selection import select
@@ -94,7 +94,8 @@ def evolve(
     founders: Sequence[EquationNet],
     cases: Corpus,
     validation: Corpus,
-    settings: Evolution,
+    settings: Breeding,
+    generations: int,
     seed: int,
     resume: ResumeFile | None = None,
 ) -> tuple[EquationNet, pd.DataFrame]:
@@ -106,15 +107,15 @@ def evolve(
     fitness = Fitness(cases, founders[0].vocabulary, founders[0].device)
     population = Population.of(founders, fitness)
     history: list[list[float]] = []
-    if resume and (saved := resume.load()) and len(saved["history"]) <= settings.generations + 1:
+    if resume and (saved := resume.load()) and len(saved["history"]) <= generations + 1:
         population.restore(saved)
         history = saved["history"].tolist()
         log.info("Resuming after generation %d", len(history) - 1)
 
-    progress = Progress("generation", settings.generations, max(len(history) - 1, 0))
+    progress = Progress("generation", generations, max(len(history) - 1, 0))
     started = time.monotonic() - (history[-1][-1] if history else 0)
     watched, validation_ce = None, np.nan
-    for generation in range(len(history), settings.generations + 1):
+    for generation in range(len(history), generations + 1):
         if generation:
             invalid, pareto = population.advance(generation, fitness, settings, seed)
         else:
@@ -127,7 +128,7 @@ def evolve(
         ce, mse, seconds = population.ce.min(), population.mse.min(), time.monotonic() - started
         history.append([generation, ce, mse, invalid, pareto, validation_ce, seconds])
         progress.update(generation, f"CE {ce:.4f}, MSE {mse:.4g}")
-        if resume and (resume.is_due() or generation == settings.generations):
+        if resume and (resume.is_due() or generation == generations):
             resume.save(population.tensors() | {"history": torch.from_numpy(np.array(history))})
 
     table = pd.DataFrame(history, columns=HISTORY_COLUMNS).astype(

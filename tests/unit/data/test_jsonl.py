@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from askfit.data.jsonl import Row, read_test_file
+from askfit.data.jsonl import read_test_file
 from askfit.errors import AskfitError
 
 GOOD = {
@@ -30,9 +30,8 @@ def changed(**fields):
 )
 def test_ordinary_variations_give_the_same_row(tmp_path, text):
     (tmp_path / "t").write_bytes(text.encode())
-    assert read_test_file(tmp_path / "t") == [
-        Row("2.5*softlog(x1)+-1", "C*softlog(x1)+C", [3.5, -4])
-    ]
+    (row,) = read_test_file(tmp_path / "t")
+    assert row[1:] == ("2.5*softlog(x1)+-1", "C*softlog(x1)+C", [3.5, -4])
 
 
 @pytest.mark.parametrize(

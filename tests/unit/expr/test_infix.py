@@ -28,7 +28,7 @@ def test_signs_bind_as_in_python():
         ("tan(x1)", "unknown name 'tan'"),
         ("y+1", "unknown name 'y'"),
         ("sin(x1, 2)", "one argument"),
-        ("x1^2", "only numbers"),
+        ("x1^2", r"write \*\* for"),
         ("True", "only numbers"),
         ("1e999", "too large"),
         ("sin(" * 150 + "x1" + ")" * 150, "nested"),

@@ -35,6 +35,12 @@ def test_pairing_removes_what_the_equations_share():
     assert difference(NOISE + 0.01, NOISE) == pytest.approx((0.01, 0.01, 0.01))
 
 
+def test_seeds_are_paired_only_when_the_arms_share_them():
+    values = NOISE + np.arange(3)[:, None, None]
+    assert difference(values, values, same_seeds=True) == (0, 0, 0)
+    assert width(difference(values, values)) > 1
+
+
 def test_failures_count_in_a_median():
     assert estimate(np.array([0, np.inf, np.inf]).reshape(1, 3, 1), "median") == (np.inf, 0, np.inf)
 

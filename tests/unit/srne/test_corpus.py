@@ -42,9 +42,10 @@ def test_a_benchmark_in_disguise_is_never_generated(split, monkeypatch):
 
 
 def test_novel_functions_were_never_learned_from():
-    learned = [f for s in corpus.LEARNED_FROM for f in equations(s, getattr(SMALL.corpus, s)).form]
+    sizes = {"train": SMALL.corpus.train, "validation": SMALL.corpus.validation, "evolution": 500}
+    learned = [form for split, size in sizes.items() for form in equations(split, size).form]
     assert overlap(equations("held_out", 200).form, learned) > 0
-    assert overlap(equations("novel", 200).form, learned) == 0
+    assert overlap(corpus.generate(SMALL.corpus, 0, "novel", 200, evolution=500).form, learned) == 0
 
 
 def test_the_number_of_shards_does_not_change_the_corpus():

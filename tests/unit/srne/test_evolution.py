@@ -60,8 +60,9 @@ def test_fitness_has_no_dropout():
 
 
 def trial(generations, resume=None, validation=CASES):
-    settings = SMALL.evolve.model_copy(update={"generations": generations})
-    champion, history = evolve([trained()] * 6, CASES, validation, settings, 0, resume)
+    champion, history = evolve(
+        [trained()] * 6, CASES, validation, SMALL.evolve, generations, 0, resume
+    )
     return champion.head.weight.tolist(), history.drop(columns="seconds")
 
 
