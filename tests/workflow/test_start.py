@@ -38,7 +38,7 @@ def test_the_slurm_profile_plans_the_papers_jobs(project):
 
 
 def test_gpu_rules_take_their_threads_from_the_config(project):
-    output = project.run("--dry-run", "--profile", "slurm", "--config", "compute={threads: 3}")
+    output = project.run("--dry-run", "--cores", 8, "--config", "compute={threads: 3}")
     assert output.count("    threads: 3\n") >= sum(GPU_RULES.values())
 
 

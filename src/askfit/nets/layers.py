@@ -4,6 +4,8 @@ Activations always start with an axis of members. A single network is one member
 weights. A population's weights carry that axis too.
 """
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -41,3 +43,11 @@ class BatchNorm(nn.BatchNorm1d):
 
     def forward(self, input: Tensor) -> Tensor:
         return super().forward(input.flatten(0, -2)).view_as(input)
+
+
+def mlp(*sizes: int) -> nn.Sequential:
+    """Linear layers with ReLU between them. Single networks only, and no axis of members."""
+    layers: list[nn.Module] = []
+    for before, after in pairwise(sizes):
+        layers += [nn.Linear(before, after), nn.ReLU()]
+    return nn.Sequential(*layers[:-1])

@@ -1,7 +1,6 @@
 """The query network (eqs. 6 to 10): a belief about the function, and the next x to measure."""
 
 from collections.abc import Callable, Mapping
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -9,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from askfit.nets.checkpoint import load_tensors, save_tensors
+from askfit.nets.layers import mlp
 from askfit.nets.pointnet import Y_CLIP
 
 Oracle = Callable[[Tensor], Tensor]  # x (sets, points, variables) to y (sets, points)
@@ -32,10 +32,10 @@ class QueryNet(nn.Module):
             "variables": variables,
         }
         self.x_limit = x_limit
-        self.data = _mlp(variables + 1, hidden, hidden, 2 * latent)
-        self.attention = _mlp(2 * latent, hidden, 1)
-        self.query = _mlp(2 * latent, hidden, 2 * latent)
-        self.inversion = _mlp(latent, hidden, variables)
+        self.data = mlp(variables + 1, hidden, hidden, 2 * latent)
+        self.attention = mlp(2 * latent, hidden, 1)
+        self.query = mlp(2 * latent, hidden, 2 * latent)
+        self.inversion = mlp(latent, hidden, variables)
 
     def inquire(self, oracle: Oracle, first_x: Tensor, points: int) -> Inquiry:
         """Algorithm 1: measure `first_x`, then ask as many again at each step, up to `points`."""
@@ -74,13 +74,6 @@ class QueryNet(nn.Module):
         network = cls(**header["shape"])
         network.load_state_dict(weights)
         return network.to(device).eval()
-
-
-def _mlp(*sizes: int) -> nn.Sequential:
-    layers: list[nn.Module] = []
-    for before, after in pairwise(sizes):
-        layers += [nn.Linear(before, after), nn.ReLU()]
-    return nn.Sequential(*layers[:-1])
 
 
 def _bounded(gaussian: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,26 @@ def fit_least_squares(skeleton: Node, x: np.ndarray, y: np.ndarray, starts: np.n
     if starts.shape[1] != program.n_constants or not len(starts):
         raise ValueError(f"Need starts of {program.n_constants} constants, not {starts.shape}")
     starts = np.array(starts, np.float64, order="C")
-    return Fit(skeleton, *fit_from_starts(program.code, program.operand, starts, x, y, _perfect(y)))
+    linear = linear_constants(skeleton)
+    starts = starts[:1] if linear.all() else starts
+    fitted = fit_from_starts(program.code, program.operand, linear, starts, x, y, _perfect(y))
+    return Fit(skeleton, *fitted)
+
+
+@lru_cache(maxsize=1 << 14)
+def linear_constants(node: Node) -> np.ndarray:
+    """A mask of constants that the result is jointly linear in: one factor of each term."""
+    if node.op == "const":
+        return np.ones(1, bool)
+    masks = [linear_constants(arg) for arg in node.args]
+    if node.op in ("add", "sub", "neg"):
+        kept = range(len(masks))
+    elif node.op in ("mul", "div"):
+        place = int(node.op == "mul" and not masks[0].any())
+        kept = range(place, place + 1)
+    else:
+        kept = range(0)
+    return np.concatenate([np.zeros(0, bool), *(m & (i in kept) for i, m in enumerate(masks))])
 
 
 def best_fit(

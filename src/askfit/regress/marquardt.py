@@ -14,6 +14,7 @@ STALLED = 1e-6  # a step that gains a smaller share of the error ends the descen
 def fit_from_starts(
     code: np.ndarray,
     operand: np.ndarray,
+    linear: np.ndarray,
     starts: np.ndarray,
     x: np.ndarray,
     y: np.ndarray,
@@ -23,7 +24,7 @@ def fit_from_starts(
     """The best constants and their sum of squares. Stops at the first start that is good enough."""
     best, least = starts[0].copy(), np.inf
     for start in starts:
-        constants, error = _descend(code, operand, start, x, y, good_enough)
+        constants, error = _descend(code, operand, linear, start, x, y, good_enough)
         if error < least:
             best, least = constants, error
         if least <= good_enough:
@@ -35,6 +36,7 @@ def fit_from_starts(
 def _descend(
     code: np.ndarray,
     operand: np.ndarray,
+    linear: np.ndarray,
     start: np.ndarray,
     x: np.ndarray,
     y: np.ndarray,
@@ -47,6 +49,17 @@ def _descend(
     gradient, step, scale = np.empty(size), np.empty(size), np.zeros(size)
     constants, trial = start.copy(), start.copy()
     error = _squared_error(code, operand, constants, x, y, value)
+    if linear.any() and error < np.inf:
+        # First solve for the linear constants alone, or the others would bend to make up for them.
+        backward(code, operand, value, slope)
+        _normal_equations(slope, leaves, value[-1], y, curvature, gradient)
+        for i in range(size):
+            scale[i] = (curvature[i, i] + 1e-30) * (1e-10 if linear[i] else 1e20)
+        _solve_damped(curvature, scale, 1.0, gradient, factor, step)
+        scale[:] = 0
+        if np.isfinite(step).all():
+            constants += step
+            error = _squared_error(code, operand, constants, x, y, value)
     damping, growth, moved = 1e-2, 2.0, True
     for _ in range(MAX_EVALUATIONS):
         if not good_enough < error < np.inf or damping > 1e12:

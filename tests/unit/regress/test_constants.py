@@ -3,7 +3,7 @@ import pytest
 
 from askfit.expr.infix import parse
 from askfit.expr.program import evaluate
-from askfit.regress.constants import best_fit, fit_bfgs, fit_least_squares
+from askfit.regress.constants import best_fit, fit_bfgs, fit_least_squares, linear_constants
 
 X = np.linspace(-3, 3, 30)[:, None]
 
@@ -48,3 +48,11 @@ def test_the_simplest_perfect_fit_wins_and_missing_answers_are_ignored():
 
 def test_nothing_fits_when_no_skeleton_is_finite():
     assert best_fit([parse("log(x1)+C")], X, X[:, 0], 4, np.random.default_rng(0)) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "linear"),
+    [("C*x1*C*exp(C*x1)+C", "1001"), ("C*x1/(C*x1+C)-x1*C", "1001"), ("x1/C+(C*x1)**2", "00")],
+)
+def test_one_factor_of_each_term_is_solved_for_directly(text, linear):
+    assert linear_constants(parse(text)).tolist() == [digit == "1" for digit in linear]
