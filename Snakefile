@@ -10,7 +10,11 @@ report: "workflow/report/overview.rst"
 include: "rules/config.smk"
 include: "rules/common.smk"
 include: "rules/expressions.smk"
-include: "rules/quosr.smk"
+include: "rules/quosr_arms.smk"
+include: "rules/quosr_data.smk"
+include: "rules/quosr_regressors.smk"
+include: "rules/quosr_extras.smk"
+include: "rules/quosr_tables.smk"
 include: "rules/srne.smk"
 include: "rules/baselines.smk"
 include: "rules/figures.smk"
@@ -20,6 +24,15 @@ rule quosr:
     input:
         rules.summarise_quosr.output,
         rules.plot_quosr_figure2.output,
+        rules.plot_quosr_figure3.output,
+        rules.plot_quosr_figure4.output,
+        rules.plot_quosr_figure5.output,
+        rules.plot_quosr_figure6.output,
+        rules.plot_quosr_figure7.output,
+        rules.plot_quosr_table1.output,
+        rules.plot_quosr_table2.output,
+        rules.plot_quosr_controls.output,
+        rules.plot_quosr_differences.output,
         rules.plot_quosr_queries.output,
 
 
@@ -36,3 +49,9 @@ rule figures:
     input:
         rules.quosr.input,
         rules.srne.input,
+
+
+rule extras:
+    input:
+        rules.summarise_quosr.output,
+        rules.plot_quosr_noise.output,

@@ -11,7 +11,12 @@ compute: # changing these reruns nothing
 
 quosr:
   seeds: 3 # repeats of the query network, the datasets and the fine-tuning
-  designs: [uniform, normal, query] # one dataset and one fine-tuned model each
+  # The main arms: fixed designs, `query`, or names from `variants`. Each gets every regressor.
+  designs: [uniform, normal, grid, chebyshev, query, query_as_printed]
+  ablation_seeds: 3 # repeats of each ablation
+  # The rows of Table 1 besides `query`: names from `variants`. Each gets SymbolicGPT only.
+  ablations: [query_mean, query_max, query_cosine, query_expr, query_expr_qbs, query_qbs, query_qbp]
+  ablate_on_file: true # false scores ablations on the generated test set only
   corpus:
     skeletons: 10000 # draws for training; common skeletons repeat
     constant_draws: 50 # training rows for each of them
@@ -27,6 +32,12 @@ quosr:
     latent: 256 # dimensions of the Gaussian belief
     hidden: 512 # width of the four MLPs
     points_per_step: 3 # the first step's points are uniform; the network asks the rest
+    intersection: attention # how points' beliefs combine: attention, mean or max
+    similarity: kl # between beliefs: kl (minus KL) or cosine
+    representation: data # a belief should match a second inquiry (data) or the formula (expr)
+    strategy: distribution # query by distribution, by set or by point
+    encoder_width: 512 # of the transformer that reads formulas, for expr
+    encoder_blocks: 3
     temperature: 1.0 # of InfoNCE
     repulsion: 0.3 # weight of the guard that keeps a set's x apart; 0 turns it off
     repulsion_width: 0.25 # how far in x the guard reaches
@@ -39,6 +50,15 @@ quosr:
     betas: [0.9, 0.999] # Adam's
     weight_decay: 0.0 # decoupled for Adam; on linear layers' matrices only
     clip: 1.0 # largest gradient norm, or null
+  variants: # query networks that differ from `query` in the keys given
+    query_as_printed: { repulsion: 0, optimizer: sgd, learning_rate: 1.0e-3, schedule: constant, clip: null }
+    query_mean: { intersection: mean }
+    query_max: { intersection: max }
+    query_cosine: { similarity: cosine, temperature: 0.1 }
+    query_expr: { representation: expr }
+    query_expr_qbs: { representation: expr, strategy: set }
+    query_qbs: { strategy: set }
+    query_qbp: { strategy: point }
   model: # SymbolicGPT
     width: 512 # of the GPT; the PointNet's layers are 1, 2 and 4 times this
     blocks: 8
@@ -69,9 +89,49 @@ quosr:
   test:
     cases: 1000 # rows of the test set `generated`
     file: null # a JSON Lines file in SymbolicGPT's format, scored as the test set `external`
+    fewer_points: [3, 6, 9, 12, 15, 18, 21, 24, 27] # the smaller budgets of Figure 3
     nucleus: 0.7 # protocol `paper`: the probability mass sampled from
     candidates: 32 # protocol `tuned`: distinct skeletons tried
     starts: 16 # protocol `tuned`: Levenberg-Marquardt starts for each
+  nesymres: # the re-implementation in Table 2, trained with `pretrain` and `finetune`
+    budget: 1.0 # its share of their epochs
+    learning_rate: 1.0e-4 # in place of theirs
+    beams: 32 # distinct skeletons tried
+    starts: 10 # BFGS starts for each
+    model: # the first six keys are the decoder's, as in quosr.model
+      width: 512
+      blocks: 5
+      heads: 8
+      context: 200
+      dropout: 0.0
+      layer_norm: true
+      batch_norm: false # unused: it has no PointNet
+      induced_blocks: 6 # of the Set Transformer
+      inducing_points: 50
+      pooled: 10 # vectors that the decoder attends to
+  controls: # regressors with no network
+    skeletons: 32 # `commonest` fits this many of training's skeletons
+    starts: 16 # Levenberg-Marquardt starts for each
+    true_starts: 200 # the most that `true_skeleton` makes
+  budgets: # few points and noise, under the target `extras`
+    skeletons: 400 # in the library that every design's points are fitted with
+    points: [6, 9, 12, 18, 30]
+    noise: [0.0, 0.01, 0.05] # as shares of each function's standard deviation
+    cases: 1000 # the sweep uses the first of the generated cases, and the first seed
+    focus_points: 9 # one condition gets every case and seed, and `improved` trains on it
+    focus_noise: 0.01
+  improved: # the policy of the arm `query_improved`; training keys as in quosr.query
+    hidden: 32
+    exploration: 0.3 # the jitter of x in training, in node spacings
+    validation: 500 # rows that choose its checkpoint
+    epochs: 0.2
+    batch_size: 32 # functions, each measured twice
+    optimizer: adam
+    learning_rate: 1.0e-3
+    schedule: cosine
+    betas: [0.9, 0.999]
+    weight_decay: 0.0
+    clip: 1.0
 
 srne:
   seeds: 25 # pretrained networks, the pool that every trial draws its parents from

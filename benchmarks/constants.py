@@ -48,11 +48,10 @@ cases = held_out_rows(load_config("paper").quosr.corpus, 0, "benchmark", CASES)
 rng = np.random.default_rng(0)
 problems = [Problem(*row, rng) for row in zip(cases.form, cases.x, cases.y, strict=True)]
 problems[0].ours()
-times = np.array(
-    [np.sum([[seconds(p.ours), seconds(p.theirs)] for p in problems], 0) for _ in range(3)]
-)
-ours, theirs = np.median(times, axis=0)
-ratio = median_with_interval(times[:, 1] / times[:, 0])
+times = np.array([[seconds(problem.ours), seconds(problem.theirs)] for problem in problems])
+ours, theirs = times.sum(axis=0)
+tenths = times.reshape(10, -1, 2).sum(axis=1)
+ratio = median_with_interval(tenths[:, 1] / tenths[:, 0])
 print(f"{CASES} skeletons, {STARTS} starts: {ours:.3g} s against {theirs:.3g} s, speed-up {ratio}")
 truth = list(zip(problems, cases.x_score, cases.functions(cases.x_score), strict=True))
 for side in ("askfit", "SciPy"):

@@ -7,8 +7,8 @@ import pandas as pd
 
 from support.project import Project
 
-# The query network and the corpus's shape are the paper's. Training is cut to a few steps.
-QUERY = {"quosr.query.latent": 256, "quosr.query.hidden": 512, "quosr.query.epochs": 0.001}
+# The corpus's shape is the paper's, and the query network the laptop preset's, barely trained.
+QUERY = {"quosr.query.latent": 64, "quosr.query.hidden": 128, "quosr.query.epochs": 0.001}
 ROWS = QUERY | {"quosr.corpus.constant_draws": 50, "quosr.corpus.shards": 2}
 TRAINING = {"quosr.pretrain.epochs": 1, "quosr.pretrain.batch_size": 128}
 CORPUS_JOBS = {

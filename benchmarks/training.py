@@ -6,7 +6,7 @@ from timing import alternate, median_with_interval
 
 from askfit.nets.device import choose_device, mixed_precision
 from askfit.quosr.corpus import held_out_rows
-from askfit.quosr.symbolicgpt import new_symbolicgpt, skeleton_objective
+from askfit.quosr.regressors import new_symbolicgpt, skeleton_objective
 from askfit.regress.training import descend, make_optimizer
 from support.configs import load_config
 
@@ -31,8 +31,8 @@ def train() -> None:
 
 # Six operations for each use of a weight, by real tokens only. Attention is not counted.
 uses = objective.mean_length * matrix_size(network.blocks, network.head)
-uses += quosr.corpus.points * matrix_size(network.pointnet.lift, network.pointnet.per_point)
-operations = 6 * steps * batch * (uses + matrix_size(network.pointnet.per_set))
+uses += quosr.corpus.points * matrix_size(network.encoder.lift, network.encoder.per_point)
+operations = 6 * steps * batch * (uses + matrix_size(network.encoder.per_set))
 
 size = 8192 if device.type == "cuda" else 2048
 with mixed_precision(device):

@@ -9,7 +9,6 @@ from pydantic import BaseModel
 from askfit.pipeline.digest import code_digest
 from askfit.pipeline.pysr_env import spec_digest
 from askfit.seeds import derive_seed
-from askfit.settings.quosr import Protocols
 from askfit.settings.srne import Breeding
 
 quosr, srne, pysr = settings.quosr, settings.srne, settings.baselines.pysr
@@ -22,16 +21,16 @@ SCRIPTS = ROOT / "workflow/scripts"
 PYSR_SPEC = ROOT / "envs/pysr.yaml"
 PYSR_LAUNCHER = f".envs/pysr-{spec_digest(PYSR_SPEC)}/launch"
 
-QUOSR_ARMS = ["origin", *quosr.designs, "uniform_shuffled"]
 QUOSR_TEST_SETS = ["generated", "external"] if TEST_FILE else ["generated"]
 SRNE_TEST_SETS = ["evolution", "held_out", "novel", "benchmark"]
 
 
 wildcard_constraints:
     corpus="quosr|srne",
-    design="|".join(quosr.designs),
+    design="[a-z][a-z0-9_]*",
+    arm="[a-z][a-z0-9_]*",
     split="[a-z_]+",
-    test_set="generated|external",
+    test_set="generated|external|sweep",
     shard=r"\d+",
     seed=r"\d+",
 
@@ -96,29 +95,6 @@ def evolution_size(wildcards):
 def test_file_digest(wildcards):
     """Snakemake goes by dates, and would miss a test file replaced by an older one."""
     return hashlib.sha256(Path(TEST_FILE).read_bytes()).hexdigest()
-
-
-def design_script(wildcards):
-    """Two scripts, so that an edit to the query network leaves the other designs alone."""
-    return "measure_by_query" if wildcards.design == "query" else "measure_by_design"
-
-
-def query_network(wildcards):
-    return f"{MODELS}/query/seed{wildcards.seed}.safetensors" if wildcards.design == "query" else []
-
-
-def query_step(wildcards):
-    return quosr.query.points_per_step if wildcards.design == "query" else None
-
-
-def design_of(arm):
-    return arm if arm in quosr.designs else "uniform"
-
-
-def symbolicgpt_of(wildcards):
-    if wildcards.arm == "origin":
-        return f"{MODELS}/symbolicgpt/origin.safetensors"
-    return f"{MODELS}/symbolicgpt/{design_of(wildcards.arm)}/seed{wildcards.seed}.safetensors"
 
 
 def figure(name, study):

@@ -27,6 +27,7 @@ def load_config():
     overlay = startup.read_config_file(preset_file)
     workflow.configfile(preset_file)
     checked = validate_config(config | {"preset": preset_file.stem})
+    startup.check_designs(checked)
     test_file = startup.external_test_file(checked)
     logger.info(startup.describe_preset(checked.preset, overlay))
     return checked.model_dump(), test_file and str(test_file)

@@ -14,3 +14,9 @@ def derive_seed(*names: str | int) -> int:
 
 def random_stream(*names: str | int) -> np.random.Generator:
     return np.random.default_rng(derive_seed(*names))
+
+
+def derangement(count: int, *names: str | int) -> np.ndarray:
+    """A random order in which nothing keeps its place."""
+    cycle = random_stream(*names).permutation(count)
+    return np.roll(cycle, 1)[cycle.argsort()]

@@ -44,10 +44,8 @@ def install(source, folder):
     return python
 
 
-@pytest.mark.parametrize(
-    ("route", "target", "figures"), [("wheel", "figures", 5), ("git", "srne", 3)]
-)
-def test_init_writes_a_workflow_that_runs(repository, tmp_path, route, target, figures):
+@pytest.mark.parametrize("route", ["wheel", "git"])
+def test_init_writes_a_workflow_that_runs(repository, tmp_path, route):
     source = f"git+{repository.as_uri()}"
     if route == "wheel":
         call(*PIP, "wheel", "--no-deps", "--wheel-dir", tmp_path, repository)
@@ -56,9 +54,10 @@ def test_init_writes_a_workflow_that_runs(repository, tmp_path, route, target, f
     call(python.with_name("askfit"), "init", "study", cwd=tmp_path)
     assert not list((tmp_path / "study").rglob("__pycache__"))
 
-    project = Project(tmp_path / "study", python).configure({"quosr.designs": ["uniform"]})
-    project.run(target, "--cores", 2)
-    assert len(list(project.results.glob("figures/*.png"))) == figures
+    project = Project(tmp_path / "study", python).configure({"srne.seeds": 1})
+    project.run("srne", "results/tiny/figures/quosr_queries.png", "--cores", 2)
+    assert len(list(project.results.glob("figures/*.png"))) == 4
+    assert "summarise_quosr" in project.stale()
 
 
 def test_init_refuses_to_overwrite(tmp_path):

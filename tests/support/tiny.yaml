@@ -1,12 +1,18 @@
 # Every stage in seconds, on top of the demo preset. The results mean nothing.
 preset: demo
 quosr:
+  designs: [uniform, query]
+  ablations: [query_expr]
   corpus: { skeletons: 24, constant_draws: 4, validation: 8, shards: 1 }
-  query: { latent: 4, hidden: 8, epochs: 1, batch_size: 16 }
+  query: { latent: 4, hidden: 8, encoder_width: 8, epochs: 1, batch_size: 16 }
   model: { width: 8, blocks: 1, heads: 2 }
   pretrain: { epochs: 8, batch_size: 16, learning_rate: 0.02 }
   finetune: { epochs: 1, batch_size: 16 }
-  test: { cases: 8, candidates: 3, starts: 2 }
+  test: { cases: 8, fewer_points: [4], candidates: 3, starts: 2 }
+  nesymres: { learning_rate: 0.02, beams: 3, starts: 2, model: { width: 8, blocks: 1 } }
+  controls: { skeletons: 3, starts: 2, true_starts: 2 }
+  budgets: { skeletons: 5, points: [6, 9], noise: [0, 0.01], cases: 4 }
+  improved: { hidden: 4, validation: 4, epochs: 1, batch_size: 16 }
 srne:
   seeds: 2
   trials: 1

@@ -9,8 +9,9 @@ import torch
 from askfit.nets.pointnet import as_points
 from askfit.quosr.corpus import held_out_rows
 from askfit.quosr.evaluation import evaluate_symbolicgpt
-from askfit.quosr.query_training import query_design, train_query_net
-from askfit.quosr.symbolicgpt import new_symbolicgpt, train_symbolicgpt
+from askfit.quosr.nesymres import evaluate_nesymres, new_nesymres
+from askfit.quosr.query_training import train_query_net
+from askfit.quosr.regressors import new_symbolicgpt, train_regressor
 from askfit.regress.decoding import write_texts
 from askfit.regress.resume import ResumeFile
 from askfit.srne.evolution import Population, evolve
@@ -59,9 +60,12 @@ def test_evolution_stays_on_the_gpu_and_can_be_continued(tmp_path):
 def test_the_quosr_stages_run(tiny):
     quosr = tiny.quosr
     rows = held_out_rows(quosr.corpus, 0, "test", 32)
-    asker, _ = train_query_net(rows, rows, quosr.corpus, quosr.query, 0, CUDA)
-    assert query_design(asker, 3, rows.functions, rows.x, 0).shape == rows.x.shape
+    asker, _ = train_query_net(rows, rows, quosr.corpus, quosr.query_of("query_expr"), 0, CUDA)
+    assert asker.design(rows.functions, 32, 30, 3, 0).shape == rows.x.shape
     network = new_symbolicgpt(quosr.model, 0, CUDA)
-    curve = train_symbolicgpt(network, rows, rows, quosr.pretrain, 0)
+    curve = train_regressor(network, rows, rows, quosr.pretrain, 0)
     assert curve["loss"].iloc[-1] < curve["loss"].iloc[0]
     assert len(evaluate_symbolicgpt(network, rows, quosr.test, 0)) == 64
+    network = new_nesymres(quosr.nesymres.model, 0, CUDA)
+    train_regressor(network, rows, rows, quosr.pretrain, 0)
+    assert len(evaluate_nesymres(network, rows, 3, 2, 0)) == 32

@@ -2,51 +2,84 @@
 
 import os
 import shutil
+from itertools import product
 
 import pytest
 import yaml
 
 from support.configs import ROOT
 
-DESIGNS = ["uniform", "normal", "query"]
+DESIGNS = ["uniform", "query"]
+MEASURED = [*DESIGNS, "query_expr"]
 TEST_SETS = ["generated", "external"]
-ON_UNIFORM_POINTS = ["origin", "uniform", "uniform_shuffled"]
-ARMS = [*ON_UNIFORM_POINTS, "normal", "query"]
+SUMMARY_PLOTS = ["figure2", "figure3", "figure6", "table1", "table2", "controls", "differences"]
 
 
-def finetuning(designs=DESIGNS, seed=0):
-    return {f"finetune_symbolicgpt {design} {seed}" for design in designs}
+def each(rule, *wildcards):
+    return {" ".join(map(str, [rule, *values])) for values in product(*wildcards)}
 
 
-def datasets(designs=DESIGNS, seed=0):
-    return {f"build_dataset {design} {seed}" for design in designs}
-
-
-def measured(designs=DESIGNS, sets=TEST_SETS, seed=0):
-    return {f"build_test_set {design} {seed} {name}" for design in designs for name in sets}
-
-
-def scoring(arms=ARMS, sets=TEST_SETS, seed=0):
-    jobs = {f"evaluate_symbolicgpt {arm} {seed} {name}" for arm in arms for name in sets}
-    return jobs | {"summarise_quosr", "plot_quosr_figure2"}
+def plots(*names):
+    return {f"plot_quosr_{name}" for name in names}
 
 
 def generating(corpus, *splits):
-    return {f"generate_expressions {corpus} {split} 0" for split in splits}
+    return each("generate_expressions", [corpus], splits, [0])
 
 
-QUERY_PICTURE = {"tabulate_queries", "plot_quosr_queries"}
+def scoring(rule, arms, sets=TEST_SETS, seed=0):
+    jobs = each(f"evaluate_{rule}", arms, [seed], sets) - {
+        "evaluate_symbolicgpt query_expr 0 external"
+    }
+    return jobs | SUMMARY
+
+
+def scoring_symbolicgpt(arms, sets=TEST_SETS, seed=0):
+    jobs = scoring("symbolicgpt", arms, sets, seed)
+    if "generated" in sets:
+        jobs |= each("evaluate_fewer_points", set(arms) & set(DESIGNS), [seed])
+        jobs |= {"tabulate_cases", "plot_quosr_figure5"} if seed == 0 else set()
+    return jobs
+
+
+def remeasured(sets, designs=MEASURED, seed=0):
+    """Measuring it under every design, and scoring every arm on it."""
+    jobs = each("build_test_set", designs, [seed], sets) - {"build_test_set query_expr 0 external"}
+    jobs |= scoring_symbolicgpt(["origin", "uniform_shuffled", *designs], sets, seed)
+    jobs |= scoring("nesymres", ["origin", *DESIGNS], sets, seed)
+    return jobs | scoring("controls", DESIGNS, sets, seed)
+
+
+SUMMARY = {"summarise_quosr"} | plots(*SUMMARY_PLOTS)
+QUERY_PICTURE = {"tabulate_queries"} | plots("queries")
+LATENT = {"tabulate_latent"} | plots("figure4", "figure7")
+ASKERS = ["query", "query_expr"]
 QUERY = (
-    {"train_quosr 0"}
-    | datasets(["query"])
-    | measured(["query"])
-    | finetuning(["query"])
-    | scoring(["query"])
+    each("train_quosr", ASKERS, [0])
+    | each("build_dataset", ASKERS, [0])
+    | each("build_test_set", ASKERS, [0], ["generated"])
+    | {"build_test_set query 0 external", "finetune_nesymres query 0"}
+    | each("finetune_symbolicgpt", ASKERS, [0])
+    | scoring_symbolicgpt(ASKERS)
+    | scoring("nesymres", ["query"])
+    | scoring("controls", ["query"])
     | QUERY_PICTURE
+    | LATENT
 )
-SYMBOLICGPT = {"pretrain_symbolicgpt"} | finetuning() | scoring()
-QUOSR = generating("quosr", "train", "validation", "generated") | datasets() | measured()
-QUOSR |= QUERY | SYMBOLICGPT
+EXPR = {f"{rule} query_expr 0" for rule in ["train_quosr", "build_dataset", "finetune_symbolicgpt"]}
+EXPR |= {"build_test_set query_expr 0 generated"} | scoring("symbolicgpt", ["query_expr"]) | LATENT
+SCORING = scoring_symbolicgpt(["origin", "uniform_shuffled", *MEASURED])
+TUNING = each("finetune_symbolicgpt", MEASURED, [0]) | scoring_symbolicgpt(
+    ["uniform_shuffled", *MEASURED]
+)
+SYMBOLICGPT = {"pretrain_symbolicgpt"} | TUNING | SCORING
+NESYMRES_TUNING = each("finetune_nesymres", DESIGNS, [0]) | scoring("nesymres", DESIGNS)
+NESYMRES = {"pretrain_nesymres"} | NESYMRES_TUNING | scoring("nesymres", ["origin"])
+QUOSR = generating("quosr", "train", "validation", "generated") | remeasured(TEST_SETS)
+QUOSR |= {"build_dataset uniform 0", "count_skeletons"} | QUERY | SYMBOLICGPT | NESYMRES
+SECOND_SEED = {"train_quosr query 1"} | remeasured(TEST_SETS, DESIGNS, seed=1) | LATENT
+for rule in ["build_dataset", "finetune_symbolicgpt", "finetune_nesymres"]:
+    SECOND_SEED |= each(rule, DESIGNS, [1])
 
 SRNE_PLOTS = {"plot_srne_figure3", "plot_srne_figure4", "plot_srne_table2"}
 SRNE_SUMMARY = {"summarise_srne"} | SRNE_PLOTS
@@ -60,33 +93,31 @@ SRNE |= BENCHMARK | PRETRAINING
 
 CONFIG_CHANGES = [
     ("seed", 1, QUOSR | SRNE),
-    ("figures.dpi", 60, {"plot_quosr_figure2", "plot_quosr_queries"} | SRNE_PLOTS),
+    (
+        "figures.dpi",
+        60,
+        plots(*SUMMARY_PLOTS, "figure4", "figure5", "figure7", "queries") | SRNE_PLOTS,
+    ),
     ("compute", {"device": "auto", "threads": 2, "checkpoint_seconds": 5}, set()),
     ("quosr.corpus.constant_draws", 5, QUOSR),
     ("quosr.query.temperature", 2, QUERY),
+    ("quosr.variants.query_expr.temperature", 2, EXPR),
     ("quosr.model.blocks", 2, SYMBOLICGPT),
-    ("quosr.pretrain.epochs", 9, SYMBOLICGPT),
-    ("quosr.finetune.epochs", 2, finetuning() | scoring([*DESIGNS, "uniform_shuffled"])),
-    ("quosr.test.starts", 3, scoring()),
+    ("quosr.pretrain.epochs", 9, SYMBOLICGPT | NESYMRES),
+    ("quosr.finetune.epochs", 2, TUNING | NESYMRES_TUNING),
+    ("quosr.nesymres.budget", 1, NESYMRES),
+    ("quosr.controls.starts", 3, scoring("controls", DESIGNS)),
+    ("quosr.budgets.cases", 5, set()),
+    ("quosr.test.fewer_points", [5], each("evaluate_fewer_points", DESIGNS, [0]) | SUMMARY),
+    ("quosr.test.nucleus", 0.5, SCORING),
     (
         "quosr.test.cases",
         9,
-        generating("quosr", "generated")
-        | measured(sets=["generated"])
-        | scoring(sets=["generated"])
-        | QUERY_PICTURE,
+        generating("quosr", "generated") | remeasured(["generated"]) | QUERY_PICTURE | LATENT,
     ),
-    ("quosr.test.file", None, scoring([])),
-    (
-        "quosr.seeds",
-        2,
-        {"train_quosr 1"}
-        | datasets(seed=1)
-        | measured(seed=1)
-        | finetuning(seed=1)
-        | scoring(seed=1),
-    ),
-    ("quosr.designs", ["query", "uniform"], scoring([]) | QUERY_PICTURE),
+    ("quosr.test.file", None, SUMMARY),
+    ("quosr.seeds", 2, SECOND_SEED),
+    ("quosr.ablations", [], SUMMARY),
     ("srne.corpus.train", 65, SRNE),
     ("srne.model.blocks", 2, PRETRAINING),
     ("srne.pretrain.epochs", 9, PRETRAINING),
@@ -107,10 +138,11 @@ CONFIG_CHANGES = [
 
 CODE_CHANGES = [
     ("figures/srne_table.py", {"plot_srne_table2"}),
-    ("quosr/query_net.py", QUERY),
-    ("regress/marquardt.py", scoring()),
+    ("quosr/query_loss.py", QUERY),
+    ("nets/set_transformer.py", NESYMRES),
+    ("quosr/controls.py", scoring("controls", DESIGNS)),
     ("srne/selection.py", EVOLUTION),
-    ("nets/transformer.py", SYMBOLICGPT | PRETRAINING),
+    ("regress/training.py", QUERY | SYMBOLICGPT | NESYMRES | PRETRAINING),
 ]
 
 
@@ -156,5 +188,4 @@ def test_a_test_file_replaced_by_an_older_one_is_scored_again(copied):
     path = copied.folder / "my test.jsonl"
     path.write_text(path.read_text().replace("1.5", "2.5"))
     os.utime(path, (1, 1))
-    external = ["external"]
-    assert copied.stale() == {"import_test_file"} | measured(sets=external) | scoring(sets=external)
+    assert copied.stale() == {"import_test_file"} | remeasured(["external"])

@@ -8,7 +8,9 @@ import pytest
 from askfit.metrics.summary import COLUMNS
 from support.project import Project
 
-FIGURES = ["quosr_figure2", "quosr_queries", "srne_figure3", "srne_figure4", "srne_table2"]
+FIGURES = [f"quosr_figure{number}" for number in range(2, 8)]
+FIGURES += [f"quosr_{name}" for name in ["table1", "table2", "controls", "differences", "queries"]]
+FIGURES += ["srne_figure3", "srne_figure4", "srne_table2"]
 
 
 def test_a_second_run_does_nothing(finished):
@@ -24,19 +26,25 @@ def test_each_figure_is_drawn_as_pdf_and_png(finished, name):
 def test_the_quosr_summary_has_every_arm_and_every_case(finished):
     summary = finished.table("quosr_summary.csv")
     assert list(summary.columns) == COLUMNS
-    assert set(summary["metric"]) == {"solved", "r2", "skeleton_match", "distinct_x"}
-    assert set(summary["protocol"]) == {"paper", "tuned"}
-    assert set(
-        zip(*summary.dropna(subset="versus")[["arm", "versus"]].T.to_numpy(), strict=True)
-    ) == {
-        ("origin", "uniform"),
-        ("normal", "uniform"),
-        ("query", "uniform"),
-        ("uniform", "uniform_shuffled"),
+    assert set(summary["metric"]) == {"solved", "r2", "isclose", "skeleton_match", "distinct_x"}
+    assert summary.groupby("regressor")["arm"].agg(set).to_dict() == {
+        "symbolicgpt": {"origin", "uniform", "query", "query_expr", "uniform_shuffled"},
+        "nesymres": {"origin", "uniform", "query"},
+        "commonest": {"uniform", "query"},
+        "true_skeleton": {"uniform", "query"},
     }
+    assert not summary.duplicated(COLUMNS[:10]).any()
     whole = summary[summary["subset"] == "all"]
     assert whole.groupby("test_set")["n"].agg(set).to_dict() == {"external": {3}, "generated": {8}}
     assert (summary["low"] <= summary["high"]).all()
+
+
+def test_extras_join_the_summary_once_asked_for_and_then_stay(copied):
+    copied.run("extras", "figures", "--cores", 2)
+    paired = copied.table("quosr_summary.csv").query("arm == 'query_improved' and points == 9")
+    assert set(paired["versus"].dropna()) == {"uniform", "query", "query_improved_misled"}
+    assert plt.imread(copied.results / "figures/quosr_noise.png").std() > 0.05
+    assert copied.stale() == set()
 
 
 def test_the_srne_summary_has_every_arm_and_the_real_pysr(finished):

@@ -21,7 +21,7 @@ LONGER = {
     "srne.evolve.generations": 150,
 }
 JOBS = {  # model: (resume state, log)
-    "query/seed0": ("query/seed0", "train_quosr/seed0"),
+    "query/query/seed0": ("query/query-seed0", "train_quosr/query-seed0"),
     "symbolicgpt/origin": ("symbolicgpt/origin", "pretrain_symbolicgpt"),
     "symbolicgpt/uniform/seed0": (
         "symbolicgpt/uniform-seed0",

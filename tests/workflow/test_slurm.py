@@ -17,7 +17,7 @@ pytestmark = [
 CHANGES = {
     "compute.device": "auto",
     "compute.checkpoint_seconds": 0.5,
-    "quosr.designs": ["uniform", "query"],
+    "quosr.ablations": [],
     "srne.seeds": 1,
     "srne.evolve.generations": 1000,
 }
@@ -51,7 +51,7 @@ def run(tmp_path_factory):
 
 
 def test_the_run_makes_every_figure(run):
-    assert len(list((run[0].results / "figures").iterdir())) == 10
+    assert len(list((run[0].results / "figures").iterdir())) == 28
 
 
 def test_only_gpu_rules_ask_for_a_gpu_and_trivial_jobs_are_not_submitted(run):
@@ -62,7 +62,12 @@ def test_only_gpu_rules_ask_for_a_gpu_and_trivial_jobs_are_not_submitted(run):
         ("evaluate_symbolicgpt", "gres:gpu:1"),
         ("pretrain_srne", "gres:gpu:1"),
         ("evolve_srne", "gres:gpu:1"),
+        ("pretrain_nesymres", "gres:gpu:1"),
+        ("finetune_nesymres", "gres:gpu:1"),
+        ("evaluate_nesymres", "gres:gpu:1"),
         ("build_dataset", None),
+        ("evaluate_fewer_points", None),
+        ("evaluate_controls", None),
         ("evaluate_srne", None),
     }
 

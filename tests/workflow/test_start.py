@@ -10,14 +10,17 @@ from support.configs import TINY
 from support.project import Project
 
 GPU_RULES = {
-    "train_quosr": 3,
+    "train_quosr": 27,
     "pretrain_symbolicgpt": 1,
-    "finetune_symbolicgpt": 9,
-    "evaluate_symbolicgpt": 15,
+    "finetune_symbolicgpt": 39,
+    "evaluate_symbolicgpt": 45,
+    "pretrain_nesymres": 1,
+    "finetune_nesymres": 18,
+    "evaluate_nesymres": 21,
     "pretrain_srne": 25,
     "evolve_srne": 20,
 }
-CPU_RULES = {"generate_expressions": 18, "build_dataset": 9, "evaluate_srne": 45, "run_pysr": 5}
+CPU_RULES = {"generate_expressions": 18, "build_dataset": 39, "evaluate_srne": 45, "run_pysr": 5}
 
 
 @pytest.fixture
@@ -46,7 +49,7 @@ def test_later_layers_of_config_win(project):
     (project.folder / "mine.yaml").write_text("srne: {seeds: 7, trials: 6}")
     jobs = project.plan("--configfile", "mine.yaml", "--config", "preset=demo", "srne={trials: 4}")
     counts = Counter(job["rule"] for job in jobs)
-    assert (counts["train_quosr"], counts["pretrain_srne"], counts["evolve_srne"]) == (1, 7, 4)
+    assert (counts["train_quosr"], counts["pretrain_srne"], counts["evolve_srne"]) == (9, 7, 4)
 
 
 def test_start_up_says_which_keys_the_preset_masks(project):
@@ -58,6 +61,7 @@ def test_start_up_says_which_keys_the_preset_masks(project):
     [
         ("srne={trails: 3}", "srne.trails: unknown key"),
         ("srne={trials: many}", "srne.trials: should be a valid integer"),
+        ("quosr={designs: [uniform, query, sobol]}", "quosr.designs: sobol is not one of"),
         ("preset=lapdog", "preset: should be one of demo, laptop, paper"),
         ("quosr={test: {file: absent.jsonl}}", "quosr.test.file: Cannot read absent.jsonl"),
         ("quosr={test: {file: config.yaml}}", "quosr.test.file: config.yaml, line 1"),

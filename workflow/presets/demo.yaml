@@ -1,12 +1,20 @@
 # A first look at every stage and figure, in minutes on two cores.
 quosr:
   seeds: 1
-  corpus: { skeletons: 10000, constant_draws: 10, validation: 500, shards: 2 }
-  query: { latent: 32, hidden: 64, epochs: 1, batch_size: 128 }
+  ablation_seeds: 1
+  ablate_on_file: false
+  corpus: { constant_draws: 6, validation: 300, shards: 2 }
+  query: { latent: 32, hidden: 64, encoder_width: 32, encoder_blocks: 1, epochs: 0.6, batch_size: 96 }
   model: { width: 64, blocks: 2, heads: 4, context: 101, dropout: 0.0, tokens: symbols }
-  pretrain: { epochs: 5, learning_rate: 3.0e-3 }
-  finetune: { epochs: 2, learning_rate: 1.5e-3 }
-  test: { cases: 300 }
+  pretrain: { epochs: 6, learning_rate: 3.0e-3 }
+  finetune: { epochs: 0.5, learning_rate: 1.0e-3 }
+  test: { cases: 200, fewer_points: [3, 6, 12, 21] }
+  nesymres:
+    budget: 0.5
+    learning_rate: 3.0e-3
+    model: { width: 32, blocks: 2, heads: 2, context: 101, induced_blocks: 1, inducing_points: 8, pooled: 4 }
+  budgets: { points: [6, 9, 15, 30], cases: 100 }
+  improved: { epochs: 0.05, validation: 200 }
 srne:
   seeds: 3
   trials: 3

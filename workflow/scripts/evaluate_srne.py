@@ -8,5 +8,4 @@ with NetworkJob(snakemake) as job:
     network = EquationNet.load(job.input("model"), job.device)
     test_sets = {name: read_dataset(job.input(name)) for name in job.recipe["test_sets"]}
     table = evaluate_network(network, test_sets, job.recipe["x_limit"])
-    labels = {"arm": job.wildcards.arm, "seed": int(job.wildcards.seed)}
-    write_table(job.output(), table.assign(**labels), job.recipe)
+    write_table(job.output(), table.assign(**job.labels), job.recipe)

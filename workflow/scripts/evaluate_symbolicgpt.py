@@ -6,12 +6,11 @@ from askfit.quosr.evaluation import evaluate_symbolicgpt
 from askfit.settings.quosr import Protocols
 
 with NetworkJob(snakemake) as job:
-    arm, seed, test_set = job.wildcards.arm, int(job.wildcards.seed), job.wildcards.test_set
     table = evaluate_symbolicgpt(
         EquationNet.load(job.input("model"), job.device),
         read_dataset(job.input("cases")),
         Protocols(**job.recipe["protocols"]),
         job.seed,
-        shuffled=arm == "uniform_shuffled",
+        shuffled=job.wildcards.arm == "uniform_shuffled",
     )
-    write_table(job.output(), table.assign(arm=arm, seed=seed, test_set=test_set), job.recipe)
+    write_table(job.output(), table.assign(**job.labels), job.recipe)

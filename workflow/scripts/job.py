@@ -38,6 +38,11 @@ class Job:
     def seed(self) -> int:
         return self.recipe["seed"]
 
+    @property
+    def labels(self) -> dict[str, Any]:
+        """The wildcards, as columns for a table."""
+        return dict(self.wildcards.items()) | {"seed": int(self.wildcards.seed)}
+
     def inputs(self, name: str | None = None) -> list[Path]:
         return _paths(self.snakemake.input, name)
 

@@ -1,9 +1,11 @@
+import pandas as pd
 from job import Job
 
-from askfit.data.parquet import read_table, read_targets, write_table
+from askfit.data.parquet import read_counts, read_table, write_table
 from askfit.quosr.tables import mark_seen, summarise_quosr
 
 with Job(snakemake) as job:
-    cases = mark_seen(read_table(*job.inputs("cases")), read_targets(*job.inputs("train")))
+    cases = mark_seen(read_table(*job.inputs("cases")), read_counts(job.input("counts")))
+    summary = pd.concat([summarise_quosr(cases), *map(read_table, job.inputs("extras"))])
     write_table(job.output("cases"), cases, job.recipe)
-    write_table(job.output("summary"), summarise_quosr(cases), job.recipe)
+    write_table(job.output("summary"), summary, job.recipe)

@@ -1,7 +1,7 @@
 from job import Job
 
 from askfit.data.parquet import read_dataset, write_table
-from askfit.quosr.tables import tabulate_queries
+from askfit.quosr.examples import tabulate_queries
 
 with Job(snakemake) as job:
     datasets = {design: read_dataset(job.input(design)) for design, _ in snakemake.input.items()}

@@ -1,33 +1,42 @@
-"""Designs that choose every x before seeing any y."""
+"""Designs that choose every x before seeing any y. Each returns x as (rows, points)."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-Shape = tuple[int, int, int]  # rows, points, variables
+FixedDesign = Callable[[np.random.Generator, int, int, float], np.ndarray]
 
-SAME_X = 0.02
-
-
-def uniform(rng: np.random.Generator, shape: Shape, limit: float) -> np.ndarray:
-    return rng.uniform(-limit, limit, shape)
+DESIGNS: dict[str, FixedDesign] = {}
 
 
-def normal(rng: np.random.Generator, shape: Shape, limit: float) -> np.ndarray:
-    return rng.standard_normal(shape).clip(-limit, limit)
+def design(function: FixedDesign) -> FixedDesign:
+    """Makes the function's name valid in `quosr.designs`."""
+    DESIGNS[function.__name__] = function
+    return function
 
 
-DESIGNS: dict[str, Callable[[np.random.Generator, Shape, float], np.ndarray]] = {
-    "uniform": uniform,
-    "normal": normal,
-}
+# Random designs draw point by point, so that a smaller budget gets the start of a larger one.
+@design
+def uniform(rng: np.random.Generator, rows: int, points: int, limit: float) -> np.ndarray:
+    return rng.uniform(-limit, limit, (points, rows)).T
 
 
-def distinct_x(x: np.ndarray) -> np.ndarray:
-    """For each row of x: (rows, points), the most points that lie at least `SAME_X` apart."""
-    count, last = np.zeros(len(x), int), np.full(len(x), -np.inf)
-    for column in np.sort(x, axis=1).T:
-        new = column - last >= SAME_X
-        count += new
-        last = np.where(new, column, last)
-    return count
+@design
+def normal(rng: np.random.Generator, rows: int, points: int, limit: float) -> np.ndarray:
+    return rng.standard_normal((points, rows)).T.clip(-limit, limit)
+
+
+@design
+def grid(rng: np.random.Generator, rows: int, points: int, limit: float) -> np.ndarray:
+    return np.tile(limit * _even_steps(points), (rows, 1))
+
+
+@design
+def chebyshev(rng: np.random.Generator, rows: int, points: int, limit: float) -> np.ndarray:
+    """The extrema, which include both ends."""
+    return np.tile(limit * np.sin(np.pi / 2 * _even_steps(points)), (rows, 1))
+
+
+def _even_steps(points: int) -> np.ndarray:
+    """From -1 to 1, with a middle of exactly 0: a pole there is masked, not answered with 1e16."""
+    return (2 * np.arange(points) - (points - 1)) / (points - 1)

@@ -1,5 +1,6 @@
 """Datasets and result tables as Parquet files that record their format and settings."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -55,12 +56,18 @@ def read_dataset(*paths: Path) -> Corpus:
     return Corpus.concatenate(chunks)
 
 
-def read_targets(*paths: Path) -> set[str]:
-    targets: set[str] = set()
+def count_targets(*paths: Path) -> Counter[str]:
+    counts: Counter[str] = Counter()
     for path in paths:
         with _open(path, "dataset") as file:
-            targets.update(file.read(["target"])["target"].unique().to_pylist())
-    return targets
+            counts.update(file.read(["target"])["target"].to_pylist())
+    return counts
+
+
+def read_counts(path: Path) -> dict[str, int]:
+    """What `count_targets` found, from a table with the columns `target` and `count`."""
+    table = read_table(path)
+    return dict(zip(table["target"], table["count"], strict=True))
 
 
 def count_rows(*paths: Path) -> int:

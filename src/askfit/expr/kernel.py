@@ -37,6 +37,11 @@ SOURCE_DIGEST = hashlib.sha256(
 ).hexdigest()
 
 
+# The number of points, or () to read it from the arrays. A tuple's length is part of its type, so
+# Numba can unroll the loops.
+Count = tuple[int, ...]
+
+
 @njit(error_model="numpy", inline="always")
 def _power(base: float, exponent: float) -> float:
     if 0 <= exponent <= 8 and exponent == int(exponent):  # far cheaper than the general case
@@ -47,12 +52,17 @@ def _power(base: float, exponent: float) -> float:
     return base**exponent
 
 
-@njit(error_model="numpy")
+@njit(error_model="numpy", _nrt=False)
 def forward(
-    code: np.ndarray, operand: np.ndarray, constants: np.ndarray, x: np.ndarray, value: np.ndarray
+    code: np.ndarray,
+    operand: np.ndarray,
+    constants: np.ndarray,
+    x: np.ndarray,
+    value: np.ndarray,
+    count: Count = (),
 ) -> None:
     """Fill value[i, p] for each instruction i, at the points x: (points, variables)."""
-    points = range(x.shape[0])
+    points = range(len(count) or x.shape[0])
     for i in range(len(code)):
         op, j = code[i], i - 1
         k = 0 if op == NUM else int(operand[i])
@@ -98,15 +108,19 @@ def forward(
                 value[i, p] = 0.5 * np.log(value[j, p] ** 2 + SOFTLOG_EPSILON)
 
 
-@njit(error_model="numpy")
-def backward(code: np.ndarray, operand: np.ndarray, value: np.ndarray, slope: np.ndarray) -> None:
+@njit(error_model="numpy", _nrt=False)
+def backward(
+    code: np.ndarray, operand: np.ndarray, value: np.ndarray, slope: np.ndarray, count: Count = ()
+) -> None:
     """Fill slope[i, p], the derivative of the result by instruction i, after `forward`."""
-    points = range(value.shape[1])
+    points = range(len(count) or value.shape[1])
     for p in points:
         slope[len(code) - 1, p] = 1.0
     for i in range(len(code) - 1, 0, -1):
         op, j = code[i], i - 1
-        k = 0 if op == NUM else int(operand[i])
+        if op <= CONST:
+            continue
+        k = int(operand[i])
         if op in (ADD, SUB):
             sign = 1.0 if op == ADD else -1.0
             for p in points:
@@ -146,6 +160,27 @@ def backward(code: np.ndarray, operand: np.ndarray, value: np.ndarray, slope: np
                 slope[j, p] = slope[i, p] * value[j, p] / (value[j, p] ** 2 + SOFTLOG_EPSILON)
 
 
+@njit(error_model="numpy")
+def squared_error(
+    code: np.ndarray,
+    operand: np.ndarray,
+    constants: np.ndarray,
+    x: np.ndarray,
+    y: np.ndarray,
+    value: np.ndarray,
+) -> float:
+    forward(code, operand, constants, x, value)
+    return residual_sum(value[-1], y)
+
+
+@njit(error_model="numpy")
+def residual_sum(predicted: np.ndarray, y: np.ndarray) -> float:
+    total = 0.0
+    for p in range(len(y)):
+        total += (y[p] - predicted[p]) ** 2
+    return total
+
+
 @njit(cache=True, error_model="numpy")
 def evaluate_batch(
     code: np.ndarray,
@@ -153,7 +188,8 @@ def evaluate_batch(
     bounds: np.ndarray,
     constants: np.ndarray,
     x: np.ndarray,
-    derivatives: bool,
+    want_by_x: bool,
+    want_by_constant: bool,
     source: str = SOURCE_DIGEST,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Row r runs the instructions bounds[r, 0] to bounds[r, 1]. Returns y, dy/dx and dy/dc."""
@@ -161,21 +197,45 @@ def evaluate_batch(
     longest = (bounds[:, 1] - bounds[:, 0]).max() if rows else 0
     value, slope = np.empty((longest, points)), np.zeros((longest, points))
     y = np.empty((rows, points))
-    by_x = np.zeros((rows if derivatives else 0, points, variables))
-    by_constant = np.zeros((rows if derivatives else 0, points, constants.shape[1]))
-    for row in range(rows):
+    by_x = np.zeros((rows if want_by_x else 0, points, variables))
+    by_constant = np.zeros((rows if want_by_constant else 0, points, constants.shape[1]))
+    arrays = code, operand, bounds, constants, x, value, slope, y, by_x, by_constant
+    if points == 3:  # a query step, where setting up each loop would cost more than running it
+        _run_rows(*arrays, (0, 0, 0))
+    else:
+        _run_rows(*arrays, ())
+    return y, by_x, by_constant
+
+
+@njit(error_model="numpy", _nrt=False)
+def _run_rows(
+    code: np.ndarray,
+    operand: np.ndarray,
+    bounds: np.ndarray,
+    constants: np.ndarray,
+    x: np.ndarray,
+    value: np.ndarray,
+    slope: np.ndarray,
+    y: np.ndarray,
+    by_x: np.ndarray,
+    by_constant: np.ndarray,
+    count: Count,
+) -> None:
+    """Apart from all allocation, so that `_nrt=False` can spare each row its reference counting."""
+    points = len(count) or x.shape[1]
+    want_by_x, want_by_constant = len(by_x) > 0, len(by_constant) > 0
+    for row in range(len(x)):
         start, stop = bounds[row, 0], bounds[row, 1]
         ops, operands = code[start:stop], operand[start:stop]
-        forward(ops, operands, constants[row], x[row], value)
+        forward(ops, operands, constants[row], x[row], value, count)
         for p in range(points):
             y[row, p] = value[len(ops) - 1, p]
-        if derivatives:
-            backward(ops, operands, value, slope)
+        if want_by_x or want_by_constant:
+            backward(ops, operands, value, slope, count)
             for i in range(len(ops)):
-                if ops[i] == VAR:
+                if want_by_x and ops[i] == VAR:
                     for p in range(points):
                         by_x[row, p, int(operands[i])] += slope[i, p]
-                elif ops[i] == CONST:
+                elif want_by_constant and ops[i] == CONST:
                     for p in range(points):
                         by_constant[row, p, int(operands[i])] = slope[i, p]
-    return y, by_x, by_constant

@@ -72,7 +72,7 @@ class Functions:
         which = np.array([places[form] for form in forms], np.int64)
         bounds = np.stack([edges[which], edges[which + 1]], axis=1)
         n_variables = int(operand[code == VAR].max(initial=-1)) + 1
-        return cls(code, operand, bounds, _as_kernel_array(constants), n_variables)
+        return cls(code, operand, bounds, np.array(constants, np.float64, order="C"), n_variables)
 
     def __len__(self) -> int:
         return len(self.bounds)
@@ -82,25 +82,20 @@ class Functions:
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         """x: (rows, points, variables), or (points, variables) for all rows. y: (rows, points)."""
-        return self._run(x, derivatives=False).y
+        return self.with_derivatives(x, by_x=False, by_constant=False).y
 
-    def with_derivatives(self, x: np.ndarray) -> Derivatives:
-        return self._run(x, derivatives=True)
-
-    def _run(self, x: np.ndarray, derivatives: bool) -> Derivatives:
+    def with_derivatives(
+        self, x: np.ndarray, by_x: bool = True, by_constant: bool = True
+    ) -> Derivatives:
+        """A derivative that is not asked for has no rows."""
         if x.shape[-1] < self.n_variables:
             raise ValueError(f"Need {self.n_variables} variables in the last axis: {x.shape}")
-        x = _as_kernel_array(np.broadcast_to(x, (len(self), *x.shape[-2:])))
-        return Derivatives(
-            *evaluate_batch(self.code, self.operand, self.bounds, self.constants, x, derivatives)
-        )
+        points = np.empty((len(self), *x.shape[-2:]))
+        points[:] = x
+        program = self.code, self.operand, self.bounds, self.constants
+        return Derivatives(*evaluate_batch(*program, points, by_x, by_constant))
 
 
 def evaluate(tree: Node, x: np.ndarray, constants: np.ndarray | None = None) -> np.ndarray:
     """One function's values at x: (points, variables)."""
     return Functions.of([tree], None if constants is None else constants[None])(x)[0]
-
-
-def _as_kernel_array(array: np.ndarray) -> np.ndarray:
-    # Any other layout would make Numba compile the kernel once more.
-    return np.array(array, np.float64, order="C")

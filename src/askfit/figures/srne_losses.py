@@ -8,14 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
-from askfit.figures.style import COLOURS, styled
+from askfit.figures.style import look, styled
 
 
 @styled
 def plot_symbolic_loss(history: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(6.5, 4))
     axes = figure.subplots()
-    _curve(axes, history, "ce", "On the equations that select it", color=COLOURS["srne"])
+    _curve(axes, history, "ce", "On the equations that select it", color=look("srne").colour)
     _curve(axes, history, "validation_ce", "On the validation set", color="black", linestyle="--")
     axes.set(xlabel="Generation", ylabel="CE of the best network (nats a token)")
     title = f"Mean of {history['n'].max()} trials, with 95% interval"
@@ -29,7 +29,7 @@ def plot_numeric_loss(history: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(6.5, 5.2))
     loss, selection = figure.subplots(2, sharex=True, height_ratios=[2, 1])
     label = f"Median of {history['n'].max()} trials, with 95% interval"
-    _curve(loss, history, "mse", label, color=COLOURS["srne"])
+    _curve(loss, history, "mse", label, color=look("srne").colour)
     loss.set(ylabel="Lowest MSE in the population")
     loss.legend(loc="lower center", bbox_to_anchor=(0.5, 1))
     mse = history[history["metric"] == "mse"]
@@ -46,7 +46,7 @@ def plot_numeric_loss(history: pd.DataFrame) -> Figure:
         history,
         "pareto",
         "Generations so far with Pareto selection",
-        color=COLOURS["srne"],
+        color=look("srne").colour,
     )
     selection.set(xlabel="Generation", ylabel="Share", ylim=(-0.03, 1.03))
     selection.legend(ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))

@@ -3,7 +3,9 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from askfit.figures.style import LABELS, in_order, styled
+from askfit.figures.rows import where, with_interval
+from askfit.figures.style import in_order, look, styled
+from askfit.figures.text_table import draw_table
 
 TIMES = {
     "pretraining_seconds": "Pretraining (s)",
@@ -20,31 +22,20 @@ METRICS = {
 
 @styled
 def plot_comparison(summary: pd.DataFrame, times: pd.DataFrame) -> Figure:
-    scores = summary[(summary["test_set"] == "benchmark") & summary["versus"].isna()]
-    scores, times = scores.set_index(["metric", "arm"]), times.set_index("arm")
+    scores, times = where(summary, test_set="benchmark", versus=None), times.set_index("arm")
     arms = in_order(times.index)
-    rows = [[label, *(_number(times[key][arm]) for arm in arms)] for key, label in TIMES.items()]
-    for metric, label in METRICS.items():
-        cells = scores.loc[[(metric, arm) for arm in arms], ["value", "low", "high"]].to_numpy()
-        rows.append([label, *("{} [{}, {}]".format(*map(_number, cell)) for cell in cells)])
-
-    figure = Figure(figsize=(2.3 + 2.2 * len(arms), 2.9))
-    axes = figure.subplots()
-    axes.set_axis_off()
-    header = ["", *(LABELS[arm] for arm in arms)]
-    table = axes.table([header, *rows], loc="center", cellLoc="center", edges="open")
-    table.auto_set_font_size(False)
-    table.scale(1, 1.45)
-    for (row, column), cell in table.get_celld().items():
-        cell.visible_edges = "B" if row in (0, len(TIMES), len(rows)) else ""
-        cell.set_text_props(ha="center" if column else "left", weight="normal" if row else "bold")
-    figure.suptitle(f"{times['cases'].max()} cases of the five benchmark equations (SRNE, Table 2)")
-    figure.supxlabel(
+    timing = [[label, *(_number(times[key][arm]) for arm in arms)] for key, label in TIMES.items()]
+    accuracy = [
+        [label, *(with_interval(where(scores, metric=metric, arm=arm), "{:.3g}") for arm in arms)]
+        for metric, label in METRICS.items()
+    ]
+    return draw_table(
+        f"{times['cases'].max()} cases of the five benchmark equations (SRNE, Table 2)",
+        ["", *(look(arm).label for arm in arms)],
+        [timing, accuracy],
         "Brackets are 95% intervals over equations and seeds. Testing is on the CPU.\n"
         "SRNE's pretraining is that of the whole pool.",
-        fontsize=8,
     )
-    return figure
 
 
 def _number(value: float) -> str:

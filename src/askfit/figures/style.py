@@ -2,33 +2,37 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from askfit.files import atomic
 
+
+class Look(NamedTuple):
+    label: str
+    colour: str
+    marker: str = "o"
+    control: bool = False  # hatched or dashed, in the colour of the arm that it controls for
+
+
 # Okabe and Ito's colour-blind-safe palette. The order is the order in figures.
-COLOURS = {
-    "origin": "#777777",
-    "uniform": "#0072B2",
-    "normal": "#009E73",
-    "query": "#D55E00",
-    "uniform_shuffled": "#56B4E9",
-    "pysr": "#E69F00",
-    "pretrained": "#777777",
-    "srne": "#CC79A7",
-}
-MARKERS = {"uniform": "o", "normal": "^", "query": "x"}
-LABELS = {
-    "origin": "Origin",
-    "uniform": "Uniform",
-    "normal": "Normal",
-    "query": "Query",
-    "uniform_shuffled": "Control",
-    "pysr": "PySR",
-    "pretrained": "Pretrained",
-    "srne": "SRNE",
+_LOOKS = {
+    "origin": Look("Origin", "#777777"),
+    "uniform": Look("Uniform", "#0072B2"),
+    "normal": Look("Normal", "#009E73", "^"),
+    "grid": Look("Grid", "#56B4E9", "s"),
+    "chebyshev": Look("Chebyshev", "#000000", "D"),
+    "query": Look("Query", "#D55E00", "X"),
+    "query_as_printed": Look("Query as printed", "#CC79A7", "v"),
+    "query_improved": Look("Query improved", "#E69F00", "*"),
+    "uniform_shuffled": Look("Uniform, inputs shuffled", "#0072B2", control=True),
+    "query_misled": Look("Query, misled", "#D55E00", "X", control=True),
+    "query_improved_misled": Look("Query improved, misled", "#E69F00", "*", control=True),
+    "pysr": Look("PySR", "#E69F00"),
+    "pretrained": Look("Pretrained", "#777777"),
+    "srne": Look("SRNE", "#CC79A7"),
 }
 
 # Figures are built and saved inside this style.
@@ -45,8 +49,24 @@ styled = mpl.rc_context(
 )
 
 
+def look(arm: str) -> Look:
+    return _LOOKS.get(arm, Look(arm, "#999933", "P"))
+
+
 def in_order(arms: Iterable[str]) -> list[str]:
-    return sorted(set(arms), key=list(COLOURS).index)
+    present = set(arms)
+    return [arm for arm in _LOOKS if arm in present] + sorted(present - set(_LOOKS))
+
+
+def shared_legend(figure: Figure, title: str, columns: int = 4) -> None:
+    """One entry for each label, below all the panels."""
+    entries = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    where: Any = "outside lower center"
+    figure.legend(entries.values(), entries.keys(), loc=where, ncols=columns, title=title)
 
 
 @styled

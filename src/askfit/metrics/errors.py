@@ -60,3 +60,10 @@ def r2(y: np.ndarray, predicted: np.ndarray) -> float:
 def exact(y: np.ndarray, predicted: np.ndarray, spread: float) -> bool:
     pair = _defined(y, predicted)
     return pair is not None and np.allclose(pair[1], pair[0], ROUNDING, EXACT_WITHIN * spread)
+
+
+def isclose(y: np.ndarray, predicted: np.ndarray) -> bool:
+    """NeSymReS's measure: over 95% of the points lie within 5% of the truth, plus 0.001."""
+    known = np.isfinite(y)
+    close = np.isclose(predicted[known], y[known], rtol=0.05, atol=0.001)
+    return bool(known.any() and close.mean() > 0.95)

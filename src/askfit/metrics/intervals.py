@@ -1,5 +1,6 @@
 """95% bootstrap intervals that resample both seeds and equations."""
 
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -50,6 +51,7 @@ def _resampled(values: np.ndarray, statistic: Statistic, side: str) -> np.ndarra
     return values.ravel()[order][middle].mean(axis=1)
 
 
+@lru_cache(maxsize=32)
 def _counts(items: int, name: str) -> np.ndarray:
     """(resamples, items): how often each item is drawn. The same name gives the same draws."""
     return random_stream("bootstrap", name).multinomial(items, np.ones(items) / items, RESAMPLES)

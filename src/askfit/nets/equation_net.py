@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, ClassVar, Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +12,7 @@ from askfit.nets.checkpoint import load_tensors, save_tensors
 from askfit.nets.layers import Embedding, Linear
 from askfit.nets.packing import Packed
 from askfit.nets.pointnet import PointNet
-from askfit.nets.transformer import Block, make_norm
+from askfit.nets.transformer import Block, Reader, make_norm
 from askfit.nets.vocabulary import Vocabulary
 from askfit.settings.base import Network
 
@@ -20,10 +20,13 @@ Cache = list[Tensor]  # for each block: (members, rows, tokens seen, 2, width)
 
 
 class EquationNet(nn.Module):
+    kind: ClassVar[str] = "equation"
+    shape_type: ClassVar[type[Network]] = Network
+
     def __init__(self, shape: Network, vocabulary: Vocabulary, variables: int = 1) -> None:
         super().__init__()
         self.shape, self.vocabulary, self.variables = shape, vocabulary, variables
-        self.pointnet = PointNet(variables + 1, shape.width, shape.batch_norm)
+        self.encoder = self._make_encoder()
         self.tokens = Embedding(len(vocabulary), shape.width)
         self.positions = Embedding(shape.context, shape.width)
         self.dropout = nn.Dropout(shape.dropout)
@@ -46,7 +49,7 @@ class EquationNet(nn.Module):
 
     def encode(self, points: Tensor) -> Tensor:
         """(sets, points, variables + 1) to a summary of each set: (members, sets, width)."""
-        return self.pointnet(points.to(self.device).expand(self.members, *points.shape))
+        return self.encoder(points.to(self.device).expand(self.members, *points.shape))
 
     def forward(self, summary: Tensor, packed: Packed) -> Tensor:
         """Teacher-forced logits: (members, rows, length, vocabulary). Never reads the labels."""
@@ -55,22 +58,33 @@ class EquationNet(nn.Module):
         visible = visible[:, None].repeat(self.members, 1, 1, 1)
         own_summary = summary.index_select(1, owner.flatten()).unflatten(1, owner.shape)
         x = self.tokens(packed.tokens[None]) + self.positions(packed.positions[None])
-        x = self.dropout(x + own_summary)
-        for block in self.blocks:
-            x = block(x, visible)
+        x = self.dropout(self._condition(x, own_summary))
+        for index, block in enumerate(self.blocks):
+            x = block(x, visible, self._reader(index, own_summary))
         return self.head(self.norm(x))
 
     def step(self, summary: Tensor, tokens: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
         """Logits for what follows `tokens`: (members, rows). Start with an empty cache."""
-        members, rows, width = summary.shape
-        cache = cache or [summary.new_empty(members, rows, 0, 2, width)] * len(self.blocks)
+        cache = cache or [summary.new_empty(*tokens.shape, 0, 2, self.shape.width)] * len(
+            self.blocks
+        )
         position = self.positions.weight[..., cache[0].shape[2], None, :]
-        x = self.tokens(tokens) + position + summary
+        x = self._condition(self.tokens(tokens) + position, summary)
         extended = []
-        for block, past in zip(self.blocks, cache, strict=True):
-            x, past = cast(Block, block).step(x, past)
+        for index, block in enumerate(self.blocks):
+            x, past = cast(Block, block).step(x, cache[index], self._reader(index, summary))
             extended.append(past)
         return self.head(self.norm(x)), extended
+
+    def _make_encoder(self) -> nn.Module:
+        return PointNet(self.variables + 1, self.shape.width, self.shape.batch_norm)
+
+    def _condition(self, x: Tensor, summary: Tensor) -> Tensor:
+        return x + summary
+
+    def _reader(self, block: int, summary: Tensor) -> Reader | None:
+        """A network whose summary is more than one vector reads it inside each block."""
+        return None
 
     def with_weights(self, weights: Mapping[str, Tensor]) -> Self:
         """A network like this one that shares `weights`, which may be a population's."""
@@ -97,8 +111,8 @@ class EquationNet(nn.Module):
             "checkpoint",
             self.state_dict(),
             settings,
-            network="equation",
-            shape=self.shape.model_dump(include=set(Network.model_fields)),
+            network=self.kind,
+            shape=self.shape.model_dump(include=set(self.shape_type.model_fields)),
             words=self.vocabulary.words,
             separator=self.vocabulary.separator,
             variables=self.variables,
@@ -106,8 +120,8 @@ class EquationNet(nn.Module):
 
     @classmethod
     def load(cls, path: Path, device: torch.device) -> Self:
-        weights, header = load_tensors(path, "checkpoint", network="equation")
+        weights, header = load_tensors(path, "checkpoint", network=cls.kind)
         vocabulary = Vocabulary(tuple(header["words"]), header["separator"])
-        network = cls(Network(**header["shape"]), vocabulary, header["variables"])
+        network = cls(cls.shape_type(**header["shape"]), vocabulary, header["variables"])
         network.load_state_dict(weights)
         return network.to(device).eval()

@@ -10,15 +10,22 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+ONE_DNN_ROWS = 256  # with fewer, a call for each member costs more than it saves
+
 
 class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if self.weight.dim() == 2:
             return super().forward(input)
         rows = input.flatten(1, -2)
-        return (
-            torch.bmm(rows, self.weight.mT).add_(self.bias[:, None]).unflatten(1, input.shape[1:-1])
-        )
+        if rows.is_cpu and rows.shape[1] >= ONE_DNN_ROWS and torch.backends.mkldnn.is_available():
+            # `bmm` goes to MKL, which runs at half oneDNN's speed on AMD processors.
+            linear = torch.ops.mkldnn._linear_pointwise
+            members = zip(rows, self.weight, self.bias, strict=True)
+            output = torch.stack([linear(*member, "none", [], "") for member in members])
+        else:
+            output = torch.bmm(rows, self.weight.mT).add_(self.bias[:, None])
+        return output.unflatten(1, input.shape[1:-1])
 
 
 class LayerNorm(nn.LayerNorm):

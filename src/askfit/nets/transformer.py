@@ -1,11 +1,26 @@
 """A pre-norm transformer block, with a key-value cache for decoding."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from askfit.nets.layers import LayerNorm, Linear
 from askfit.settings.base import Network
+
+Reader = Callable[[Tensor], Tensor]  # an extra layer between attention and the MLP
+
+
+def attend_once(query: Tensor, memory: Tensor, heads: int) -> Tensor:
+    """query: (..., width). memory: (..., slots, 2, width), keys then values.
+
+    With one query a row, plain products beat a fused kernel's many tiny matrix products.
+    """
+    key, value = memory.unflatten(-1, (heads, -1)).unbind(-3)  # (..., slots, heads, size)
+    scores = (query.unflatten(-1, (heads, -1)).unsqueeze(-3) * key).sum(-1)
+    weights = (scores * key.shape[-1] ** -0.5).softmax(dim=-2)
+    return (weights[..., None] * value).sum(-3).flatten(-2)
 
 
 def make_norm(shape: Network) -> nn.Module:
@@ -26,7 +41,7 @@ class Block(nn.Module):
         )
         self.dropout = nn.Dropout(shape.dropout)
 
-    def forward(self, x: Tensor, visible: Tensor) -> Tensor:
+    def forward(self, x: Tensor, visible: Tensor, read: Reader | None = None) -> Tensor:
         """x: (members, rows, length, width). visible: (members * rows, 1, length, length)."""
         normal = self.attention_norm(x)
         query, key, value = (
@@ -36,19 +51,17 @@ class Block(nn.Module):
         attended = functional.scaled_dot_product_attention(
             query, key, value, visible, self.dropout.p if self.training else 0.0
         )
-        return self._finish(x, attended.transpose(1, 2).reshape(x.shape))
+        return self._finish(x, attended.transpose(1, 2).reshape(x.shape), read)
 
-    def step(self, x: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
+    def step(self, x: Tensor, past: Tensor, read: Reader | None = None) -> tuple[Tensor, Tensor]:
         """One new token a row. x: (members, rows, width). past: (members, rows, seen, 2, width)."""
         normal = self.attention_norm(x)
         new = torch.stack([self.key(normal), self.value(normal)], dim=2)
         past = torch.cat([past, new[:, :, None]], dim=2)
-        key, value = past.unflatten(-1, (self.heads, -1)).unbind(3)  # (..., seen, heads, size)
-        query = self.query(normal).unflatten(-1, (self.heads, -1))[:, :, None]
-        # With one query a row, plain products beat a fused kernel's many tiny matrix products.
-        weights = ((query * key).sum(-1) * key.shape[-1] ** -0.5).softmax(dim=2)
-        return self._finish(x, (weights[..., None] * value).sum(2).flatten(-2)), past
+        return self._finish(x, attend_once(self.query(normal), past, self.heads), read), past
 
-    def _finish(self, x: Tensor, attended: Tensor) -> Tensor:
+    def _finish(self, x: Tensor, attended: Tensor, read: Reader | None) -> Tensor:
         x = x + self.dropout(self.output(attended))
+        if read:
+            x = x + self.dropout(read(x))
         return x + self.dropout(self.mlp(self.mlp_norm(x)))

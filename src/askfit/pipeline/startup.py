@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import yaml
 
+from askfit.data.designs import DESIGNS
 from askfit.data.jsonl import read_test_file
 from askfit.errors import AskfitError
 from askfit.expr.infix import parse
@@ -63,6 +64,16 @@ def describe_preset(name: str, overlay: Mapping[str, Any]) -> str:
     lines = [f"  {section or '(top)'}: {', '.join(keys)}" for section, keys in sections.items()]
     masks = " It overrides these keys of config.yaml:" if lines else ""
     return "\n".join([f"Preset {name}.{masks}", *lines])
+
+
+def check_designs(config: Config) -> None:
+    quosr, reserved = config.quosr, [*DESIGNS, "query", "origin", "query_improved"]
+    for name in quosr.variants:
+        if name in reserved or name.endswith(("_shuffled", "_misled")):
+            raise AskfitError(f"quosr.variants: the name {name} is taken. Choose another.")
+    known = [*DESIGNS, "query", *quosr.variants]
+    if unknown := sorted(set(quosr.designs) - set(known)):
+        raise AskfitError(f"quosr.designs: {unknown[0]} is not one of {', '.join(known)}")
 
 
 def external_test_file(config: Config) -> Path | None:

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from askfit.data.corpus import Corpus
-from askfit.data.designs import uniform
 from askfit.data.jsonl import read_test_file
 from askfit.progress import Progress
 from askfit.quosr.skeletons import draw_skeleton
@@ -58,7 +57,7 @@ def _draw(rng: np.random.Generator, settings: QuosrCorpus, rows: int, scoring: i
     spread = settings.constant_range
     skeleton = draw_skeleton(rng, settings.max_depth, spread, settings.max_characters)
     constants = rng.uniform(-spread, spread, (rows, skeleton.count("C")))
-    x = uniform(rng, (rows, settings.points, 1), settings.x_limit)
+    x = rng.uniform(-settings.x_limit, settings.x_limit, (rows, settings.points, 1))
     x_score = rng.uniform(settings.x_limit, settings.score_limit, (rows, scoring, 1))
     x_score *= rng.choice([-1, 1], x_score.shape)
     return Corpus.of([skeleton] * rows, [skeleton] * rows, x, constants, x_score)

@@ -1,37 +1,35 @@
 """A corpus measured again under a design."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from askfit.data.corpus import Corpus
-from askfit.data.designs import DESIGNS
+from askfit.data.experiment import Design, run_experiment
 from askfit.data.parquet import count_rows, read_chunks
-from askfit.expr.program import Functions
 from askfit.progress import Progress
-from askfit.seeds import derive_seed, random_stream
+from askfit.seeds import derive_seed
 from askfit.settings.quosr import QuosrCorpus
 
-# Given the functions, a fixed design's x and a seed, returns the x to use.
-Policy = Callable[[Functions, np.ndarray, int], np.ndarray]
+ROWS_AT_ONCE = 256  # a query network holds a latent vector for every point of every row
 
 
 def measure(
-    expressions: Sequence[Path],
-    design: str,
-    settings: QuosrCorpus,
-    seed: int,
-    policy: Policy | None = None,
+    expressions: Sequence[Path], design: Design, settings: QuosrCorpus, seed: int
 ) -> Iterator[Corpus]:
     """Every row is kept: a point with no finite answer still costs a point, and is masked later."""
     progress, done = Progress("row", count_rows(*expressions)), 0
-    rng = random_stream(seed, design)
     for chunk in read_chunks(*expressions):
-        x = DESIGNS[design](rng, (len(chunk), settings.points, 1), settings.x_limit)
-        if policy:
-            x = policy(chunk.functions, x, derive_seed(seed, "policy", done))
-        yield replace(chunk, x=x, y=chunk.functions(x))
+        parts = []
+        for start in range(0, len(chunk), ROWS_AT_ONCE):
+            functions, own = (
+                chunk.functions[start : start + ROWS_AT_ONCE],
+                derive_seed(seed, done + start),
+            )
+            parts.append(run_experiment(design, functions, settings.points, settings.x_limit, own))
+        x, y = map(np.concatenate, zip(*parts, strict=True))
+        yield replace(chunk, x=x, y=y)
         done += len(chunk)
         progress.update(done)

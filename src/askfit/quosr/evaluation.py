@@ -1,7 +1,6 @@
-"""Scoring SymbolicGPT under the `paper` and `tuned` protocols."""
+"""SymbolicGPT's `paper` and `tuned` protocols. Each is given points, and nothing of the truth."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -9,23 +8,18 @@ import torch
 from torch import Tensor
 
 from askfit.data.corpus import Corpus
-from askfit.data.designs import distinct_x
-from askfit.expr.infix import parse, to_text
-from askfit.expr.program import evaluate
 from askfit.expr.skeleton import canonical_skeleton
 from askfit.expr.tree import Node
-from askfit.metrics import errors
 from askfit.nets.equation_net import EquationNet
 from askfit.nets.pointnet import as_points
-from askfit.progress import Progress
-from askfit.quosr.symbolicgpt import read_skeleton
+from askfit.quosr.notation import notation_of
+from askfit.quosr.scoring import score_fits
 from askfit.regress.beam import distinct_candidates
-from askfit.regress.constants import Fit, best_fit, fit_bfgs
+from askfit.regress.constants import Fit, best_fit, fit_bfgs, fit_random_starts
 from askfit.regress.decoding import nucleus, write_texts
-from askfit.seeds import derive_seed, random_stream
+from askfit.seeds import derangement, derive_seed, random_stream
 from askfit.settings.quosr import Protocols
 
-Fits = Iterator[Fit | None]
 CASES_PER_SEARCH = 128
 
 
@@ -37,72 +31,47 @@ def evaluate_symbolicgpt(
     With `shuffled`, the network reads another case's points while constants are still fitted to
     the right ones. That control shows what guessing common skeletons achieves.
     """
-    points = as_points(cases.x, cases.y)
+    x, y = cases.x, cases.y
+    points = as_points(x, y)
     if shuffled:
-        points = points[_derangement(len(cases), seed)]
-    # A padded scoring point has no truth, even where the function is a constant.
-    truth = np.where(np.isnan(cases.x_score[..., 0]), np.nan, cases.functions(cases.x_score))
-    distinct = distinct_x(cases.x[..., 0])
-    rows = []
-    for protocol, regress in [("paper", paper_protocol), ("tuned", tuned_protocol)]:
-        progress = Progress(f"{protocol} protocol, case", len(cases))
-        for case, fit in enumerate(regress(network, points, cases.x, cases.y, settings, seed)):
-            scores = _score(fit, cases.target[case], cases.x_score[case], truth[case])
-            rows.append({"protocol": protocol, "case": case, "distinct_x": distinct[case]} | scores)
-            progress.update(case + 1)
-    return pd.DataFrame(rows).assign(regressor="symbolicgpt", points=cases.x.shape[1], noise=0.0)
+        points = points[torch.from_numpy(derangement(len(cases), seed, "shuffle"))]
+    fits = {
+        "paper": sample_and_fit(network, points, x, y, settings.nucleus, seed),
+        "tuned": search_and_fit(network, points, x, y, settings.candidates, settings.starts, seed),
+    }
+    return pd.concat(
+        [score_fits(cases, fits[name], "symbolicgpt", name) for name in fits], ignore_index=True
+    )
 
 
-def paper_protocol(
-    network: EquationNet,
-    points: Tensor,
-    x: np.ndarray,
-    y: np.ndarray,
-    settings: Protocols,
-    seed: int,
-) -> Fits:
+def sample_and_fit(
+    network: EquationNet, points: Tensor, x: np.ndarray, y: np.ndarray, mass: float, seed: int
+) -> Iterator[Fit | None]:
+    read = notation_of(network.vocabulary).read
     generator = torch.Generator(network.device).manual_seed(derive_seed(seed, "nucleus"))
-    for case, text in enumerate(write_texts(network, points, nucleus(settings.nucleus, generator))):
-        skeleton = read_skeleton(text)
+    for case, text in enumerate(write_texts(network, points, nucleus(mass, generator))):
+        skeleton = read(text)
         yield skeleton and fit_bfgs(skeleton, x[case], y[case])
 
 
-def tuned_protocol(
+def search_and_fit(
     network: EquationNet,
     points: Tensor,
     x: np.ndarray,
     y: np.ndarray,
-    settings: Protocols,
+    candidates: int,
+    starts: int,
     seed: int,
-) -> Fits:
-    for start in range(0, len(points), CASES_PER_SEARCH):
-        some = points[start : start + CASES_PER_SEARCH]
-        candidates = distinct_candidates(network, some, settings.candidates, _meaning)
-        for case, texts in enumerate(candidates, start):
-            skeletons = filter(None, map(read_skeleton, texts))
+    method: Callable[..., Fit] = fit_random_starts,
+) -> Iterator[Fit | None]:
+    read = notation_of(network.vocabulary).read
+
+    def meaning(text: str) -> Node | None:
+        skeleton = read(text)
+        return skeleton and canonical_skeleton(skeleton)
+
+    for first in range(0, len(points), CASES_PER_SEARCH):
+        found = distinct_candidates(network, points[first:][:CASES_PER_SEARCH], candidates, meaning)
+        for case, texts in enumerate(found, first):
             rng = random_stream(seed, "starts", case)
-            yield best_fit(skeletons, x[case], y[case], settings.starts, rng)
-
-
-def _meaning(text: str) -> Node | None:
-    skeleton = read_skeleton(text)
-    return skeleton and canonical_skeleton(skeleton)
-
-
-def _score(fit: Fit | None, target: str, x_score: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
-    predicted = evaluate(fit.skeleton, x_score, fit.constants) if fit else truth * np.nan
-    true_skeleton = canonical_skeleton(parse(target))
-    return {
-        "target": target,
-        "predicted": to_text(fit.skeleton) if fit else "",
-        "constants": fit.constants if fit else np.empty(0),
-        "solved": errors.solved(truth, predicted),
-        "r2": errors.r2(truth, predicted),
-        "skeleton_match": fit is not None and canonical_skeleton(fit.skeleton) == true_skeleton,
-    }
-
-
-def _derangement(count: int, seed: int) -> Tensor:
-    """A random order in which no case keeps its place."""
-    cycle = random_stream(seed, "shuffle").permutation(count)
-    return torch.from_numpy(np.roll(cycle, 1)[cycle.argsort()])
+            yield best_fit(filter(None, map(read, texts)), x[case], y[case], starts, rng, method)

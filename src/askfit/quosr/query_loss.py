@@ -5,25 +5,42 @@ from torch import Tensor
 from torch.nn import functional
 
 
-def pairwise_kl(beliefs: Tensor) -> Tensor:
-    """KL(i || j) for all pairs of diagonal Gaussians: (n, 2 * latent) to (n, n)."""
-    mean, log_variance = beliefs.chunk(2, dim=-1)
-    precision = (-log_variance).exp()
+def pairwise_kl(first: Tensor, second: Tensor) -> Tensor:
+    """KL(first i || second j) of diagonal Gaussians: (n, 2 * latent), (m, 2 * latent) to (n, m)."""
+    (mean, log_variance), (other_mean, other_log_variance) = first.chunk(2, -1), second.chunk(2, -1)
+    precision = (-other_log_variance).exp()
     moments = torch.cat([log_variance.exp() + mean**2, -2 * mean], dim=-1)
-    cross = moments @ torch.cat([precision, mean * precision], dim=-1).T
-    of_j = (mean**2 * precision + log_variance).sum(dim=-1)
-    of_i = (log_variance + 1).sum(dim=-1)
-    return (cross + of_j - of_i[:, None]) / 2
+    cross = moments @ torch.cat([precision, other_mean * precision], dim=-1).T
+    of_second = (other_mean**2 * precision + other_log_variance).sum(dim=-1)
+    return (cross + of_second - (log_variance + 1).sum(dim=-1)[:, None]) / 2
 
 
-def info_nce(beliefs: Tensor, temperature: float) -> Tensor:
-    """Rows 2i and 2i + 1 are two inquiries into one function, and should find each other.
+def pairwise_cosine(first: Tensor, second: Tensor) -> Tensor:
+    """Eq. 18: between the means and standard deviations, joined."""
 
-    Similarity is minus KL. Eq. 11 omits the sign, which would push each pair apart.
+    def direction(beliefs: Tensor) -> Tensor:
+        mean, log_variance = beliefs.chunk(2, dim=-1)
+        return functional.normalize(torch.cat([mean, (log_variance / 2).exp()], dim=-1), dim=-1)
+
+    return direction(first) @ direction(second).T
+
+
+def info_nce(
+    beliefs: Tensor, expressions: Tensor | None, similarity: str, temperature: float
+) -> Tensor:
+    """Belief i should find expression i (eq. 2), or without expressions, its twin (eq. 12).
+
+    Twins are rows 2i and 2i + 1. The similarity `kl` is minus KL: eq. 11 omits the sign, which
+    would push each pair apart.
     """
-    similarity = (-pairwise_kl(beliefs) / temperature).fill_diagonal_(-torch.inf)
-    partner = torch.arange(len(beliefs), device=beliefs.device) ^ 1
-    return functional.cross_entropy(similarity, partner)
+    others = beliefs if expressions is None else expressions
+    scores = (
+        -pairwise_kl(beliefs, others) if similarity == "kl" else pairwise_cosine(beliefs, others)
+    )
+    scores, own = scores / temperature, torch.arange(len(beliefs), device=beliefs.device)
+    if expressions is None:
+        return functional.cross_entropy(scores.fill_diagonal_(-torch.inf), own ^ 1)
+    return functional.cross_entropy(scores, own)
 
 
 def repulsion(x: Tensor, width: float) -> Tensor:

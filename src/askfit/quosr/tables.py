@@ -1,22 +1,19 @@
-"""The QUOSR study's result tables."""
+"""The QUOSR study's summaries."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
-from askfit.data.corpus import Corpus
 from askfit.expr.infix import parse
 from askfit.expr.skeleton import canonical_skeleton
 from askfit.metrics.intervals import Statistic
 from askfit.metrics.summary import summarise
 
 METRICS: dict[str, Statistic] = dict.fromkeys(
-    ["solved", "r2", "skeleton_match", "distinct_x"], "mean"
+    ["solved", "r2", "isclose", "skeleton_match", "distinct_x"], "mean"
 )
-EXAMPLES = 4
-CURVE_POINTS = 400
-HISTOGRAM_BINS = 30
+CONTROLS = ("_shuffled", "_misled")  # an arm's control has its name, with one of these endings
 
 
 def mark_seen(cases: pd.DataFrame, training_skeletons: Iterable[str]) -> pd.DataFrame:
@@ -26,51 +23,22 @@ def mark_seen(cases: pd.DataFrame, training_skeletons: Iterable[str]) -> pd.Data
 
 
 def summarise_quosr(cases: pd.DataFrame) -> pd.DataFrame:
-    """Each arm is paired with `uniform`, and `uniform` with its control on shuffled inputs."""
     by_skeleton = cases.assign(subset=np.where(cases["seen"], "seen", "unseen"))
     rows = pd.concat([cases.assign(subset="all"), by_skeleton], ignore_index=True)
-    comparisons = [(arm, "uniform") for arm in set(cases["arm"]) - {"uniform", "uniform_shuffled"}]
     return summarise(
         rows.assign(equation=rows["case"]),
         METRICS,
-        [*comparisons, ("uniform", "uniform_shuffled")],
+        [pair for arm in set(cases["arm"]) for pair in _comparisons(arm)],
         paired_within=["regressor", "protocol"],
         same_seeds=True,
     )
 
 
-def tabulate_queries(datasets: Mapping[str, Corpus], x_limit: float) -> pd.DataFrame:
-    """Where each design measured, as rows of three kinds.
-
-    `density`: y is the density of all points near x. `curve` and `point`: the first few cases
-    whose skeletons differ and are not straight lines, and the points measured on them.
-    """
-    parts = []
-    edges = np.linspace(-x_limit, x_limit, HISTOGRAM_BINS + 1)
-    first = next(iter(datasets.values()))
-    curved = (
-        pd.Series(first.target).drop_duplicates().loc[lambda text: text.str.contains(r"\(|\*\*|/")]
-    )
-    examples = curved.index[:EXAMPLES].tolist()
-    for design, cases in datasets.items():
-        density, _ = np.histogram(cases.x.clip(-x_limit, x_limit), edges, density=True)
-        centres = (edges[1:] + edges[:-1]) / 2
-        parts.append({"kind": "density", "design": design, "x": centres, "y": density})
-        parts += [
-            {
-                "kind": "point",
-                "design": design,
-                "case": case,
-                "x": cases.x[case, :, 0],
-                "y": cases.y[case],
-            }
-            for case in examples
-        ]
-    grid = np.linspace(-x_limit, x_limit, CURVE_POINTS)
-    curves = first.functions[np.array(examples, int)](grid[:, None])
-    parts += [
-        {"kind": "curve", "case": case, "skeleton": first.target[case], "x": grid, "y": curve}
-        for case, curve in zip(examples, curves, strict=True)
-    ]
-    table = pd.concat(map(pd.DataFrame, parts), ignore_index=True)
-    return table.reindex(columns=["kind", "design", "case", "skeleton", "x", "y"])
+def _comparisons(arm: str) -> list[tuple[str, str]]:
+    """Every arm against `uniform` and its own control, and each rival against what it must beat."""
+    if arm.endswith(CONTROLS):
+        return [(arm.rpartition("_")[0], arm)]
+    references = ["uniform"]
+    references += ["query"] * arm.startswith("query_")
+    references += ["chebyshev"] * (arm in ("query", "query_improved"))
+    return [(arm, reference) for reference in references if reference != arm]

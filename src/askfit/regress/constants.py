@@ -1,6 +1,6 @@
 """Fitting a skeleton's constants to points."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 
 from askfit.expr.program import Functions, compile_tree
 from askfit.expr.tree import Node
+from askfit.regress.bfgs import minimise_from_starts
 from askfit.regress.marquardt import fit_from_starts
 
 PERFECT = 1e-24  # squared error over squared y at which fits differ only by rounding
@@ -39,8 +40,13 @@ def fit_bfgs(skeleton: Node, x: np.ndarray, y: np.ndarray) -> Fit:
     return Fit(skeleton, constants, loss(constants)[0])
 
 
-def fit_least_squares(skeleton: Node, x: np.ndarray, y: np.ndarray, starts: np.ndarray) -> Fit:
-    """Levenberg-Marquardt from each row of `starts`. The error is the sum of squares."""
+def fit_least_squares(
+    skeleton: Node, x: np.ndarray, y: np.ndarray, starts: np.ndarray, polish: bool = True
+) -> Fit:
+    """Levenberg-Marquardt from each row of `starts`, and for longer from the best if `polish`.
+
+    The error is the sum of squares.
+    """
     x, y = _known_points(x, y)
     program = compile_tree(skeleton)
     if starts.shape[1] != program.n_constants or not len(starts):
@@ -48,7 +54,9 @@ def fit_least_squares(skeleton: Node, x: np.ndarray, y: np.ndarray, starts: np.n
     starts = np.array(starts, np.float64, order="C")
     linear = linear_constants(skeleton)
     starts = starts[:1] if linear.all() else starts
-    fitted = fit_from_starts(program.code, program.operand, linear, starts, x, y, _perfect(y))
+    fitted = fit_from_starts(
+        program.code, program.operand, linear, starts, x, y, _perfect(y), polish
+    )
     return Fit(skeleton, *fitted)
 
 
@@ -68,18 +76,38 @@ def linear_constants(node: Node) -> np.ndarray:
     return np.concatenate([np.zeros(0, bool), *(m & (i in kept) for i, m in enumerate(masks))])
 
 
+def fit_random_starts(
+    skeleton: Node, x: np.ndarray, y: np.ndarray, starts: int, rng: np.random.Generator
+) -> Fit:
+    size = compile_tree(skeleton).n_constants
+    return fit_least_squares(skeleton, x, y, rng.uniform(-START_RANGE, START_RANGE, (starts, size)))
+
+
+def fit_bfgs_restarts(
+    skeleton: Node, x: np.ndarray, y: np.ndarray, starts: int, rng: np.random.Generator
+) -> Fit:
+    """NeSymReS's way: BFGS on the sum of squares, from standard normal starts."""
+    x, y = _known_points(x, y)
+    code, operand, size = compile_tree(skeleton)
+    guesses = rng.standard_normal((starts, size))
+    return Fit(skeleton, *minimise_from_starts(code, operand, guesses, x, y, _perfect(y)))
+
+
 def best_fit(
-    skeletons: Iterable[Node], x: np.ndarray, y: np.ndarray, starts: int, rng: np.random.Generator
+    skeletons: Iterable[Node],
+    x: np.ndarray,
+    y: np.ndarray,
+    starts: int,
+    rng: np.random.Generator,
+    method: Callable[..., Fit] = fit_random_starts,
 ) -> Fit | None:
     """The best fit wins. Among perfect fits, the fewest constants win, then the first given."""
-    best = None
+    best, perfect = None, _perfect(y)
     for skeleton in sorted(skeletons, key=lambda tree: compile_tree(tree).n_constants):
-        size = compile_tree(skeleton).n_constants
-        guesses = rng.uniform(-START_RANGE, START_RANGE, (starts, size))
-        fit = fit_least_squares(skeleton, x, y, guesses)
+        fit = method(skeleton, x, y, starts, rng)
         if fit.error < (best.error if best else np.inf):
             best = fit
-        if fit.error <= _perfect(y):
+        if fit.error <= perfect:
             break
     return best
 

@@ -38,7 +38,7 @@ def decode(
 
     A member that `give_up` picks out has all its sequences cut off where they are.
     """
-    members, sets, _ = summary.shape
+    members, sets = summary.shape[:2]
     device = summary.device
     written = torch.full((members, sets, network.shape.context), END, device=device)
     # Which members, and which of each one's sets, are still being decoded.

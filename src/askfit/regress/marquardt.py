@@ -3,11 +3,11 @@
 import numpy as np
 from numba import njit
 
-from askfit.expr.kernel import SOURCE_DIGEST, backward, forward
+from askfit.expr.kernel import SOURCE_DIGEST, backward, residual_sum, squared_error
 from askfit.expr.operators import CONST
 
-MAX_EVALUATIONS = 100
-STALLED = 1e-6  # a step that gains a smaller share of the error ends the descent
+# The most evaluations, and the share of the error that a step must gain for a descent to go on.
+SEARCH, POLISH = (100, 1e-6), (400, 1e-10)
 
 
 @njit(cache=True, error_model="numpy")
@@ -19,16 +19,21 @@ def fit_from_starts(
     x: np.ndarray,
     y: np.ndarray,
     good_enough: float,
+    polish: bool,
     source: str = SOURCE_DIGEST,
 ) -> tuple[np.ndarray, float]:
     """The best constants and their sum of squares. Stops at the first start that is good enough."""
     best, least = starts[0].copy(), np.inf
     for start in starts:
-        constants, error = _descend(code, operand, linear, start, x, y, good_enough)
+        constants, error = _descend(code, operand, linear, start, x, y, good_enough, SEARCH)
         if error < least:
             best, least = constants, error
         if least <= good_enough:
             break
+    if polish and good_enough < least < np.inf:
+        constants, error = _descend(code, operand, linear, best, x, y, good_enough, POLISH)
+        if error < least:
+            best, least = constants, error
     return best, least
 
 
@@ -41,6 +46,7 @@ def _descend(
     x: np.ndarray,
     y: np.ndarray,
     good_enough: float,
+    patience: tuple[int, float],
 ) -> tuple[np.ndarray, float]:
     size = len(start)
     value, slope = np.empty((len(code), len(y))), np.zeros((len(code), len(y)))
@@ -48,7 +54,7 @@ def _descend(
     curvature, factor = np.empty((size, size)), np.empty((size, size))
     gradient, step, scale = np.empty(size), np.empty(size), np.zeros(size)
     constants, trial = start.copy(), start.copy()
-    error = _squared_error(code, operand, constants, x, y, value)
+    error = squared_error(code, operand, constants, x, y, value)
     if linear.any() and error < np.inf:
         # First solve for the linear constants alone, or the others would bend to make up for them.
         backward(code, operand, value, slope)
@@ -59,9 +65,9 @@ def _descend(
         scale[:] = 0
         if np.isfinite(step).all():
             constants += step
-            error = _squared_error(code, operand, constants, x, y, value)
+            error = squared_error(code, operand, constants, x, y, value)
     damping, growth, moved = 1e-2, 2.0, True
-    for _ in range(MAX_EVALUATIONS):
+    for _ in range(patience[0]):
         if not good_enough < error < np.inf or damping > 1e12:
             break
         if moved:
@@ -75,12 +81,12 @@ def _descend(
         for i in range(size):
             trial[i] = constants[i] + step[i]
             promised += step[i] * (gradient[i] + damping * scale[i] * step[i])
-        gain = error - _squared_error(code, operand, trial, x, y, value)
+        gain = error - squared_error(code, operand, trial, x, y, value)
         moved = gain > 0  # false for NaN too
         if moved:
             constants, trial = trial, constants
-            stalled = gain < STALLED * error and damping < 1
-            error = _residual_sum(value[-1], y)
+            stalled = gain < patience[1] * error and damping < 1
+            error = residual_sum(value[-1], y)
             if stalled:
                 break
             damping = max(damping * max(0.1, 1 - (2 * gain / promised - 1) ** 3), 1e-15)
@@ -89,27 +95,6 @@ def _descend(
             damping *= growth
             growth *= 2
     return constants, error
-
-
-@njit(error_model="numpy")
-def _squared_error(
-    code: np.ndarray,
-    operand: np.ndarray,
-    constants: np.ndarray,
-    x: np.ndarray,
-    y: np.ndarray,
-    value: np.ndarray,
-) -> float:
-    forward(code, operand, constants, x, value)
-    return _residual_sum(value[-1], y)
-
-
-@njit(error_model="numpy")
-def _residual_sum(predicted: np.ndarray, y: np.ndarray) -> float:
-    total = 0.0
-    for p in range(len(y)):
-        total += (y[p] - predicted[p]) ** 2
-    return total
 
 
 @njit(error_model="numpy", fastmath={"reassoc", "contract"})

@@ -48,6 +48,12 @@ class Network(Section):
         return self
 
 
+class SetNetwork(Network):
+    induced_blocks: PositiveInt
+    inducing_points: PositiveInt
+    pooled: PositiveInt
+
+
 class Training(Section):
     epochs: PositiveFloat
     batch_size: AtLeastTwo

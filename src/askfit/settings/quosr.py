@@ -1,17 +1,21 @@
 """The `quosr` section. `config.yaml` explains each key."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
+    ValidationError,
     field_validator,
     model_validator,
 )
 
-from askfit.settings.base import AtLeastTwo, Network, Section, Training
+from askfit.settings.base import AtLeastTwo, Network, Section, SetNetwork, Training
+
+Name = Annotated[str, Field(pattern="^[a-z][a-z0-9_]*$")]
+Noise = Annotated[float, Field(ge=0, le=1)]
 
 
 class QuosrCorpus(Section):
@@ -45,6 +49,12 @@ class Query(Training):
     repulsion: NonNegativeFloat
     repulsion_width: PositiveFloat
     slope_clip: NonNegativeFloat
+    intersection: Literal["attention", "mean", "max"]
+    similarity: Literal["kl", "cosine"]
+    representation: Literal["data", "expr"]
+    strategy: Literal["distribution", "set", "point"]
+    encoder_width: Annotated[int, Field(gt=0, multiple_of=8)]
+    encoder_blocks: PositiveInt
 
 
 class SymbolicGpt(Network):
@@ -59,37 +69,108 @@ class Protocols(Section):
 
 class QuosrTest(Protocols):
     cases: AtLeastTwo
+    fewer_points: Annotated[tuple[AtLeastTwo, ...], Field(min_length=1)]
     file: Annotated[str, Field(min_length=1)] | None
+
+
+class Nesymres(Section):
+    model: SetNetwork
+    budget: PositiveFloat
+    learning_rate: PositiveFloat
+    beams: PositiveInt
+    starts: PositiveInt
+
+
+class Controls(Section):
+    skeletons: PositiveInt
+    starts: PositiveInt
+    true_starts: PositiveInt
+
+
+class Budgets(Section):
+    skeletons: PositiveInt
+    points: Annotated[tuple[AtLeastTwo, ...], Field(min_length=1)]
+    noise: Annotated[tuple[Noise, ...], Field(min_length=1)]
+    cases: AtLeastTwo
+    focus_points: AtLeastTwo
+    focus_noise: Noise
+
+
+class Improved(Training):
+    hidden: PositiveInt
+    exploration: PositiveFloat
+    validation: AtLeastTwo
 
 
 class Quosr(Section):
     seeds: PositiveInt
-    designs: tuple[Literal["uniform", "normal", "query"], ...]
+    designs: tuple[Name, ...]
+    ablation_seeds: PositiveInt
+    ablations: tuple[Name, ...]
+    ablate_on_file: bool
     corpus: QuosrCorpus
     query: Query
+    variants: dict[Name, dict[str, Any]]
     model: SymbolicGpt
     pretrain: Training
     finetune: Training
     test: QuosrTest
+    nesymres: Nesymres
+    controls: Controls
+    budgets: Budgets
+    improved: Improved
+
+    def query_of(self, arm: str) -> Query | None:
+        """The settings of an arm's query network, if it has one."""
+        if arm in self.variants:
+            return Query(**dict(self.query) | self.variants[arm])
+        return self.query if arm == "query" else None
+
+    def nesymres_training(self, stage: Training) -> Training:
+        epochs, rate = stage.epochs * self.nesymres.budget, self.nesymres.learning_rate
+        return stage.model_copy(update={"epochs": epochs, "learning_rate": rate})
+
+    @field_validator("designs", "ablations")
+    @classmethod
+    def _order_is_free(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted(set(names)))
 
     @field_validator("designs")
     @classmethod
-    def _uniform_is_the_reference(cls, designs: tuple[str, ...]) -> tuple[str, ...]:
-        if "uniform" not in designs:
-            raise ValueError("must include uniform, which the others are compared with")
-        return tuple(sorted(set(designs)))
+    def _the_references_are_there(cls, designs: tuple[str, ...]) -> tuple[str, ...]:
+        if not {"uniform", "query"} <= set(designs):
+            raise ValueError("must include uniform and query, which the others are compared with")
+        return designs
+
+    @model_validator(mode="after")
+    def _variants_are_queries(self) -> Self:
+        for name in self.variants:
+            try:
+                self.query_of(name)
+            except ValidationError as error:
+                fault = error.errors()[0]
+                reason = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
+                raise ValueError(f"variants.{name}.{fault['loc'][0]}: {reason}") from None
+        for name in self.ablations:
+            if name not in self.variants or name in self.designs:
+                raise ValueError(f"ablations: {name} must be in variants, and not in designs")
+        return self
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
-        points, step = self.corpus.points, self.query.points_per_step
-        if points % step or points == step:
-            raise ValueError(
-                f"corpus.points ({points}) must be a multiple of query.points_per_step ({step}), "
-                "and larger"
-            )
-        if self.model.context <= self.corpus.max_characters:
-            raise ValueError(
-                f"model.context ({self.model.context}) must exceed corpus.max_characters "
-                f"({self.corpus.max_characters})"
-            )
+        points = self.corpus.points
+        for query in filter(None, map(self.query_of, ["query", *self.variants])):
+            if query.points_per_step >= points:
+                raise ValueError(
+                    f"corpus.points ({points}) must exceed query.points_per_step "
+                    f"({query.points_per_step})"
+                )
+        for key, model in {"model": self.model, "nesymres.model": self.nesymres.model}.items():
+            if model.context <= self.corpus.max_characters:
+                raise ValueError(
+                    f"{key}.context ({model.context}) must exceed corpus.max_characters "
+                    f"({self.corpus.max_characters})"
+                )
+        if any(fewer >= points for fewer in self.test.fewer_points):
+            raise ValueError(f"test.fewer_points must all be below corpus.points ({points})")
         return self

@@ -6,7 +6,6 @@ from functools import lru_cache
 import numpy as np
 
 from askfit.data.corpus import Corpus
-from askfit.data.designs import uniform
 from askfit.expr.infix import to_text
 from askfit.expr.program import Functions, evaluate
 from askfit.expr.tree import Node
@@ -69,7 +68,9 @@ def generate(
         target=[to_prefix(tree) for tree, _ in pairs],
         form=[to_text(tree) for tree, _ in pairs],
         x=np.stack([x for _, x in pairs]),
-        x_score=uniform(fresh, (len(pairs), scoring, 1), 2 * settings.x_limit),
+        x_score=fresh.uniform(
+            -2 * settings.x_limit, 2 * settings.x_limit, (len(pairs), scoring, 1)
+        ),
     )
 
 
@@ -89,4 +90,4 @@ def _draw_pairs(
 
 
 def _draw_x(rng: np.random.Generator, settings: SrneCorpus) -> np.ndarray:
-    return uniform(rng, (1, settings.points, 1), settings.x_limit)[0]
+    return rng.uniform(-settings.x_limit, settings.x_limit, (settings.points, 1))

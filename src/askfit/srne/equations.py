@@ -1,16 +1,14 @@
 """SRNE's equations: their prefix tokens, their random generator and the five benchmarks."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from askfit.expr.infix import parse
 from askfit.expr.operators import OPERATORS
+from askfit.expr.prefix import PrefixNotation
 from askfit.expr.tree import Node, X, apply, number
 
 OPERATOR_WORDS = ("add", "mul", "pow", "sin", "cos", "exp", "log")
 LEAVES = {"x": X, "2": number(2), "3": number(3), "4": number(4)}
-WORDS = (*OPERATOR_WORDS, *LEAVES)
 
 OPERATOR_CHANCE = 0.3
 VARIABLE_CHANCE = 0.75
@@ -27,26 +25,8 @@ BENCHMARKS = tuple(
     ]
 )
 
-_LEAF_WORDS = {leaf: word for word, leaf in LEAVES.items()}
-
-
-def to_prefix(tree: Node) -> str:
-    return " ".join(_LEAF_WORDS.get(node, node.op) for node in tree.walk())
-
-
-def read_prefix(text: str) -> Node | None:
-    """None unless the words make exactly one complete tree."""
-    words = iter(text.split())
-    tree = _read_node(words)
-    return None if next(words, None) else tree
-
-
-def _read_node(words: Iterator[str]) -> Node | None:
-    word = next(words, "")
-    if word not in OPERATOR_WORDS:
-        return LEAVES.get(word)
-    args = [_read_node(words) for _ in range(OPERATORS[word].arity)]
-    return apply(word, *filter(None, args)) if all(args) else None
+_NOTATION = PrefixNotation(OPERATOR_WORDS, LEAVES)
+WORDS, to_prefix, read_prefix = _NOTATION.words, _NOTATION.write, _NOTATION.read
 
 
 def draw_equation(rng: np.random.Generator) -> Node:

@@ -31,6 +31,14 @@ def test_values_and_derivatives_match_sympy(tree):
         np.testing.assert_allclose(row, theirs, rtol=1e-7, atol=1e-7)
 
 
+@given(trees())
+def test_the_unrolled_path_for_three_points_gives_the_same_numbers(tree):
+    rng = np.random.default_rng(0)
+    functions, x = Functions.of([tree], rng.uniform(0.2, 2, (1, 8))), rng.uniform(0.2, 2, (4, 2))
+    for three, four in zip(*map(functions.with_derivatives, (x[:3], x)), strict=True):
+        np.testing.assert_allclose(three, four[:, :3], rtol=1e-12)
+
+
 def test_rows_keep_their_own_form_and_constants():
     functions = Functions.of(["C*x1", "x1+C*C", "C*x1"], np.array([[2, np.nan], [3, 4], [5, 0]]))
     x = np.array([[1.0], [2.0]])

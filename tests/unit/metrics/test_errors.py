@@ -46,3 +46,9 @@ def test_huge_values_do_not_overflow_into_a_good_score():
 def test_exact_is_relative_to_the_spread():
     assert errors.exact(Y, Y + 1e-6, spread=2)
     assert not errors.exact(Y, Y + 1e-6, spread=0.5)
+
+
+@pytest.mark.parametrize(("wrong", "close"), [(1, True), (2, False)])
+def test_isclose_forgives_one_point_in_thirty(wrong, close):
+    y = np.arange(1.0, 31)
+    assert errors.isclose(y, y * np.where(y <= wrong, 2, 1.04)) == close

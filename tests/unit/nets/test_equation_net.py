@@ -7,7 +7,7 @@ from askfit.nets.packing import PADDING, pack
 from askfit.nets.pointnet import as_points
 from askfit.nets.vocabulary import END, START
 from askfit.quosr.corpus import held_out_rows
-from askfit.quosr.symbolicgpt import new_symbolicgpt, skeleton_objective
+from askfit.quosr.regressors import new_symbolicgpt, skeleton_objective
 from askfit.regress.supervised import Supervised
 from askfit.regress.training import descend, make_optimizer
 from askfit.srne.pretraining import VOCABULARY

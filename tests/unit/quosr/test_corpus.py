@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 
 from askfit.data.corpus import Corpus
+from askfit.data.experiment import fixed_design
 from askfit.data.parquet import write_dataset
 from askfit.expr.infix import parse
 from askfit.quosr.corpus import external_rows, held_out_rows, training_rows
 from askfit.quosr.datasets import measure
-from askfit.quosr.symbolicgpt import VOCABULARIES, read_skeleton
+from askfit.quosr.notation import CHARACTERS, PREFIX, SYMBOLS
 
 
 @pytest.fixture(scope="module")
@@ -45,18 +46,18 @@ def test_a_straight_line_is_the_commonest_skeleton(cases):
     assert skeletons[counts.argmax()] == "C*x1+C"
 
 
-@pytest.mark.parametrize("vocabulary", VOCABULARIES.values(), ids=VOCABULARIES)
-def test_every_skeleton_survives_its_tokens(cases, vocabulary):
+@pytest.mark.parametrize("notation", [CHARACTERS, SYMBOLS, PREFIX])
+def test_every_skeleton_survives_its_tokens(cases, notation):
     for skeleton in cases.target:
-        tokens = vocabulary.encode(skeleton.replace("softlog", "log"))
-        assert read_skeleton(vocabulary.decode(tokens)) == parse(skeleton)
+        tokens = notation.vocabulary.encode(notation.write(skeleton))
+        assert notation.read(notation.vocabulary.decode(tokens)) == parse(skeleton)
 
 
 def test_every_design_gets_the_same_functions_even_at_a_pole(paper, tmp_path):
     rows = [{"EQ": "2/x1", "Skeleton": "C/x1", "XT": xt, "YT": [0]} for xt in ([4, 5], [3, 4, 5])]
     (tmp_path / "t").write_text("\n".join(map(json.dumps, rows)))
     write_dataset(tmp_path / "d", [external_rows(tmp_path / "t")], {})
-    (normal,) = measure([tmp_path / "d"], "normal", paper.quosr.corpus, 0)
-    (stuck,) = measure([tmp_path / "d"], "uniform", paper.quosr.corpus, 0, lambda f, x, s: 0 * x)
+    (normal,) = measure([tmp_path / "d"], fixed_design("normal"), paper.quosr.corpus, 0)
+    (stuck,) = measure([tmp_path / "d"], lambda *_: np.zeros((2, 30, 1)), paper.quosr.corpus, 0)
     np.testing.assert_allclose(normal.y, 2 / normal.x[..., 0])
     assert stuck.y.shape == (2, 30) and np.isinf(stuck.y).all()

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from askfit.data.corpus import Corpus
+from askfit.quosr.controls import evaluate_controls
 from askfit.quosr.evaluation import evaluate_symbolicgpt
-from askfit.quosr.symbolicgpt import new_symbolicgpt, train_symbolicgpt
+from askfit.quosr.nesymres import evaluate_nesymres, new_nesymres
+from askfit.quosr.regressors import new_symbolicgpt, train_regressor
 from askfit.quosr.tables import mark_seen
 from support.networks import CPU
 
@@ -25,7 +27,7 @@ def score(tiny):
     settings = tiny.quosr
     network = new_symbolicgpt(settings.model.model_copy(update={"width": 16}), 0, CPU)
     data = lines_and_parabolas(400, seed=0), lines_and_parabolas(20, seed=2)
-    train_symbolicgpt(network, *data, settings.pretrain, 0)
+    train_regressor(network, *data, settings.pretrain, 0)
     return lambda cases, **control: evaluate_symbolicgpt(
         network, cases, settings.test, 0, **control
     )
@@ -61,3 +63,20 @@ def test_a_case_with_no_answers_stays_in_the_table_as_a_failure(score):
 def test_seen_means_the_same_skeleton_in_any_spelling(score):
     table = mark_seen(score(CASES[:2]), ["C+x1*C"])
     assert table["seen"].tolist() == [True, False] * 2
+
+
+def test_nesymres_learns_to_tell_the_skeletons_apart(tiny):
+    network = new_nesymres(tiny.quosr.nesymres.model.model_copy(update={"width": 16}), 0, CPU)
+    data = lines_and_parabolas(800, seed=0), lines_and_parabolas(20, seed=2)
+    settings = tiny.quosr.pretrain.model_copy(update={"learning_rate": 0.005})
+    train_regressor(network, *data, settings, 0)
+    table = evaluate_nesymres(network, CASES, beams=1, starts=2, seed=0)
+    assert (table[["solved", "isclose", "skeleton_match"]].mean() > 0.9).all()
+
+
+def test_the_floor_knows_only_common_skeletons_and_the_ceiling_the_true_one(tiny):
+    table = evaluate_controls(CASES, {"C*x1+C": 9}, tiny.quosr.controls, 0)
+    assert table.groupby("regressor")["solved"].mean().to_dict() == {
+        "commonest": 0.5,
+        "true_skeleton": 1,
+    }

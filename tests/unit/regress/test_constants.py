@@ -3,7 +3,13 @@ import pytest
 
 from askfit.expr.infix import parse
 from askfit.expr.program import evaluate
-from askfit.regress.constants import best_fit, fit_bfgs, fit_least_squares, linear_constants
+from askfit.regress.constants import (
+    best_fit,
+    fit_bfgs,
+    fit_bfgs_restarts,
+    fit_least_squares,
+    linear_constants,
+)
 
 X = np.linspace(-3, 3, 30)[:, None]
 
@@ -56,3 +62,11 @@ def test_nothing_fits_when_no_skeleton_is_finite():
 )
 def test_one_factor_of_each_term_is_solved_for_directly(text, linear):
     assert linear_constants(parse(text)).tolist() == [digit == "1" for digit in linear]
+
+
+@pytest.mark.parametrize("text", ["C*x1**2+C*x1+C", "C*exp(C*x1)+C", "C*sin(C*x1)+C"])
+def test_compiled_bfgs_reaches_the_least_squares_minimum(text):
+    tree, rng, truth = parse(text), np.random.default_rng(0), np.array([1.2, 0.9, -0.5])
+    y = evaluate(tree, X, truth) + 0.05 * rng.standard_normal(30)
+    least = fit_least_squares(tree, X, y, truth[None]).error
+    assert fit_bfgs_restarts(tree, X, y, 10, rng).error == pytest.approx(least, rel=1e-6)

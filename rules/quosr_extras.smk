@@ -1,0 +1,85 @@
+rule train_policy:
+    input:
+        train=expressions("quosr", "train"),
+        validation=expressions("quosr", "validation"),
+        counts=SKELETON_COUNTS,
+    output:
+        model=MODELS + "/policy/seed{seed}.safetensors",
+        curve=TABLES + "/curves/policy/seed{seed}.csv",
+    log:
+        LOGS + "/train_policy/seed{seed}.log",
+    benchmark:
+        BENCHMARKS + "/train_policy/seed{seed}.tsv"
+    resources:
+        **compute(resume="policy/seed{seed}", device="cpu"),
+        mem_mb=per_attempt(4000),
+        runtime=per_attempt(120),
+    params:
+        recipe=recipe(
+            "train_policy",
+            seed="policy {seed}",
+            corpus=quosr.corpus,
+            improved=quosr.improved,
+            condition=(quosr.budgets.focus_points, quosr.budgets.focus_noise),
+            skeletons=quosr.budgets.skeletons,
+        ),
+    script:
+        "../workflow/scripts/train_policy.py"
+
+
+rule evaluate_under_noise:
+    input:
+        asker=asker_of,
+        cases=expressions("quosr", "generated"),
+        counts=SKELETON_COUNTS,
+    output:
+        QUOSR_CASES + "/library/{arm}/seed{seed}-{test_set}.parquet",
+    log:
+        LOGS + "/evaluate_under_noise/{arm}-seed{seed}-{test_set}.log",
+    benchmark:
+        BENCHMARKS + "/evaluate_under_noise/{arm}-seed{seed}-{test_set}.tsv"
+    resources:
+        **compute(device="cpu"),
+        mem_mb=per_attempt(4000),
+        runtime=per_attempt(60),
+    params:
+        recipe=recipe(
+            "evaluate_under_noise",
+            seed="noise {seed} {test_set}",
+            x_limit=quosr.corpus.x_limit,
+            skeletons=quosr.budgets.skeletons,
+            conditions=noise_conditions,
+            cases=lambda wildcards: quosr.budgets.cases if wildcards.test_set == "sweep" else None,
+        ),
+    script:
+        "../workflow/scripts/evaluate_under_noise.py"
+
+
+rule summarise_noise:
+    input:
+        cases=[
+            *expand(
+                rules.evaluate_under_noise.output,
+                arm=NOISE_ARMS,
+                seed=QUOSR_SEEDS,
+                test_set="generated",
+            ),
+            *expand(
+                rules.evaluate_under_noise.output,
+                arm=[*quosr.designs, "query_improved"],
+                seed=0,
+                test_set="sweep",
+            ),
+        ],
+        counts=SKELETON_COUNTS,
+        extras=[],
+    output:
+        cases=TABLES + "/quosr_noise_cases.parquet",
+        summary=NOISE_SUMMARY,
+    log:
+        LOGS + "/summarise_noise.log",
+    localrule: True
+    params:
+        recipe=recipe("summarise_quosr"),
+    script:
+        "../workflow/scripts/summarise_quosr.py"

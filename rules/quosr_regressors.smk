@@ -1,0 +1,203 @@
+rule pretrain_symbolicgpt:
+    input:
+        train=expressions("quosr", "train"),
+        validation=expressions("quosr", "validation"),
+    output:
+        model=MODELS + "/symbolicgpt/origin.safetensors",
+        curve=TABLES + "/curves/symbolicgpt/origin.csv",
+    log:
+        LOGS + "/pretrain_symbolicgpt.log",
+    benchmark:
+        BENCHMARKS + "/pretrain_symbolicgpt.tsv"
+    priority: 1  # the longest chain of jobs starts here
+    threads: settings.compute.threads
+    resources:
+        **compute(resume="symbolicgpt/origin"),
+        gpu=1,
+        mem_mb=per_attempt(12000),
+        runtime=per_attempt(240),
+    params:
+        recipe=recipe(
+            "pretrain_symbolicgpt", seed="symbolicgpt", model=quosr.model, training=quosr.pretrain
+        ),
+    script:
+        "../workflow/scripts/pretrain_symbolicgpt.py"
+
+
+rule finetune_symbolicgpt:
+    input:
+        model=rules.pretrain_symbolicgpt.output.model,
+        train=rules.build_dataset.output.train,
+        validation=rules.build_dataset.output.validation,
+    output:
+        model=MODELS + "/symbolicgpt/{design}/seed{seed}.safetensors",
+        curve=TABLES + "/curves/symbolicgpt/{design}/seed{seed}.csv",
+    log:
+        LOGS + "/finetune_symbolicgpt/{design}-seed{seed}.log",
+    benchmark:
+        BENCHMARKS + "/finetune_symbolicgpt/{design}-seed{seed}.tsv"
+    threads: settings.compute.threads
+    resources:
+        **compute(resume="symbolicgpt/{design}-seed{seed}"),
+        gpu=1,
+        mem_mb=per_attempt(12000),
+        runtime=per_attempt(120),
+    params:
+        recipe=recipe("finetune_symbolicgpt", seed="finetune {seed}", training=quosr.finetune),
+    script:
+        "../workflow/scripts/finetune_symbolicgpt.py"
+
+
+rule evaluate_symbolicgpt:
+    input:
+        model=network_of("symbolicgpt"),
+        cases=points_of,
+    output:
+        QUOSR_CASES + "/symbolicgpt/{arm}/seed{seed}-{test_set}.parquet",
+    log:
+        LOGS + "/evaluate_symbolicgpt/{arm}-seed{seed}-{test_set}.log",
+    benchmark:
+        BENCHMARKS + "/evaluate_symbolicgpt/{arm}-seed{seed}-{test_set}.tsv"
+    threads: settings.compute.threads
+    resources:
+        **compute(),
+        gpu=1,
+        mem_mb=per_attempt(8000),
+        runtime=per_attempt(60),
+    params:
+        recipe=recipe(
+            "evaluate_symbolicgpt",
+            seed="evaluate {seed} {test_set}",
+            protocols=quosr.test.model_dump(include=set(Protocols.model_fields)),
+        ),
+    script:
+        "../workflow/scripts/evaluate_symbolicgpt.py"
+
+
+rule evaluate_fewer_points:
+    input:
+        model=network_of("symbolicgpt"),
+        asker=asker_of,
+        cases=expressions("quosr", "generated"),
+    output:
+        QUOSR_CASES + "/fewer_points/{arm}/seed{seed}.parquet",
+    log:
+        LOGS + "/evaluate_fewer_points/{arm}-seed{seed}.log",
+    benchmark:
+        BENCHMARKS + "/evaluate_fewer_points/{arm}-seed{seed}.tsv"
+    resources:
+        **compute(device="cpu"),
+        mem_mb=per_attempt(4000),
+        runtime=per_attempt(60),
+    params:
+        recipe=recipe(
+            "evaluate_fewer_points",
+            seed="fewer points {seed}",
+            x_limit=quosr.corpus.x_limit,
+            test=quosr.test.model_dump(include={"fewer_points", "nucleus"}),
+        ),
+    script:
+        "../workflow/scripts/evaluate_fewer_points.py"
+
+
+rule pretrain_nesymres:
+    input:
+        train=expressions("quosr", "train"),
+        validation=expressions("quosr", "validation"),
+    output:
+        model=MODELS + "/nesymres/origin.safetensors",
+        curve=TABLES + "/curves/nesymres/origin.csv",
+    log:
+        LOGS + "/pretrain_nesymres.log",
+    benchmark:
+        BENCHMARKS + "/pretrain_nesymres.tsv"
+    threads: settings.compute.threads
+    resources:
+        **compute(resume="nesymres/origin"),
+        gpu=1,
+        mem_mb=per_attempt(12000),
+        runtime=per_attempt(240),
+    params:
+        recipe=recipe(
+            "pretrain_nesymres",
+            seed="nesymres",
+            model=quosr.nesymres.model,
+            training=quosr.nesymres_training(quosr.pretrain),
+        ),
+    script:
+        "../workflow/scripts/pretrain_nesymres.py"
+
+
+rule finetune_nesymres:
+    input:
+        model=rules.pretrain_nesymres.output.model,
+        train=rules.build_dataset.output.train,
+        validation=rules.build_dataset.output.validation,
+    output:
+        model=MODELS + "/nesymres/{design}/seed{seed}.safetensors",
+        curve=TABLES + "/curves/nesymres/{design}/seed{seed}.csv",
+    log:
+        LOGS + "/finetune_nesymres/{design}-seed{seed}.log",
+    benchmark:
+        BENCHMARKS + "/finetune_nesymres/{design}-seed{seed}.tsv"
+    threads: settings.compute.threads
+    resources:
+        **compute(resume="nesymres/{design}-seed{seed}"),
+        gpu=1,
+        mem_mb=per_attempt(12000),
+        runtime=per_attempt(120),
+    params:
+        recipe=recipe(
+            "finetune_nesymres",
+            seed="finetune {seed}",
+            training=quosr.nesymres_training(quosr.finetune),
+        ),
+    script:
+        "../workflow/scripts/finetune_nesymres.py"
+
+
+rule evaluate_nesymres:
+    input:
+        model=network_of("nesymres"),
+        cases=points_of,
+    output:
+        QUOSR_CASES + "/nesymres/{arm}/seed{seed}-{test_set}.parquet",
+    log:
+        LOGS + "/evaluate_nesymres/{arm}-seed{seed}-{test_set}.log",
+    benchmark:
+        BENCHMARKS + "/evaluate_nesymres/{arm}-seed{seed}-{test_set}.tsv"
+    threads: settings.compute.threads
+    resources:
+        **compute(),
+        gpu=1,
+        mem_mb=per_attempt(8000),
+        runtime=per_attempt(60),
+    params:
+        recipe=recipe(
+            "evaluate_nesymres",
+            seed="evaluate {seed} {test_set}",
+            search=quosr.nesymres.model_dump(include={"beams", "starts"}),
+        ),
+    script:
+        "../workflow/scripts/evaluate_nesymres.py"
+
+
+rule evaluate_controls:
+    input:
+        cases=points_of,
+        counts=SKELETON_COUNTS,
+    output:
+        QUOSR_CASES + "/controls/{arm}/seed{seed}-{test_set}.parquet",
+    log:
+        LOGS + "/evaluate_controls/{arm}-seed{seed}-{test_set}.log",
+    benchmark:
+        BENCHMARKS + "/evaluate_controls/{arm}-seed{seed}-{test_set}.tsv"
+    resources:
+        mem_mb=per_attempt(4000),
+        runtime=per_attempt(30),
+    params:
+        recipe=recipe(
+            "evaluate_controls", seed="evaluate {seed} {test_set}", controls=quosr.controls
+        ),
+    script:
+        "../workflow/scripts/evaluate_controls.py"

@@ -1,0 +1,80 @@
+rule summarise_quosr:
+    input:
+        cases=[
+            *scored(rules.evaluate_symbolicgpt, ["origin", *quosr.designs, "uniform_shuffled"]),
+            *scored(
+                rules.evaluate_symbolicgpt,
+                quosr.ablations,
+                range(quosr.ablation_seeds),
+                ABLATION_SETS,
+            ),
+            *scored(rules.evaluate_nesymres, ["origin", *quosr.designs]),
+            *scored(rules.evaluate_controls, quosr.designs),
+            *expand(rules.evaluate_fewer_points.output, arm=quosr.designs, seed=QUOSR_SEEDS),
+        ],
+        counts=SKELETON_COUNTS,
+        extras=extras_if_wanted,
+    output:
+        cases=TABLES + "/quosr_cases.parquet",
+        summary=captioned(TABLES + "/quosr_summary.csv", "QUOSR"),
+    log:
+        LOGS + "/summarise_quosr.log",
+    localrule: True
+    params:
+        recipe=recipe("summarise_quosr"),
+    script:
+        "../workflow/scripts/summarise_quosr.py"
+
+
+rule tabulate_queries:
+    input:
+        **{design: f"{DATA}/quosr/{design}/seed0/generated.parquet" for design in quosr.designs},
+    output:
+        TABLES + "/quosr_queries.csv",
+    log:
+        LOGS + "/tabulate_queries.log",
+    localrule: True
+    params:
+        recipe=recipe("tabulate_queries", x_limit=quosr.corpus.x_limit),
+    script:
+        "../workflow/scripts/tabulate_queries.py"
+
+
+rule tabulate_cases:
+    input:
+        uniform=DATA + "/quosr/uniform/seed0/generated.parquet",
+        query=DATA + "/quosr/query/seed0/generated.parquet",
+        scores=expand(
+            rules.evaluate_symbolicgpt.output,
+            arm=["uniform", "query"],
+            seed=0,
+            test_set="generated",
+        ),
+    output:
+        TABLES + "/quosr_examples.csv",
+    log:
+        LOGS + "/tabulate_cases.log",
+    localrule: True
+    params:
+        recipe=recipe("tabulate_cases", score_limit=quosr.corpus.score_limit),
+    script:
+        "../workflow/scripts/tabulate_cases.py"
+
+
+rule tabulate_latent:
+    input:
+        by_data=expand(rules.train_quosr.output.model, design="query", seed=QUOSR_SEEDS),
+        by_form=expand(rules.train_quosr.output.model, design="query_expr", seed=0),
+        cases=expressions("quosr", "generated"),
+    output:
+        embeddings=TABLES + "/quosr_embeddings.csv",
+        variance=TABLES + "/quosr_variance.csv",
+    log:
+        LOGS + "/tabulate_latent.log",
+    localrule: True
+    resources:
+        **compute(device="cpu"),
+    params:
+        recipe=recipe("tabulate_latent", seed="latent"),
+    script:
+        "../workflow/scripts/tabulate_latent.py"

@@ -1,0 +1,66 @@
+"""QUOSR's Tables 1 and 2."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from askfit.figures.rows import full_budget, sets_in, where, with_interval
+from askfit.figures.style import in_order, look, styled
+from askfit.figures.text_table import draw_table
+
+CHOICES = {
+    "intersection": "Intersect",
+    "similarity": "Sim",
+    "representation": "Rep",
+    "strategy": "Query by",
+}
+NESYMRES_METRICS = {"solved": "Share solved", "r2": "Mean R²", "isclose": "Share isclose"}
+
+
+@styled
+def plot_ablations(summary: pd.DataFrame, variants: Mapping[str, Mapping[str, str]]) -> Figure:
+    """`variants`: each arm's settings for the keys of `CHOICES`."""
+    scores = where(full_budget(summary), protocol="paper")
+    sets = sets_in(where(scores, arm=next(iter(variants))))
+
+    def row(test_set: str, arm: str) -> list[str]:
+        own = where(scores, test_set=test_set, arm=arm)
+        plain = where(own, versus=None)
+        return [
+            f"{arm} ({test_set})" if len(sets) > 1 else arm,
+            *(variants[arm][key] for key in CHOICES),
+            *(with_interval(where(plain, metric=metric)) for metric in ("solved", "r2")),
+            with_interval(where(own, metric="r2", versus="uniform"), "{:+.3f}"),
+            f"{where(plain, metric='distinct_x')['value'].item():.1f}",
+        ]
+
+    return draw_table(
+        "Ablations of the query network (QUOSR, Table 1)",
+        ["Arm", *CHOICES.values(), "Share solved", "Mean R²", "R² minus Uniform's", "Distinct x"],
+        [[row(test_set, arm) for arm in variants] for test_set in sets],
+        f"SymbolicGPT under the paper protocol, on the {' and '.join(sets)} cases. "
+        "Brackets are 95% intervals; the last is paired.",
+    )
+
+
+@styled
+def plot_nesymres(summary: pd.DataFrame) -> Figure:
+    scores = where(full_budget(summary), regressor="nesymres")
+
+    def row(test_set: str, arm: str) -> list[str]:
+        own = where(scores, test_set=test_set, arm=arm)
+        return [
+            look(arm).label,
+            test_set,
+            *(with_interval(where(own, metric=metric, versus=None)) for metric in NESYMRES_METRICS),
+            with_interval(where(own, metric="r2", versus="uniform"), "{:+.3f}"),
+        ]
+
+    return draw_table(
+        "A re-implementation of NeSymReS on each design's points (QUOSR, Table 2)",
+        ["Arm", "Test set", *NESYMRES_METRICS.values(), "R² minus Uniform's"],
+        [[row(name, arm) for arm in in_order(scores["arm"])] for name in sets_in(scores)],
+        "Trained by this pipeline, not the authors' weights. "
+        "Brackets are 95% intervals; the last is paired.",
+    )
