@@ -34,6 +34,7 @@ rule quosr:
         rules.plot_quosr_controls.output,
         rules.plot_quosr_differences.output,
         rules.plot_quosr_queries.output,
+        noise_figure_if_wanted,
 
 
 rule srne:

@@ -1,5 +1,6 @@
 # Helpers that say what each QUOSR arm is made of.
 
+from askfit.pipeline.digest import design_digest
 from askfit.settings.quosr import Protocols
 
 SKELETON_COUNTS = TABLES + "/quosr_skeletons.csv"
@@ -32,6 +33,12 @@ def asker_of(wildcards):
     )
 
 
+def design_code(wildcards):
+    """A query network starts from the uniform design."""
+    design = wildcards.get("design") or wildcards.get("arm", "uniform")
+    return design_digest("uniform" if design == "uniform" or asker_of(wildcards) else design)
+
+
 def network_of(regressor):
     def path(wildcards):
         if wildcards.arm == "origin":
@@ -61,6 +68,10 @@ def extras_if_wanted(wildcards):
     """The summary takes in the extras once they have been asked for, and then keeps them current."""
     wanted = "extras" in workflow.dag_settings.targets or Path(NOISE_SUMMARY).exists()
     return [NOISE_SUMMARY] * wanted
+
+
+def noise_figure_if_wanted(wildcards):
+    return rules.plot_quosr_noise.output if extras_if_wanted(wildcards) else []
 
 
 def ablation_rows():

@@ -44,7 +44,7 @@ rule build_dataset:
         mem_mb=per_attempt(4000),
         runtime=per_attempt(60),
     params:
-        recipe=recipe(design_script, seed="points {seed}", corpus=quosr.corpus),
+        recipe=recipe(design_script, seed="points {seed}", design=design_code, corpus=quosr.corpus),
         script=design_script,
     script:
         "../workflow/scripts/{params.script}.py"
@@ -62,7 +62,9 @@ rule build_test_set:
     resources:
         **compute(device="cpu"),
     params:
-        recipe=recipe(design_script, seed="points {seed} {test_set}", corpus=quosr.corpus),
+        recipe=recipe(
+            design_script, seed="points {seed} {test_set}", design=design_code, corpus=quosr.corpus
+        ),
         script=design_script,
     script:
         "../workflow/scripts/{params.script}.py"

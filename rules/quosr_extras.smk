@@ -46,6 +46,7 @@ rule evaluate_under_noise:
         recipe=recipe(
             "evaluate_under_noise",
             seed="noise {seed} {test_set}",
+            design=design_code,
             x_limit=quosr.corpus.x_limit,
             skeletons=quosr.budgets.skeletons,
             conditions=noise_conditions,

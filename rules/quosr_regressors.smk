@@ -93,6 +93,7 @@ rule evaluate_fewer_points:
         recipe=recipe(
             "evaluate_fewer_points",
             seed="fewer points {seed}",
+            design=design_code,
             x_limit=quosr.corpus.x_limit,
             test=quosr.test.model_dump(include={"fewer_points", "nucleus"}),
         ),

@@ -75,6 +75,6 @@ rule tabulate_latent:
     resources:
         **compute(device="cpu"),
     params:
-        recipe=recipe("tabulate_latent", seed="latent"),
+        recipe=recipe("tabulate_latent", seed="latent", design=design_code),
     script:
         "../workflow/scripts/tabulate_latent.py"

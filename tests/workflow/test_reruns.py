@@ -168,6 +168,19 @@ def test_an_edit_to_the_library_reruns_the_stages_that_use_it(copied, library, m
     assert copied.stale() == jobs
 
 
+def test_a_design_added_as_the_docs_show_runs_only_its_own_jobs(copied, library, complete):
+    example = (ROOT / "docs/extending.md").read_text().split("```python")[1].split("```")[0]
+    with (library / "data/designs.py").open("a") as file:
+        file.write(example)
+    copied.configure(complete | {"quosr.designs": [*DESIGNS, "jittered"]})
+    assert {job for job in copied.stale() if "jittered" not in job} == SUMMARY | QUERY_PICTURE
+    copied.run("--cores", 1, "results/tiny/figures/quosr_queries.png")
+
+    path = library / "data/designs.py"
+    path.write_text(path.read_text().replace("rng.random((rows, points))", "0.5"))
+    assert "build_test_set jittered 0 generated" in copied.stale()
+
+
 def test_comments_order_spelling_and_resources_rerun_nothing(copied, library):
     for module in library.rglob("*.py"):
         module.write_text("# A comment.\n" + module.read_text().replace('"""', '"""Reworded. ', 1))

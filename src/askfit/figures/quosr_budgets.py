@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from askfit.figures.rows import METRIC_LABELS, where
+from askfit.figures.rows import METRIC_LABELS, sample_size, where
 from askfit.figures.style import in_order, look, shared_legend, styled
 
 
@@ -18,7 +18,7 @@ def plot_by_points(summary: pd.DataFrame, designs: Sequence[str]) -> Figure:
     for axes, metric in zip(figure.subplots(1, 2), ("solved", "r2"), strict=True):
         _curves(axes, where(rows, metric=metric))
         axes.set(ylabel=METRIC_LABELS[metric])
-    shared_legend(figure, f"Lines are 95% intervals, n = {rows['n'].max()}.", columns=6)
+    shared_legend(figure, f"Lines are 95% intervals, {sample_size(rows['n'].max())}.", columns=6)
     figure.suptitle("SymbolicGPT on fewer points, paper protocol (QUOSR, Figure 3)")
     return figure
 
@@ -35,7 +35,7 @@ def plot_under_noise(summary: pd.DataFrame) -> Figure:
     panels = layout[0].subgridspec(1, len(levels)).subplots(sharey=True, squeeze=False)[0]
     for axes, noise in zip(panels, levels, strict=True):
         _curves(axes, where(sweep, noise=noise))
-        axes.set(title=f"{100 * noise:g}% noise, n = {sweep['n'].max()}")
+        axes.set(title=f"{100 * noise:g}% noise, {sample_size(sweep['n'].max())}")
     panels[0].set(ylabel="Mean $R^2$ beyond the measured range")
 
     focus = where(rows, test_set="generated").dropna(subset="versus")
@@ -55,7 +55,9 @@ def plot_under_noise(summary: pd.DataFrame) -> Figure:
     axes.axvline(0, color="grey", linewidth=0.8)
     axes.invert_yaxis()
     first = focus.iloc[0]
-    condition = f"{first['points']:g} points, {100 * first['noise']:g}% noise, n = {first['n']}"
+    condition = (
+        f"{first['points']:g} points, {100 * first['noise']:g}% noise, {sample_size(first['n'])}"
+    )
     axes.set(xlabel="Paired difference in $R^2$", title=condition)
     note = "Lines are 95% intervals. A misled policy hears another function's answers."
     shared_legend(figure, note, columns=7)

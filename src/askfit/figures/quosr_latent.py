@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from askfit.figures.rows import where
+from askfit.figures.rows import sample_size, where
 from askfit.figures.style import look, styled
 
 # Paul Tol's muted palette, with a marker each, since nine colours alone are hard to tell apart.
@@ -45,7 +45,7 @@ def plot_embeddings(table: pd.DataFrame) -> Figure:
 def plot_variance(table: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(6, 3.8))
     axes, (_, colour, marker, _) = figure.subplots(), look("query")
-    label = f"Query: mean with 95% interval, n = {table['n'].max()}"
+    label = f"Query: mean with 95% interval, {sample_size(table['n'].max())}"
     axes.plot(table["step"], table["value"], color=colour, marker=marker, label=label)
     axes.fill_between(table["step"], table["low"], table["high"], color=colour, alpha=0.2, lw=0)
     axes.set(

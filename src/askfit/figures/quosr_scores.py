@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from askfit.figures.rows import METRIC_LABELS, full_budget, sets_in, where
+from askfit.figures.rows import METRIC_LABELS, full_budget, sample_size, sets_in, where
 from askfit.figures.style import in_order, look, shared_legend, styled
 
 Groups = Mapping[
@@ -78,7 +78,7 @@ def _panels(scores: pd.DataFrame, metrics: list[str], groups: Groups, title: str
             for centre, pick in enumerate(groups.values()):
                 _bars(axes, centre, where(shown, **pick), arms)
             axes.set_xticks(range(len(groups)), list(groups))
-            name = f"{test_set} test set, n = {shown['n'].max()}"
+            name = f"{test_set} test set, {sample_size(shown['n'].max())}"
             axes.set(ylabel=METRIC_LABELS[metric], ylim=(0, 1.08), title=name)
     shared_legend(figure, "Whiskers are 95% intervals.")
     figure.suptitle(title)

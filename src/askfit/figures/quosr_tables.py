@@ -33,14 +33,23 @@ def plot_ablations(summary: pd.DataFrame, variants: Mapping[str, Mapping[str, st
             *(with_interval(where(plain, metric=metric)) for metric in ("solved", "r2")),
             with_interval(where(own, metric="r2", versus="uniform"), "{:+.3f}"),
             f"{where(plain, metric='distinct_x')['value'].item():.1f}",
+            str(plain["n"].max()),
         ]
 
     return draw_table(
         "Ablations of the query network (QUOSR, Table 1)",
-        ["Arm", *CHOICES.values(), "Share solved", "Mean R²", "R² minus Uniform's", "Distinct x"],
+        [
+            "Arm",
+            *CHOICES.values(),
+            "Share solved",
+            "Mean R²",
+            "R² minus Uniform's",
+            "Distinct x",
+            "Cases \N{MULTIPLICATION SIGN} seeds",
+        ],
         [[row(test_set, arm) for arm in variants] for test_set in sets],
         f"SymbolicGPT under the paper protocol, on the {' and '.join(sets)} cases. "
-        "Brackets are 95% intervals; the last is paired.",
+        "Brackets are 95% intervals; the last is paired, on the seeds that both arms have.",
     )
 
 

@@ -34,3 +34,7 @@ def with_interval(rows: pd.DataFrame, template: str = "{:.3f}") -> str:
     return f"{template} [{template}, {template}]".format(value, low, high).replace(
         "-", "\N{MINUS SIGN}"
     )
+
+
+def sample_size(n: int) -> str:
+    return f"cases \N{MULTIPLICATION SIGN} seeds = {n}"

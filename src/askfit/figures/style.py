@@ -1,5 +1,6 @@
 """One look for every figure, and one colour for each arm."""
 
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -50,7 +51,10 @@ styled = mpl.rc_context(
 
 
 def look(arm: str) -> Look:
-    return _LOOKS.get(arm, Look(arm, "#999933", "P"))
+    """An arm that a user added gets a look that depends only on its name."""
+    code = zlib.crc32(arm.encode())
+    colour = ["#332288", "#117733", "#999933", "#882255", "#44AA99"][code % 5]
+    return _LOOKS.get(arm, Look(arm, colour, "P<>ph"[code // 5 % 5]))
 
 
 def in_order(arms: Iterable[str]) -> list[str]:

@@ -28,11 +28,11 @@ def difference(first: np.ndarray, second: np.ndarray, same_seeds: bool = False) 
     """The difference of two means over the same equations.
 
     With `same_seeds`, seed k of one side shares its random draws with seed k of the other, so the
-    two are resampled together. Sides with unequal numbers of seeds never are.
+    two are resampled together. Both sides must then have the same seeds.
     """
-    if first.shape[1:] != second.shape[1:]:
+    if first.shape[1:] != second.shape[1:] or (same_seeds and len(first) != len(second)):
         raise ValueError(f"Cannot pair {first.shape} with {second.shape}")
-    side = "first" if same_seeds and len(first) == len(second) else "second"
+    side = "first" if same_seeds else "second"
     draws = _resampled(first, "mean", "first") - _resampled(second, "mean", side)
     return _bounded(first.mean() - second.mean(), draws)
 

@@ -44,8 +44,8 @@ def summarise(
     ]
     pairs = set(comparisons)
     table += [
-        {**labels, "versus": other["arm"], "metric": name, "n": grid.size}
-        | difference(grid, other_grids[name], same_seeds)._asdict()
+        {**labels, "versus": other["arm"], "metric": name}
+        | _paired(grid, other_grids[name], same_seeds)
         for labels, grids in groups
         for other, other_grids in groups
         if (labels["arm"], other["arm"]) in pairs and all(labels[k] == other[k] for k in shared)
@@ -53,6 +53,12 @@ def summarise(
         if metrics[name] == "mean" and name in other_grids
     ]
     return pd.DataFrame(table).reindex(columns=COLUMNS)
+
+
+def _paired(first: np.ndarray, second: np.ndarray, same_seeds: bool) -> dict[str, float]:
+    if same_seeds:  # an arm with fewer seeds is compared on those that both have
+        first, second = first[: len(second)], second[: len(first)]
+    return difference(first, second, same_seeds)._asdict() | {"n": first.size}
 
 
 def as_grid(rows: pd.DataFrame, metric: str) -> np.ndarray:

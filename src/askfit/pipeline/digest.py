@@ -24,6 +24,12 @@ def code_digest(script: Path) -> str:
     return hashlib.sha256("\0".join(sources).encode()).hexdigest()[:16]
 
 
+def design_digest(name: str) -> str:
+    """Covers one of the fixed designs, all of which `code_digest` leaves out."""
+    source = _bare_source(PACKAGE / "data/designs.py", name)
+    return hashlib.sha256(source.encode()).hexdigest()[:16]
+
+
 @cache
 def _imported_files(path: Path) -> list[Path]:
     files = []
@@ -47,10 +53,18 @@ def _imported_names(tree: ast.Module) -> Iterator[str]:
 
 
 @cache
-def _bare_source(path: Path) -> str:
+def _bare_source(path: Path, design: str | None = None) -> str:
     tree = ast.parse(path.read_bytes())
     for node in ast.walk(tree):
         documented = ast.Module | ast.ClassDef | ast.FunctionDef
         if isinstance(node, documented) and ast.get_docstring(node) is not None:
             del node.body[0]
+    # Each design has a digest of its own, so that adding one leaves the others' results alone.
+    tree.body = [node for node in tree.body if _design_name(node) in (None, design)]
     return ast.unparse(tree)
+
+
+def _design_name(node: ast.stmt) -> str | None:
+    if isinstance(node, ast.FunctionDef) and "design" in map(ast.unparse, node.decorator_list):
+        return node.name
+    return None

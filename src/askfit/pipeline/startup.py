@@ -69,8 +69,13 @@ def describe_preset(name: str, overlay: Mapping[str, Any]) -> str:
 def check_designs(config: Config) -> None:
     quosr, reserved = config.quosr, [*DESIGNS, "query", "origin", "query_improved"]
     for name in quosr.variants:
-        if name in reserved or name.endswith(("_shuffled", "_misled")):
+        if name in reserved:
             raise AskfitError(f"quosr.variants: the name {name} is taken. Choose another.")
+    for name in [*quosr.designs, *quosr.ablations]:
+        if name.endswith(("_shuffled", "_misled")):
+            raise AskfitError(f"quosr: the ending of {name} is kept for controls. Rename it.")
+    if (by_form := quosr.query_of("query_expr")) is None or by_form.representation != "expr":
+        raise AskfitError("quosr.variants: Figure 4 needs query_expr, with representation expr.")
     known = [*DESIGNS, "query", *quosr.variants]
     if unknown := sorted(set(quosr.designs) - set(known)):
         raise AskfitError(f"quosr.designs: {unknown[0]} is not one of {', '.join(known)}")

@@ -47,7 +47,8 @@ class PolicyNet(nn.Module):
                 torch.cat([self._sketch(x, y), _near_anchors(place)[:, 0]], 1)
             ).tanh()
             moved = place + (shift + jitter[:, step, None]) * 2 / (points - 1)
-            asked = self.x_limit * (moved * math.pi / 2).sin()[..., None]
+            # To a policy gradient, earlier choices are fixed facts.
+            asked = self.x_limit * (moved.detach() * math.pi / 2).sin()[..., None]
             x, y = torch.cat([x, asked], dim=1), torch.cat([y, oracle(asked)], dim=1)
             shifts.append(shift)
         return Plan(x, torch.cat(shifts, dim=1))

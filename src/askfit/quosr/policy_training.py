@@ -1,5 +1,7 @@
 """Training the improved policy on the very score that it is judged by."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import torch
@@ -50,7 +52,7 @@ class Reward:
         noise, jitter = self.noise * noise.repeat(2, 1), torch.cat([jitter, -jitter])
         ask = Instrument(functions, limit, noise.numpy())
         plan = self.policy.inquire(as_oracle(ask), self.exploration * jitter)
-        x = plan.x.detach().double().numpy()
+        x = plan.x.double().numpy()
         r2 = self._r2(functions, x, Instrument(functions, limit, noise.numpy())(x))
         advantage = torch.from_numpy(r2 - np.roll(r2, len(rows))).float() / 2
         ascent = (advantage[:, None] * jitter * plan.shifts).sum(dim=1).mean() / self.exploration
@@ -86,8 +88,8 @@ def train_policy(
     """`condition` is the number of points and the noise. The fits need `device` to be the CPU."""
     torch.manual_seed(derive_seed(seed, "weights"))
     policy = PolicyNet(settings.hidden, corpus.x_limit).to(device)
-    # Any design recovers a polynomial, so those rows would teach nothing.
-    curved = np.flatnonzero(["(" in form or "/" in form for form in training.form])
+    # Any design recovers a line or a parabola, so those rows would teach nothing.
+    curved = np.flatnonzero([bool(re.search(r"[(/3-6]", form)) for form in training.form])
     learn, check = (
         Reward(policy, functions, library, corpus.score_limit, condition, settings.exploration)
         for functions in (training.functions[curved], validation.functions[: settings.validation])

@@ -37,7 +37,8 @@ def summarise_quosr(cases: pd.DataFrame) -> pd.DataFrame:
 def _comparisons(arm: str) -> list[tuple[str, str]]:
     """Every arm against `uniform` and its own control, and each rival against what it must beat."""
     if arm.endswith(CONTROLS):
-        return [(arm.rpartition("_")[0], arm)]
+        # A misled policy is a fixed design, and shows how much of a gain needs no adapting.
+        return [(arm.rpartition("_")[0], arm)] + [(arm, "chebyshev")] * arm.endswith("_misled")
     references = ["uniform"]
     references += ["query"] * arm.startswith("query_")
     references += ["chebyshev"] * (arm in ("query", "query_improved"))

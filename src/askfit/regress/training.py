@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 CURVE_COLUMNS = ["step", "epoch", "loss", "validation_loss", "seconds"]
 STEPS_PER_RECORD = 50  # reading a loss stalls a GPU, so it is read only this often
+FEWEST_VALIDATIONS = 4  # otherwise there is one after each epoch
 WARM_UP_SHARE = 0.02
 FINAL_RATE_SHARE = 0.1
 
@@ -71,9 +72,10 @@ def train(
     seed: int,
     resume: ResumeFile | None = None,
 ) -> pd.DataFrame:
-    """Leave `model` with the weights of its best validation epoch, and return the loss curve."""
+    """Leave `model` with the weights that did best on `validation`, and return the loss curve."""
     per_epoch = max(len(training) // settings.batch_size, 1)
     total = math.ceil(settings.epochs * per_epoch)
+    between_validations = min(per_epoch, math.ceil(total / FEWEST_VALIDATIONS))
     state = _State(model, make_optimizer(model, settings))
     done, earlier_seconds = 0, 0.0
     if resume and (saved := resume.load()):
@@ -96,7 +98,7 @@ def train(
         model.train()
         losses.append(descend(model, state.optimizer, training.batch_loss(rows), settings.clip))
 
-        validating = step % per_epoch == 0 or step == total
+        validating = step % between_validations == 0 or step == total
         if not validating and step % STEPS_PER_RECORD:
             continue
         loss = _finite("training loss", torch.stack(losses).mean().item(), step)

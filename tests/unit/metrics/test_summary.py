@@ -70,3 +70,9 @@ def test_a_missing_score_cannot_leave_the_denominator():
     table.loc[0, "score"] = np.nan
     with pytest.raises(ValueError, match="no score"):
         summarise(table, {"score": "mean"}, [])
+
+
+def test_arms_that_share_seeds_are_compared_on_those_that_both_have():
+    table = pd.concat([cases(), cases().query("arm == 'b'").assign(seed=1, score=1)])
+    paired = summarise(table, {"score": "mean"}, [("a", "b")], same_seeds=True).iloc[-1]
+    assert (paired["value"], paired["n"]) == (0.5, 4)
