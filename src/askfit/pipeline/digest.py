@@ -2,7 +2,7 @@
 
 import ast
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -60,8 +60,15 @@ def _bare_source(path: Path, design: str | None = None) -> str:
         if isinstance(node, documented) and ast.get_docstring(node) is not None:
             del node.body[0]
     # Each design has a digest of its own, so that adding one leaves the others' results alone.
-    tree.body = [node for node in tree.body if _design_name(node) in (None, design)]
+    needed = {None, design}
+    while more := _names_used(node for node in tree.body if _design_name(node) in needed) - needed:
+        needed |= more
+    tree.body = [node for node in tree.body if _design_name(node) in needed]
     return ast.unparse(tree)
+
+
+def _names_used(nodes: Iterable[ast.stmt]) -> set[str]:
+    return {part.id for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name)}
 
 
 def _design_name(node: ast.stmt) -> str | None:
