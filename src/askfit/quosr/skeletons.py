@@ -58,4 +58,4 @@ def _to_skeleton(text: str, rng: np.random.Generator) -> str:
     text = re.sub(r"(^|\()-", r"\1", text).replace("-", "+") + "+C"
     text = re.sub(r"(sin|cos|exp|log)\(", r"C*\1(C*", text)
     text = re.sub(r"C([+*]C)+", "C", text)
-    return re.sub(r"(?<=\*\*)([6-9]|\d\d+)", lambda _: str(rng.integers(2, 7)), text)
+    return re.sub(r"(?<=\*\*)(\d\d+|[6-9])", lambda _: str(rng.integers(2, 7)), text)
