@@ -15,9 +15,14 @@ include: "rules/quosr_data.smk"
 include: "rules/quosr_regressors.smk"
 include: "rules/quosr_extras.smk"
 include: "rules/quosr_tables.smk"
+include: "rules/quosr_figures.smk"
+include: "rules/srne_arms.smk"
 include: "rules/srne.smk"
-include: "rules/baselines.smk"
-include: "rules/figures.smk"
+include: "rules/pysr.smk"
+include: "rules/rivals.smk"
+include: "rules/srne_extras.smk"
+include: "rules/srne_tables.smk"
+include: "rules/srne_figures.smk"
 
 
 rule quosr:
@@ -34,15 +39,25 @@ rule quosr:
         rules.plot_quosr_controls.output,
         rules.plot_quosr_differences.output,
         rules.plot_quosr_queries.output,
-        noise_figure_if_wanted,
+        once_wanted("quosr", NOISE_SUMMARY, rules.plot_quosr_noise.output),
 
 
 rule srne:
     input:
         rules.summarise_srne.output,
+        rules.tabulate_overlap.output,
+        rules.plot_srne_figure2.output,
         rules.plot_srne_figure3.output,
         rules.plot_srne_figure4.output,
+        rules.plot_srne_figure5.output,
+        rules.plot_srne_figure6.output,
+        rules.plot_srne_figure7.output,
+        rules.plot_srne_table1.output,
         rules.plot_srne_table2.output,
+        rules.plot_srne_controls.output,
+        rules.plot_srne_leak.output,
+        once_wanted("srne", REPAIR_SUMMARY, rules.plot_srne_repair.output),
+        once_wanted("srne", REPAIR_SUMMARY, rules.plot_srne_repair_table.output),
 
 
 rule figures:
@@ -52,7 +67,20 @@ rule figures:
         rules.srne.input,
 
 
-rule extras:
+rule quosr_extras:
     input:
         rules.summarise_quosr.output,
         rules.plot_quosr_noise.output,
+
+
+rule srne_extras:
+    input:
+        rules.summarise_srne.output,
+        rules.plot_srne_repair.output,
+        rules.plot_srne_repair_table.output,
+
+
+rule extras:
+    input:
+        rules.quosr_extras.input,
+        rules.srne_extras.input,

@@ -135,7 +135,8 @@ quosr:
 
 srne:
   seeds: 25 # pretrained networks, the pool that every trial draws its parents from
-  trials: 20 # independent runs of evolution
+  trials: 20 # independent runs of evolution, and of each control
+  leaky_seeds: 3 # repeats of the retracted set-up, which is rebuilt to show what the leak did
   corpus:
     train: 5000 # pairs for pretraining
     validation: 500 # pairs that choose pretraining's checkpoint
@@ -162,6 +163,7 @@ srne:
     clip: null
   evolve:
     generations: 10000 # raising it continues finished trials
+    control_generations: 10000 # `ce_only` and `more_sgd` stop here, and `srne` is scored here too
     equations: 100 # pairs that evolution selects on
     parents: 15 # and as many children each generation
     crossover_rate: 0.5 # chance that a matrix takes its first half from another parent
@@ -171,6 +173,43 @@ srne:
     held_out: 1000 # fresh draws, mostly of functions that training has too
     novel: 500 # fresh draws of functions that nothing learned from
     benchmark: 25 # samples of each of the paper's five equations
+  repaired: # under the target `extras`
+    seeds: 3
+    ablation_seeds: 3 # repeats of each ablation
+    method:
+      equations: 3000000 # draws for the stream; about half are defined and in range
+      longest: 15 # tokens
+      length_power: 0.1 # a length's share is the paper's to this power: 0 is even, 1 the paper's
+      canonical: true # each function has one spelling, the shortest met
+      encoder: curve # curve (an MLP on the interpolated points) or pointnet (the paper's)
+      grid: 32 # nodes that the curve is resampled on
+      hidden: 2048 # width of that MLP
+      encoder_blocks: 2
+      width: 384 # of the GPT
+      blocks: 6
+      heads: 6
+      numeric_weight: 0.3 # of the expected numeric reward, beside CE; 0 trains on form alone
+      numeric_rows: 32 # rows of each batch that equations are sampled for
+      numeric_samples: 4 # for each of them
+      epochs: 500 # of 100,000 fresh pairs; sampling is paid for out of this budget
+      batch_size: 1024 # this and the rest as in quosr.query
+      optimizer: adam
+      learning_rate: 6.0e-4
+      schedule: cosine
+      betas: [0.9, 0.95]
+      weight_decay: 0.01
+      clip: 1.0
+    sampling: # the protocol `sampled`
+      samples: 1024 # the most for one case
+      temperature: 1.0
+    ablations: # names from `variants`
+      [repaired_form_only, repaired_pointnet, repaired_short, repaired_any_spelling, repaired_few]
+    variants: # methods that differ in the keys given
+      repaired_form_only: { numeric_weight: 0 }
+      repaired_pointnet: { encoder: pointnet }
+      repaired_short: { length_power: 1 }
+      repaired_any_spelling: { canonical: false }
+      repaired_few: { equations: 10000 }
 
 baselines:
   pysr:
@@ -179,6 +218,23 @@ baselines:
     iterations: 40 # the budget for each case; this and the next are PySR 0.16.8's defaults
     populations: 15
     max_size: 30 # nodes, as for SRNE's equations
+  symformer: # the re-implementation in SRNE's Table 1, trained as `quosr.pretrain` says
+    budget: 1.0 # its share of those epochs
+    learning_rate: 1.0e-4 # in place of that one
+    samples: 256 # equations whose constants are refined, for each case
+    top_k: 20 # each token is drawn from this many of the likeliest
+    model: # keys as in quosr.nesymres.model
+      width: 576
+      encoder_width: 384
+      blocks: 4
+      heads: 12
+      context: 200
+      dropout: 0.0
+      layer_norm: true
+      batch_norm: false # unused
+      induced_blocks: 4
+      inducing_points: 64
+      pooled: 32
 
 figures:
   dpi: 200 # of the PNG files

@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from askfit.pipeline.digest import code_digest
 from askfit.pipeline.pysr_env import spec_digest
 from askfit.seeds import derive_seed
-from askfit.settings.srne import Breeding
 
-quosr, srne, pysr = settings.quosr, settings.srne, settings.baselines.pysr
+quosr, srne = settings.quosr, settings.srne
+pysr, symformer = settings.baselines.pysr, settings.baselines.symformer
 
 DATA, MODELS, TABLES, FIGURES, LOGS, BENCHMARKS, RESUME = (
     f"results/{settings.preset}/{folder}"
@@ -22,7 +22,6 @@ PYSR_SPEC = ROOT / "envs/pysr.yaml"
 PYSR_LAUNCHER = f".envs/pysr-{spec_digest(PYSR_SPEC)}/launch"
 
 QUOSR_TEST_SETS = ["generated", "external"] if TEST_FILE else ["generated"]
-SRNE_TEST_SETS = ["evolution", "held_out", "novel", "benchmark"]
 
 
 wildcard_constraints:
@@ -95,6 +94,16 @@ def evolution_size(wildcards):
 def test_file_digest(wildcards):
     """Snakemake goes by dates, and would miss a test file replaced by an older one."""
     return hashlib.sha256(Path(TEST_FILE).read_bytes()).hexdigest()
+
+
+def once_wanted(study, summary, files):
+    """A study takes in its extras once they have been asked for, and then keeps them current."""
+
+    def inputs(wildcards):
+        asked = {"extras", f"{study}_extras"} & set(workflow.dag_settings.targets)
+        return files if asked or Path(summary).exists() else []
+
+    return inputs
 
 
 def figure(name, study):

@@ -64,16 +64,6 @@ def noise_conditions(wildcards):
     return [(budgets.focus_points, budgets.focus_noise)]
 
 
-def extras_if_wanted(wildcards):
-    """The summary takes in the extras once they have been asked for, and then keeps them current."""
-    wanted = "extras" in workflow.dag_settings.targets or Path(NOISE_SUMMARY).exists()
-    return [NOISE_SUMMARY] * wanted
-
-
-def noise_figure_if_wanted(wildcards):
-    return rules.plot_quosr_noise.output if extras_if_wanted(wildcards) else []
-
-
 def ablation_rows():
     keys = {"intersection", "similarity", "representation", "strategy"}
     return [

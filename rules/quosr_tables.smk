@@ -13,7 +13,7 @@ rule summarise_quosr:
             *expand(rules.evaluate_fewer_points.output, arm=quosr.designs, seed=QUOSR_SEEDS),
         ],
         counts=SKELETON_COUNTS,
-        extras=extras_if_wanted,
+        extras=once_wanted("quosr", NOISE_SUMMARY, [NOISE_SUMMARY]),
     output:
         cases=TABLES + "/quosr_cases.parquet",
         summary=captioned(TABLES + "/quosr_summary.csv", "QUOSR"),

@@ -23,15 +23,14 @@ rule pretrain_srne:
         "../workflow/scripts/pretrain_srne.py"
 
 
-# Here `seed` numbers the trial.
+# From here on `seed` numbers the trial. A trial and its controls draw the same founders.
 rule evolve_srne:
     input:
         pool=expand(rules.pretrain_srne.output.model, seed=range(srne.seeds)),
         cases=expressions("srne", "evolution"),
         validation=expressions("srne", "validation"),
     output:
-        model=MODELS + "/srne/srne/seed{seed}.safetensors",
-        curve=TABLES + "/curves/srne/srne/seed{seed}.csv",
+        **trial_files("srne"),
     log:
         LOGS + "/evolve_srne/seed{seed}.log",
     benchmark:
@@ -44,53 +43,134 @@ rule evolve_srne:
         runtime=per_attempt(240),
     params:
         # The recipe keys the resume state. Leaving the generations out lets a trial be continued.
-        recipe=recipe(
-            "evolve_srne",
-            seed="evolve {seed}",
-            breeding=srne.evolve.model_dump(include=set(Breeding.model_fields)),
-        ),
+        recipe=trial_recipe(numeric=True, milestones=[0, srne.evolve.control_generations]),
         generations=srne.evolve.generations,
     script:
         "../workflow/scripts/evolve_srne.py"
 
 
+use rule evolve_srne as evolve_ce_only with:
+    output:
+        **trial_files("ce_only"),
+    log:
+        LOGS + "/evolve_ce_only/seed{seed}.log",
+    benchmark:
+        BENCHMARKS + "/evolve_ce_only/seed{seed}.tsv"
+    resources:
+        **compute(resume="srne/ce_only-seed{seed}"),
+        gpu=1,
+        mem_mb=per_attempt(12000),
+        runtime=per_attempt(240),
+    params:
+        recipe=trial_recipe(numeric=False, milestones=[]),
+        generations=CONTROL_GENERATIONS,
+
+
+rule train_more_sgd:
+    input:
+        pool=rules.evolve_srne.input.pool,
+        train=expressions("srne", "train"),
+        cases=expressions("srne", "evolution"),
+        validation=expressions("srne", "validation"),
+    output:
+        model=MODELS + "/srne/more_sgd/seed{seed}.safetensors",
+        curve=TABLES + "/curves/srne/more_sgd/seed{seed}.csv",
+    log:
+        LOGS + "/train_more_sgd/seed{seed}.log",
+    benchmark:
+        BENCHMARKS + "/train_more_sgd/seed{seed}.tsv"
+    threads: settings.compute.threads
+    resources:
+        **compute(resume="srne/more_sgd-seed{seed}"),
+        gpu=1,
+        mem_mb=per_attempt(12000),
+        runtime=per_attempt(240),
+    params:
+        recipe=recipe(
+            "train_more_sgd",
+            seed="evolve {seed}",
+            parents=srne.evolve.parents,
+            generations=CONTROL_GENERATIONS,
+            training=srne.pretrain,
+        ),
+    script:
+        "../workflow/scripts/train_more_sgd.py"
+
+
+# INVALID on purpose. It leaves scores, and no checkpoint that could be mistaken for a model.
+rule run_leaky:
+    input:
+        **SRNE_TEST_FILES,
+        train=expressions("srne", "train"),
+        validation=expressions("srne", "validation"),
+    output:
+        cases=SRNE_CASES + "/leaky/seed{seed}.parquet",
+        curve=TABLES + "/curves/srne/leaky/INVALID-seed{seed}.csv",
+    log:
+        LOGS + "/run_leaky/seed{seed}.log",
+    threads: settings.compute.threads
+    resources:
+        **compute(resume="srne/leaky-seed{seed}"),
+        gpu=1,
+        mem_mb=per_attempt(8000),
+        runtime=per_attempt(30),
+    params:
+        recipe=recipe(
+            "run_leaky",
+            seed="pretrain srne {seed}",
+            model=srne.model,
+            training=srne.pretrain,
+            **SRNE_SCORING,
+        ),
+    script:
+        "../workflow/scripts/run_leaky.py"
+
+
 rule evaluate_srne:
     input:
-        **{name: expressions("srne", name) for name in SRNE_TEST_SETS},
+        **SRNE_TEST_FILES,
         model=MODELS + "/srne/{arm}/seed{seed}.safetensors",
     output:
-        TABLES + "/cases/srne/{arm}/seed{seed}.parquet",
+        SRNE_CASES + "/{arm}/seed{seed}.parquet",
     log:
         LOGS + "/evaluate_srne/{arm}-seed{seed}.log",
+    wildcard_constraints:
+        arm="pretrained|more_sgd",
     threads: settings.compute.threads
     resources:
         **compute(device="cpu"),
         mem_mb=per_attempt(4000),
         runtime=per_attempt(30),
     params:
-        recipe=recipe("evaluate_srne", x_limit=srne.corpus.x_limit, test_sets=SRNE_TEST_SETS),
+        recipe=recipe(
+            "evaluate_srne",
+            generation=lambda wildcards: (
+                CONTROL_GENERATIONS if wildcards.arm == "more_sgd" else None
+            ),
+            **SRNE_SCORING,
+        ),
     script:
         "../workflow/scripts/evaluate_srne.py"
 
 
-rule summarise_srne:
+rule evaluate_trial:
     input:
-        cases=[
-            *expand(rules.evaluate_srne.output, arm="pretrained", seed=range(srne.seeds)),
-            *expand(rules.evaluate_srne.output, arm="srne", seed=range(srne.trials)),
-            *[TABLES + "/cases/srne/pysr.parquet"] * pysr.enabled,
-        ],
-        pretraining=expand(rules.pretrain_srne.output.curve, seed=range(srne.seeds)),
-        evolution=expand(rules.evolve_srne.output.curve, seed=range(srne.trials)),
+        **SRNE_TEST_FILES,
+        kept=trial_files("{arm}")["kept"],
+        roster=trial_files("{arm}")["roster"],
     output:
-        cases=TABLES + "/srne_cases.parquet",
-        summary=captioned(TABLES + "/srne_summary.csv", "SRNE"),
-        history=TABLES + "/srne_history.csv",
-        times=TABLES + "/srne_times.csv",
+        cases=SRNE_CASES + "/{arm}/seed{seed}.parquet",
+        population=SRNE_CASES + "/{arm}/seed{seed}-population.parquet",
     log:
-        LOGS + "/summarise_srne.log",
-    localrule: True
+        LOGS + "/evaluate_trial/{arm}-seed{seed}.log",
+    wildcard_constraints:
+        arm="srne|ce_only",
+    threads: settings.compute.threads
+    resources:
+        **compute(device="cpu"),
+        mem_mb=per_attempt(8000),
+        runtime=per_attempt(30),
     params:
-        recipe=recipe("summarise_srne"),
+        recipe=recipe("evaluate_trial", **SRNE_SCORING),
     script:
-        "../workflow/scripts/summarise_srne.py"
+        "../workflow/scripts/evaluate_trial.py"

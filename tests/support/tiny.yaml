@@ -19,9 +19,14 @@ srne:
   corpus: { train: 64, validation: 8 }
   model: { width: 8, blocks: 1, heads: 2, dropout: 0.1 }
   pretrain: { epochs: 8, batch_size: 16, learning_rate: 0.02 }
-  evolve: { generations: 4, equations: 8, parents: 3 }
+  evolve: { generations: 4, control_generations: 2, equations: 8, parents: 3 }
   test: { held_out: 8, novel: 4, benchmark: 1 }
+  repaired:
+    method: { equations: 200, longest: 5, hidden: 8, width: 8, blocks: 1, epochs: 0.01, batch_size: 64 }
+    sampling: { samples: 40 }
+    ablations: [repaired_form_only]
 baselines:
   pysr: { enabled: false, iterations: 2, populations: 4 }
+  symformer: { learning_rate: 0.02, samples: 4, model: { width: 8, encoder_width: 4, blocks: 1 } }
 figures:
   dpi: 50

@@ -18,9 +18,28 @@ quosr:
 srne:
   seeds: 3
   trials: 3
+  leaky_seeds: 1
   model: { width: 64, blocks: 2, heads: 4, dropout: 0.0 }
   pretrain: { epochs: 30 }
-  evolve: { generations: 150 }
+  evolve: { generations: 150, control_generations: 50 }
   test: { held_out: 500, novel: 200, benchmark: 2 }
+  repaired:
+    seeds: 1
+    ablation_seeds: 1
+    method:
+      equations: 100000
+      hidden: 256
+      encoder_blocks: 1
+      width: 64
+      blocks: 2
+      heads: 4
+      numeric_rows: 8
+      epochs: 2
+      batch_size: 192
+      learning_rate: 3.0e-3
 baselines:
   pysr: { shards: 1 }
+  symformer:
+    budget: 0.5
+    learning_rate: 3.0e-3
+    model: { width: 32, encoder_width: 32, blocks: 2, heads: 2, context: 101, induced_blocks: 1, inducing_points: 8, pooled: 4 }

@@ -17,5 +17,24 @@ quosr:
 srne:
   trials: 2
   model: { width: 64, blocks: 2, heads: 4, dropout: 0.0 }
+  evolve: { control_generations: 1000 }
+  repaired:
+    seeds: 1
+    ablation_seeds: 1
+    method:
+      equations: 600000
+      hidden: 384
+      encoder_blocks: 2
+      width: 96
+      blocks: 2
+      heads: 4
+      numeric_rows: 8
+      epochs: 15
+      batch_size: 256
+      learning_rate: 2.0e-3
 baselines:
   pysr: { shards: 2 }
+  symformer:
+    budget: 0.5
+    learning_rate: 2.0e-3
+    model: { width: 64, encoder_width: 48, blocks: 2, heads: 4, context: 101, induced_blocks: 2, inducing_points: 8, pooled: 4 }

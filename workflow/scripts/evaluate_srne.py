@@ -2,10 +2,12 @@ from network_job import NetworkJob
 
 from askfit.data.parquet import read_dataset, write_table
 from askfit.nets.equation_net import EquationNet
-from askfit.srne.evaluation import evaluate_network
+from askfit.srne.evaluation import evaluate_greedy
 
 with NetworkJob(snakemake) as job:
     network = EquationNet.load(job.input("model"), job.device)
     test_sets = {name: read_dataset(job.input(name)) for name in job.recipe["test_sets"]}
-    table = evaluate_network(network, test_sets, job.recipe["x_limit"])
+    table = evaluate_greedy(network, test_sets, job.recipe["x_limit"])
+    if generation := job.recipe["generation"]:
+        table["generation"] = generation
     write_table(job.output(), table.assign(**job.labels), job.recipe)

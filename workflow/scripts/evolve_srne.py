@@ -1,19 +1,16 @@
 from network_job import NetworkJob
 
-from askfit.data.parquet import read_dataset
+from askfit.data.parquet import read_dataset, write_table
 from askfit.settings.srne import Breeding
-from askfit.srne.evolution import draw_founders, evolve
+from askfit.srne.evolution import evolve
+from askfit.srne.founders import draw_founders
 
 with NetworkJob(snakemake) as job:
-    job.recipe["generations"] = snakemake.params.generations
-    settings = Breeding(**job.recipe["breeding"])
-    champion, history = evolve(
-        draw_founders(job.inputs("pool"), settings.parents, job.seed, job.device),
-        read_dataset(job.input("cases")),
-        read_dataset(job.input("validation")),
-        settings,
-        job.recipe["generations"],
-        job.seed,
-        job.resume,
-    )
-    job.finish(champion, history, keep_resume=True)
+    generations = job.recipe["generations"] = snakemake.params.generations
+    settings, options = Breeding(**job.recipe["breeding"]), job.recipe["options"]
+    founders = draw_founders(job.inputs("pool"), settings.parents, job.seed, job.device)
+    data = read_dataset(job.input("cases")), read_dataset(job.input("validation"))
+    trial = evolve(founders, *data, settings, generations, job.seed, job.resume, **options)
+    trial.kept.save(job.output("kept"), job.recipe)
+    write_table(job.output("roster"), trial.roster, job.recipe)
+    job.finish(trial.champion, trial.history, keep_resume=options["numeric"])

@@ -1,5 +1,6 @@
 """What every script needs from Snakemake: its files, its recipe and its log."""
 
+import gc
 import json
 import logging
 import sys
@@ -30,6 +31,7 @@ class Job:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: Any) -> None:
+        gc.freeze()  # collecting torch's objects on the way out would cost each job a second
         if isinstance(error, Exception):
             log.error("%s", error, exc_info=None if isinstance(error, AskfitError) else error)
             sys.exit(1)

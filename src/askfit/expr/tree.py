@@ -1,6 +1,6 @@
 """Expression trees."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 
@@ -34,6 +34,14 @@ def number(value: float) -> Node:
 
 def apply(op: str, *args: Node) -> Node:
     return Node(op, args)
+
+
+def with_constants(tree: Node, values: Iterable[float]) -> Node:
+    """Numbers in place of the free constants, from left to right."""
+    values = iter(values)
+    if tree.op == "const":
+        return number(next(values))
+    return tree._replace(args=tuple(with_constants(arg, values) for arg in tree.args))
 
 
 X = variable(0)

@@ -22,6 +22,13 @@ def full_budget(summary: pd.DataFrame) -> pd.DataFrame:
     return where(rows, points=rows["points"].max())
 
 
+def at_the_end(summary: pd.DataFrame) -> pd.DataFrame:
+    """The SRNE study's plain rows, with each arm at its last generation."""
+    rows = where(summary, versus=None)
+    last = rows.groupby("arm")["generation"].transform("max")
+    return rows[last.isna() | (rows["generation"] == last)]
+
+
 def sets_in(rows: pd.DataFrame) -> list[str]:
     return sorted(set(rows["test_set"]), reverse=True)  # generated, then external
 

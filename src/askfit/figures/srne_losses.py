@@ -1,4 +1,4 @@
-"""SRNE's Figures 3 and 4: the two losses over the generations."""
+"""SRNE's Figures 2 to 4: validity and the two losses over the generations."""
 
 from typing import Any
 
@@ -8,24 +8,47 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
-from askfit.figures.style import look, styled
+from askfit.figures.rows import where
+from askfit.figures.style import look, shared_legend, styled
+
+EARLY_GENERATIONS = 50
+
+
+@styled
+def plot_validity(history: pd.DataFrame) -> Figure:
+    history = where(history, arm="srne")
+    figure = Figure(figsize=(9, 4))
+    spans = {
+        "The first generations": history[history["generation"] <= EARLY_GENERATIONS],
+        "The whole run": history,
+    }
+    for axes, (title, rows) in zip(figure.subplots(1, 2, sharey=True), spans.items(), strict=True):
+        _curve(axes, rows, "invalid", "Networks with an invalid equation", color="black", ls="--")
+        label = "Trials that have had a generation with none"
+        _curve(axes, rows, "pareto_ever", label, color=look("srne").colour)
+        axes.set(xlabel="Generation", ylabel="Share", ylim=(-0.03, 1.03), title=title)
+    shared_legend(figure, f"{history['n'].max()} trials, with 95% intervals")
+    figure.suptitle("Valid equations, without which MSE selects nothing (SRNE, Figure 2)")
+    return figure
 
 
 @styled
 def plot_symbolic_loss(history: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(6.5, 4))
-    axes = figure.subplots()
-    _curve(axes, history, "ce", "On the equations that select it", color=look("srne").colour)
-    _curve(axes, history, "validation_ce", "On the validation set", color="black", linestyle="--")
-    axes.set(xlabel="Generation", ylabel="CE of the best network (nats a token)")
-    title = f"Mean of {history['n'].max()} trials, with 95% interval"
-    figure.legend(title=title, ncols=2, loc="outside lower center")
+    figure = Figure(figsize=(9, 4))
+    panels = {"ce": "On the equations that select it", "validation_ce": "On the validation set"}
+    for axes, (metric, title) in zip(figure.subplots(1, 2), panels.items(), strict=True):
+        for arm, line in {"srne": "-", "ce_only": ":"}.items():
+            label, colour, *_ = look(arm)
+            _curve(axes, where(history, arm=arm), metric, label, color=colour, ls=line)
+        axes.set(xlabel="Generation", ylabel="CE of the best network (nats a token)", title=title)
+    shared_legend(figure, f"Mean of {history['n'].max()} trials, with 95% interval")
     figure.suptitle("Symbolic loss (SRNE, Figure 3)")
     return figure
 
 
 @styled
 def plot_numeric_loss(history: pd.DataFrame) -> Figure:
+    history = where(history, arm="srne")
     figure = Figure(figsize=(6.5, 5.2))
     loss, selection = figure.subplots(2, sharex=True, height_ratios=[2, 1])
     label = f"Median of {history['n'].max()} trials, with 95% interval"
@@ -40,7 +63,6 @@ def plot_numeric_loss(history: pd.DataFrame) -> Figure:
     if np.isinf(mse["high"]).any():
         figure.supxlabel("A gap means that every network of a trial was invalid.", fontsize=8)
 
-    _curve(selection, history, "invalid", "Invalid networks", color="black", linestyle="--")
     _curve(
         selection,
         history,

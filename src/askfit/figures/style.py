@@ -33,7 +33,15 @@ _LOOKS = {
     "query_improved_misled": Look("Query improved, misled", "#E69F00", "*", control=True),
     "pysr": Look("PySR", "#E69F00"),
     "pretrained": Look("Pretrained", "#777777"),
-    "srne": Look("SRNE", "#CC79A7"),
+    "best_founder": Look("Best founder", "#000000", "D"),
+    "srne": Look("SRNE", "#CC79A7", "X"),
+    "ce_only": Look("CE only", "#0072B2", "s"),
+    "more_sgd": Look("More SGD", "#009E73", "^"),
+    "leaky": Look("Leaky (INVALID)", "#D55E00", control=True),
+    "symbolicgpt": Look("SymbolicGPT", "#332288", "s"),
+    "nesymres": Look("NeSymReS", "#999933", "^"),
+    "symformer": Look("Symformer", "#882255", "D"),
+    "repaired": Look("Repaired", "#56B4E9", "*"),
 }
 
 # Figures are built and saved inside this style.

@@ -1,11 +1,13 @@
 """A table drawn as a figure."""
 
 from collections.abc import Sequence
+from textwrap import fill
 
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 INCHES_PER_CHARACTER = 0.075
+INCHES_PER_NOTE_CHARACTER = 0.062
 INCHES_PER_ROW = 0.27
 
 Row = Sequence[str]
@@ -17,7 +19,10 @@ def draw_table(title: str, header: Row, sections: Sequence[Sequence[Row]], note:
     ruled = {sum(map(len, sections[:count])) for count in range(len(sections) + 1)}
     widths = [max(map(len, column)) + 3 for column in zip(*rows, strict=True)]
     width = INCHES_PER_CHARACTER * max(sum(widths), 80)
-    figure = Figure(figsize=(width, 0.9 + INCHES_PER_ROW * len(rows)))
+    note = "\n".join(
+        fill(line, int(width / INCHES_PER_NOTE_CHARACTER)) for line in note.split("\n")
+    )
+    figure = Figure(figsize=(width, 0.8 + 0.13 * note.count("\n") + INCHES_PER_ROW * len(rows)))
     axes = figure.subplots()
     axes.set_axis_off()
     shares = [characters / sum(widths) for characters in widths]

@@ -1,6 +1,6 @@
 """From one row a test case to a study's summary table."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,13 +20,16 @@ def summarise(
     metrics: Mapping[str, Statistic],
     comparisons: Iterable[tuple[str, str]],
     paired_within: Iterable[str] = (),
-    same_seeds: bool = False,
+    same_seeds: Collection[str] = (),
 ) -> pd.DataFrame:
     """Every metric of every arm, and paired differences of the means for each (arm, versus).
 
     `cases` has some of `KEYS`, the columns `seed`, `equation` and `case`, and one per metric.
     A metric that an arm lacks altogether is skipped. A single missing value is an error, since a
     failure must be scored as one.
+
+    Two arms are paired where they agree on `paired_within`, or one leaves it blank. The arms in
+    `same_seeds` share the random draws of each seed.
     """
     keys = [key for key in KEYS if key in cases]
     shared = [key for key in [*_CONDITIONS, *paired_within] if key in cases]
@@ -45,10 +48,11 @@ def summarise(
     pairs = set(comparisons)
     table += [
         {**labels, "versus": other["arm"], "metric": name}
-        | _paired(grid, other_grids[name], same_seeds)
+        | _paired(grid, other_grids[name], {labels["arm"], other["arm"]} <= set(same_seeds))
         for labels, grids in groups
         for other, other_grids in groups
-        if (labels["arm"], other["arm"]) in pairs and all(labels[k] == other[k] for k in shared)
+        if (labels["arm"], other["arm"]) in pairs
+        and all(pd.isna(labels[k]) or pd.isna(other[k]) or labels[k] == other[k] for k in shared)
         for name, grid in grids.items()
         if metrics[name] == "mean" and name in other_grids
     ]

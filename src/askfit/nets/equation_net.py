@@ -53,28 +53,36 @@ class EquationNet(nn.Module):
 
     def forward(self, summary: Tensor, packed: Packed) -> Tensor:
         """Teacher-forced logits: (members, rows, length, vocabulary). Never reads the labels."""
+        return self.head(self.states(summary, packed, self.tokens(packed.tokens[None])))
+
+    def step(self, summary: Tensor, tokens: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
+        """Logits for what follows `tokens`: (members, rows). Start with an empty cache."""
+        states, cache = self.next_states(summary, self.tokens(tokens), cache)
+        return self.head(states), cache
+
+    def states(self, summary: Tensor, packed: Packed, embedded: Tensor) -> Tensor:
+        """`forward`, from the tokens' embeddings to the head's input."""
         owner = packed.owner
         visible = (owner[:, :, None] == owner[:, None, :]).tril()
         visible = visible[:, None].repeat(self.members, 1, 1, 1)
         own_summary = summary.index_select(1, owner.flatten()).unflatten(1, owner.shape)
-        x = self.tokens(packed.tokens[None]) + self.positions(packed.positions[None])
+        x = embedded + self.positions(packed.positions[None])
         x = self.dropout(self._condition(x, own_summary))
         for index, block in enumerate(self.blocks):
             x = block(x, visible, self._reader(index, own_summary))
-        return self.head(self.norm(x))
+        return self.norm(x)
 
-    def step(self, summary: Tensor, tokens: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
-        """Logits for what follows `tokens`: (members, rows). Start with an empty cache."""
-        cache = cache or [summary.new_empty(*tokens.shape, 0, 2, self.shape.width)] * len(
-            self.blocks
-        )
+    def next_states(self, summary: Tensor, embedded: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
+        """`step`, likewise."""
+        empty = summary.new_empty(*embedded.shape[:2], 0, 2, self.shape.width)
+        cache = cache or [empty] * len(self.blocks)
         position = self.positions.weight[..., cache[0].shape[2], None, :]
-        x = self._condition(self.tokens(tokens) + position, summary)
+        x = self._condition(embedded + position, summary)
         extended = []
         for index, block in enumerate(self.blocks):
             x, past = cast(Block, block).step(x, cache[index], self._reader(index, summary))
             extended.append(past)
-        return self.head(self.norm(x)), extended
+        return self.norm(x), extended
 
     def _make_encoder(self) -> nn.Module:
         return PointNet(self.variables + 1, self.shape.width, self.shape.batch_norm)
@@ -123,5 +131,7 @@ class EquationNet(nn.Module):
         weights, header = load_tensors(path, "checkpoint", network=cls.kind)
         vocabulary = Vocabulary(tuple(header["words"]), header["separator"])
         network = cls(cls.shape_type(**header["shape"]), vocabulary, header["variables"])
+        if weights["head.weight"].dim() == 3:  # a population
+            return network.with_weights(weights).to(device)
         network.load_state_dict(weights)
         return network.to(device).eval()

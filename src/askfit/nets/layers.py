@@ -19,13 +19,15 @@ class Linear(nn.Linear):
             return super().forward(input)
         rows = input.flatten(1, -2)
         if rows.is_cpu and rows.shape[1] >= ONE_DNN_ROWS and torch.backends.mkldnn.is_available():
-            # `bmm` goes to MKL, which runs at half oneDNN's speed on AMD processors.
-            linear = torch.ops.mkldnn._linear_pointwise
-            members = zip(rows, self.weight, self.bias, strict=True)
-            output = torch.stack([linear(*member, "none", [], "") for member in members])
+            output = torch.stack([self.of_member(*member) for member in enumerate(rows)])
         else:
             output = torch.bmm(rows, self.weight.mT).add_(self.bias[:, None])
         return output.unflatten(1, input.shape[1:-1])
+
+    def of_member(self, member: int, input: Tensor, activation: str = "none") -> Tensor:
+        """By oneDNN. `bmm` goes to MKL, which runs at half its speed on AMD processors."""
+        weight, bias = self.weight[member], self.bias[member]
+        return torch.ops.mkldnn._linear_pointwise(input, weight, bias, activation, [], "")
 
 
 class LayerNorm(nn.LayerNorm):

@@ -40,8 +40,20 @@ class PointNet(nn.Module):
 
     def forward(self, points: Tensor) -> Tensor:
         """(members, sets, points, inputs) to (members, sets, width)."""
+        if points.is_cpu and len(points) > 1 and torch.backends.mkldnn.is_available():
+            return self.per_set(self._pool_each_member(points))
         with torch.autocast(points.device.type, enabled=False):  # bf16 would round the data itself
             lifted = self.lift(points)
         features = self.per_point(lifted)
         # `max` has the cheaper backward pass, and `amax` the cheaper forward pass.
         return self.per_set(features.max(dim=-2).values if self.training else features.amax(dim=-2))
+
+    def _pool_each_member(self, points: Tensor) -> Tensor:
+        """One member's features fit in the CPU's cache. A population has no batch norm."""
+        layers = [layer for layer in [*self.lift, *self.per_point] if isinstance(layer, Linear)]
+        pooled = []
+        for member, features in enumerate(points):
+            for layer in layers:
+                features = layer.of_member(member, features, "relu")
+            pooled.append(features.amax(dim=-2))
+        return torch.stack(pooled)

@@ -1,6 +1,7 @@
 """NeSymReS's network: a Set Transformer over the bits of each number, read by cross-attention."""
 
-from typing import cast
+from collections.abc import Callable
+from typing import ClassVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +9,7 @@ from torch import Tensor, nn
 from askfit.nets.equation_net import EquationNet
 from askfit.nets.transformer import Reader, attend_once
 from askfit.nets.vocabulary import Vocabulary
-from askfit.settings.base import SetNetwork
+from askfit.settings.base import Network, SetNetwork
 
 BITS = 16
 
@@ -36,30 +37,35 @@ class _Attend(nn.Module):
 
 
 class SetEncoder(nn.Module):
-    def __init__(self, inputs: int, shape: SetNetwork) -> None:
+    def __init__(
+        self, shape: SetNetwork, features: Callable[[Tensor], Tensor], lift: nn.Module, width: int
+    ) -> None:
+        """`lift` takes each point's `features` to `width`, which may differ from the decoder's."""
         super().__init__()
-        width, count = shape.width, shape.induced_blocks
-        self.lift = nn.Linear(BITS * inputs, width)
+        count = shape.induced_blocks
+        self.features, self.lift, self.decoder_width = features, lift, shape.width
         self.inducing = nn.Parameter(torch.randn(count, 1, shape.inducing_points, width))
         self.gather = nn.ModuleList(_Attend(width, shape.heads) for _ in range(count))
         self.spread = nn.ModuleList(_Attend(width, shape.heads) for _ in range(count))
         self.seeds = nn.Parameter(torch.randn(1, shape.pooled, width))
         self.pool = _Attend(width, shape.heads)
         # Every decoder block's keys and values, made once for a set rather than once for a token.
-        self.memory = nn.Linear(width, shape.blocks * 2 * width)
+        self.memory = nn.Linear(width, shape.blocks * 2 * shape.width)
 
     def forward(self, points: Tensor) -> Tensor:
         """(1, sets, points, inputs) to (1, sets, pooled, decoder blocks, 2, width)."""
-        x = self.lift(half_precision_bits(points[0]))
+        x = self.lift(self.features(points[0]))
         for inducing, gather, spread in zip(self.inducing, self.gather, self.spread, strict=True):
             x = spread(x, gather(inducing, x))
-        return self.memory(self.pool(self.seeds, x)).unflatten(-1, (-1, 2, x.shape[-1]))[None]
+        memory = self.memory(self.pool(self.seeds, x))
+        return memory.unflatten(-1, (-1, 2, self.decoder_width))[None]
 
 
 class SetTransformerNet(EquationNet):
     """A single network only: it cannot be stacked into a population."""
 
-    kind, shape_type = "set transformer", SetNetwork
+    kind = "set transformer"
+    shape_type: ClassVar[type[Network]] = SetNetwork
 
     def __init__(self, shape: SetNetwork, vocabulary: Vocabulary, variables: int = 1) -> None:
         super().__init__(shape, vocabulary, variables)
@@ -70,7 +76,8 @@ class SetTransformerNet(EquationNet):
         self.hear = nn.ModuleList(nn.Linear(width, width) for _ in self.blocks)
 
     def _make_encoder(self) -> nn.Module:
-        return SetEncoder(self.variables + 1, cast(SetNetwork, self.shape))
+        lift = nn.Linear(BITS * (self.variables + 1), self.shape.width)
+        return SetEncoder(cast(SetNetwork, self.shape), half_precision_bits, lift, self.shape.width)
 
     def _condition(self, x: Tensor, summary: Tensor) -> Tensor:
         return x

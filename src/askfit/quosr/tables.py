@@ -30,7 +30,7 @@ def summarise_quosr(cases: pd.DataFrame) -> pd.DataFrame:
         METRICS,
         [pair for arm in set(cases["arm"]) for pair in _comparisons(arm)],
         paired_within=["regressor", "protocol"],
-        same_seeds=True,
+        same_seeds=set(cases["arm"]),
     )
 
 

@@ -10,6 +10,7 @@ from askfit.nets.vocabulary import END, START
 
 Chooser = Callable[[Tensor], Tensor]  # logits (..., vocabulary) to tokens (...)
 Judge = Callable[[Tensor], Tensor]  # tokens so far (members, sets, length) to (members,) bool
+Mask = Callable[[Tensor], Tensor]  # tokens so far (..., length) to (..., vocabulary) bool
 
 GPU_STEPS_BETWEEN_CHECKS = 8  # asking which rows have ended stalls a GPU
 
@@ -24,15 +25,33 @@ def nucleus(mass: float, generator: torch.Generator) -> Chooser:
     def choose(logits: Tensor) -> Tensor:
         chances, tokens = logits.softmax(dim=-1).sort(dim=-1, descending=True)
         chances = chances * (chances.cumsum(dim=-1) - chances < mass)
-        drawn = torch.multinomial(chances.flatten(0, -2), 1, generator=generator)
-        return tokens.gather(-1, drawn.view(*tokens.shape[:-1], 1))[..., 0]
+        return _draw(tokens, chances, generator)
 
     return choose
 
 
+def top_k(count: int, generator: torch.Generator | None = None) -> Chooser:
+    """Sample from the `count` likeliest tokens."""
+
+    def choose(logits: Tensor) -> Tensor:
+        logits, tokens = logits.float().topk(min(count, logits.shape[-1]))
+        return _draw(tokens, logits.softmax(dim=-1), generator)
+
+    return choose
+
+
+def _draw(tokens: Tensor, chances: Tensor, generator: torch.Generator | None) -> Tensor:
+    drawn = torch.multinomial(chances.flatten(0, -2), 1, generator=generator)
+    return tokens.gather(-1, drawn.view(*tokens.shape[:-1], 1))[..., 0]
+
+
 @torch.no_grad()
 def decode(
-    network: EquationNet, summary: Tensor, choose: Chooser = greedy, give_up: Judge | None = None
+    network: EquationNet,
+    summary: Tensor,
+    choose: Chooser = greedy,
+    give_up: Judge | None = None,
+    allowed: Mask | None = None,
 ) -> Tensor:
     """Tokens (members, sets, context), filled with END from each sequence's end onward.
 
@@ -48,6 +67,8 @@ def decode(
     cache: Cache = []
     for position in range(network.shape.context):
         logits, cache = network.step(summary, tokens, cache)
+        if allowed:
+            logits = logits.masked_fill(~allowed(written[member, rows, :position]), -torch.inf)
         tokens = choose(logits).masked_fill(tokens == END, END)
         written[member, rows, position] = tokens
         if device.type == "cuda" and (position + 1) % GPU_STEPS_BETWEEN_CHECKS:
@@ -75,8 +96,11 @@ def until_end(tokens: list[int]) -> list[int]:
     return tokens[: tokens.index(END)] if END in tokens else [*tokens, START]
 
 
-def write_texts(network: EquationNet, points: Tensor, choose: Chooser = greedy) -> list[str]:
+@torch.no_grad()
+def write_texts(
+    network: EquationNet, points: Tensor, choose: Chooser = greedy, allowed: Mask | None = None
+) -> list[str]:
     """One text for each set of points, from a single network."""
-    with torch.no_grad():
-        written = [decode(network, network.encode(part), choose)[0] for part in points.split(256)]
+    summaries = map(network.encode, points.split(256))
+    written = [decode(network, summary, choose, allowed=allowed)[0] for summary in summaries]
     return [network.vocabulary.decode(until_end(row)) for row in torch.cat(written).tolist()]

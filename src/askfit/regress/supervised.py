@@ -15,10 +15,13 @@ from askfit.nets.vocabulary import Vocabulary
 
 def token_losses(network: EquationNet, summary: Tensor, packed: Packed) -> Tensor:
     """(members, rows * length), zero at padding."""
-    logits = network(summary, packed).float()
-    labels = packed.labels.flatten().repeat(network.members)
-    losses = functional.cross_entropy(logits.flatten(0, -2), labels, reduction="none")
-    return losses.view(network.members, -1)
+    return label_losses(network(summary, packed), packed)
+
+
+def label_losses(logits: Tensor, packed: Packed) -> Tensor:
+    labels = packed.labels.flatten().repeat(len(logits))
+    losses = functional.cross_entropy(logits.float().flatten(0, -2), labels, reduction="none")
+    return losses.view(len(logits), -1)
 
 
 def cross_entropy(network: EquationNet, summary: Tensor, packed: Packed) -> Tensor:

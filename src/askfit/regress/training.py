@@ -34,6 +34,8 @@ class Objective(Protocol):
 
     def batch_loss(self, rows: np.ndarray) -> Tensor: ...
 
+
+class Validation(Protocol):
     def mean_loss(self, batch_size: int) -> float: ...
 
 
@@ -67,7 +69,7 @@ class _State:
 def train(
     model: nn.Module,
     training: Objective,
-    validation: Objective,
+    validation: Validation,
     settings: Training,
     seed: int,
     resume: ResumeFile | None = None,
@@ -150,7 +152,7 @@ def descend(
 
 
 @torch.no_grad()
-def _validate(state: _State, data: Objective, settings: Training, seed: int, step: int) -> float:
+def _validate(state: _State, data: Validation, settings: Training, seed: int, step: int) -> float:
     state.model.eval()
     torch.manual_seed(derive_seed(seed, "validation"))
     loss = _finite("validation loss", data.mean_loss(settings.batch_size), step)

@@ -1,6 +1,7 @@
 """The base of every config section, and the sections that both studies use."""
 
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -9,6 +10,7 @@ from pydantic import (
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
+    ValidationError,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -30,6 +32,9 @@ class Section(BaseModel):
         if isinstance(value, bool) and expected is not bool:
             raise ValueError("this key does not take true or false")
         return None if value in ("null", "~") else value
+
+
+SectionType = TypeVar("SectionType", bound=Section)
 
 
 class Network(Section):
@@ -54,6 +59,25 @@ class SetNetwork(Network):
     pooled: PositiveInt
 
 
+class SymformerNetwork(SetNetwork):
+    encoder_width: PositiveInt
+
+    @model_validator(mode="after")
+    def _heads_share_the_encoder_too(self) -> Self:
+        if self.encoder_width % self.heads:
+            raise ValueError(
+                f"encoder_width ({self.encoder_width}) must be a multiple of heads ({self.heads})"
+            )
+        return self
+
+
+class CurveNetwork(Network):
+    grid: AtLeastTwo
+    hidden: PositiveInt
+    encoder_blocks: PositiveInt
+    x_limit: PositiveFloat
+
+
 class Training(Section):
     epochs: PositiveFloat
     batch_size: AtLeastTwo
@@ -63,3 +87,14 @@ class Training(Section):
     betas: tuple[BelowOne, BelowOne]
     weight_decay: NonNegativeFloat
     clip: PositiveFloat | None
+
+
+def varied(base: SectionType, changes: Mapping[str, Any], key: str) -> SectionType:
+    """`base` with some values changed. A fault is reported under `key`."""
+    try:
+        return type(base)(**dict(base) | dict(changes))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        reason = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
+        place = ".".join([key, *map(str, fault["loc"][:1])])
+        raise ValueError(f"{place}: {reason.removeprefix('Value error, ')}") from None

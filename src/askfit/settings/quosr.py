@@ -7,12 +7,11 @@ from pydantic import (
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
-    ValidationError,
     field_validator,
     model_validator,
 )
 
-from askfit.settings.base import AtLeastTwo, Network, Section, SetNetwork, Training
+from askfit.settings.base import AtLeastTwo, Network, Section, SetNetwork, Training, varied
 
 Name = Annotated[str, Field(pattern="^[a-z][a-z0-9_]*$")]
 Noise = Annotated[float, Field(ge=0, le=1)]
@@ -123,7 +122,7 @@ class Quosr(Section):
     def query_of(self, arm: str) -> Query | None:
         """The settings of an arm's query network, if it has one."""
         if arm in self.variants:
-            return Query(**dict(self.query) | self.variants[arm])
+            return varied(self.query, self.variants[arm], f"variants.{arm}")
         return self.query if arm == "query" else None
 
     def nesymres_training(self, stage: Training) -> Training:
@@ -145,12 +144,7 @@ class Quosr(Section):
     @model_validator(mode="after")
     def _variants_are_queries(self) -> Self:
         for name in self.variants:
-            try:
-                self.query_of(name)
-            except ValidationError as error:
-                fault = error.errors()[0]
-                reason = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
-                raise ValueError(f"variants.{name}.{fault['loc'][0]}: {reason}") from None
+            self.query_of(name)
         for name in self.ablations:
             if name not in self.variants or name in self.designs:
                 raise ValueError(f"ablations: {name} must be in variants, and not in designs")

@@ -1,10 +1,27 @@
 """The `srne` and `baselines` sections. `config.yaml` explains each key."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
-from askfit.settings.base import AtLeastTwo, Network, Section, Share, Training
+from askfit.settings.base import (
+    AtLeastTwo,
+    Network,
+    Section,
+    Share,
+    SymformerNetwork,
+    Training,
+    varied,
+)
+
+RepairName = Annotated[str, Field(pattern=r"^repaired_[a-z0-9_]+$")]
 
 
 class SrneCorpus(Section):
@@ -13,7 +30,7 @@ class SrneCorpus(Section):
     shards: PositiveInt
     max_tokens: Annotated[int, Field(ge=13, le=100)]  # the longest benchmark has 13
     x_limit: Annotated[float, Field(gt=0, le=100)]
-    points: AtLeastTwo
+    points: Annotated[int, Field(ge=4)]  # `repaired` lays cubics through them
 
     @model_validator(mode="after")
     def _no_shard_is_empty(self) -> Self:
@@ -31,6 +48,7 @@ class Breeding(Section):
 
 class Evolution(Breeding):
     generations: PositiveInt
+    control_generations: PositiveInt
     equations: PositiveInt
 
 
@@ -40,22 +58,89 @@ class SrneTest(Section):
     benchmark: PositiveInt
 
 
+class Stream(Section):
+    equations: Annotated[int, Field(ge=100)]
+    longest: Annotated[int, Field(ge=3)]
+    length_power: Share
+    canonical: bool
+
+
+class Repair(Stream, Training):
+    encoder: Literal["curve", "pointnet"]
+    grid: AtLeastTwo
+    hidden: PositiveInt
+    encoder_blocks: PositiveInt
+    width: PositiveInt
+    blocks: PositiveInt
+    heads: PositiveInt
+    numeric_weight: NonNegativeFloat
+    numeric_rows: PositiveInt
+    numeric_samples: AtLeastTwo
+
+    @model_validator(mode="after")
+    def _sizes_agree(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
+        if 2 * self.numeric_rows > self.batch_size:
+            raise ValueError(f"numeric_rows must be at most half of batch_size ({self.batch_size})")
+        return self
+
+
+class Sampling(Section):
+    samples: Annotated[int, Field(ge=1, le=100_000)]
+    temperature: Annotated[float, Field(ge=0.1, le=10)]
+
+
+class Repaired(Section):
+    seeds: PositiveInt
+    ablation_seeds: PositiveInt
+    method: Repair
+    sampling: Sampling
+    ablations: tuple[RepairName, ...]
+    variants: dict[RepairName, dict[str, Any]]
+
+    def method_of(self, arm: str) -> Repair:
+        return varied(self.method, self.variants.get(arm, {}), f"variants.{arm}")
+
+    @field_validator("ablations")
+    @classmethod
+    def _order_is_free(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted(set(names)))
+
+    @model_validator(mode="after")
+    def _ablations_are_variants(self) -> Self:
+        for name in self.variants:
+            self.method_of(name)
+        for name in self.ablations:
+            if name not in self.variants:
+                raise ValueError(f"ablations: {name} must be in variants")
+        return self
+
+
 class Srne(Section):
     seeds: PositiveInt
     trials: PositiveInt
+    leaky_seeds: PositiveInt
     corpus: SrneCorpus
     model: Network
     pretrain: Training
     evolve: Evolution
     test: SrneTest
+    repaired: Repaired
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
-        if self.model.context <= self.corpus.max_tokens:
+        if self.model.context < self.corpus.max_tokens + 2:
             raise ValueError(
                 f"model.context ({self.model.context}) must exceed corpus.max_tokens "
-                f"({self.corpus.max_tokens})"
+                f"({self.corpus.max_tokens}) by 2"
             )
+        for method in map(self.repaired.method_of, ["repaired", *self.repaired.variants]):
+            if method.longest > self.corpus.max_tokens:
+                raise ValueError(
+                    f"repaired.method.longest ({method.longest}) must not exceed "
+                    f"corpus.max_tokens ({self.corpus.max_tokens})"
+                )
         if self.model.batch_norm:
             raise ValueError("model.batch_norm must be false: its statistics cannot be evolved")
         return self
@@ -69,5 +154,18 @@ class Pysr(Section):
     max_size: Annotated[int, Field(ge=7, le=100)]
 
 
+class Symformer(Section):
+    budget: PositiveFloat
+    learning_rate: PositiveFloat
+    samples: PositiveInt
+    top_k: PositiveInt
+    model: SymformerNetwork
+
+    def training(self, stage: Training) -> Training:
+        epochs = stage.epochs * self.budget
+        return stage.model_copy(update={"epochs": epochs, "learning_rate": self.learning_rate})
+
+
 class Baselines(Section):
     pysr: Pysr
+    symformer: Symformer

@@ -1,40 +1,22 @@
 """SRNE's sets of data and equation pairs. No benchmark, in any spelling, is in a generated set."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from askfit.data.corpus import Corpus
 from askfit.expr.infix import to_text
-from askfit.expr.program import Functions, evaluate
+from askfit.expr.program import evaluate
 from askfit.expr.tree import Node
 from askfit.seeds import random_stream
 from askfit.settings.srne import SrneCorpus
 from askfit.srne.equations import BENCHMARKS, draw_equation, to_prefix
+from askfit.srne.overlap import equal_to_any
 
 MAX_Y = 1000
 SCORING_POINTS = 200  # over twice the measured range
 
-_PROBE = random_stream("probe").uniform(-1, 1, (24, 1))
-
 Pair = tuple[Node, np.ndarray]
-
-
-def equal_to_any(trees: Iterable[Node], x_limit: float) -> Callable[[Node], bool]:
-    """Tests if a tree is the same function as one of `trees`, wherever both are defined."""
-    x = _PROBE * x_limit
-    known = Functions.of(list(set(trees)))(x)
-
-    @lru_cache(maxsize=1 << 16)
-    @np.errstate(invalid="ignore", over="ignore")
-    def test(tree: Node) -> bool:
-        y = evaluate(tree, x)
-        shared = np.isfinite(known) & np.isfinite(y)
-        agree = np.isclose(known, y, rtol=1e-6, atol=1e-9) | ~shared
-        return bool((agree.all(axis=1) & shared.any(axis=1)).any())
-
-    return test
 
 
 def generate(

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from askfit.expr.infix import parse
+from askfit.expr.infix import parse, to_text
 from askfit.expr.operators import OPERATORS
 from askfit.expr.prefix import PrefixNotation
 from askfit.expr.tree import Node, X, apply, number
+from askfit.nets.vocabulary import Vocabulary
 
 OPERATOR_WORDS = ("add", "mul", "pow", "sin", "cos", "exp", "log")
 LEAVES = {"x": X, "2": number(2), "3": number(3), "4": number(4)}
@@ -24,9 +25,12 @@ BENCHMARKS = tuple(
         "x1 + log(x1**4)",
     ]
 )
+# The paper's unseen set leaves out equation 6, which its networks were pretrained on.
+UNSEEN = [to_text(tree) for place, tree in enumerate(BENCHMARKS, start=3) if place != 6]
 
 _NOTATION = PrefixNotation(OPERATOR_WORDS, LEAVES)
-WORDS, to_prefix, read_prefix = _NOTATION.words, _NOTATION.write, _NOTATION.read
+VOCABULARY = Vocabulary(_NOTATION.words, separator=" ")
+to_prefix, read_prefix = _NOTATION.write, _NOTATION.read
 
 
 def draw_equation(rng: np.random.Generator) -> Node:

@@ -1,4 +1,4 @@
-"""Testing one network with greedy decoding."""
+"""Testing networks with greedy decoding."""
 
 import time
 from collections.abc import Mapping
@@ -7,21 +7,25 @@ import pandas as pd
 
 from askfit.data.corpus import Corpus
 from askfit.nets.equation_net import EquationNet
-from askfit.regress.decoding import write_texts
+from askfit.nets.pointnet import as_points
+from askfit.regress.decoding import Mask, write_texts
 from askfit.regress.supervised import Supervised
 from askfit.srne.equations import read_prefix
 from askfit.srne.scoring import score_equations
 
 
-def evaluate_network(
-    network: EquationNet, test_sets: Mapping[str, Corpus], x_limit: float
+def evaluate_greedy(
+    network: EquationNet,
+    test_sets: Mapping[str, Corpus],
+    x_limit: float,
+    allowed: Mask | None = None,
 ) -> pd.DataFrame:
     tables = []
     for name, cases in test_sets.items():
-        objective = Supervised(network, cases)
-        ce = objective.case_losses()
+        ce = Supervised(network, cases).case_losses()
         started = time.perf_counter()
-        found = [read_prefix(text) for text in write_texts(network, objective.points)]
+        texts = write_texts(network, as_points(cases.x, cases.y), allowed=allowed)
+        found = [read_prefix(text) for text in texts]
         seconds = (time.perf_counter() - started) / len(cases)
         scores = score_equations(cases, found, x_limit)
         tables.append(scores.assign(test_set=name, ce=ce, seconds=seconds))

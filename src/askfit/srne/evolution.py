@@ -2,92 +2,39 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Self
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
 
 from askfit.data.corpus import Corpus
+from askfit.metrics.pareto import non_dominated
 from askfit.nets.equation_net import EquationNet
 from askfit.progress import Progress
 from askfit.regress.resume import ResumeFile, prefixed, unprefixed
 from askfit.regress.supervised import Supervised
-from askfit.seeds import derive_seed, random_stream
 from askfit.settings.srne import Breeding
-from askfit.srne.breeding import breed
-from askfit.srne.fitness import Fitness, Scores
-from askfit.srne.selection import select
+from askfit.srne.fitness import Fitness
+from askfit.srne.population import Population
 
 log = logging.getLogger(__name__)
-
-Scorer = Callable[[EquationNet], Scores]
 
 HISTORY_COLUMNS = ["generation", "ce", "mse", "invalid", "pareto", "validation_ce", "seconds"]
 
 
-@dataclass
-class Population:
-    """The parents, with the scores that they keep from birth."""
+class Trial(NamedTuple):
+    """A champion is a generation's network with the lowest CE.
 
-    parents: EquationNet
-    children: EquationNet  # reused each generation
-    ce: np.ndarray
-    mse: np.ndarray
-    born: np.ndarray
+    `roster` has a row for each champion that was kept, and one for each network of the last
+    population, whose `role` is `front` or `dominated`. `place` is its index in `kept`, or -1.
+    """
 
-    @classmethod
-    def of(cls, founders: Sequence[EquationNet], score: Scorer) -> Self:
-        parents, children = EquationNet.stack(founders), EquationNet.stack(founders)
-        return cls(parents, children, *score(parents), born=np.zeros(len(founders), int))
-
-    @property
-    def champion(self) -> int:
-        return int(np.lexsort((self.mse, self.ce))[0])
-
-    def advance(
-        self, generation: int, score: Scorer, settings: Breeding, seed: int
-    ) -> tuple[float, bool]:
-        """Breed and select. Returns the share of invalid networks, and if Pareto selection ran."""
-        count, seed = self.parents.members, derive_seed(seed, "generation", generation)
-        breed(self.parents, self.children, settings, seed)
-        young = score(self.children)
-        ce, mse = np.append(self.ce, young.ce), np.append(self.mse, young.mse)
-        born = np.append(self.born, np.full(count, generation))
-        survivors, pareto = select(ce, mse, born, count, random_stream(seed, "selection"))
-
-        # Surviving children take the places of the parents that died.
-        vacant = np.setdiff1d(np.arange(count), survivors)
-        newcomers = survivors[survivors >= count]
-        self.ce[vacant], self.mse[vacant], self.born[vacant] = (
-            ce[newcomers],
-            mse[newcomers],
-            generation,
-        )
-        for old, new in zip(self.parents.parameters(), self.children.parameters(), strict=True):
-            for place, newcomer in zip(vacant, newcomers, strict=True):
-                old[place] = new[newcomer - count]
-        return float(np.isinf(mse).mean()), pareto
-
-    def tensors(self) -> dict[str, Tensor]:
-        scores = {name: torch.from_numpy(getattr(self, name)) for name in ("ce", "mse", "born")}
-        return scores | prefixed("parents", self.parents.state_dict())
-
-    def restore(self, state: dict[str, Tensor]) -> None:
-        self.parents.load_state_dict(unprefixed("parents", state))
-        self.ce, self.mse, self.born = (state[name].numpy() for name in ("ce", "mse", "born"))
-
-
-def draw_founders(
-    pool: Sequence[Path], count: int, seed: int, device: torch.device
-) -> list[EquationNet]:
-    """Each parent is assigned one of the pretrained networks at random, so some are twins."""
-    drawn = random_stream(seed, "founders").integers(len(pool), size=count)
-    return [EquationNet.load(pool[index], device) for index in drawn]
+    champion: EquationNet
+    history: pd.DataFrame
+    kept: EquationNet
+    roster: pd.DataFrame
 
 
 def evolve(
@@ -98,18 +45,21 @@ def evolve(
     generations: int,
     seed: int,
     resume: ResumeFile | None = None,
-) -> tuple[EquationNet, pd.DataFrame]:
-    """The last generation's lowest-CE network, and a row of history for each generation.
+    milestones: Sequence[int] = (),
+    numeric: bool = True,
+) -> Trial:
+    """Keeps the champions of the last generation, and of those `milestones` that it reaches.
 
     `validation` is only watched, to show overfitting. It takes no part in selection. `resume` is
     left holding the last generation, so that a longer trial can go on from it.
     """
-    fitness = Fitness(cases, founders[0].vocabulary, founders[0].device)
+    fitness = Fitness(cases, founders[0], numeric)
     population = Population.of(founders, fitness)
     history: list[list[float]] = []
+    champions: dict[str, torch.Tensor] = {}  # weights, prefixed by generation
     if resume and (saved := resume.load()) and len(saved["history"]) <= generations + 1:
         population.restore(saved)
-        history = saved["history"].tolist()
+        history, champions = saved["history"].tolist(), unprefixed("champions", saved)
         log.info("Resuming after generation %d", len(history) - 1)
 
     progress = Progress("generation", generations, max(len(history) - 1, 0))
@@ -125,14 +75,41 @@ def evolve(
             watched = (champion, population.born[champion])
             objective = Supervised(population.parents.subset(champion), validation)
             validation_ce = objective.mean_loss(batch_size=256)
+        if generation in milestones:
+            weights = population.parents.subset(champion).state_dict()
+            champions |= prefixed(str(generation), {k: w.clone() for k, w in weights.items()})
         ce, mse, seconds = population.ce.min(), population.mse.min(), time.monotonic() - started
         history.append([generation, ce, mse, invalid, pareto, validation_ce, seconds])
-        progress.update(generation, f"CE {ce:.4f}, MSE {mse:.4g}")
+        progress.update(generation, f"CE {ce:.4f}" + f", MSE {mse:.4g}" * numeric)
         if resume and (resume.is_due() or generation == generations):
-            resume.save(population.tensors() | {"history": torch.from_numpy(np.array(history))})
+            state = population.tensors() | prefixed("champions", champions)
+            resume.save(state | {"history": torch.from_numpy(np.array(history))})
 
-    table = pd.DataFrame(history, columns=HISTORY_COLUMNS).astype(
-        {"generation": int, "pareto": bool}
-    )
-    log.info("Pareto selection ran in %d of %d generations", table["pareto"].sum(), len(table) - 1)
-    return population.parents.subset(population.champion), table
+    table = pd.DataFrame(history, columns=HISTORY_COLUMNS)
+    table = table.astype({"generation": int, "pareto": bool})
+    log.info("Pareto selection ran in %d of %d generations", table["pareto"].sum(), generations)
+    earlier = {
+        generation: founders[0].with_weights(weights).to(founders[0].device)
+        for generation in milestones
+        if (weights := unprefixed(str(generation), champions))
+    }
+    last = population.parents.subset(population.champion)
+    return Trial(last, table, *_keep(earlier | {generations: last}, population))
+
+
+def _keep(
+    champions: dict[int, EquationNet], population: Population
+) -> tuple[EquationNet, pd.DataFrame]:
+    front = non_dominated(population.ce, population.mse)
+    front &= ~pd.DataFrame([population.ce, population.mse]).T.duplicated().to_numpy()  # twins
+    members = {
+        "role": np.where(front, "front", "dominated"),
+        "generation": max(champions),
+        "place": np.where(front, len(champions) + front.cumsum() - 1, -1),
+        "ce": population.ce,
+        "mse": population.mse,
+    }
+    leaders = {"role": "champion", "generation": list(champions), "place": range(len(champions))}
+    kept = [*champions.values(), *map(population.parents.subset, np.flatnonzero(front).tolist())]
+    roster = pd.concat([pd.DataFrame(leaders), pd.DataFrame(members)], ignore_index=True)
+    return EquationNet.stack(kept), roster

@@ -5,15 +5,17 @@ import torch
 
 from askfit.data.corpus import Corpus
 from askfit.nets.equation_net import EquationNet
-from askfit.nets.vocabulary import Vocabulary
 from askfit.regress.resume import ResumeFile
 from askfit.regress.supervised import Supervised
 from askfit.regress.training import train
 from askfit.seeds import derive_seed
 from askfit.settings.base import Network, Training
-from askfit.srne.equations import WORDS
+from askfit.srne.equations import VOCABULARY
 
-VOCABULARY = Vocabulary(WORDS, separator=" ")
+
+def new_network(shape: Network, seed: int, device: torch.device) -> EquationNet:
+    torch.manual_seed(derive_seed(seed, "weights"))
+    return EquationNet(shape, VOCABULARY).to(device).eval()
 
 
 def pretrain(
@@ -25,7 +27,6 @@ def pretrain(
     device: torch.device,
     resume: ResumeFile | None = None,
 ) -> tuple[EquationNet, pd.DataFrame]:
-    torch.manual_seed(derive_seed(seed, "weights"))
-    network = EquationNet(shape, VOCABULARY).to(device)
+    network = new_network(shape, seed, device)
     learn, check = Supervised(network, training), Supervised(network, validation)
     return network, train(network, learn, check, settings, seed, resume)

@@ -47,7 +47,7 @@ rule evaluate_pysr:
         cases=expressions("srne", "benchmark"),
         formulas=expand(rules.run_pysr.output, shard=range(pysr.shards)),
     output:
-        TABLES + "/cases/srne/pysr.parquet",
+        SRNE_CASES + "/pysr.parquet",
     log:
         LOGS + "/evaluate_pysr.log",
     localrule: True

@@ -1,0 +1,73 @@
+rule train_repaired:
+    input:
+        withheld=expressions("srne", "novel"),
+    output:
+        model=MODELS + "/srne/{arm}/seed{seed}.safetensors",
+        curve=TABLES + "/curves/srne/{arm}/seed{seed}.csv",
+    log:
+        LOGS + "/train_repaired/{arm}-seed{seed}.log",
+    benchmark:
+        BENCHMARKS + "/train_repaired/{arm}-seed{seed}.tsv"
+    wildcard_constraints:
+        arm="repaired[a-z0-9_]*",
+    threads: settings.compute.threads
+    resources:
+        **compute(resume="srne/{arm}-seed{seed}"),
+        gpu=1,
+        mem_mb=per_attempt(12000),
+        runtime=per_attempt(240),
+    params:
+        recipe=recipe(
+            "train_repaired",
+            seed="repaired {seed}",
+            corpus=srne.corpus,
+            method=lambda wildcards: srne.repaired.method_of(wildcards.arm),
+        ),
+    script:
+        "../workflow/scripts/train_repaired.py"
+
+
+# On one CPU thread, like PySR, so that their times can be compared.
+rule evaluate_repaired:
+    input:
+        **SRNE_TEST_FILES,
+        model=rules.train_repaired.output.model,
+    output:
+        SRNE_CASES + "/{arm}/seed{seed}.parquet",
+    log:
+        LOGS + "/evaluate_repaired/{arm}-seed{seed}.log",
+    wildcard_constraints:
+        arm="repaired[a-z0-9_]*",
+    resources:
+        **compute(device="cpu") | {"torch_threads": 1},
+        mem_mb=per_attempt(4000),
+        runtime=per_attempt(120),
+    params:
+        recipe=recipe(
+            "evaluate_repaired",
+            seed="sample {seed}",
+            encoder=lambda wildcards: srne.repaired.method_of(wildcards.arm).encoder,
+            sampling=srne.repaired.sampling,
+            **SRNE_SCORING,
+        ),
+    script:
+        "../workflow/scripts/evaluate_repaired.py"
+
+
+rule summarise_repair:
+    input:
+        cases=srne_cases("repaired", srne.repaired.seeds),
+        ablations=[srne_cases(arm, srne.repaired.ablation_seeds) for arm in srne.repaired.ablations],
+        repaired=srne_curves("repaired", srne.repaired.seeds),
+        pysr=PYSR_CASES,
+    output:
+        cases=TABLES + "/srne_repair_cases.parquet",
+        summary=REPAIR_SUMMARY,
+        times=TABLES + "/srne_repair_times.csv",
+    log:
+        LOGS + "/summarise_repair.log",
+    localrule: True
+    params:
+        recipe=recipe("summarise_repair"),
+    script:
+        "../workflow/scripts/summarise_repair.py"

@@ -1,0 +1,1 @@
+"""The arm `repaired`: a network trained by gradients on both form and function."""

@@ -1,0 +1,83 @@
+"""The protocols of `repaired`. Each is given points, and nothing of the truth."""
+
+import time
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from askfit.data.corpus import Corpus
+from askfit.expr.program import Functions
+from askfit.expr.tree import Node
+from askfit.nets.equation_net import EquationNet
+from askfit.nets.pointnet import as_points
+from askfit.regress.grammar import PrefixGrammar
+from askfit.regress.sampling import distinct_samples
+from askfit.seeds import derive_seed
+from askfit.settings.srne import Sampling
+from askfit.srne.equations import read_prefix
+from askfit.srne.evaluation import evaluate_greedy
+from askfit.srne.scoring import score_equations
+
+FIRST_ROUND = 32  # samples; the rest are drawn only if none of these fits perfectly
+PERFECT = 1e-20  # squared error over squared y at which fits differ only by rounding
+
+
+def evaluate_repaired(
+    network: EquationNet,
+    test_sets: Mapping[str, Corpus],
+    x_limit: float,
+    settings: Sampling,
+    seed: int,
+) -> pd.DataFrame:
+    tables = [
+        evaluate_greedy(network, test_sets, x_limit, PrefixGrammar(network).allowed),
+        evaluate_greedy(network, test_sets, x_limit).assign(protocol="greedy_unmasked"),
+    ]
+    cases = test_sets["benchmark"]
+    for protocol, blind in {"sampled": False, "sampled_no_data": True}.items():
+        started = time.perf_counter()
+        search = partial(best_sample, network, settings=settings, blind=blind)
+        found = [
+            search(x, y, seed=derive_seed(seed, case))
+            for case, (x, y) in enumerate(zip(cases.x, cases.y, strict=True))
+        ]
+        seconds = (time.perf_counter() - started) / len(cases)
+        scores = score_equations(cases, found, x_limit)
+        tables.append(scores.assign(test_set="benchmark", protocol=protocol, seconds=seconds))
+    return pd.concat(tables, ignore_index=True).assign(regressor="srne")
+
+
+@torch.no_grad()
+def best_sample(
+    network: EquationNet,
+    x: np.ndarray,
+    y: np.ndarray,
+    settings: Sampling,
+    seed: int,
+    blind: bool = False,
+) -> Node | None:
+    """The sample that fits the points best. Among perfect fits, the shortest.
+
+    With `blind` the network gets no data and draws from its prior. The points still pick the best.
+    """
+    summary: Tensor = network.encode(as_points(x[None], y[None])) * (not blind)
+    generator = torch.Generator(network.device).manual_seed(seed)
+    first, perfect = min(FIRST_ROUND, settings.samples), PERFECT * np.mean(y**2)
+    ranked: list[tuple[float, int, Node]] = []
+    for count in filter(None, [first, settings.samples - first]):
+        texts = distinct_samples(network, summary, count, settings.temperature, generator)
+        trees = list(filter(None, map(read_prefix, texts)))
+        with np.errstate(all="ignore"):
+            errors = np.mean((Functions.of(trees)(x) - y) ** 2, axis=1).clip(perfect)
+        ranked += [
+            (error, len(text.split()), tree)
+            for error, text, tree in zip(errors.tolist(), texts, trees, strict=True)
+            if error < np.inf
+        ]
+        if ranked and min(ranked)[0] <= perfect:
+            break
+    return min(ranked)[-1] if ranked else None

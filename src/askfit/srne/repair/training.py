@@ -1,0 +1,70 @@
+"""Training `repaired`, or one of its ablations."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import torch
+
+from askfit.data.corpus import Corpus
+from askfit.expr.infix import to_text
+from askfit.expr.tree import Node
+from askfit.nets.curve_net import CurveNet
+from askfit.nets.equation_net import EquationNet
+from askfit.regress.resume import ResumeFile
+from askfit.regress.supervised import Supervised
+from askfit.regress.training import train
+from askfit.seeds import derive_seed, random_stream
+from askfit.settings.base import CurveNetwork
+from askfit.settings.srne import Repair, SrneCorpus
+from askfit.srne.equations import VOCABULARY, to_prefix
+from askfit.srne.repair.objective import FormAndFunction
+from askfit.srne.repair.stream import draw_stream
+
+log = logging.getLogger(__name__)
+
+NETWORKS: dict[str, type[EquationNet]] = {"curve": CurveNet, "pointnet": EquationNet}
+MOST_VALIDATION_ROWS = 1000
+SAMPLE_COST = 4 / 3  # of a training row: a pass to write it, besides the three to learn from it
+
+
+def train_repaired(
+    settings: Repair,
+    corpus: SrneCorpus,
+    withheld: Sequence[Node],
+    seed: int,
+    device: torch.device,
+    resume: ResumeFile | None = None,
+) -> tuple[EquationNet, pd.DataFrame]:
+    stream = draw_stream(settings, corpus.x_limit, withheld, seed)
+    rng = random_stream(seed, "validation")
+    stream = [stream[index] for index in rng.permutation(len(stream))]
+    spare = min(MOST_VALIDATION_ROWS, len(stream) // 10)
+    stream, aside = stream[spare:], stream[:spare]
+    log.info("The stream has %d equations, %d of them distinct", len(stream), len(set(stream)))
+    x = rng.uniform(-corpus.x_limit, corpus.x_limit, (spare, corpus.points, 1))
+    validation = Corpus.of(list(map(to_prefix, aside)), list(map(to_text, aside)), x)
+
+    torch.manual_seed(derive_seed(seed, "weights"))
+    network = NETWORKS[settings.encoder](_shape(settings, corpus), VOCABULARY).to(device)
+    learn = FormAndFunction(network, stream, corpus, settings)
+    budget = settings.model_copy(update={"epochs": settings.epochs / step_cost(settings)})
+    return network, train(network, learn, Supervised(network, validation), budget, seed, resume)
+
+
+def step_cost(settings: Repair) -> float:
+    """A step's passes through the decoder, over those of a step with no numeric objective."""
+    samples = settings.numeric_rows * settings.numeric_samples * np.sign(settings.numeric_weight)
+    return float(1 + SAMPLE_COST * samples / settings.batch_size)
+
+
+def _shape(settings: Repair, corpus: SrneCorpus) -> CurveNetwork:
+    return CurveNetwork(
+        **settings.model_dump(include=set(CurveNetwork.model_fields)),
+        context=corpus.max_tokens + 1,
+        x_limit=corpus.x_limit,
+        dropout=0,
+        batch_norm=False,
+        layer_norm=True,
+    )

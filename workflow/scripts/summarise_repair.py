@@ -1,0 +1,13 @@
+from job import Job
+
+from askfit.data.parquet import read_table, write_table
+from askfit.srne.tables import summarise_repair
+from askfit.srne.times import tabulate_times, training_costs
+
+with Job(snakemake) as job:
+    cases = read_table(*job.inputs("cases"), *job.inputs("ablations"))
+    costs = training_costs({"repaired": [read_table(path) for path in job.inputs("repaired")]})
+    times = tabulate_times(read_table(*job.inputs("cases"), *job.inputs("pysr")), costs)
+    write_table(job.output("cases"), cases, job.recipe)
+    write_table(job.output("summary"), summarise_repair(cases), job.recipe)
+    write_table(job.output("times"), times, job.recipe)
