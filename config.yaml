@@ -188,8 +188,8 @@ srne:
       width: 384 # of the GPT
       blocks: 6
       heads: 6
-      numeric_weight: 0.3 # of the expected numeric reward, beside CE; 0 trains on form alone
-      numeric_rows: 32 # rows of each batch that equations are sampled for
+      numeric_weight: 0.03 # of the expected numeric reward, beside CE; 0 trains on form alone
+      numeric_rows: 16 # rows of each batch that equations are sampled for
       numeric_samples: 4 # for each of them
       epochs: 500 # of 100,000 fresh pairs; sampling is paid for out of this budget
       batch_size: 1024 # this and the rest as in quosr.query
@@ -201,7 +201,7 @@ srne:
       clip: 1.0
     sampling: # the protocol `sampled`
       samples: 1024 # the most for one case
-      temperature: 1.0
+      temperature: 0.7
     ablations: # names from `variants`
       [repaired_form_only, repaired_pointnet, repaired_short, repaired_any_spelling, repaired_few]
     variants: # methods that differ in the keys given

@@ -9,9 +9,9 @@ from timing import alternate, report_speed_up
 from askfit.nets.device import choose_device
 from askfit.nets.equation_net import EquationNet
 from askfit.srne.corpus import generate
-from askfit.srne.evolution import Population, Scorer
 from askfit.srne.fitness import Fitness
-from askfit.srne.pretraining import VOCABULARY, pretrain
+from askfit.srne.population import Population, Scorer
+from askfit.srne.pretraining import pretrain
 from support.configs import load_config
 from support.oracle import plain_fitness
 
@@ -39,7 +39,7 @@ class Trial:
 # Children of relatives mostly write valid equations. Children of strangers mostly do not.
 for name, families in [("relatives", 1), ("strangers", 2)]:
     founders = [pool[index % families] for index in range(srne.evolve.parents)]
-    fast = Trial(founders, Fitness(cases, VOCABULARY, device))
+    fast = Trial(founders, Fitness(cases, founders[0]))
     plain = Trial(founders, partial(plain_fitness, cases))
     report_speed_up(f"A generation among {name}", alternate(fast, plain, GENERATIONS))
     same = np.array_equal(fast.survivors, plain.survivors)

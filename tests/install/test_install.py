@@ -54,10 +54,10 @@ def test_init_writes_a_workflow_that_runs(repository, tmp_path, route):
     call(python.with_name("askfit"), "init", "study", cwd=tmp_path)
     assert not list((tmp_path / "study").rglob("__pycache__"))
 
-    project = Project(tmp_path / "study", python).configure({"srne.seeds": 1})
-    project.run("srne", "results/tiny/figures/quosr_queries.png", "--cores", 2)
-    assert len(list(project.results.glob("figures/*.png"))) == 4
-    assert "summarise_quosr" in project.stale()
+    project = Project(tmp_path / "study", python).configure()
+    project.run("results/tiny/figures/quosr_queries.png", "--cores", 2)
+    assert (project.results / "figures/quosr_queries.pdf").exists()
+    assert {"summarise_quosr", "summarise_srne"} <= project.stale()
 
 
 def test_init_refuses_to_overwrite(tmp_path):

@@ -1,7 +1,9 @@
 from functools import cache
 
+import numpy as np
 import torch
 
+from askfit.expr.program import Functions
 from askfit.srne.corpus import generate
 from askfit.srne.pretraining import pretrain
 from support.configs import load_config
@@ -29,3 +31,10 @@ def trained(seed=0):
     """A small SRNE network that has learned the commonest equations. Don't change it."""
     data = equations("train", 1000), equations("validation", 100)
     return pretrain(*data, SMALL.model, SMALL.pretrain, seed, CPU)[0]
+
+
+def overlap(forms, others):
+    """How many pairs are one function, on other points than those that the library looks at."""
+    grid = np.linspace(-2.9, 2.7, 50)[:, None]
+    first, second = (Functions.of(list(set(group)))(grid) for group in (forms, others))
+    return sum(np.isclose(first, row, equal_nan=True).all(axis=1).sum() for row in second)

@@ -14,9 +14,14 @@ from askfit.quosr.query_training import train_query_net
 from askfit.quosr.regressors import new_symbolicgpt, train_regressor
 from askfit.regress.decoding import write_texts
 from askfit.regress.resume import ResumeFile
-from askfit.srne.evolution import Population, evolve
+from askfit.rivals.evaluation import evaluate_rival
+from askfit.rivals.symformer import train_symformer
+from askfit.srne.evolution import evolve
 from askfit.srne.fitness import Fitness
+from askfit.srne.population import Population
 from askfit.srne.pretraining import pretrain
+from askfit.srne.repair.evaluation import evaluate_repaired
+from askfit.srne.repair.training import train_repaired
 from support.networks import SMALL, equations, trained
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -42,7 +47,7 @@ def test_decoding_and_fitness_match_the_cpu():
     points = as_points(cases.x, cases.y)
     assert write_texts(on_gpu(trained()), points) == write_texts(trained(), points)
     cpu, gpu = (
-        Population.of(networks, Fitness(cases, trained().vocabulary, networks[0].device))
+        Population.of(networks, Fitness(cases, networks[0]))
         for networks in ([trained(0), trained(1)], [on_gpu(trained(0)), on_gpu(trained(1))])
     )
     np.testing.assert_allclose([gpu.ce, gpu.mse], [cpu.ce, cpu.mse], rtol=1e-3)
@@ -51,7 +56,7 @@ def test_decoding_and_fitness_match_the_cpu():
 def test_evolution_stays_on_the_gpu_and_can_be_continued(tmp_path):
     cases, resume = equations("evolution", 20), ResumeFile(tmp_path / "state", "key", 0)
     for generations in (4, 8):
-        champion, history = evolve(
+        champion, history, *_ = evolve(
             [on_gpu(trained())] * 6, cases, cases, SMALL.evolve, generations, 0, resume
         )
     assert champion.device.type == "cuda" and history["ce"][8] < history["ce"][0]
@@ -69,3 +74,12 @@ def test_the_quosr_stages_run(tiny):
     network = new_nesymres(quosr.nesymres.model, 0, CUDA)
     train_regressor(network, rows, rows, quosr.pretrain, 0)
     assert len(evaluate_nesymres(network, rows, 3, 2, 0)) == 32
+
+
+def test_the_repaired_method_and_symformer_run(tiny):
+    tests = {"benchmark": equations("benchmark", 1)}
+    network, _ = train_repaired(SMALL.repaired.method, SMALL.corpus, [], 0, CUDA)
+    assert len(evaluate_repaired(network, tests, 3, SMALL.repaired.sampling, 0)) == 20
+    rows, shape = held_out_rows(tiny.quosr.corpus, 0, "test", 32), tiny.baselines.symformer.model
+    network, _ = train_symformer(rows, rows, shape, tiny.quosr.pretrain, 0, CUDA)
+    assert len(evaluate_rival(network, tests["benchmark"], 3, (4, 5), 0)) == 10

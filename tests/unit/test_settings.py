@@ -34,6 +34,9 @@ def test_every_preset_measures_30_points(preset):
         ("quosr.variants.mine.latnet", 3, "variants.mine.latnet: unknown key"),
         ("quosr.ablations", ["mine"], "ablations: mine must be in variants"),
         ("quosr.model.context", 20, "model.context (20) must exceed"),
+        ("srne.repaired.variants.repaired_few.heads", 7, "variants.repaired_few: width (384) must"),
+        ("srne.repaired.ablations", ["repaired_mine"], "repaired_mine must be in variants"),
+        ("srne.repaired.method.longest", 31, "longest (31) must not exceed corpus.max_tokens"),
         ("quosr.designs", ["query"], "quosr.designs: must include uniform"),
     ],
 )

@@ -50,6 +50,36 @@ def remeasured(sets, designs=MEASURED, seed=0):
     return jobs | scoring("controls", DESIGNS, sets, seed)
 
 
+SRNE_PLOTS = {f"plot_srne_figure{number}" for number in range(2, 7)}
+SRNE_PLOTS |= {f"plot_srne_{name}" for name in ["table1", "table2", "controls", "leak"]}
+SRNE_SUMMARY = {"summarise_srne"} | SRNE_PLOTS
+STAGES = {"tabulate_stages", "plot_srne_figure7"}
+
+
+def trial(seed, *arms):
+    jobs = {
+        "srne": {f"evolve_srne {seed}", f"evaluate_trial srne {seed}"},
+        "ce_only": {f"evolve_ce_only {seed}", f"evaluate_trial ce_only {seed}"},
+        "more_sgd": {f"train_more_sgd {seed}", f"evaluate_srne more_sgd {seed}"},
+    }
+    return SRNE_SUMMARY.union(*(jobs[arm] for arm in arms or jobs))
+
+
+def rivals(*arms):
+    return each("evaluate_rival", arms) | SRNE_SUMMARY
+
+
+TRIAL = trial(0) | STAGES
+SRNE_SCORING = each("evaluate_srne", ["pretrained"], [0, 1]) | {"run_leaky 0"}
+SRNE_SCORING |= {job for job in trial(0) if not job.startswith(("evolve", "train"))}
+PRETRAINING = {"pretrain_srne 0", "pretrain_srne 1"} | SRNE_SCORING | TRIAL
+PYSR = {"run_pysr 0", "evaluate_pysr"} | SRNE_SUMMARY
+BENCHMARK = generating("srne", "benchmark") | {"export_pysr_cases"} | PYSR | SRNE_SCORING
+BENCHMARK |= STAGES | rivals("symbolicgpt", "nesymres", "symformer")
+SRNE = generating("srne", "train", "validation", "evolution", "held_out", "novel")
+SRNE |= BENCHMARK | PRETRAINING | {"tabulate_overlap"}
+SYMFORMER = {"pretrain_symformer"} | rivals("symformer")
+
 SUMMARY = {"summarise_quosr"} | plots(*SUMMARY_PLOTS)
 QUERY_PICTURE = {"tabulate_queries"} | plots("queries")
 LATENT = {"tabulate_latent"} | plots("figure4", "figure7")
@@ -72,38 +102,32 @@ SCORING = scoring_symbolicgpt(["origin", "uniform_shuffled", *MEASURED])
 TUNING = each("finetune_symbolicgpt", MEASURED, [0]) | scoring_symbolicgpt(
     ["uniform_shuffled", *MEASURED]
 )
-SYMBOLICGPT = {"pretrain_symbolicgpt"} | TUNING | SCORING
+SYMBOLICGPT = {"pretrain_symbolicgpt"} | TUNING | SCORING | rivals("symbolicgpt")
 NESYMRES_TUNING = each("finetune_nesymres", DESIGNS, [0]) | scoring("nesymres", DESIGNS)
 NESYMRES = {"pretrain_nesymres"} | NESYMRES_TUNING | scoring("nesymres", ["origin"])
+NESYMRES |= rivals("nesymres")
 QUOSR = generating("quosr", "train", "validation", "generated") | remeasured(TEST_SETS)
 QUOSR |= {"build_dataset uniform 0", "count_skeletons"} | QUERY | SYMBOLICGPT | NESYMRES
+QUOSR |= SYMFORMER | {"tabulate_overlap"}
 SECOND_SEED = {"train_quosr query 1"} | remeasured(TEST_SETS, DESIGNS, seed=1) | LATENT
 for rule in ["build_dataset", "finetune_symbolicgpt", "finetune_nesymres"]:
     SECOND_SEED |= each(rule, DESIGNS, [1])
-
-SRNE_PLOTS = {"plot_srne_figure3", "plot_srne_figure4", "plot_srne_table2"}
-SRNE_SUMMARY = {"summarise_srne"} | SRNE_PLOTS
-SRNE_SCORING = {"evaluate_srne pretrained 0", "evaluate_srne pretrained 1", "evaluate_srne srne 0"}
-EVOLUTION = {"evolve_srne 0", "evaluate_srne srne 0"} | SRNE_SUMMARY
-PRETRAINING = {"pretrain_srne 0", "pretrain_srne 1"} | SRNE_SCORING | EVOLUTION
-PYSR = {"run_pysr 0", "evaluate_pysr"} | SRNE_SUMMARY
-BENCHMARK = generating("srne", "benchmark") | {"export_pysr_cases"} | PYSR | SRNE_SCORING
-SRNE = generating("srne", "train", "validation", "evolution", "held_out", "novel")
-SRNE |= BENCHMARK | PRETRAINING
 
 CONFIG_CHANGES = [
     ("seed", 1, QUOSR | SRNE),
     (
         "figures.dpi",
         60,
-        plots(*SUMMARY_PLOTS, "figure4", "figure5", "figure7", "queries") | SRNE_PLOTS,
+        plots(*SUMMARY_PLOTS, "figure4", "figure5", "figure7", "queries")
+        | SRNE_PLOTS
+        | {"plot_srne_figure7"},
     ),
     ("compute", {"device": "auto", "threads": 2, "checkpoint_seconds": 5}, set()),
     ("quosr.corpus.constant_draws", 5, QUOSR),
     ("quosr.query.temperature", 2, QUERY),
     ("quosr.variants.query_expr.temperature", 2, EXPR),
     ("quosr.model.blocks", 2, SYMBOLICGPT),
-    ("quosr.pretrain.epochs", 9, SYMBOLICGPT | NESYMRES),
+    ("quosr.pretrain.epochs", 9, SYMBOLICGPT | NESYMRES | SYMFORMER),
     ("quosr.finetune.epochs", 2, TUNING | NESYMRES_TUNING),
     ("quosr.nesymres.budget", 1, NESYMRES),
     ("quosr.controls.starts", 3, scoring("controls", DESIGNS)),
@@ -121,28 +145,33 @@ CONFIG_CHANGES = [
     ("srne.corpus.train", 65, SRNE),
     ("srne.model.blocks", 2, PRETRAINING),
     ("srne.pretrain.epochs", 9, PRETRAINING),
-    ("srne.evolve.generations", 5, EVOLUTION),
-    ("srne.evolve.mutation_size", 0.02, EVOLUTION),
+    ("srne.evolve.generations", 5, trial(0, "srne") | STAGES),
+    ("srne.evolve.control_generations", 3, TRIAL),
+    ("srne.evolve.mutation_size", 0.02, trial(0, "srne", "ce_only") | STAGES),
     (
         "srne.evolve.equations",
         9,
-        generating("srne", "evolution", "novel") | SRNE_SCORING | EVOLUTION,
+        generating("srne", "evolution", "novel") | SRNE_SCORING | TRIAL | {"tabulate_overlap"},
     ),
-    ("srne.trials", 2, {"evolve_srne 1", "evaluate_srne srne 1"} | SRNE_SUMMARY),
-    ("srne.seeds", 3, {"pretrain_srne 2", "evaluate_srne pretrained 2"} | EVOLUTION),
+    ("srne.trials", 2, trial(1)),
+    ("srne.seeds", 3, {"pretrain_srne 2", "evaluate_srne pretrained 2"} | TRIAL),
+    ("srne.leaky_seeds", 2, {"run_leaky 1"} | SRNE_SUMMARY),
+    ("srne.repaired.method.epochs", 1, set()),
     ("srne.test.novel", 5, generating("srne", "novel") | SRNE_SCORING | SRNE_SUMMARY),
     ("srne.test.benchmark", 2, BENCHMARK),
     ("baselines.pysr.iterations", 3, PYSR),
     ("baselines.pysr.enabled", False, SRNE_SUMMARY),
+    ("baselines.symformer.budget", 1, SYMFORMER),
 ]
 
 CODE_CHANGES = [
-    ("figures/srne_table.py", {"plot_srne_table2"}),
+    ("figures/srne_leak.py", {"plot_srne_leak"}),
     ("quosr/query_loss.py", QUERY),
-    ("nets/set_transformer.py", NESYMRES),
+    ("nets/set_transformer.py", NESYMRES | SYMFORMER | rivals("symbolicgpt")),
     ("quosr/controls.py", scoring("controls", DESIGNS)),
-    ("srne/selection.py", EVOLUTION),
-    ("regress/training.py", QUERY | SYMBOLICGPT | NESYMRES | PRETRAINING),
+    ("srne/selection.py", trial(0, "srne", "ce_only") | STAGES),
+    ("srne/leaky.py", {"run_leaky 0"} | SRNE_SUMMARY),
+    ("regress/training.py", QUERY | SYMBOLICGPT | NESYMRES | SYMFORMER | PRETRAINING),
 ]
 
 

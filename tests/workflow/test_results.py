@@ -10,7 +10,8 @@ from support.project import Project
 
 FIGURES = [f"quosr_figure{number}" for number in range(2, 8)]
 FIGURES += [f"quosr_{name}" for name in ["table1", "table2", "controls", "differences", "queries"]]
-FIGURES += ["srne_figure3", "srne_figure4", "srne_table2"]
+FIGURES += [f"srne_figure{number}" for number in range(2, 8)]
+FIGURES += [f"srne_{name}" for name in ["table1", "table2", "controls", "leak"]]
 
 
 def test_a_second_run_does_nothing(finished):
@@ -43,27 +44,39 @@ def test_extras_join_the_summary_once_asked_for_and_then_stay(copied):
     copied.run("extras", "figures", "--cores", 2)
     paired = copied.table("quosr_summary.csv").query("arm == 'query_improved' and points == 9")
     assert set(paired["versus"].dropna()) == {"uniform", "query", "query_improved_misled"}
-    assert plt.imread(copied.results / "figures/quosr_noise.png").std() > 0.05
+    repaired = copied.table("srne_summary.csv").query("arm == 'repaired_form_only'")
+    protocols = {"greedy", "greedy_unmasked", "sampled", "sampled_no_data"}
+    assert set(repaired.query("versus == 'repaired'")["protocol"]) == protocols
+    for name in ["quosr_noise", "srne_repair", "srne_repair_table"]:
+        assert plt.imread(copied.results / f"figures/{name}.png").std() > 0.05
     assert copied.stale() == set()
 
 
 def test_the_srne_summary_has_every_arm_and_the_real_pysr(finished):
     summary = finished.table("srne_summary.csv").query("versus.isna()")
-    everything = {"evolution", "held_out", "novel", "benchmark"}
-    assert summary.groupby("arm")["test_set"].agg(set).to_dict() == {
-        "pretrained": everything,
-        "srne": everything,
-        "pysr": {"benchmark"},
-    }
-    assert summary.query("arm == 'pysr' and metric == 'one_minus_r2'")["value"].item() < 0.5
+    benchmarks = {"benchmark", "unseen"}
+    everything = {"evolution", "held_out", "novel"} | benchmarks
+    own = ["pretrained", "best_founder", "srne", "ce_only", "more_sgd", "leaky"]
+    others = ["pysr", "symbolicgpt", "nesymres", "symformer"]
+    assert summary.groupby("arm")["test_set"].agg(set).to_dict() == (
+        dict.fromkeys(own, everything) | dict.fromkeys(others, benchmarks)
+    )
+    generations = summary.dropna(subset="generation").groupby("arm")["generation"].agg(set)
+    assert generations.to_dict() == {"srne": {2, 4}, "ce_only": {2}, "more_sgd": {2}}
+    assert summary.query("arm == 'pysr' and metric == 'one_minus_r2'")["value"].min() < 0.5
+
+
+def test_no_corpus_that_a_network_learned_from_has_a_benchmark(finished):
+    overlap = finished.table("srne_overlap.csv")
+    assert len(overlap) == 25 and (overlap["rows"] > 0).all() and not overlap["equal"].any()
 
 
 def test_the_final_score_agrees_with_the_fitness_that_evolution_saw(finished):
-    final = finished.table("srne_summary.csv").query(
-        "arm == 'srne' and test_set == 'evolution' and metric == 'ce' and versus.isna()"
+    scores = finished.table("srne_summary.csv").query(
+        "arm in ['best_founder', 'srne'] and test_set == 'evolution' and versus.isna()"
     )
-    history = finished.table("curves/srne/srne/seed0.csv")
-    assert final["value"].item() == pytest.approx(history["ce"].iloc[-1], rel=1e-4)
+    seen = finished.table("curves/srne/srne/seed0.csv")["ce"][[0, 2, 4]].tolist()
+    assert scores.query("metric == 'ce'")["value"].tolist() == pytest.approx(seen, rel=1e-4)
 
 
 def test_long_jobs_log_their_device_progress_and_loss(finished):
@@ -85,20 +98,22 @@ def test_the_report_has_every_figure_and_summary_with_its_caption(copied):
     page = (copied.folder / "report.html").read_text()
     for name in [*(f"{name}.png" for name in FIGURES), "quosr_summary.csv", "srne_summary.csv"]:
         assert name in page
-    assert "takes no part in selection" in page.replace("\\n", " ")
+    assert "take no part in selection" in page.replace("\\n", " ")
 
 
 def test_another_fresh_run_on_one_core_gives_identical_results(finished, tmp_path, complete):
     again = Project.create(tmp_path / "again", complete)
     shutil.copy(finished.folder / "my test.jsonl", again.folder)
-    again.run("--cores", 1)
+    tables = finished.results / "tables"
+    names = [str(path.relative_to(tables)) for path in tables.rglob("*.*")]
+    again.run("--cores", 1, *(f"results/tiny/tables/{name}" for name in names))
     for path in finished.results.glob("models/**/*.safetensors"):
         assert (
             path.read_bytes() == (again.results / path.relative_to(finished.results)).read_bytes()
         )
-    tables = finished.results / "tables"
-    names = [str(path.relative_to(tables)) for path in tables.rglob("*.*")]
     assert len(names) > 20
     for name in names:
-        untimed = (run.table(name).filter(regex="^(?!.*seconds)") for run in (finished, again))
+        untimed = (
+            run.table(name).filter(regex="^(?!.*seconds|break_even)") for run in (finished, again)
+        )
         pd.testing.assert_frame_equal(*untimed, check_exact=True, obj=name)

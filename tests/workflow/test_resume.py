@@ -19,6 +19,7 @@ LONGER = {
     "srne.seeds": 1,
     "srne.pretrain.epochs": 80,
     "srne.evolve.generations": 150,
+    "srne.repaired.method.epochs": 0.3,
 }
 JOBS = {  # model: (resume state, log)
     "query/query/seed0": ("query/query-seed0", "train_quosr/query-seed0"),
@@ -29,6 +30,7 @@ JOBS = {  # model: (resume state, log)
     ),
     "srne/pretrained/seed0": ("srne/pretrained-seed0", "pretrain_srne/seed0"),
     "srne/srne/seed0": ("srne/srne-seed0", "evolve_srne/seed0"),
+    "srne/repaired/seed0": ("srne/repaired-seed0", "train_repaired/repaired-seed0"),
 }
 TRIAL = "srne/srne/seed0"
 

@@ -51,7 +51,7 @@ def run(tmp_path_factory):
 
 
 def test_the_run_makes_every_figure(run):
-    assert len(list((run[0].results / "figures").iterdir())) == 28
+    assert len(list((run[0].results / "figures").iterdir())) == 42
 
 
 def test_only_gpu_rules_ask_for_a_gpu_and_trivial_jobs_are_not_submitted(run):
@@ -62,6 +62,11 @@ def test_only_gpu_rules_ask_for_a_gpu_and_trivial_jobs_are_not_submitted(run):
         ("evaluate_symbolicgpt", "gres:gpu:1"),
         ("pretrain_srne", "gres:gpu:1"),
         ("evolve_srne", "gres:gpu:1"),
+        ("evolve_ce_only", "gres:gpu:1"),
+        ("train_more_sgd", "gres:gpu:1"),
+        ("run_leaky", "gres:gpu:1"),
+        ("pretrain_symformer", "gres:gpu:1"),
+        ("evaluate_rival", "gres:gpu:1"),
         ("pretrain_nesymres", "gres:gpu:1"),
         ("finetune_nesymres", "gres:gpu:1"),
         ("evaluate_nesymres", "gres:gpu:1"),
@@ -69,6 +74,8 @@ def test_only_gpu_rules_ask_for_a_gpu_and_trivial_jobs_are_not_submitted(run):
         ("evaluate_fewer_points", None),
         ("evaluate_controls", None),
         ("evaluate_srne", None),
+        ("evaluate_trial", None),
+        ("tabulate_stages", None),
     }
 
 

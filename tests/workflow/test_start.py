@@ -19,8 +19,19 @@ GPU_RULES = {
     "evaluate_nesymres": 21,
     "pretrain_srne": 25,
     "evolve_srne": 20,
+    "evolve_ce_only": 20,
+    "train_more_sgd": 20,
+    "run_leaky": 3,
+    "pretrain_symformer": 1,
+    "evaluate_rival": 3,
 }
-CPU_RULES = {"generate_expressions": 18, "build_dataset": 39, "evaluate_srne": 45, "run_pysr": 5}
+CPU_RULES = {
+    "generate_expressions": 18,
+    "build_dataset": 39,
+    "evaluate_srne": 45,
+    "evaluate_trial": 40,
+    "run_pysr": 5,
+}
 
 
 @pytest.fixture

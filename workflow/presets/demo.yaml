@@ -30,12 +30,12 @@ srne:
       equations: 100000
       hidden: 256
       encoder_blocks: 1
-      width: 64
+      width: 48
       blocks: 2
       heads: 4
-      numeric_rows: 8
-      epochs: 2
-      batch_size: 192
+      numeric_rows: 2
+      epochs: 1
+      batch_size: 128
       learning_rate: 3.0e-3
 baselines:
   pysr: { shards: 1 }

@@ -22,16 +22,16 @@ srne:
     seeds: 1
     ablation_seeds: 1
     method:
-      equations: 600000
+      equations: 800000
       hidden: 384
       encoder_blocks: 2
-      width: 96
+      width: 64
       blocks: 2
       heads: 4
-      numeric_rows: 8
-      epochs: 15
+      numeric_rows: 4
+      epochs: 16
       batch_size: 256
-      learning_rate: 2.0e-3
+      learning_rate: 3.0e-3
 baselines:
   pysr: { shards: 2 }
   symformer:

@@ -74,5 +74,18 @@ def test_a_missing_score_cannot_leave_the_denominator():
 
 def test_arms_that_share_seeds_are_compared_on_those_that_both_have():
     table = pd.concat([cases(), cases().query("arm == 'b'").assign(seed=1, score=1)])
-    paired = summarise(table, {"score": "mean"}, [("a", "b")], same_seeds=True).iloc[-1]
+    paired = summarise(table, {"score": "mean"}, [("a", "b")], same_seeds=["a", "b"]).iloc[-1]
     assert (paired["value"], paired["n"]) == (0.5, 4)
+
+
+def test_arms_are_paired_at_the_same_generation_or_with_an_arm_that_has_none():
+    a, b = (cases().query(f"arm == '{arm}'") for arm in "ab")
+    arms = [
+        a.assign(generation=5),
+        a.assign(generation=9),
+        b.assign(generation=5),
+        b.assign(arm="c"),
+    ]
+    table = summarise(pd.concat(arms), {"score": "mean"}, [("a", "b"), ("a", "c")], ["generation"])
+    pairs = table.dropna(subset="versus")[["generation", "versus"]].to_numpy().tolist()
+    assert pairs == [[5, "b"], [5, "c"], [9, "c"]]

@@ -19,6 +19,8 @@ from support.trees import numbers, trees
         ("x1+x1", "2*x1", 0),
         ("x1**3+x1**2+x1", "x1*x1*(x1+cos(x1-x1))+x1", 0),
         ("x1**3+x1**2+x1", "x1*x1*(x1+1.00000001)+x1", 0),
+        ("x1+log(x1**4)", "1*x1+1*softlog(x1**4)+1e-9*x1**2+-3e-16", 0),
+        ("sin(x1)", "1*sin(1*x1)+1", 2),
         ("log(exp(x1))", "x1", 0),
     ],
 )

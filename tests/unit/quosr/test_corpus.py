@@ -11,6 +11,7 @@ from askfit.expr.infix import parse
 from askfit.quosr.corpus import external_rows, held_out_rows, training_rows
 from askfit.quosr.datasets import measure
 from askfit.quosr.notation import CHARACTERS, PREFIX, SYMBOLS
+from askfit.quosr.skeletons import _to_skeleton
 
 
 @pytest.fixture(scope="module")
@@ -61,3 +62,9 @@ def test_every_design_gets_the_same_functions_even_at_a_pole(paper, tmp_path):
     (stuck,) = measure([tmp_path / "d"], lambda *_: np.zeros((2, 30, 1)), paper.quosr.corpus, 0)
     np.testing.assert_allclose(normal.y, 2 / normal.x[..., 0])
     assert stuck.y.shape == (2, 30) and np.isinf(stuck.y).all()
+
+
+@pytest.mark.parametrize("exponent", [6, 9, 12, 64, 216])
+def test_every_high_exponent_becomes_one_that_has_a_token(exponent):
+    skeleton = _to_skeleton(f"x1**{exponent}", np.random.default_rng(0))
+    assert skeleton in [f"x1**{power}+C" for power in range(2, 7)]

@@ -10,8 +10,8 @@ from askfit.nets.vocabulary import END, START
 from askfit.regress.beam import distinct_candidates
 from askfit.regress.decoding import decode, nucleus, until_end, write_texts
 from askfit.regress.supervised import Supervised
-from askfit.srne.equations import WORDS, read_prefix
-from askfit.srne.evaluation import evaluate_network
+from askfit.srne.equations import VOCABULARY, read_prefix
+from askfit.srne.evaluation import evaluate_greedy
 from support.networks import equations, trained
 from support.oracle import plain_decode
 
@@ -40,7 +40,7 @@ def test_giving_up_on_some_members_leaves_the_others_alone():
 
 def test_predictions_do_not_depend_on_the_target():
     wrong = replace(CASES, target=CASES.target[::-1], form=CASES.form[::-1])
-    table = evaluate_network(trained(), {"right": CASES, "wrong": wrong}, 3).groupby("test_set")
+    table = evaluate_greedy(trained(), {"right": CASES, "wrong": wrong}, 3).groupby("test_set")
     right, wrong = table.get_group("right"), table.get_group("wrong")
     assert right["predicted"].tolist() == wrong["predicted"].tolist()
     assert right["exact"].mean() > wrong["exact"].mean()
@@ -60,7 +60,7 @@ def test_nucleus_sampling_keeps_only_the_likeliest_tokens():
 
 
 def test_beam_search_finds_the_likeliest_short_equation_and_distinct_others():
-    texts = (" ".join(w) for n in (1, 2, 3) for w in itertools.product(WORDS, repeat=n))
+    texts = (" ".join(w) for n in (1, 2, 3) for w in itertools.product(VOCABULARY.words, repeat=n))
     short = [text for text in texts if read_prefix(text)]
     found = distinct_candidates(trained(), POINTS[:12], 32, read_prefix)
     for case, candidates in enumerate(found):

@@ -2,18 +2,10 @@ import numpy as np
 import pytest
 
 from askfit.expr.infix import parse
-from askfit.expr.program import Functions
 from askfit.srne import corpus
 from askfit.srne.equations import BENCHMARKS, read_prefix, to_prefix
 from askfit.srne.scoring import score_equations
-from support.networks import SMALL, equations
-
-GRID = np.linspace(-2.9, 2.7, 50)[:, None]
-
-
-def overlap(forms, others):
-    first, second = (Functions.of(list(set(group)))(GRID) for group in (forms, others))
-    return np.isclose(first[:, None], second[None], equal_nan=True).all(axis=2).sum()
+from support.networks import SMALL, equations, overlap
 
 
 @pytest.mark.parametrize("text", ["", "add x", "x x", "sin", "add x <start>", "sin x 2"])

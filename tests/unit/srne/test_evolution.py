@@ -7,9 +7,10 @@ import torch
 from askfit.nets.equation_net import EquationNet
 from askfit.regress.resume import ResumeFile
 from askfit.srne.breeding import breed, evolved_names
-from askfit.srne.evolution import Population, evolve
+from askfit.srne.evolution import evolve
 from askfit.srne.fitness import Fitness
-from support.networks import CPU, SMALL, equations, trained
+from askfit.srne.population import Population
+from support.networks import SMALL, equations, trained
 from support.oracle import plain_fitness
 
 CASES = equations("evolution", 20)
@@ -41,7 +42,7 @@ def test_crossover_takes_the_first_half_of_the_rows_from_another_parent():
 
 @pytest.mark.parametrize("seeds", [[0] * 6, [0, 0, 0, 0, 1, 1]], ids=["twins", "strangers"])
 def test_fast_fitness_gives_the_survivors_of_the_plain_loop(seeds):
-    scorers = Fitness(CASES, trained().vocabulary, CPU), partial(plain_fitness, CASES)
+    scorers = Fitness(CASES, trained()), partial(plain_fitness, CASES)
     fast, plain = (Population.of([trained(seed) for seed in seeds], score) for score in scorers)
     for generation in range(1, 9):
         outcome = fast.advance(generation, scorers[0], SMALL.evolve, seed=0)
@@ -53,14 +54,14 @@ def test_fast_fitness_gives_the_survivors_of_the_plain_loop(seeds):
 
 
 def test_fitness_has_no_dropout():
-    fitness = Fitness(CASES, trained().vocabulary, CPU)
+    fitness = Fitness(CASES, trained())
     assert trained().shape.dropout > 0
     ce, _ = fitness(EquationNet.stack([trained().with_weights(trained().state_dict()).train()] * 2))
     assert ce[0] == ce[1]
 
 
 def trial(generations, resume=None, validation=CASES):
-    champion, history = evolve(
+    champion, history, *_ = evolve(
         [trained()] * 6, CASES, validation, SMALL.evolve, generations, 0, resume
     )
     return champion.head.weight.tolist(), history.drop(columns="seconds")
@@ -81,3 +82,23 @@ def test_a_finished_trial_is_continued_only_forward(tmp_path, caplog, before, co
     (weights, history), (unbroken_weights, unbroken_history) = trial(6, resume), trial(6)
     assert weights == unbroken_weights and history.equals(unbroken_history)
     assert (f"Resuming after generation {before}" in caplog.text) == continues
+
+
+def test_milestones_are_the_champions_of_shorter_trials_and_survive_a_resume(tmp_path):
+    resume = ResumeFile(tmp_path / "state", "key", interval_seconds=1e9)
+    for generations in (4, 8):
+        kept, roster = evolve(
+            [trained()] * 6, CASES, CASES, SMALL.evolve, generations, 0, resume, [0, 3, 20]
+        )[2:]
+    champions = roster.query("role == 'champion'")
+    assert champions["generation"].tolist() == [0, 3, 8]
+    for place, generation in champions[["place", "generation"]].to_numpy():
+        assert kept.head.weight[place].tolist() == trial(generation)[0]
+    front = roster.query("role == 'front'")
+    scores = Fitness(CASES, trained())(kept)
+    np.testing.assert_allclose(scores.ce[front["place"]], front["ce"], rtol=1e-4)
+
+
+def test_ce_alone_never_selects_by_mse():
+    history = evolve([trained()] * 6, CASES, CASES, SMALL.evolve, 5, 0, numeric=False).history
+    assert not history["pareto"].any() and history["ce"][5] < history["ce"][0]

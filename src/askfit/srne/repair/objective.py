@@ -64,10 +64,10 @@ class FormAndFunction:
             if not settings.numeric_weight:
                 return loss
             some = slice(settings.numeric_rows)
-            numeric = self._numeric_loss(summary[:, some], x[some], y[some])
+            numeric = self.numeric_loss(summary[:, some], x[some], y[some])
             return loss + settings.numeric_weight * numeric
 
-    def _numeric_loss(self, summary: Tensor, x: np.ndarray, y: np.ndarray) -> Tensor:
+    def numeric_loss(self, summary: Tensor, x: np.ndarray, y: np.ndarray) -> Tensor:
         """Minus the mean reward of sampled equations, with REINFORCE's gradient."""
         network, samples = self.network, self.settings.numeric_samples
         summary = summary.repeat_interleave(samples, dim=1)
