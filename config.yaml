@@ -179,7 +179,7 @@ srne:
     method:
       equations: 3000000 # draws for the stream; about half are defined and in range
       longest: 15 # tokens
-      length_power: 0.1 # a length's share is the paper's to this power: 0 is even, 1 the paper's
+      length_power: 0.25 # a length's share is the paper's to this power: 0 is even, 1 the paper's
       canonical: true # each function has one spelling, the shortest met
       encoder: curve # curve (an MLP on the interpolated points) or pointnet (the paper's)
       grid: 32 # nodes that the curve is resampled on
