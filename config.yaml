@@ -191,7 +191,8 @@ srne:
       numeric_weight: 0.03 # of the expected numeric reward, beside CE; 0 trains on form alone
       numeric_rows: 16 # rows of each batch that equations are sampled for
       numeric_samples: 4 # for each of them
-      epochs: 500 # of 100,000 fresh pairs; sampling is paid for out of this budget
+      step_cost: 1.45 # the time of a step over one of repaired_form_only; epochs is divided by it
+      epochs: 500 # of 100,000 fresh pairs
       batch_size: 1024 # this and the rest as in quosr.query
       optimizer: adam
       learning_rate: 6.0e-4
@@ -200,13 +201,19 @@ srne:
       weight_decay: 0.01
       clip: 1.0
     sampling: # the protocol `sampled`
-      samples: 1024 # the most for one case
+      samples: 1024 # for each case
       temperature: 0.7
     ablations: # names from `variants`
-      [repaired_form_only, repaired_pointnet, repaired_short, repaired_any_spelling, repaired_few]
+      - repaired_form_only
+      - repaired_more_numeric
+      - repaired_pointnet
+      - repaired_short
+      - repaired_any_spelling
+      - repaired_few
     variants: # methods that differ in the keys given
-      repaired_form_only: { numeric_weight: 0 }
-      repaired_pointnet: { encoder: pointnet }
+      repaired_form_only: { numeric_weight: 0, step_cost: 1 }
+      repaired_more_numeric: { numeric_weight: 0.3 }
+      repaired_pointnet: { encoder: pointnet, step_cost: 2 }
       repaired_short: { length_power: 1 }
       repaired_any_spelling: { canonical: false }
       repaired_few: { equations: 10000 }

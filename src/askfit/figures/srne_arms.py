@@ -48,7 +48,7 @@ def plot_ablations(summary: pd.DataFrame) -> Figure:
     differences = where(rows, versus="repaired")
     _draw_panels(paired, differences, ABLATION_PANELS, zero=True, xlabel="Minus repaired's")
     figure.supxlabel("With 95% intervals, which are paired in the lower row", fontsize=9)
-    figure.suptitle("The repaired method, and the same with one part taken out")
+    figure.suptitle("The repaired method, and the same with one part changed")
     return figure
 
 

@@ -76,6 +76,7 @@ class Repair(Stream, Training):
     numeric_weight: NonNegativeFloat
     numeric_rows: PositiveInt
     numeric_samples: AtLeastTwo
+    step_cost: PositiveFloat
 
     @model_validator(mode="after")
     def _sizes_agree(self) -> Self:

@@ -12,7 +12,7 @@ from askfit.srne.equations import BENCHMARKS, to_prefix
 from askfit.srne.pretraining import new_network
 from askfit.srne.repair import evaluation, stream
 from askfit.srne.repair.objective import FormAndFunction, rewards
-from askfit.srne.repair.training import step_cost, train_repaired
+from askfit.srne.repair.training import train_repaired
 from support.configs import load_config
 from support.networks import CPU, SMALL, equations, overlap, trained
 
@@ -35,6 +35,12 @@ def test_a_stream_would_have_them_if_they_were_not_kept_out(monkeypatch):
     assert overlap(stream.draw_stream(settings, 3, [], 0), BENCHMARKS) == 0
     monkeypatch.setattr(stream, "BENCHMARKS", ())
     assert overlap(stream.draw_stream(settings, 3, [], 0), BENCHMARKS) > 1  # in several spellings
+
+
+def test_no_part_of_a_streams_equation_is_a_benchmark():
+    settings = method(equations=20_000, longest=8, length_power=0, canonical=False)
+    parts = {part for tree in stream.draw_stream(settings, 3, [], 0) for part in tree.walk()}
+    assert overlap(list(parts), BENCHMARKS) == 0
 
 
 def test_each_function_has_one_spelling_and_it_is_the_shortest():
@@ -81,9 +87,9 @@ def test_the_numeric_gradient_alone_teaches_a_function():
 
 
 def test_sampling_is_paid_for_with_fewer_steps():
-    both, form = method(epochs=0.02), method(epochs=0.02, numeric_weight=0)
+    both, form = method(epochs=0.02), method(epochs=0.02, numeric_weight=0, step_cost=1)
     steps = [train_repaired(m, SMALL.corpus, [], 0, CPU)[1]["step"].max() for m in (both, form)]
-    assert steps[0] < steps[1] and steps[0] * step_cost(both) == pytest.approx(steps[1], abs=2)
+    assert steps[0] < steps[1] and steps[0] * both.step_cost == pytest.approx(steps[1], abs=2)
 
 
 def test_no_protocol_sees_the_truth_or_exceeds_its_samples(monkeypatch):

@@ -22,7 +22,6 @@ from askfit.srne.equations import read_prefix
 from askfit.srne.evaluation import evaluate_greedy
 from askfit.srne.scoring import score_equations
 
-FIRST_ROUND = 32  # samples; the rest are drawn only if none of these fits perfectly
 PERFECT = 1e-20  # squared error over squared y at which fits differ only by rounding
 
 
@@ -62,22 +61,18 @@ def best_sample(
 ) -> Node | None:
     """The sample that fits the points best. Among perfect fits, the shortest.
 
-    With `blind` the network gets no data and draws from its prior. The points still pick the best.
+    Like PySR, it spends its whole budget. With `blind` the network gets no data and draws from its
+    prior, and the points only pick the best.
     """
     summary: Tensor = network.encode(as_points(x[None], y[None])) * (not blind)
     generator = torch.Generator(network.device).manual_seed(seed)
-    first, perfect = min(FIRST_ROUND, settings.samples), PERFECT * np.mean(y**2)
-    ranked: list[tuple[float, int, Node]] = []
-    for count in filter(None, [first, settings.samples - first]):
-        texts = distinct_samples(network, summary, count, settings.temperature, generator)
-        trees = list(filter(None, map(read_prefix, texts)))
-        with np.errstate(all="ignore"):
-            errors = np.mean((Functions.of(trees)(x) - y) ** 2, axis=1).clip(perfect)
-        ranked += [
-            (error, len(text.split()), tree)
-            for error, text, tree in zip(errors.tolist(), texts, trees, strict=True)
-            if error < np.inf
-        ]
-        if ranked and min(ranked)[0] <= perfect:
-            break
+    texts = distinct_samples(network, summary, settings.samples, settings.temperature, generator)
+    trees = list(filter(None, map(read_prefix, texts)))
+    with np.errstate(all="ignore"):
+        errors = np.mean((Functions.of(trees)(x) - y) ** 2, axis=1).clip(PERFECT * np.mean(y**2))
+    ranked = [
+        (error, len(text.split()), tree)
+        for error, text, tree in zip(errors.tolist(), texts, trees, strict=True)
+        if error < np.inf
+    ]
     return min(ranked)[-1] if ranked else None

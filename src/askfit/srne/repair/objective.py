@@ -80,6 +80,7 @@ class FormAndFunction:
         # Each sample is judged against the others for the same points.
         advantage = (reward - reward.mean(axis=1, keepdims=True)) * samples / (samples - 1)
 
+        # The surprise is unmasked, which is nearly the same once CE has taught the grammar.
         packed = pack(sequences, network.device)
         weights = torch.from_numpy(advantage).flatten().float().to(network.device)
         surprise = token_losses(network, summary, packed)[0]

@@ -27,7 +27,7 @@ FEWEST_DRAWS = 2000  # of each size, as parts for the larger ones
 def draw_stream(
     settings: Stream, x_limit: float, withheld: Sequence[Node], seed: int
 ) -> list[Node]:
-    """Equations with repeats. None is a benchmark or one of `withheld`, in any spelling."""
+    """Equations with repeats. In any spelling, none is one of `withheld` or has a benchmark."""
     rng = random_stream(seed, "stream")
     sizes = np.arange(2, settings.longest + 1)
     shares = _size_chances(settings.longest)[sizes] ** settings.length_power
@@ -55,9 +55,16 @@ def draw_stream(
 
     distinct = list(dict.fromkeys(equations))
     usable = np.abs(probe(Functions.of(distinct), x_limit)).max(axis=1) <= MAX_Y
-    usable &= ~among(distinct, [*BENCHMARKS, *withheld], x_limit)
+    usable &= ~among(distinct, withheld, x_limit) & ~_has_a_benchmark(distinct, x_limit)
     kept = {tree for tree, use in zip(distinct, usable, strict=True) if use and tree.has_variable}
     return [tree for tree in equations if tree in kept]
+
+
+def _has_a_benchmark(trees: Sequence[Node], x_limit: float) -> np.ndarray:
+    """As the whole tree or as a part, which would teach its spelling too."""
+    parts = list({part for tree in trees for part in tree.walk()})
+    banned = set(compress(parts, among(parts, BENCHMARKS, x_limit)))
+    return np.array([not banned.isdisjoint(tree.walk()) for tree in trees])
 
 
 def _ways(size: int) -> Iterator[tuple[str, tuple[int, ...]]]:

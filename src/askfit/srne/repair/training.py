@@ -26,7 +26,6 @@ log = logging.getLogger(__name__)
 
 NETWORKS: dict[str, type[EquationNet]] = {"curve": CurveNet, "pointnet": EquationNet}
 MOST_VALIDATION_ROWS = 1000
-SAMPLE_COST = 4 / 3  # of a training row: a pass to write it, besides the three to learn from it
 
 
 def train_repaired(
@@ -49,14 +48,8 @@ def train_repaired(
     torch.manual_seed(derive_seed(seed, "weights"))
     network = NETWORKS[settings.encoder](_shape(settings, corpus), VOCABULARY).to(device)
     learn = FormAndFunction(network, stream, corpus, settings)
-    budget = settings.model_copy(update={"epochs": settings.epochs / step_cost(settings)})
+    budget = settings.model_copy(update={"epochs": settings.epochs / settings.step_cost})
     return network, train(network, learn, Supervised(network, validation), budget, seed, resume)
-
-
-def step_cost(settings: Repair) -> float:
-    """A step's passes through the decoder, over those of a step with no numeric objective."""
-    samples = settings.numeric_rows * settings.numeric_samples * np.sign(settings.numeric_weight)
-    return float(1 + SAMPLE_COST * samples / settings.batch_size)
 
 
 def _shape(settings: Repair, corpus: SrneCorpus) -> CurveNetwork:
