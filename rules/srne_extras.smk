@@ -1,3 +1,7 @@
+REPAIRED_SEEDS = {"repaired": srne.repaired.seeds}
+REPAIRED_SEEDS |= dict.fromkeys(srne.repaired.ablations, srne.repaired.ablation_seeds)
+
+
 rule train_repaired:
     input:
         withheld=expressions("srne", "novel"),
@@ -56,9 +60,8 @@ rule evaluate_repaired:
 
 rule summarise_repair:
     input:
-        cases=srne_cases("repaired", srne.repaired.seeds),
-        ablations=[srne_cases(arm, srne.repaired.ablation_seeds) for arm in srne.repaired.ablations],
-        repaired=srne_curves("repaired", srne.repaired.seeds),
+        **{arm: srne_curves(arm, seeds) for arm, seeds in REPAIRED_SEEDS.items()},
+        cases=[srne_cases(arm, seeds) for arm, seeds in REPAIRED_SEEDS.items()],
         pysr=PYSR_CASES,
     output:
         cases=TABLES + "/srne_repair_cases.parquet",

@@ -117,6 +117,7 @@ rule plot_srne_table2:
 rule plot_srne_controls:
     input:
         summary=rules.summarise_srne.output.summary,
+        history=rules.summarise_srne.output.history,
     output:
         **figure("srne_controls", "SRNE"),
     log:
@@ -145,6 +146,7 @@ rule plot_srne_leak:
 rule plot_srne_repair:
     input:
         summary=REPAIR_SUMMARY,
+        times=rules.summarise_repair.output.times,
     output:
         **figure("srne_repair", "SRNE"),
     log:

@@ -53,7 +53,9 @@ def test_extras_join_the_summary_once_asked_for_and_then_stay(copied):
 
 
 def test_the_srne_summary_has_every_arm_and_the_real_pysr(finished):
-    summary = finished.table("srne_summary.csv").query("versus.isna()")
+    summary = finished.table("srne_summary.csv")
+    assert not summary.duplicated(COLUMNS[:10]).any()
+    summary = summary.query("versus.isna()")
     benchmarks = {"benchmark", "unseen"}
     everything = {"evolution", "held_out", "novel"} | benchmarks
     own = ["pretrained", "best_founder", "srne", "ce_only", "more_sgd", "leaky"]

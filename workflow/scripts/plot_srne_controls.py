@@ -5,5 +5,5 @@ from askfit.figures.srne_arms import plot_controls
 from askfit.figures.style import save
 
 with Job(snakemake) as job:
-    figure = plot_controls(read_table(job.input("summary")))
+    figure = plot_controls(*map(read_table, job.inputs()))
     save(figure, job.outputs(), job.recipe["dpi"])

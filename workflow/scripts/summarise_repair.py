@@ -5,8 +5,9 @@ from askfit.srne.tables import summarise_repair
 from askfit.srne.times import tabulate_times, training_costs
 
 with Job(snakemake) as job:
-    cases = read_table(*job.inputs("cases"), *job.inputs("ablations"))
-    costs = training_costs({"repaired": [read_table(path) for path in job.inputs("repaired")]})
+    cases = read_table(*job.inputs("cases"))
+    curves = {arm: list(map(read_table, job.inputs(arm))) for arm in cases["arm"].unique()}
+    costs = training_costs(curves)
     times = tabulate_times(read_table(*job.inputs("cases"), *job.inputs("pysr")), costs)
     write_table(job.output("cases"), cases, job.recipe)
     write_table(job.output("summary"), summarise_repair(cases), job.recipe)

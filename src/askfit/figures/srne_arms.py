@@ -24,7 +24,7 @@ ABLATION_PANELS = {
 
 
 @styled
-def plot_controls(summary: pd.DataFrame) -> Figure:
+def plot_controls(summary: pd.DataFrame, history: pd.DataFrame) -> Figure:
     rows = where(summary, versus="best_founder")
     labels = rows["arm"].map(lambda arm: look(arm).label)
     rows = rows.assign(name=labels + rows["generation"].map(", generation {:.0f}".format))
@@ -33,21 +33,33 @@ def plot_controls(summary: pd.DataFrame) -> Figure:
     )
     figure = Figure(figsize=(11, 3.2))
     _draw_panels(list(figure.subplots(1, 4, sharey=True)), rows, CONTROL_PANELS, zero=True)
-    figure.supxlabel("Minus the trial's best founder, with paired 95% intervals", fontsize=9)
+    pareto = where(history, arm="srne", metric="pareto").iloc[-1]
+    figure.supxlabel(
+        f"Minus the trial's best founder, with paired 95% intervals over {pareto['n']} trials. "
+        f"SRNE's numeric objective took part in {pareto['value']:.1%} of its generations.",
+        fontsize=9,
+    )
     figure.suptitle("What evolution adds, beside its controls at equal compute")
     return figure
 
 
 @styled
-def plot_ablations(summary: pd.DataFrame) -> Figure:
+def plot_ablations(summary: pd.DataFrame, times: pd.DataFrame) -> Figure:
     rows = where(summary, metric="exact")
-    rows = rows.assign(name=rows["arm"], arm="repaired").sort_values("name")
+    seconds = rows["arm"].map(times.groupby("arm")["pretraining_seconds"].first())
+    names = rows["arm"] + seconds.map(" ({:,.0f} s)".format)
+    rows = rows.assign(name=names, arm="repaired").sort_values("name")
+    seeds = sorted(set(where(rows, test_set="benchmark")["n"] // times["cases"].max()))
     figure = Figure(figsize=(11, 2.2 + 0.6 * rows["name"].nunique()))
     plain, paired = figure.subplots(2, 4, sharey="row")
     _draw_panels(plain, where(rows, versus=None), ABLATION_PANELS, xlabel="Share exact")
     differences = where(rows, versus="repaired")
     _draw_panels(paired, differences, ABLATION_PANELS, zero=True, xlabel="Minus repaired's")
-    figure.supxlabel("With 95% intervals, which are paired in the lower row", fontsize=9)
+    figure.supxlabel(
+        f"Training times in brackets. Seeds an arm: {' or '.join(map(str, seeds))}. "
+        "95% intervals, paired in the lower row; one seed leaves out the luck of training.",
+        fontsize=9,
+    )
     figure.suptitle("The repaired method, and the same with one part changed")
     return figure
 

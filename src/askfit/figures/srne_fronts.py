@@ -36,7 +36,10 @@ def plot_fronts(fronts: pd.DataFrame, summary: pd.DataFrame) -> Figure:
     _draw_populations(seen, fronts)
     rivals = where(summary, test_set="unseen", regressor="reimplementation", versus=None)
     _draw_beside_rivals(unseen, where(fronts, role="front"), rivals)
-    note = "Rivals are re-implemented: filled with constants fitted, hollow without; 95% intervals"
+    note = (
+        "Rivals are re-implemented: filled after search and fitting, hollow without; 95% intervals."
+        "\nIn (b) the front of all trials is picked by these same test scores, which flatters it."
+    )
     shared_legend(figure, note, columns=3)
     figure.suptitle(f"The last populations of {fronts['seed'].nunique()} trials (SRNE, Figure 5)")
     return figure

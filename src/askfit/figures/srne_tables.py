@@ -8,7 +8,7 @@ from askfit.figures.style import in_order, look, styled
 from askfit.figures.text_table import Row, draw_table
 
 RIVAL_METRICS = {"ted": "TED, mean", "nmse": "NMSE, median", "one_minus_r2": "1 - R², median"}
-FITTING = {"greedy": "no", "fitted": "yes"}
+FITTING = {"greedy": "greedy, no fitting", "fitted": "search, constants fitted"}
 TIMES = {
     "pretraining_seconds": "Pretraining (s)",
     "evolution_seconds": "Evolution, one trial (s)",
@@ -36,7 +36,7 @@ def plot_rivals(summary: pd.DataFrame, tests: pd.DataFrame) -> Figure:
     def row(arm: str, protocol: str) -> Row:
         return [
             look(arm).label + ", re-implemented" * (arm != "srne"),
-            "has none" if arm == "srne" else FITTING[protocol],
+            "greedy, no constants" if arm == "srne" else FITTING[protocol],
             *(
                 with_interval(where(scores, arm=arm, protocol=protocol, metric=metric), "{:.3g}")
                 + _effect(where(tests, versus=arm, protocol=protocol, metric=metric))
@@ -47,7 +47,7 @@ def plot_rivals(summary: pd.DataFrame, tests: pd.DataFrame) -> Figure:
     rivals = in_order(tests["versus"])
     return draw_table(
         "The four unseen equations (SRNE, Table 1)",
-        ["Network", "Constants fitted", *RIVAL_METRICS.values()],
+        ["Network", "Decoding", *RIVAL_METRICS.values()],
         [[row("srne", "greedy")], *([row(arm, fitting) for arm in rivals] for fitting in FITTING)],
         f"{INTERVALS} This pipeline trained the rivals, on SymbolicGPT's corpus.\n{EFFECTS}",
     )
@@ -61,7 +61,7 @@ def plot_beside_pysr(summary: pd.DataFrame, times: pd.DataFrame, tests: pd.DataF
 
 @styled
 def plot_repair_beside_pysr(summary: pd.DataFrame, times: pd.DataFrame) -> Figure:
-    times = times[times["protocol"].isin([*PROTOCOLS, "search"])]
+    times = times[times["arm"].isin(["repaired", "pysr"]) & times["protocol"].ne("greedy_unmasked")]
     untested = pd.DataFrame(columns=["versus", "metric"])
     note = '"No data" samples from the prior, and the points only pick the best sample.'
     return _beside_pysr(summary, times, untested, "the repaired method", note)

@@ -28,8 +28,8 @@ def summarise(
     A metric that an arm lacks altogether is skipped. A single missing value is an error, since a
     failure must be scored as one.
 
-    Two arms are paired where they agree on `paired_within`, or one leaves it blank. The arms in
-    `same_seeds` share the random draws of each seed.
+    Two arms are paired where they agree on `paired_within`, or one leaves it blank and the row
+    takes the other's. The arms in `same_seeds` share the random draws of each seed.
     """
     keys = [key for key in KEYS if key in cases]
     shared = [key for key in [*_CONDITIONS, *paired_within] if key in cases]
@@ -47,7 +47,9 @@ def summarise(
     ]
     pairs = set(comparisons)
     table += [
-        {**labels, "versus": other["arm"], "metric": name}
+        labels
+        | {key: other[key] for key in shared if pd.isna(labels[key])}
+        | {"versus": other["arm"], "metric": name}
         | _paired(grid, other_grids[name], {labels["arm"], other["arm"]} <= set(same_seeds))
         for labels, grids in groups
         for other, other_grids in groups

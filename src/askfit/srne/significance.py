@@ -10,7 +10,7 @@ from askfit.srne.tables import RIVALS, with_unseen
 
 def tabulate_tests(cases: pd.DataFrame) -> pd.DataFrame:
     """`srne` against the other arms. Every metric is a loss, so a negative effect favours it."""
-    cases = with_unseen(cases)
+    cases = with_unseen(cases.assign(inexact=1 - cases["exact"].astype(float)))
     families = {
         "table1": _by_case(cases, "unseen", RIVALS, ["ted", "nmse", "one_minus_r2"]),
         "table2": _by_case(cases, "benchmark", ["pysr"], ["ted", "mse"]),
@@ -36,11 +36,11 @@ def _by_case(
 
 
 def _by_trial(cases: pd.DataFrame, arms: Sequence[str]) -> Iterator[Comparison]:
-    """A sample is the trials. Each is the mean over the cases."""
+    """A sample is the trials. Each is the mean over the cases, so the metrics must be finite."""
     cases = cases[cases["test_set"].isin(["evolution", "held_out"])]
     for (arm, test_set), other in cases[cases["arm"].isin(arms)].groupby(["arm", "test_set"]):
         own = _srne_beside(cases[cases["test_set"] == test_set], other)
-        for metric in ("ce", "ted", "mse"):
+        for metric in ("ce", "ted", "inexact"):
             labels = {"test_set": test_set, "versus": arm, "protocol": "greedy", "metric": metric}
             ours, theirs = (
                 rows.groupby("seed")[metric].mean().to_numpy(float) for rows in (own, other)

@@ -34,7 +34,8 @@ FIRST_GENERATIONS = 50  # all of them are kept, for Figure 2
 RIVALS = ["symbolicgpt", "nesymres", "symformer"]
 SHARING_FOUNDERS = ["best_founder", "srne", "ce_only", "more_sgd"]
 COMPARISONS = [
-    *(("srne", other) for other in ["pretrained", "ce_only", "more_sgd", "pysr", *RIVALS]),
+    *(("srne", other) for other in ["pretrained", "ce_only", "more_sgd", "pysr"]),
+    *((rival, "srne") for rival in RIVALS),  # this way round, a row names the rival's protocol
     *((arm, "best_founder") for arm in SHARING_FOUNDERS[1:]),
 ]
 

@@ -86,6 +86,7 @@ def test_arms_are_paired_at_the_same_generation_or_with_an_arm_that_has_none():
         b.assign(generation=5),
         b.assign(arm="c"),
     ]
-    table = summarise(pd.concat(arms), {"score": "mean"}, [("a", "b"), ("a", "c")], ["generation"])
+    comparisons = [("a", "b"), ("a", "c"), ("c", "a")]
+    table = summarise(pd.concat(arms), {"score": "mean"}, comparisons, ["generation"])
     pairs = table.dropna(subset="versus")[["generation", "versus"]].to_numpy().tolist()
-    assert pairs == [[5, "b"], [5, "c"], [9, "c"]]
+    assert pairs == [[5, "b"], [5, "c"], [9, "c"], [5, "a"], [9, "a"]]
