@@ -29,7 +29,7 @@ srne:
       blocks: 2
       heads: 4
       numeric_rows: 4
-      epochs: 18
+      epochs: 32
       batch_size: 256
       learning_rate: 3.0e-3
 baselines:
