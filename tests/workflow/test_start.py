@@ -64,7 +64,8 @@ def test_later_layers_of_config_win(project):
 
 
 def test_start_up_says_which_keys_the_preset_masks(project):
-    assert "  srne: seeds, trials\n" in project.run("--list-rules", "--config", "preset=demo")
+    output = project.run("--list-rules", "--config", "preset=demo")
+    assert "  srne.pretrain: epochs\n" in output
 
 
 @pytest.mark.parametrize(
