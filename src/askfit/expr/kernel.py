@@ -6,6 +6,7 @@ variable or a constant. Arithmetic is unprotected, so a pole gives inf or NaN, n
 """
 
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -181,30 +182,38 @@ def residual_sum(predicted: np.ndarray, y: np.ndarray) -> float:
     return total
 
 
-@njit(cache=True, error_model="numpy")
-def evaluate_batch(
-    code: np.ndarray,
-    operand: np.ndarray,
-    bounds: np.ndarray,
-    constants: np.ndarray,
-    x: np.ndarray,
-    want_by_x: bool,
-    want_by_constant: bool,
-    source: str = SOURCE_DIGEST,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Row r runs the instructions bounds[r, 0] to bounds[r, 1]. Returns y, dy/dx and dy/dc."""
-    rows, points, variables = x.shape
-    longest = (bounds[:, 1] - bounds[:, 0]).max() if rows else 0
-    value, slope = np.empty((longest, points)), np.zeros((longest, points))
-    y = np.empty((rows, points))
-    by_x = np.zeros((rows if want_by_x else 0, points, variables))
-    by_constant = np.zeros((rows if want_by_constant else 0, points, constants.shape[1]))
-    arrays = code, operand, bounds, constants, x, value, slope, y, by_x, by_constant
-    if points == 3:  # a query step, where setting up each loop would cost more than running it
-        _run_rows(*arrays, (0, 0, 0))
-    else:
-        _run_rows(*arrays, ())
-    return y, by_x, by_constant
+def _batch_evaluator(source: str) -> Callable[..., tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """A closure is in the cache key too. A default argument would slow a query step by a fifth."""
+
+    @njit(cache=True, error_model="numpy")
+    def evaluate_batch(
+        code: np.ndarray,
+        operand: np.ndarray,
+        bounds: np.ndarray,
+        constants: np.ndarray,
+        x: np.ndarray,
+        want_by_x: bool,
+        want_by_constant: bool,
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Row r runs instructions bounds[r, 0] to bounds[r, 1]. Returns y, dy/dx and dy/dc."""
+        assert source
+        rows, points, variables = x.shape
+        longest = (bounds[:, 1] - bounds[:, 0]).max() if rows else 0
+        value, slope = np.empty((longest, points)), np.zeros((longest, points))
+        y = np.empty((rows, points))
+        by_x = np.zeros((rows if want_by_x else 0, points, variables))
+        by_constant = np.zeros((rows if want_by_constant else 0, points, constants.shape[1]))
+        arrays = code, operand, bounds, constants, x, value, slope, y, by_x, by_constant
+        if points == 3:  # a query step, where setting up each loop costs more than running it
+            _run_rows(*arrays, (0, 0, 0))
+        else:
+            _run_rows(*arrays, ())
+        return y, by_x, by_constant
+
+    return evaluate_batch
+
+
+evaluate_batch = _batch_evaluator(SOURCE_DIGEST)
 
 
 @njit(error_model="numpy", _nrt=False)
