@@ -86,6 +86,15 @@ def test_the_numeric_gradient_alone_teaches_a_function():
     assert reward[0] < 0.2 and reward[-1] > 0.9
 
 
+@pytest.mark.parametrize(("batch", "blank"), [(8, 1), (128, 2)])
+def test_every_batch_teaches_the_prior(monkeypatch, batch, blank):
+    network = new_network(SMALL.model, 0, CPU)
+    objective = FormAndFunction(network, [parse("sin(x1)")], SMALL.corpus, method(numeric_weight=0))
+    empty = "askfit.srne.repair.objective.cross_entropy"
+    monkeypatch.setattr(empty, lambda _, summary, __: [(summary == 0).all(-1).all(0).sum()])
+    assert objective.batch_loss(np.arange(batch)) == blank
+
+
 def test_sampling_is_paid_for_with_fewer_steps():
     both, form = method(epochs=0.02), method(epochs=0.02, numeric_weight=0, step_cost=1)
     steps = [train_repaired(m, SMALL.corpus, [], 0, CPU)[1]["step"].max() for m in (both, form)]

@@ -57,7 +57,7 @@ class FormAndFunction:
         y = self.functions[drawn](x)
         with mixed_precision(network.device):
             summary = network.encode(as_points(x, y))
-            blank = torch.arange(len(rows) - len(rows) // BLANK_EVERY, len(rows))
+            blank = torch.arange(len(rows) - max(len(rows) // BLANK_EVERY, 1), len(rows))
             summary = summary.index_fill(1, blank.to(network.device), 0)
             packed = pack([self.tokens(row) for row in drawn.tolist()], network.device)
             loss = cross_entropy(network, summary, packed)[0]
