@@ -37,6 +37,12 @@ def test_every_preset_measures_30_points(preset):
         ("srne.repaired.variants.repaired_few.heads", 7, "variants.repaired_few: width (384) must"),
         ("srne.repaired.ablations", ["repaired_mine"], "repaired_mine must be in variants"),
         ("srne.repaired.method.longest", 31, "longest (31) must not exceed corpus.max_tokens"),
+        ("srne.repaired.variants.repaired_few.longest", 31, "variants.repaired_few.longest (31)"),
+        ("srne.repaired.variants.mine", {}, "variants.mine: a name starts with repaired_"),
+        ("quosr.variants.My arm", {}, "quosr.variants.My arm: a name starts with a letter"),
+        ("srne.pretrain.betas", [0.9], "srne.pretrain.betas: has too few items"),
+        ("srne.corpus.x_limit", 1e-6, "srne.corpus.x_limit: should be greater"),
+        ("baselines.symformer.model.context", 8, "baselines.symformer.model.context (8) must"),
         ("quosr.designs", ["query"], "quosr.designs: must include uniform"),
     ],
 )

@@ -1,9 +1,11 @@
 """The base of every config section, and the sections that both studies use."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -87,6 +89,17 @@ class Training(Section):
     betas: tuple[BelowOne, BelowOne]
     weight_decay: NonNegativeFloat
     clip: PositiveFloat | None
+
+
+def named(pattern: str, start: str) -> AfterValidator:
+    """Checks an arm's name, which becomes part of file names."""
+
+    def check(name: str) -> str:
+        if not re.fullmatch(pattern, name):
+            raise ValueError(f"a name starts with {start}, and has only a-z, 0-9 and _")
+        return name
+
+    return AfterValidator(check)
 
 
 def varied(base: SectionType, changes: Mapping[str, Any], key: str) -> SectionType:

@@ -2,9 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, NonNegativeFloat, PositiveInt, ValidationError
+from pydantic import (
+    BaseModel,
+    Field,
+    NonNegativeFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
 from askfit.errors import AskfitError
@@ -32,6 +39,16 @@ class Config(Section):
     baselines: Baselines
     figures: Figures
 
+    @model_validator(mode="after")
+    def _symformer_fits_the_corpus(self) -> Self:
+        context, longest = self.baselines.symformer.model.context, self.quosr.corpus.max_characters
+        if context <= longest:
+            raise ValueError(
+                f"baselines.symformer.model.context ({context}) must exceed "
+                f"quosr.corpus.max_characters ({longest})"
+            )
+        return self
+
 
 def validate_config(config: Mapping[str, Any]) -> Config:
     try:
@@ -42,11 +59,16 @@ def validate_config(config: Mapping[str, Any]) -> Config:
 
 
 def _describe(fault: ErrorDetails) -> str:
-    *parents, last = (str(part) for part in fault["loc"])
+    reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    if not fault["loc"]:
+        return reason
+    *parents, last = (str(part) for part in fault["loc"] if part != "[key]")
     key = ".".join([*parents, last])
     match fault["type"]:
         case "extra_forbidden" | "invalid_key":
             return f"{key}: unknown key. {_suggest(parents, last)}"
+        case "missing" if isinstance(fault["input"], list | tuple):
+            return f"{'.'.join(parents)}: has too few items (got {fault['input']!r})"
         case "missing":
             return f"{key}: missing"
         case "tuple_type":
@@ -55,7 +77,6 @@ def _describe(fault: ErrorDetails) -> str:
             return f"{key}: is empty. Give it keys, or remove it."
         case "model_type":
             return f"{key}: should be a section of keys, not {fault['input']!r}"
-    reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
     if isinstance(fault["input"], dict) and fault["type"] == "value_error":
         return f"{key}: {reason}"
     return f"{key}: {reason} (got {fault['input']!r})"

@@ -11,9 +11,9 @@ from pydantic import (
     model_validator,
 )
 
-from askfit.settings.base import AtLeastTwo, Network, Section, SetNetwork, Training, varied
+from askfit.settings.base import AtLeastTwo, Network, Section, SetNetwork, Training, named, varied
 
-Name = Annotated[str, Field(pattern="^[a-z][a-z0-9_]*$")]
+Name = Annotated[str, named("[a-z][a-z0-9_]*", start="a letter")]
 Noise = Annotated[float, Field(ge=0, le=1)]
 
 

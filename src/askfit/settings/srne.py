@@ -18,10 +18,11 @@ from askfit.settings.base import (
     Share,
     SymformerNetwork,
     Training,
+    named,
     varied,
 )
 
-RepairName = Annotated[str, Field(pattern=r"^repaired_[a-z0-9_]+$")]
+RepairName = Annotated[str, named("repaired_[a-z0-9_]+", start="repaired_")]
 
 
 class SrneCorpus(Section):
@@ -29,7 +30,7 @@ class SrneCorpus(Section):
     validation: PositiveInt
     shards: PositiveInt
     max_tokens: Annotated[int, Field(ge=13, le=100)]  # the longest benchmark has 13
-    x_limit: Annotated[float, Field(gt=0, le=100)]
+    x_limit: Annotated[float, Field(ge=0.01, le=100)]  # any closer, and curves look constant
     points: Annotated[int, Field(ge=4)]  # `repaired` lays cubics through them
 
     @model_validator(mode="after")
@@ -136,10 +137,12 @@ class Srne(Section):
                 f"model.context ({self.model.context}) must exceed corpus.max_tokens "
                 f"({self.corpus.max_tokens}) by 2"
             )
-        for method in map(self.repaired.method_of, ["repaired", *self.repaired.variants]):
-            if method.longest > self.corpus.max_tokens:
+        for arm in ["repaired", *self.repaired.variants]:
+            longest = self.repaired.method_of(arm).longest
+            if longest > self.corpus.max_tokens:
+                key = "method" if arm == "repaired" else f"variants.{arm}"
                 raise ValueError(
-                    f"repaired.method.longest ({method.longest}) must not exceed "
+                    f"repaired.{key}.longest ({longest}) must not exceed "
                     f"corpus.max_tokens ({self.corpus.max_tokens})"
                 )
         if self.model.batch_norm:
