@@ -243,5 +243,25 @@ baselines:
       inducing_points: 64
       pooled: 32
 
+engine: # the search behind `askfit fit`
+  test:
+    rows: null # a JSON Lines file in SymbolicGPT's format, with X; null generates the rows
+    formulas: null # a CSV file of known formulas to recover
+    nist: null # a folder of NIST's nonlinear regression files
+    measured: null # a folder of measured tables
+    cases: 1000 # rows generated when `rows` is null
+    every: 10 # the contest with PySR and Operon uses rows 0, 10, 20 and so on
+    noise: [0.0, 0.01, 0.05] # in the contest, as shares of each function's standard deviation
+  pysr: # for each case, at PySR 0.16.8's defaults; baselines.pysr.enabled turns it off
+    iterations: 40
+    populations: 15
+    max_size: 20 # nodes
+  operon:
+    enabled: true # false leaves Operon out, and needs no pyoperon
+    evaluations: 300000 # the budget for each case
+    population: 1000
+    optimizer_iterations: 10 # Levenberg-Marquardt steps on each child
+    max_length: 20 # nodes
+
 figures:
   dpi: 200 # of the PNG files

@@ -1,4 +1,4 @@
-# Reads and checks the config. Defines `settings` and `TEST_FILE`.
+# Reads and checks the config. Defines `settings`, `TEST_FILE` and `ENGINE_FILES`.
 
 import json
 import os
@@ -29,8 +29,9 @@ def load_config():
     checked = validate_config(config | {"preset": preset_file.stem})
     startup.check_designs(checked)
     test_file = startup.external_test_file(checked)
+    engine_files = {key: str(path) for key, path in startup.engine_files(checked).items()}
     logger.info(startup.describe_preset(checked.preset, overlay))
-    return checked.model_dump(), test_file and str(test_file)
+    return checked.model_dump(), test_file and str(test_file), engine_files
 
 
 def frozen_config():
@@ -43,11 +44,11 @@ def frozen_config():
             os.environ["ASKFIT_CONFIG"] = json.dumps(load_config())
         except AskfitError as error:
             stop(str(error))
-    values, test_file = json.loads(os.environ["ASKFIT_CONFIG"])
-    return Config(**values), test_file
+    values, test_file, engine_files = json.loads(os.environ["ASKFIT_CONFIG"])
+    return Config(**values), test_file, engine_files
 
 
-settings, TEST_FILE = frozen_config()
+settings, TEST_FILE, ENGINE_FILES = frozen_config()
 
 
 def has_gpu():

@@ -36,7 +36,9 @@ rule run_pysr:
         mem_mb=per_attempt(4000),
         runtime=per_attempt(120),
     params:
-        recipe=recipe("run_pysr", budget=pysr.model_dump(exclude={"enabled", "shards"})),
+        recipe=recipe(
+            "run_pysr", operators="srne", budget=pysr.model_dump(exclude={"enabled", "shards"})
+        ),
     shell:
         "{input.launcher:q} {SCRIPTS:q}/run_pysr.py {input.cases:q} {output:q} {params.recipe:q}"
         " 2>&1 | tee {log:q}"

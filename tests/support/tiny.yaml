@@ -28,5 +28,9 @@ srne:
 baselines:
   pysr: { enabled: false, iterations: 2, populations: 4 }
   symformer: { learning_rate: 0.02, samples: 4, model: { width: 8, encoder_width: 4, blocks: 1 } }
+engine:
+  test: { cases: 4, every: 2, noise: [0.01] }
+  pysr: { iterations: 2, populations: 4 }
+  operon: { evaluations: 2000, population: 50 }
 figures:
   dpi: 50

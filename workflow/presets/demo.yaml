@@ -37,6 +37,8 @@ srne:
       epochs: 1
       batch_size: 128
       learning_rate: 3.0e-3
+engine:
+  test: { cases: 60 }
 baselines:
   pysr: { shards: 1 }
   symformer:

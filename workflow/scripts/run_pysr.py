@@ -6,18 +6,40 @@ This runs in PySR's own environment, where askfit is not installed, so it trades
 import json
 import sys
 import time
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import sympy
 from pysr import PySRRegressor
 
+# Julia's definitions of the operators that PySR lacks. softlog is the corpus's "log".
+DEFINITIONS = {"softlog": "softlog(x) = log(x * x + oftype(x, 1e-5)) / 2"}
+OPERATORS: dict[str, dict[str, Any]] = {
+    "srne": {
+        "binary_operators": ["+", "*", "^"],
+        "unary_operators": ["sin", "cos", "exp", "log"],
+        "constraints": {"^": (-1, 1)},  # as in the paper, an exponent is a number or x
+    },
+    "symbolicgpt": {
+        "binary_operators": ["+", "-", "*", "/"],
+        "unary_operators": ["sin", "cos", "exp", "square", "softlog"],
+        "extra_sympy_mappings": {"softlog": lambda x: sympy.log(x**2 + 1e-5) / 2},
+    },
+}
 
-def search(case: dict[str, Any], iterations: int, populations: int, max_size: int) -> str:
+
+def search(
+    case: dict[str, Any],
+    operators: dict[str, Any],
+    iterations: int,
+    populations: int,
+    max_size: int,
+) -> dict[str, str]:
+    """PySR's own choice, and the formula with the lowest loss."""
     model = PySRRegressor(
-        binary_operators=["+", "*", "^"],
-        unary_operators=["sin", "cos", "exp", "log"],
-        constraints={"^": (-1, 1)},  # as in the paper, an exponent is a number or x
+        **deepcopy(operators),  # PySR writes into its constraints
         niterations=iterations,
         populations=populations,
         maxsize=max_size,
@@ -33,22 +55,36 @@ def search(case: dict[str, Any], iterations: int, populations: int, max_size: in
         verbosity=0,
     )
     model.fit(np.array(case["x"]), np.array(case["y"]), variable_names=["x1"])
-    return str(model.get_best()["equation"]).replace("^", "**")
+    front = model.equations_
+    answers = {"formula": model.get_best(), "accurate": front.loc[front["loss"].idxmin()]}
+    return {name: str(row["equation"]).replace("^", "**") for name, row in answers.items()}
+
+
+def warm_up(operators: dict[str, Any], budget: dict[str, int]) -> None:
+    """Operators are defined only here: Julia would compile again after each new definition."""
+    unary = [DEFINITIONS.get(name, name) for name in operators["unary_operators"]]
+    x = np.linspace(-3, 3, 30)
+    case = {"seed": 0, "x": x[:, None], "y": x * np.sin(1.7 * x) + 0.3}
+    search(case, operators | {"unary_operators": unary}, **budget | {"iterations": 2})
 
 
 def main(cases_file: str, formulas_file: str, recipe: str) -> None:
-    cases = json.loads(Path(cases_file).read_text())
-    budget = json.loads(recipe)["budget"]
+    cases, settings = json.loads(Path(cases_file).read_text()), json.loads(recipe)
+    operators, budget = OPERATORS[settings["operators"]], settings["budget"]
     print("Compiling PySR, which takes a few minutes and is left out of the timings", flush=True)
-    search(cases[0], **budget | {"iterations": 1})
+    warm_up(operators, budget)
     found = []
     for done, case in enumerate(cases, start=1):
-        start = time.perf_counter()
-        formula = search(case, **budget)
-        seconds = time.perf_counter() - start
-        found.append({"case": case["case"], "formula": formula, "seconds": seconds})
+        start, cpu_start = time.perf_counter(), time.process_time()
+        answers = search(case, operators, **budget)
+        seconds, cpu = time.perf_counter() - start, time.process_time() - cpu_start
+        found.append({"case": case["case"], **answers, "seconds": seconds, "cpu_seconds": cpu})
         left = seconds * (len(cases) - done)
-        print(f"PySR {done}/{len(cases)}, about {left:.0f} s left: {formula}", flush=True)
+        print(
+            f"PySR {done}/{len(cases)} in {cpu:.1f} CPU-s, about {left:.0f} s left: "
+            + answers["formula"],
+            flush=True,
+        )
     Path(formulas_file).write_text(json.dumps(found))
 
 

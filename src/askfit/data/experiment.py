@@ -20,7 +20,7 @@ class Instrument:
     def __init__(self, functions: Functions, x_limit: float, noise: np.ndarray) -> None:
         """`noise`: (rows, most points), in units of the spread."""
         self._functions, self._used = functions, 0
-        self._errors = noise * _spread(functions, x_limit)[:, None] if noise.any() else noise
+        self._errors = noise * spread(functions, x_limit)[:, None] if noise.any() else noise
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         errors = self._errors[:, self._used : self._used + x.shape[1]]
@@ -57,6 +57,6 @@ def run_experiment(
 
 
 @np.errstate(all="ignore")
-def _spread(functions: Functions, x_limit: float) -> np.ndarray:
+def spread(functions: Functions, x_limit: float) -> np.ndarray:
     y = functions(np.linspace(-x_limit, x_limit, SPREAD_POINTS)[:, None])
     return np.nan_to_num(np.ma.masked_invalid(y).std(axis=1).filled(0), posinf=0)

@@ -10,7 +10,7 @@ from askfit.errors import AskfitError
 from askfit.expr.infix import FormulaError, parse
 
 MAX_MEGABYTES = 200
-MAX_SCORING_POINTS = 1000
+MAX_POINTS = 1000
 
 
 class Row(NamedTuple):
@@ -18,10 +18,11 @@ class Row(NamedTuple):
     formula: str
     skeleton: str
     x_score: list[float]
+    x: list[float]
 
 
-def read_test_file(path: Path) -> list[Row]:
-    """Only `EQ`, `Skeleton` and `XT` are read: each design picks its own x, and y is recomputed."""
+def read_test_file(path: Path, own_x: bool = False) -> list[Row]:
+    """Reads `EQ`, `Skeleton` and `XT`, and with `own_x` also `X`. y is always recomputed."""
     try:
         if path.stat().st_size > MAX_MEGABYTES * 1e6:
             raise AskfitError(f"{path} is larger than {MAX_MEGABYTES} MB.")
@@ -34,7 +35,7 @@ def read_test_file(path: Path) -> list[Row]:
     for number, line in enumerate(lines, start=1):
         try:
             if line.strip():
-                rows.append(Row(number, *_read_row(line)))
+                rows.append(Row(number, *_read_row(line, own_x)))
         except AskfitError as error:
             raise AskfitError(f"{path}, line {number}: {error}.") from None
     if not rows:
@@ -42,7 +43,7 @@ def read_test_file(path: Path) -> list[Row]:
     return rows
 
 
-def _read_row(line: str) -> tuple[str, str, list[float]]:
+def _read_row(line: str, own_x: bool) -> tuple[str, str, list[float], list[float]]:
     try:
         pairs = json.loads(line, parse_int=float, object_pairs_hook=tuple)
     except (ValueError, RecursionError):
@@ -50,7 +51,7 @@ def _read_row(line: str) -> tuple[str, str, list[float]]:
     if not isinstance(pairs, tuple):
         raise AskfitError("expected one complete JSON object on each line")
     formula, skeleton = (_formula(key, _field(pairs, key)) for key in ("EQ", "Skeleton"))
-    return formula, skeleton, _scoring_points(_field(pairs, "XT"))
+    return formula, skeleton, _points(pairs, "XT"), _points(pairs, "X") if own_x else []
 
 
 def _field(pairs: tuple[tuple[str, Any], ...], key: str) -> Any:
@@ -78,12 +79,13 @@ def _formula(key: str, value: Any) -> str:
     return text
 
 
-def _scoring_points(value: Any) -> list[float]:
-    if isinstance(value, list) and 2 <= len(value) <= MAX_SCORING_POINTS:
+def _points(pairs: tuple[tuple[str, Any], ...], key: str) -> list[float]:
+    value = _field(pairs, key)
+    if isinstance(value, list) and 2 <= len(value) <= MAX_POINTS:
         points = [p[0] if isinstance(p, list) and len(p) == 1 else p for p in value]
         if all(isinstance(point, float) and math.isfinite(point) for point in points):
             return points
     raise AskfitError(
-        f"XT should hold 2 to {MAX_SCORING_POINTS} finite points of one variable, "
+        f"{key} should hold 2 to {MAX_POINTS} finite points of one variable, "
         "such as [[3.1], [-4.2]]"
     )

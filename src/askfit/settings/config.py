@@ -16,6 +16,7 @@ from pydantic_core import ErrorDetails
 
 from askfit.errors import AskfitError
 from askfit.settings.base import Section
+from askfit.settings.engine import Engine
 from askfit.settings.quosr import Quosr
 from askfit.settings.srne import Baselines, Srne
 
@@ -37,6 +38,7 @@ class Config(Section):
     quosr: Quosr
     srne: Srne
     baselines: Baselines
+    engine: Engine
     figures: Figures
 
     @model_validator(mode="after")

@@ -1,0 +1,81 @@
+# The engine's test rows, and PySR and Operon on a share of them.
+
+engine = settings.engine
+
+
+wildcard_constraints:
+    noise=r"\d[\d.e-]*",
+
+
+def outside(key):
+    """The file or folder that a key of `engine.test` names, as an optional input."""
+    return ENGINE_FILES.get(key, [])
+
+
+def outside_digest(key):
+    """Snakemake goes by dates, and would miss a file replaced by an older one."""
+
+    def digest(wildcards):
+        if key not in ENGINE_FILES:
+            return None
+        path = Path(ENGINE_FILES[key])
+        if path.is_file():
+            return hashlib.sha256(path.read_bytes()).hexdigest()
+        return {
+            str(file.relative_to(path)): hashlib.sha256(file.read_bytes()).hexdigest()
+            for file in path.rglob("*")
+            if file.is_file()
+        }
+
+    return digest
+
+
+rule make_engine_rows:
+    input:
+        outside("rows"),
+    output:
+        DATA + "/engine/rows.parquet",
+    log:
+        LOGS + "/make_engine_rows.log",
+    localrule: True
+    params:
+        recipe=recipe(
+            "make_engine_rows",
+            seed="engine rows",
+            sha256=outside_digest("rows"),
+            corpus=None if outside("rows") else quosr.corpus,
+            size=None if outside("rows") else engine.test.cases,
+        ),
+    script:
+        "../workflow/scripts/make_engine_rows.py"
+
+
+rule make_contest:
+    input:
+        rules.make_engine_rows.output,
+    output:
+        cases=DATA + "/engine/contest-{noise}.parquet",
+        points=DATA + "/engine/points-{noise}.json",
+    log:
+        LOGS + "/make_contest/{noise}.log",
+    localrule: True
+    params:
+        recipe=recipe(
+            "make_contest", seed="contest", every=engine.test.every, x_limit=quosr.corpus.x_limit
+        ),
+    script:
+        "../workflow/scripts/make_contest.py"
+
+
+use rule run_pysr as run_contest_pysr with:
+    input:
+        launcher=ancient(PYSR_LAUNCHER),
+        cases=rules.make_contest.output.points,
+    output:
+        DATA + "/engine/pysr-{noise}.json",
+    log:
+        LOGS + "/run_contest_pysr/{noise}.log",
+    benchmark:
+        BENCHMARKS + "/run_contest_pysr/{noise}.tsv"
+    params:
+        recipe=recipe("run_pysr", operators="symbolicgpt", budget=engine.pysr),

@@ -1,0 +1,1 @@
+"""The engine measured against known formulas, PySR and Operon."""

@@ -1,0 +1,48 @@
+"""The `engine` section. `config.yaml` explains each key."""
+
+from typing import Annotated
+
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
+
+from askfit.settings.base import AtLeastTwo, Section, Share
+
+PathName = Annotated[str, Field(min_length=1)]
+Nodes = Annotated[int, Field(ge=7, le=100)]
+
+
+class EngineTest(Section):
+    rows: PathName | None
+    formulas: PathName | None
+    nist: PathName | None
+    measured: PathName | None
+    cases: AtLeastTwo
+    every: PositiveInt
+    noise: Annotated[tuple[Share, ...], Field(min_length=1)]
+
+    @field_validator("noise")
+    @classmethod
+    def _order_is_free(cls, levels: tuple[float, ...]) -> tuple[float, ...]:
+        return tuple(sorted(set(levels)))
+
+
+class PysrBudget(Section):
+    iterations: PositiveInt
+    populations: PositiveInt
+    max_size: Nodes
+
+
+class OperonBudget(Section):
+    evaluations: PositiveInt
+    population: Annotated[int, Field(ge=10)]
+    optimizer_iterations: NonNegativeInt
+    max_length: Nodes
+
+
+class Operon(OperonBudget):
+    enabled: bool
+
+
+class Engine(Section):
+    test: EngineTest
+    pysr: PysrBudget
+    operon: Operon
