@@ -23,6 +23,7 @@ include: "rules/rivals.smk"
 include: "rules/srne_extras.smk"
 include: "rules/srne_tables.smk"
 include: "rules/srne_figures.smk"
+include: "rules/engine_training.smk"
 include: "rules/engine_peers.smk"
 
 

@@ -244,6 +244,22 @@ baselines:
       pooled: 32
 
 engine: # the search behind `askfit fit`
+  corpus: # the library holds every form drawn
+    skeletons: 60000 # draws from QUOSR's generator
+    textbook: 80000 # draws of powers, ratios, decays, peaks, steps and waves
+    rows_per_form: 96 # training functions for a form drawn once; commoner forms get more
+  proposer: # the network that ranks the library; training keys as in quosr.query
+    width: 512
+    blocks: 3
+    embedding: 64 # of a table and of a form
+    epochs: 40
+    batch_size: 2048
+    optimizer: adam
+    learning_rate: 2.0e-3
+    schedule: cosine
+    betas: [0.9, 0.98]
+    weight_decay: 0.05
+    clip: 1.0
   test:
     rows: null # a JSON Lines file in SymbolicGPT's format, with X; null generates the rows
     formulas: null # a CSV file of known formulas to recover

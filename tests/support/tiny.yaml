@@ -29,6 +29,8 @@ baselines:
   pysr: { enabled: false, iterations: 2, populations: 4 }
   symformer: { learning_rate: 0.02, samples: 4, model: { width: 8, encoder_width: 4, blocks: 1 } }
 engine:
+  corpus: { skeletons: 20, textbook: 20, rows_per_form: 4 }
+  proposer: { width: 8, embedding: 4, epochs: 1, batch_size: 64 }
   test: { cases: 4, every: 2, noise: [0.01] }
   pysr: { iterations: 2, populations: 4 }
   operon: { evaluations: 2000, population: 50 }

@@ -38,6 +38,8 @@ srne:
       batch_size: 128
       learning_rate: 3.0e-3
 engine:
+  corpus: { skeletons: 2000, textbook: 4000, rows_per_form: 24 }
+  proposer: { width: 128, blocks: 1, epochs: 4, batch_size: 512 }
   test: { cases: 60 }
 baselines:
   pysr: { shards: 1 }

@@ -32,6 +32,9 @@ srne:
       epochs: 32
       batch_size: 256
       learning_rate: 3.0e-3
+engine:
+  corpus: { skeletons: 24000, textbook: 32000, rows_per_form: 36 }
+  proposer: { width: 384, blocks: 2, epochs: 9, batch_size: 512 }
 baselines:
   pysr: { shards: 2 }
   symformer:

@@ -1,1 +1,1 @@
-"""The search for a formula in one variable."""
+"""Searching and ranking formulas for a table of measurements, and choosing the next x."""

@@ -6,6 +6,7 @@ variable or a constant. Arithmetic is unprotected, so a pole gives inf or NaN, n
 """
 
 import hashlib
+import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,9 +15,14 @@ from numba import njit
 
 from askfit.expr import operators
 from askfit.expr.operators import (
+    ABS,
+    ACOS,
     ADD,
+    ASIN,
+    ATAN,
     CONST,
     COS,
+    COSH,
     DIV,
     EXP,
     LOG,
@@ -25,9 +31,13 @@ from askfit.expr.operators import (
     NUM,
     POW,
     SIN,
+    SINH,
     SOFTLOG,
     SOFTLOG_EPSILON,
+    SQRT,
     SUB,
+    TAN,
+    TANH,
     VAR,
 )
 
@@ -51,6 +61,34 @@ def _power(base: float, exponent: float) -> float:
             product *= base
         return product
     return base**exponent
+
+
+@njit(error_model="numpy")
+def _rarer_value(op: int, u: float) -> float:
+    if op == TANH:
+        return np.tanh(u)
+    if op == ATAN:
+        return np.arctan(u)
+    if op == TAN:
+        return np.tan(u)
+    if op in (ASIN, ACOS):
+        return np.arcsin(u) if op == ASIN else np.arccos(u)
+    if op in (SINH, COSH):
+        return np.sinh(u) if op == SINH else np.cosh(u)
+    return math.erf(u)
+
+
+@njit(error_model="numpy")
+def _rarer_slope(op: int, u: float, value: float) -> float:
+    if op in (TAN, TANH):
+        return 1 + value * value if op == TAN else 1 - value * value
+    if op == ATAN:
+        return 1 / (1 + u * u)
+    if op in (ASIN, ACOS):
+        return (1 if op == ASIN else -1) / np.sqrt(1 - u * u)
+    if op in (SINH, COSH):
+        return np.cosh(u) if op == SINH else np.sinh(u)
+    return 2 / np.sqrt(np.pi) * np.exp(-u * u)
 
 
 @njit(error_model="numpy", _nrt=False)
@@ -107,6 +145,15 @@ def forward(
         elif op == SOFTLOG:
             for p in points:
                 value[i, p] = 0.5 * np.log(value[j, p] ** 2 + SOFTLOG_EPSILON)
+        elif op == ABS:
+            for p in points:
+                value[i, p] = abs(value[j, p])
+        elif op == SQRT:
+            for p in points:
+                value[i, p] = np.sqrt(value[j, p])
+        else:
+            for p in points:
+                value[i, p] = _rarer_value(op, value[j, p])
 
 
 @njit(error_model="numpy", _nrt=False)
@@ -159,6 +206,15 @@ def backward(
         elif op == SOFTLOG:
             for p in points:
                 slope[j, p] = slope[i, p] * value[j, p] / (value[j, p] ** 2 + SOFTLOG_EPSILON)
+        elif op == ABS:
+            for p in points:
+                slope[j, p] = slope[i, p] * np.sign(value[j, p])
+        elif op == SQRT:
+            for p in points:
+                slope[j, p] = slope[i, p] / (2 * value[i, p])
+        else:
+            for p in points:
+                slope[j, p] = slope[i, p] * _rarer_slope(op, value[j, p], value[i, p])
 
 
 @njit(error_model="numpy")
@@ -247,4 +303,4 @@ def _run_rows(
                         by_x[row, p, int(operands[i])] += slope[i, p]
                 elif want_by_constant and ops[i] == CONST:
                     for p in range(points):
-                        by_constant[row, p, int(operands[i])] = slope[i, p]
+                        by_constant[row, p, int(operands[i])] += slope[i, p]

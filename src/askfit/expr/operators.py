@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 # Codes in compiled programs.
 VAR, NUM, CONST, ADD, SUB, MUL, DIV, POW, NEG, SIN, COS, EXP, LOG, SOFTLOG = range(14)
+ABS, SQRT, TAN, ASIN, ACOS, ATAN, SINH, COSH, TANH, ERF = range(14, 24)
 
 # softlog(u) = ln(sqrt(u^2 + SOFTLOG_EPSILON)) is what SymbolicGPT's corpus means by "log".
 SOFTLOG_EPSILON = 1e-5
@@ -17,7 +18,9 @@ class Operator(NamedTuple):
 OPERATORS = {
     "var": Operator(VAR, 0),
     "num": Operator(NUM, 0),
+    "pi": Operator(NUM, 0),
     "const": Operator(CONST, 0),
+    "shared": Operator(CONST, 0),
     "add": Operator(ADD, 2),
     "sub": Operator(SUB, 2),
     "mul": Operator(MUL, 2),
@@ -29,6 +32,16 @@ OPERATORS = {
     "exp": Operator(EXP, 1),
     "log": Operator(LOG, 1),
     "softlog": Operator(SOFTLOG, 1),
+    "abs": Operator(ABS, 1),
+    "sqrt": Operator(SQRT, 1),
+    "tan": Operator(TAN, 1),
+    "asin": Operator(ASIN, 1),
+    "acos": Operator(ACOS, 1),
+    "atan": Operator(ATAN, 1),
+    "sinh": Operator(SINH, 1),
+    "cosh": Operator(COSH, 1),
+    "tanh": Operator(TANH, 1),
+    "erf": Operator(ERF, 1),
 }
 
-FUNCTIONS = ("sin", "cos", "exp", "log", "softlog")
+FUNCTIONS = tuple(name for name, operator in OPERATORS.items() if operator.code > NEG)

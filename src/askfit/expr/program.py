@@ -34,6 +34,8 @@ def compile_tree(tree: Node) -> Program:
             n_constants += 1
         else:
             operand.append(places[0] if places else node.value)
+        if node.op == "shared":
+            n_constants = max(n_constants, int(node.value) + 1)
         return len(code) - 1
 
     emit(tree)

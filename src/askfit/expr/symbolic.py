@@ -28,6 +28,16 @@ _TO_SYMPY: dict[str, Callable[..., Any]] = {
     "cos": sympy.cos,
     "exp": sympy.exp,
     "log": sympy.log,
+    "abs": sympy.Abs,
+    "sqrt": sympy.sqrt,
+    "tan": sympy.tan,
+    "asin": sympy.asin,
+    "acos": sympy.acos,
+    "atan": sympy.atan,
+    "sinh": sympy.sinh,
+    "cosh": sympy.cosh,
+    "tanh": sympy.tanh,
+    "erf": sympy.erf,
     "softlog": lambda u: sympy.log(u**2 + SOFTLOG_EPSILON) / 2,
 }
 
@@ -45,6 +55,8 @@ def _to_sympy(node: Node, constants: Iterator[sympy.Symbol], exponent: bool = Fa
     match node.op:
         case "var":
             return symbol(int(node.value))
+        case "pi":
+            return sympy.pi
         case "const":
             return next(constants)
         case "num":

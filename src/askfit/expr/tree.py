@@ -1,13 +1,14 @@
 """Expression trees."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 
 class Node(NamedTuple):
     op: str
     args: tuple["Node", ...] = ()
-    value: float = 0.0  # a number's value, or a variable's index
+    value: float = 0.0  # a number's value, or the index of a variable or a shared constant
 
     def walk(self) -> Iterator["Node"]:
         """Every node in prefix order."""
@@ -32,17 +33,28 @@ def number(value: float) -> Node:
     return Node("num", value=float(value))
 
 
+def shared(index: int) -> Node:
+    """A free constant that may stand in several places. A tree has these or `C`, never both."""
+    return Node("shared", value=index)
+
+
 def apply(op: str, *args: Node) -> Node:
     return Node(op, args)
+
+
+def with_leaves(tree: Node, change: Callable[[Node], Node]) -> Node:
+    """Each leaf changed, from left to right."""
+    if not tree.args:
+        return change(tree)
+    return tree._replace(args=tuple(with_leaves(arg, change) for arg in tree.args))
 
 
 def with_constants(tree: Node, values: Iterable[float]) -> Node:
     """Numbers in place of the free constants, from left to right."""
     values = iter(values)
-    if tree.op == "const":
-        return number(next(values))
-    return tree._replace(args=tuple(with_constants(arg, values) for arg in tree.args))
+    return with_leaves(tree, lambda leaf: number(next(values)) if leaf == C else leaf)
 
 
 X = variable(0)
+PI = Node("pi", value=math.pi)
 C = Node("const")  # a free constant; each occurrence is its own, numbered left to right

@@ -4,10 +4,22 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
-from askfit.settings.base import AtLeastTwo, Section, Share
+from askfit.settings.base import AtLeastTwo, Section, Share, Training
 
 PathName = Annotated[str, Field(min_length=1)]
 Nodes = Annotated[int, Field(ge=7, le=100)]
+
+
+class EngineCorpus(Section):
+    skeletons: NonNegativeInt
+    textbook: AtLeastTwo
+    rows_per_form: PositiveInt
+
+
+class ProposerTraining(Training):
+    width: AtLeastTwo
+    blocks: PositiveInt
+    embedding: PositiveInt
 
 
 class EngineTest(Section):
@@ -43,6 +55,8 @@ class Operon(OperonBudget):
 
 
 class Engine(Section):
+    corpus: EngineCorpus
+    proposer: ProposerTraining
     test: EngineTest
     pysr: PysrBudget
     operon: Operon

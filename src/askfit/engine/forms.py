@@ -1,0 +1,186 @@
+"""Forms: formulas as sums of products, in which every term has its own weight.
+
+Such a formula keeps its form when x or y changes units, and has few other spellings. Each carries
+values for its constants, so that a changed form can start from its parent's. NaN means unknown.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+UNKNOWN = math.nan
+
+
+class Factor(NamedTuple):
+    """x, or a function of a sum, to a whole power. `notation.py` defines each kind."""
+
+    kind: str
+    inner: tuple["Term", ...] = ()
+    power: int = 1
+    own: float | None = None  # the exponent of `pow`, or the width of `logsq`
+
+
+class Term(NamedTuple):
+    factors: tuple[Factor, ...] = ()
+    weight: float | None = UNKNOWN  # None where another constant does its work
+
+
+Form = tuple[Term, ...]
+
+OWN_CONSTANT = ("pow", "logsq")
+# Scaling the inner sum of these only scales the factor, so one of its weights is not free.
+HOMOGENEOUS = ("group", "pow", "sqrt", "abs")
+
+
+def key(form: Form) -> str:
+    """The form without its values, as text that `read_form` reads."""
+    return "+".join(map(term_key, form))
+
+
+def term_key(term: Term) -> str:
+    factors = [factor_key(factor) for factor in term.factors]
+    return "*".join(factors if term.weight is None else ["C", *factors])
+
+
+def factor_key(factor: Factor) -> str:
+    name = "" if factor.kind == "group" else factor.kind
+    text = f"{name}({key(factor.inner)})" if factor.inner else name
+    return text if factor.power == 1 else f"{text}**{factor.power}"
+
+
+def values(form: Form) -> list[float]:
+    found = []
+    for term in form:
+        if term.weight is not None:
+            found.append(term.weight)
+        for factor in term.factors:
+            if factor.inner:
+                found += values(factor.inner)
+            if factor.own is not None:
+                found.append(factor.own)
+    return found
+
+
+def filled(form: Form, constants: Iterator[float]) -> Form:
+    """The inverse of `values`."""
+    terms = []
+    for term in form:
+        weight = None if term.weight is None else next(constants)
+        factors = tuple(
+            Factor(kind, filled(inner, constants), power, None if own is None else next(constants))
+            for kind, inner, power, own in term.factors
+        )
+        terms.append(Term(factors, weight))
+    return tuple(terms)
+
+
+def all_factors(form: Form) -> Iterator[Factor]:
+    for term in form:
+        for factor in term.factors:
+            yield factor
+            yield from all_factors(factor.inner)
+
+
+def redundant_constants(form: Form) -> int:
+    count = 0
+    for term in form:
+        count -= any(map(is_bracket, term.factors))
+        for factor in term.factors:
+            count += factor.kind in HOMOGENEOUS and len(factor.inner) > 1
+            count += redundant_constants(factor.inner)
+    return count
+
+
+def is_bracket(factor: Factor) -> bool:
+    """A plain sum as a factor, such as a numerator. Its weights stand in for its term's."""
+    return factor.kind == "group" and factor.power == 1
+
+
+def scaled(form: Form, by: float) -> Form:
+    return tuple(_scaled_term(term, by) for term in form)
+
+
+def _scaled_term(term: Term, by: float) -> Term:
+    if term.weight is not None:
+        return Term(term.factors, term.weight * by)
+    for place, factor in enumerate(term.factors):
+        if is_bracket(factor):
+            bracket = factor._replace(inner=scaled(factor.inner, by))
+            return Term((*term.factors[:place], bracket, *term.factors[place + 1 :]), None)
+    return Term(term.factors, by)
+
+
+def gain(factor: Factor, by: float) -> float:
+    """What scaling a homogeneous factor's inner sum multiplies the factor by."""
+    degree = factor.own if factor.own is not None else 0.5 if factor.kind == "sqrt" else 1
+    try:
+        return (by if factor.kind == "group" else abs(by)) ** (degree * factor.power)
+    except ArithmeticError:
+        return UNKNOWN
+
+
+def normal(form: Form) -> Form:
+    """The same function in its one spelling: like parts merged, and everything in order."""
+    merged: dict[tuple[int, str, int], Term] = {}
+    for place, term in enumerate(part for term in form for part in _normal_terms(term)):
+        text = term_key(term)
+        # Two peaks have one key, but they are different functions.
+        name = (len(text), text, place if _has_inner_constants(term.factors) else 0)
+        if name in merged:
+            term = Term(term.factors, (merged[name].weight or 0) + (term.weight or 0))
+        merged[name] = term
+    return tuple(merged[name] for name in sorted(merged, reverse=True))
+
+
+def _has_inner_constants(factors: tuple[Factor, ...]) -> bool:
+    return any(f.own is not None or (f.inner and values(f.inner)) for f in factors)
+
+
+def _normal_terms(term: Term) -> Form:
+    weight = 1.0 if term.weight is None else term.weight
+    x_power, factors, waiting = 0, [], list(term.factors)
+    exponent: Form = ()
+    while waiting:
+        factor = waiting.pop()
+        if factor.kind == "x" or not factor.power:
+            x_power += factor.power
+            continue
+        inner = normal(factor.inner)
+        if not any(part.factors for part in inner):
+            weight = UNKNOWN
+        elif factor.kind == "exp":
+            exponent += scaled(inner, factor.power)
+        elif factor.kind in HOMOGENEOUS and len(inner) == 1:
+            (only,) = inner
+            weight *= gain(factor, 1.0 if only.weight is None else only.weight)
+            if factor.kind == "group":
+                waiting += [f._replace(power=f.power * factor.power) for f in only.factors]
+            else:
+                factors.append(_normal_factor(factor, (Term(only.factors, None),)))
+        else:
+            factors.append(_normal_factor(factor, inner))
+    if exponent:
+        weight *= math.exp(min(sum(t.weight or 0 for t in exponent if not t.factors), 700))
+        factors.append(Factor("exp", normal(tuple(part for part in exponent if part.factors))))
+    factors.sort(key=factor_key)
+    product = (*[Factor("x", power=x_power)] * bool(x_power), *factors)
+    bracket = next(filter(is_bracket, factors), None)
+    if bracket is None:
+        return (Term(product, weight),)
+    # Factors with no constants are multiplied into the bracket. The others would be repeated.
+    plain = tuple(factor for factor in product if not _has_inner_constants((factor,)))
+    kept = [factor for factor in product if factor is not bracket and factor not in plain]
+    inner = normal(tuple(Term(t.factors + plain, t.weight) for t in scaled(bracket.inner, weight)))
+    if not kept:
+        return inner
+    return (Term(tuple(sorted([Factor("group", inner), *kept], key=factor_key)), None),)
+
+
+def _normal_factor(factor: Factor, inner: Form) -> Factor:
+    kind, _, power, own = factor
+    if kind == "cos" and not inner[-1].factors:  # with a free phase, it is a sine
+        return Factor("sin", (*inner[:-1], Term((), (inner[-1].weight or 0) + math.pi / 2)), power)
+    if kind not in OWN_CONSTANT:
+        return Factor(kind, inner, power)
+    own = UNKNOWN if own is None else own
+    return Factor(kind, inner, 1, own * power) if kind == "pow" else Factor(kind, inner, power, own)

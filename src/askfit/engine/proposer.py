@@ -1,0 +1,76 @@
+"""The library of forms, and the network that says which of them a table looks like.
+
+The network runs here in NumPy, so that `askfit fit` need not wait for torch to load.
+"""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from askfit.data.arrays import checksum, load_arrays, save_arrays
+from askfit.engine.features import table_features
+
+WEIGHTS = Path(__file__).parents[1] / "weights"
+SHIPPED = WEIGHTS / "proposer.safetensors"
+
+
+@dataclass(frozen=True)
+class Proposer:
+    keys: list[str]  # the library's forms
+    counts: np.ndarray  # (forms,) how often the generators drew each
+    embeddings: np.ndarray  # (forms, size)
+    layers: Mapping[str, np.ndarray]  # the encoder's weights
+    name: str = ""  # a checksum of all this, once saved
+
+    @cached_property
+    def log_shares(self) -> np.ndarray:
+        return np.log(self.counts / self.counts.sum())
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {text: place for place, text in enumerate(self.keys)}
+
+    def log_chances(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """(forms,): each form's share, times how much likelier this table is under it."""
+        logits = self.log_shares + self.embeddings @ self.encode(table_features(x, y))
+        return logits - np.logaddexp.reduce(logits)
+
+    def encode(self, features: np.ndarray) -> np.ndarray:
+        state = self._linear("lift", features)
+        for block in range(sum(name.endswith("up.bias") for name in self.layers)):
+            hidden = np.maximum(self._linear(f"blocks.{block}.up", _standard(state)), 0)
+            state = state + self._linear(f"blocks.{block}.down", hidden)
+        return self._linear("out", _standard(state))
+
+    def _linear(self, name: str, values: np.ndarray) -> np.ndarray:
+        return self.layers[f"{name}.weight"] @ values + self.layers[f"{name}.bias"]
+
+    def save(self, path: Path, settings: Mapping[str, Any]) -> None:
+        arrays = {"embeddings": self.embeddings, **self.layers}
+        arrays = {name: array.astype(np.float16) for name, array in arrays.items()}
+        arrays["counts"] = self.counts.astype(np.int32)
+        arrays["keys"] = np.frombuffer(zlib.compress("\n".join(self.keys).encode()), np.uint8)
+        save_arrays(path, "checkpoint", arrays, settings, network="proposer")
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        arrays, _ = load_arrays(path, "checkpoint", network="proposer")
+        name = f"{checksum(arrays):08x}"
+        keys = zlib.decompress(arrays.pop("keys").tobytes()).decode().split("\n")
+        counts = arrays.pop("counts")
+        layers = {name: array.astype(np.float32) for name, array in arrays.items()}
+        return cls(keys, counts, layers.pop("embeddings"), layers, name)
+
+
+@lru_cache(maxsize=1)
+def shipped_proposer() -> Proposer:
+    return Proposer.load(SHIPPED)
+
+
+def _standard(values: np.ndarray) -> np.ndarray:
+    return (values - values.mean()) / np.sqrt(values.var() + 1e-5)
