@@ -2,9 +2,14 @@
 
 engine = settings.engine
 
+ENGINE_CASES = TABLES + "/cases/engine"
+PEERS = ["pysr"] * pysr.enabled + ["operon"] * engine.operon.enabled
+PEER_CASES = [f"{ENGINE_CASES}/{peer}.parquet" for peer in PEERS]
+
 
 wildcard_constraints:
     noise=r"\d[\d.e-]*",
+    peer="pysr|operon",
 
 
 def outside(key):
@@ -79,3 +84,36 @@ use rule run_pysr as run_contest_pysr with:
         BENCHMARKS + "/run_contest_pysr/{noise}.tsv"
     params:
         recipe=recipe("run_pysr", operators="symbolicgpt", budget=engine.pysr),
+
+
+rule run_operon:
+    input:
+        rules.make_contest.output.points,
+    output:
+        DATA + "/engine/operon-{noise}.json",
+    log:
+        LOGS + "/run_operon/{noise}.log",
+    benchmark:
+        BENCHMARKS + "/run_operon/{noise}.tsv"
+    resources:
+        mem_mb=per_attempt(2000),
+        runtime=per_attempt(30),
+    params:
+        recipe=recipe("run_operon", budget=engine.operon.model_dump(exclude={"enabled"})),
+    script:
+        "../workflow/scripts/run_operon.py"
+
+
+rule evaluate_peer:
+    input:
+        cases=expand(rules.make_contest.output.cases, noise=engine.test.noise),
+        formulas=expand(DATA + "/engine/{{peer}}-{noise}.json", noise=engine.test.noise),
+    output:
+        ENGINE_CASES + "/{peer}.parquet",
+    log:
+        LOGS + "/evaluate_peer/{peer}.log",
+    localrule: True
+    params:
+        recipe=recipe("evaluate_peer", noise=engine.test.noise),
+    script:
+        "../workflow/scripts/evaluate_peer.py"

@@ -31,7 +31,7 @@ def changed(**fields):
 def test_ordinary_variations_give_the_same_row(tmp_path, text):
     (tmp_path / "t").write_bytes(text.encode())
     (row,) = read_test_file(tmp_path / "t")
-    assert row[1:] == ("2.5*softlog(x1)+-1", "C*softlog(x1)+C", [3.5, -4])
+    assert row[1:] == ("2.5*softlog(x1)+-1", "C*softlog(x1)+C", [3.5, -4], [])
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_ordinary_variations_give_the_same_row(tmp_path, text):
         (LINE.replace('"EQ"', '"E"'), "EQ is missing"),
         (LINE.replace('"YT"', '"XT"'), "XT is repeated"),
         (changed(EQ=3), "EQ should be text"),
-        (changed(EQ="tan(x1)"), "in EQ, unknown name 'tan'"),
+        (changed(EQ="zeta(x1)"), "in EQ, unknown name 'zeta'"),
         (changed(EQ="C*x1"), "numbers in place of C"),
         (changed(Skeleton="C*x2"), "other than x1"),
         (changed(XT=[[1, 2], [3, 4]]), "one variable"),
