@@ -1,0 +1,1 @@
+"""Users' tables of measurements: CSV, TSV, whitespace-separated text and xlsx."""

@@ -1,0 +1,99 @@
+"""Splits a text file into cells, with the separator that makes a table of numbers of it."""
+
+import csv
+import re
+from collections import Counter
+
+from askfit.errors import AskfitError
+from askfit.sheets.grid import COMMENT, SAMPLE_ROWS, Grid, Row, check_row_count, is_number
+
+SEPARATORS = "\t;|, "  # The earlier wins a tie.
+# A quoted name, or a word with its comment mark and its unit: `# T (K)`, `yield %`.
+_WORD = re.compile(r'"[^"]*"|(?:^[#%/]+\s*)?[^\s(\[]\S*(?: (?:\(.*?\)|\[.*?\]|%(?!\S)))?|\S+')
+_TRAILING_COMMENT = re.compile(r"\s+#\s.*")
+
+
+def read_text(content: bytes) -> Grid:
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    if re.search(r"[\0-\x08]", text):
+        raise AskfitError("this is not UTF-8 text. Save it as UTF-8 CSV, or as xlsx")
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    filled = [line for line in lines if line.strip(' \t;|,"') and not COMMENT.match(line)]
+    # With no rows yet, a commented header is all there is to go by.
+    sample = filled[-SAMPLE_ROWS:] or [line for line in lines if line.strip()][-1:]
+    try:
+        if declared := re.fullmatch(r'(?i)"?sep=(.)"?[\t;, ]*', lines[0]):
+            separator, lines[0] = declared[1], ""
+        else:
+            separator = _find_separator(sample)
+        # Refuse a long file before splitting it. Its first lines with text may not be data.
+        head = ([*filter(None, _split(line, separator))] for line in filled[:SAMPLE_ROWS])
+        check_row_count(len(filled) - sum(not all(map(is_number, cells)) for cells in head))
+        rows = _spaced_rows(lines, sample) if separator == " " else _csv_rows(lines, separator)
+    except csv.Error:
+        raise AskfitError("a cell is far too long. Look for a quote that is not closed") from None
+    return Grid([row for row in rows if "".join(row.cells).strip()], separator)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator != " ":
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    if "#" in line and not COMMENT.match(line):
+        line = _TRAILING_COMMENT.sub("", line)
+    if line.lstrip()[:1] in "0123456789-" and '"' not in line:
+        return line.split()
+    return [word.strip('"') for word in _WORD.findall(line.strip())]
+
+
+def _find_separator(sample: list[str]) -> str:
+    numeric, clean, even, splits = {}, {}, {}, {}
+    for separator in SEPARATORS:
+        rows = [_split(line, separator) for line in sample]
+        cells = [[is_number(cell) for cell in row if cell.strip()] for row in rows]
+        numeric[separator] = sum(sum(row) >= 2 for row in cells)
+        clean[separator] = sum(len(row) >= 2 and all(row) for row in cells)
+        splits[separator] = bool(rows) and len(rows[-1]) >= 2
+        even[separator] = splits[separator] and len(set(map(len, rows))) == 1
+
+    def merit(separator: str) -> tuple[int, ...]:
+        plausible = 2 * numeric[separator] >= max(numeric.values())
+        return plausible, clean[separator], even[separator], splits[separator]
+
+    best = max(SEPARATORS, key=merit)
+    if best == "," and clean[best] and merit(",") == merit(" "):
+        raise AskfitError(
+            f"either commas or spaces could separate the columns of {sample[-1][:50]!r}. "
+            "Add a first line that says which: 'sep=,' or 'sep= '"
+        )
+    return best
+
+
+def _spaced_rows(lines: list[str], sample: list[str]) -> list[Row]:
+    widths = Counter(len(_split(line, " ")) for line in reversed(sample))
+    width = max(widths, key=widths.__getitem__, default=0)
+    rows = []
+    for number, line in enumerate(lines, start=1):
+        cells = _split(line, " ")
+        if len(cells) > width:  # Names in aligned columns may hold single spaces.
+            aligned = re.split(r"\s{2,}|\t", line.strip())
+            cells = aligned if len(aligned) == width else cells
+        if cells:
+            rows.append(Row(number, tuple(cells)))
+    return rows
+
+
+def _csv_rows(lines: list[str], separator: str) -> list[Row]:
+    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
+    rows, first = [], 1
+    for cells in reader:
+        # A quoted cell may span lines, but one that holds a row has swallowed it.
+        for part in "\n".join(cells).split("\n") if reader.line_num > first else []:
+            if sum(map(is_number, part.split(separator))) >= 2:
+                raise AskfitError(f"line {first} opens a quote and does not close it. Remove it")
+        if cells:
+            rows.append(Row(first, tuple(cells)))
+        first = reader.line_num + 1
+    return rows

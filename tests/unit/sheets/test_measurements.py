@@ -1,0 +1,216 @@
+import subprocess
+import sys
+
+import pytest
+
+from askfit.errors import AskfitError
+from askfit.sheets import grid, measurements
+from askfit.sheets.measurements import read_measurements
+
+X, Y = [1.5, -2.0, 1.5], [2.25, 4.0, 1000.5]
+BODY = "1.5,2.25\n-2,4\n1.5,1000.5\n"
+SPACED = BODY.replace(",", " ")
+GERMAN = BODY.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        path = tmp_path / "data.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_measurements(path, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "t,v\n" + BODY,
+        "\ufeff" + ("t,v\n" + BODY).replace("\n", "\r\n"),
+        ("t,v\n" + BODY).replace("\n", "\r"),
+        "t;v\n" + GERMAN,
+        "sep=;\nt;v\n" + GERMAN,
+        "t\tv\n" + GERMAN.replace(";", "\t"),
+        "t v\n" + GERMAN.replace(";", "  "),
+        "t\tv\n1.5\t\t2.25\n-2\t4\n1.5 1000.5\n",
+        "t , v\n" + BODY.replace(",", " , "),
+        '"t","v"\n"1,5","2,25"\n"-2","4"\n"1,5","1000,5"\n',
+        "# my data\n# t v\n" + SPACED,
+        "# t v\n" + BODY,
+        "#\tt\tv\n" + BODY.replace(",", "\t"),
+        "% run 1\n% t,v\n" + BODY,
+        "// one, two\nt,v\n# three, four\n" + BODY,
+        "t v\n1.5 2.25 # odd\n-2 4\n1.5 1000.5",
+        "\nt,v\n\n,\n" + BODY + ",\n \n",
+        ",t,v,,\n" + "".join(f",{line},,\n" for line in BODY.split()),
+        "t,v\n" + BODY.replace("\n", ",\n"),
+        "t,v\n\xa01.5,225D-2\n\u22122,+4.\n.15e1,1\u202f000.5\n",
+        "t;v\n1,5;2,25\n-2;4\n1,5;1.000,5\n",
+        't,v\n1.5,2.25\n-2,4\n1.5,"1,000.5"\n',
+    ],
+)
+def test_saved_in_any_way(read, text):
+    found = read(text)
+    assert (found.x.tolist(), found.y.tolist(), found.sigma) == (X, Y, None)
+    assert (found.x_name, found.y_name, found.notes) == ("t", "v", ())
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "note"),
+    [
+        (BODY, "x|y", ""),
+        (GERMAN, "x|y", ""),
+        (GERMAN.replace(";", " "), "x|y", ""),
+        ("Cooling\n" + BODY, "x|y", "line 1 above"),
+        ("Cooling,\n,\nt,v\n" + BODY, "t|v", "line 1 above"),
+        ("Run 3, Tuesday\nt,v\n" + BODY, "t|v", "line 1 above"),
+        ("Room,21.5\nt,v\n" + BODY, "t|v", "line 1 above"),
+        ("Run 3 of 12\nMy data\nt v\n" + SPACED, "t|v", "lines 1, 2 above"),
+        ("t,v\ns,m/s\n" + BODY, "t|v", "line 2 as units"),
+        ("t v\n(ticks) (furlongs)\n" + SPACED, "t|v", "line 2 as units"),
+        ("t,v\n" + BODY + "#3,4\n", "t|v", "comments on line 5"),
+        ("T (K) yield %\n" + SPACED, "T (K)|yield %", ""),
+        ("time taken   way gone\n" + SPACED, "time taken|way gone", ""),
+        ('"mass, dry","wet\nmass"\n' + BODY, "mass, dry|wet mass", ""),
+        ("% yield,N\n" + BODY, "% yield|N", ""),
+        ("1/T,Na\n" + BODY, "1/T|Na", ""),
+        ("E,E\n" + BODY, "E|E", ""),
+        (",v\n" + BODY, "x|v", ""),
+        (
+            "t,v\n,1\n#N/A,2\n" + BODY + "3,NaN\n4",
+            "t|v",
+            "4 rows with an empty cell (lines 2, 3, 7",
+        ),
+    ],
+)
+def test_names_and_notes(read, text, names, note):
+    found = read(text)
+    assert (found.x.tolist(), found.y.tolist()) == (X, Y)
+    assert f"{found.x_name}|{found.y_name}" == names
+    assert note in " ".join(found.notes) if note else not found.notes
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("a,b\n1,2", {"x": "b"}, [2, 1]),
+        ("a,b\n1,2", {"y": " A "}, [2, 1]),
+        ("a,A,c\n1,2,3", {"x": "A", "y": "a"}, [2, 1]),
+        ("a,e,b\n1,2,3", {"sigma": "e"}, [1, 3, 2]),
+        ("1,2,3\n4,5,6", {"x": "2", "y": "1"}, [2, 1]),
+        ("a,a,b\n1,2,3", {"x": "2", "y": "b"}, [2, 3]),
+        ("T,300,400\n1,2,3", {"x": "T", "y": "400"}, [1, 3]),
+        ("2020,2021\n1,2", {"y": "2020"}, [2, 1]),
+        ("#,a,b\n1,2,3", {"x": "#", "y": "b"}, [1, 3]),
+        ("who,a,b\nAnn; Bo,2,3\n,4,5", {"x": "a", "y": "b"}, [2, 3]),
+        ('who,a,b\n"Ann\nand Bo",2,3', {"x": "a", "y": "b"}, [2, 3]),
+        ("a,b\n\uff11\uff0e\uff15,2", {}, [1.5, 2]),
+        ("Operator,Ann\na,b\n1,2", {"x": "a"}, [1, 2]),
+    ],
+)
+def test_picking_columns(read, text, options, expected):
+    found = read(text, **options)
+    assert [c[0] for c in (found.x, found.y, found.sigma) if c is not None] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "y", "is_noted"),
+    [
+        ("1,1.234\n2,2.345", [1.234, 2.345], False),
+        ("1\t1,234\n2\t0,345", [1.234, 0.345], False),
+        ("0,5\t1,234\n2\t2,345", [1.234, 2.345], False),
+        ("1;1,234\n2;2,345", [1.234, 2.345], True),
+        ("0,5;1.234\n2;999", [1234, 999], True),
+        ('0.5,"1,234"\n2,999', [1234, 999], True),
+        ("a,b\n1 000,2\n1 200,3", [2, 3], False),
+    ],
+)
+def test_the_file_settles_its_decimal_mark(read, text, y, is_noted):
+    found = read(text)
+    assert (found.y.tolist(), bool(found.notes)) == (y, is_noted)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("t,v\nabc,1\n" + BODY, {}, "line 2 has 'abc' in column 't'"),
+        ("t,v\nabc,\n" + BODY, {}, "line 2 has 'abc'"),
+        ("t,v\none,two\n" + BODY, {}, "line 2 has text"),
+        ("t,v\none,two\n" + BODY, {"x": "t"}, "line 2 has 'one'"),
+        ("t,v\n1 s,2 m\n" + BODY, {}, "line 2 has '1 s'"),
+        ("1,oops\n" + BODY, {}, "line 1 has 'oops'"),
+        ("1s,2m\n" + BODY, {}, "line 1 has '1s'"),
+        ("oops 1\n" + SPACED, {}, "line 1 has 'oops'"),
+        ("t,v\n" + BODY + "End of run\n", {}, "line 5 has 'End of run'"),
+        ("t,v\n" + BODY + "Total,9\n", {}, "line 5 .*'Total'"),
+        ("n,t,v\na,1,2\nb,3,4\nSum,4,6", {"x": "t", "y": "v"}, "line 4 is a summary"),
+        ("t,v\n" + BODY + "#DIV/0!,1\n", {}, "line 5 has '#DIV/0!'"),
+        ("t,v\n" + BODY + "1_0,1\n", {}, "line 5 has '1_0'"),
+        ("t,v\ninf,-inf\n" + BODY, {}, "line 2 .* infinite"),
+        ("t,v\n1,1e999\n", {}, "line 2 .* too large"),
+        ("t,v\n2024-01-02,1\n2024-01-03,2", {}, "line 2 .* date"),
+        ("t,v,e\n1,2,1\n2,3,0", {"sigma": "e"}, "line 3 has '0' .* above zero"),
+        ("t\tv\n1\t1,234\n2\t2,345", {}, "line 2 has '1,234' .* thousands"),
+        ("t;v\n1;1.5\n2;2,5", {}, "line 3 has '2,5' .* decimal mark"),
+        ("t,v\n1,5,2,5\n2,5,3,5", {}, "line 2 .* 4 cells.* decimals"),
+        ("1,5,2,5\n2,5,3,5", {}, "4 columns.* decimals"),
+        ("1 200,5\n2 300,5", {}, "commas or spaces"),
+        ("a b c\n1 2 3\n4 5\n6 7 8", {"x": "a", "y": "b"}, "line 3 .* 2 cells"),
+        ('a,b,c\n1,2,"\n3,4,"\n5,6,', {"x": "a", "y": "b"}, "line 2 opens a quote"),
+        ('c,a,b\nAnn,0,1\n",1,2\n",3,4', {"x": "a", "y": "b"}, "line 3 opens a quote"),
+        ("a,b,c\n1,2,3", {"x": "a"}, r"'a' \(1\), 'b' \(2\), 'c' \(3\). Choose with --x and --y"),
+        ("a,b\n1,2", {"x": "q"}, "no column is named 'q'.*'a'.*'b'"),
+        ("a,a,b\n1,2,3", {"x": "a", "y": "b"}, "several columns"),
+        ("a,b\n1,2", {"x": "a", "y": "a"}, "different columns"),
+        ("a\n1\n2", {}, "a column each"),
+        ("", {}, "no rows"),
+        ("a,b\n1,\n", {}, "no rows.* 1 row with an empty cell"),
+        ("°C,v\n1,2".encode("cp1252"), {}, "Save it as UTF-8"),
+        ("t,v\n1,2".encode("utf-16-le"), {}, "Save it as UTF-8"),
+        (b"\xd0\xcf\x11\xe0junk", {}, r"\.xls"),
+        (b"PK\x03\x04junk", {}, "damaged"),
+    ],
+)
+def test_refusals(read, content, options, message):
+    with pytest.raises(AskfitError, match=message):
+        read(content, **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "x", "name"),
+    [
+        ("", [], "x"),
+        ("t,v\n", [], "t"),
+        ("# t v\n", [], "t"),
+        ("T (K);v\n", [], "T (K)"),
+        ("t,v\n1,\n", [], "t"),
+        ("t,v\n1,2\n", [1], "t"),
+        ("1 2", [1], "x"),
+    ],
+)
+def test_from_an_empty_table_upward(read, text, x, name):
+    found = read(text, allow_empty=True)
+    assert (found.x.tolist(), found.x_name, found.y.dtype) == (x, name, float)
+
+
+def test_paths_that_cannot_be_read(tmp_path):
+    for path in (tmp_path, tmp_path / "absent.csv"):
+        with pytest.raises(AskfitError, match="Cannot read"):
+            read_measurements(path)
+
+
+def test_limits(read, monkeypatch):
+    monkeypatch.setattr(grid, "MAX_ROWS", 3)
+    assert len(read("Title\nt,v\n\n# note\n" + BODY).x) == 3
+    with pytest.raises(AskfitError, match="more than 3 rows"):
+        read(BODY + "1,2\n")
+    monkeypatch.setattr(measurements, "MAX_MEGABYTES", 1)
+    with pytest.raises(AskfitError, match="larger than 1 MB"):
+        read(" " * 1_000_001)
+
+
+def test_the_import_is_light():
+    heavy = "{'pandas', 'openpyxl', 'torch'}"
+    code = f"import sys, askfit.sheets.measurements; assert not {heavy} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,0 +1,69 @@
+import datetime
+
+import openpyxl
+import pytest
+
+from askfit.errors import AskfitError
+from askfit.sheets import grid
+from askfit.sheets.measurements import read_measurements
+
+TABLE = [["t", "v"], [1, 1.234], [2, 1e-30]]
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(**sheets):
+        book = openpyxl.Workbook()  # Its first sheet stays empty.
+        for name, rows in sheets.items():
+            sheet = book.create_sheet(name)
+            for row in rows:
+                sheet.append(row)
+        book.save(tmp_path / "data.xlsx")
+        return tmp_path / "data.xlsx"
+
+    return save
+
+
+def test_a_table_with_a_title_a_margin_and_gaps(save):
+    rows = [["Cooling"], [], *([None, *row] for row in [*TABLE, [3, None], ["4,5", "7"]])]
+    found = read_measurements(save(run=rows, about=[["Measured by Ann"]]))
+    assert (found.x.tolist(), found.y.tolist()) == ([1, 2, 4.5], [1.234, 1e-30, 7])
+    assert (found.x_name, found.y_name) == ("t", "v")
+    assert all(part in " ".join(found.notes) for part in ("'run'", "line 1 ", "(line 6)"))
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ([datetime.date(2024, 1, 2), 1], "line 4 .* date"),
+        ([True, 1], "line 4 has 'True'"),
+        ([3, "1,234"], "line 4 .* thousands"),
+    ],
+)
+def test_cells_that_are_not_numbers(save, row, message):
+    with pytest.raises(AskfitError, match=message):
+        read_measurements(save(run=[*TABLE, row]))
+
+
+def test_several_tables(save):
+    with pytest.raises(AskfitError, match=r"several sheets .*'one', 'two'"):
+        read_measurements(save(one=TABLE, two=TABLE))
+
+
+def test_an_empty_workbook(save):
+    assert len(read_measurements(save(), allow_empty=True).x) == 0
+
+
+def test_a_file_cut_short(save):
+    path = save(run=TABLE)
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(AskfitError, match="damaged"):
+        read_measurements(path)
+
+
+def test_too_many_rows_are_refused_before_parsing(save, monkeypatch):
+    monkeypatch.setattr(grid, "MAX_ROWS", 2)
+    assert len(read_measurements(save(run=TABLE)).x) == 2
+    monkeypatch.delattr(openpyxl, "load_workbook")
+    with pytest.raises(AskfitError, match="more than 2 rows"):
+        read_measurements(save(run=[*TABLE, [3, 4]]))
