@@ -25,6 +25,7 @@ include: "rules/srne_tables.smk"
 include: "rules/srne_figures.smk"
 include: "rules/engine_training.smk"
 include: "rules/engine_peers.smk"
+include: "rules/engine_tests.smk"
 
 
 rule quosr:
@@ -82,7 +83,15 @@ rule srne_extras:
         rules.plot_srne_repair_table.output,
 
 
+rule engine:
+    input:
+        rules.summarise_engine.output,
+        rules.plot_engine_time.output,
+        rules.plot_engine_designs.output,
+
+
 rule extras:
     input:
         rules.quosr_extras.input,
         rules.srne_extras.input,
+        rules.engine.input,

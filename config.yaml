@@ -260,7 +260,9 @@ engine: # the search behind `askfit fit`
     betas: [0.9, 0.98]
     weight_decay: 0.05
     clip: 1.0
+  policy: { latent: 64, hidden: 128 } # for `--strategy quosr`: what differs from quosr.query
   test:
+    weights: trained # or shipped, which measures the package's own and trains nothing
     rows: null # a JSON Lines file in SymbolicGPT's format, with X; null generates the rows
     formulas: null # a CSV file of known formulas to recover
     nist: null # a folder of NIST's nonlinear regression files
@@ -268,6 +270,11 @@ engine: # the search behind `askfit fit`
     cases: 1000 # rows generated when `rows` is null
     every: 10 # the contest with PySR and Operon uses rows 0, 10, 20 and so on
     noise: [0.0, 0.01, 0.05] # in the contest, as shares of each function's standard deviation
+    efforts: [0.0625, 0.25, 1.0] # of the engine in the contest; 1 is its default
+  discover: # designs compared under one engine
+    every: 2 # uses rows 0, 2, 4 and so on
+    points: 9
+    noise: 0.01
   pysr: # for each case, at PySR 0.16.8's defaults; baselines.pysr.enabled turns it off
     iterations: 40
     populations: 15

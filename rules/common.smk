@@ -6,7 +6,7 @@ import sys
 
 from pydantic import BaseModel
 
-from askfit.pipeline.digest import code_digest
+from askfit.pipeline.digest import PACKAGE, code_digest
 from askfit.pipeline.pysr_env import spec_digest
 from askfit.seeds import derive_seed
 

@@ -40,3 +40,42 @@ rule train_proposer:
         recipe=recipe("train_proposer", seed="proposer", proposer=settings.engine.proposer),
     script:
         "../workflow/scripts/train_proposer.py"
+
+
+# The query network behind `--strategy quosr`, small enough to ship.
+use rule train_quosr as train_engine_policy with:
+    output:
+        model=MODELS + "/engine/policy.safetensors",
+        curve=TABLES + "/curves/engine/policy.csv",
+    log:
+        LOGS + "/train_engine_policy.log",
+    benchmark:
+        BENCHMARKS + "/train_engine_policy.tsv"
+    resources:
+        **compute(resume="engine/policy"),
+        gpu=1,
+        mem_mb=per_attempt(8000),
+        runtime=per_attempt(120),
+    params:
+        recipe=recipe(
+            "train_quosr", seed="engine policy", corpus=quosr.corpus, query=settings.engine_policy
+        ),
+
+
+TRAINED = {
+    "proposer": rules.train_proposer.output.model,
+    "policy": rules.train_engine_policy.output.model,
+}
+
+
+# It declares no output, so nothing can need it: it runs only when asked for by name.
+rule export_weights:
+    input:
+        **TRAINED,
+    log:
+        LOGS + "/export_weights.log",
+    localrule: True
+    params:
+        recipe=recipe("export_weights"),
+    script:
+        "../workflow/scripts/export_weights.py"

@@ -1,5 +1,9 @@
-"""The one exception meant for users."""
+"""The exceptions meant for users."""
 
 
 class AskfitError(Exception):
     """A fault that the user can mend. Its message is complete, so it is shown with no traceback."""
+
+
+class InputError(AskfitError, ValueError):
+    """A bad value from a user, who may be calling from Python and expect a ValueError."""

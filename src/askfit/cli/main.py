@@ -1,15 +1,43 @@
-"""The `askfit` command."""
+"""The `askfit` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Argument, Option
 
 from askfit import __version__
 from askfit.errors import AskfitError
 from askfit.pipeline.scaffold import write_workflow
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+
+
+class Strategy(StrEnum):
+    committee = "committee"
+    quosr = "quosr"
+
+
+File = Annotated[Path, Argument(metavar="FILE", help="CSV, TSV, spaced text or xlsx.")]
+XColumn = Annotated[str | None, Option("--x", metavar="COL", help="The input's column.")]
+YColumn = Annotated[str | None, Option("--y", metavar="COL", help="The output's column.")]
+Sigma = Annotated[str | None, Option(metavar="COL", help="The column of y's standard errors.")]
+Plot = Annotated[Path | None, Option(metavar="OUT", help="Draw a .png, .pdf or .svg file.")]
+Json = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
+Model = Annotated[Path | None, Option(metavar="FILE", help="Another checkpoint of the network.")]
+Seed = Annotated[int, Option(metavar="N", help="Another seed makes another search.")]
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except AskfitError as error:
+        typer.echo(error, err=True)
+        raise typer.Exit(1) from None
 
 
 def _show_version(asked: bool) -> None:
@@ -21,19 +49,77 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def main(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+        bool, Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
     """Neural symbolic regression that asks for its data."""
 
 
+@app.command(context_settings={"allow_extra_args": True})
+def fit(
+    context: typer.Context,
+    file: File,
+    x: XColumn = None,
+    y: YColumn = None,
+    sigma: Sigma = None,
+    formula: Annotated[
+        str | None, Option(metavar="TEXT", help='Fit your own, such as "a*(1-exp(-k*x))".')
+    ] = None,
+    start: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE ...", help="Starting values for --formula.")
+    ] = None,
+    plot: Plot = None,
+    json: Json = False,
+    effort: Annotated[float, Option(metavar="TIMES", help="Search longer, or less.")] = 1.0,
+    model: Model = None,
+    seed: Seed = 0,
+) -> None:
+    """Find a formula for a table of measurements, with error bars."""
+    from askfit.cli.fit import run_fit
+    from askfit.cli.request import Request
+
+    # An option takes one value, so in `--start a=1 b=2` the second arrives as an extra argument.
+    if context.args and not start:
+        context.fail(f"Got an unexpected extra argument ({context.args[0]})")
+    with _plain_errors():
+        request = Request(file, x, y, sigma, plot, json, model, seed)
+        run_fit(request, formula, [*(start or []), *context.args], effort)
+
+
 @app.command()
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+def suggest(
+    file: File,
+    bounds: Annotated[
+        tuple[float, float], Option("--range", metavar="LOW HIGH", help="The x you can measure.")
+    ],
+    count: Annotated[int, Option("-n", metavar="N", help="How many points.")] = 3,
+    x: XColumn = None,
+    y: YColumn = None,
+    sigma: Sigma = None,
+    strategy: Annotated[
+        Strategy,
+        Option(
+            case_sensitive=False,
+            help="Where candidate formulas disagree, or where QUOSR's learned policy asks.",
+        ),
+    ] = Strategy.committee,
+    plot: Plot = None,
+    json: Json = False,
+    model: Model = None,
+    seed: Seed = 0,
+) -> None:
+    """Say where to measure next, and why. FILE may be empty."""
+    from askfit.cli.request import Request
+    from askfit.cli.suggest import run_suggest
+
+    with _plain_errors():
+        run_suggest(Request(file, x, y, sigma, plot, json, model, seed), bounds, count, strategy)
+
+
+@app.command()
+def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     """Write the Snakemake workflow into DIR. Nothing is overwritten."""
-    try:
+    with _plain_errors():
         write_workflow(folder)
-    except AskfitError as error:
-        typer.echo(error, err=True)
-        raise typer.Exit(1) from None
     typer.echo(f"Wrote the workflow to {folder}. To try it, run this there:")
     typer.echo("  snakemake --cores all --config preset=demo")

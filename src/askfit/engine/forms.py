@@ -6,6 +6,7 @@ values for its constants, so that a changed form can start from its parent's. Na
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 UNKNOWN = math.nan
@@ -20,9 +21,22 @@ class Factor(NamedTuple):
     own: float | None = None  # the exponent of `pow`, or the width of `logsq`
 
 
-class Term(NamedTuple):
+class _Product(NamedTuple):
     factors: tuple[Factor, ...] = ()
     weight: float | None = UNKNOWN  # None where another constant does its work
+
+
+class Term(_Product):
+    """Neighbouring forms share most of their terms, so each remembers what it has worked out."""
+
+    @cached_property
+    def key(self) -> str:
+        factors = [factor_key(factor) for factor in self.factors]
+        return "*".join(factors if self.weight is None else ["C", *factors])
+
+    @cached_property
+    def normal(self) -> "Form":
+        return _normal_terms(self)
 
 
 Form = tuple[Term, ...]
@@ -34,12 +48,7 @@ HOMOGENEOUS = ("group", "pow", "sqrt", "abs")
 
 def key(form: Form) -> str:
     """The form without its values, as text that `read_form` reads."""
-    return "+".join(map(term_key, form))
-
-
-def term_key(term: Term) -> str:
-    factors = [factor_key(factor) for factor in term.factors]
-    return "*".join(factors if term.weight is None else ["C", *factors])
+    return "+".join([term.key for term in form])
 
 
 def factor_key(factor: Factor) -> str:
@@ -72,13 +81,6 @@ def filled(form: Form, constants: Iterator[float]) -> Form:
         )
         terms.append(Term(factors, weight))
     return tuple(terms)
-
-
-def all_factors(form: Form) -> Iterator[Factor]:
-    for term in form:
-        for factor in term.factors:
-            yield factor
-            yield from all_factors(factor.inner)
 
 
 def redundant_constants(form: Form) -> int:
@@ -122,18 +124,19 @@ def gain(factor: Factor, by: float) -> float:
 def normal(form: Form) -> Form:
     """The same function in its one spelling: like parts merged, and everything in order."""
     merged: dict[tuple[int, str, int], Term] = {}
-    for place, term in enumerate(part for term in form for part in _normal_terms(term)):
-        text = term_key(term)
+    for place, term in enumerate([part for given in form for part in given.normal]):
+        text = term.key
         # Two peaks have one key, but they are different functions.
-        name = (len(text), text, place if _has_inner_constants(term.factors) else 0)
+        name = (len(text), text, place if _has_inner_constants(text) else 0)
         if name in merged:
             term = Term(term.factors, (merged[name].weight or 0) + (term.weight or 0))
         merged[name] = term
     return tuple(merged[name] for name in sorted(merged, reverse=True))
 
 
-def _has_inner_constants(factors: tuple[Factor, ...]) -> bool:
-    return any(f.own is not None or (f.inner and values(f.inner)) for f in factors)
+def _has_inner_constants(text: str) -> bool:
+    """`text` is the key of a term or of a factor."""
+    return "C" in text[1:] or "pow" in text
 
 
 def _normal_terms(term: Term) -> Form:
@@ -168,7 +171,7 @@ def _normal_terms(term: Term) -> Form:
     if bracket is None:
         return (Term(product, weight),)
     # Factors with no constants are multiplied into the bracket. The others would be repeated.
-    plain = tuple(factor for factor in product if not _has_inner_constants((factor,)))
+    plain = tuple(factor for factor in product if not _has_inner_constants(factor_key(factor)))
     kept = [factor for factor in product if factor is not bracket and factor not in plain]
     inner = normal(tuple(Term(t.factors + plain, t.weight) for t in scaled(bracket.inner, weight)))
     if not kept:

@@ -39,14 +39,24 @@ def whole_power(base: Node, power: int) -> Node:
 
 def to_tree(form: Form) -> Node:
     """Its constants are in the order of `values`."""
-    return reduce(partial(apply, "add"), map(_term_tree, form))
+    return sum_tree(form, lambda weight: C, _base_tree)
 
 
-def _term_tree(term: Term) -> Node:
-    tree = None if term.weight is None else C
+def _base_tree(factor: Factor) -> Node:
+    return KINDS[factor.kind](to_tree(factor.inner), C) if factor.inner else X
+
+
+def sum_tree(form: Form, constant: Callable[[float], Node], base: Callable[[Factor], Node]) -> Node:
+    """`constant` writes a weight, and `base` a factor without its whole power."""
+    return reduce(partial(apply, "add"), (_term_tree(term, constant, base) for term in form))
+
+
+def _term_tree(
+    term: Term, constant: Callable[[float], Node], base: Callable[[Factor], Node]
+) -> Node:
+    tree = None if term.weight is None else constant(term.weight)
     for factor in term.factors:
-        base = KINDS[factor.kind](to_tree(factor.inner), C) if factor.inner else X
-        part = whole_power(base, abs(factor.power))
+        part = whole_power(base(factor), abs(factor.power))
         if factor.power < 0:
             tree = apply("div", tree or ONE, part)
         else:

@@ -67,8 +67,12 @@ class Proposer:
         return cls(keys, counts, layers.pop("embeddings"), layers, name)
 
 
+def load_proposer(path: Path | None = None) -> Proposer:
+    return _shipped() if path is None else Proposer.load(path)
+
+
 @lru_cache(maxsize=1)
-def shipped_proposer() -> Proposer:
+def _shipped() -> Proposer:
     return Proposer.load(SHIPPED)
 
 

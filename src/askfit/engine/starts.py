@@ -4,15 +4,17 @@ Each inner sum is scaled to swing by a plausible amount over the measured x, and
 zero where a peak, a step or a pole could be.
 """
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
-from askfit.engine.forms import Factor, Form, Term, factor_key, is_bracket, term_key
+from askfit.engine.forms import Factor, Form, Term, factor_key
 from askfit.engine.notation import to_tree
 from askfit.expr.program import Functions
 
 POOL = 256  # draws kept for each part
+REUSE = 4  # how often a draw is used, on average, before its pool is drawn anew
 PROBES = 24  # points at which swings are measured
 X_TERM = (Factor("x"),)
 
@@ -33,14 +35,17 @@ class Starts:
         self._probes = x[np.linspace(0, len(x) - 1, min(PROBES, len(x))).round().astype(int), None]
         self._pools: dict[str, np.ndarray] = {}
         self._curves: dict[str, np.ndarray] = {}
+        self._drawn: Counter[str] = Counter()
 
-    def draw(self, form: Form, count: int) -> np.ndarray:
-        """(count, constants). The outer weights are 1: the fit solves for them."""
-        pools = [self._term(term) for term in form]
-        firsts = self._rng.random(len(pools)) * (POOL - count + 1)
-        return np.concatenate(
-            [pool[int(first) :][:count] for pool, first in zip(pools, firsts, strict=True)], axis=1
-        )
+    def draw(self, term: Term, count: int) -> np.ndarray:
+        """(count, constants) for an outer term. Its weight is 1: the fit solves for that."""
+        self._drawn[term.key] += count
+        if self._drawn[term.key] > REUSE * POOL and "(" in term.key:
+            for name in [term.key, *map(_pool_name, term.factors)]:
+                self._pools.pop(name, None)
+            self._curves.pop(term.key, None)
+            self._drawn[term.key] = 0
+        return self._term(term)[int(self._rng.random() * (POOL - count + 1)) :][:count]
 
     def draw_sum(self, form: Form, kind: str) -> np.ndarray:
         """(POOL, constants) for the inner sum of a factor of this kind."""
@@ -82,7 +87,7 @@ class Starts:
         return -np.where(rng.random(POOL) < (0.9 if kind in CENTRED else 0.45), inside, outside)
 
     def _term(self, term: Term) -> np.ndarray:
-        name = term_key(term)
+        name = term.key
         if name not in self._pools:
             pools = [np.ones((POOL, int(term.weight is not None)))]
             for place, factor in enumerate(term.factors):
@@ -93,7 +98,7 @@ class Starts:
         return self._pools[name]
 
     def _factor(self, factor: Factor) -> np.ndarray:
-        name = "factor " + factor_key(factor if is_bracket(factor) else factor._replace(power=1))
+        name = _pool_name(factor)
         if name not in self._pools:
             with np.errstate(all="ignore"):
                 pool = self.draw_sum(factor.inner, factor.kind)
@@ -106,7 +111,7 @@ class Starts:
 
     def _curve(self, term: Term) -> np.ndarray:
         """(POOL, probes): the term at each of its draws."""
-        name = term_key(term)
+        name = term.key
         if name not in self._curves:
             pool = self._term(term)
             one = Functions.of([to_tree((term,))], pool[:1])
@@ -116,6 +121,10 @@ class Starts:
 
     def _log_uniform(self, low: float, high: float) -> np.ndarray:
         return np.exp(self._rng.uniform(np.log(low), np.log(high), POOL))
+
+
+def _pool_name(factor: Factor) -> str:
+    return "factor " + factor_key(factor._replace(power=1))
 
 
 def strongest_frequencies(x: np.ndarray, y: np.ndarray, count: int = 5) -> np.ndarray:

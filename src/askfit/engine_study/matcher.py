@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from askfit.engine.features import FEATURES
-from askfit.engine.forms import Form, factor_key, key, term_key
+from askfit.engine.forms import Form, factor_key, key
 from askfit.engine.notation import read_form
 from askfit.engine.proposer import Proposer
 from askfit.settings.engine import ProposerTraining
@@ -80,7 +80,7 @@ class Matcher(nn.Module):
 def _parts(form: Form, path: str) -> Iterator[str]:
     """Every term, factor and inner sum, named with the functions that it stands inside."""
     for term in form:
-        yield f"{path} term {term_key(term)}"
+        yield f"{path} term {term.key}"
         for factor in term.factors:
             yield f"{path} factor {factor_key(factor)}"
             if factor.inner:

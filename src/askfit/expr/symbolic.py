@@ -17,7 +17,7 @@ MAX_EXPANDED_TERMS = 200
 MAX_EXACT_INTEGER = 64  # larger numbers become floats, whose powers cost SymPy no time
 SIGNIFICANT_DIGITS = 6
 
-_TO_SYMPY: dict[str, Callable[..., Any]] = {
+TO_SYMPY: dict[str, Callable[..., Any]] = {
     "add": operator.add,
     "sub": operator.sub,
     "mul": operator.mul,
@@ -66,7 +66,7 @@ def _to_sympy(node: Node, constants: Iterator[sympy.Symbol], exponent: bool = Fa
         _to_sympy(arg, constants, exponent=node.op == "pow" and place == 1)
         for place, arg in enumerate(node.args)
     ]
-    return _TO_SYMPY[node.op](*args)
+    return TO_SYMPY[node.op](*args)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -119,7 +119,7 @@ def _from_sympy(expression: sympy.Expr) -> Node | None:
     name = expression.func.__name__.lower()
     args = [_from_sympy(arg) for arg in expression.args]
     known = [arg for arg in args if arg is not None]
-    return apply(name, *known) if name in _TO_SYMPY and len(known) == len(args) else None
+    return apply(name, *known) if name in TO_SYMPY and len(known) == len(args) else None
 
 
 def _ordered(node: Node) -> Node:

@@ -41,6 +41,10 @@ _LOOKS = {
     "symbolicgpt": Look("SymbolicGPT", "#332288", "s"),
     "nesymres": Look("NeSymReS", "#999933", "^"),
     "symformer": Look("Symformer", "#882255", "D"),
+    "engine": Look("askfit", "#D55E00", "*"),
+    "no_network": Look("askfit, no network", "#0072B2", "s"),
+    "operon": Look("Operon", "#009E73", "^"),
+    "committee": Look("Committee", "#E69F00", "*"),
     "repaired": Look("Repaired", "#56B4E9", "*"),
 }
 
@@ -84,6 +88,6 @@ def shared_legend(figure: Figure, title: str, columns: int = 4) -> None:
 @styled
 def save(figure: Figure, paths: Iterable[Path], dpi: int) -> None:
     for path in paths:
-        undated = {"CreationDate": None} if path.suffix == ".pdf" else None
+        undated = {"CreationDate": None} if path.suffix.lower() == ".pdf" else None
         with atomic(path) as partial:
             figure.savefig(partial, format=path.suffix[1:], dpi=dpi, metadata=undated)

@@ -61,7 +61,7 @@ def _descend(
         _normal_equations(slope, leaves, value[-1], y, curvature, gradient)
         for i in range(size):
             scale[i] = (curvature[i, i] + 1e-30) * (1e-10 if linear[i] else 1e20)
-        _solve_damped(curvature, scale, 1.0, gradient, factor, step)
+        solve_damped(curvature, scale, 1.0, gradient, factor, step)
         scale[:] = 0
         if np.isfinite(step).all():
             constants += step
@@ -76,7 +76,7 @@ def _descend(
             for i in range(size):
                 # The largest curvature so far keeps a constant from running off a plateau.
                 scale[i] = max(scale[i], curvature[i, i], 1e-30)
-        _solve_damped(curvature, scale, damping, gradient, factor, step)
+        solve_damped(curvature, scale, damping, gradient, factor, step)
         promised = 0.0
         for i in range(size):
             trial[i] = constants[i] + step[i]
@@ -120,7 +120,7 @@ def _normal_equations(
 
 
 @njit(error_model="numpy")
-def _solve_damped(
+def solve_damped(
     curvature: np.ndarray,
     scale: np.ndarray,
     damping: float,

@@ -15,9 +15,9 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from askfit.errors import AskfitError
-from askfit.settings.base import Section
+from askfit.settings.base import Section, varied
 from askfit.settings.engine import Engine
-from askfit.settings.quosr import Quosr
+from askfit.settings.quosr import Query, Quosr
 from askfit.settings.srne import Baselines, Srne
 
 
@@ -40,6 +40,15 @@ class Config(Section):
     baselines: Baselines
     engine: Engine
     figures: Figures
+
+    @property
+    def engine_policy(self) -> Query:
+        return varied(self.quosr.query, self.engine.policy, "engine.policy")
+
+    @model_validator(mode="after")
+    def _policy_is_a_query_network(self) -> Self:
+        _ = self.engine_policy
+        return self
 
     @model_validator(mode="after")
     def _symformer_fits_the_corpus(self) -> Self:

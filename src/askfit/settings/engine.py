@@ -1,6 +1,6 @@
 """The `engine` section. `config.yaml` explains each key."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
@@ -23,6 +23,7 @@ class ProposerTraining(Training):
 
 
 class EngineTest(Section):
+    weights: Literal["trained", "shipped"]
     rows: PathName | None
     formulas: PathName | None
     nist: PathName | None
@@ -30,11 +31,18 @@ class EngineTest(Section):
     cases: AtLeastTwo
     every: PositiveInt
     noise: Annotated[tuple[Share, ...], Field(min_length=1)]
+    efforts: Annotated[tuple[Annotated[float, Field(gt=0, le=100)], ...], Field(min_length=1)]
 
-    @field_validator("noise")
+    @field_validator("noise", "efforts")
     @classmethod
     def _order_is_free(cls, levels: tuple[float, ...]) -> tuple[float, ...]:
         return tuple(sorted(set(levels)))
+
+
+class Discover(Section):
+    every: PositiveInt
+    points: Annotated[int, Field(ge=2, le=1000)]
+    noise: Share
 
 
 class PysrBudget(Section):
@@ -57,6 +65,8 @@ class Operon(OperonBudget):
 class Engine(Section):
     corpus: EngineCorpus
     proposer: ProposerTraining
+    policy: dict[str, Any]
     test: EngineTest
+    discover: Discover
     pysr: PysrBudget
     operon: Operon

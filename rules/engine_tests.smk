@@ -1,0 +1,132 @@
+# The engine on the test rows, in the contest, choosing its own points, and on outside files.
+
+SHIPPED = {name: str(PACKAGE / f"weights/{name}.safetensors") for name in TRAINED}
+MEASURED = TRAINED if engine.test.weights == "trained" else SHIPPED
+ENGINE_SUMMARY = TABLES + "/engine_summary.csv"
+
+
+def engine_cases(wildcards):
+    name = "rows" if wildcards.engine_set == "rows" else f"contest-{wildcards.noise}"
+    return f"{DATA}/engine/{name}.parquet"
+
+
+rule evaluate_engine:
+    input:
+        cases=engine_cases,
+        proposer=MEASURED["proposer"],
+    output:
+        ENGINE_CASES + "/{arm}/{engine_set}-{noise}-effort{effort}.parquet",
+    log:
+        LOGS + "/evaluate_engine/{arm}-{engine_set}-{noise}-effort{effort}.log",
+    wildcard_constraints:
+        arm="engine|no_network",
+        engine_set="rows|contest",
+    resources:
+        mem_mb=per_attempt(2000),
+        runtime=per_attempt(60),
+    params:
+        recipe=recipe("evaluate_engine"),
+    script:
+        "../workflow/scripts/evaluate_engine.py"
+
+
+rule evaluate_discover:
+    input:
+        **MEASURED,
+        cases=rules.make_engine_rows.output,
+    output:
+        ENGINE_CASES + "/discover/{arm}.parquet",
+    log:
+        LOGS + "/evaluate_discover/{arm}.log",
+    resources:
+        mem_mb=per_attempt(2000),
+        runtime=per_attempt(60),
+    params:
+        recipe=recipe(
+            "evaluate_discover",
+            seed="discover",
+            design=lambda wildcards: design_digest(wildcards.arm),
+            every=engine.discover.every,
+            condition=(engine.discover.points, engine.discover.noise),
+            x_limit=quosr.corpus.x_limit,
+        ),
+    script:
+        "../workflow/scripts/evaluate_discover.py"
+
+
+rule evaluate_outside:
+    input:
+        problems=lambda wildcards: outside(wildcards.kind),
+        proposer=MEASURED["proposer"],
+    output:
+        ENGINE_CASES + "/outside/{kind}.parquet",
+    log:
+        LOGS + "/evaluate_outside/{kind}.log",
+    resources:
+        mem_mb=per_attempt(2000),
+        runtime=per_attempt(30),
+    params:
+        recipe=recipe(
+            "evaluate_outside",
+            seed="outside",
+            sha256=lambda wildcards: outside_digest(wildcards.kind)(wildcards),
+        ),
+    script:
+        "../workflow/scripts/evaluate_outside.py"
+
+
+SEARCHES = expand(rules.evaluate_engine.output, arm=["engine", "no_network"], allow_missing=True)
+
+
+rule summarise_engine:
+    input:
+        proposer=MEASURED["proposer"],
+        cases=[
+            *expand(SEARCHES, engine_set="rows", noise=0.0, effort=1.0),
+            *expand(
+                SEARCHES, engine_set="contest", noise=engine.test.noise, effort=engine.test.efforts
+            ),
+            *PEER_CASES,
+            *expand(
+                rules.evaluate_discover.output, arm=["uniform", "chebyshev", "committee", "query"]
+            ),
+            *expand(rules.evaluate_outside.output, kind=sorted(set(ENGINE_FILES) - {"rows"})),
+        ],
+    output:
+        cases=TABLES + "/engine_cases.parquet",
+        summary=captioned(ENGINE_SUMMARY, "Engine"),
+    log:
+        LOGS + "/summarise_engine.log",
+    localrule: True
+    params:
+        recipe=recipe("summarise_engine"),
+    script:
+        "../workflow/scripts/summarise_engine.py"
+
+
+rule plot_engine_time:
+    input:
+        ENGINE_SUMMARY,
+    output:
+        **figure("engine_time", "Engine"),
+    log:
+        LOGS + "/plot_engine_time.log",
+    localrule: True
+    params:
+        recipe=recipe("plot_engine_time", dpi=settings.figures.dpi),
+    script:
+        "../workflow/scripts/plot_engine_time.py"
+
+
+rule plot_engine_designs:
+    input:
+        ENGINE_SUMMARY,
+    output:
+        **figure("engine_designs", "Engine"),
+    log:
+        LOGS + "/plot_engine_designs.log",
+    localrule: True
+    params:
+        recipe=recipe("plot_engine_designs", dpi=settings.figures.dpi),
+    script:
+        "../workflow/scripts/plot_engine_designs.py"

@@ -1,0 +1,38 @@
+"""Checking what users pass from Python."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from askfit.engine.points import Points
+from askfit.errors import InputError
+
+MOST_ROWS = 1_000_000
+
+
+def column(values: ArrayLike, name: str, gaps: bool = False) -> np.ndarray:
+    """(rows,) from that shape or from (rows, 1). With `gaps`, values need not be finite."""
+    try:
+        if np.iscomplexobj(values):
+            raise ValueError("complex data is not supported")
+        array = np.asarray(values, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} should hold real numbers: {error}.") from None
+    if array.ndim not in (1, 2) or array.shape[1:] not in ((), (1,)):
+        raise InputError(f"{name} should be one column, but its shape is {array.shape}.")
+    if not gaps and not np.isfinite(array).all():
+        raise InputError(f"{name} has NaN or infinity, first in row {np.isfinite(array).argmin()}.")
+    return array.reshape(-1)
+
+
+def as_points(x: ArrayLike, y: ArrayLike, sigma: ArrayLike | None = None) -> Points:
+    xs, ys = column(x, "x"), column(y, "y")
+    if len(xs) != len(ys):
+        raise InputError(f"x has {len(xs)} rows, but y has {len(ys)}.")
+    if len(xs) > MOST_ROWS:
+        raise InputError(f"There are more than {MOST_ROWS:,} rows. Take a sample.")
+    if sigma is None:
+        return Points.of(xs, ys)
+    sigmas = column(np.full(len(ys), sigma) if np.ndim(sigma) == 0 else sigma, "sigma")
+    if len(sigmas) != len(ys) or (sigmas <= 0).any():
+        raise InputError("sigma should be above zero: one number, or one for each row.")
+    return Points.of(xs, ys, sigmas)

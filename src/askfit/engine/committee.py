@@ -1,0 +1,158 @@
+"""Where to measure next: where the formulas that fit so far disagree."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from askfit.engine.discovery import rank_forms
+from askfit.engine.frame import Candidate
+from askfit.engine.notation import to_tree
+from askfit.engine.points import Points
+from askfit.engine.proposer import Proposer
+from askfit.expr.program import Functions
+
+FEWEST_POINTS = 4  # with fewer, every formula fits, and the space is filled instead
+MEMBERS = 16
+TEMPERATURE = 2.0  # description length is too sure of itself on a few points
+NODES = 241
+GAP_POWER = 1.0  # how much a node gains by lying far from measured points
+MOST_GAP = 0.25  # of the half circle; a wider gap gains nothing more
+
+
+class Suggestion(NamedTuple):
+    x: float
+    reason: str
+
+
+@dataclass(frozen=True)
+class Advice:
+    suggestions: list[Suggestion]
+    grid: np.ndarray = field(default_factory=lambda: np.empty(0))
+    curves: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # (members, grid)
+
+
+class Span:
+    """The range, as seen from a half circle above it.
+
+    Points that are even in angle crowd toward the ends, as Chebyshev's do.
+    """
+
+    def __init__(self, low: float, high: float) -> None:
+        self.low, self.high = low, high
+
+    def nodes(self, count: int) -> np.ndarray:
+        shares = np.sin(np.linspace(0, np.pi / 2, count)) ** 2 if count > 1 else np.array([0.5])
+        return self.rounded(self.low + (self.high - self.low) * shares, count)
+
+    def rounded(self, x: np.ndarray, count: int) -> np.ndarray:
+        """To the digits that an instrument's dial might have, while `count` nodes stay apart."""
+        digits = math.ceil(math.log10(max(count**2 / 2, 500) / (self.high - self.low)))
+        short = np.array([round(value, digits) + 0.0 for value in x.tolist()])
+        near_end = np.isclose((x - self.low) / (self.high - self.low), 1, rtol=0, atol=1e-12)
+        short = np.where(x == self.low, x, np.where(near_end, self.high, short))
+        return short.clip(self.low, self.high)
+
+    def gaps(self, nodes: np.ndarray, taken: np.ndarray) -> np.ndarray:
+        """Each node's angle to the nearest point taken, as a share of the half circle."""
+        inside = taken[(taken >= self.low) & (taken <= self.high)]
+        angles, wanted = np.sort(self._angles(inside)), self._angles(nodes)
+        edges = np.concatenate([[-np.inf], angles, [np.inf]])
+        right = edges.searchsorted(wanted)
+        return np.minimum(edges[right] - wanted, wanted - edges[right - 1]).clip(0, 1)
+
+    def _angles(self, x: np.ndarray) -> np.ndarray:
+        return np.arcsin(np.sqrt((x - self.low) / (self.high - self.low))) / (np.pi / 2)
+
+
+def fill_space(span: Span, taken: np.ndarray, count: int) -> Advice:
+    reason = "there are too few points to compare formulas, so this covers the range"
+    if not len(taken):
+        return Advice([Suggestion(x, reason) for x in span.nodes(count).tolist()])
+    nodes, chosen = span.nodes(max(NODES, 4 * count + 1)), []
+    for _ in range(count):
+        chosen.append(float(nodes[span.gaps(nodes, np.append(taken, chosen)).argmax()]))
+    return Advice([Suggestion(x, reason) for x in chosen])
+
+
+@np.errstate(all="ignore")
+def ask_committee(
+    points: Points,
+    span: Span,
+    taken: np.ndarray,
+    count: int,
+    proposer: Proposer,
+    effort: float,
+    seed: int,
+) -> Advice:
+    """`taken` is every x tried, including any that gave no y."""
+    if points.distinct < FEWEST_POINTS:
+        return fill_space(span, taken, count)
+    members = rank_forms(points, proposer, effort, seed)[:MEMBERS]
+    nodes = span.nodes(max(NODES, 4 * count + 1))
+    beliefs = [_Belief(member, nodes) for member in members]
+    weights = np.exp((members[0].nats - np.array([m.nats for m in members])) / TEMPERATURE)
+    weights /= weights.sum()
+    curves = np.array([belief.curve for belief in beliefs])
+    disagreement = _disagreement(curves, weights, np.array([b.noise for b in beliefs]), points)
+    suggestions: list[Suggestion] = []
+    for _ in range(count):
+        sharpening = weights @ np.array([belief.gain() for belief in beliefs])
+        gaps = span.gaps(nodes, np.append(taken, [s.x for s in suggestions]))
+        best = int(((disagreement + sharpening + 1e-9) * _room(gaps)).argmax())
+        if disagreement[best] > sharpening[best]:
+            low, high = np.nanpercentile(curves[weights > 0.02 * weights[0], best], [0, 100])
+            digits = min(max(3, 2 + int(np.log10(max(abs(high / (high - low + 1e-300)), 1)))), 15)
+            reason = f"formulas that fit disagree here, from {low:.{digits}g} to {high:.{digits}g}"
+        else:
+            reason = "the formulas that fit nearly agree, and a point here sharpens their constants"
+        suggestions.append(Suggestion(float(nodes[best]), reason))
+        for belief in beliefs:
+            belief.expect(best)
+    return Advice(suggestions, nodes, curves[weights > 0.02 * weights[0]])
+
+
+def _room(gaps: np.ndarray) -> np.ndarray:
+    return gaps.clip(1e-6, MOST_GAP) ** GAP_POWER
+
+
+def _disagreement(
+    curves: np.ndarray, weights: np.ndarray, noise: np.ndarray, points: Points
+) -> np.ndarray:
+    """Nats, roughly, that a point would tell about which member is right.
+
+    A difference counts up to y's spread only, or poles would attract every query.
+    """
+    apart = np.fmin(np.abs(curves[:, None] - curves), points.y_unit)
+    nats = np.log1p((apart / np.hypot(noise[:, None], noise)[..., None]) ** 2) / 2
+    return np.einsum("i,j,ijn->n", weights, weights, np.nan_to_num(nats))
+
+
+class _Belief:
+    """One member's curve, and how unsure of it its constants leave it."""
+
+    def __init__(self, member: Candidate, nodes: np.ndarray) -> None:
+        frame, points = member.frame, member.frame.points
+        x = np.concatenate([(nodes - frame.origin) / frame.x_unit, points.x])[:, None]
+        function = Functions.of([to_tree(member.shape)], member.constants[None])
+        y, _, slopes = function.with_derivatives(x, by_x=False)
+        typical = np.median(points.weights)
+        scatter = math.sqrt(points.variance(member.error, member.free)) / typical
+        self.curve = np.where(np.isfinite(y[0]), y[0], np.nan)[: len(nodes)] * frame.y_unit
+        self.noise, self._most = scatter * frame.y_unit, 1 / scatter**2
+        slopes = np.nan_to_num(slopes[0], posinf=0, neginf=0).clip(-1e100, 1e100)
+        measured = slopes[len(nodes) :] * (points.weights / typical)[:, None]
+        # A row's squared length is the curve's variance at that node, over the noise's.
+        singular, directions = np.linalg.svd(measured, full_matrices=False)[1:]
+        known = singular > 1e-10 * singular[0]
+        self._doubt = slopes[: len(nodes)] @ directions[known].T / singular[known]
+
+    def gain(self) -> np.ndarray:
+        return np.log1p(np.minimum((self._doubt**2).sum(axis=1), self._most)) / 2
+
+    def expect(self, node: int) -> None:
+        """Lessen the doubt as a measurement at this node will."""
+        row = self._doubt[node]
+        if (size := row @ row) > 0:
+            self._doubt -= np.outer(self._doubt @ row, row) * (1 - (1 + size) ** -0.5) / size

@@ -1,0 +1,51 @@
+"""The engine's summary."""
+
+import pandas as pd
+
+from askfit.metrics.intervals import Statistic
+from askfit.metrics.summary import COLUMNS, summarise
+
+SEARCH_METRICS = ["solved", "r2", "r2_inside", "seconds"]
+POOLED_METRICS = ["exact", "rss_matches", "stderr_matches", "close_and_small"]
+PROBLEM_METRICS = [*POOLED_METRICS, "rss_ratio", "extra_constants"]
+PROBLEM_METRICS += ["r2", "is_line", "saturates", "power"]
+OUTSIDE = ["formulas", "nist", "measured"]
+PEERS = ["pysr", "pysr_accurate", "operon", "operon_accurate"]
+COMPARISONS = [("engine", other) for other in ["no_network", *PEERS]]
+COMPARISONS += [(arm, "uniform") for arm in ["chebyshev", "committee", "query"]]
+COMPARISONS += [("committee", "chebyshev"), ("query", "chebyshev"), ("committee", "query")]
+
+
+def summarise_engine(cases: pd.DataFrame, weights: str) -> pd.DataFrame:
+    """`weights` names the proposer, in the column `regressor` of every row that used it."""
+    is_outside = cases["test_set"].isin(OUTSIDE)
+    parts = [_searches(cases[~is_outside])]
+    for _, problems in cases[is_outside].groupby("test_set"):
+        parts += [_pooled(problems), _by_problem(problems)]
+    summary = pd.concat(parts, ignore_index=True).reindex(columns=COLUMNS)
+    uses_weights = ~summary["arm"].isin([*PEERS, "polynomial", "own_formula"])
+    return summary.assign(regressor=pd.Series(weights, summary.index).where(uses_weights))
+
+
+def _searches(cases: pd.DataFrame) -> pd.DataFrame:
+    # A peer's second answer becomes an arm, so that `versus` can name it.
+    arm = cases["arm"].mask(cases["protocol"] == "accurate", cases["arm"] + "_accurate")
+    points = cases.groupby("test_set")["points"].transform("max")
+    cases = cases.assign(arm=arm, protocol=cases["protocol"].mask(arm.isin(PEERS)), points=points)
+    cases = cases.assign(subset="all")
+    return summarise(cases, _means(cases, SEARCH_METRICS), COMPARISONS, ["protocol"])
+
+
+def _pooled(problems: pd.DataFrame) -> pd.DataFrame:
+    cases = problems.assign(seed=0, equation=problems["subset"], case=0, subset="all")
+    return summarise(cases, _means(cases, POOLED_METRICS), [])
+
+
+def _by_problem(problems: pd.DataFrame) -> pd.DataFrame:
+    keys = ["arm", "protocol", "test_set", "subset"]
+    long = problems.melt(keys, list(_means(problems, PROBLEM_METRICS)), var_name="metric")
+    return long.dropna(subset="value").astype({"value": float}).assign(n=1)
+
+
+def _means(cases: pd.DataFrame, metrics: list[str]) -> dict[str, Statistic]:
+    return {metric: "mean" for metric in metrics if metric in cases}
