@@ -54,6 +54,12 @@ def test_init_writes_a_workflow_that_runs(repository, tmp_path, route):
     call(python.with_name("askfit"), "init", "study", cwd=tmp_path)
     assert not list((tmp_path / "study").rglob("__pycache__"))
 
+    (tmp_path / "empty.csv").touch()  # this reads the shipped weights, and compiles nothing
+    advice = call(
+        python.with_name("askfit"), "suggest", "empty.csv", "--range", "0", "8", cwd=tmp_path
+    )
+    assert "x = 4 " in advice
+
     project = Project(tmp_path / "study", python).configure()
     project.run("results/tiny/figures/quosr_queries.png", "--cores", 2)
     assert (project.results / "figures/quosr_queries.pdf").exists()

@@ -41,7 +41,7 @@ def test_the_quosr_summary_has_every_arm_and_every_case(finished):
 
 
 def test_extras_join_the_summary_once_asked_for_and_then_stay(copied):
-    copied.run("extras", "figures", "--cores", 2)
+    copied.run("quosr_extras", "srne_extras", "figures", "--cores", 2)
     paired = copied.table("quosr_summary.csv").query("arm == 'query_improved' and points == 9")
     assert set(paired["versus"].dropna()) == {"uniform", "query", "query_improved_misled"}
     repaired = copied.table("srne_summary.csv").query("arm == 'repaired_form_only'")

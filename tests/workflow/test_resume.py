@@ -108,5 +108,5 @@ def test_truncated_state_gives_a_clear_error(project):
     state = state_file(project, TRIAL)
     state.write_bytes(state.read_bytes()[:-100])
     output = project.run("--cores", 1, "--force", target(TRIAL), succeeds=False)
-    assert "srne-seed0.safetensors is damaged. Delete it" in output
+    assert "srne-seed0.safetensors is damaged" in output
     assert not (project.folder / target(TRIAL)).exists()

@@ -33,7 +33,7 @@ def load_arrays(
     path: Path, kind: str, **expected: Any
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The arrays and the header, which must hold the `expected` fields."""
-    damaged = f"{path} is damaged, or is not an askfit {kind}. The pipeline remakes it if deleted."
+    damaged = f"{path} is damaged, or is not an askfit {kind}. If the pipeline made it, delete it."
     try:
         with safe_open(path, "np") as file:
             header = read_header(path, kind, (file.metadata() or {}).get(HEADER_KEY))

@@ -11,7 +11,7 @@ from askfit.engine.points import Points
 from askfit.expr.tree import Node, apply
 
 FEW_SPARE = 3  # points beyond the number of constants
-POOR_R2 = 0.5
+POOR_R2, GOOD_R2 = 0.5, 0.99
 PATTERN_SCORE = 3.5  # standard errors by which neighbouring residuals are alike
 MISFIT_SCORE = 3.5  # standard normal scores of chi-squared
 GRID = 2001
@@ -54,7 +54,8 @@ def _misfits(chosen: Formula, points: Points, spare: int, searched: bool) -> Ite
     elif explained < POOR_R2:
         yield f"{verdict} explains only {max(explained, 0):.0%} of the variance of y."
     elif error > 1e4 * points.floor * len(points) and _pattern(residuals) > PATTERN_SCORE:
-        yield f"{verdict} leaves a pattern in the residuals, so the standard errors are too small."
+        subject = verdict if explained < GOOD_R2 else "The formula"
+        yield f"{subject} leaves a pattern in the residuals, so the standard errors are too small."
     if points.sigma is not None and spare > 0 and score < -MISFIT_SCORE:
         yield "The points lie closer to the formula than their sigmas suggest. Are those too large?"
 

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+from askfit import discover, suggest
+
+STRATEGIES = ["committee", "quosr"]
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("rows", [0, 1, 3, 4, 12])
+def test_any_table_gets_new_points_in_range_and_the_same_again(strategy, rows):
+    x = np.linspace(2e-9, 7e-9, rows)
+    chosen = suggest(x, np.sqrt(x), (1e-9, 9e-9), 3, strategy=strategy)
+    assert len(set(chosen)) == 3 and chosen.min() >= 1e-9 and chosen.max() <= 9e-9
+    assert suggest(x, np.sqrt(x), (1e-9, 9e-9), 3, strategy=strategy).tolist() == chosen.tolist()
+
+
+def test_an_empty_table_gets_both_ends_and_the_middle():
+    assert suggest([], [], (0.1, 0.7)).tolist() == [0.1, 0.4, 0.7]
+
+
+def test_the_committee_looks_where_nothing_is_known_and_spreads_its_batch():
+    x = np.linspace(0, 2, 8)
+    y = x / (x + 3) + 0.003 * np.random.default_rng(0).standard_normal(8)
+    chosen = suggest(x, y, (0, 10), 3)
+    assert chosen.min() > 2 and np.diff(np.sort(chosen)).min() > 0.5
+
+
+def test_the_committee_listens_to_y():
+    x, wiggle = np.linspace(0, 10, 13), 0.01 * np.random.default_rng(0).standard_normal(13)
+    for centre in (2.9, 7.1):
+        (chosen,) = suggest(x, np.exp(-(((x - centre) / 0.5) ** 2)) + wiggle, (0, 10), 1)
+        assert abs(chosen - centre) < 1
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_discover_spends_its_budget_exactly(strategy):
+    asked = []
+
+    def instrument(x):
+        asked.append(x)
+        return 2 * np.log(x) + 1 if x > 0 else np.nan
+
+    model = discover(instrument, (0, 5), 10, strategy=strategy)
+    assert len(asked) == 10 and sorted(x for x in asked if x) == model.x_.tolist()
+    assert model.predict([20.0])[0] == pytest.approx(2 * np.log(20) + 1)
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"bounds": (3, 1)}, "lower first"),
+        ({"bounds": (0, np.inf)}, "finite"),
+        ({"n": 0}, "whole number"),
+        ({"n": 10**9}, "to 1000"),
+        ({"strategy": "best"}, "committee or quosr"),
+    ],
+)
+def test_bad_requests_are_refused(changes, words):
+    with pytest.raises(ValueError, match=words):
+        suggest([], [], **{"bounds": (0, 1)} | changes)

@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+
+from askfit.engine.discovery import rank_forms
+from askfit.engine.fitting import fit_points
+from askfit.engine.points import Points
+from askfit.engine.proposer import load_proposer
+from support.tables import measured
+
+LAWS = {
+    "root": (lambda x: 3 * np.sqrt(x + 2), 0, 9),
+    "real exponent": (lambda x: 4e-19 * x**1.37, 1e10, 9e10),
+    "ratio": (lambda x: (2 * x + 1) / (x**2 + 3), -2, 5),
+    "narrow peak far from zero": (lambda x: 7e12 * np.exp(-(((x - 632.8) / 0.4) ** 2)), 630, 635),
+    "sigmoid in years": (lambda x: 80 / (1 + np.exp(-0.45 * (x - 2004.3))), 1990, 2020),
+    "damped wave": (lambda x: np.exp(-300 * x) * np.sin(2500 * x + 0.4), 0, 0.008),
+    "decay in clock time": (lambda x: 20 + 60 * np.exp(-(x - 1.7e9) / 13), 1.7e9, 1.7e9 + 60),
+    "log across zero": (lambda x: 2 * np.log(np.abs(x - 0.7)) + x, -3, 3),
+}
+
+
+@pytest.mark.parametrize("name", LAWS)
+def test_a_clean_law_is_recovered_beyond_its_range(name):
+    law, low, high = LAWS[name]
+    points = measured(law, low, high)
+    beyond = np.linspace(low, 2 * high - low, 41)
+    found = fit_points(points).chosen(beyond)
+    np.testing.assert_allclose(found, law(beyond), 1e-6, 1e-6 * points.y_unit)
+
+
+@pytest.mark.parametrize(
+    ("law", "text"),
+    [
+        (lambda x: x**3 + x**2 - x, "x**3 + x**2 - x"),
+        (lambda x: 2.5 * x**1.5, "2.5*x**(3/2)"),
+        (lambda x: 4 * np.sin(2 * np.pi * x), "4*sin(2*pi*x)"),
+        (lambda x: 12 * x / (x + 0.75), "12*x/(x + 0.75)"),
+        (lambda x: 0 * x + 7.25, "7.25"),
+        (lambda x: 0 * x, "0"),
+    ],
+)
+def test_clean_data_gets_tidy_constants(law, text):
+    assert fit_points(measured(law, 0.1, 3)).chosen.text() == text
+
+
+def test_a_measured_constant_keeps_its_value_and_gets_an_honest_error():
+    points = measured(lambda x: 9.97 * x + 40, 0, 10, noise=0.05)
+    slope, level = fit_points(points, effort=0.2).chosen.constants
+    expected, covariance = np.polyfit(points.x, points.y, 1, cov=True)
+    assert not slope.tidied
+    np.testing.assert_allclose([slope.value, level.value], expected, 1e-3)
+    np.testing.assert_allclose([slope.stderr, level.stderr], np.sqrt(np.diag(covariance)), 1e-3)
+
+
+def test_candidates_run_from_simple_to_accurate():
+    findings = fit_points(
+        measured(lambda x: np.exp(-x) * np.cos(4 * x), 0, 4, noise=0.03), effort=0.3
+    )
+    sizes, errors = zip(*[(len(f.constants), f.rss) for f in findings.candidates], strict=True)
+    assert len(sizes) > 2 and findings.chosen in findings.candidates
+    assert list(sizes) == sorted(sizes) and list(errors) == sorted(errors, reverse=True)
+
+
+def test_neither_the_order_of_rows_nor_an_earlier_fit_changes_the_answer():
+    points = measured(np.tanh, -1, 3, noise=0.05)
+    first = fit_points(points, effort=0.1)
+    fit_points(measured(np.sin, 0, 9, noise=0.1), effort=0.1)
+    assert fit_points(Points.of(points.x[::-1], points.y[::-1]), effort=0.1) == first
+
+
+def test_a_long_table_is_refitted_on_every_row():
+    points = measured(lambda x: 3.3 * np.exp(-0.77 * x), 0, 5, count=25_000, noise=0.2)
+    chosen = fit_points(points, effort=0.1).chosen
+    assert chosen.template_text() == "c1*exp(c2*x)"
+    assert chosen.rss == pytest.approx(np.sum((chosen(points.x) - points.y) ** 2))
+    assert abs(chosen.constants[1].value + 0.77) < 3 * chosen.constants[1].stderr < 0.01
+
+
+def test_sigmas_let_a_wild_point_count_for_nothing():
+    x = np.arange(12.0)
+    y, sigma = 2.1 * x + 0.93 + 0.01 * np.cos(9 * x * x), np.full(12, 0.01)
+    y[5], sigma[5] = 90, 1e4
+    chosen = fit_points(Points.of(x, y, sigma), effort=0.2).chosen
+    np.testing.assert_allclose(chosen(x), 2.1 * x + 0.93, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("points", "words"),
+    [
+        (measured(lambda x: 1 / (x - 1.25), 0, 3), "pole within the data's range, at x = 1.25"),
+        (measured(lambda x: x, 0, 1, count=60, noise=1e3), "Nothing fits"),
+        (measured(lambda x: x**1.2, 1, 2, count=6, noise=0.05), "rivals fit equally well"),
+        (measured(lambda x: x**2 + 1, 1, 3, count=3), "only 3 points"),
+        (Points.of(np.ones(4), np.arange(4.0)), "same x"),
+    ],
+)
+def test_cautions_are_spoken(points, words):
+    assert words in " ".join(fit_points(points, effort=0.3).notes)
+
+
+def test_a_good_fit_and_a_removable_singularity_get_no_caution():
+    assert fit_points(measured(lambda x: np.sin(3 * x) / x, -4, 4)).notes == ()
+
+
+def test_the_network_finds_a_rare_form_that_the_library_alone_has_no_time_for():
+    points = measured(lambda x: 1.3 * np.cos(2.1 * np.exp(0.6 * x)) + 0.4 * x + 1, -3, 3, count=40)
+    with_it, without = (rank_forms(points, load_proposer(), 0.03, network=n) for n in (True, False))
+    assert with_it[0].error < 1e-15 < without[0].error

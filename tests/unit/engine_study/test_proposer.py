@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+import torch
+
+from askfit.data.corpus import Corpus
+from askfit.engine.features import table_features
+from askfit.engine.proposer import WEIGHTS, Proposer
+from askfit.engine_study.corpus import Draws
+from askfit.engine_study.shipping import MOST_BYTES, export_weights
+from askfit.engine_study.training import train_proposer
+from askfit.errors import AskfitError
+
+X = np.linspace(0.5, 3, 25)
+
+
+def test_a_saved_proposer_scores_as_its_network_did(tiny, tmp_path):
+    draws = Draws(tiny.engine.corpus, tiny.quosr.corpus, 0)
+    corpus, cpu = Corpus.concatenate(list(draws.rows(0))), torch.device("cpu")
+    matcher, _ = train_proposer(corpus, draws.counts(), tiny.engine.proposer, 0, cpu)
+    matcher.save(tmp_path / "proposer.safetensors", {})
+    loaded = Proposer.load(tmp_path / "proposer.safetensors")
+    with torch.no_grad():
+        table = matcher.table(torch.from_numpy(table_features(X, np.sin(X))))
+        logits = matcher.embed(torch.arange(len(loaded.keys))) @ table
+    expected = (logits + torch.from_numpy(loaded.log_shares)).log_softmax(dim=0)
+    np.testing.assert_allclose(loaded.log_chances(X, np.sin(X)), expected, atol=2e-3)
+    assert dict(zip(loaded.keys, loaded.counts, strict=True)) == draws.counts()
+
+
+def test_features_ignore_units_and_order():
+    y = np.exp(-X) * np.sin(9 * X) + 0.3
+    np.testing.assert_allclose(
+        table_features(1e9 * X[::-1], 1e-7 * y[::-1]), table_features(X, y), atol=1e-4
+    )
+
+
+def test_the_shipped_weights_are_within_the_limit():
+    assert 0 < sum(path.stat().st_size for path in WEIGHTS.iterdir()) <= MOST_BYTES
+
+
+def test_weights_past_the_limit_replace_nothing(tmp_path):
+    (tmp_path / "large").write_bytes(bytes(MOST_BYTES + 1))
+    (tmp_path / "shipped").write_text("old")
+    with pytest.raises(AskfitError, match="may hold 10"):
+        export_weights({tmp_path / "shipped": tmp_path / "large"})
+    assert (tmp_path / "shipped").read_text() == "old"

@@ -1,0 +1,66 @@
+"""The engine's study, from its corpus to its figures."""
+
+import shutil
+
+import pytest
+
+from askfit.engine.proposer import WEIGHTS, Proposer
+from askfit.metrics.summary import COLUMNS
+from support.configs import ROOT
+from support.project import Project
+
+pytestmark = pytest.mark.xdist_group("engine")
+
+OUTSIDE = {"engine.test.measured": "my tables"}
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    project = Project.create(tmp_path_factory.mktemp("engine"), OUTSIDE)
+    (project.folder / "my tables").mkdir()
+    (project.folder / "my tables/squares.csv").write_text("1,3\n2,12\n3,27\n4,48\n5,75")
+    shipped = {path: path.stat().st_mtime for path in WEIGHTS.iterdir()}
+    project.run("engine", "--cores", 2)
+    assert shipped == {path: path.stat().st_mtime for path in WEIGHTS.iterdir()}
+    return project
+
+
+def test_the_summary_names_its_weights_and_has_every_case(study):
+    summary = study.table("engine_summary.csv")
+    name = Proposer.load(study.results / "models/engine/proposer.safetensors").name
+    assert list(summary.columns) == COLUMNS and not summary.duplicated(COLUMNS[:10]).any()
+    assert set(summary.query("arm == 'engine'")["regressor"]) == {f"proposer-{name}"}
+    sizes = {"rows": {4}, "contest": {2}, "discover": {2}, "measured": {1}}
+    assert summary.groupby("test_set")["n"].agg(set).to_dict() == sizes
+    rivals = summary.query("test_set == 'contest'")["versus"].dropna()
+    assert set(rivals) == {"no_network", "operon", "operon_accurate"}
+    assert summary.query("metric == 'power'")["value"].tolist() == [2]
+    assert (study.results / "figures/engine_time.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "rules"),
+    [
+        ("engine.operon.evaluations", 3000, {"run_operon", "evaluate_peer"}),
+        ("engine.policy.hidden", 9, {"train_engine_policy", "evaluate_discover"}),
+        (
+            "engine.test.weights",
+            "shipped",
+            {"evaluate_engine", "evaluate_discover", "evaluate_outside"},
+        ),
+    ],
+)
+def test_a_config_change_reruns_what_it_touches(study, tmp_path, key, value, rules):
+    copy = study.copy(tmp_path / "copy").configure(OUTSIDE | {key: value})
+    downstream = {"summarise_engine", "plot_engine_time", "plot_engine_designs", "engine"}
+    assert {job["rule"] for job in copy.plan("engine")} == rules | downstream
+
+
+def test_export_weights_writes_them_into_the_package(study, tmp_path):
+    copy = study.copy(tmp_path / "copy")
+    shutil.copytree(ROOT / "src/askfit", tmp_path / "src/askfit")
+    copy.environment["PYTHONPATH"] = str(tmp_path / "src")
+    copy.run("export_weights", "--cores", 1)
+    for name in ["proposer.safetensors", "policy.safetensors"]:
+        trained = (copy.results / "models/engine" / name).read_bytes()
+        assert (tmp_path / "src/askfit/weights" / name).read_bytes() == trained
