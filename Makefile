@@ -21,7 +21,7 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-BENCHMARKS ?= evolution constants query_step training scaling
+BENCHMARKS ?= commands evolution constants query_step training scaling
 benchmarks: .venv/installed
 	for name in $(BENCHMARKS); do PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py || exit; done
 
