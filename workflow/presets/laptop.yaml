@@ -35,7 +35,6 @@ srne:
 engine:
   corpus: { skeletons: 24000, textbook: 32000, rows_per_form: 36 }
   proposer: { width: 384, blocks: 2, epochs: 9, batch_size: 512 }
-  policy: { epochs: 2 }
 baselines:
   pysr: { shards: 2 }
   symformer:

@@ -28,6 +28,11 @@ def cautions(findings: Findings, points: Points, x_name: str, searched: bool) ->
         yield from _misfits(chosen, points, spare, searched)
         if spare < FEW_SPARE:
             yield f"With only {len(points)} points, many formulas fit. Measure more."
+    if findings.error_share:
+        yield (
+            f"The scatter grows with y, so each row was given a sigma of "
+            f"{100 * findings.error_share:.2g}% of its y. Give sigmas of your own to change that."
+        )
     for pole in poles(chosen, points):
         yield f"The formula has a pole within the data's range, at {x_name} = {pole:.6g}."
     if loose := [c.name for c in chosen.constants if not (c.tidied or math.isfinite(c.stderr))]:

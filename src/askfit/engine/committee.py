@@ -102,15 +102,26 @@ def ask_committee(
         gaps = span.gaps(nodes, np.append(taken, [s.x for s in suggestions]))
         best = int(((disagreement + sharpening + 1e-9) * _room(gaps)).argmax())
         if disagreement[best] > sharpening[best]:
-            low, high = np.nanpercentile(curves[weights > 0.02 * weights[0], best], [0, 100])
-            digits = min(max(3, 2 + int(np.log10(max(abs(high / (high - low + 1e-300)), 1)))), 15)
-            reason = f"formulas that fit disagree here, from {low:.{digits}g} to {high:.{digits}g}"
+            reason = f"formulas that fit disagree here{_spread(curves[:, best], weights)}"
         else:
             reason = "the formulas that fit nearly agree, and a point here sharpens their constants"
         suggestions.append(Suggestion(float(nodes[best]), reason))
         for belief in beliefs:
             belief.expect(best)
     return Advice(suggestions, nodes, curves[weights > 0.02 * weights[0]])
+
+
+def _spread(predicted: np.ndarray, weights: np.ndarray) -> str:
+    known = np.isfinite(predicted)
+    if not known.any():
+        return ""
+    low, high = np.quantile(
+        predicted[known], [0.1, 0.9], weights=weights[known] + 1e-300, method="inverted_cdf"
+    )
+    if low == high:
+        return ", though one is much likelier than the rest"
+    digits = min(3 + int(math.log10(max(abs(high) / (high - low), 1))), 15)
+    return f": most give {low:.{digits}g} to {high:.{digits}g}"
 
 
 def _room(gaps: np.ndarray) -> np.ndarray:

@@ -10,13 +10,14 @@ from askfit.engine.estimate import Estimate
 from askfit.engine.formula import Formula
 from askfit.engine.frame import Candidate, Frame, origins
 from askfit.engine.points import Points
+from askfit.engine.proportional import error_share, has_proportional_errors
 from askfit.engine.proposer import Proposer
 from askfit.engine.search import THRIFT, Search
 from askfit.engine.units import in_user_units
 from askfit.errors import AskfitError
 from askfit.expr.tree import shared
 
-BUDGET = 1.2e9  # at effort 1 and 30 points, in the units of `Separable.cost`
+BUDGET = 0.9e9  # at effort 1 and 30 points, in the units of `Separable.cost`
 # The search sees the first of these many points. Its best go on to each larger number in turn.
 SIZES = (256, 2000, 20_000)
 CARRIED = 24
@@ -29,6 +30,7 @@ class Findings:
     chosen: Formula
     candidates: tuple[Formula, ...]  # from simple to accurate; holds `chosen`
     rivals: tuple[Formula, ...] = ()  # as good as `chosen`, but different functions
+    error_share: float | None = None  # of y, if the errors were found to be proportional to it
     notes: tuple[str, ...] = ()
 
 
@@ -90,7 +92,11 @@ def discover_formulas(
     if points.distinct == 1:
         mean = Formula.tidily(Estimate.polished(shared(0), np.ones(1), points), 0.0)
         return Findings(mean, (mean,))
-    ranked = rank_forms(points, proposer, effort, seed, network)
+    ranked, share = rank_forms(points, proposer, effort, seed, network), None
+    if has_proportional_errors(points, ranked):
+        ranked = rank_forms(points.proportional(), proposer, effort / 2, seed, network)
+        share = error_share(ranked[0])
+        points = points.proportional(share)
     best, chosen = choose(ranked, points)
     rows = [chosen]
     for candidate in _table_rows(ranked, best):
@@ -102,7 +108,7 @@ def discover_formulas(
             table = [earlier for earlier in table if _misfit(earlier) > _misfit(row)]
         if row is chosen or not table or _misfit(row) < _misfit(table[-1]):
             table.append(row)
-    return Findings(chosen, tuple(table), _rivals(ranked, best, chosen, points))
+    return Findings(chosen, tuple(table), _rivals(ranked, best, chosen, points), share)
 
 
 def _misfit(formula: Formula) -> float:
@@ -110,9 +116,10 @@ def _misfit(formula: Formula) -> float:
 
 
 def _table_rows(ranked: list[Candidate], best: Candidate) -> list[Candidate]:
-    sizes, points = _best_of_each_size(ranked), best.frame.points
-    imperfect = best.error > points.floor * len(points)
-    longer = [c for c in sizes if c.free > best.free and c.error < best.error and imperfect]
+    sizes = _best_of_each_size(ranked)
+    longer = [
+        c for c in sizes if c.free > best.free and c.error < best.error and not best.is_perfect
+    ]
     shorter = [c for c in sizes if c.free < best.free]
     return shorter[LONGER_ROWS + 1 - MOST_ROWS :] + longer[:LONGER_ROWS]
 

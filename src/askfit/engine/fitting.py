@@ -37,5 +37,7 @@ def fit_points(
         raise InputError("Starting values need a formula of your own.")
     else:
         findings = discover_formulas(points, load_proposer(model), effort, seed)
+    if findings.error_share:
+        points = points.proportional(findings.error_share)
     notes = *findings.notes, *cautions(findings, points, x_name, searched=not formula)
     return replace(findings, notes=notes)

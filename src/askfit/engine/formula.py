@@ -99,11 +99,13 @@ def values_at(tree: Node, x: np.ndarray) -> np.ndarray:
 
 
 def readable(node: Node) -> Node:
-    """Without factors of 1, and with a - b for a + -b. No value changes, even by rounding."""
+    """Without factors of 1, and with a - b for a + -b."""
     node = node._replace(args=tuple(map(readable, node.args)))
     match node:
         case Node("mul", (first, second)) if first in (ONE, MINUS_ONE):
             return second if first == ONE else apply("neg", second)
+        case Node("mul", (first, Node("div", (top, bottom)))) if top == ONE:
+            return apply("div", first, bottom)
         case Node("div" | "pow", (first, second)) if second == ONE:
             return first
         case Node("add" | "sub" as op, (first, second)) if positive := _without_minus(second):

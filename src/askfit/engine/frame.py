@@ -34,6 +34,10 @@ class Candidate(NamedTuple):
     frame: "Frame"
 
     @property
+    def is_perfect(self) -> bool:
+        return self.error <= self.frame.points.floor * len(self.frame.points)
+
+    @property
     def form(self) -> Form:
         return filled(self.shape, iter(self.constants.tolist()))
 

@@ -37,6 +37,10 @@ class Points:
             self.x[rows], self.y[rows], None if self.sigma is None else self.sigma[rows]
         )
 
+    def proportional(self, share: float = ROUNDING) -> Self:
+        """With sigmas of this share of y. By default they are too small to limit any fit."""
+        return type(self)(self.x, self.y, share * np.abs(self.y))
+
     @cached_property
     def distinct(self) -> int:
         return int(np.count_nonzero(np.diff(self.x))) + 1

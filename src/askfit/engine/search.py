@@ -41,9 +41,8 @@ class Search:
 
     @property
     def perfect(self) -> bool:
-        points, best = self.frame.points, self.best
-        spare = len(points) - best.free if best else 0
-        return best is not None and spare >= 2 and best.error <= points.floor * len(points)
+        best = self.best
+        return best is not None and best.is_perfect and len(self.frame.points) - best.free >= 2
 
     def run(self, log_chances: np.ndarray, budget: float) -> None:
         """`log_chances` are those of the library's forms."""

@@ -45,8 +45,9 @@ def rounded(estimate: Estimate) -> np.ndarray:
     values = estimate.values.copy()
     allowed = math.sqrt(ROUNDING_COST * _variance(estimate)) / max(len(estimate.used), 1)
     for index, slopes in zip(estimate.used, estimate.slopes, strict=True):
-        effect = abs(values[index]) * np.hypot.reduce(slopes) / allowed
-        digits = math.ceil(math.log10(effect)) + 1 if 0 < effect < math.inf else 17
+        step, digits = 2 * allowed / np.hypot.reduce(slopes), 17
+        if 0 < step < math.inf and values[index]:
+            digits = 1 + math.floor(math.log10(abs(values[index]))) - math.floor(math.log10(step))
         values[index] = float(f"{values[index]:.{min(max(digits, 3), 17)}g}")
     return values
 

@@ -100,11 +100,7 @@ class _Rewriter:
         return _leading_sign(inner)
 
     def tree(self, form: Form) -> Node:
-        # Factors above the line come first.
-        ordered = (
-            term._replace(factors=tuple(sorted(term.factors, key=lambda factor: factor.power < 0)))
-            for term in form
-        )
+        ordered = (term._replace(factors=tuple(sorted(term.factors, key=_place))) for term in form)
         return sum_tree(tuple(ordered), _constant, self._base)
 
     def _base(self, factor: Factor) -> Node:
@@ -120,6 +116,11 @@ class _Rewriter:
         if tree.args[:1] == (apply("abs", inner),) and (_evaluate(inner, self.around) >= 0).all():
             return tree._replace(args=(inner, *tree.args[1:]))
         return tree
+
+
+def _place(factor: Factor) -> tuple[bool, bool]:
+    """Waves follow their envelopes, and factors below the line come last."""
+    return factor.power < 0 or factor.kind == "logistic", factor.kind in ("sin", "cos")
 
 
 def _leading_sign(inner: Form) -> float:

@@ -11,7 +11,7 @@ from askfit.api.suggestions import Adviser
 from askfit.data.corpus import Corpus
 from askfit.data.experiment import Instrument, fixed_design, run_experiment
 from askfit.engine.committee import Span
-from askfit.engine.discovery import choose, discover_formulas, rank_forms
+from askfit.engine.discovery import discover_formulas
 from askfit.engine.formula import Formula
 from askfit.engine.points import Points
 from askfit.engine.proposer import Proposer
@@ -65,8 +65,8 @@ def evaluate_design(
         tables = (_known(*row) for row in zip(x[..., 0], y, strict=True))
     formulas, progress = [], Progress("case", len(cases))
     for points in tables:
-        enough = points.distinct > 1
-        formulas.append(choose(rank_forms(points, proposer), points)[1] if enough else None)
+        enough = len(points) > 1
+        formulas.append(discover_formulas(points, proposer, 1.0, 0).chosen if enough else None)
         progress.update(len(formulas))
     inside = np.linspace(-x_limit, x_limit, INSIDE_POINTS)
     pairs = zip(cases.functions(inside[:, None]), formulas, strict=True)

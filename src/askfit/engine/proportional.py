@@ -1,0 +1,38 @@
+"""Whether errors are proportional to y, as they often are when y spans decades.
+
+Equal weights would then spend constants on the noise of the few largest points.
+"""
+
+import math
+
+import numpy as np
+
+from askfit.engine.frame import Candidate, Frame
+from askfit.engine.points import ROUNDING, Points
+from askfit.engine.search import Search
+
+LEAST_SPAN, FEWEST_POINTS = 5, 6  # the largest y over the smallest; rows
+REFITTED = 60
+EVIDENCE_NATS = 5.0  # equal errors are what users expect, so they are the default by this much
+
+
+def has_proportional_errors(points: Points, ranked: list[Candidate]) -> bool:
+    """`ranked` is from a search with equal weights."""
+    sizes, best = points.y * np.sign(points.y[0]), ranked[0]
+    if points.sigma is not None or len(points) < FEWEST_POINTS or best.is_perfect:
+        return False
+    if not 0 < LEAST_SPAN * sizes.min() < sizes.max():
+        return False
+    seen = points.thinned(len(best.frame.points)).proportional()
+    search = Search(frame := Frame(seen, best.frame.origin, best.frame.proposer), 0)
+    alike = [candidate for candidate in ranked if candidate.frame is best.frame]
+    search.adopt(alike[:REFITTED] + sorted(alike, key=lambda c: c.nats + 10 * c.free)[:REFITTED])
+    if search.best is None:
+        return False
+    # Weighted residuals are in units of their sigmas, which must be paid for.
+    return search.best.nats - np.log(frame.points.weights).sum() + EVIDENCE_NATS < best.nats
+
+
+def error_share(best: Candidate) -> float:
+    """`best` is from a search of `Points.proportional()`."""
+    return ROUNDING * math.sqrt(best.frame.points.variance(best.error, best.free))
