@@ -19,6 +19,7 @@ STRATEGIES = ("committee", "quosr")
 SHIPPED_POLICY = WEIGHTS / "policy.safetensors"
 MOST_POINTS = 1000
 COMMITTEE_EFFORT = 0.4
+SPARE_POINTS = 6  # asked of the query network, which may repeat itself
 POLICY_ROWS = 300  # a longer table is thinned for the query network
 
 
@@ -44,6 +45,7 @@ class Adviser:
 
     def _ask_policy(self, points: Points, count: int, seed: int) -> Advice:
         low, width = self.span.low, self.span.high - self.span.low
+        wanted, count = count, count + SPARE_POINTS
         if len(points):
             from askfit.quosr.advice import next_shares  # loads torch
 
@@ -55,8 +57,9 @@ class Adviser:
             reason = "QUOSR's query network expects to learn most here"
         else:
             shares, reason = random_stream(seed).random(count), "QUOSR starts from random points"
-        chosen = self.span.rounded(low + width * shares, count)
-        return Advice([Suggestion(x, reason) for x in chosen.tolist()])
+        asked = self.span.rounded(low + width * shares, count).tolist()
+        chosen = [*dict.fromkeys(asked), *asked][:wanted]  # repeats only as a last resort
+        return Advice([Suggestion(x, reason) for x in chosen])
 
 
 def as_span(bounds: ArrayLike) -> Span:

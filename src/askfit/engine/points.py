@@ -69,5 +69,5 @@ class Points:
 
     def variance(self, error: float, constants: int) -> float:
         """Of the weighted residuals. A fit earns nothing by lying closer than the sigmas."""
-        least = self.floor if self.sigma is None else max(self.floor, 1)
+        least = self.floor if self.sigma is None else max(self.floor, 1.0)
         return max(error / max(len(self) - constants, 1), least)

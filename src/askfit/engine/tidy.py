@@ -75,7 +75,8 @@ def _tidy_numbers(value: float, is_exponent: bool) -> Iterator[tuple[Node, float
         gap = 10.0 ** (math.floor(math.log10(abs(value))) + 1 - digits)
         yield number(float(f"{value:.{digits}g}")), gap
         if digits == 2 and 0.01 < abs(value) < 100:
-            yield _fraction(Fraction(value).limit_denominator(12)), 1 / 50
+            if 1000 % (ratio := Fraction(value).limit_denominator(12)).denominator:
+                yield _fraction(ratio), 1 / 50  # one that no short decimal equals
             turns = Fraction(value / math.pi).limit_denominator(6)
             times = apply("mul", number(turns.numerator), PI)
             yield apply("div", times, number(turns.denominator)), math.pi / 50

@@ -100,12 +100,28 @@ class _Rewriter:
         return _leading_sign(inner)
 
     def tree(self, form: Form) -> Node:
-        ordered = (term._replace(factors=tuple(sorted(term.factors, key=_place))) for term in form)
+        ordered = (
+            term._replace(factors=tuple(sorted(self._one_power(term.factors), key=_place)))
+            for term in form
+        )
         return sum_tree(tuple(ordered), _constant, self._base)
+
+    def _one_power(self, factors: tuple[Factor, ...]) -> tuple[Factor, ...]:
+        """x*sqrt(x) is x**(3/2) where x is never negative. Such an x factor holds its halves."""
+        if not factors or factors[0].inner or self.origin or self.measured[0, 0] < 0:
+            return factors
+        for place, factor in enumerate(factors):
+            if factor.kind in ("sqrt", "pow") and [t.factors for t in factor.inner] == [X_TERM]:
+                whole, rest = factors[0].power, factors[1:place] + factors[place + 1 :]
+                if factor.own is not None:
+                    return (factor._replace(own=factor.own + whole), *rest)
+                return (Factor("x", own=2 * whole + factor.power), *rest)
+        return factors
 
     def _base(self, factor: Factor) -> Node:
         if not factor.inner:
-            return self.x
+            halves = factor.own
+            return apply("pow", X, apply("div", number(halves), number(2))) if halves else self.x
         inner = self.tree(factor.inner)
         affine = [term.factors for term in factor.inner] == [X_TERM, ()]
         slope, level = (factor.inner[0].weight or 1.0, factor.inner[-1].weight or 0.0)

@@ -51,7 +51,7 @@ def test_the_json_holds_the_formula_whose_rss_it_gives(table):
 def test_the_users_own_formula(table, start):
     result = run("fit", table, "--formula", "a*(1-exp(-k*x))", *start.split(), "--json")
     constants = json.loads(result.stdout)["constants"]
-    assert {c["name"]: round(c["value"], 1) for c in constants} == {"a": 40.0, "k": 0.3}
+    assert {c["name"]: c["value"] for c in constants} == pytest.approx({"a": 40, "k": 0.3}, 0.01)
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
 
-from askfit.engine.discovery import rank_forms
 from askfit.engine.fitting import fit_points
 from askfit.engine.points import Points
-from askfit.engine.proposer import load_proposer
 from support.tables import measured
 
 LAWS = {
@@ -102,7 +100,10 @@ def test_a_good_fit_and_a_removable_singularity_get_no_caution():
     assert fit_points(measured(lambda x: np.sin(3 * x) / x, -4, 4)).notes == ()
 
 
-def test_the_network_finds_a_rare_form_that_the_library_alone_has_no_time_for():
-    points = measured(lambda x: 1.3 * np.cos(2.1 * np.exp(0.6 * x)) + 0.4 * x + 1, -3, 3, count=40)
-    with_it, without = (rank_forms(points, load_proposer(), 0.03, network=n) for n in (True, False))
-    assert with_it[0].error < 1e-15 < without[0].error
+@pytest.mark.parametrize("proportional", [True, False])
+def test_errors_that_grow_with_y_are_noticed(proportional):
+    x = np.geomspace(1, 300, 30)
+    errors = np.random.default_rng(0).normal(0, 0.03, 30) * (x**1.27 if proportional else 3)
+    findings = fit_points(Points.of(x, x**1.27 + errors), effort=0.3)
+    assert findings.chosen.template_text() == "c1*x**c2"
+    assert findings.error_share == (pytest.approx(0.03, 0.3) if proportional else None)

@@ -4,11 +4,13 @@ import torch
 
 from askfit.data.corpus import Corpus
 from askfit.engine.features import table_features
-from askfit.engine.proposer import WEIGHTS, Proposer
-from askfit.engine_study.corpus import Draws
+from askfit.engine.forms import key
+from askfit.engine.proposer import WEIGHTS, Proposer, load_proposer
+from askfit.engine_study.corpus import Draws, skeleton_form
 from askfit.engine_study.shipping import MOST_BYTES, export_weights
 from askfit.engine_study.training import train_proposer
 from askfit.errors import AskfitError
+from askfit.quosr.corpus import held_out_rows
 
 X = np.linspace(0.5, 3, 25)
 
@@ -32,6 +34,14 @@ def test_features_ignore_units_and_order():
     np.testing.assert_allclose(
         table_features(1e9 * X[::-1], 1e-7 * y[::-1]), table_features(X, y), atol=1e-4
     )
+
+
+def test_the_shipped_network_names_the_true_form_more_often_than_the_prior(paper):
+    proposer, cases = load_proposer(), held_out_rows(paper.quosr.corpus, 0, "unit", 60)
+    truths = np.array([proposer.places.get(key(skeleton_form(text)), -1) for text in cases.target])
+    tables = zip(cases.x[..., 0], cases.y, strict=True)
+    guesses = [proposer.log_chances(x, y).argmax() for x, y in tables]
+    assert np.mean(truths == guesses) > np.mean(truths == proposer.counts.argmax()) + 0.25
 
 
 def test_the_shipped_weights_are_within_the_limit():
