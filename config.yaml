@@ -284,7 +284,7 @@ engine: # the search behind `askfit fit`
     evaluations: 300000 # the budget for each case
     population: 1000
     optimizer_iterations: 10 # Levenberg-Marquardt steps on each child
-    max_length: 20 # nodes
+    max_length: 50 # nodes; its default
 
 figures:
   dpi: 200 # of the PNG files

@@ -80,7 +80,7 @@ SEARCHES = expand(rules.evaluate_engine.output, arm=["engine", "no_network"], al
 
 rule summarise_engine:
     input:
-        proposer=MEASURED["proposer"],
+        **MEASURED,
         cases=[
             *expand(SEARCHES, engine_set="rows", noise=0.0, effort=1.0),
             *expand(

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from askfit.engine.proposer import WEIGHTS, Proposer
+from askfit.engine.proposer import WEIGHTS
+from askfit.engine_study.shipping import checksum_of
 from askfit.metrics.summary import COLUMNS
 from support.configs import ROOT
 from support.project import Project
@@ -27,11 +28,14 @@ def study(tmp_path_factory):
 
 def test_the_summary_names_its_weights_and_has_every_case(study):
     summary = study.table("engine_summary.csv")
-    name = Proposer.load(study.results / "models/engine/proposer.safetensors").name
+    name = checksum_of(study.results / "models/engine/proposer.safetensors")
     assert list(summary.columns) == COLUMNS and not summary.duplicated(COLUMNS[:10]).any()
     assert set(summary.query("arm == 'engine'")["regressor"]) == {f"proposer-{name}"}
     sizes = {"rows": {4}, "contest": {2}, "discover": {2}, "measured": {1}}
-    assert summary.groupby("test_set")["n"].agg(set).to_dict() == sizes
+    assert (
+        summary.query("subset in ['all', 'squares']").groupby("test_set")["n"].agg(set).to_dict()
+        == sizes
+    )
     rivals = summary.query("test_set == 'contest'")["versus"].dropna()
     assert set(rivals) == {"no_network", "operon", "operon_accurate"}
     assert summary.query("metric == 'power'")["value"].tolist() == [2]

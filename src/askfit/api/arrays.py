@@ -12,15 +12,17 @@ MOST_ROWS = 1_000_000
 def column(values: ArrayLike, name: str, gaps: bool = False) -> np.ndarray:
     """(rows,) from that shape or from (rows, 1). With `gaps`, values need not be finite."""
     try:
-        if np.iscomplexobj(values):
-            raise ValueError("complex data is not supported")
-        array = np.asarray(values, np.float64)
+        if (dtype := np.asarray(values).dtype).kind in "cmM":
+            raise ValueError(f"convert {dtype} to the unit that you mean")
+        array = np.ma.filled(np.ma.asarray(values).astype(np.float64), np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} should hold real numbers: {error}.") from None
     if array.ndim not in (1, 2) or array.shape[1:] not in ((), (1,)):
         raise InputError(f"{name} should be one column, but its shape is {array.shape}.")
     if not gaps and not np.isfinite(array).all():
-        raise InputError(f"{name} has NaN or infinity, first in row {np.isfinite(array).argmin()}.")
+        raise InputError(
+            f"{name} has a gap or infinity, first in row {np.isfinite(array).argmin()}."
+        )
     return array.reshape(-1)
 
 

@@ -39,7 +39,7 @@ def discover(
     budget: int,
     *,
     strategy: str = "committee",
-    random_state: int = 0,
+    random_state: int | None = 0,
 ) -> SymbolicRegressor:
     """Measure `f` at `budget` points within `bounds`, each chosen in view of the answers so far.
 
@@ -47,5 +47,7 @@ def discover(
     holds the measurements as `x_` and `y_`.
     """
     check_count(budget, "The budget", least=2)
-    points = inquire(f, Adviser(as_span(bounds), strategy, seed=random_state), budget)
+    points = inquire(f, Adviser(as_span(bounds), strategy, seed=random_state or 0), budget)
+    if len(points) < 2:
+        raise InputError(f"f gave a finite answer at only {len(points)} of {budget} points.")
     return SymbolicRegressor(random_state=random_state).fit(points.x, points.y)

@@ -13,8 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 from askfit.api.arrays import as_points, column
 from askfit.api.report import as_record
 from askfit.engine.fitting import fit_points
+from askfit.engine.latex import as_latex
 from askfit.engine.own_formula import read_own_formula
-from askfit.engine.typeset import as_latex, as_sympy
+from askfit.engine.symbolic import as_sympy
 
 
 class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -51,7 +52,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.formula_, self.constants_ = record["formula"], record["constants"]
         self.rss_, self.candidates_ = record["rss"], record["candidates"]
         self.notes_, self.x_, self.y_, self.n_features_in_ = record["notes"], points.x, points.y, 1
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names:
             self.feature_names_in_ = np.array(names, object)
         return self
@@ -68,7 +69,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def latex(self) -> str:
         check_is_fitted(self)
-        return as_latex(self._chosen, self._x_name)
+        return as_latex(self._chosen.tree, self._x_name)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -83,13 +83,13 @@ def suggest(
     sigma: ArrayLike | None = None,
     strategy: str = "committee",
     model: str | Path | None = None,
-    random_state: int = 0,
+    random_state: int | None = 0,
 ) -> np.ndarray:
     """The next `n` x to measure within `bounds`, as (n,), the most useful first.
 
     x and y may be empty. `strategy` is "committee" or "quosr", and `model` is another checkpoint
     of its network.
     """
-    adviser = Adviser(as_span(bounds), strategy, Path(model) if model else None, random_state)
+    adviser = Adviser(as_span(bounds), strategy, Path(model) if model else None, random_state or 0)
     advice = adviser.advise(as_points(x, y, sigma), n)
     return np.array([suggestion.x for suggestion in advice.suggestions])

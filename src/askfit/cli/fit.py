@@ -8,9 +8,9 @@ from askfit.cli.request import PLOT_DPI, Request, aligned, shown
 from askfit.engine.discovery import Findings
 from askfit.engine.fitting import fit_points
 from askfit.engine.formula import Constant
+from askfit.engine.latex import as_latex, latex_name
 from askfit.engine.own_formula import read_own_formula
 from askfit.engine.points import Points
-from askfit.engine.typeset import as_latex, latex_name
 from askfit.errors import AskfitError
 
 
@@ -20,7 +20,7 @@ def run_fit(request: Request, formula: str | None, start: list[str], effort: flo
     points = Points.of(table.x, table.y, table.sigma)
     x_name, y_name = shown(table.x_name), shown(table.y_name)
     findings = fit_points(points, own, starts, effort, request.model, request.seed, x_name)
-    latex = f"{latex_name(table.y_name)} = {as_latex(findings.chosen, table.x_name)}"
+    latex = f"{latex_name(table.y_name)} = {as_latex(findings.chosen.tree, table.x_name)}"
     record = as_record(findings) | {"latex": latex, "points": len(points)}
     record |= {"x_name": table.x_name, "y_name": table.y_name}
     record["notes"] = [*table.notes, *findings.notes]

@@ -81,9 +81,12 @@ def fit(
     # An option takes one value, so in `--start a=1 b=2` the second arrives as an extra argument.
     if context.args and not start:
         context.fail(f"Got an unexpected extra argument ({context.args[0]})")
+    extras = context.args
+    if extras and "=" in file.name and not file.exists():  # FILE came after them
+        file, extras = Path(extras[-1]), [str(file), *extras[:-1]]
     with _plain_errors():
         request = Request(file, x, y, sigma, plot, json, model, seed)
-        run_fit(request, formula, [*(start or []), *context.args], effort)
+        run_fit(request, formula, [*(start or []), *extras], effort)
 
 
 @app.command()

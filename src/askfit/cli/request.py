@@ -1,6 +1,7 @@
 """What `fit` and `suggest` share: a table in, and text or JSON out."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -41,9 +42,9 @@ class Request:
 
 
 def shown(name: str) -> str:
-    """A column's name as it stands in a formula."""
+    """A column's name as it stands in a formula, where c1 would be a constant."""
     plain = "".join(letter if letter.isprintable() else " " for letter in name)
-    return plain if plain.isidentifier() else f"[{plain}]"
+    return plain if plain.isidentifier() and not re.fullmatch(r"c\d+", plain) else f"[{plain}]"
 
 
 def aligned(rows: list[list[str]]) -> list[str]:

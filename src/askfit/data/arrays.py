@@ -21,7 +21,7 @@ def save_arrays(
     **fields: Any,
 ) -> None:
     stored = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    header = make_header(kind, settings, checksum=checksum(stored), **fields)
+    header = make_header(kind, settings, checksum=_checksum(stored), **fields)
     with atomic(path) as partial:
         try:
             save_file(stored, partial, header)
@@ -42,7 +42,7 @@ def load_arrays(
         raise AskfitError(f"{damaged} ({error})") from None
     except OSError as error:
         raise AskfitError(f"Cannot read {path}: {error}") from None
-    if header["checksum"] != checksum(arrays):
+    if header["checksum"] != _checksum(arrays):
         raise AskfitError(f"{damaged} (Its checksum is wrong.)")
     for field, value in expected.items():
         if header.get(field) != value:
@@ -50,7 +50,7 @@ def load_arrays(
     return arrays, header
 
 
-def checksum(arrays: Mapping[str, np.ndarray]) -> int:
+def _checksum(arrays: Mapping[str, np.ndarray]) -> int:
     total = 0
     for name in sorted(arrays):
         total = zlib.crc32(arrays[name].ravel().data, total)

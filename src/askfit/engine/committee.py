@@ -70,7 +70,8 @@ def fill_space(span: Span, taken: np.ndarray, count: int) -> Advice:
     reason = "there are too few points to compare formulas, so this covers the range"
     if not len(taken):
         return Advice([Suggestion(x, reason) for x in span.nodes(count).tolist()])
-    nodes, chosen = span.nodes(max(NODES, 4 * count + 1)), []
+    nodes = span.nodes(max(NODES, 4 * count + 1))
+    chosen: list[float] = []
     for _ in range(count):
         chosen.append(float(nodes[span.gaps(nodes, np.append(taken, chosen)).argmax()]))
     return Advice([Suggestion(x, reason) for x in chosen])
@@ -101,27 +102,25 @@ def ask_committee(
         sharpening = weights @ np.array([belief.gain() for belief in beliefs])
         gaps = span.gaps(nodes, np.append(taken, [s.x for s in suggestions]))
         best = int(((disagreement + sharpening + 1e-9) * _room(gaps)).argmax())
-        if disagreement[best] > sharpening[best]:
-            reason = f"formulas that fit disagree here{_spread(curves[:, best], weights)}"
-        else:
-            reason = "the formulas that fit nearly agree, and a point here sharpens their constants"
+        reason = _reason(curves[:, best], weights, beliefs[0].noise)
         suggestions.append(Suggestion(float(nodes[best]), reason))
         for belief in beliefs:
             belief.expect(best)
     return Advice(suggestions, nodes, curves[weights > 0.02 * weights[0]])
 
 
-def _spread(predicted: np.ndarray, weights: np.ndarray) -> str:
+def _reason(predicted: np.ndarray, weights: np.ndarray, noise: float) -> str:
     known = np.isfinite(predicted)
     if not known.any():
-        return ""
-    low, high = np.quantile(
-        predicted[known], [0.1, 0.9], weights=weights[known] + 1e-300, method="inverted_cdf"
-    )
-    if low == high:
-        return ", though one is much likelier than the rest"
-    digits = min(3 + int(math.log10(max(abs(high) / (high - low), 1))), 15)
-    return f": most give {low:.{digits}g} to {high:.{digits}g}"
+        return "the formulas that fit so far have no value here"
+    shares = weights[known] + 1e-300
+    low, high = np.quantile(predicted[known], [0.1, 0.9], weights=shares, method="inverted_cdf")
+    if high - low <= 2 * noise + 1e-9 * abs(high):
+        return (
+            "the likeliest formulas agree here, so a point tests them and sharpens their constants"
+        )
+    digits = 3 + int(math.log10(max(abs(high) / (high - low), 1)))
+    return f"the likeliest formulas disagree here, from {low:.{digits}g} to {high:.{digits}g}"
 
 
 def _room(gaps: np.ndarray) -> np.ndarray:

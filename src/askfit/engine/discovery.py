@@ -1,7 +1,7 @@
 """From a table to ranked candidates, and from those to a few finished formulas."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -10,12 +10,12 @@ from askfit.engine.estimate import Estimate
 from askfit.engine.formula import Formula
 from askfit.engine.frame import Candidate, Frame, origins
 from askfit.engine.points import Points
-from askfit.engine.proportional import error_share, has_proportional_errors
+from askfit.engine.proportional import has_proportional_errors, with_proportional_sigmas
 from askfit.engine.proposer import Proposer
 from askfit.engine.search import THRIFT, Search
 from askfit.engine.units import in_user_units
-from askfit.errors import AskfitError
-from askfit.expr.tree import shared
+from askfit.errors import InputError
+from askfit.expr.tree import X, apply, shared
 
 BUDGET = 0.9e9  # at effort 1 and 30 points, in the units of `Separable.cost`
 # The search sees the first of these many points. Its best go on to each larger number in turn.
@@ -27,6 +27,7 @@ MOST_ROWS, MOST_RIVALS, LONGER_ROWS = 7, 3, 2
 
 @dataclass(frozen=True)
 class Findings:
+    points: Points = field(compare=False)  # with the sigmas that were used
     chosen: Formula
     candidates: tuple[Formula, ...]  # from simple to accurate; holds `chosen`
     rivals: tuple[Formula, ...] = ()  # as good as `chosen`, but different functions
@@ -83,20 +84,19 @@ def choose(ranked: list[Candidate], points: Points) -> tuple[Candidate, Formula]
     for candidate in ranked:
         if formula := finish(candidate, points, candidate.nats):
             return candidate, formula
-    raise AskfitError("No formula can be computed in these units. Rescale x or y toward 1.")
+    raise InputError("No formula can be computed in these units. Rescale x or y toward 1.")
 
 
 def discover_formulas(
     points: Points, proposer: Proposer, effort: float, seed: int, network: bool = True
 ) -> Findings:
-    if points.distinct == 1:
-        mean = Formula.tidily(Estimate.polished(shared(0), np.ones(1), points), 0.0)
-        return Findings(mean, (mean,))
+    if points.distinct == 1 or len(points) == 2:
+        return _without_search(points)
     ranked, share = rank_forms(points, proposer, effort, seed, network), None
     if has_proportional_errors(points, ranked):
         ranked = rank_forms(points.proportional(), proposer, effort / 2, seed, network)
-        share = error_share(ranked[0])
-        points = points.proportional(share)
+        best, first = choose(ranked, points.proportional())
+        points, share = with_proportional_sigmas(points, first(points.x), best.free)
     best, chosen = choose(ranked, points)
     rows = [chosen]
     for candidate in _table_rows(ranked, best):
@@ -108,7 +108,15 @@ def discover_formulas(
             table = [earlier for earlier in table if _misfit(earlier) > _misfit(row)]
         if row is chosen or not table or _misfit(row) < _misfit(table[-1]):
             table.append(row)
-    return Findings(chosen, tuple(table), _rivals(ranked, best, chosen, points), share)
+    return Findings(points, chosen, tuple(table), _rivals(ranked, best, chosen, points), share)
+
+
+def _without_search(points: Points) -> Findings:
+    """The mean at a single x, or the line through two points."""
+    sloped = points.distinct == 2 and points.y[0] != points.y[1]
+    template = apply("add", apply("mul", shared(1), X), shared(0)) if sloped else shared(0)
+    formula = Formula.tidily(Estimate.polished(template, np.ones(1 + sloped), points), 0.0)
+    return Findings(points, formula, (formula,))
 
 
 def _misfit(formula: Formula) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Real
 from pathlib import Path
 
 import numpy as np
@@ -27,17 +28,15 @@ def fit_points(
     seed: int = 0,
     x_name: str = "x",
 ) -> Findings:
-    if not 0 < effort <= MOST_EFFORT:
+    if not isinstance(effort, Real) or not 0 < float(effort) <= MOST_EFFORT:
         raise InputError(f"The effort should be above 0, and at most {MOST_EFFORT}.")
     if len(points) < 2:
         raise InputError(f"A fit needs at least 2 points, not {len(points)}.")
     if formula:
-        findings = fit_own_formula(formula, points, start or {}, effort, seed)
+        findings = fit_own_formula(formula, points, {} if start is None else start, effort, seed)
     elif start:
         raise InputError("Starting values need a formula of your own.")
     else:
         findings = discover_formulas(points, load_proposer(model), effort, seed)
-    if findings.error_share:
-        points = points.proportional(findings.error_share)
-    notes = *findings.notes, *cautions(findings, points, x_name, searched=not formula)
+    notes = *findings.notes, *cautions(findings, x_name, searched=not formula)
     return replace(findings, notes=notes)

@@ -16,7 +16,7 @@ from askfit.expr.tree import Node, X, apply, number, shared, with_leaves
 
 CHUNK = 20_000  # points evaluated at once
 ONE, MINUS_ONE = number(1), number(-1)
-LARGE_EXPONENT = 30
+LARGE_EXPONENT = 500
 
 
 class Constant(NamedTuple):
@@ -129,9 +129,23 @@ def _without_minus(node: Node) -> Node | None:
 
 
 def with_exact_exponents(node: Node) -> Node:
-    if node.op == "exp" and abs(values_at(node.args[0], np.zeros(1))[0]) > LARGE_EXPONENT:
+    if node.op == "exp" and abs(_loose_number(node.args[0])) > LARGE_EXPONENT:
         return with_leaves(node, _as_fraction)
     return node._replace(args=tuple(map(with_exact_exponents, node.args)))
+
+
+def _loose_number(node: Node) -> float:
+    """The term with no x that SymPy gets by multiplying numbers into brackets."""
+    if not node.has_variable:
+        return float(values_at(node, np.zeros(1))[0])
+    fixed = [not arg.has_variable for arg in node.args]
+    if (
+        node.op in ("add", "sub", "neg")
+        or (node.op == "mul" and any(fixed))
+        or (node.op == "div" and fixed[1])
+    ):
+        return _loose_number(apply(node.op, *(number(_loose_number(arg)) for arg in node.args)))
+    return 0.0
 
 
 def _as_fraction(leaf: Node) -> Node:

@@ -52,7 +52,7 @@ def richer(form: Form) -> Iterator[Form]:
 
 
 def rounded_logs(form: Form) -> Form:
-    """With log(u**2 + width**2) for each log|u|, as when an instrument blunts a singularity."""
+    """With log(u**2 + width**2) for each log|u|, which covers SymbolicGPT's rounded log."""
     return tuple(
         term._replace(
             factors=tuple(

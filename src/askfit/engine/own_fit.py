@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from numbers import Real
 
 import numpy as np
 
@@ -51,15 +52,17 @@ def fit_own_formula(
     if "e" in names:
         notes.append("e was fitted, like any other name. For Euler's number, write exp(...).")
     fitted = Formula.as_written(best, names)
-    return Findings(fitted, (fitted,), notes=tuple(notes))
+    return Findings(points, fitted, (fitted,), notes=tuple(notes))
 
 
 def _check(names: tuple[str, ...], points: Points, start: Mapping[str, float]) -> None:
+    if not isinstance(start, Mapping):
+        raise InputError('The start should name its constants, as in {"a": 1.5}.')
     for name, value in start.items():
         if name not in names:
             known = ", ".join(names) or "none"
             raise InputError(f"The formula has no constant {name}. Its constants: {known}.")
-        if not math.isfinite(value):
+        if not isinstance(value, Real) or not math.isfinite(value):
             raise InputError(f"The start of {name} should be a finite number.")
     if len(names) > len(points):
         raise InputError(

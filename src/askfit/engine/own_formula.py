@@ -52,6 +52,7 @@ def read_own_formula(text: str, x_name: str = "x") -> OwnFormula:
 def _right_side(text: str, x_name: str) -> str:
     if not x_name.isidentifier() and re.search(r"[^\d\s.+-]", x_name):
         text = re.sub(rf"(?<!\w)(\[{re.escape(x_name)}\]|{re.escape(x_name)})(?!\w)", "x", text)
+    text = re.sub(r"\b(np|numpy|math)\.", "", text)
     left, equals, right = text.partition("=")
     if equals and (not re.fullmatch(r"\s*(\[.*\]|[^-+*/^()]*(\([^-+*]*\))?)\s*", left)):
         raise InputError("Only a name may stand to the left of = in the formula.")

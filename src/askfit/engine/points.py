@@ -37,9 +37,9 @@ class Points:
             self.x[rows], self.y[rows], None if self.sigma is None else self.sigma[rows]
         )
 
-    def proportional(self, share: float = ROUNDING) -> Self:
-        """With sigmas of this share of y. By default they are too small to limit any fit."""
-        return type(self)(self.x, self.y, share * np.abs(self.y))
+    def proportional(self) -> Self:
+        """With sigmas in proportion to y, and too small to limit any fit."""
+        return type(self)(self.x, self.y, ROUNDING * np.abs(self.y))
 
     @cached_property
     def distinct(self) -> int:
@@ -65,7 +65,7 @@ class Points:
     def floor(self) -> float:
         """The variance of weighted residuals below which a fit counts as perfect."""
         level = float(np.mean((self.y * self.weights) ** 2))
-        return ROUNDING**2 * level + (100 * ROUNDING * self.y_unit) ** 2 * self.weights.min() ** 2
+        return ROUNDING**2 * (level + (100 * self.y_unit * self.weights.min()) ** 2)
 
     def variance(self, error: float, constants: int) -> float:
         """Of the weighted residuals. A fit earns nothing by lying closer than the sigmas."""

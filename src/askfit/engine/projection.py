@@ -72,7 +72,7 @@ def fit_separable(
     if len(free) == 0:
         return best, least, spent
     for _ in range(min(descents, len(tried))):
-        row = errors.argmin()
+        row = int(errors.argmin())
         if errors[row] == np.inf or least <= good_enough:
             break
         errors[row] = np.inf

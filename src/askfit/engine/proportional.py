@@ -33,6 +33,9 @@ def has_proportional_errors(points: Points, ranked: list[Candidate]) -> bool:
     return search.best.nats - np.log(frame.points.weights).sum() + EVIDENCE_NATS < best.nats
 
 
-def error_share(best: Candidate) -> float:
-    """`best` is from a search of `Points.proportional()`."""
-    return ROUNDING * math.sqrt(best.frame.points.variance(best.error, best.free))
+def with_proportional_sigmas(points: Points, fitted: np.ndarray, free: int) -> tuple[Points, float]:
+    """The sigmas are a share of the fitted y. By the measured y, low readings would weigh more."""
+    sizes = np.maximum(np.abs(fitted), np.abs(points.y) / 4)
+    variance = np.sum(((points.y - fitted) / sizes) ** 2) / max(len(points) - free, 1)
+    share = max(math.sqrt(variance), ROUNDING)
+    return Points(points.x, points.y, share * sizes), share

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from askfit.data.arrays import checksum, load_arrays, save_arrays
+from askfit.data.arrays import load_arrays, save_arrays
 from askfit.engine.features import table_features
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
@@ -25,7 +25,6 @@ class Proposer:
     counts: np.ndarray  # (forms,) how often the generators drew each
     embeddings: np.ndarray  # (forms, size)
     layers: Mapping[str, np.ndarray]  # the encoder's weights
-    name: str = ""  # a checksum of all this, once saved
 
     @cached_property
     def log_shares(self) -> np.ndarray:
@@ -60,11 +59,10 @@ class Proposer:
     @classmethod
     def load(cls, path: Path) -> Self:
         arrays, _ = load_arrays(path, "checkpoint", network="proposer")
-        name = f"{checksum(arrays):08x}"
         keys = zlib.decompress(arrays.pop("keys").tobytes()).decode().split("\n")
         counts = arrays.pop("counts")
         layers = {name: array.astype(np.float32) for name, array in arrays.items()}
-        return cls(keys, counts, layers.pop("embeddings"), layers, name)
+        return cls(keys, counts, layers.pop("embeddings"), layers)
 
 
 def load_proposer(path: Path | None = None) -> Proposer:

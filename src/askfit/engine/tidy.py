@@ -14,6 +14,7 @@ AGREEMENT = 3  # standard errors between a constant and the tidy number that rep
 # The most that a standard error may be, as a share of the gap between tidy numbers of that kind.
 # Laws mostly have simple exponents, but a measured 9.8 must not become 10 by chance.
 EXPONENT_SHARPNESS, SHARPNESS = 0.12, 1e-4
+NEARLY_EXACT = 1e-3  # with more scatter than this share of y's spread, only exponents are tidied
 ROUNDING_COST = 0.01  # of chi-squared, for dropping the digits that mean nothing
 
 
@@ -22,7 +23,10 @@ def tidied(estimate: Estimate) -> tuple[Estimate, dict[int, Node]]:
     exponents = {node.args[1] for node in estimate.template.walk() if node.op == "pow"}
     fixed: dict[int, Node] = {}
     for index in sorted(estimate.used, key=lambda index: shared(index) not in exponents):
-        variance = _variance(estimate)
+        variance = _variance(estimate) if estimate.points.sigma is None else 1.0
+        scatter = math.sqrt(variance) / estimate.points.weights.min() / estimate.points.y_unit
+        if scatter > NEARLY_EXACT and shared(index) not in exponents:
+            continue
         error = estimate.unit_errors[index] * math.sqrt(variance)
         sharpness = EXPONENT_SHARPNESS if shared(index) in exponents else SHARPNESS
         for tidy, gap in _tidy_numbers(float(estimate.values[index]), shared(index) in exponents):

@@ -41,7 +41,9 @@ class _Rewriter:
         self.x = apply("sub", X, number(origin)) if origin else X
         self.measured = np.linspace(x[0], x[-1], 101)[:, None]
         low, high = x[0] - REACH * np.ptp(x), x[-1] + REACH * np.ptp(x)
-        around = np.linspace(max(low, 0) if x[0] >= 0 else low, high, 701)
+        around = np.linspace(
+            max(low, 0) if x[0] >= 0 else low, min(high, 0) if x[-1] <= 0 else high, 701
+        )
         self.around = np.concatenate([around[:, None], self.measured])
 
     def rescaled(self, form: Form) -> Form:

@@ -12,9 +12,11 @@ from askfit.data.corpus import Corpus
 from askfit.data.experiment import Instrument, fixed_design, run_experiment
 from askfit.engine.committee import Span
 from askfit.engine.discovery import discover_formulas
+from askfit.engine.forms import key
 from askfit.engine.formula import Formula
 from askfit.engine.points import Points
 from askfit.engine.proposer import Proposer
+from askfit.engine_study.corpus import skeleton_form
 from askfit.engine_study.scoring import score_predictions
 from askfit.metrics import errors
 from askfit.progress import Progress
@@ -40,7 +42,15 @@ def evaluate_engine(
         seconds.append(time.process_time() - started)
         progress.update(len(seconds))
     arm = "engine" if network else "no_network"
-    return _scored(cases, formulas).assign(arm=arm, protocol=f"effort_{effort:g}", seconds=seconds)
+    table = _scored(cases, formulas).assign(arm=arm, protocol=f"effort_{effort:g}", seconds=seconds)
+    return table.assign(seen=[_is_listed(skeleton, proposer) for skeleton in cases.target])
+
+
+def _is_listed(skeleton: str, proposer: Proposer) -> bool:
+    try:
+        return key(skeleton_form(skeleton)) in proposer.places
+    except ValueError:  # a test file may use what no form has
+        return False
 
 
 def evaluate_design(
@@ -57,7 +67,11 @@ def evaluate_design(
         draws = noise * random_stream(seed, "noise").standard_normal((budget, len(cases))).T
         strategy, span = STRATEGY_OF[arm], Span(-x_limit, x_limit)
         tables = (
-            _ask(cases[[case]], draws[case], Adviser(span, strategy, weights[strategy], case))
+            _ask(
+                cases[case : case + 1],
+                draws[case],
+                Adviser(span, strategy, weights[strategy], case),
+            )
             for case in range(len(cases))
         )
     else:

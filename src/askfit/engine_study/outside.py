@@ -74,12 +74,13 @@ def _nist_problems(folder: Path, proposer: Proposer, seed: int) -> Iterator[Row]
                 row["stderr_matches"] = _agree(ours, problem["certified_sd"], STDERR_DIGITS)
             yield row
         findings = discover_formulas(points, proposer, 1.0, 0)
-        small = [f.rss for f in findings.candidates if len(f.constants) <= size]
+        small = [f for f in findings.candidates if _size(f) <= size]
+        listed = min(small or findings.candidates[:1], key=lambda formula: formula.rss)
         polynomial = np.polynomial.Chebyshev.fit(points.x, points.y, size - 1)
         chosen = findings.chosen
         answers = [
-            ("engine", "chosen", chosen.rss, len(chosen.constants), chosen.text()),
-            ("engine", "listed", min(small, default=np.inf), size, ""),
+            ("engine", "chosen", chosen.rss, _size(chosen), chosen.text()),
+            ("engine", "listed", listed.rss, _size(listed), listed.text()),
             ("polynomial", None, np.sum((polynomial(points.x) - points.y) ** 2), size, ""),
         ]
         for arm, choice, rss, constants, text in answers:
@@ -92,6 +93,13 @@ def _nist_problems(folder: Path, proposer: Proposer, seed: int) -> Iterator[Row]
                 "extra_constants": constants - size,
                 "close_and_small": rss <= 2 * certified and constants <= size,
             }
+
+
+def _size(formula: Formula) -> int:
+    """Tidied constants count, and so does an origin for x."""
+    nodes = formula.template.walk()
+    origins = {n for n in nodes if n.op == "sub" and n.args[0] == X and n.args[1].op == "num"}
+    return len(formula.constants) + len(origins)
 
 
 def _agree(ours: Any, certified: Any, digits: int) -> bool:

@@ -1,12 +1,17 @@
-"""Writing trained weights into the package."""
+"""Naming trained weights, and writing them into the package."""
 
 from collections.abc import Mapping
 from pathlib import Path
 
+from askfit.data.arrays import load_arrays
 from askfit.errors import AskfitError
 from askfit.files import atomic
 
 MOST_BYTES = 10_000_000
+
+
+def checksum_of(path: Path) -> str:
+    return f"{load_arrays(path, 'checkpoint')[1]['checksum']:08x}"
 
 
 def export_weights(files: Mapping[Path, Path]) -> None:

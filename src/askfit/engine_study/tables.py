@@ -16,15 +16,17 @@ COMPARISONS += [(arm, "uniform") for arm in ["chebyshev", "committee", "query"]]
 COMPARISONS += [("committee", "chebyshev"), ("query", "chebyshev"), ("committee", "query")]
 
 
-def summarise_engine(cases: pd.DataFrame, weights: str) -> pd.DataFrame:
-    """`weights` names the proposer, in the column `regressor` of every row that used it."""
+def summarise_engine(cases: pd.DataFrame, proposer: str, policy: str) -> pd.DataFrame:
+    """The column `regressor` gets the checksums of the weights that a row used."""
     is_outside = cases["test_set"].isin(OUTSIDE)
     parts = [_searches(cases[~is_outside])]
     for _, problems in cases[is_outside].groupby("test_set"):
         parts += [_pooled(problems), _by_problem(problems)]
     summary = pd.concat(parts, ignore_index=True).reindex(columns=COLUMNS)
     uses_weights = ~summary["arm"].isin([*PEERS, "polynomial", "own_formula"])
-    return summary.assign(regressor=pd.Series(weights, summary.index).where(uses_weights))
+    uses_policy = (summary["arm"] == "query") | (summary["versus"] == "query")
+    names = uses_policy.map({False: "", True: f"+policy-{policy}"})
+    return summary.assign(regressor=(f"proposer-{proposer}" + names).where(uses_weights))
 
 
 def _searches(cases: pd.DataFrame) -> pd.DataFrame:
@@ -32,7 +34,10 @@ def _searches(cases: pd.DataFrame) -> pd.DataFrame:
     arm = cases["arm"].mask(cases["protocol"] == "accurate", cases["arm"] + "_accurate")
     points = cases.groupby("test_set")["points"].transform("max")
     cases = cases.assign(arm=arm, protocol=cases["protocol"].mask(arm.isin(PEERS)), points=points)
-    cases = cases.assign(subset="all")
+    # Only the engine's rows say whether the library holds a case's true form.
+    seen = cases.groupby(["test_set", "case"])["seen"].transform("first")
+    by_form = cases.assign(subset=seen.map({True: "seen", False: "unseen"})).dropna(subset="subset")
+    cases = pd.concat([cases.assign(subset="all"), by_form], ignore_index=True)
     return summarise(cases, _means(cases, SEARCH_METRICS), COMPARISONS, ["protocol"])
 
 

@@ -60,7 +60,9 @@ def _measure(functions: Functions, ends: np.ndarray, rng: np.random.Generator) -
     points = round(FEWEST_POINTS * (MOST_POINTS / FEWEST_POINTS) ** (rng.random() ** 0.6))
     x = ends[:, :1] + np.diff(ends) * _spacings(rows, points, rng)
     y = functions(x[..., None])
-    level = np.exp(rng.uniform(*np.log(NOISE), (rows, 1))) * (rng.random((rows, 1)) > CLEAN_SHARE)
+    level = np.exp(rng.uniform(np.log(NOISE[0]), np.log(NOISE[1]), (rows, 1))) * (
+        rng.random((rows, 1)) > CLEAN_SHARE
+    )
     known = np.isfinite(y)
     spread = np.where(known, y, 0).std(axis=1, keepdims=True)
     y = y + level * spread * rng.standard_normal(y.shape)

@@ -10,7 +10,7 @@ from askfit.figures.style import in_order, look, shared_legend, styled
 
 @styled
 def plot_accuracy_against_time(summary: pd.DataFrame) -> Figure:
-    rows = where(summary, test_set="contest", versus=None)
+    rows = where(summary, test_set="contest", subset="all", versus=None)
     levels = sorted(set(rows["noise"]))
     figure = Figure((1 + 2.9 * len(levels), 3.7))
     panels = figure.subplots(1, len(levels), sharex=True, sharey=True, squeeze=False)[0]

@@ -54,6 +54,10 @@ def test_the_users_own_formula(table, start):
     assert {c["name"]: c["value"] for c in constants} == pytest.approx({"a": 40, "k": 0.3}, 0.01)
 
 
+def test_the_file_may_come_after_the_starts(table):
+    assert "+/-" in run("fit", "--formula", "a*x+b", "--start", "a=1", "b=2", table).stdout
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
@@ -62,6 +66,7 @@ def test_the_users_own_formula(table, start):
         ("--formula a*x --start a=one", "NAME=VALUE"),
         ("--x pressure", "T (K)"),
         ("--plot out.docx", ".png"),
+        ("--formula a*x --plot {table}/fit.png", "Cannot write"),
         ("--effort nan", "effort"),
         ("--model {table}", "not an askfit checkpoint"),
         ("--model nowhere", "Cannot read nowhere"),

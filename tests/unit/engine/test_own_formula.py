@@ -3,6 +3,7 @@ import pytest
 from scipy.optimize import curve_fit
 
 from askfit.engine.fitting import fit_points
+from askfit.engine.latex import as_latex
 from askfit.engine.own_fit import unit_powers
 from askfit.engine.own_formula import read_own_formula
 from askfit.engine.points import Points
@@ -98,6 +99,26 @@ def test_constants_that_make_up_for_each_other_get_no_error():
 def test_a_formula_that_cannot_be_fitted_says_why(text, start, words):
     with pytest.raises(InputError, match=words):
         fit(text, measured(np.sqrt, 1, 2), **start)
+
+
+def test_a_wrong_formula_is_caught_on_ten_points():
+    assert "pattern" in fit("a*x + b", measured(np.square, 1, 10, count=10)).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "latex"),
+    [
+        ("2*np.exp(-x/3) - 1e-7*x + 5", r"2 \, e^{-\frac{x}{3}} - 1 \times 10^{-7} \, x + 5"),
+        (
+            "(x - 2000)**2/(1 - (x + 1))",
+            r"\frac{\left(x - 2000\right)^{2}}{1 - \left(x + 1\right)}",
+        ),
+        ("x*3*log(abs(x))**2", r"x \cdot 3 \, \left(\ln\left|x\right|\right)^{2}"),
+        ("exp(x)**(3/2)*sqrt(pi)", r"\left(e^{x}\right)^{\frac{3}{2}} \, \sqrt{\pi}"),
+    ],
+)
+def test_latex_keeps_the_formulas_order_and_brackets(text, latex):
+    assert as_latex(read_own_formula(text).template, "x") == latex
 
 
 def test_units_are_inferred():

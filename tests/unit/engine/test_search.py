@@ -89,6 +89,7 @@ def test_sigmas_let_a_wild_point_count_for_nothing():
         (measured(lambda x: x, 0, 1, count=60, noise=1e3), "Nothing fits"),
         (measured(lambda x: x**1.2, 1, 2, count=6, noise=0.05), "rivals fit equally well"),
         (measured(lambda x: x**2 + 1, 1, 3, count=3), "only 3 points"),
+        (measured(lambda x: x + 30 * (x == 11), 0, 24, count=25, noise=0.01), "x = 11 lies far"),
         (Points.of(np.ones(4), np.arange(4.0)), "same x"),
     ],
 )
@@ -96,8 +97,33 @@ def test_cautions_are_spoken(points, words):
     assert words in " ".join(fit_points(points, effort=0.3).notes)
 
 
-def test_a_good_fit_and_a_removable_singularity_get_no_caution():
-    assert fit_points(measured(lambda x: np.sin(3 * x) / x, -4, 4)).notes == ()
+@pytest.mark.parametrize(("law", "low"), [(lambda x: np.sin(3 * x) / x, -4), (np.cbrt, 0)])
+def test_a_removable_singularity_or_a_root_is_no_pole(law, low):
+    assert fit_points(measured(law, low, 4)).notes == ()
+
+
+def test_a_round_offset_is_not_tidied_at_the_cost_of_the_slope():
+    points = measured(lambda x: 1e6 + 0.1 + 0.5 * x, 1, 12, count=12, noise=0.1)
+    slope, level = fit_points(points, effort=0.1).chosen.constants
+    assert not level.tidied
+    assert slope.value == pytest.approx(np.polyfit(points.x, points.y, 1)[0], 1e-2)
+
+
+def test_two_points_get_their_line():
+    assert fit_points(measured(lambda x: 2 * x + 3, 1, 2, count=2)).chosen.text() == "2*x + 3"
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_y_may_be_too_large_or_small_to_square(unit):
+    points = Points.of(np.arange(1.0, 9), unit * np.arange(1.0, 9) ** 2)
+    assert fit_points(points).chosen(np.array([10.0])) / unit == pytest.approx(100)
+
+
+def test_proportional_errors_do_not_bias_the_amplitude():
+    x, errors = np.linspace(0, 5, 3000), np.random.default_rng(0).normal(1, 0.1, 3000)
+    findings = fit_points(Points.of(x, 100 * np.exp(-0.8 * x) * errors), effort=0.05)
+    amplitude = findings.chosen.constants[0]
+    assert findings.error_share and abs(amplitude.value - 100) < 3 * amplitude.stderr
 
 
 @pytest.mark.parametrize("proportional", [True, False])
