@@ -71,10 +71,14 @@ def _best_of_each_size(ranked: list[Candidate]) -> list[Candidate]:
     return [best[size] for size in sorted(best)]
 
 
+@np.errstate(all="ignore")
 def finish(candidate: Candidate, points: Points, best_nats: float) -> Formula | None:
     """Refitted on all the points, in their own units. None if it has no value at some of them."""
-    estimate = Estimate.polished(*in_user_units(candidate, points.x), points)
-    if not math.isfinite(estimate.error):
+    try:
+        estimate = Estimate.polished(*in_user_units(candidate, points.x), points)
+    except (ArithmeticError, ValueError):  # a constant overflows, or vanishes, in these units
+        return None
+    if not np.isfinite([estimate.error, *estimate.values]).all():
         return None
     formula = Formula.tidily(estimate, candidate.nats - best_nats)
     return formula if np.isfinite(formula(points.x)).all() else None

@@ -15,7 +15,7 @@ from askfit.expr.program import evaluate
 from askfit.expr.tree import Node, X, apply, number, shared, with_leaves
 
 CHUNK = 20_000  # points evaluated at once
-ONE, MINUS_ONE = number(1), number(-1)
+ZERO, ONE, MINUS_ONE = number(0), number(1), number(-1)
 LARGE_EXPONENT = 500
 
 
@@ -48,8 +48,8 @@ class Formula:
         final, fixed = tidied(estimate)
         values, before, after = rounded(final), estimate.standard_errors(), final.standard_errors()
         numbers = dict(enumerate(map(number, values))) | fixed
-        # A weight of 1 vanishes from the formula.
-        listed = [index for index in estimate.used if numbers[index] not in (ONE, MINUS_ONE)]
+        # A weight of 1 or an offset of 0 vanishes from the formula.
+        listed = [index for index in estimate.used if numbers[index] not in (ZERO, ONE, MINUS_ONE)]
         constants = tuple(
             Constant(
                 f"c{place + 1}",
@@ -99,13 +99,15 @@ def values_at(tree: Node, x: np.ndarray) -> np.ndarray:
 
 
 def readable(node: Node) -> Node:
-    """Without factors of 1, and with a - b for a + -b."""
+    """Without factors of 1 or terms of 0, and with a - b for a + -b."""
     node = node._replace(args=tuple(map(readable, node.args)))
     match node:
         case Node("mul", (first, second)) if first in (ONE, MINUS_ONE):
             return second if first == ONE else apply("neg", second)
         case Node("mul", (first, Node("div", (top, bottom)))) if top == ONE:
             return apply("div", first, bottom)
+        case Node("add", (first, second)) if ZERO in (first, second):
+            return second if first == ZERO else first
         case Node("div" | "pow", (first, second)) if second == ONE:
             return first
         case Node("add" | "sub" as op, (first, second)) if positive := _without_minus(second):

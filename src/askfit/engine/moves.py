@@ -31,7 +31,7 @@ SWAPS = {
     "abs": ["pow"],
     "group": ["pow"],
     "gauss": ["cos"],
-    "logistic": ["tanh", "atan", "exp"],
+    "logistic": ["tanh", "atan"],
     "tanh": ["logistic", "atan", "sin"],
     "atan": ["tanh"],
     "rise": ["exp", "tanh"],
@@ -102,6 +102,8 @@ def _simpler_terms(term: Term) -> Iterator[Term]:
             yield change(factor._replace(power=factor.power - (1 if factor.power > 0 else -1)))
         if factor.kind == "pow" and factor.own is not None and abs(factor.own) < 9:
             yield change(Factor("group", factor.inner, round(factor.own)))
+        if factor.kind in ("gauss", "logistic"):  # far from its centre, either is an exponential
+            yield change(_unknown(Term((factor._replace(kind="exp"),))).factors[0])
         if factor.kind == "sin" and not factor.inner[-1].factors:
             yield change(Factor("cos", factor.inner[:-1], factor.power))
         for kind in SWAPS.get(factor.kind, []):

@@ -13,7 +13,9 @@ from askfit.engine.search import Search
 
 LEAST_SPAN, FEWEST_POINTS = 5, 6  # the largest y over the smallest; rows
 REFITTED = 60
-EVIDENCE_NATS = 5.0  # equal errors are what users expect, so they are the default by this much
+# Equal errors are the default by this much at the least span. Few instruments keep them over
+# decades, so the margin shrinks by the log of any wider span.
+EVIDENCE_NATS = 5.0
 
 
 def has_proportional_errors(points: Points, ranked: list[Candidate]) -> bool:
@@ -29,8 +31,9 @@ def has_proportional_errors(points: Points, ranked: list[Candidate]) -> bool:
     search.adopt(alike[:REFITTED] + sorted(alike, key=lambda c: c.nats + 10 * c.free)[:REFITTED])
     if search.best is None:
         return False
+    margin = max(EVIDENCE_NATS - math.log(sizes.max() / sizes.min() / LEAST_SPAN), 0)
     # Weighted residuals are in units of their sigmas, which must be paid for.
-    return search.best.nats - np.log(frame.points.weights).sum() + EVIDENCE_NATS < best.nats
+    return search.best.nats - np.log(frame.points.weights).sum() + margin < best.nats
 
 
 def with_proportional_sigmas(points: Points, fitted: np.ndarray, free: int) -> tuple[Points, float]:

@@ -11,6 +11,7 @@ from askfit.engine import moves
 from askfit.engine.forms import Form, key, normal, values
 from askfit.engine.frame import Candidate, Frame
 from askfit.engine.notation import read_form
+from askfit.engine.ratios import promising_ratios
 from askfit.engine.starts import Starts, strongest_frequencies
 from askfit.seeds import random_stream
 
@@ -51,6 +52,8 @@ class Search:
         queue = [(-float(log_chances[i]), 1, keys[i]) for i in likeliest]
         for text in ALWAYS:
             self._try_afresh(read_form(text))
+        for form in [] if self.perfect else promising_ratios(frame.points, frame.most_constants):
+            self._try_inherited(form)
         proposing, climbs, limit = 0.0, 0, budget
         while frame.spent < limit:
             if self.perfect:

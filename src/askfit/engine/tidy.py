@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import chain
 
 import numpy as np
 
@@ -21,6 +22,8 @@ ROUNDING_COST = 0.01  # of chi-squared, for dropping the digits that mean nothin
 def tidied(estimate: Estimate) -> tuple[Estimate, dict[int, Node]]:
     """Refitted with tidy numbers for some of its constants, and those numbers by index."""
     exponents = {node.args[1] for node in estimate.template.walk() if node.op == "pow"}
+    sums = [node for node in estimate.template.walk() if node.op == "add"]
+    offsets = {arg for node in sums for arg in node.args}
     fixed: dict[int, Node] = {}
     for index in sorted(estimate.used, key=lambda index: shared(index) not in exponents):
         variance = _variance(estimate) if estimate.points.sigma is None else 1.0
@@ -29,7 +32,9 @@ def tidied(estimate: Estimate) -> tuple[Estimate, dict[int, Node]]:
             continue
         error = estimate.unit_errors[index] * math.sqrt(variance)
         sharpness = EXPONENT_SHARPNESS if shared(index) in exponents else SHARPNESS
-        for tidy, gap in _tidy_numbers(float(estimate.values[index]), shared(index) in exponents):
+        zero = [(number(0), math.inf)] * (shared(index) in offsets)
+        others = _tidy_numbers(float(estimate.values[index]), shared(index) in exponents)
+        for tidy, gap in chain(zero, others):
             if error > sharpness * gap:
                 continue
             values = estimate.values.copy()

@@ -1,14 +1,17 @@
 import numpy as np
 import pytest
 
+from askfit.engine.discovery import finish, rank_forms
 from askfit.engine.fitting import fit_points
 from askfit.engine.points import Points
+from askfit.engine.proposer import load_proposer
 from support.tables import measured
 
 LAWS = {
     "root": (lambda x: 3 * np.sqrt(x + 2), 0, 9),
     "real exponent": (lambda x: 4e-19 * x**1.37, 1e10, 9e10),
     "ratio": (lambda x: (2 * x + 1) / (x**2 + 3), -2, 5),
+    "long ratio": (lambda x: (x**4 - 2 * x + 3) / (x**3 + 5 * x**2 + x + 2), -2, 2),
     "narrow peak far from zero": (lambda x: 7e12 * np.exp(-(((x - 632.8) / 0.4) ** 2)), 630, 635),
     "sigmoid in years": (lambda x: 80 / (1 + np.exp(-0.45 * (x - 2004.3))), 1990, 2020),
     "damped wave": (lambda x: np.exp(-300 * x) * np.sin(2500 * x + 0.4), 0, 0.008),
@@ -35,6 +38,7 @@ def test_a_clean_law_is_recovered_beyond_its_range(name):
         (lambda x: 12 * x / (x + 0.75), "12*x/(x + 0.75)"),
         (lambda x: 0 * x + 7.25, "7.25"),
         (lambda x: 0 * x, "0"),
+        (np.log, "log(x)"),
     ],
 )
 def test_clean_data_gets_tidy_constants(law, text):
@@ -133,3 +137,12 @@ def test_errors_that_grow_with_y_are_noticed(proportional):
     findings = fit_points(Points.of(x, x**1.27 + errors), effort=0.3)
     assert findings.chosen.template_text() == "c1*x**c2"
     assert findings.error_share == (pytest.approx(0.03, 0.3) if proportional else None)
+
+
+@pytest.mark.parametrize(("x_unit", "y_unit"), [(1, 1), (1e-30, 1e30), (1e80, 1e-80)])
+def test_any_candidate_is_finished_or_passed_over(x_unit, y_unit):
+    rng = np.random.default_rng(0)
+    points = Points.of(x_unit * rng.uniform(0, 1, 12), y_unit * rng.lognormal(0, 2, 12))
+    finished = [finish(c, points, 0) for c in rank_forms(points, load_proposer(), 0.1)[:120]]
+    assert sum(map(bool, finished)) > 60
+    assert all(np.isfinite(formula.rss) for formula in finished if formula)
