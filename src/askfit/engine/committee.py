@@ -17,8 +17,8 @@ FEWEST_POINTS = 4  # with fewer, every formula fits, and the space is filled ins
 MEMBERS = 16
 TEMPERATURE = 2.0  # description length is too sure of itself on a few points
 NODES = 241
-GAP_POWER = 1.0  # how much a node gains by lying far from measured points
-MOST_GAP = 0.25  # of the half circle; a wider gap gains nothing more
+SHOWN = 0.02  # of the best member's weight; lighter ones are neither drawn nor spoken of
+MOST_GAP = 0.25  # of the half circle; lying farther from every point gains a node no more
 
 
 class Suggestion(NamedTuple):
@@ -98,15 +98,19 @@ def ask_committee(
     curves = np.array([belief.curve for belief in beliefs])
     disagreement = _disagreement(curves, weights, np.array([b.noise for b in beliefs]), points)
     suggestions: list[Suggestion] = []
+    apart = np.ones(len(nodes))  # angles crowd at the ends, so a batch keeps plain distance too
     for _ in range(count):
         sharpening = weights @ np.array([belief.gain() for belief in beliefs])
         gaps = span.gaps(nodes, np.append(taken, [s.x for s in suggestions]))
-        best = int(((disagreement + sharpening + 1e-9) * _room(gaps)).argmax())
+        best = int(
+            ((disagreement + sharpening + 1e-9) * gaps.clip(1e-6, MOST_GAP) * apart).argmax()
+        )
+        apart *= (np.abs(nodes - nodes[best]) * 2 * count / (span.high - span.low)).clip(0, 1) ** 2
         reason = _reason(curves[:, best], weights, beliefs[0].noise)
         suggestions.append(Suggestion(float(nodes[best]), reason))
         for belief in beliefs:
             belief.expect(best)
-    return Advice(suggestions, nodes, curves[weights > 0.02 * weights[0]])
+    return Advice(suggestions, nodes, curves[weights > SHOWN * weights[0]])
 
 
 def _reason(predicted: np.ndarray, weights: np.ndarray, noise: float) -> str:
@@ -115,16 +119,12 @@ def _reason(predicted: np.ndarray, weights: np.ndarray, noise: float) -> str:
         return "the formulas that fit so far have no value here"
     shares = weights[known] + 1e-300
     low, high = np.quantile(predicted[known], [0.1, 0.9], weights=shares, method="inverted_cdf")
-    if high - low <= 2 * noise + 1e-9 * abs(high):
-        return (
-            "the likeliest formulas agree here, so a point tests them and sharpens their constants"
-        )
+    if high - low <= (close := 2 * noise + 1e-9 * abs(high)):
+        if np.ptp(predicted[weights > SHOWN * weights[0]]) <= close:
+            return "the formulas that fit agree here, so a point tests them and sharpens them"
+        return "a less likely formula that also fits parts from the others here"
     digits = 3 + int(math.log10(max(abs(high) / (high - low), 1)))
     return f"the likeliest formulas disagree here, from {low:.{digits}g} to {high:.{digits}g}"
-
-
-def _room(gaps: np.ndarray) -> np.ndarray:
-    return gaps.clip(1e-6, MOST_GAP) ** GAP_POWER
 
 
 def _disagreement(
