@@ -8,6 +8,7 @@ from typing import Any
 
 import typer
 
+from askfit.cli.compiling import announce_compiling
 from askfit.errors import AskfitError
 from askfit.sheets.measurements import Measurements, read_measurements
 
@@ -35,6 +36,7 @@ class Request:
         table = read_measurements(self.file, self.x, self.y, self.sigma, allow_empty)
         for note in table.notes:
             typer.echo(note, err=True)
+        announce_compiling()
         return table
 
     def answer(self, record: dict[str, Any], lines: list[str]) -> None:
