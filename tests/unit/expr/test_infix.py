@@ -25,7 +25,7 @@ def test_signs_bind_as_in_python():
     [
         ("", "not a formula"),
         ("sin(x1", "not a formula"),
-        ("tan(x1)", "unknown name 'tan'"),
+        ("zeta(x1)", "unknown name 'zeta'"),
         ("y+1", "unknown name 'y'"),
         ("sin(x1, 2)", "one argument"),
         ("x1^2", r"write \*\* for"),
