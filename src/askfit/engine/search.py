@@ -25,6 +25,7 @@ AFTER_PERFECT = 0.02  # the share spent on looking for a shorter form that is pe
 # Nats added for each constant when a parent is chosen, in turn. Without them, the search of clean
 # data would only refine ever longer approximations.
 THRIFT = (0.0, 6.0, 2.0, 15.0)
+PERIODOGRAM_POINTS = 1000  # it holds a number for each point and frequency
 MOST_PROPOSALS = 4000
 NEIGHBOUR_COST = 60_000  # of writing one down, as in `Separable`
 
@@ -37,7 +38,7 @@ class Search:
         self._visits: Counter[str] = Counter()
         self._leaders: dict[int, Candidate] = {}  # the closest fit with each number of constants
         self._expanded: dict[tuple[str, bool], float] = {}
-        points = frame.points
+        points = frame.points.thinned(PERIODOGRAM_POINTS)
         self._starts = Starts(points.x, self.rng, strongest_frequencies(points.x, points.y))
 
     @property
