@@ -91,9 +91,16 @@ def evolution_size(wildcards):
     return srne.evolve.equations if wildcards.split == "novel" else 0
 
 
-def test_file_digest(wildcards):
-    """Snakemake goes by dates, and would miss a test file replaced by an older one."""
-    return hashlib.sha256(Path(TEST_FILE).read_bytes()).hexdigest()
+def content_digest(name):
+    """Of a file or folder. Snakemake goes by dates, and would miss one replaced by an older."""
+    if not name:
+        return None
+    files = sorted(Path(name).rglob("*")) if Path(name).is_dir() else [Path(name)]
+    return {
+        str(file.relative_to(name)): hashlib.sha256(file.read_bytes()).hexdigest()
+        for file in files
+        if file.is_file()
+    }
 
 
 def once_wanted(study, summary, files):

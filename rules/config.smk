@@ -7,7 +7,7 @@ from pathlib import Path
 from snakemake.logging import logger
 
 from askfit.errors import AskfitError
-from askfit.pipeline import startup
+from askfit.pipeline import outside_files, startup
 from askfit.settings.config import Config, validate_config
 
 ROOT = Path(workflow.basedir)
@@ -28,8 +28,8 @@ def load_config():
     workflow.configfile(preset_file)
     checked = validate_config(config | {"preset": preset_file.stem})
     startup.check_designs(checked)
-    test_file = startup.external_test_file(checked)
-    engine_files = {key: str(path) for key, path in startup.engine_files(checked).items()}
+    test_file = outside_files.external_test_file(checked)
+    engine_files = {key: str(path) for key, path in outside_files.engine_files(checked).items()}
     logger.info(startup.describe_preset(checked.preset, overlay))
     return checked.model_dump(), test_file and str(test_file), engine_files
 

@@ -17,24 +17,6 @@ def outside(key):
     return ENGINE_FILES.get(key, [])
 
 
-def outside_digest(key):
-    """Snakemake goes by dates, and would miss a file replaced by an older one."""
-
-    def digest(wildcards):
-        if key not in ENGINE_FILES:
-            return None
-        path = Path(ENGINE_FILES[key])
-        if path.is_file():
-            return hashlib.sha256(path.read_bytes()).hexdigest()
-        return {
-            str(file.relative_to(path)): hashlib.sha256(file.read_bytes()).hexdigest()
-            for file in path.rglob("*")
-            if file.is_file()
-        }
-
-    return digest
-
-
 rule make_engine_rows:
     input:
         outside("rows"),
@@ -47,7 +29,7 @@ rule make_engine_rows:
         recipe=recipe(
             "make_engine_rows",
             seed="engine rows",
-            sha256=outside_digest("rows"),
+            sha256=lambda wildcards: content_digest(outside("rows")),
             corpus=None if outside("rows") else quosr.corpus,
             size=None if outside("rows") else engine.test.cases,
         ),

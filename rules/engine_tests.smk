@@ -69,7 +69,7 @@ rule evaluate_outside:
         recipe=recipe(
             "evaluate_outside",
             seed="outside",
-            sha256=lambda wildcards: outside_digest(wildcards.kind)(wildcards),
+            sha256=lambda wildcards: content_digest(outside(wildcards.kind)),
         ),
     script:
         "../workflow/scripts/evaluate_outside.py"

@@ -6,6 +6,7 @@ rule generate_engine:
         LOGS + "/generate_engine.log",
     benchmark:
         BENCHMARKS + "/generate_engine.tsv"
+    priority: 1  # the longest chain of jobs starts here
     resources:
         mem_mb=per_attempt(4000),
         runtime=per_attempt(60),
@@ -30,6 +31,7 @@ rule train_proposer:
         LOGS + "/train_proposer.log",
     benchmark:
         BENCHMARKS + "/train_proposer.tsv"
+    priority: 1
     threads: settings.compute.threads
     resources:
         **compute(resume="engine/proposer"),

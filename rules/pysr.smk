@@ -21,7 +21,7 @@ rule export_pysr_cases:
         "../workflow/scripts/export_pysr_cases.py"
 
 
-# A `script:` would put this environment's packages on PySR's path.
+# The search is a child process: as a `script:`, it would get this environment's packages.
 rule run_pysr:
     input:
         launcher=ancient(PYSR_LAUNCHER),
@@ -39,9 +39,8 @@ rule run_pysr:
         recipe=recipe(
             "run_pysr", operators="srne", budget=pysr.model_dump(exclude={"enabled", "shards"})
         ),
-    shell:
-        "{input.launcher:q} {SCRIPTS:q}/run_pysr.py {input.cases:q} {output:q} {params.recipe:q}"
-        " 2>&1 | tee {log:q}"
+    script:
+        "../workflow/scripts/launch_pysr.py"
 
 
 rule evaluate_pysr:

@@ -32,6 +32,11 @@ def atomic(path: Path) -> Iterator[Path]:
             partial.unlink()
 
 
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
 def make_header(kind: str, settings: Mapping[str, Any], **fields: Any) -> dict[str, str]:
     header = {
         "format": kind,

@@ -3,7 +3,8 @@ import re
 import pytest
 
 from askfit.errors import AskfitError
-from askfit.pipeline.startup import external_test_file, find_preset, read_config_file
+from askfit.pipeline.outside_files import external_test_file
+from askfit.pipeline.startup import find_preset, read_config_file
 from support.configs import load_config
 
 

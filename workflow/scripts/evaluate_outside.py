@@ -2,7 +2,7 @@ from job import Job
 
 from askfit.data.parquet import write_table
 from askfit.engine.proposer import Proposer
-from askfit.engine_study.outside import evaluate_outside
+from askfit.engine_study.outside.evaluation import evaluate_outside
 
 with Job(snakemake) as job:
     proposer = Proposer.load(job.input("proposer"))

@@ -1,13 +1,17 @@
-"""What every script needs from Snakemake: its files, its recipe and its log."""
+"""What every script needs from Snakemake: its files, its recipe, its log and its receipt."""
 
 import gc
 import json
 import logging
 import sys
+import time
 from pathlib import Path
 from typing import Any, Self
 
+import psutil
+
 from askfit.errors import AskfitError
+from askfit.pipeline.receipt import Receipt, processor
 
 log = logging.getLogger("askfit")
 
@@ -35,6 +39,17 @@ class Job:
         if isinstance(error, Exception):
             log.error("%s", error, exc_info=None if isinstance(error, AskfitError) else error)
             sys.exit(1)
+        if not error:
+            self._receipt().save(Path(self.snakemake.log[0]).with_suffix(".json"))
+
+    def _receipt(self) -> Receipt:
+        files = (list(map(str, paths)) for paths in (self.inputs(), self.outputs()))
+        times = psutil.Process().create_time(), time.time()
+        return Receipt(self.snakemake.rule, *files, *times, self.hardware)
+
+    @property
+    def hardware(self) -> str:
+        return processor()
 
     @property
     def seed(self) -> int:

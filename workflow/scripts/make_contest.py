@@ -1,11 +1,12 @@
 from job import Job
 
 from askfit.data.parquet import read_dataset, write_dataset
+from askfit.data.peers import export_points
 from askfit.engine_study.cases import contest, noise_sd
-from askfit.engine_study.export import export_points
 
 with Job(snakemake) as job:
     noise, x_limit = float(job.wildcards.noise), job.recipe["x_limit"]
     cases = contest(read_dataset(job.input()), job.recipe["every"], noise, x_limit, job.seed)
     write_dataset(job.output("cases"), [cases], job.recipe)
-    export_points(cases, noise_sd(cases, noise, x_limit), job.output("points"), job.seed)
+    sizes = noise_sd(cases, noise, x_limit)
+    export_points(job.output("points"), cases, range(len(cases)), job.seed, sizes)

@@ -20,6 +20,10 @@ class NetworkJob(Job):
         resources = self.snakemake.resources
         return choose_device(resources.device, resources.torch_threads)
 
+    @property
+    def hardware(self) -> str:
+        return torch.cuda.get_device_name() if self.device.type == "cuda" else super().hardware
+
     @cached_property
     def resume(self) -> ResumeFile:
         """Not a declared output, since Snakemake deletes those when a job fails."""

@@ -3,10 +3,9 @@ import json
 from job import Job
 
 from askfit.engine_study.operon import search_all
-from askfit.files import atomic
+from askfit.files import write_text
 from askfit.settings.engine import OperonBudget
 
 with Job(snakemake) as job:
     found = search_all(json.loads(job.input().read_text()), OperonBudget(**job.recipe["budget"]))
-    with atomic(job.output()) as partial:
-        partial.write_text(json.dumps(found))
+    write_text(job.output(), json.dumps(found))

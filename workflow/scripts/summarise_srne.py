@@ -3,8 +3,9 @@ from job import Job
 
 from askfit.data.parquet import read_table, write_table
 from askfit.srne.failures import tabulate_failures
+from askfit.srne.history import summarise_history, tabulate_fronts
 from askfit.srne.significance import tabulate_tests
-from askfit.srne.tables import name_founders, summarise_history, summarise_srne, tabulate_fronts
+from askfit.srne.tables import name_founders, summarise_srne
 from askfit.srne.times import tabulate_times, training_costs
 
 with Job(snakemake) as job:

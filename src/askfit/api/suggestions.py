@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from askfit.api.arrays import as_points, column
-from askfit.engine.committee import Advice, Span, Suggestion, ask_committee
+from askfit.engine.committee import Advice, Suggestion, ask_committee
 from askfit.engine.points import Points
 from askfit.engine.proposer import WEIGHTS, load_proposer
+from askfit.engine.span import Span
 from askfit.errors import InputError
 from askfit.seeds import derive_seed, random_stream
 

@@ -54,6 +54,11 @@ class Corpus:
     def functions(self) -> Functions:
         return Functions.of(self.form.tolist(), self.constants)
 
+    @property
+    def y_score(self) -> np.ndarray:
+        """The truth at `x_score`. Padding has none, even where the function is a constant."""
+        return np.where(np.isnan(self.x_score[..., 0]), np.nan, self.functions(self.x_score))
+
 
 def _join(arrays: list[np.ndarray]) -> np.ndarray:
     if arrays[0].ndim == 1:

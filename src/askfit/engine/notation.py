@@ -5,9 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache, partial, reduce
 
 from askfit.engine.forms import Factor, Form, Term, normal
-from askfit.expr.tree import C, Node, X, apply, number
-
-ONE, TWO = number(1), number(2)
+from askfit.expr.tree import ONE, C, Node, X, apply, number
 
 # Each kind of factor, from its inner sum and its own constant. `abs` lets a fit cross zero; it is
 # printed wherever the data need it.
@@ -30,7 +28,7 @@ KINDS: dict[str, Callable[[Node, Node], Node]] = {
 
 
 def square(u: Node) -> Node:
-    return apply("pow", u, TWO)
+    return apply("pow", u, number(2))
 
 
 def whole_power(base: Node, power: int) -> Node:

@@ -9,18 +9,12 @@ import numpy as np
 from askfit.engine.discovery import Findings
 from askfit.engine.estimate import Estimate
 from askfit.engine.formula import Formula
+from askfit.engine.guesses import Guesses
 from askfit.engine.own_formula import OwnFormula
 from askfit.engine.points import Points
-from askfit.engine.projection import fit_separable
-from askfit.engine.separable import separate
-from askfit.engine.starts import strongest_frequencies
 from askfit.errors import InputError
-from askfit.expr.tree import Node
-from askfit.seeds import random_stream
 
 SEARCH_POINTS = 500
-BUDGET = 1e9  # at effort 1, in the units of `Separable.cost`
-MOST_ROUNDS, DRAWS, DESCENTS, PATIENCE = 300, 64, 4, (100, 1e-6)
 FAR_WORSE = 2  # a start whose fit has this many times the least error is given up
 
 
@@ -30,7 +24,7 @@ def fit_own_formula(
     template, names = formula
     _check(names, points, start)
     given = np.array([start.get(name, np.nan) for name in names], np.float64)
-    guesses = _Guesses(template, len(names), points.thinned(SEARCH_POINTS), seed)
+    guesses = Guesses(template, len(names), points.thinned(SEARCH_POINTS), seed)
     best = Estimate.polished(template, guesses.search(given, effort), points)
     notes: list[str] = []
     if start:
@@ -68,115 +62,3 @@ def _check(names: tuple[str, ...], points: Points, start: Mapping[str, float]) -
         raise InputError(
             f"The formula has {len(names)} constants, and {len(points)} points cannot fix them."
         )
-
-
-class _Guesses:
-    """Starts of the size that each constant's units suggest."""
-
-    def __init__(self, template: Node, constants: int, points: Points, seed: int) -> None:
-        self.model, self.points = separate(template), points
-        self.rng, self.spent = random_stream(seed, "guesses"), 0.0
-        self.powers = unit_powers(template, constants)
-        self.inner = np.setdiff1d(np.arange(constants), self.model.parts[:, 3])
-        self.width = float(np.ptp(points.x)) or abs(float(points.x[0])) or 1.0
-        self.waves = any(node.op in ("sin", "cos") for node in template.walk())
-        if self.waves and points.distinct > 1:
-            self.frequencies = strongest_frequencies(points.x, points.y / points.y_unit)
-        else:
-            self.frequencies = np.array([1 / self.width])
-
-    def complete(self, given: np.ndarray) -> np.ndarray:
-        """The given start, with the best guesses for what it leaves out."""
-        if np.isfinite(given[self.inner]).all():
-            return np.nan_to_num(given, nan=1)
-        return self._fit(np.where(np.isnan(given), self._draw(16 * DRAWS), given), 4 * DESCENTS)[0]
-
-    def search(self, given: np.ndarray, effort: float) -> np.ndarray:
-        """Fresh starts take turns with ones that keep most of the best fit so far."""
-        fits = [self._fit(self.complete(given)[None], 1)]
-        for turn in range(MOST_ROUNDS if len(self.inner) else 0):
-            best, least = min(fits, key=lambda fit: fit[1])
-            if self.spent > effort * BUDGET or least <= self.points.floor * len(self.points):
-                break
-            starts = self._draw(DRAWS)
-            if turn % 2 and len(self.inner) > 1 and least < math.inf:
-                redrawn = self.rng.choice(self.inner, self.rng.integers(1, 4))
-                starts = np.where(np.isin(np.arange(len(best)), redrawn), starts, best)
-            fits.append(self._fit(starts, DESCENTS))
-        # Of fits that differ only in signs, as in (x/w)**2, the more positive reads better.
-        least = min(error for _, error in fits) * (1 + 1e-5) + self.points.floor * len(self.points)
-        ties = [values for values, error in fits if error <= least]
-        return min(ties, key=lambda values: (np.sum(values[self.inner] < 0), self._oddness(values)))
-
-    @np.errstate(all="ignore")
-    def _oddness(self, values: np.ndarray) -> float:
-        """Tells a wave from its aliases, and a phase from itself plus many turns."""
-        usual = self.powers @ np.log([self.width, self.points.y_unit])
-        return float(
-            np.maximum(np.abs(np.log(np.abs(values)) - usual), 1)[self.inner].sum().round(2)
-        )
-
-    def _fit(self, starts: np.ndarray, descents: int) -> tuple[np.ndarray, float]:
-        values, error, evaluations = fit_separable(
-            *self.model[:3],
-            *self.points.data,
-            np.ascontiguousarray(starts),
-            descents,
-            *PATIENCE,
-            0.0,
-        )
-        self.spent += evaluations * self.model.cost * len(self.points)
-        return values, error
-
-    @np.errstate(all="ignore")
-    def _draw(self, count: int) -> np.ndarray:
-        rng, (x, y, _) = self.rng, self.points.data
-        shape = count, len(self.powers)
-        by_x, by_y = self.powers.T
-        lengths = [
-            self.width * np.exp(rng.uniform(-4.5, 1, shape)),
-            np.abs(x).max() * np.exp(rng.uniform(-2, 2.5, shape)),
-            rng.choice([1, math.tau], shape) / rng.choice(self.frequencies, shape),
-        ]
-        chances = [0.3, 0.2, 0.5] if self.waves else [0.6, 0.4, 0]
-        length = np.choose(rng.choice(3, shape, p=chances), lengths)
-        height = rng.choice([self.points.y_unit, np.abs(y).max() or 1], shape)
-        sign = rng.choice([1, -1], shape, p=[0.75, 0.25])
-        plain = np.exp(rng.normal(0, 1.3, shape))
-        drawn = sign * length**by_x * height**by_y * np.where(np.abs(by_x) > 0.01, 1, plain)
-        is_place = np.isclose(by_x, 1) & np.isclose(by_y, 0) & (rng.random(shape) < 0.4)
-        drawn = np.where(is_place, sign * rng.uniform(x.min(), x.max(), shape), drawn)
-        # A formula need not be consistent in its units.
-        return np.where(rng.random(shape) < 0.1, sign * plain**3, drawn)
-
-
-def unit_powers(template: Node, constants: int) -> np.ndarray:
-    """(constants, 2): the powers of x's unit and of y's that each constant has.
-
-    A node's unit is linear in the constants' unknown powers and in that of x. Terms of a sum agree,
-    a function's argument has none, and the whole has y's.
-    """
-    equations: list[np.ndarray] = []
-    nothing = np.zeros(constants + 1)
-
-    def unit(node: Node) -> np.ndarray:
-        if node.op in ("shared", "var"):
-            return np.eye(constants + 1)[int(node.value) if node.op == "shared" else -1]
-        units = [unit(arg) for arg in node.args]
-        match node.op:
-            case "add" | "sub":
-                equations.append(units[0] - units[1])
-                return units[0]
-            case "mul" | "div":
-                return units[0] + units[1] * (1 if node.op == "mul" else -1)
-            case "neg" | "abs" | "sqrt":
-                return units[0] * (0.5 if node.op == "sqrt" else 1)
-            case "pow" if node.args[1].op == "num":
-                return units[0] * node.args[1].value
-        equations.extend(units[-1:])  # of a power, only the exponent
-        return nothing
-
-    whole = unit(template)
-    system = np.array([*equations, whole])
-    wanted = np.column_stack([-system[:, -1], np.arange(len(system)) == len(equations)])
-    return np.linalg.lstsq(system[:, :-1], wanted)[0] if constants else np.empty((0, 2))

@@ -10,9 +10,8 @@ import numpy as np
 
 from askfit.expr.operators import OPERATORS
 from askfit.expr.program import compile_tree
-from askfit.expr.tree import C, Node, apply, number, shared, with_leaves
+from askfit.expr.tree import ONE, C, Node, apply, shared, with_leaves
 
-ONE = number(1)
 NO_WEIGHT = -1
 
 # Roughly the nanoseconds that an operator takes on one point. Budgets count these, never seconds.

@@ -31,7 +31,7 @@ class Starts:
         self, x: np.ndarray, rng: np.random.Generator, frequencies: np.ndarray | None = None
     ) -> None:
         """`x` is sorted. `frequencies` are worth trying in a sine of x."""
-        self._x, self._rng, self._frequencies = x, rng, frequencies
+        self._rng, self._frequencies = rng, frequencies
         self._probes = x[np.linspace(0, len(x) - 1, min(PROBES, len(x))).round().astype(int), None]
         self._pools: dict[str, np.ndarray] = {}
         self._curves: dict[str, np.ndarray] = {}

@@ -2,7 +2,8 @@
 
 import sympy
 
-from askfit.engine.formula import Formula, with_exact_exponents
+from askfit.engine.formula import Formula
+from askfit.engine.readable import with_exact_exponents
 from askfit.expr.symbolic import MAX_EXACT_INTEGER, TO_SYMPY
 from askfit.expr.tree import Node
 

@@ -10,12 +10,12 @@ from askfit.api.experiments import inquire
 from askfit.api.suggestions import Adviser
 from askfit.data.corpus import Corpus
 from askfit.data.experiment import Instrument, fixed_design, run_experiment
-from askfit.engine.committee import Span
 from askfit.engine.discovery import discover_formulas
 from askfit.engine.forms import key
 from askfit.engine.formula import Formula
 from askfit.engine.points import Points
 from askfit.engine.proposer import Proposer
+from askfit.engine.span import Span
 from askfit.engine_study.corpus import skeleton_form
 from askfit.engine_study.scoring import score_predictions
 from askfit.metrics import errors

@@ -9,9 +9,7 @@ from askfit.metrics import errors
 
 def score_predictions(cases: Corpus, predicted: np.ndarray) -> pd.DataFrame:
     """One row a case, against the noise-free y. `predicted`: (rows, scoring points)."""
-    # A padded scoring point has no truth, even where the function is a constant.
-    truth = np.where(np.isnan(cases.x_score[..., 0]), np.nan, cases.functions(cases.x_score))
-    pairs = list(zip(truth, predicted, strict=True))
+    pairs = list(zip(cases.y_score, predicted, strict=True))
     return pd.DataFrame(
         {
             "case": np.arange(len(cases)),

@@ -13,7 +13,7 @@ from askfit.engine.features import MOST_POINTS, curve_features
 from askfit.engine_study.matcher import Matcher
 from askfit.expr.program import Functions
 from askfit.regress.resume import ResumeFile
-from askfit.regress.training import train
+from askfit.regress.training import mean_over_batches, train
 from askfit.seeds import derive_seed, random_stream
 from askfit.settings.engine import ProposerTraining
 
@@ -50,8 +50,7 @@ class Matching:
         return functional.cross_entropy(logits, labels)
 
     def mean_loss(self, batch_size: int) -> float:
-        batches = np.array_split(np.arange(len(self)), max(len(self) // batch_size, 1))
-        return float(np.mean([float(self.batch_loss(rows)) for rows in batches]))
+        return mean_over_batches(self, batch_size)
 
 
 @np.errstate(all="ignore")

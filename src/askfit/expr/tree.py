@@ -56,5 +56,6 @@ def with_constants(tree: Node, values: Iterable[float]) -> Node:
 
 
 X = variable(0)
+ZERO, ONE, MINUS_ONE = number(0), number(1), number(-1)
 PI = Node("pi", value=math.pi)
 C = Node("const")  # a free constant; each occurrence is its own, numbered left to right

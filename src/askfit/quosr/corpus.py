@@ -1,12 +1,10 @@
 """SymbolicGPT's corpus. Rows are filtered once, here, so every design gets the same functions."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
 from askfit.data.corpus import Corpus
-from askfit.data.jsonl import read_test_file
 from askfit.progress import Progress
 from askfit.quosr.skeletons import draw_skeleton
 from askfit.seeds import random_stream
@@ -41,16 +39,6 @@ def held_out_rows(settings: QuosrCorpus, seed: int, split: str, count: int) -> C
             row = _draw(rng, settings, 1, SCORING_POINTS)
         rows.append(row)
     return Corpus.concatenate(rows)
-
-
-def external_rows(path: Path) -> Corpus:
-    """Every row of a test file. It has no points until a design measures it."""
-    rows = read_test_file(path)
-    x_score = np.full((len(rows), max(len(row.x_score) for row in rows), 1), np.nan)
-    for padded, row in zip(x_score, rows, strict=True):
-        padded[: len(row.x_score), 0] = row.x_score
-    skeletons, formulas = [row.skeleton for row in rows], [row.formula for row in rows]
-    return Corpus.of(skeletons, formulas, x=x_score[:, :0], x_score=x_score)
 
 
 def _draw(rng: np.random.Generator, settings: QuosrCorpus, rows: int, scoring: int = 0) -> Corpus:

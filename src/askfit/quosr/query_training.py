@@ -10,7 +10,7 @@ from askfit.quosr.answers import as_oracle, differentiable_oracle
 from askfit.quosr.query_loss import info_nce, repulsion
 from askfit.quosr.query_net import QueryNet
 from askfit.regress.resume import ResumeFile
-from askfit.regress.training import train
+from askfit.regress.training import mean_over_batches, train
 from askfit.seeds import derive_seed
 from askfit.settings.quosr import Query, QuosrCorpus
 
@@ -44,8 +44,7 @@ class Contrastive:
         )
 
     def mean_loss(self, batch_size: int) -> float:
-        batches = np.array_split(np.arange(len(self)), max(len(self) // batch_size, 1))
-        return float(np.mean([self.batch_loss(rows).item() for rows in batches]))
+        return mean_over_batches(self, batch_size)
 
 
 def train_query_net(

@@ -20,9 +20,7 @@ def score_fits(
     cases: Corpus, fits: Iterable[Fit | None], regressor: str, protocol: str, noise: float = 0.0
 ) -> pd.DataFrame:
     """One row a case, scored against the noise-free y. No fit is a failure."""
-    # A padded scoring point has no truth, even where the function is a constant.
-    truth = np.where(np.isnan(cases.x_score[..., 0]), np.nan, cases.functions(cases.x_score))
-    points = cases.x.shape[1]
+    truth, points = cases.y_score, cases.x.shape[1]
     progress, rows = Progress(f"{regressor}, {protocol}, {points} points: case", len(cases)), []
     for case, fit in enumerate(fits):
         rows.append(

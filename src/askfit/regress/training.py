@@ -39,6 +39,12 @@ class Validation(Protocol):
     def mean_loss(self, batch_size: int) -> float: ...
 
 
+def mean_over_batches(objective: Objective, batch_size: int) -> float:
+    """For a loss that has no value for a single row."""
+    batches = np.array_split(np.arange(len(objective)), max(len(objective) // batch_size, 1))
+    return float(np.mean([objective.batch_loss(rows).item() for rows in batches]))
+
+
 @dataclass
 class _State:
     model: nn.Module

@@ -19,7 +19,7 @@ from askfit.quosr.notation import PREFIX
 from askfit.regress.decoding import Chooser
 from askfit.regress.resume import ResumeFile
 from askfit.regress.supervised import label_losses, tokenize
-from askfit.regress.training import train
+from askfit.regress.training import mean_over_batches, train
 from askfit.seeds import derive_seed
 from askfit.settings.base import SymformerNetwork, Training
 
@@ -66,8 +66,7 @@ class TokensAndMantissas:
         return ce + ((guessed[0].float() - wanted) ** 2 * constant).sum() / constant.sum()
 
     def mean_loss(self, batch_size: int) -> float:
-        batches = np.array_split(np.arange(len(self)), -(-len(self) // batch_size))
-        return float(np.mean([self.batch_loss(rows).item() for rows in batches]))
+        return mean_over_batches(self, batch_size)
 
 
 def train_symformer(

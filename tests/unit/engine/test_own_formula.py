@@ -3,8 +3,8 @@ import pytest
 from scipy.optimize import curve_fit
 
 from askfit.engine.fitting import fit_points
+from askfit.engine.guesses import unit_powers
 from askfit.engine.latex import as_latex
-from askfit.engine.own_fit import unit_powers
 from askfit.engine.own_formula import read_own_formula
 from askfit.engine.points import Points
 from askfit.errors import InputError

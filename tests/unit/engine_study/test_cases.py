@@ -3,10 +3,11 @@ import json
 import numpy as np
 import pytest
 
-from askfit.engine_study.cases import contest, file_rows, generated_rows, noise_sd
-from askfit.engine_study.export import export_points
+from askfit.data.external import external_rows
+from askfit.data.peers import export_points
+from askfit.engine_study.cases import contest, generated_rows, noise_sd
 from askfit.errors import AskfitError
-from askfit.pipeline.startup import engine_files
+from askfit.pipeline.outside_files import engine_files
 from support.configs import load_config
 
 LINE = {"EQ": "2*x1", "Skeleton": "C*x1", "X": [[1], [2], [3]], "Y": [0, 0, 0], "XT": [[4], [5]]}
@@ -19,14 +20,14 @@ def write_rows(path, *rows):
 
 
 def test_a_row_keeps_its_own_x_and_gets_its_y_from_the_formula(tmp_path):
-    rows = file_rows(write_rows(tmp_path / "t", LINE, CONSTANT))
+    rows = external_rows(write_rows(tmp_path / "t", LINE, CONSTANT), own_x=True)
     np.testing.assert_array_equal(rows.y, [[2, 4, 6], [7, 7, np.nan]])
     np.testing.assert_array_equal(rows.x_score[..., 0], [[4, 5, np.nan], [4, 5, 6]])
 
 
 def test_a_peer_gets_neither_padding_nor_the_formula(tmp_path):
-    rows = file_rows(write_rows(tmp_path / "t", LINE, CONSTANT))
-    export_points(rows, np.array([0.1, 0.2]), tmp_path / "points", seed=0)
+    rows = external_rows(write_rows(tmp_path / "t", LINE, CONSTANT), own_x=True)
+    export_points(tmp_path / "points", rows, range(2), 0, np.array([0.1, 0.2]))
     _, case = json.loads((tmp_path / "points").read_text())
     del case["seed"]
     assert case == {"case": 1, "x": [[1], [2]], "y": [7, 7], "noise_sd": 0.2}

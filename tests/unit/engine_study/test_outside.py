@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from askfit.engine.proposer import load_proposer
-from askfit.engine_study.outside import evaluate_outside
+from askfit.engine_study.outside.evaluation import evaluate_outside
 from askfit.errors import AskfitError
 
 X = np.arange(1.0, 11)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from askfit.data.corpus import Corpus
-from askfit.engine_study.peers import read_formula, score_peer
+from askfit.data.peers import read_formula
+from askfit.engine_study.peers import score_peer
 from askfit.errors import AskfitError
 from askfit.expr.program import evaluate
 

@@ -6,9 +6,10 @@ import pytest
 
 from askfit.data.corpus import Corpus
 from askfit.data.experiment import fixed_design
+from askfit.data.external import external_rows
 from askfit.data.parquet import write_dataset
 from askfit.expr.infix import parse
-from askfit.quosr.corpus import external_rows, held_out_rows, training_rows
+from askfit.quosr.corpus import held_out_rows, training_rows
 from askfit.quosr.datasets import measure
 from askfit.quosr.notation import CHARACTERS, PREFIX, SYMBOLS
 from askfit.quosr.skeletons import _to_skeleton

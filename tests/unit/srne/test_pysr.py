@@ -26,4 +26,5 @@ def test_its_formulas_are_read_as_julia_meant_them(tmp_path):
     (tmp_path / "f").write_text(json.dumps(rows))
     table = score_formulas(CASES, [tmp_path / "f"], 3)
     assert table["exact"][0]
-    assert table["predicted"].tolist()[1:3] == ["x1*-1.5e-07", ""]
+    assert table["predicted"][1] == "x1*-1.5e-07"
+    assert table["valid"].tolist() == [True, True, False, True, True]

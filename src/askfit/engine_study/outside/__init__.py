@@ -1,0 +1,1 @@
+"""Tests on files from outside: known formulas, NIST's problems, and real measurements."""
