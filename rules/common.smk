@@ -107,18 +107,12 @@ def once_wanted(study, summary, files):
     """A study takes in its extras once they have been asked for, and then keeps them current."""
 
     def inputs(wildcards):
-        asked = {"extras", f"{study}_extras"} & set(workflow.dag_settings.targets)
+        asked = {"extras", f"{study}_extras", f"publish_{study}"} & set(
+            workflow.dag_settings.targets
+        )
         return files if asked or Path(summary).exists() else []
 
     return inputs
-
-
-def figure(name, study):
-    """A figure's two files. The PNG goes in the report."""
-    return {
-        "pdf": f"{FIGURES}/{name}.pdf",
-        "png": captioned(f"{FIGURES}/{name}.png", study),
-    }
 
 
 def captioned(path, study):

@@ -2,7 +2,6 @@
 
 SHIPPED = {name: str(PACKAGE / f"weights/{name}.safetensors") for name in TRAINED}
 MEASURED = TRAINED if engine.test.weights == "trained" else SHIPPED
-ENGINE_SUMMARY = TABLES + "/engine_summary.csv"
 
 
 def engine_cases(wildcards):
@@ -94,7 +93,7 @@ rule summarise_engine:
         ],
     output:
         cases=TABLES + "/engine_cases.parquet",
-        summary=captioned(ENGINE_SUMMARY, "Engine"),
+        summary=captioned(TABLES + "/engine_summary.csv", "Engine"),
     log:
         LOGS + "/summarise_engine.log",
     localrule: True
@@ -102,31 +101,3 @@ rule summarise_engine:
         recipe=recipe("summarise_engine"),
     script:
         "../workflow/scripts/summarise_engine.py"
-
-
-rule plot_engine_time:
-    input:
-        ENGINE_SUMMARY,
-    output:
-        **figure("engine_time", "Engine"),
-    log:
-        LOGS + "/plot_engine_time.log",
-    localrule: True
-    params:
-        recipe=recipe("plot_engine_time", dpi=settings.figures.dpi),
-    script:
-        "../workflow/scripts/plot_engine_time.py"
-
-
-rule plot_engine_designs:
-    input:
-        ENGINE_SUMMARY,
-    output:
-        **figure("engine_designs", "Engine"),
-    log:
-        LOGS + "/plot_engine_designs.log",
-    localrule: True
-    params:
-        recipe=recipe("plot_engine_designs", dpi=settings.figures.dpi),
-    script:
-        "../workflow/scripts/plot_engine_designs.py"

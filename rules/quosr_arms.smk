@@ -8,6 +8,7 @@ QUOSR_CASES = TABLES + "/cases/quosr"
 NOISE_SUMMARY = TABLES + "/quosr_noise_summary.csv"
 QUOSR_SEEDS = range(quosr.seeds)
 ABLATION_SETS = QUOSR_TEST_SETS if quosr.ablate_on_file else ["generated"]
+LATENT_ARMS = [arm for arm in quosr.designs if arm in ("query", "query_as_printed")]
 NOISE_ARMS = [*quosr.designs, "query_misled", "query_improved", "query_improved_misled"]
 
 
@@ -62,10 +63,3 @@ def noise_conditions(wildcards):
     if wildcards.test_set == "sweep":
         return sorted({(points, noise) for points in budgets.points for noise in budgets.noise})
     return [(budgets.focus_points, budgets.focus_noise)]
-
-
-def ablation_rows():
-    keys = {"intersection", "similarity", "representation", "strategy"}
-    return [
-        (arm, quosr.query_of(arm).model_dump(include=keys)) for arm in [*quosr.ablations, "query"]
-    ]

@@ -123,7 +123,7 @@ rule pretrain_nesymres:
             "pretrain_nesymres",
             seed="nesymres",
             model=quosr.nesymres.model,
-            training=quosr.nesymres_training(quosr.pretrain),
+            training=quosr.nesymres.training(quosr.pretrain),
         ),
     script:
         "../workflow/scripts/pretrain_nesymres.py"
@@ -151,7 +151,7 @@ rule finetune_nesymres:
         recipe=recipe(
             "finetune_nesymres",
             seed="finetune {seed}",
-            training=quosr.nesymres_training(quosr.finetune),
+            training=quosr.nesymres.training(quosr.finetune),
         ),
     script:
         "../workflow/scripts/finetune_nesymres.py"

@@ -63,7 +63,10 @@ rule tabulate_cases:
 
 rule tabulate_latent:
     input:
-        by_data=expand(rules.train_quosr.output.model, design="query", seed=QUOSR_SEEDS),
+        **{
+            arm: expand(rules.train_quosr.output.model, design=arm, seed=QUOSR_SEEDS)
+            for arm in LATENT_ARMS
+        },
         by_form=expand(rules.train_quosr.output.model, design="query_expr", seed=0),
         cases=expressions("quosr", "generated"),
     output:
@@ -75,6 +78,6 @@ rule tabulate_latent:
     resources:
         **compute(device="cpu"),
     params:
-        recipe=recipe("tabulate_latent", seed="latent", design=design_code),
+        recipe=recipe("tabulate_latent", seed="latent", design=design_code, arms=LATENT_ARMS),
     script:
         "../workflow/scripts/tabulate_latent.py"

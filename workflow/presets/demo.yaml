@@ -8,7 +8,7 @@ quosr:
   model: { width: 64, blocks: 2, heads: 4, context: 101, dropout: 0.0, tokens: symbols }
   pretrain: { epochs: 6, learning_rate: 3.0e-3 }
   finetune: { epochs: 0.5, learning_rate: 1.0e-3 }
-  test: { cases: 200, fewer_points: [3, 6, 12, 21] }
+  test: { cases: 200, fewer_points: [3, 6, 9, 15] }
   nesymres:
     budget: 0.5
     learning_rate: 3.0e-3

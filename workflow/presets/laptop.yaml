@@ -1,13 +1,12 @@
 # Real conclusions from small networks, in a few hours on two cores.
 quosr:
   ablation_seeds: 1
-  ablate_on_file: false
   corpus: { constant_draws: 20, shards: 2 }
   query: { latent: 64, hidden: 128, encoder_width: 64, encoder_blocks: 2, epochs: 0.7, batch_size: 128 }
   model: { width: 96, blocks: 3, heads: 4, context: 101, dropout: 0.0, tokens: symbols }
   pretrain: { epochs: 6, learning_rate: 2.0e-3 }
   finetune: { epochs: 0.6, learning_rate: 1.0e-3 }
-  test: { fewer_points: [3, 6, 12, 21] }
+  test: { fewer_points: [3, 6, 9, 15] }
   nesymres:
     budget: 0.5
     learning_rate: 2.0e-3

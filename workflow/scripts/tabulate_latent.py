@@ -5,9 +5,12 @@ from askfit.quosr.latent import tabulate_embeddings, tabulate_variance
 from askfit.quosr.query_net import QueryNet
 
 with NetworkJob(snakemake) as job:
-    by_data = [QueryNet.load(path, job.device) for path in job.inputs("by_data")]
+    arms = {
+        arm: [QueryNet.load(path, job.device) for path in job.inputs(arm)]
+        for arm in job.recipe["arms"]
+    }
     by_form = QueryNet.load(job.input("by_form"), job.device)
     cases = read_dataset(job.input("cases"))
-    embeddings = tabulate_embeddings(by_data[0], by_form, cases, job.seed)
+    embeddings = tabulate_embeddings(arms["query"][0], by_form, cases, job.seed)
     write_table(job.output("embeddings"), embeddings, job.recipe)
-    write_table(job.output("variance"), tabulate_variance(by_data, cases, job.seed), job.recipe)
+    write_table(job.output("variance"), tabulate_variance(arms, cases, job.seed), job.recipe)

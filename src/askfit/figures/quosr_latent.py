@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from askfit.figures.rows import sample_size, where
-from askfit.figures.style import look, styled
+from askfit.figures.style import in_order, look, shared_legend, styled
 
 # Paul Tol's muted palette, with a marker each, since nine colours alone are hard to tell apart.
 COLOURS = "#332288 #88CCEE #44AA99 #117733 #999933 #DDCC77 #CC6677 #882255 #AA4499".split()  # noqa: SIM905
@@ -44,14 +44,15 @@ def plot_embeddings(table: pd.DataFrame) -> Figure:
 @styled
 def plot_variance(table: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(6, 3.8))
-    axes, (_, colour, marker, _) = figure.subplots(), look("query")
-    label = f"Query: mean with 95% interval, {sample_size(table['n'].max())}"
-    axes.plot(table["step"], table["value"], color=colour, marker=marker, label=label)
-    axes.fill_between(table["step"], table["low"], table["high"], color=colour, alpha=0.2, lw=0)
+    axes = figure.subplots()
+    for arm in in_order(table["arm"]):
+        rows, (label, colour, marker, _) = where(table, arm=arm), look(arm)
+        axes.plot(rows["step"], rows["value"], color=colour, marker=marker, label=label)
+        axes.fill_between(rows["step"], rows["low"], rows["high"], color=colour, alpha=0.2, lw=0)
     axes.set(
         xlabel="Query step (0 is the uniform start)", ylabel=r"Mean $\ln \sigma^2$ of the belief"
     )
-    axes.set_xticks(table["step"])
-    figure.legend(loc="outside lower center")
+    axes.set_xticks(table["step"].unique())
+    shared_legend(figure, f"Means with 95% intervals, {sample_size(table['n'].max())}")
     figure.suptitle("Latent variance by step (QUOSR, Figure 7)")
     return figure

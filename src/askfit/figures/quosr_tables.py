@@ -1,6 +1,6 @@
 """QUOSR's Tables 1 and 2."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -19,17 +19,20 @@ NESYMRES_METRICS = {"solved": "Share solved", "r2": "Mean R²", "isclose": "Shar
 
 
 @styled
-def plot_ablations(summary: pd.DataFrame, variants: Mapping[str, Mapping[str, str]]) -> Figure:
-    """`variants`: each arm's settings for the keys of `CHOICES`."""
+def plot_ablations(
+    summary: pd.DataFrame, variants: Sequence[tuple[str, Mapping[str, str]]]
+) -> Figure:
+    """`variants`: each arm, with its settings for the keys of `CHOICES`."""
+    choices = dict(variants)
     scores = where(full_budget(summary), protocol="paper")
-    sets = sets_in(where(scores, arm=next(iter(variants))))
+    sets = sets_in(where(scores, arm=variants[0][0]))
 
     def row(test_set: str, arm: str) -> list[str]:
         own = where(scores, test_set=test_set, arm=arm)
         plain = where(own, versus=None)
         return [
             f"{arm} ({test_set})" if len(sets) > 1 else arm,
-            *(variants[arm][key] for key in CHOICES),
+            *(choices[arm][key] for key in CHOICES),
             *(with_interval(where(plain, metric=metric)) for metric in ("solved", "r2")),
             with_interval(where(own, metric="r2", versus="uniform"), "{:+.3f}"),
             f"{where(plain, metric='distinct_x')['value'].item():.1f}",
@@ -47,7 +50,7 @@ def plot_ablations(summary: pd.DataFrame, variants: Mapping[str, Mapping[str, st
             "Distinct x",
             "Cases \N{MULTIPLICATION SIGN} seeds",
         ],
-        [[row(test_set, arm) for arm in variants] for test_set in sets],
+        [[row(test_set, arm) for arm in choices] for test_set in sets],
         f"SymbolicGPT under the paper protocol, on the {' and '.join(sets)} cases. "
         "Brackets are 95% intervals; the last is paired, on the seeds that both arms have.",
     )

@@ -1,6 +1,6 @@
 """What the query networks' latent spaces hold: the paper's Figures 4 and 7."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -19,8 +19,14 @@ SHAPE_POINTS = 40
 PERPLEXITY = 30
 
 
-def tabulate_variance(networks: Sequence[QueryNet], cases: Corpus, seed: int) -> pd.DataFrame:
-    """The belief's mean log-variance after each step, over cases and networks."""
+def tabulate_variance(
+    arms: Mapping[str, Sequence[QueryNet]], cases: Corpus, seed: int
+) -> pd.DataFrame:
+    """The belief's mean log-variance after each step, over cases and each arm's networks."""
+    return pd.concat(_variance(arms[arm], cases, seed).assign(arm=arm) for arm in arms)
+
+
+def _variance(networks: Sequence[QueryNet], cases: Corpus, seed: int) -> pd.DataFrame:
     beliefs = torch.stack([_beliefs(network, cases, seed) for network in networks], dim=1)
     log_variance = beliefs.chunk(2, dim=-1)[1].mean(dim=-1).numpy()  # (steps, networks, cases)
     return pd.DataFrame(

@@ -39,6 +39,12 @@ class Section(BaseModel):
 SectionType = TypeVar("SectionType", bound=Section)
 
 
+def check_heads(heads: int, **widths: int) -> None:
+    for key, width in widths.items():
+        if width % heads:
+            raise ValueError(f"{key} ({width}) must be a multiple of heads ({heads})")
+
+
 class Network(Section):
     width: PositiveInt
     blocks: PositiveInt
@@ -50,8 +56,7 @@ class Network(Section):
 
     @model_validator(mode="after")
     def _heads_share_the_width(self) -> Self:
-        if self.width % self.heads:
-            raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
+        check_heads(self.heads, width=self.width)
         return self
 
 
@@ -66,10 +71,7 @@ class SymformerNetwork(SetNetwork):
 
     @model_validator(mode="after")
     def _heads_share_the_encoder_too(self) -> Self:
-        if self.encoder_width % self.heads:
-            raise ValueError(
-                f"encoder_width ({self.encoder_width}) must be a multiple of heads ({self.heads})"
-            )
+        check_heads(self.heads, encoder_width=self.encoder_width)
         return self
 
 
@@ -89,6 +91,17 @@ class Training(Section):
     betas: tuple[BelowOne, BelowOne]
     weight_decay: NonNegativeFloat
     clip: PositiveFloat | None
+
+
+class Rival(Section):
+    """A network that is trained with a share of SymbolicGPT's epochs, at a rate of its own."""
+
+    budget: PositiveFloat
+    learning_rate: PositiveFloat
+
+    def training(self, stage: Training) -> Training:
+        epochs = stage.epochs * self.budget
+        return stage.model_copy(update={"epochs": epochs, "learning_rate": self.learning_rate})
 
 
 def named(pattern: str, start: str) -> AfterValidator:

@@ -11,10 +11,19 @@ from pydantic import (
     model_validator,
 )
 
-from askfit.settings.base import AtLeastTwo, Network, Section, SetNetwork, Training, named, varied
+from askfit.settings.base import (
+    AtLeastTwo,
+    Network,
+    Rival,
+    Section,
+    SetNetwork,
+    Share,
+    Training,
+    named,
+    varied,
+)
 
 Name = Annotated[str, named("[a-z][a-z0-9_]*", start="a letter")]
-Noise = Annotated[float, Field(ge=0, le=1)]
 
 
 class QuosrCorpus(Section):
@@ -72,10 +81,8 @@ class QuosrTest(Protocols):
     file: Annotated[str, Field(min_length=1)] | None
 
 
-class Nesymres(Section):
+class Nesymres(Rival):
     model: SetNetwork
-    budget: PositiveFloat
-    learning_rate: PositiveFloat
     beams: PositiveInt
     starts: PositiveInt
 
@@ -89,10 +96,10 @@ class Controls(Section):
 class Budgets(Section):
     skeletons: PositiveInt
     points: Annotated[tuple[AtLeastTwo, ...], Field(min_length=1)]
-    noise: Annotated[tuple[Noise, ...], Field(min_length=1)]
+    noise: Annotated[tuple[Share, ...], Field(min_length=1)]
     cases: AtLeastTwo
     focus_points: AtLeastTwo
-    focus_noise: Noise
+    focus_noise: Share
 
 
 class Improved(Training):
@@ -124,10 +131,6 @@ class Quosr(Section):
         if arm in self.variants:
             return varied(self.query, self.variants[arm], f"variants.{arm}")
         return self.query if arm == "query" else None
-
-    def nesymres_training(self, stage: Training) -> Training:
-        epochs, rate = stage.epochs * self.nesymres.budget, self.nesymres.learning_rate
-        return stage.model_copy(update={"epochs": epochs, "learning_rate": rate})
 
     @field_validator("designs", "ablations")
     @classmethod

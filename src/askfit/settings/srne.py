@@ -14,13 +14,16 @@ from pydantic import (
 from askfit.settings.base import (
     AtLeastTwo,
     Network,
+    Rival,
     Section,
     Share,
     SymformerNetwork,
     Training,
+    check_heads,
     named,
     varied,
 )
+from askfit.settings.engine import PysrBudget
 
 RepairName = Annotated[str, named("repaired_[a-z0-9_]+", start="repaired_")]
 
@@ -81,8 +84,7 @@ class Repair(Stream, Training):
 
     @model_validator(mode="after")
     def _sizes_agree(self) -> Self:
-        if self.width % self.heads:
-            raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
+        check_heads(self.heads, width=self.width)
         if 2 * self.numeric_rows > self.batch_size:
             raise ValueError(f"numeric_rows must be at most half of batch_size ({self.batch_size})")
         return self
@@ -150,24 +152,15 @@ class Srne(Section):
         return self
 
 
-class Pysr(Section):
+class Pysr(PysrBudget):
     enabled: bool
     shards: Annotated[int, Field(ge=1, le=5)]
-    iterations: PositiveInt
-    populations: PositiveInt
-    max_size: Annotated[int, Field(ge=7, le=100)]
 
 
-class Symformer(Section):
-    budget: PositiveFloat
-    learning_rate: PositiveFloat
+class Symformer(Rival):
     samples: PositiveInt
     top_k: PositiveInt
     model: SymformerNetwork
-
-    def training(self, stage: Training) -> Training:
-        epochs = stage.epochs * self.budget
-        return stage.model_copy(update={"epochs": epochs, "learning_rate": self.learning_rate})
 
 
 class Baselines(Section):

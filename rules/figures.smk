@@ -1,0 +1,34 @@
+# One rule, plot_<name>, for each entry of askfit.figures.catalogue.
+
+from askfit.figures.catalogue import STUDIES, drawings_of
+
+
+def figure_files(study, extra=False):
+    names = [name for name, drawing in drawings_of(study).items() if drawing.extra == extra]
+    return expand(FIGURES + "/{name}.{format}", name=names, format=["pdf", "png"])
+
+
+for study, category in STUDIES.items():
+    for name, drawing in drawings_of(study).items():
+
+        rule:
+            name:
+                f"plot_{name}"
+            input:
+                expand(TABLES + "/{table}.csv", table=drawing.tables),
+            output:
+                pdf=f"{FIGURES}/{name}.pdf",
+                png=captioned(f"{FIGURES}/{name}.png", category),
+            log:
+                f"{LOGS}/plot_{name}.log",
+            localrule: True
+            params:
+                recipe=recipe(
+                    "plot",
+                    figure=name,
+                    drawing_code=code_digest(PACKAGE / f"figures/{drawing.module}.py"),
+                    options=drawing.options(settings),
+                    dpi=settings.figures.dpi,
+                ),
+            script:
+                "../workflow/scripts/plot.py"

@@ -1,0 +1,49 @@
+# The papers' claims beside what was measured, and the tracked copy of each study's results.
+
+
+rule claims:
+    input:
+        expand(TABLES + "/quosr_{table}.csv", table=["summary", "variance"]),
+        expand(TABLES + "/srne_{table}.csv", table=["summary", "history", "fronts", "times"]),
+    output:
+        TABLES + "/claims.csv",
+    log:
+        LOGS + "/claims.log",
+    localrule: True
+    params:
+        recipe=recipe("judge_claims", preset=settings.preset, quosr=quosr, srne=srne),
+    script:
+        "../workflow/scripts/judge_claims.py"
+
+
+def published_tables(study):
+    """Never the tables of single cases, which can hold formulas from outside files."""
+    names = {table for drawing in drawings_of(study).values() for table in drawing.tables}
+    names |= {"srne_overlap"} if study == "srne" else set()
+    return expand(TABLES + "/{table}.csv", table=sorted(names))
+
+
+def outside_digests(study):
+    files = {"quosr": {"file": TEST_FILE}, "srne": {}, "engine": ENGINE_FILES}[study]
+    return lambda wildcards: {key: content_digest(name) for key, name in files.items() if name}
+
+
+# These declare no output. Snakemake would take a clone's published files for finished work.
+for study in STUDIES:
+
+    rule:
+        name:
+            f"publish_{study}"
+        input:
+            tables=published_tables(study),
+            figures=expand(FIGURES + "/{name}.png", name=drawings_of(study)),
+        log:
+            f"{LOGS}/publish_{study}.log",
+        localrule: True
+        params:
+            recipe=recipe("publish", study=study, config=settings, sha256=outside_digests(study)),
+            folder="results/published",
+            logs=LOGS,
+            workflow=str(ROOT),
+        script:
+            "../workflow/scripts/publish.py"

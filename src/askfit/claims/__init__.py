@@ -1,0 +1,1 @@
+"""The papers' quantitative claims, each beside what a run measured."""

@@ -1,0 +1,1 @@
+"""The small, tracked copy of each study's results."""

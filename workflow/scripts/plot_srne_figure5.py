@@ -1,9 +1,0 @@
-from job import Job
-
-from askfit.data.parquet import read_table
-from askfit.figures.srne_fronts import plot_fronts
-from askfit.figures.style import save
-
-with Job(snakemake) as job:
-    figure = plot_fronts(*map(read_table, job.inputs()))
-    save(figure, job.outputs(), job.recipe["dpi"])

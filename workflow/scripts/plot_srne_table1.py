@@ -1,9 +1,0 @@
-from job import Job
-
-from askfit.data.parquet import read_table
-from askfit.figures.srne_tables import plot_rivals
-from askfit.figures.style import save
-
-with Job(snakemake) as job:
-    figure = plot_rivals(*map(read_table, job.inputs()))
-    save(figure, job.outputs(), job.recipe["dpi"])
