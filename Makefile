@@ -5,11 +5,16 @@ PRESET ?= demo
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: figures test lint benchmarks setup
+.PHONY: figures redraw test lint benchmarks setup
 
 figures: .venv/installed
 	$(if $(filter --config -C,$(ARGS)),$(error Snakemake keeps one --config only: use CONFIG="..."))
 	$(BIN)/snakemake figures --cores $(CORES) --rerun-incomplete $(ARGS) --config preset=$(PRESET) $(CONFIG)
+
+# It needs only four small packages, so it has an environment of its own.
+redraw: .envs/redraw/installed
+	PYTHONPATH=src .envs/redraw/bin/python -m askfit.publishing results/published
+	PYTHONPATH=src:docs .envs/redraw/bin/python -m tables
 
 test: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
@@ -27,9 +32,17 @@ benchmarks: .venv/installed
 
 setup: .venv/installed .envs/installed
 
+CHECK_PYTHON = $(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+	"askfit needs Python 3.11 or later. Name one with: make PYTHON=python3.11 ...")'
+
+.envs/redraw/installed: envs/requirements.txt
+	@$(CHECK_PYTHON)
+	$(PYTHON) -m venv .envs/redraw
+	.envs/redraw/bin/pip install --quiet --no-compile --constraint $< matplotlib pandas pydantic pyyaml
+	touch $@
+
 .venv/installed: envs/requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
-		"askfit needs Python 3.11 or later. Name one with: make PYTHON=python3.11 ...")'
+	@$(CHECK_PYTHON)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement envs/requirements.txt --editable .
 	touch $@

@@ -15,6 +15,7 @@ quosr:
   designs: [uniform, normal, grid, chebyshev, query, query_as_printed]
   ablation_seeds: 3 # repeats of each ablation
   # The rows of Table 1 besides `query`: names from `variants`. Each gets SymbolicGPT only.
+  # The target `extras` runs each again on top of `query_as_printed`.
   ablations: [query_mean, query_max, query_cosine, query_expr, query_expr_qbs, query_qbs, query_qbp]
   ablate_on_file: true # false scores ablations on the generated test set only
   corpus:

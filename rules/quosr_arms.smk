@@ -1,13 +1,16 @@
 # Helpers that say what each QUOSR arm is made of.
 
 from askfit.pipeline.digest import design_digest
-from askfit.settings.quosr import Protocols
+from askfit.settings.quosr import AS_PRINTED, Protocols
 
 SKELETON_COUNTS = TABLES + "/quosr_skeletons.csv"
 QUOSR_CASES = TABLES + "/cases/quosr"
 NOISE_SUMMARY = TABLES + "/quosr_noise_summary.csv"
 QUOSR_SEEDS = range(quosr.seeds)
 ABLATION_SETS = QUOSR_TEST_SETS if quosr.ablate_on_file else ["generated"]
+PRINTED_ABLATIONS = sorted(
+    {arm + AS_PRINTED for arm in quosr.ablations} - {*quosr.ablations, *quosr.designs}
+)
 LATENT_ARMS = [arm for arm in quosr.designs if arm in ("query", "query_as_printed")]
 NOISE_ARMS = [*quosr.designs, "query_misled", "query_improved", "query_improved_misled"]
 
@@ -56,6 +59,10 @@ def points_of(wildcards):
 
 def scored(rule, arms, seeds=QUOSR_SEEDS, test_sets=QUOSR_TEST_SETS):
     return expand(rule.output, arm=arms, seed=seeds, test_set=test_sets)
+
+
+def ablations_scored(arms):
+    return scored(rules.evaluate_symbolicgpt, arms, range(quosr.ablation_seeds), ABLATION_SETS)
 
 
 def noise_conditions(wildcards):

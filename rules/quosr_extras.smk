@@ -73,6 +73,7 @@ rule summarise_noise:
             ),
         ],
         counts=SKELETON_COUNTS,
+        unguarded=[],
         extras=[],
     output:
         cases=TABLES + "/quosr_noise_cases.parquet",

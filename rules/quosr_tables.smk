@@ -2,16 +2,12 @@ rule summarise_quosr:
     input:
         cases=[
             *scored(rules.evaluate_symbolicgpt, ["origin", *quosr.designs, "uniform_shuffled"]),
-            *scored(
-                rules.evaluate_symbolicgpt,
-                quosr.ablations,
-                range(quosr.ablation_seeds),
-                ABLATION_SETS,
-            ),
+            *ablations_scored(quosr.ablations),
             *scored(rules.evaluate_nesymres, ["origin", *quosr.designs]),
             *scored(rules.evaluate_controls, quosr.designs),
             *expand(rules.evaluate_fewer_points.output, arm=quosr.designs, seed=QUOSR_SEEDS),
         ],
+        unguarded=once_wanted("quosr", NOISE_SUMMARY, ablations_scored(PRINTED_ABLATIONS)),
         counts=SKELETON_COUNTS,
         extras=once_wanted("quosr", NOISE_SUMMARY, [NOISE_SUMMARY]),
     output:

@@ -10,9 +10,9 @@ from askfit.claims.rule import NEGATIVE, POSITIVE, Bar, Claim, at_least, differs
 from askfit.figures.rows import full_budget, where
 from askfit.figures.style import look
 from askfit.settings.base import Network
-from askfit.settings.quosr import Quosr
+from askfit.settings.quosr import AS_PRINTED, Quosr
 
-READINGS = {"with the guard": "", "without the guard": "_as_printed"}  # each one's ending of an arm
+READINGS = {"with the guard": "", "without the guard": AS_PRINTED}  # each one's ending of an arm
 METRICS = {"solved": "share solved", "r2": "mean R²", "isclose": "share isclose"}
 
 # The paper's numbers.

@@ -23,6 +23,8 @@ from askfit.settings.base import (
     varied,
 )
 
+AS_PRINTED = "_as_printed"  # ends the name of an arm with the paper's optimiser and no guard
+
 Name = Annotated[str, named("[a-z][a-z0-9_]*", start="a letter")]
 
 
@@ -130,6 +132,9 @@ class Quosr(Section):
         """The settings of an arm's query network, if it has one."""
         if arm in self.variants:
             return varied(self.query, self.variants[arm], f"variants.{arm}")
+        ablation = arm.removesuffix(AS_PRINTED)
+        if ablation in self.ablations and (printed := self.query_of("query" + AS_PRINTED)):
+            return varied(printed, self.variants[ablation], f"variants.{ablation}")
         return self.query if arm == "query" else None
 
     @field_validator("designs", "ablations")
