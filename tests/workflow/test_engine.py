@@ -1,5 +1,6 @@
 """The engine's study, from its corpus to its figures."""
 
+import json
 import shutil
 
 import pytest
@@ -58,6 +59,21 @@ def test_a_config_change_reruns_what_it_touches(study, tmp_path, key, value, rul
     copy = study.copy(tmp_path / "copy").configure(OUTSIDE | {key: value})
     downstream = {"summarise_engine", "plot_engine_time", "plot_engine_designs", "engine"}
     assert {job["rule"] for job in copy.plan("engine")} == rules | downstream
+
+
+def test_publishing_copies_the_summary_but_no_formula(study):
+    study.run("publish_engine", "--cores", 1)
+    folder = study.folder / "results/published"
+    assert {str(path.relative_to(folder)) for path in folder.rglob("*.*")} == {
+        "engine_summary.csv",
+        "figures/engine_designs.png",
+        "figures/engine_time.png",
+        "runs/engine_config.yaml",
+        "runs/engine_record.json",
+    }
+    record = json.loads((folder / "runs/engine_record.json").read_text())
+    assert record["commit"] is None and list(record["outside_sha256"]) == ["measured"]
+    assert record["rules"]["evaluate_discover"]["jobs"] == 4
 
 
 def test_export_weights_writes_them_into_the_package(study, tmp_path):

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from askfit.metrics.summary import COLUMNS
+from askfit.publishing.folder import Published
 from support.project import Project
 
 FIGURES = [f"quosr_figure{number}" for number in range(2, 8)]
@@ -40,7 +41,7 @@ def test_the_quosr_summary_has_every_arm_and_every_case(finished):
     assert (summary["low"] <= summary["high"]).all()
 
 
-def test_extras_join_the_summary_once_asked_for_and_then_stay(copied):
+def test_extras_join_the_summary_once_asked_for_and_are_published(copied):
     copied.run("quosr_extras", "srne_extras", "figures", "--cores", 2)
     paired = copied.table("quosr_summary.csv").query("arm == 'query_improved' and points == 9")
     assert set(paired["versus"].dropna()) == {"uniform", "query", "query_improved_misled"}
@@ -50,6 +51,23 @@ def test_extras_join_the_summary_once_asked_for_and_then_stay(copied):
     for name in ["quosr_noise", "srne_repair", "srne_repair_table"]:
         assert plt.imread(copied.results / f"figures/{name}.png").std() > 0.05
     assert copied.stale() == set()
+
+    copied.run("publish_quosr", "publish_srne", "claims", "--cores", 2)
+    published = Published(copied.folder / "results/published")
+    claims = pd.read_csv(published.folder / "claims.csv")
+    pd.testing.assert_frame_equal(claims, copied.table("claims.csv"))
+    unguarded = claims[claims["claim"].str.endswith("expr for data, without the guard")]
+    assert len(unguarded) == 2 and set(claims["paper"]) == {"QUOSR", "SRNE"}
+    assert "query_expr_as_printed" in set(published.tables("quosr")["quosr_summary"]["arm"])
+    assert published.record("srne")["rules"]["run_pysr"]["jobs"] == 1
+    assert "train_quosr" not in published.record("srne")["rules"]
+    for path in published.folder.glob("*.csv"):
+        assert "0.5*x1" not in path.read_text()  # from the test file
+    shutil.rmtree(published.folder / "figures")
+    for study in published.studies:
+        published.redraw(study)
+    for path in copied.results.glob("figures/*.png"):
+        assert path.read_bytes() == (published.folder / "figures" / path.name).read_bytes()
 
 
 def test_the_srne_summary_has_every_arm_and_the_real_pysr(finished):
