@@ -12,10 +12,10 @@ compute: # changing these reruns nothing
 quosr:
   seeds: 3 # repeats of the query network, the datasets and the fine-tuning
   # The main arms: fixed designs, `query`, or names from `variants`. Each gets every regressor.
-  designs: [uniform, normal, grid, chebyshev, query, query_as_printed]
+  designs: [uniform, normal, grid, chebyshev, query, query_unguarded, query_as_printed]
   ablation_seeds: 3 # repeats of each ablation
   # The rows of Table 1 besides `query`: names from `variants`. Each gets SymbolicGPT only.
-  # The target `extras` runs each again on top of `query_as_printed`.
+  # The target `extras` runs each again without the guard.
   ablations: [query_mean, query_max, query_cosine, query_expr, query_expr_qbs, query_qbs, query_qbp]
   ablate_on_file: true # false scores ablations on the generated test set only
   corpus:
@@ -52,6 +52,7 @@ quosr:
     weight_decay: 0.0 # decoupled for Adam; on linear layers' matrices only
     clip: 1.0 # largest gradient norm, or null
   variants: # query networks that differ from `query` in the keys given
+    query_unguarded: { repulsion: 0 }
     query_as_printed: { repulsion: 0, optimizer: sgd, learning_rate: 1.0e-3, schedule: constant, clip: null }
     query_mean: { intersection: mean }
     query_max: { intersection: max }

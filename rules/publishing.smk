@@ -4,7 +4,9 @@
 rule claims:
     input:
         expand(TABLES + "/quosr_{table}.csv", table=["summary", "variance"]),
-        expand(TABLES + "/srne_{table}.csv", table=["summary", "history", "fronts", "times"]),
+        expand(
+            TABLES + "/srne_{table}.csv", table=["summary", "history", "fronts", "times", "tests"]
+        ),
     output:
         TABLES + "/claims.csv",
     log:

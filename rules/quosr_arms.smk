@@ -1,17 +1,17 @@
 # Helpers that say what each QUOSR arm is made of.
 
 from askfit.pipeline.digest import design_digest
-from askfit.settings.quosr import AS_PRINTED, Protocols
+from askfit.settings.quosr import UNGUARDED, Protocols
 
 SKELETON_COUNTS = TABLES + "/quosr_skeletons.csv"
 QUOSR_CASES = TABLES + "/cases/quosr"
 NOISE_SUMMARY = TABLES + "/quosr_noise_summary.csv"
 QUOSR_SEEDS = range(quosr.seeds)
 ABLATION_SETS = QUOSR_TEST_SETS if quosr.ablate_on_file else ["generated"]
-PRINTED_ABLATIONS = sorted(
-    {arm + AS_PRINTED for arm in quosr.ablations} - {*quosr.ablations, *quosr.designs}
+UNGUARDED_ABLATIONS = sorted(
+    {arm + UNGUARDED for arm in quosr.ablations} - {*quosr.ablations, *quosr.designs}
 )
-LATENT_ARMS = [arm for arm in quosr.designs if arm in ("query", "query_as_printed")]
+LATENT_ARMS = [arm for arm in quosr.designs if quosr.query_of(arm)]
 NOISE_ARMS = [*quosr.designs, "query_misled", "query_improved", "query_improved_misled"]
 
 

@@ -7,7 +7,7 @@ rule summarise_quosr:
             *scored(rules.evaluate_controls, quosr.designs),
             *expand(rules.evaluate_fewer_points.output, arm=quosr.designs, seed=QUOSR_SEEDS),
         ],
-        unguarded=once_wanted("quosr", NOISE_SUMMARY, ablations_scored(PRINTED_ABLATIONS)),
+        unguarded=once_wanted("quosr", NOISE_SUMMARY, ablations_scored(UNGUARDED_ABLATIONS)),
         counts=SKELETON_COUNTS,
         extras=once_wanted("quosr", NOISE_SUMMARY, [NOISE_SUMMARY]),
     output:

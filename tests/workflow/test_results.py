@@ -56,9 +56,9 @@ def test_extras_join_the_summary_once_asked_for_and_are_published(copied):
     published = Published(copied.folder / "results/published")
     claims = pd.read_csv(published.folder / "claims.csv")
     pd.testing.assert_frame_equal(claims, copied.table("claims.csv"))
-    unguarded = claims[claims["claim"].str.endswith("expr for data, without the guard")]
-    assert len(unguarded) == 2 and set(claims["paper"]) == {"QUOSR", "SRNE"}
-    assert "query_expr_as_printed" in set(published.tables("quosr")["quosr_summary"]["arm"])
+    measured = claims.set_index("claim")["measured"]
+    assert 0 <= measured["Table 1: mean R² with expr for data, without the guard"] <= 1
+    assert measured["Table 2: mean tree edit distance of PySR"] >= 0
     assert published.record("srne")["rules"]["run_pysr"]["jobs"] == 1
     assert "train_quosr" not in published.record("srne")["rules"]
     for path in published.folder.glob("*.csv"):

@@ -10,13 +10,13 @@ from support.configs import TINY
 from support.project import Project
 
 GPU_RULES = {
-    "train_quosr": 27,
+    "train_quosr": 30,
     "pretrain_symbolicgpt": 1,
-    "finetune_symbolicgpt": 39,
-    "evaluate_symbolicgpt": 45,
+    "finetune_symbolicgpt": 42,
+    "evaluate_symbolicgpt": 48,
     "pretrain_nesymres": 1,
-    "finetune_nesymres": 18,
-    "evaluate_nesymres": 21,
+    "finetune_nesymres": 21,
+    "evaluate_nesymres": 24,
     "pretrain_srne": 25,
     "evolve_srne": 20,
     "evolve_ce_only": 20,
@@ -27,7 +27,7 @@ GPU_RULES = {
 }
 CPU_RULES = {
     "generate_expressions": 18,
-    "build_dataset": 39,
+    "build_dataset": 42,
     "evaluate_srne": 45,
     "evaluate_trial": 40,
     "run_pysr": 5,
@@ -60,7 +60,7 @@ def test_later_layers_of_config_win(project):
     (project.folder / "mine.yaml").write_text("srne: {seeds: 7, trials: 6}")
     jobs = project.plan("--configfile", "mine.yaml", "--config", "preset=demo", "srne={trials: 4}")
     counts = Counter(job["rule"] for job in jobs)
-    assert (counts["train_quosr"], counts["pretrain_srne"], counts["evolve_srne"]) == (9, 7, 4)
+    assert (counts["train_quosr"], counts["pretrain_srne"], counts["evolve_srne"]) == (10, 7, 4)
 
 
 def test_start_up_says_which_keys_the_preset_masks(project):

@@ -6,14 +6,15 @@ from functools import partial
 import pandas as pd
 
 from askfit.claims.measured import Measured, early_minus_late
-from askfit.claims.rule import NEGATIVE, POSITIVE, Bar, Claim, at_least, differs_by
+from askfit.claims.rule import NEGATIVE, POSITIVE, Claim, at_least, differs_by
 from askfit.figures.rows import full_budget, where
 from askfit.figures.style import look
 from askfit.settings.base import Network
-from askfit.settings.quosr import AS_PRINTED, Quosr
+from askfit.settings.quosr import UNGUARDED, Quosr
 
-READINGS = {"with the guard": "", "without the guard": AS_PRINTED}  # each one's ending of an arm
+READINGS = {"with the guard": "", "without the guard": UNGUARDED}  # each one's ending of an arm
 METRICS = {"solved": "share solved", "r2": "mean R²", "isclose": "share isclose"}
+BASELINES = ("uniform", "normal", "origin")
 
 # The paper's numbers.
 SCORES = {"solved": 0.5041, "r2": 0.6177}
@@ -35,20 +36,15 @@ TABLE_2 = {
 }
 EARLY_STEPS = 4
 
-Finding = tuple[str, Bar, Measured, str]  # the text, and last the scale
-
 
 def quosr_claims(tables: Mapping[str, pd.DataFrame], settings: Quosr, preset: str) -> list[Claim]:
     run = _Run(tables, settings)
     both = [
-        [(f"{finding[0]}, {reading}", *finding[1:]) for finding in run.findings(ending)]
+        [claim._replace(text=f"{claim.text}, {reading}") for claim in run.of_queries(ending)]
         for reading, ending in READINGS.items()
     ]
-    findings = [run.fine_tuning(), *(one for pair in zip(*both, strict=True) for one in pair)]
-    return [
-        Claim("QUOSR", text, bar, measured, f"{preset}: {scale}")
-        for text, bar, measured, scale in findings
-    ]
+    claims = [*(claim for pair in zip(*both, strict=True) for claim in pair), *run.of_baselines()]
+    return [claim._replace(paper="QUOSR", scale=f"{preset}: {claim.scale}") for claim in claims]
 
 
 class _Run:
@@ -56,85 +52,95 @@ class _Run:
         self.settings, self.summary = settings, tables["quosr_summary"]
         self.variance, self.scores = tables["quosr_variance"], full_budget(self.summary)
         self.test_set = "external" if settings.test.file else "generated"
-        self.scale = _scale(settings.model, 8, settings.seeds, self.test_set)
-        rows = where(self.scores, protocol="paper", test_set=self.test_set)
-        self.score = partial(Measured.of, rows)
+        rows = where(self.scores, test_set=self.test_set)
+        self.score = partial(Measured.of, rows, protocol="paper", versus=None)
+        self.nesymres = partial(Measured.of, rows, regressor="nesymres", versus=None)
+        self.scale = self._scale(settings.model, 8, settings.seeds, self.test_set)
+        self.nesymres_scale = self._scale(settings.nesymres.model, 5, settings.seeds, self.test_set)
 
-    def fine_tuning(self) -> Finding:
-        gain = self.score(arm="origin", versus="uniform", metric="r2").times(-1)
-        return "Figure 2: mean R², Uniform minus Origin (no queries)", POSITIVE, gain, self.scale
-
-    def findings(self, ending: str) -> Iterator[Finding]:
+    def of_queries(self, ending: str) -> Iterator[Claim]:
         arm = "query" + ending
-        for text, bar, measured in self._main(arm):
-            yield text, bar, measured, self.scale
+        yield from (claim._replace(scale=self.scale) for claim in self._main(arm))
         yield from self._by_step(arm)
         yield from self._ablations(ending)
-        yield from self._nesymres(arm)
-
-    def _main(self, arm: str) -> Iterator[tuple[str, Bar, Measured]]:
-        for other in ("uniform", "origin"):
-            gain = self.score(arm=arm, versus=other, metric="r2")
-            gain = gain.over(self.score(arm=other, versus=None, metric="r2"))
-            text = f"Introduction: relative gain in mean R² over {look(other).label}"
-            yield text, differs_by(R2_GAIN), gain
-        for metric, claimed in SCORES.items():
-            score = self.score(arm=arm, versus=None, metric=metric)
-            yield f"Table 1: {METRICS[metric]}", at_least(claimed), score
-        for metric in SCORES:
-            for other in ("uniform", "normal", "origin"):
-                text = f"Figure 2: {METRICS[metric]}, Query minus {look(other).label}"
-                yield text, POSITIVE, self.score(arm=arm, versus=other, metric=metric)
-        for other in ("uniform", "normal", "origin"):
-            text = f"Figure 6: skeleton match, Query minus {look(other).label}"
-            yield text, POSITIVE, self.score(arm=arm, versus=other, metric="skeleton_match")
-
-    def _by_step(self, arm: str) -> Iterator[Finding]:
-        settings, step = self.settings, self.settings.query.points_per_step
-        rows = where(self.summary, arm=arm, protocol="paper", test_set="generated", versus=None)
-        r2 = [
-            Measured.of(rows, subset="all", metric="r2", points=points)
-            for points in (step, step * (1 + EARLY_STEPS), settings.corpus.points)
-        ]
-        text = "Figure 3: gain in mean R² up to step 4, minus that after it"
-        scale = _scale(settings.model, 8, settings.seeds, "generated")
-        yield text, POSITIVE, early_minus_late(*r2), scale
-
-        first, middle, last = (
-            Measured.of(self.variance, arm=arm, step=step)
-            for step in (0, EARLY_STEPS, self.variance["step"].max())
-        )
-        scale = f"latent {settings.query.latent} (paper 256), {_seeds(settings.seeds)}"
-        yield "Figure 7: log-variance, last step minus first", NEGATIVE, last.minus(first), scale
-        text = "Figure 7: change in log-variance up to step 4, minus that after it"
-        yield text, NEGATIVE, early_minus_late(first, middle, last), scale
-
-    def _ablations(self, ending: str) -> Iterator[Finding]:
-        settings = self.settings
-        test_set = self.test_set if settings.ablate_on_file else "generated"
-        rows = where(self.scores, protocol="paper", test_set=test_set, versus="query" + ending)
-        scale = _scale(settings.model, 8, min(settings.ablation_seeds, settings.seeds), test_set)
-        for arm, (change, *theirs) in TABLE_1.items():
-            for (metric, best), score in zip(SCORES.items(), theirs, strict=True):
-                loss = Measured.of(rows, arm=arm + ending, metric=metric)
-                bar = POSITIVE if score is None else differs_by(best - score)
-                text = f"Table 1: {METRICS[metric]}, Query minus the same with {change}"
-                yield text, bar, loss.times(-1), scale
-
-    def _nesymres(self, arm: str) -> Iterator[Finding]:
-        rows = where(self.scores, regressor="nesymres", test_set=self.test_set, arm=arm)
-        scale = _scale(self.settings.nesymres.model, 5, self.settings.seeds, self.test_set)
-        for other in ("uniform", "normal", "origin"):
+        yield from self._nesymres_scores("query", arm)
+        for other in BASELINES:
             for metric, ours, theirs in zip(METRICS, TABLE_2["query"], TABLE_2[other], strict=True):
                 text = f"Table 2: NeSymReS's {METRICS[metric]}, Query minus {look(other).label}"
-                gain = Measured.of(rows, versus=other, metric=metric)
-                yield text, differs_by(ours - theirs), gain, scale
+                gain = self.nesymres(arm=arm, versus=other, metric=metric)
+                yield Claim(text, differs_by(ours - theirs), gain, scale=self.nesymres_scale)
 
+    def of_baselines(self) -> Iterator[Claim]:
+        for metric in SCORES:
+            gain = self.score(arm="origin", versus="uniform", metric=metric).times(-1)
+            text = f"Figure 2: {METRICS[metric]}, Uniform minus Origin"
+            yield Claim(text, POSITIVE, gain, scale=self.scale)
+        for arm in BASELINES:
+            yield from self._nesymres_scores(arm, arm)
 
-def _scale(model: Network, papers_blocks: int, seeds: int, test_set: str) -> str:
-    size = f"width {model.width} and {model.blocks} blocks (paper 512 and {papers_blocks})"
-    return f"{size}, {_seeds(seeds)}, {test_set} test set"
+    def _main(self, arm: str) -> Iterator[Claim]:
+        for other in ("uniform", "origin"):
+            gain = self.score(arm=arm, versus=other, metric="r2")
+            text = f"Introduction: relative gain in mean R² over {look(other).label}"
+            yield Claim(text, differs_by(R2_GAIN), gain.over(self.score(arm=other, metric="r2")))
+        for metric, claimed in SCORES.items():
+            score = self.score(arm=arm, metric=metric)
+            yield Claim(f"Table 1: {METRICS[metric]} of Query", at_least(claimed), score)
+        names = {metric: f"Figure 2: {METRICS[metric]}" for metric in SCORES}
+        for metric, name in (names | {"skeleton_match": "Figure 6: skeleton match"}).items():
+            for other in BASELINES:
+                gain = self.score(arm=arm, versus=other, metric=metric)
+                yield Claim(f"{name}, Query minus {look(other).label}", POSITIVE, gain)
 
+    def _by_step(self, arm: str) -> Iterator[Claim]:
+        settings, step = self.settings, self.settings.query.points_per_step
+        scale = self._scale(settings.model, 8, settings.seeds, "generated")
+        claim = partial(Claim, scale=scale)
+        rows = where(self.summary, arm=arm, protocol="paper", test_set="generated", versus=None)
+        first, middle, last = (
+            Measured.of(rows, subset="all", metric="r2", points=points)
+            for points in (step, step * (1 + EARLY_STEPS), settings.corpus.points)
+        )
+        text = "Figure 3: gain in mean R² up to step 4, minus that after it"
+        yield claim(text, POSITIVE, early_minus_late(first, middle, last))
+        yield claim("Figure 3: gain in mean R² after step 4", POSITIVE, last.minus(middle))
 
-def _seeds(count: int) -> str:
-    return f"{count} seed{'s' * (count > 1)}"
+        first, middle, last = (
+            Measured.of(self.variance, arm=arm, metric="change", step=step)
+            for step in (0, EARLY_STEPS, self.variance["step"].max())
+        )
+        yield claim("Figure 7: change in log-variance over all steps", NEGATIVE, last)
+        text = "Figure 7: change in log-variance up to step 4, minus that after it"
+        yield claim(text, NEGATIVE, early_minus_late(first, middle, last))
+
+    def _ablations(self, ending: str) -> Iterator[Claim]:
+        settings = self.settings
+        test_set = self.test_set if settings.ablate_on_file else "generated"
+        scale = self._scale(settings.model, 8, settings.ablation_seeds, test_set)
+        for arm, (change, *theirs) in TABLE_1.items():
+            rows = where(self.scores, arm=arm + ending, protocol="paper", test_set=test_set)
+            for (metric, best), claimed in zip(SCORES.items(), theirs, strict=True):
+                name = f"Table 1: {METRICS[metric]}"
+                if claimed:
+                    score = Measured.of(rows, versus=None, metric=metric)
+                    yield Claim(f"{name} with {change}", at_least(claimed), score, scale=scale)
+                gain = Measured.of(rows, versus="query" + ending, metric=metric).times(-1)
+                bar = differs_by(best - claimed) if claimed else POSITIVE
+                yield Claim(f"{name}, Query minus the same with {change}", bar, gain, scale=scale)
+
+    def _nesymres_scores(self, column: str, arm: str) -> Iterator[Claim]:
+        """The paper's are on a test set that cannot be had."""
+        for metric, claimed in zip(METRICS, TABLE_2[column], strict=True):
+            text = f"Table 2: NeSymReS's {METRICS[metric]} on {look(column).label}"
+            score = self.nesymres(arm=arm, metric=metric)
+            yield Claim(text, at_least(claimed), score, False, self.nesymres_scale)
+
+    def _scale(self, model: Network, papers_blocks: int, seeds: int, test_set: str) -> str:
+        settings, corpus = self.settings, self.settings.corpus
+        cases = where(self.scores, arm="uniform", test_set=test_set)["n"].max() // settings.seeds
+        return (
+            f"width {model.width} and {model.blocks} blocks (paper 512 and {papers_blocks}), "
+            f"latent {settings.query.latent} (256), "
+            f"{corpus.skeletons * corpus.constant_draws} functions (500000); "
+            f"{seeds} seed{'s' * (seeds > 1)} on {cases} {test_set} cases"
+        )

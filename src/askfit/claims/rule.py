@@ -40,12 +40,12 @@ POSITIVE, NEGATIVE = Bar("> 0", 0, 1), Bar("< 0", 0, -1)
 
 
 class Claim(NamedTuple):
-    paper: str
     text: str
     bar: Bar
     measured: Measured
-    scale: str
     testable: bool = True  # false where this run's size or set-up cannot speak to it
+    scale: str = ""
+    paper: str = ""
 
 
 def verdict(claim: Claim) -> str:

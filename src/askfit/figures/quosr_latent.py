@@ -46,7 +46,7 @@ def plot_variance(table: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(6, 3.8))
     axes = figure.subplots()
     for arm in in_order(table["arm"]):
-        rows, (label, colour, marker, _) = where(table, arm=arm), look(arm)
+        rows, (label, colour, marker, _) = where(table, arm=arm, metric="level"), look(arm)
         axes.plot(rows["step"], rows["value"], color=colour, marker=marker, label=label)
         axes.fill_between(rows["step"], rows["low"], rows["high"], color=colour, alpha=0.2, lw=0)
     axes.set(

@@ -26,6 +26,7 @@ _LOOKS = {
     "grid": Look("Grid", "#56B4E9", "s"),
     "chebyshev": Look("Chebyshev", "#000000", "D"),
     "query": Look("Query", "#D55E00", "X"),
+    "query_unguarded": Look("Query, no guard", "#882255", "P"),
     "query_as_printed": Look("Query as printed", "#CC79A7", "v"),
     "query_improved": Look("Query improved", "#E69F00", "*"),
     "uniform_shuffled": Look("Uniform, inputs shuffled", "#0072B2", control=True),

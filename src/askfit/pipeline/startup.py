@@ -72,8 +72,6 @@ def check_designs(config: Config) -> None:
             raise AskfitError(f"quosr: the ending of {name} is kept for controls. Rename it.")
     if (by_form := quosr.query_of("query_expr")) is None or by_form.representation != "expr":
         raise AskfitError("quosr.variants: Figure 4 needs query_expr, with representation expr.")
-    if "query_as_printed" not in quosr.variants:
-        raise AskfitError("quosr.variants: the claims without the guard need query_as_printed.")
     known = [*DESIGNS, "query", *quosr.variants]
     if unknown := sorted(set(quosr.designs) - set(known)):
         raise AskfitError(f"quosr.designs: {unknown[0]} is not one of {', '.join(known)}")

@@ -22,7 +22,7 @@ PERPLEXITY = 30
 def tabulate_variance(
     arms: Mapping[str, Sequence[QueryNet]], cases: Corpus, seed: int
 ) -> pd.DataFrame:
-    """The belief's mean log-variance after each step, over cases and each arm's networks."""
+    """The belief's mean log-variance at each step: its `level`, and its `change` since step 0."""
     return pd.concat(_variance(arms[arm], cases, seed).assign(arm=arm) for arm in arms)
 
 
@@ -30,8 +30,12 @@ def _variance(networks: Sequence[QueryNet], cases: Corpus, seed: int) -> pd.Data
     beliefs = torch.stack([_beliefs(network, cases, seed) for network in networks], dim=1)
     log_variance = beliefs.chunk(2, dim=-1)[1].mean(dim=-1).numpy()  # (steps, networks, cases)
     return pd.DataFrame(
-        {"step": step, "n": values.size} | estimate(values[..., None])._asdict()
-        for step, values in enumerate(log_variance)
+        {"metric": metric, "step": step, "n": values.size} | estimate(values[..., None])._asdict()
+        for metric, steps in {
+            "level": log_variance,
+            "change": log_variance - log_variance[0],
+        }.items()
+        for step, values in enumerate(steps)
     )
 
 

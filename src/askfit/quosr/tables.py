@@ -41,7 +41,7 @@ def _comparisons(arm: str) -> list[tuple[str, str]]:
         return [(arm.rpartition("_")[0], arm)] + [(arm, "chebyshev")] * arm.endswith("_misled")
     references = ["uniform"]
     references += ["query"] * arm.startswith("query_")
-    references += ["query_as_printed"] * arm.endswith("_as_printed")
-    references += ["normal", "origin"] * (arm in ("query", "query_as_printed"))
+    references += ["query_unguarded"] * arm.endswith("_unguarded")
+    references += ["normal", "origin"] * (arm in ("query", "query_unguarded"))
     references += ["chebyshev"] * (arm in ("query", "query_improved"))
     return [(arm, reference) for reference in references if reference != arm]

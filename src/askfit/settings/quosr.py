@@ -23,7 +23,7 @@ from askfit.settings.base import (
     varied,
 )
 
-AS_PRINTED = "_as_printed"  # ends the name of an arm with the paper's optimiser and no guard
+UNGUARDED = "_unguarded"  # ends the name of an arm that has no guard against collapse
 
 Name = Annotated[str, named("[a-z][a-z0-9_]*", start="a letter")]
 
@@ -132,9 +132,9 @@ class Quosr(Section):
         """The settings of an arm's query network, if it has one."""
         if arm in self.variants:
             return varied(self.query, self.variants[arm], f"variants.{arm}")
-        ablation = arm.removesuffix(AS_PRINTED)
-        if ablation in self.ablations and (printed := self.query_of("query" + AS_PRINTED)):
-            return varied(printed, self.variants[ablation], f"variants.{ablation}")
+        if (ablation := arm.removesuffix(UNGUARDED)) in self.ablations and ablation != arm:
+            changes = self.variants[ablation] | {"repulsion": 0}
+            return varied(self.query, changes, f"variants.{ablation}")
         return self.query if arm == "query" else None
 
     @field_validator("designs", "ablations")

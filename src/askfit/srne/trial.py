@@ -25,9 +25,12 @@ def evaluate_trial(
     ]
     benchmark = test_sets["benchmark"]
     unseen = {"unseen": benchmark[np.isin(benchmark.form, UNSEEN)]}
-    population = roster[roster["role"] != "champion"].assign(ted=np.nan, nmse=np.nan)
+    population = roster[roster["role"] != "champion"].assign(
+        test_ce=np.nan, ted=np.nan, nmse=np.nan
+    )
     for row, place in population.loc[population["role"] == "front", "place"].items():
         scores = evaluate_greedy(kept.subset(place), unseen, x_limit)
+        population.at[row, "test_ce"] = scores["ce"].mean()
         population.at[row, "ted"] = scores["ted"].mean()
         population.at[row, "nmse"] = scores["nmse"].median()
     return pd.concat(cases, ignore_index=True), population.drop(columns="place")

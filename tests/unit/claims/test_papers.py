@@ -16,21 +16,22 @@ from support.configs import load_config
 
 def quosr_table(settings):
     """With the guard, asking gains 0.3. Without it, asking loses."""
-    scores = {"uniform": 0.4, "normal": 0.4, "origin": 0.35, "query": 0.7, "query_as_printed": 0.2}
-    scores |= dict.fromkeys(settings.ablations, 0.4)
-    scores |= {f"{arm}_as_printed": 0.3 for arm in settings.ablations}
+    scores = {"uniform": 0.4, "normal": 0.4, "origin": 0.35, "query": 0.7, "query_unguarded": 0.2}
+    scores |= dict.fromkeys(settings.ablations, 0.6)
+    scores |= {f"{arm}_unguarded": 0.3 for arm in settings.ablations}
     rows = [
         {"arm": arm, "regressor": regressor, "protocol": protocol, "points": points, "case": case}
         | dict.fromkeys(["solved", "r2", "isclose", "skeleton_match"], score - behind + case / 100)
         for arm, score in scores.items()
         for regressor, protocol in [("symbolicgpt", "paper"), ("nesymres", "beam")]
-        for points, behind in {3: 0.15, 15: 0.01 if arm == "query" else 0.14, 30: 0}.items()
+        for points, behind in {3: 0.15, 15: 0.03 if arm == "query" else 0.14, 30: 0}.items()
         for case in range(2)
     ]
     cases = pd.DataFrame(rows).assign(test_set="generated", seed=0, seen=True, distinct_x=1)
     variance = pd.DataFrame(
-        {"arm": arm, "step": step} | dict.fromkeys(["value", "low", "high"], sign / (1 + step))
-        for arm, sign in {"query": 1, "query_as_printed": -1}.items()
+        {"arm": arm, "metric": "change", "step": step}
+        | dict.fromkeys(["value", "low", "high"], sign / (1 + step) - sign)
+        for arm, sign in {"query": 1, "query_unguarded": -1}.items()
         for step in range(10)
     )
     tables = {"quosr_summary": summarise_quosr(cases), "quosr_variance": variance}
@@ -39,15 +40,21 @@ def quosr_table(settings):
 
 def test_each_of_quosrs_claims_is_read_with_the_guard_and_without(paper):
     table = quosr_table(paper.quosr).set_index("claim")
-    guarded, printed = (table.filter(like=f"{w} the guard", axis=0) for w in ("with", "without"))
-    assert len(guarded) == len(printed) == (len(table) - 1) / 2
+    guarded, unguarded = (table.filter(like=f"{w} the guard", axis=0) for w in ("with", "without"))
+    assert len(guarded) == len(unguarded) == (len(table) - 11) / 2  # the rest are of the baselines
+    other_cases = table.index.str.match("Table 2: .* on ")
+    assert set(table.loc[other_cases, "verdict"]) == {"inconclusive"}
+    guarded, unguarded = (rows.query("verdict != 'inconclusive'") for rows in (guarded, unguarded))
+    assert len(guarded) == len(unguarded) == 52
     # On one row the paper's own method loses.
     odd = "Table 2: NeSymReS's share solved, Query minus Origin, "
     assert list(guarded.query("verdict != 'holds'").index) == [odd + "with the guard"]
-    assert list(printed.query("verdict != 'does not hold'").index) == [odd + "without the guard"]
+    late_gain = "Figure 3: gain in mean R² after step 4, "
+    held = [text + "without the guard" for text in (late_gain, odd)]
+    assert list(unguarded.query("verdict == 'holds'").index) == held
     gain = table.loc["Introduction: relative gain in mean R² over Uniform, with the guard"]
     assert (gain["claimed"], gain["measured"]) == ("0.11", pytest.approx(0.3 / 0.405))
-    assert table["verdict"].iloc[0] == "holds"
+    assert table["verdict"]["Figure 2: mean R², Uniform minus Origin"] == "holds"
 
 
 def srne_table(settings, loss):
@@ -66,27 +73,45 @@ def srne_table(settings, loss):
     curve = pd.DataFrame({"generation": np.arange(last + 1), "pareto": not loss})
     course = np.where(curve["generation"] < 100, 30, loss)
     curve = curve.assign(ce=course, validation_ce=course, mse=course, invalid=float(loss > 0))
-    times = {"arm": ["srne", "pysr"], "testing_seconds": [1 + loss, 1e4], "cases": 125}
+    times = {"arm": ["srne", "pysr"], "testing_seconds": [1 + loss, 3e4], "cases": 125}
     times |= dict.fromkeys(["pretraining_seconds", "evolution_seconds", "break_even"], 1e4 * loss)
     tables = {
         "srne_summary": summarise_srne(cases),
         "srne_history": summarise_history({"srne": [curve]}),
-        "srne_fronts": pd.DataFrame([dict.fromkeys(["ce", "mse", "nmse"], loss)]),
+        "srne_fronts": pd.DataFrame([dict.fromkeys(["ce", "mse", "nmse", "test_ce"], loss)]).assign(
+            test_front=True
+        ),
+        "srne_tests": pd.DataFrame({"test_set": ["unseen", "benchmark"]}).assign(
+            protocol="greedy", effect=np.sign(loss - 30), p_bonferroni=1e-9
+        ),
         "srne_times": pd.DataFrame(times),
     }
     return judged(srne_claims(tables, settings, "made up"))
 
 
-def test_srnes_claims_hold_if_evolution_ends_perfect_and_none_does_if_it_harms(paper):
+def test_srnes_claims_hold_if_evolution_ends_perfect_and_not_if_it_harms(paper):
     perfect, harmed = srne_table(paper.srne, 0), srne_table(paper.srne, 50)
     assert list(perfect.columns) == COLUMNS and perfect["claim"].is_unique
-    before_evolving = ["Figure 3: CE at generation 0", "Figure 4: MSE at generation 21"]
-    assert list(perfect.query("verdict != 'holds'")["claim"]) == before_evolving
-    assert set(harmed["verdict"]) == {"does not hold"}
+    of_rivals = perfect["claim"].str.contains("of (?:SymbolicGPT|Symformer|NeSymReS)")
+    assert list(perfect.loc[of_rivals, "verdict"]) == ["inconclusive"] * 12
+    perfect, harmed = (
+        table[~of_rivals].set_index("claim")["verdict"] for table in (perfect, harmed)
+    )
+    assert list(perfect.index[perfect != "holds"]) == [
+        "Figure 3: training CE at generation 0",
+        "Figure 4: training MSE at generation 21",
+    ]
+    assert all("PySR" in claim and "SRNE" not in claim for claim in harmed.index[harmed == "holds"])
+    # Pareto selection never ran there.
+    assert list(harmed.index[harmed == "inconclusive"]) == [
+        "Figure 4: change in training MSE",
+        "Conclusion: mean tree edit distance on benchmark, SRNE minus CE only",
+        "Conclusion: mean tree edit distance on held_out, SRNE minus CE only",
+    ]
 
 
 def test_a_small_networks_times_are_inconclusive():
     table = srne_table(load_config("paper", {"srne.model.width": 64}).srne, 0)
     timed = table["claim"].str.contains("seconds|faster|break even")
-    assert list(table.loc[timed, "verdict"]) == ["inconclusive"] * 4
+    assert list(table.loc[timed, "verdict"]) == ["inconclusive"] * 6
     assert table["scale"].str.contains(r"width 64 and 8 blocks \(paper 512").all()

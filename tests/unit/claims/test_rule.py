@@ -29,7 +29,7 @@ from askfit.claims.rule import NEGATIVE, POSITIVE, Claim, at_least, at_most, dif
     ],
 )
 def test_the_whole_interval_must_lie_on_one_side_of_the_bar(bar, measured, expected):
-    claim = Claim("A paper", "a claim", bar, Measured(*measured), "a scale")
+    claim = Claim("a claim", bar, Measured(*measured))
     assert verdict(claim) == expected
     assert verdict(claim._replace(testable=False)) == "inconclusive"
 
