@@ -32,6 +32,7 @@ rule run_pysr:
         LOGS + "/run_pysr/{shard}.log",
     benchmark:
         BENCHMARKS + "/run_pysr/{shard}.tsv"
+    priority: 1  # started last, it would leave the other cores idle
     resources:
         mem_mb=per_attempt(4000),
         runtime=per_attempt(120),

@@ -9,6 +9,7 @@ rule pretrain_srne:
         LOGS + "/pretrain_srne/seed{seed}.log",
     benchmark:
         BENCHMARKS + "/pretrain_srne/seed{seed}.tsv"
+    priority: 1  # the longest chain of jobs starts here
     threads: settings.compute.threads
     resources:
         **compute(resume="srne/pretrained-seed{seed}"),
@@ -35,6 +36,7 @@ rule evolve_srne:
         LOGS + "/evolve_srne/seed{seed}.log",
     benchmark:
         BENCHMARKS + "/evolve_srne/seed{seed}.tsv"
+    priority: 1
     threads: settings.compute.threads
     resources:
         **compute(resume="srne/srne-seed{seed}"),
