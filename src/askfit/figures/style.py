@@ -88,6 +88,12 @@ def shared_legend(figure: Figure, title: str, columns: int = 4) -> None:
 
 @styled
 def save(figure: Figure, paths: Iterable[Path], dpi: int) -> None:
+    # Each save would move a crowded layout on, so it is settled first and is one for every format.
+    if layout := figure.get_layout_engine():
+        figure.set_dpi(dpi)
+        for _ in range(2):
+            layout.execute(figure)
+        figure.set_layout_engine("none")
     for path in paths:
         undated = {"CreationDate": None} if path.suffix.lower() == ".pdf" else None
         with atomic(path) as partial:
