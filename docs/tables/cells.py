@@ -1,0 +1,30 @@
+"""One row of a summary as text. A row that is missing is an error."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from askfit.figures.rows import where
+
+Rows = Iterator[list[str]]  # the header first
+
+
+class Cells:
+    def __init__(self, summary: pd.DataFrame, **values: object) -> None:
+        self.rows = where(summary, **values)
+
+    def row(self, metric: str, versus: str | None = None, **values: object) -> pd.Series:
+        ((_, row),) = where(self.rows, metric=metric, versus=versus, **values).iterrows()
+        return row
+
+    def value(self, metric: str, digits: int = 3, **values: object) -> str:
+        return f"{self.row(metric, **values)['value']:.{digits}f}"
+
+    def interval(self, metric: str, digits: int = 3, **values: object) -> str:
+        row, sign = self.row(metric, **values), "+" if values.get("versus") else ""
+        value, low, high = (round(row[key], digits) + 0.0 for key in ("value", "low", "high"))
+        return f"{value:{sign}.{digits}f} [{low:.{digits}f}, {high:.{digits}f}]"
+
+    def count(self, metric: str, **values: object) -> str:
+        row = self.row(metric, **values)
+        return f"{row['value'] * row['n']:.0f} of {row['n']}"

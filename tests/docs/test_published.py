@@ -1,0 +1,82 @@
+"""The tracked results, and the pages that quote them."""
+
+import io
+import re
+import shutil
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import pytest
+
+from askfit.engine.proposer import WEIGHTS
+from askfit.engine_study.shipping import checksum_of
+from askfit.figures.catalogue import drawings_of
+from askfit.publishing.folder import MOST_BYTES, Published
+from tables.pages import PAGES, PUBLISHED, ROOT, TABLE, current
+
+FILES = [path for path in PUBLISHED.folder.rglob("*") if path.is_file()]
+DOCS = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return Published(shutil.copytree(PUBLISHED.folder, tmp_path / "published"))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_tables_are_those_of_the_published_files(page, copy):
+    text = page.read_text(encoding="utf-8")
+    assert text == current(page), "Run `make redraw`, and then reread the prose."
+
+    for path in copy.folder.glob("*_summary.csv"):
+        summary = pd.read_csv(path)
+        summary.assign(low=summary["low"] - 0.001).to_csv(path, index=False)
+    assert text != current(page, copy)
+
+
+def test_the_prose_of_the_results_has_no_figure_that_its_tables_lack():
+    text = (ROOT / "docs/results.md").read_text(encoding="utf-8")
+    tables = " ".join(match[0] for match in TABLE.finditer(text))
+    figures = r"(?<![\w.])\d+\.\d+(?!\.?\d)|\d+ of \d+"
+    assert set(re.findall(figures, TABLE.sub("", text))) <= set(re.findall(figures, tables))
+
+
+def test_the_folder_is_small_and_names_no_path():
+    assert sum(path.stat().st_size for path in FILES) <= MOST_BYTES
+    assert {path.suffix for path in FILES} == {".csv", ".png", ".yaml", ".json"}
+    for path in FILES:
+        if path.suffix != ".png":
+            assert not re.search(r"(^|[\s\"',])[/~]\w+/", path.read_text(encoding="utf-8")), path
+
+
+def test_the_claims_are_those_of_the_published_tables():
+    path, claims = PUBLISHED.folder / "claims.csv", PUBLISHED.claims()
+    assert path.exists() == bool(len(claims))
+    if len(claims):
+        again = pd.read_csv(io.StringIO(claims.to_csv(index=False)))
+        pd.testing.assert_frame_equal(pd.read_csv(path), again, rtol=1e-5, atol=0)
+
+
+@pytest.mark.parametrize("study", PUBLISHED.studies)
+def test_every_figure_is_redrawn_from_the_tables(study, copy):
+    shutil.rmtree(copy.folder / "figures")
+    copy.redraw(study)
+    for name in drawings_of(study):
+        tracked, again = (plt.imread(p.folder / f"figures/{name}.png") for p in (PUBLISHED, copy))
+        assert abs(tracked - again).mean() < 1e-3, name
+
+
+def test_the_engines_results_are_those_of_the_shipped_weights():
+    proposer, policy = (checksum_of(WEIGHTS / f"{n}.safetensors") for n in ("proposer", "policy"))
+    named = set(PUBLISHED.tables("engine")["engine_summary"]["regressor"].dropna())
+    assert named == {f"proposer-{proposer}", f"proposer-{proposer}+policy-{policy}"}
+
+
+@pytest.mark.parametrize("page", DOCS, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
