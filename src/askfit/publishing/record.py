@@ -47,23 +47,31 @@ def make_record(
     jobs = pd.DataFrame(list(receipts))
     jobs["seconds"] = jobs["ended"] - jobs["started"]
     by_rule = jobs.groupby("rule").agg(jobs=("seconds", "size"), seconds=("seconds", "sum"))
-    times = np.concatenate([jobs["started"], jobs["ended"]])
-    running = np.repeat([1, -1], len(jobs))[times.argsort()].cumsum()
+    times, running = _running(jobs["started"], jobs["ended"])
+    # A process's start can be dated up to a second early, which looks like one job more.
+    _, surely_running = _running(jobs["started"] + jobs["seconds"].clip(upper=1), jobs["ended"])
     return {
         **_commit(workflow),
         "versions": _versions(workflow),
         "hardware": sorted(set(jobs["hardware"])),
         "started": datetime.fromtimestamp(times.min(), UTC).isoformat(timespec="minutes"),
         "ended": datetime.fromtimestamp(times.max(), UTC).isoformat(timespec="minutes"),
-        "wall_minutes": round(np.diff(np.sort(times))[running[:-1] > 0].sum() / 60, 1),
+        "wall_minutes": round(np.diff(times)[running[:-1] > 0].sum() / 60, 1),
         "job_minutes": round(jobs["seconds"].sum() / 60, 1),
-        "most_jobs_at_once": int(running.max()),
+        "most_jobs_at_once": int(surely_running.max()),
         "rules": by_rule.round()
         .astype(int)
         .sort_values("seconds", ascending=False)
         .to_dict("index"),
         "outside_sha256": digests,
     }
+
+
+def _running(started: pd.Series, ended: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Every start and end in order, and the number of jobs that run after each."""
+    times = np.concatenate([started, ended])
+    order = times.argsort(kind="stable")
+    return times[order], np.repeat([1, -1], len(started))[order].cumsum()
 
 
 def _commit(workflow: Path) -> dict[str, Any]:

@@ -30,6 +30,11 @@ def test_times_are_those_of_the_jobs_upstream_and_leave_out_pauses(tmp_path):
         receipts_behind([tmp_path / "c"], tmp_path / "logs")
 
 
+def test_a_start_that_is_dated_a_moment_early_is_no_overlap():
+    jobs = [Receipt("make", [], ["a"], 0, 60, "one"), Receipt("make", [], ["b"], 59.7, 120, "one")]
+    assert make_record(jobs, ROOT, {})["most_jobs_at_once"] == 1
+
+
 def test_outside_files_keep_only_their_names(tmp_path):
     paths = {"quosr.test.file": "/home/me/a.jsonl", "engine.test.nist": "~/data/nist/"}
     published = Published(tmp_path)
