@@ -16,7 +16,7 @@ quosr:
 srne:
   trials: 2
   model: { width: 64, blocks: 2, heads: 4, dropout: 0.0 }
-  evolve: { control_generations: 3000 }
+  evolve: { control_generations: 2000 }
   repaired:
     seeds: 1
     ablation_seeds: 1
