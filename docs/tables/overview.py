@@ -1,7 +1,44 @@
 from askfit.figures.catalogue import STUDIES
+from askfit.figures.rows import where
 from askfit.publishing.folder import Published
 from tables import engine
 from tables.cells import Rows
+
+# Each paper's main claims in plain words, by their text in claims.csv.
+MAIN_CLAIMS = {
+    "Introduction: relative gain in mean R² over Uniform, with the guard": (
+        "Asking raises R² over uniform sampling, by this share"
+    ),
+    "Introduction: relative gain in mean R² over Uniform, without the guard": (
+        "The same without askfit's guard against asking one x again and again"
+    ),
+    "Table 1: share solved of Query, with the guard": "It solves this share of the test functions",
+    "Table 1: CE of SRNE": "Its cross-entropy on unseen equations is near 0",
+    "Table 2: mean tree edit distance, SRNE minus PySR": (
+        "Its formulas are closer to the truth than PySR's: its edit distance minus PySR's"
+    ),
+    "Conclusion: mean tree edit distance on held_out, SRNE minus Best founder": (
+        "Evolution brings them closer: the change in that distance"
+    ),
+}
+VERDICTS = ["holds", "does not hold", "inconclusive"]
+
+
+def main_claims(published: Published) -> Rows:
+    claims = published.claims().set_index("claim")
+    yield ["Paper", "Claim", "Claimed", "Measured", "Verdict"]
+    for text, words in MAIN_CLAIMS.items():
+        if text not in claims.index:
+            continue
+        row = claims.loc[text]
+        measured = "{measured:.3f} [{low:.3f}, {high:.3f}]".format_map(row)
+        yield [row["paper"], words, row["claimed"], measured, f"**{row['verdict']}**"]
+
+
+def verdicts(published: Published) -> Rows:
+    yield ["Paper", *map(str.capitalize, VERDICTS)]
+    for paper, claims in published.claims().groupby("paper"):
+        yield [str(paper), *(str(len(where(claims, verdict=verdict))) for verdict in VERDICTS)]
 
 
 def headlines(published: Published) -> Rows:

@@ -11,6 +11,7 @@ import pytest
 from askfit.engine.proposer import WEIGHTS
 from askfit.engine_study.shipping import checksum_of
 from askfit.figures.catalogue import drawings_of
+from askfit.figures.srne_fronts import plot_fronts
 from askfit.publishing.folder import MOST_BYTES, Published
 from tables.pages import PAGES, PUBLISHED, ROOT, TABLE, current
 
@@ -64,6 +65,15 @@ def test_every_figure_is_redrawn_from_the_tables(study, copy):
     for name in drawings_of(study):
         tracked, again = (plt.imread(p.folder / f"figures/{name}.png") for p in (PUBLISHED, copy))
         assert abs(tracked - again).mean() < 1e-3, name
+
+
+@pytest.mark.parametrize(("error", "only_infinite"), [(float("inf"), True), (2.0, False)])
+def test_an_axis_with_no_finite_error_shows_no_scale(error, only_infinite):
+    tables = PUBLISHED.tables("srne")
+    fronts = tables["srne_fronts"].assign(mse=float("inf"))
+    fronts.loc[0, "mse"] = error
+    labels = plot_fronts(fronts, tables["srne_summary"]).axes[0].get_yticklabels()
+    assert ([label.get_text() for label in labels] == ["infinite"]) == only_infinite
 
 
 def test_the_engines_results_are_those_of_the_shipped_weights():

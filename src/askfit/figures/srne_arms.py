@@ -73,6 +73,7 @@ def _draw_panels(
 ) -> None:
     names = list(rows["name"].unique())[::-1]
     for axes, (title, pick) in zip(panels, picks.items(), strict=True):
+        axes.locator_params(axis="x", nbins=4)
         for row in where(rows, **pick).to_dict("records"):
             y, (_, colour, marker, _) = names.index(row["name"]), look(row["arm"])
             axes.hlines(y, row["low"], row["high"], colour)

@@ -20,7 +20,10 @@ class _ErrorAxis:
         margin = max((high / low) ** 0.08, 1.5)
         self.top = high * margin**2
         axes.set(yscale="log", ylabel=label, ylim=(low / margin, self.top * margin))
-        if len(finite) < len(errors):
+        if finite.empty:  # the scale would be made up
+            axes.set_yticks([self.top], ["infinite"])
+            axes.minorticks_off()
+        elif len(finite) < len(errors):
             axes.axhline(self.top, color="#999999", linewidth=0.6, linestyle=":")
             edge = axes.get_yaxis_transform()
             axes.text(0.01, self.top, "infinite", transform=edge, va="bottom", fontsize=8)

@@ -1,0 +1,65 @@
+from askfit.figures.rows import full_budget, where
+from askfit.publishing.folder import Published
+from askfit.settings.quosr import UNGUARDED
+from tables.cells import Cells, Rows
+
+
+def cells(published: Published, **values: object) -> Cells:
+    """With all 30 points, on the public rows."""
+    summary = full_budget(published.tables("quosr")["quosr_summary"])
+    return Cells(summary, test_set="external", **values)
+
+
+def under_noise(published: Published) -> Cells:
+    summary = published.tables("quosr")["quosr_noise_summary"]
+    return Cells(summary, test_set="generated", subset="all")
+
+
+def designs(published: Published) -> Rows:
+    rows = cells(published, protocol="paper")
+    yield ["Arm", "Distinct x", "Solved", "Mean R²", "Solved minus Uniform's", "R² minus Uniform's"]
+    for arm in ["origin", *published.config("quosr").quosr.designs]:
+        scores = [rows.value(metric, arm=arm) for metric in ("solved", "r2")]
+        gains = [_gain(rows, metric, arm, "uniform") for metric in ("solved", "r2")]
+        yield [f"`{arm}`", rows.value("distinct_x", 1, arm=arm), *scores, *gains]
+
+
+def regressors(published: Published) -> Rows:
+    yield ["Regressor", "Solved on Uniform", "R² of Query minus Uniform's", "Minus Chebyshev's"]
+    for label, pick in {
+        "SymbolicGPT, `paper`": {"protocol": "paper"},
+        "SymbolicGPT, `tuned`": {"protocol": "tuned"},
+        "NeSymReS": {"regressor": "nesymres"},
+        "The commonest skeletons, with no network": {"regressor": "commonest"},
+        "The true skeleton": {"regressor": "true_skeleton"},
+    }.items():
+        rows = cells(published, **pick)
+        gains = [_gain(rows, "r2", "query", versus) for versus in ("uniform", "chebyshev")]
+        yield [label, rows.interval("solved", arm="uniform"), *gains]
+
+
+def ablations(published: Published) -> Rows:
+    rows = cells(published, protocol="paper")
+    yield ["Arm", "R² minus Query's", "Distinct x", "Without the guard", "Distinct x"]
+    for arm in published.config("quosr").quosr.ablations:
+        yield [
+            f"`{arm}`",
+            _gain(rows, "r2", arm, "query"),
+            rows.value("distinct_x", 1, arm=arm),
+            _gain(rows, "r2", arm + UNGUARDED, "query" + UNGUARDED),
+            rows.value("distinct_x", 1, arm=arm + UNGUARDED),
+        ]
+
+
+def noise(published: Published) -> Rows:
+    rows = under_noise(published)
+    yield ["Design", "Mean R²", "Minus Uniform's", "Minus Chebyshev's", "Minus its own, misled"]
+    for arm in ("uniform", "chebyshev", "query", "query_improved"):
+        gains = [_gain(rows, "r2", arm, v) for v in ("uniform", "chebyshev", f"{arm}_misled")]
+        yield [f"`{arm}`", rows.interval("r2", arm=arm), *gains]
+
+
+def _gain(rows: Cells, metric: str, arm: str, versus: str) -> str:
+    """Blank for a pair that the study does not compare."""
+    compared = len(where(rows.rows, arm=arm, versus=versus))
+    return rows.interval(metric, arm=arm, versus=versus) if compared else ""
