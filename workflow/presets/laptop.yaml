@@ -5,14 +5,14 @@ quosr:
   query: { latent: 64, hidden: 128, encoder_width: 64, encoder_blocks: 2, epochs: 0.7, batch_size: 128 }
   model: { width: 96, blocks: 3, heads: 4, context: 101, dropout: 0.0, tokens: symbols }
   pretrain: { epochs: 6, learning_rate: 2.0e-3 }
-  finetune: { epochs: 0.3, learning_rate: 1.0e-3 }
-  test: { cases: 500, candidates: 16, fewer_points: [3, 6, 9, 15] }
+  finetune: { epochs: 0.2, learning_rate: 1.0e-3 }
+  test: { cases: 500, candidates: 8, fewer_points: [3, 6, 9, 15] }
   nesymres:
     budget: 0.5
-    beams: 16
+    beams: 8
     learning_rate: 2.0e-3
     model: { width: 64, blocks: 2, heads: 4, context: 101, induced_blocks: 2, inducing_points: 8, pooled: 4 }
-  controls: { skeletons: 16 }
+  controls: { skeletons: 8 }
   budgets: { cases: 200 }
   improved: { epochs: 0.05 }
 srne:
