@@ -13,12 +13,16 @@ MAIN_CLAIMS = {
         "The same without askfit's guard against asking one x again and again"
     ),
     "Table 1: share solved of Query, with the guard": "It solves this share of the test functions",
-    "Table 1: CE of SRNE": "Its cross-entropy on unseen equations is near 0",
+    "Figure 3: change in training CE": "Evolution lowers cross-entropy on its own equations",
+    "Table 1: CE of SRNE": "Cross-entropy on unseen benchmarks is near 0",
     "Table 2: mean tree edit distance, SRNE minus PySR": (
-        "Its formulas are closer to the truth than PySR's: its edit distance minus PySR's"
+        "Its formulas for the benchmarks are fewer edits from the truth than PySR's"
+    ),
+    "Conclusion: mean tree edit distance on benchmark, SRNE minus Best founder": (
+        "Evolution lowers that number of edits"
     ),
     "Conclusion: mean tree edit distance on held_out, SRNE minus Best founder": (
-        "Evolution brings them closer: the change in that distance"
+        "The same on fresh equations like those that it learned from"
     ),
 }
 VERDICTS = ["holds", "does not hold", "inconclusive"]

@@ -32,7 +32,7 @@ class Measured(NamedTuple):
         return type(self)(self.value * factor + 0.0, low * factor + 0.0, high * factor + 0.0)
 
     def over(self, base: Self) -> Self:
-        """As a share of `base`, whose own, far smaller, relative error is left out."""
+        """As a share of `base`, whose own error is left out."""
         return self.times(1 / base.value) if base.value else type(self)()
 
     def minus(self, other: Self) -> Self:

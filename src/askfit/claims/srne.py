@@ -59,6 +59,7 @@ def srne_claims(tables: Mapping[str, pd.DataFrame], settings: Srne, preset: str)
         *scaled(_validity(curves)),
         *scaled(_losses(summary, curves)),
         *scaled(_fronts(tables["srne_fronts"])),
+        *scaled(_dominance(tables["srne_fronts"], summary), more=rivals),
         *scaled(_beside_others(summary, tests, "Table 1", "unseen", TABLE_1), more=rivals),
         *scaled(_beside_others(summary, tests, "Table 2", "benchmark", TABLE_2)),
         *scaled(claim._replace(testable=full_size) for claim in _times(tables["srne_times"])),
@@ -93,7 +94,8 @@ def _validity(curves: _Curves) -> Iterator[Claim]:
     yield Claim(text, at_least(1), curves.at("pareto_ever", LONGEST_WAIT))
     for generation, share in INVALID_SHARES.items():
         text = f"Figure 2: share of networks with an invalid equation at generation {generation}"
-        yield Claim(text, at_most(share), curves.at("invalid", generation))
+        # Generation 0 has only the founders here, and the paper may have counted children too.
+        yield Claim(text, at_most(share), curves.at("invalid", generation), generation > 0)
 
 
 def _losses(summary: pd.DataFrame, curves: _Curves) -> Iterator[Claim]:
@@ -103,9 +105,10 @@ def _losses(summary: pd.DataFrame, curves: _Curves) -> Iterator[Claim]:
     yield Claim("Figure 3: training CE at generation 0", at_most(FIRST_CE), first)
     end = ce(arm="srne", generation=last, versus=None)
     yield Claim("Figure 3: training CE at the last generation", at_most(LAST_CE), end)
-    change = ce(arm="srne", generation=last, versus="best_founder").over(first)
+    change = ce(arm="srne", generation=last, versus="best_founder")
+    yield Claim("Figure 3: change in training CE", NEGATIVE, change)
     bar = differs_by(LAST_CE / FIRST_CE - 1)
-    yield Claim("Figure 3: relative change in training CE", bar, change)
+    yield Claim("Figure 3: relative change in training CE", bar, change.over(first))
     text = f"Figure 3: change in training CE up to generation {MOSTLY_DONE_BY}, minus that after it"
     split = early_minus_late(*(curves.at("ce", at) for at in (0, MOSTLY_DONE_BY, last)))
     yield Claim(text, NEGATIVE, split)
@@ -129,6 +132,19 @@ def _fronts(fronts: pd.DataFrame) -> Iterator[Claim]:
         yield Claim(f"Figure 5: {name}", at_most(claimed), Measured(value))
 
 
+def _dominance(fronts: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Claim]:
+    """The paper compares CE, which depends on the tokens, so tree edit distance stands in."""
+    front, both = fronts[fronts["test_front"]], ["ted", "nmse"]
+    rows = where(summary, test_set="unseen", protocol="greedy", versus=None)
+    beaten = [
+        front[both].le([Measured.of(rows, arm=arm, metric=m).value for m in both]).all(axis=1).any()
+        for arm in TABLE_1
+        if arm != "srne"
+    ]
+    text = "Figure 5: share of the rivals that some network of that front dominates"
+    yield Claim(text, at_least(1), Measured(float(np.mean(beaten))))
+
+
 def _beside_others(
     summary: pd.DataFrame,
     tests: pd.DataFrame,
@@ -136,7 +152,7 @@ def _beside_others(
     test_set: str,
     table: Mapping[str, Mapping[str, float]],
 ) -> Iterator[Claim]:
-    """The rivals go without constant fitting, which favours SRNE."""
+    """The rivals go without constant fitting, as SRNE does."""
     rows, tests = (where(t[t["protocol"] != "fitted"], test_set=test_set) for t in (summary, tests))
     plain = partial(Measured.of, at_the_end(rows))
     last = where(rows, generation=where(rows, arm="srne")["generation"].max())

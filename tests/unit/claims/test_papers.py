@@ -75,12 +75,11 @@ def srne_table(settings, loss):
     curve = curve.assign(ce=course, validation_ce=course, mse=course, invalid=float(loss > 0))
     times = {"arm": ["srne", "pysr"], "testing_seconds": [1 + loss, 3e4], "cases": 125}
     times |= dict.fromkeys(["pretraining_seconds", "evolution_seconds", "break_even"], 1e4 * loss)
+    front = dict.fromkeys(["ce", "mse", "nmse", "ted", "test_ce"], loss)
     tables = {
         "srne_summary": summarise_srne(cases),
         "srne_history": summarise_history({"srne": [curve]}),
-        "srne_fronts": pd.DataFrame([dict.fromkeys(["ce", "mse", "nmse", "test_ce"], loss)]).assign(
-            test_front=True
-        ),
+        "srne_fronts": pd.DataFrame([front]).assign(test_front=True),
         "srne_tests": pd.DataFrame({"test_set": ["unseen", "benchmark"]}).assign(
             protocol="greedy", effect=np.sign(loss - 30), p_bonferroni=1e-9
         ),
@@ -97,13 +96,16 @@ def test_srnes_claims_hold_if_evolution_ends_perfect_and_not_if_it_harms(paper):
     perfect, harmed = (
         table[~of_rivals].set_index("claim")["verdict"] for table in (perfect, harmed)
     )
+    founders = "Figure 2: share of networks with an invalid equation at generation 0"
     assert list(perfect.index[perfect != "holds"]) == [
+        founders,
         "Figure 3: training CE at generation 0",
         "Figure 4: training MSE at generation 21",
     ]
     assert all("PySR" in claim and "SRNE" not in claim for claim in harmed.index[harmed == "holds"])
-    # Pareto selection never ran there.
+    # Pareto selection never ran there, which the last three need.
     assert list(harmed.index[harmed == "inconclusive"]) == [
+        founders,
         "Figure 4: change in training MSE",
         "Conclusion: mean tree edit distance on benchmark, SRNE minus CE only",
         "Conclusion: mean tree edit distance on held_out, SRNE minus CE only",
