@@ -15,7 +15,7 @@ quosr:
   designs: [uniform, normal, grid, chebyshev, query, query_unguarded, query_as_printed]
   ablation_seeds: 3 # repeats of each ablation
   # The rows of Table 1 besides `query`: names from `variants`. Each gets SymbolicGPT only.
-  # The target `extras` runs each again without the guard.
+  # The target `quosr_extras` runs each again without the guard.
   ablations: [query_mean, query_max, query_cosine, query_expr, query_expr_qbs, query_qbs, query_qbp]
   ablate_on_file: true # false scores ablations on the generated test set only
   corpus:
@@ -38,7 +38,7 @@ quosr:
     representation: data # a belief should match a second inquiry (data) or the formula (expr)
     strategy: distribution # query by distribution, by set or by point
     encoder_width: 512 # of the transformer that reads formulas, for expr
-    encoder_blocks: 3
+    encoder_blocks: 3 # of that transformer
     temperature: 1.0 # of InfoNCE
     repulsion: 0.3 # weight of the guard that keeps a set's x apart; 0 turns it off
     repulsion_width: 0.25 # how far in x the guard reaches
@@ -63,14 +63,14 @@ quosr:
     query_qbp: { strategy: point }
   model: # SymbolicGPT
     width: 512 # of the GPT; the PointNet's layers are 1, 2 and 4 times this
-    blocks: 8
-    heads: 8
+    blocks: 8 # transformer layers
+    heads: 8 # of attention; they must divide the width
     context: 200 # most tokens written, the end token included
-    dropout: 0.1
+    dropout: 0.1 # in training only
     batch_norm: true # in the PointNet
     layer_norm: true # in the GPT
     tokens: characters # characters, or symbols: one token for each of `sin(`, `x1`, `**`
-  pretrain: # on the corpus's own uniform points; the result is the arm `origin`
+  pretrain: # on the corpus's own uniform points; the result is `origin`; keys as in quosr.query
     epochs: 20
     batch_size: 128
     optimizer: adam
@@ -79,7 +79,7 @@ quosr:
     betas: [0.9, 0.95]
     weight_decay: 0.1
     clip: 1.0
-  finetune: # one budget for every design; the paper gives none
+  finetune: # one budget for every design; the paper gives none; keys as in quosr.query
     epochs: 5
     batch_size: 128
     optimizer: adam
@@ -109,13 +109,13 @@ quosr:
       layer_norm: true
       batch_norm: false # unused: it has no PointNet
       induced_blocks: 6 # of the Set Transformer
-      inducing_points: 50
+      inducing_points: 50 # in each of those blocks
       pooled: 10 # vectors that the decoder attends to
   controls: # regressors with no network
     skeletons: 32 # `commonest` fits this many of training's skeletons
     starts: 16 # Levenberg-Marquardt starts for each
     true_starts: 200 # the most that `true_skeleton` makes
-  budgets: # few points and noise, under the target `extras`
+  budgets: # few points and noise, under the target `quosr_extras`
     skeletons: 400 # in the library that every design's points are fitted with
     points: [6, 9, 12, 18, 30]
     noise: [0.0, 0.01, 0.05] # as shares of each function's standard deviation
@@ -123,7 +123,7 @@ quosr:
     focus_points: 9 # one condition gets every case and seed, and `improved` trains on it
     focus_noise: 0.01
   improved: # the policy of the arm `query_improved`; training keys as in quosr.query
-    hidden: 32
+    hidden: 32 # width of its network
     exploration: 0.3 # the jitter of x in training, in node spacings
     validation: 500 # rows that choose its checkpoint
     epochs: 0.2
@@ -175,7 +175,7 @@ srne:
     held_out: 1000 # fresh draws, mostly of functions that training has too
     novel: 500 # fresh draws of functions that nothing learned from
     benchmark: 25 # samples of each of the paper's five equations
-  repaired: # under the target `extras`
+  repaired: # under the target `srne_extras`
     seeds: 3
     ablation_seeds: 3 # repeats of each ablation
     method:
@@ -186,7 +186,7 @@ srne:
       encoder: curve # curve (an MLP on the interpolated points) or pointnet (the paper's)
       grid: 32 # nodes that the curve is resampled on
       hidden: 2048 # width of that MLP
-      encoder_blocks: 2
+      encoder_blocks: 2 # its residual blocks
       width: 384 # of the GPT
       blocks: 6
       heads: 6
@@ -284,7 +284,7 @@ engine: # the search behind `askfit fit`
   operon:
     enabled: true # false leaves Operon out, and needs no pyoperon
     evaluations: 300000 # the budget for each case
-    population: 1000
+    population: 1000 # formulas in each generation
     optimizer_iterations: 10 # Levenberg-Marquardt steps on each child
     max_length: 50 # nodes; its default
 

@@ -13,16 +13,16 @@ MAIN_CLAIMS = {
         "The same without askfit's guard against asking one x again and again"
     ),
     "Table 1: share solved of Query, with the guard": "It solves this share of the test functions",
-    "Figure 3: change in training CE": "Evolution lowers cross-entropy on its own equations",
+    "Figure 3: change in training CE": "Evolution lowers cross-entropy on its training equations",
     "Table 1: CE of SRNE": "Cross-entropy on unseen benchmarks is near 0",
     "Table 2: mean tree edit distance, SRNE minus PySR": (
-        "Its formulas for the benchmarks are fewer edits from the truth than PySR's"
+        "Its benchmark formulas are closer to the truth than PySR's (tree edits, minus PySR's)"
     ),
     "Conclusion: mean tree edit distance on benchmark, SRNE minus Best founder": (
-        "Evolution lowers that number of edits"
+        "Evolution brings benchmark formulas closer to the truth (change in tree edits)"
     ),
     "Conclusion: mean tree edit distance on held_out, SRNE minus Best founder": (
-        "The same on fresh equations like those that it learned from"
+        "Evolution does so on fresh equations (change in tree edits)"
     ),
 }
 VERDICTS = ["holds", "does not hold", "inconclusive"]

@@ -90,7 +90,7 @@ def _reason(predicted: np.ndarray, weights: np.ndarray, noise: float) -> str:
     if high - low <= (close := 2 * noise + 1e-9 * abs(high)):
         if np.ptp(predicted[weights > SHOWN * weights[0]]) <= close:
             return "the formulas that fit agree here, so a point tests them and sharpens them"
-        return "a less likely formula that also fits parts from the others here"
+        return "a less likely formula also fits, and differs from the others here"
     digits = 3 + int(math.log10(max(abs(high) / (high - low), 1)))
     return f"the likeliest formulas disagree here, from {low:.{digits}g} to {high:.{digits}g}"
 
