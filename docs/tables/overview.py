@@ -32,8 +32,6 @@ def main_claims(published: Published) -> Rows:
     claims = published.claims().set_index("claim")
     yield ["Paper", "Claim", "Claimed", "Measured", "Verdict"]
     for text, words in MAIN_CLAIMS.items():
-        if text not in claims.index:
-            continue
         row = claims.loc[text]
         measured = "{measured:.3f} [{low:.3f}, {high:.3f}]".format_map(row)
         yield [row["paper"], words, row["claimed"], measured, f"**{row['verdict']}**"]

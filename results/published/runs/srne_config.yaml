@@ -53,7 +53,7 @@ quosr:
     weight_decay: 0.1
     clip: 1.0
   finetune:
-    epochs: 0.6
+    epochs: 0.2
     batch_size: 128
     optimizer: adam
     learning_rate: 0.001
@@ -63,9 +63,9 @@ quosr:
     clip: 1.0
   test:
     nucleus: 0.7
-    candidates: 32
+    candidates: 8
     starts: 16
-    cases: 1000
+    cases: 500
     fewer_points: [3, 6, 9, 15]
     file: test_1var_966.jsonl
   nesymres:
@@ -73,14 +73,14 @@ quosr:
     learning_rate: 0.002
     model: {width: 64, blocks: 2, heads: 4, context: 101, dropout: 0.0, batch_norm: false, layer_norm: true,
       induced_blocks: 2, inducing_points: 8, pooled: 4}
-    beams: 32
+    beams: 8
     starts: 10
-  controls: {skeletons: 32, starts: 16, true_starts: 200}
+  controls: {skeletons: 8, starts: 16, true_starts: 200}
   budgets:
     skeletons: 400
     points: [6, 9, 12, 18, 30]
     noise: [0.0, 0.01, 0.05]
-    cases: 300
+    cases: 200
     focus_points: 9
     focus_noise: 0.01
   improved:

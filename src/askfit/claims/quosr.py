@@ -68,7 +68,7 @@ class _Run:
             for metric, ours, theirs in zip(METRICS, TABLE_2["query"], TABLE_2[other], strict=True):
                 text = f"Table 2: NeSymReS's {METRICS[metric]}, Query minus {look(other).label}"
                 gain = self.nesymres(arm=arm, versus=other, metric=metric)
-                yield Claim(text, differs_by(ours - theirs), gain, scale=self.nesymres_scale)
+                yield Claim(text, differs_by(ours - theirs), gain, False, self.nesymres_scale)
 
     def of_baselines(self) -> Iterator[Claim]:
         for metric in SCORES:
@@ -116,7 +116,8 @@ class _Run:
     def _ablations(self, ending: str) -> Iterator[Claim]:
         settings = self.settings
         test_set = self.test_set if settings.ablate_on_file else "generated"
-        scale = self._scale(settings.model, 8, settings.ablation_seeds, test_set)
+        seeds = settings.ablation_seeds
+        scale = self._scale(settings.model, 8, seeds, test_set)
         for arm, (change, *theirs) in TABLE_1.items():
             rows = where(self.scores, arm=arm + ending, protocol="paper", test_set=test_set)
             for (metric, best), claimed in zip(SCORES.items(), theirs, strict=True):
@@ -126,7 +127,9 @@ class _Run:
                     yield Claim(f"{name} with {change}", at_least(claimed), score, scale=scale)
                 gain = Measured.of(rows, versus="query" + ending, metric=metric).times(-1)
                 bar = differs_by(best - claimed) if claimed else POSITIVE
-                yield Claim(f"{name}, Query minus the same with {change}", bar, gain, scale=scale)
+                # Two seeds of one arm can differ by as much as these claims.
+                text, repeated = f"{name}, Query minus the same with {change}", seeds > 1
+                yield Claim(text, bar, gain, repeated, scale)
 
     def _nesymres_scores(self, column: str, arm: str) -> Iterator[Claim]:
         """The paper's are on a test set that cannot be had."""
@@ -140,7 +143,8 @@ class _Run:
         cases = where(self.scores, arm="uniform", test_set=test_set)["n"].max() // settings.seeds
         return (
             f"width {model.width} and {model.blocks} blocks (paper 512 and {papers_blocks}), "
-            f"latent {settings.query.latent} (256), "
+            f"latent {settings.query.latent} (256), {settings.query.epochs:g} epochs for the query "
+            f"network and {settings.finetune.epochs:g} of fine-tuning, "
             f"{corpus.skeletons * corpus.constant_draws} functions (500000); "
             f"{seeds} seed{'s' * (seeds > 1)} on {cases} {test_set} cases"
         )

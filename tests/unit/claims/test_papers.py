@@ -42,19 +42,22 @@ def test_each_of_quosrs_claims_is_read_with_the_guard_and_without(paper):
     table = quosr_table(paper.quosr).set_index("claim")
     guarded, unguarded = (table.filter(like=f"{w} the guard", axis=0) for w in ("with", "without"))
     assert len(guarded) == len(unguarded) == (len(table) - 11) / 2  # the rest are of the baselines
-    other_cases = table.index.str.match("Table 2: .* on ")
+    other_cases = table.index.str.match("Table 2: ")
     assert set(table.loc[other_cases, "verdict"]) == {"inconclusive"}
     guarded, unguarded = (rows.query("verdict != 'inconclusive'") for rows in (guarded, unguarded))
-    assert len(guarded) == len(unguarded) == 52
-    # On one row the paper's own method loses.
-    odd = "Table 2: NeSymReS's share solved, Query minus Origin, "
-    assert list(guarded.query("verdict != 'holds'").index) == [odd + "with the guard"]
-    late_gain = "Figure 3: gain in mean R² after step 4, "
-    held = [text + "without the guard" for text in (late_gain, odd)]
+    assert len(guarded) == len(unguarded) == 43
+    assert set(guarded["verdict"]) == {"holds"}
+    held = ["Figure 3: gain in mean R² after step 4, without the guard"]
     assert list(unguarded.query("verdict == 'holds'").index) == held
     gain = table.loc["Introduction: relative gain in mean R² over Uniform, with the guard"]
     assert (gain["claimed"], gain["measured"]) == ("0.11", pytest.approx(0.3 / 0.405))
     assert table["verdict"]["Figure 2: mean R², Uniform minus Origin"] == "holds"
+
+
+def test_an_ablations_difference_needs_a_second_seed():
+    table = quosr_table(load_config("paper", {"quosr.ablation_seeds": 1}).quosr)
+    differences = table["claim"].str.contains("Query minus the same")
+    assert list(table.loc[differences, "verdict"]) == ["inconclusive"] * 28
 
 
 def srne_table(settings, loss):
