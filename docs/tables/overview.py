@@ -1,3 +1,5 @@
+import pandas as pd
+
 from askfit.figures.catalogue import STUDIES
 from askfit.figures.rows import where
 from askfit.publishing.folder import Published
@@ -29,7 +31,7 @@ VERDICTS = ["holds", "does not hold", "inconclusive"]
 
 
 def main_claims(published: Published) -> Rows:
-    claims = published.claims().set_index("claim")
+    claims = _claims(published).set_index("claim")
     yield ["Paper", "Claim", "Claimed", "Measured", "Verdict"]
     for text, words in MAIN_CLAIMS.items():
         row = claims.loc[text]
@@ -39,7 +41,7 @@ def main_claims(published: Published) -> Rows:
 
 def verdicts(published: Published) -> Rows:
     yield ["Paper", *map(str.capitalize, VERDICTS)]
-    for paper, claims in published.claims().groupby("paper"):
+    for paper, claims in _claims(published).groupby("paper"):
         yield [str(paper), *(str(len(where(claims, verdict=verdict))) for verdict in VERDICTS)]
 
 
@@ -67,3 +69,7 @@ def runs(published: Published) -> Rows:
             f"{record['wall_minutes']:.0f}",
             str(record["most_jobs_at_once"]),
         ]
+
+
+def _claims(published: Published) -> pd.DataFrame:
+    return pd.read_csv(published.folder / "claims.csv", dtype={"claimed": str})

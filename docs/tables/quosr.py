@@ -25,16 +25,22 @@ def designs(published: Published) -> Rows:
 
 
 def regressors(published: Published) -> Rows:
-    yield ["Regressor", "Solved on Uniform", "R² of Query minus Uniform's", "Minus Chebyshev's"]
+    summary = published.tables("quosr")["quosr_summary"]
+    usual = {"test_set": "external", "subset": "all", "points": 30}
+    paper = {"protocol": "paper"}
+    yield ["Regressor", "Solved on Uniform", "R² that Query adds", "Grid", "Chebyshev"]
     for label, pick in {
-        "SymbolicGPT, `paper`": {"protocol": "paper"},
+        "SymbolicGPT, `paper`": paper,
+        "The same, on unseen skeletons": paper | {"subset": "unseen"},
+        "The same, with 9 points on generated cases": paper
+        | {"points": 9, "test_set": "generated"},
         "SymbolicGPT, `tuned`": {"protocol": "tuned"},
         "NeSymReS": {"regressor": "nesymres"},
         "The commonest skeletons, with no network": {"regressor": "commonest"},
         "The true skeleton": {"regressor": "true_skeleton"},
     }.items():
-        rows = cells(published, **pick)
-        gains = [_gain(rows, "r2", "query", versus) for versus in ("uniform", "chebyshev")]
+        rows = Cells(summary, **usual | pick)
+        gains = [_gain(rows, "r2", arm, "uniform") for arm in ("query", "grid", "chebyshev")]
         yield [label, rows.interval("solved", arm="uniform"), *gains]
 
 

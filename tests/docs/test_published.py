@@ -3,6 +3,8 @@
 import io
 import re
 import shutil
+import subprocess
+import sys
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -10,7 +12,7 @@ import pytest
 
 from askfit.engine.proposer import WEIGHTS
 from askfit.engine_study.shipping import checksum_of
-from askfit.figures.catalogue import drawings_of
+from askfit.figures.catalogue import DRAWINGS
 from askfit.figures.srne_fronts import plot_fronts
 from askfit.publishing.folder import MOST_BYTES, Published
 from tables.pages import PAGES, PUBLISHED, ROOT, TABLE, current
@@ -58,11 +60,27 @@ def test_the_claims_are_those_of_the_published_tables():
         pd.testing.assert_frame_equal(pd.read_csv(path), again, rtol=1e-5, atol=0)
 
 
-@pytest.mark.parametrize("study", PUBLISHED.studies)
-def test_every_figure_is_redrawn_from_the_tables(study, copy):
+def redraw(published):
+    command = [sys.executable, "-m", "askfit.publishing", published.folder]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def test_a_redraw_names_the_table_that_is_missing(copy):
+    for path in [copy.folder / "engine_summary.csv", *copy.folder.glob("runs/[qs]*")]:
+        path.unlink()
+    done = redraw(copy)
+    assert done.returncode == 1
+    assert re.fullmatch(
+        r"engine_time needs \S+engine_summary.csv, which is missing.\n", done.stderr
+    )
+
+
+def test_every_figure_is_redrawn_from_the_tables(copy):
     shutil.rmtree(copy.folder / "figures")
-    copy.redraw(study)
-    for name in drawings_of(study):
+    (copy.folder / "claims.csv").unlink()
+    assert redraw(copy).returncode == 0
+    assert (copy.folder / "claims.csv").exists()
+    for name in DRAWINGS:
         tracked, again = (plt.imread(p.folder / f"figures/{name}.png") for p in (PUBLISHED, copy))
         assert abs(tracked - again).mean() < 1e-3, name
 

@@ -5,6 +5,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 
+from askfit.figures.catalogue import drawings_of
 from askfit.metrics.summary import COLUMNS
 from askfit.publishing.folder import Published
 from support.project import Project
@@ -65,7 +66,8 @@ def test_extras_join_the_summary_once_asked_for_and_are_published(copied):
         assert "0.5*x1" not in path.read_text()  # from the test file
     shutil.rmtree(published.folder / "figures")
     for study in published.studies:
-        published.redraw(study)
+        for name in drawings_of(study):
+            published.redraw(study, name)
     for path in copied.results.glob("figures/*.png"):
         assert path.read_bytes() == (published.folder / "figures" / path.name).read_bytes()
 

@@ -82,13 +82,13 @@ class Published:
         if len(claims := self.claims()):
             write_text(self.folder / "claims.csv", claims.to_csv(index=False, float_format="%.6g"))
 
-    def redraw(self, study: str) -> None:
-        config, tables = self.config(study), self.tables(study)
-        for name, draw in drawings_of(study).items():
-            if missing := [table for table in draw.tables if table not in tables]:
-                raise AskfitError(f"{name} needs {self.folder / missing[0]}.csv, which is missing.")
-            figure = draw([tables[table] for table in draw.tables], draw.options(config))
-            save(figure, [self.folder / f"figures/{name}.png"], config.figures.dpi)
+    def redraw(self, study: str, name: str) -> None:
+        config, draw = self.config(study), drawings_of(study)[name]
+        paths = [self.folder / f"{table}.csv" for table in draw.tables]
+        if missing := [path for path in paths if not path.exists()]:
+            raise AskfitError(f"{name} needs {missing[0]}, which is missing.")
+        figure = draw([pd.read_csv(path) for path in paths], draw.options(config))
+        save(figure, [self.folder / f"figures/{name}.png"], config.figures.dpi)
 
     def _run_file(self, study: str, name: str) -> Path:
         return self.folder / "runs" / f"{study}_{name}"
