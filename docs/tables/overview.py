@@ -9,10 +9,10 @@ from tables.cells import Rows
 # Each paper's main claims in plain words, by their text in claims.csv.
 MAIN_CLAIMS = {
     "Introduction: relative gain in mean R² over Uniform, with the guard": (
-        "Asking raises R² over uniform sampling, by this share"
+        "Asking raises R² over uniform sampling by this share (with askfit's guard)"
     ),
     "Introduction: relative gain in mean R² over Uniform, without the guard": (
-        "The same without askfit's guard against asking one x again and again"
+        "The same without that guard against asking one x again and again"
     ),
     "Table 1: share solved of Query, with the guard": "It solves this share of the test functions",
     "Figure 3: change in training CE": "Evolution lowers cross-entropy on its training equations",

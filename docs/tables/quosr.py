@@ -18,17 +18,17 @@ def under_noise(published: Published) -> Cells:
 def designs(published: Published) -> Rows:
     rows = cells(published, protocol="paper")
     yield ["Arm", "Distinct x", "Solved", "Mean R²", "Solved minus Uniform's", "R² minus Uniform's"]
-    for arm in ["origin", *published.config("quosr").quosr.designs]:
+    for arm in ["origin", *published.config("quosr").quosr.designs, "uniform_shuffled"]:
         scores = [rows.value(metric, arm=arm) for metric in ("solved", "r2")]
         gains = [_gain(rows, metric, arm, "uniform") for metric in ("solved", "r2")]
-        yield [f"`{arm}`", rows.value("distinct_x", 1, arm=arm), *scores, *gains]
+        yield [f"`{arm}`", rows.interval("distinct_x", 1, arm=arm), *scores, *gains]
 
 
 def regressors(published: Published) -> Rows:
     summary = published.tables("quosr")["quosr_summary"]
     usual = {"test_set": "external", "subset": "all", "points": 30}
     paper = {"protocol": "paper"}
-    yield ["Regressor", "Solved on Uniform", "R² that Query adds", "Grid", "Chebyshev"]
+    yield ["Regressor", "Solved on Uniform", "Query's gain", "Grid's gain", "Chebyshev's gain"]
     for label, pick in {
         "SymbolicGPT, `paper`": paper,
         "The same, on unseen skeletons": paper | {"subset": "unseen"},

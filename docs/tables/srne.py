@@ -56,7 +56,7 @@ def rivals(published: Published) -> Rows:
     ]:
         pick = {"arm": arm, "protocol": protocol}
         scores = [rows.interval("exact", 2, **pick), rows.interval("ted", 1, **pick)]
-        yield [f"`{arm}`", f"`{protocol}`", *scores, rows.value("one_minus_r2", **pick)]
+        yield [f"`{arm}`", f"`{protocol}`", *scores, rows.interval("one_minus_r2", **pick)]
 
 
 def beside_pysr(published: Published) -> Rows:
