@@ -42,9 +42,18 @@ def test_a_network_that_knows_the_skeletons_solves_them(score):
 
 
 def test_shuffled_inputs_leave_only_guessing_and_fitting(score):
-    control = means(score(CASES, shuffled=True))
-    assert control.loc["paper", "skeleton_match"] < 0.75
-    assert control.loc["tuned", "solved"] > control.loc["paper", "solved"] > 0.25
+    control = score(CASES, shuffled=True).query("protocol == 'paper'")
+    assert 0.25 < control["skeleton_match"].mean() < 0.75
+    assert control["solved"].tolist() == control["skeleton_match"].tolist()
+
+
+def test_the_search_keeps_the_candidate_that_fits_the_cases_own_points(score, monkeypatch):
+    # A sure network's runners-up depend on rounding, so they are fixed here.
+    def both(network, points, count, meaning):
+        return [["C*x1+C", "C*x1**2+C"]] * len(points)
+
+    monkeypatch.setattr("askfit.quosr.evaluation.distinct_candidates", both)
+    assert (means(score(CASES, shuffled=True)).loc["tuned"] > 0.999).all()
 
 
 def test_neither_the_target_nor_the_scoring_points_reach_the_prediction(score):
