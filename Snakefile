@@ -9,11 +9,13 @@ report: "workflow/report/overview.rst"
 # Merges config.yaml, the preset, --configfile and --config, in that order, and checks the result.
 include: "rules/config.smk"
 include: "rules/common.smk"
+include: "rules/hooks.smk"
 include: "rules/expressions.smk"
 include: "rules/quosr_arms.smk"
 include: "rules/quosr_data.smk"
 include: "rules/quosr_regressors.smk"
 include: "rules/quosr_extras.smk"
+include: "rules/predictions.smk"
 include: "rules/quosr_tables.smk"
 include: "rules/srne_arms.smk"
 include: "rules/srne.smk"
@@ -26,6 +28,8 @@ include: "rules/engine_peers.smk"
 include: "rules/engine_tests.smk"
 include: "rules/figures.smk"
 include: "rules/publishing.smk"
+include: "rules/runs.smk"
+include: "rules/rehearsal.smk"
 
 
 rule quosr:
@@ -48,6 +52,7 @@ rule figures:
     input:
         rules.quosr.input,
         rules.srne.input,
+        COMPARISON_OF_A_NAMED_RUN,
 
 
 rule quosr_extras:

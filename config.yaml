@@ -2,12 +2,13 @@
 # them, and `--configfile` and `--config` override both. docs/config.md says what a change reruns.
 
 preset: paper # paper (a cluster), laptop (hours) or demo (minutes); results go to results/<preset>/
+run: null # a name keeps a variant in results/<preset>@<name>/, and reuses what is the same
 seed: 0 # every random draw derives from it
 
 compute: # changing these reruns nothing
-  device: auto # auto (CUDA if present), cpu or cuda
+  device: auto # auto (CUDA if present, and always in a job that holds a GPU), cpu or cuda
   threads: 1 # for each job that runs a network; the last digits of CPU results depend on it
-  checkpoint_seconds: 300 # how often long jobs save the state that they resume from
+  checkpoint_seconds: 300 # how often long jobs save their state; less often above 500 MB
 
 quosr:
   seeds: 3 # repeats of the query network, the datasets and the fine-tuning
@@ -287,6 +288,9 @@ engine: # the search behind `askfit fit`
     population: 1000 # formulas in each generation
     optimizer_iterations: 10 # Levenberg-Marquardt steps on each child
     max_length: 50 # nodes; its default
+
+# Your own method's formulas, scored as an arm: `my_method: { generated: formulas.csv }`.
+predictions: {}
 
 figures:
   dpi: 200 # of the PNG files

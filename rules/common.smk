@@ -1,26 +1,29 @@
 # Paths and helpers, so that the other rule files only declare.
 
-import hashlib
 import json
 import sys
 
 from pydantic import BaseModel
 
 from askfit.pipeline.digest import PACKAGE, code_digest
+from askfit.pipeline.folders import results_folder
 from askfit.pipeline.pysr_env import spec_digest
+from askfit.pipeline.receipt import content_sha256
 from askfit.seeds import derive_seed
 
 quosr, srne = settings.quosr, settings.srne
 pysr, symformer = settings.baselines.pysr, settings.baselines.symformer
 
+RESULTS = results_folder(settings.preset, settings.run)
 DATA, MODELS, TABLES, FIGURES, LOGS, BENCHMARKS, RESUME = (
-    f"results/{settings.preset}/{folder}"
+    f"{RESULTS}/{folder}"
     for folder in ["data", "models", "tables", "figures", "logs", "benchmarks", "resume"]
 )
 SCRIPTS = ROOT / "workflow/scripts"
 PYSR_SPEC = ROOT / "envs/pysr.yaml"
 PYSR_LAUNCHER = f".envs/pysr-{spec_digest(PYSR_SPEC)}/launch"
 
+GPUS = int(settings.compute.device != "cpu")  # for each job that can use one
 QUOSR_TEST_SETS = ["generated", "external"] if TEST_FILE else ["generated"]
 
 
@@ -37,7 +40,7 @@ wildcard_constraints:
 def recipe(script, seed=None, **sections):
     """A job's one param: its code's digest, its seed and its settings, as JSON with sorted keys.
 
-    Snakemake reruns the job when this text changes. `script` and `seed` may hold wildcards, and a
+    The job reruns when this text changes. `script` and `seed` may hold wildcards, and a
     section may be a function of them. A seed leaves the arm out where arms share their draws.
     """
 
@@ -55,9 +58,8 @@ def recipe(script, seed=None, **sections):
     return as_json
 
 
-def per_attempt(amount):
-    """A retry asks for more, in case the job ran out of time or memory."""
-    return lambda wildcards, attempt: amount * attempt
+def resume_file(name):
+    return lambda wildcards: name and f"{RESUME}/{name}".format(**wildcards)
 
 
 def compute(resume="", device=settings.compute.device):
@@ -66,7 +68,7 @@ def compute(resume="", device=settings.compute.device):
         "device": device,
         "torch_threads": settings.compute.threads,  # unlike `threads`, not capped by --cores
         "checkpoint_seconds": str(settings.compute.checkpoint_seconds),
-        "resume_file": lambda wildcards: resume and f"{RESUME}/{resume}".format(**wildcards),
+        "resume_file": resume_file(resume and f"{resume}.safetensors"),
     }
 
 
@@ -92,12 +94,12 @@ def evolution_size(wildcards):
 
 
 def content_digest(name):
-    """Of a file or folder. Snakemake goes by dates, and would miss one replaced by an older."""
+    """Of an outside file, or of each file in an outside folder."""
     if not name:
         return None
     files = sorted(Path(name).rglob("*")) if Path(name).is_dir() else [Path(name)]
     return {
-        str(file.relative_to(name)): hashlib.sha256(file.read_bytes()).hexdigest()
+        str(file.relative_to(name)): content_sha256(file)
         for file in files
         if file.is_file()
     }

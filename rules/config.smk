@@ -1,4 +1,4 @@
-# Reads and checks the config. Defines `settings`, `TEST_FILE` and `ENGINE_FILES`.
+# Reads and checks the config. Defines `settings`, `TEST_FILE`, `ENGINE_FILES` and `PREDICTIONS`.
 
 import json
 import os
@@ -30,8 +30,9 @@ def load_config():
     startup.check_designs(checked)
     test_file = outside_files.external_test_file(checked)
     engine_files = {key: str(path) for key, path in outside_files.engine_files(checked).items()}
+    predictions = outside_files.prediction_files(checked)
     logger.info(startup.describe_preset(checked.preset, overlay))
-    return checked.model_dump(), test_file and str(test_file), engine_files
+    return checked.model_dump(), test_file and str(test_file), engine_files, predictions
 
 
 def frozen_config():
@@ -44,25 +45,8 @@ def frozen_config():
             os.environ["ASKFIT_CONFIG"] = json.dumps(load_config())
         except AskfitError as error:
             stop(str(error))
-    values, test_file, engine_files = json.loads(os.environ["ASKFIT_CONFIG"])
-    return Config(**values), test_file, engine_files
+    values, *files = json.loads(os.environ["ASKFIT_CONFIG"])
+    return Config(**values), *files
 
 
-settings, TEST_FILE, ENGINE_FILES = frozen_config()
-
-
-def has_gpu():
-    import torch
-
-    return torch.cuda.is_available()
-
-
-onstart:
-    on_this_machine = workflow.local_exec and settings.compute.device == "auto"
-    training = any(job.resources.get("gpu") for job in workflow.dag.needrun_jobs())
-    if settings.preset == "paper" and on_this_machine and training and not has_gpu():
-        stop(
-            "The paper preset needs a GPU or a cluster (--profile slurm), and this machine has no "
-            "GPU.\nUse --config preset=demo (minutes) or --config preset=laptop (hours). "
-            "To go on anyway, set compute.device to cpu."
-        )
+settings, TEST_FILE, ENGINE_FILES, PREDICTIONS = frozen_config()

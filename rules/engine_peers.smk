@@ -29,7 +29,6 @@ rule make_engine_rows:
         recipe=recipe(
             "make_engine_rows",
             seed="engine rows",
-            sha256=lambda wildcards: content_digest(outside("rows")),
             corpus=None if outside("rows") else quosr.corpus,
             size=None if outside("rows") else engine.test.cases,
         ),
@@ -64,8 +63,12 @@ use rule run_pysr as run_contest_pysr with:
         LOGS + "/run_contest_pysr/{noise}.log",
     benchmark:
         BENCHMARKS + "/run_contest_pysr/{noise}.tsv"
+    resources:
+        resume_file=resume_file("pysr/contest-{noise}.json"),
+        mem_mb=4000,
+        runtime=60,
     params:
-        recipe=recipe("run_pysr", operators="symbolicgpt", budget=engine.pysr),
+        recipe=pysr_recipe("symbolicgpt", engine.pysr),
 
 
 rule run_operon:
@@ -78,8 +81,8 @@ rule run_operon:
     benchmark:
         BENCHMARKS + "/run_operon/{noise}.tsv"
     resources:
-        mem_mb=per_attempt(2000),
-        runtime=per_attempt(30),
+        mem_mb=2000,
+        runtime=30,
     params:
         recipe=recipe("run_operon", budget=engine.operon.model_dump(exclude={"enabled"})),
     script:

@@ -21,8 +21,8 @@ rule evaluate_engine:
         arm="engine|no_network",
         engine_set="rows|contest",
     resources:
-        mem_mb=per_attempt(2000),
-        runtime=per_attempt(60),
+        mem_mb=2000,
+        runtime=60,
     params:
         recipe=recipe("evaluate_engine"),
     script:
@@ -38,8 +38,8 @@ rule evaluate_discover:
     log:
         LOGS + "/evaluate_discover/{arm}.log",
     resources:
-        mem_mb=per_attempt(2000),
-        runtime=per_attempt(60),
+        mem_mb=2000,
+        runtime=60,
     params:
         recipe=recipe(
             "evaluate_discover",
@@ -62,14 +62,10 @@ rule evaluate_outside:
     log:
         LOGS + "/evaluate_outside/{kind}.log",
     resources:
-        mem_mb=per_attempt(2000),
-        runtime=per_attempt(30),
+        mem_mb=2000,
+        runtime=30,
     params:
-        recipe=recipe(
-            "evaluate_outside",
-            seed="outside",
-            sha256=lambda wildcards: content_digest(outside(wildcards.kind)),
-        ),
+        recipe=recipe("evaluate_outside", seed="outside"),
     script:
         "../workflow/scripts/evaluate_outside.py"
 

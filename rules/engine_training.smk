@@ -8,8 +8,8 @@ rule generate_engine:
         BENCHMARKS + "/generate_engine.tsv"
     priority: 1  # the longest chain of jobs starts here
     resources:
-        mem_mb=per_attempt(4000),
-        runtime=per_attempt(60),
+        mem_mb=4000,
+        runtime=60,
     params:
         recipe=recipe(
             "generate_engine",
@@ -35,9 +35,9 @@ rule train_proposer:
     threads: settings.compute.threads
     resources:
         **compute(resume="engine/proposer"),
-        gpu=1,
-        mem_mb=per_attempt(12000),
-        runtime=per_attempt(240),
+        gpu=GPUS,
+        mem_mb=12000,
+        runtime=120,
     params:
         recipe=recipe("train_proposer", seed="proposer", proposer=settings.engine.proposer),
     script:
@@ -55,9 +55,9 @@ use rule train_quosr as train_engine_policy with:
         BENCHMARKS + "/train_engine_policy.tsv"
     resources:
         **compute(resume="engine/policy"),
-        gpu=1,
-        mem_mb=per_attempt(8000),
-        runtime=per_attempt(120),
+        gpu=GPUS,
+        mem_mb=8000,
+        runtime=30,
     params:
         recipe=recipe(
             "train_quosr", seed="engine policy", corpus=quosr.corpus, query=settings.engine_policy

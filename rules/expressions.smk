@@ -25,6 +25,6 @@ rule import_test_file:
         LOGS + "/import_test_file.log",
     localrule: True
     params:
-        recipe=recipe("import_test_file", sha256=lambda wildcards: content_digest(TEST_FILE)),
+        recipe=recipe("import_test_file"),
     script:
         "../workflow/scripts/import_test_file.py"

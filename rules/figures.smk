@@ -8,6 +8,10 @@ def figure_files(study, extra=False):
     return expand(FIGURES + "/{name}.{format}", name=names, format=["pdf", "png"])
 
 
+def figure_code(module):
+    return lambda wildcards: code_digest(PACKAGE / f"figures/{module}.py")
+
+
 for study, category in STUDIES.items():
     for name, drawing in drawings_of(study).items():
 
@@ -21,12 +25,13 @@ for study, category in STUDIES.items():
                 png=captioned(f"{FIGURES}/{name}.png", category),
             log:
                 f"{LOGS}/plot_{name}.log",
+            priority: 2  # a figure is drawn as soon as its tables are there
             localrule: True
             params:
                 recipe=recipe(
                     "plot",
                     figure=name,
-                    drawing_code=code_digest(PACKAGE / f"figures/{drawing.module}.py"),
+                    drawing_code=figure_code(drawing.module),
                     options=drawing.options(settings),
                     dpi=settings.figures.dpi,
                 ),

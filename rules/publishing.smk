@@ -45,7 +45,7 @@ for study in STUDIES:
         params:
             recipe=recipe("publish", study=study, config=settings, sha256=outside_digests(study)),
             folder="results/published",
-            logs=LOGS,
+            results=str(RESULTS),
             workflow=str(ROOT),
         script:
             "../workflow/scripts/publish.py"

@@ -21,6 +21,16 @@ rule export_pysr_cases:
         "../workflow/scripts/export_pysr_cases.py"
 
 
+def pysr_recipe(operators, budget):
+    return recipe(
+        "launch_pysr",
+        search_code=lambda wildcards: code_digest(SCRIPTS / "run_pysr.py"),
+        environment=spec_digest(PYSR_SPEC),
+        operators=operators,
+        budget=budget.model_dump(exclude={"enabled", "shards"}),
+    )
+
+
 # The search is a child process: as a `script:`, it would get this environment's packages.
 rule run_pysr:
     input:
@@ -34,12 +44,11 @@ rule run_pysr:
         BENCHMARKS + "/run_pysr/{shard}.tsv"
     priority: 1  # started last, it would leave the other cores idle
     resources:
-        mem_mb=per_attempt(4000),
-        runtime=per_attempt(120),
+        resume_file=resume_file("pysr/srne-{shard}.json"),
+        mem_mb=4000,
+        runtime=60,
     params:
-        recipe=recipe(
-            "run_pysr", operators="srne", budget=pysr.model_dump(exclude={"enabled", "shards"})
-        ),
+        recipe=pysr_recipe("srne", pysr),
     script:
         "../workflow/scripts/launch_pysr.py"
 

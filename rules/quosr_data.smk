@@ -12,9 +12,9 @@ rule train_quosr:
     threads: settings.compute.threads
     resources:
         **compute(resume="query/{design}-seed{seed}"),
-        gpu=1,
-        mem_mb=per_attempt(8000),
-        runtime=per_attempt(120),
+        gpu=GPUS,
+        mem_mb=8000,
+        runtime=30,
     params:
         recipe=recipe(
             "train_quosr",
@@ -41,8 +41,8 @@ rule build_dataset:
     threads: settings.compute.threads
     resources:
         **compute(device="cpu"),
-        mem_mb=per_attempt(4000),
-        runtime=per_attempt(60),
+        mem_mb=4000,
+        runtime=30,
     params:
         recipe=recipe(design_script, seed="points {seed}", design=design_code, corpus=quosr.corpus),
         script=design_script,

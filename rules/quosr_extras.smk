@@ -12,8 +12,8 @@ rule train_policy:
         BENCHMARKS + "/train_policy/seed{seed}.tsv"
     resources:
         **compute(resume="policy/seed{seed}", device="cpu"),
-        mem_mb=per_attempt(4000),
-        runtime=per_attempt(120),
+        mem_mb=4000,
+        runtime=120,
     params:
         recipe=recipe(
             "train_policy",
@@ -40,8 +40,8 @@ rule evaluate_under_noise:
         BENCHMARKS + "/evaluate_under_noise/{arm}-seed{seed}-{test_set}.tsv"
     resources:
         **compute(device="cpu"),
-        mem_mb=per_attempt(4000),
-        runtime=per_attempt(60),
+        mem_mb=4000,
+        runtime=60,
     params:
         recipe=recipe(
             "evaluate_under_noise",

@@ -13,9 +13,9 @@ rule pretrain_symbolicgpt:
     threads: settings.compute.threads
     resources:
         **compute(resume="symbolicgpt/origin"),
-        gpu=1,
-        mem_mb=per_attempt(12000),
-        runtime=per_attempt(240),
+        gpu=GPUS,
+        mem_mb=12000,
+        runtime=60,
     params:
         recipe=recipe(
             "pretrain_symbolicgpt", seed="symbolicgpt", model=quosr.model, training=quosr.pretrain
@@ -39,9 +39,9 @@ rule finetune_symbolicgpt:
     threads: settings.compute.threads
     resources:
         **compute(resume="symbolicgpt/{design}-seed{seed}"),
-        gpu=1,
-        mem_mb=per_attempt(12000),
-        runtime=per_attempt(120),
+        gpu=GPUS,
+        mem_mb=12000,
+        runtime=30,
     params:
         recipe=recipe("finetune_symbolicgpt", seed="finetune {seed}", training=quosr.finetune),
     script:
@@ -61,9 +61,9 @@ rule evaluate_symbolicgpt:
     threads: settings.compute.threads
     resources:
         **compute(),
-        gpu=1,
-        mem_mb=per_attempt(8000),
-        runtime=per_attempt(60),
+        gpu=GPUS,
+        mem_mb=8000,
+        runtime=30,
     params:
         recipe=recipe(
             "evaluate_symbolicgpt",
@@ -87,8 +87,8 @@ rule evaluate_fewer_points:
         BENCHMARKS + "/evaluate_fewer_points/{arm}-seed{seed}.tsv"
     resources:
         **compute(device="cpu"),
-        mem_mb=per_attempt(4000),
-        runtime=per_attempt(60),
+        mem_mb=4000,
+        runtime=60,
     params:
         recipe=recipe(
             "evaluate_fewer_points",
@@ -115,9 +115,9 @@ rule pretrain_nesymres:
     threads: settings.compute.threads
     resources:
         **compute(resume="nesymres/origin"),
-        gpu=1,
-        mem_mb=per_attempt(12000),
-        runtime=per_attempt(240),
+        gpu=GPUS,
+        mem_mb=12000,
+        runtime=60,
     params:
         recipe=recipe(
             "pretrain_nesymres",
@@ -144,9 +144,9 @@ rule finetune_nesymres:
     threads: settings.compute.threads
     resources:
         **compute(resume="nesymres/{design}-seed{seed}"),
-        gpu=1,
-        mem_mb=per_attempt(12000),
-        runtime=per_attempt(120),
+        gpu=GPUS,
+        mem_mb=12000,
+        runtime=30,
     params:
         recipe=recipe(
             "finetune_nesymres",
@@ -170,9 +170,9 @@ rule evaluate_nesymres:
     threads: settings.compute.threads
     resources:
         **compute(),
-        gpu=1,
-        mem_mb=per_attempt(8000),
-        runtime=per_attempt(60),
+        gpu=GPUS,
+        mem_mb=8000,
+        runtime=30,
     params:
         recipe=recipe(
             "evaluate_nesymres",
@@ -194,8 +194,8 @@ rule evaluate_controls:
     benchmark:
         BENCHMARKS + "/evaluate_controls/{arm}-seed{seed}-{test_set}.tsv"
     resources:
-        mem_mb=per_attempt(4000),
-        runtime=per_attempt(30),
+        mem_mb=4000,
+        runtime=30,
     params:
         recipe=recipe(
             "evaluate_controls", seed="evaluate {seed} {test_set}", controls=quosr.controls

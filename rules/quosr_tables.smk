@@ -6,6 +6,7 @@ rule summarise_quosr:
             *scored(rules.evaluate_nesymres, ["origin", *quosr.designs]),
             *scored(rules.evaluate_controls, quosr.designs),
             *expand(rules.evaluate_fewer_points.output, arm=quosr.designs, seed=QUOSR_SEEDS),
+            *own_cases(QUOSR_TEST_SETS),
         ],
         unguarded=once_wanted("quosr", NOISE_SUMMARY, ablations_scored(UNGUARDED_ABLATIONS)),
         counts=SKELETON_COUNTS,

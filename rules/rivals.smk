@@ -15,9 +15,9 @@ rule pretrain_symformer:
     threads: settings.compute.threads
     resources:
         **compute(resume="symformer/origin"),
-        gpu=1,
-        mem_mb=per_attempt(12000),
-        runtime=per_attempt(240),
+        gpu=GPUS,
+        mem_mb=12000,
+        runtime=60,
     params:
         recipe=recipe(
             "pretrain_symformer",
@@ -42,9 +42,9 @@ rule evaluate_rival:
     threads: settings.compute.threads
     resources:
         **compute(),
-        gpu=1,
-        mem_mb=per_attempt(8000),
-        runtime=per_attempt(60),
+        gpu=GPUS,
+        mem_mb=8000,
+        runtime=30,
     params:
         recipe=recipe(
             "evaluate_rival", seed="rival", search=rival_search, x_limit=srne.corpus.x_limit

@@ -13,9 +13,9 @@ rule pretrain_srne:
     threads: settings.compute.threads
     resources:
         **compute(resume="srne/pretrained-seed{seed}"),
-        gpu=1,
-        mem_mb=per_attempt(8000),
-        runtime=per_attempt(30),
+        gpu=GPUS,
+        mem_mb=8000,
+        runtime=30,
     params:
         recipe=recipe(
             "pretrain_srne", seed="pretrain srne {seed}", model=srne.model, training=srne.pretrain
@@ -40,9 +40,9 @@ rule evolve_srne:
     threads: settings.compute.threads
     resources:
         **compute(resume="srne/srne-seed{seed}"),
-        gpu=1,
-        mem_mb=per_attempt(12000),
-        runtime=per_attempt(240),
+        gpu=GPUS,
+        mem_mb=12000,
+        runtime=60,
     params:
         # The recipe keys the resume state. Leaving the generations out lets a trial be continued.
         recipe=trial_recipe(numeric=True, milestones=[0, srne.evolve.control_generations]),
@@ -60,9 +60,9 @@ use rule evolve_srne as evolve_ce_only with:
         BENCHMARKS + "/evolve_ce_only/seed{seed}.tsv"
     resources:
         **compute(resume="srne/ce_only-seed{seed}"),
-        gpu=1,
-        mem_mb=per_attempt(12000),
-        runtime=per_attempt(240),
+        gpu=GPUS,
+        mem_mb=12000,
+        runtime=40,
     params:
         recipe=trial_recipe(numeric=False, milestones=[]),
         generations=CONTROL_GENERATIONS,
@@ -84,9 +84,9 @@ rule train_more_sgd:
     threads: settings.compute.threads
     resources:
         **compute(resume="srne/more_sgd-seed{seed}"),
-        gpu=1,
-        mem_mb=per_attempt(12000),
-        runtime=per_attempt(240),
+        gpu=GPUS,
+        mem_mb=12000,
+        runtime=60,
     params:
         recipe=recipe(
             "train_more_sgd",
@@ -113,9 +113,9 @@ rule run_leaky:
     threads: settings.compute.threads
     resources:
         **compute(resume="srne/leaky-seed{seed}"),
-        gpu=1,
-        mem_mb=per_attempt(8000),
-        runtime=per_attempt(30),
+        gpu=GPUS,
+        mem_mb=8000,
+        runtime=30,
     params:
         recipe=recipe(
             "run_leaky",
@@ -141,8 +141,8 @@ rule evaluate_srne:
     threads: settings.compute.threads
     resources:
         **compute(device="cpu"),
-        mem_mb=per_attempt(4000),
-        runtime=per_attempt(30),
+        mem_mb=4000,
+        runtime=30,
     params:
         recipe=recipe(
             "evaluate_srne",
@@ -170,8 +170,8 @@ rule evaluate_trial:
     threads: settings.compute.threads
     resources:
         **compute(device="cpu"),
-        mem_mb=per_attempt(8000),
-        runtime=per_attempt(30),
+        mem_mb=8000,
+        runtime=30,
     params:
         recipe=recipe("evaluate_trial", **SRNE_SCORING),
     script:

@@ -17,9 +17,9 @@ rule train_repaired:
     threads: settings.compute.threads
     resources:
         **compute(resume="srne/{arm}-seed{seed}"),
-        gpu=1,
-        mem_mb=per_attempt(12000),
-        runtime=per_attempt(240),
+        gpu=GPUS,
+        mem_mb=12000,
+        runtime=120,
     params:
         recipe=recipe(
             "train_repaired",
@@ -44,8 +44,8 @@ rule evaluate_repaired:
         arm="repaired[a-z0-9_]*",
     resources:
         **compute(device="cpu") | {"torch_threads": 1},
-        mem_mb=per_attempt(4000),
-        runtime=per_attempt(120),
+        mem_mb=4000,
+        runtime=120,
     params:
         recipe=recipe(
             "evaluate_repaired",

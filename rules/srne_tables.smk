@@ -6,6 +6,7 @@ rule summarise_srne:
             *srne_cases("leaky", srne.leaky_seeds),
             *expand(rules.evaluate_rival.output, arm=RIVALS),
             *PYSR_CASES,
+            *own_cases(SRNE_SET_NAMES),
         ],
         populations=expand(rules.evaluate_trial.output.population, arm="srne", seed=TRIALS),
         pretrained=srne_curves("pretrained", srne.seeds),
@@ -44,9 +45,9 @@ rule tabulate_stages:
         LOGS + "/tabulate_stages.log",
     threads: settings.compute.threads
     resources:
-        **compute(device="cpu"),
-        mem_mb=per_attempt(8000),
-        runtime=per_attempt(60),
+        **compute(resume="srne/stages", device="cpu"),
+        mem_mb=8000,
+        runtime=60,
     params:
         recipe=recipe(
             "tabulate_stages",

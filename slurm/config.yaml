@@ -2,12 +2,15 @@
 executor: slurm
 jobs: 50
 local-cores: 2 # trivial jobs run where Snakemake does
-retries: 3 # each retry resumes from saved state, with more time and memory
+retries: 3 # after a fault of a node or a disk; preemptions and time limits do not count
 keep-going: true
 rerun-incomplete: true
 latency-wait: 60
-slurm-status-command: squeue # the default, sacct, hangs on a cluster without accounting
+slurm-status-command: squeue
 
-# default-resources:
-#   slurm_account: my_account
-#   slurm_partition: cpu
+# Remove the # from the lines that your site needs.
+default-resources:
+  # slurm_account: my_account
+  # gpu_partition: gpu
+  # slurm_partition: cpu # for the jobs with no GPU, if not the default one
+  # gpu_model: h100

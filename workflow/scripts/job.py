@@ -1,54 +1,37 @@
-"""What every script needs from Snakemake: its files, its recipe, its log and its receipt."""
+"""What every script needs from Snakemake: its files, its recipe and its seed."""
 
-import gc
 import json
 import logging
-import sys
-import time
 from pathlib import Path
 from typing import Any, Self
 
-import psutil
-
-from askfit.errors import AskfitError
-from askfit.pipeline.receipt import Receipt, processor
+from askfit.pipeline.receipt import JobSpec, processor
+from askfit.pipeline.recording import recorded
 
 log = logging.getLogger("askfit")
 
 
 class Job:
-    """`with Job(snakemake) as job:` logs to the job's file and to the terminal."""
+    """`with Job(snakemake) as job:` keeps the job's log, and leaves its receipt or last words."""
 
     def __init__(self, snakemake: Any) -> None:
         self.snakemake, self.wildcards = snakemake, snakemake.wildcards
         self.recipe: dict[str, Any] = json.loads(snakemake.params.recipe)
 
     def __enter__(self) -> Self:
-        name = " ".join([self.snakemake.rule, *self.wildcards])
-        logging.basicConfig(
-            format=f"%(asctime)s {name}: %(message)s",
-            datefmt="%H:%M:%S",
-            handlers=[logging.FileHandler(self.snakemake.log[0]), logging.StreamHandler()],
+        given = self.snakemake
+        params = dict(given.params.items())
+        spec = JobSpec.of(
+            given.rule, self.wildcards, params, given.input, given.output, given.log[0]
         )
-        logging.captureWarnings(True)
-        log.setLevel(logging.INFO)
+        self._recording = recorded(spec, self.find_hardware)
+        self.input_sha256 = self._recording.__enter__()
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, traceback: Any) -> None:
-        gc.freeze()  # collecting torch's objects on the way out would cost each job a second
-        if isinstance(error, Exception):
-            log.error("%s", error, exc_info=None if isinstance(error, AskfitError) else error)
-            sys.exit(1)
-        if not error:
-            self._receipt().save(Path(self.snakemake.log[0]).with_suffix(".json"))
+    def __exit__(self, *failure: Any) -> None:
+        self._recording.__exit__(*failure)
 
-    def _receipt(self) -> Receipt:
-        files = (list(map(str, paths)) for paths in (self.inputs(), self.outputs()))
-        times = psutil.Process().create_time(), time.time()
-        return Receipt(self.snakemake.rule, *files, *times, self.hardware)
-
-    @property
-    def hardware(self) -> str:
+    def find_hardware(self) -> str:
         return processor()
 
     @property

@@ -11,6 +11,7 @@ from job import Job
 
 from askfit.data.parquet import write_table
 from askfit.nets.device import choose_device
+from askfit.pipeline.recording import longest_interval
 from askfit.regress.resume import ResumeFile
 
 
@@ -20,21 +21,22 @@ class NetworkJob(Job):
         resources = self.snakemake.resources
         return choose_device(resources.device, resources.torch_threads)
 
-    @property
-    def hardware(self) -> str:
-        return torch.cuda.get_device_name() if self.device.type == "cuda" else super().hardware
+    def find_hardware(self) -> str:
+        on_gpu = self.device.type == "cuda"
+        return torch.cuda.get_device_name() if on_gpu else super().find_hardware()
 
     @cached_property
     def resume(self) -> ResumeFile:
         """Not a declared output, since Snakemake deletes those when a job fails."""
-        key = hashlib.sha256(self.snakemake.params.recipe.encode())
-        key.update(" ".join(map(version, ["torch", "numpy", "numba"])).encode())
-        for path in self.inputs():
-            with path.open("rb") as file:
-                key.update(hashlib.file_digest(file, "sha256").digest())
+        versions = map(version, ["torch", "numpy", "numba"])
+        key = " ".join([self.snakemake.params.recipe, *versions, *self.input_sha256])
         resources = self.snakemake.resources
-        path = Path(f"{resources.resume_file}.safetensors")
-        return ResumeFile(path, key.hexdigest(), float(resources.checkpoint_seconds))
+        return ResumeFile(
+            Path(resources.resume_file),
+            hashlib.sha256(key.encode()).hexdigest(),
+            float(resources.checkpoint_seconds),
+            longest_interval(),
+        )
 
     def finish(
         self, network: torch.nn.Module, curve: pd.DataFrame, keep_resume: bool = False

@@ -8,7 +8,7 @@ from askfit.settings.config import Config
 
 with Job(snakemake) as job:
     params, recipe = snakemake.params, job.recipe
-    receipts = receipts_behind(job.inputs(), Path(params.logs))
+    receipts = receipts_behind(job.inputs(), Path(params.results))
     record = make_record(receipts, Path(params.workflow), recipe["sha256"])
     files = job.inputs("tables"), job.inputs("figures")
     Published(Path(params.folder)).add(recipe["study"], *files, Config(**recipe["config"]), record)

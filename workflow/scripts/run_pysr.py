@@ -1,4 +1,4 @@
-"""Fit each case with PySR: `run_pysr.py CASES.json FORMULAS.json RECIPE`.
+"""Fit each case with PySR: `run_pysr.py CASES.json FORMULAS.json KEPT.json RECIPE`.
 
 This runs in PySR's own environment, where askfit is not installed, so it trades plain JSON.
 """
@@ -7,6 +7,7 @@ import json
 import sys
 import time
 from copy import deepcopy
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -68,21 +69,30 @@ def warm_up(operators: dict[str, Any], budget: dict[str, int]) -> None:
     search(case, operators | {"unary_operators": unary}, **budget | {"iterations": 2})
 
 
-def main(cases_file: str, formulas_file: str, recipe: str) -> None:
+def found_earlier(kept: Path, key: list[Any]) -> list[dict[str, Any]]:
+    saved = json.loads(kept.read_text()) if kept.exists() else {}
+    return saved["found"] if saved.get("key") == key else []
+
+
+def main(cases_file: str, formulas_file: str, kept_file: str, recipe: str) -> None:
     cases, settings = json.loads(Path(cases_file).read_text()), json.loads(recipe)
     operators, budget = OPERATORS[settings["operators"]], settings["budget"]
     print("Compiling PySR, which takes a few minutes and is left out of the timings", flush=True)
     warm_up(operators, budget)
-    found = []
-    for done, case in enumerate(cases, start=1):
+    kept, key = Path(kept_file), [settings, cases]
+    if found := found_earlier(kept, key):
+        print(f"Resuming after case {len(found)}", flush=True)
+    for done, case in enumerate(cases[len(found) :], start=len(found) + 1):
         start, cpu_start = time.perf_counter(), time.process_time()
         answers = search(case, operators, **budget)
         seconds, cpu = time.perf_counter() - start, time.process_time() - cpu_start
         found.append({"case": case["case"], **answers, "seconds": seconds, "cpu_seconds": cpu})
-        left = seconds * (len(cases) - done)
+        partial = kept.with_suffix(".partial")
+        partial.write_text(json.dumps({"key": key, "found": found}))
+        partial.replace(kept)
         print(
-            f"PySR {done}/{len(cases)} in {cpu:.1f} CPU-s, about {left:.0f} s left: "
-            + answers["formula"],
+            f"case {done}/{len(cases)}, {timedelta(seconds=round(seconds * (len(cases) - done)))} "
+            f"left; {answers['formula']} in {cpu:.1f} CPU-s",
             flush=True,
         )
     Path(formulas_file).write_text(json.dumps(found))

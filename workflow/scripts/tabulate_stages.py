@@ -8,7 +8,7 @@ from askfit.srne.stages import early_stages, tabulate_stages
 with NetworkJob(snakemake) as job:
     data = read_dataset(*job.inputs("train")), read_dataset(job.input("validation"))
     settings = Network(**job.recipe["model"]), Training(**job.recipe["training"])
-    networks = early_stages(*data, *settings, job.seed, job.device) | {
+    networks = early_stages(*data, *settings, job.seed, job.device, job.resume) | {
         "Pretrained": EquationNet.load(job.input("kept"), job.device).subset(0),
         "Evolved": EquationNet.load(job.input("evolved"), job.device),
     }
@@ -16,3 +16,4 @@ with NetworkJob(snakemake) as job:
     write_table(
         job.output(), tabulate_stages(networks, test_sets, job.recipe["x_limit"]), job.recipe
     )
+    job.resume.path.unlink(missing_ok=True)

@@ -126,3 +126,18 @@ def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
         write_workflow(folder)
     typer.echo(f"Wrote the workflow to {folder}. To try it, run this there:")
     typer.echo("  snakemake --cores all --config preset=demo")
+
+
+@app.command(
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+    options_metavar="[TARGET ...] [--configfile FILE ...] [--config KEY=VALUE ...]",
+)
+def status(context: typer.Context) -> None:
+    """Show how the pipeline's run stands. It changes nothing.
+
+    Run it where you run Snakemake, with the same targets, --config and --configfile.
+    """
+    from askfit.cli.status import run_status
+
+    with _plain_errors():
+        typer.echo(run_status(context.args))

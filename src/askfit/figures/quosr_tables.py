@@ -59,6 +59,7 @@ def plot_ablations(
 @styled
 def plot_nesymres(summary: pd.DataFrame) -> Figure:
     scores = where(full_budget(summary), regressor="nesymres")
+    arms = where(scores, versus=None)["arm"]
 
     def row(test_set: str, arm: str) -> list[str]:
         own = where(scores, test_set=test_set, arm=arm)
@@ -72,7 +73,7 @@ def plot_nesymres(summary: pd.DataFrame) -> Figure:
     return draw_table(
         "A re-implementation of NeSymReS on each design's points (QUOSR, Table 2)",
         ["Arm", "Test set", *NESYMRES_METRICS.values(), "R² minus Uniform's"],
-        [[row(name, arm) for arm in in_order(scores["arm"])] for name in sets_in(scores)],
+        [[row(name, arm) for arm in in_order(arms)] for name in sets_in(scores)],
         "Trained by this pipeline, not the authors' weights. "
         "Brackets are 95% intervals; the last is paired.",
     )

@@ -26,6 +26,7 @@ ABLATION_PANELS = {
 @styled
 def plot_controls(summary: pd.DataFrame, history: pd.DataFrame) -> Figure:
     rows = where(summary, versus="best_founder")
+    rows = rows[rows["arm"].isin(["srne", "ce_only", "more_sgd"])]
     labels = rows["arm"].map(lambda arm: look(arm).label)
     rows = rows.assign(name=labels + rows["generation"].map(", generation {:.0f}".format))
     rows = pd.concat(

@@ -21,6 +21,7 @@ def summarise(
     comparisons: Iterable[tuple[str, str]],
     paired_within: Iterable[str] = (),
     same_seeds: Collection[str] = (),
+    reported: Collection[str] | None = None,
 ) -> pd.DataFrame:
     """Every metric of every arm, and paired differences of the means for each (arm, versus).
 
@@ -29,7 +30,8 @@ def summarise(
     failure must be scored as one.
 
     Two arms are paired where they agree on `paired_within`, or one leaves it blank and the row
-    takes the other's. The arms in `same_seeds` share the random draws of each seed.
+    takes the other's. The arms in `same_seeds` share the random draws of each seed. With
+    `reported`, only those arms get rows of their own.
     """
     keys = [key for key in KEYS if key in cases]
     shared = [key for key in [*_CONDITIONS, *paired_within] if key in cases]
@@ -43,6 +45,7 @@ def summarise(
     table = [
         {**labels, "metric": name, **estimate(grid, metrics[name])._asdict(), "n": grid.size}
         for labels, grids in groups
+        if reported is None or labels["arm"] in reported
         for name, grid in grids.items()
     ]
     pairs = set(comparisons)
@@ -50,7 +53,7 @@ def summarise(
         labels
         | {key: other[key] for key in shared if pd.isna(labels[key])}
         | {"versus": other["arm"], "metric": name}
-        | _paired(grid, other_grids[name], {labels["arm"], other["arm"]} <= set(same_seeds))
+        | paired(grid, other_grids[name], {labels["arm"], other["arm"]} <= set(same_seeds))
         for labels, grids in groups
         for other, other_grids in groups
         if (labels["arm"], other["arm"]) in pairs
@@ -61,7 +64,20 @@ def summarise(
     return pd.DataFrame(table).reindex(columns=COLUMNS)
 
 
-def _paired(first: np.ndarray, second: np.ndarray, same_seeds: bool) -> dict[str, float]:
+def summarise_newcomers(
+    cases: pd.DataFrame,
+    newcomers: set[str],
+    metrics: Mapping[str, Statistic],
+    same_seeds: Collection[str] = (),
+) -> pd.DataFrame:
+    """Arms with a blank regressor and protocol, each minus every other arm under all of its own."""
+    comparisons = [(arm, other) for arm in newcomers for other in set(cases["arm"]) - {arm}]
+    within = ["regressor", "protocol", "generation"]
+    return summarise(cases, metrics, comparisons, within, same_seeds, reported=newcomers)
+
+
+def paired(first: np.ndarray, second: np.ndarray, same_seeds: bool) -> dict[str, float]:
+    """The difference of two grids' means, with its interval and `n`."""
     if same_seeds:  # an arm with fewer seeds is compared on those that both have
         first, second = first[: len(second)], second[: len(first)]
     return difference(first, second, same_seeds)._asdict() | {"n": first.size}

@@ -7,18 +7,31 @@ import platform
 import torch
 
 from askfit.errors import AskfitError
+from askfit.nets.gpu_check import gpu_was_allocated, has_nvidia_driver, why_no_gpu
 
 log = logging.getLogger(__name__)
 
 
 def choose_device(choice: str, threads: int) -> torch.device:
-    """`choice` is auto, cpu or cuda. The thread count is fixed, since sums depend on it."""
+    """`choice` is auto, cpu or cuda. In a job that was given a GPU, auto means cuda.
+
+    The thread count is fixed, since sums depend on it.
+    """
     torch.set_num_threads(threads)
-    if choice != "cpu" and torch.cuda.is_available():
-        log.info("Computing on CUDA: %s", torch.cuda.get_device_name())
-        return torch.device("cuda")
-    if choice == "cuda":
-        raise AskfitError("compute.device is cuda, but torch finds no GPU on this machine.")
+    if choice != "cpu":
+        if not (cause := why_no_gpu()):
+            # cuDNN's attention plans anew for each shape, and packed batches differ in shape.
+            torch.backends.cuda.enable_cudnn_sdp(False)
+            # TF32 stays off. It would round the measured points to 3 digits as they enter.
+            log.info("Computing on CUDA: %s", torch.cuda.get_device_name())
+            return torch.device("cuda")
+        if choice == "cuda" or gpu_was_allocated():
+            raise AskfitError(
+                f"This job is meant for a GPU, and cannot use one: {cause} "
+                "To do without GPUs, set compute.device to cpu."
+            )
+        if has_nvidia_driver():
+            log.warning("This machine's GPU goes unused: %s", cause)
     _reuse_freed_memory()
     torch.set_flush_denormal(True)  # a confident network's tiny gradients are very slow otherwise
     log.info("Computing on the CPU with %d thread%s", threads, "s" * (threads > 1))

@@ -1,1 +1,1 @@
-"""What the workflow needs around the science: code digests, start-up checks, PySR set-up."""
+"""What the workflow needs around the science: what to rerun, how jobs start, and how they stand."""

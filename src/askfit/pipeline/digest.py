@@ -2,73 +2,113 @@
 
 import ast
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
+
+import askfit
+from askfit.pipeline.bare_source import bare_tree, is_plumbing, names_used
 
 PACKAGE = Path(__file__).resolve().parents[1]
+# A job that reads the shipped weights has them as inputs. The jobs that train them must not.
+_NOT_DATA = {"__pycache__", "template", "weights"}
+
+
+class _Module(NamedTuple):
+    source: str  # bare
+    reaches: list[Path]  # the modules that it imports, and the data files that it names
 
 
 @cache
-def code_digest(script: Path) -> str:
-    """Covers the script and all that it imports from askfit or from beside it, however indirectly.
+def code_digest(*scripts: Path) -> str:
+    """Covers the scripts, and all that they reach in askfit or beside them, however indirectly.
 
-    Comments, docstrings and formatting do not count.
+    A module reaches what it imports, the `__init__.py` files on the way there, and every other
+    file whose name, or whose folder's name, it spells out in a string.
     """
-    reached, waiting = set(), [script]
+    reached, waiting = set(), list(scripts)
     while waiting:
         if (path := waiting.pop()) not in reached:
             reached.add(path)
-            waiting += _imported_files(path)
-    sources = sorted(_bare_source(path) for path in reached)
-    return hashlib.sha256("\0".join(sources).encode()).hexdigest()[:16]
+            waiting += _module(path).reaches if path.suffix == ".py" else []
+    return _digest(*sorted(map(_content, reached)))
 
 
 def design_digest(name: str) -> str:
     """Covers one of the fixed designs, all of which `code_digest` leaves out."""
-    source = _bare_source(PACKAGE / "data/designs.py", name)
-    return hashlib.sha256(source.encode()).hexdigest()[:16]
+    return _digest(_module(PACKAGE / "data/designs.py", name).source)
+
+
+def _digest(*texts: str) -> str:
+    return hashlib.sha256("\0".join(filter(None, texts)).encode()).hexdigest()[:16]
 
 
 @cache
-def _imported_files(path: Path) -> list[Path]:
-    files = []
-    for module in _imported_names(ast.parse(path.read_bytes())):
-        top, *rest = module.split(".")
-        if top != PACKAGE.name:
-            files += [] if path.is_relative_to(PACKAGE) else [path.with_name(f"{top}.py")]
-        # Settings reach a job as values, and a package's `__init__` holds no logic.
-        elif rest and rest[0] != "settings":
-            files.append(PACKAGE.joinpath(*rest).with_suffix(".py"))
-    return [file for file in files if file.is_file()]
-
-
-def _imported_names(tree: ast.Module) -> Iterator[str]:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            yield node.module
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+def _content(path: Path) -> str:
+    if path.suffix == ".py":
+        return _module(path).source
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 @cache
-def _bare_source(path: Path, design: str | None = None) -> str:
-    tree = ast.parse(path.read_bytes())
-    for node in ast.walk(tree):
-        documented = ast.Module | ast.ClassDef | ast.FunctionDef
-        if isinstance(node, documented) and ast.get_docstring(node) is not None:
-            del node.body[0]
+def _module(path: Path, design: str | None = None) -> _Module:
+    tree = bare_tree(path.read_bytes())
+    nodes = list(ast.walk(tree))
+    imported = [file for node in nodes for file in _imported_files(node, path) if file.is_file()]
     # Each design has a digest of its own, so that adding one leaves the others' results alone.
-    needed = {None, design}
-    while more := _names_used(node for node in tree.body if _design_name(node) in needed) - needed:
-        needed |= more
-    tree.body = [node for node in tree.body if _design_name(node) in needed]
-    return ast.unparse(tree)
+    if any(map(_design_name, tree.body)):
+        needed = {None, design}
+        while more := names_used(n for n in tree.body if _design_name(n) in needed) - needed:
+            needed |= more
+        tree.body = [node for node in tree.body if _design_name(node) in needed]
+    return _Module(ast.unparse(tree), imported + _named_files(nodes, path))
 
 
-def _names_used(nodes: Iterable[ast.stmt]) -> set[str]:
-    return {part.id for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name)}
+def _imported_files(node: ast.AST, importer: Path) -> Iterator[Path]:
+    """Every file that the node might import. Most do not exist."""
+    beside = importer.parent
+    match node:
+        case ast.Import(names):
+            modules = [name.name for name in names]
+        case ast.ImportFrom(module, names, level):
+            if level and importer.is_relative_to(PACKAGE):
+                package = importer.parents[level - 1].relative_to(PACKAGE.parent)
+                module = ".".join(filter(None, [*package.parts, module]))
+            modules = [f"{module}.{name.name}" for name in names]
+        case ast.Attribute(ast.Name("askfit"), attribute):
+            modules = [f"askfit.{attribute}"]
+        case _:
+            return
+    for dotted in modules:
+        if home := askfit._HOMES.get(dotted.removeprefix("askfit.")):  # loaded on first use
+            dotted = f"askfit.api.{home}"
+        top, *rest = dotted.split(".")
+        if is_plumbing(dotted) or (top != PACKAGE.name and importer.is_relative_to(PACKAGE)):
+            continue
+        place = PACKAGE.parent if top == PACKAGE.name else beside
+        for part in [top, *rest]:
+            place /= part
+            yield from (place / "__init__.py", place.with_suffix(".py"))
+
+
+def _named_files(nodes: list[ast.AST], module: Path) -> list[Path]:
+    root = PACKAGE if module.is_relative_to(PACKAGE) else module.parent
+    texts = (node.value for node in nodes if isinstance(node, ast.Constant))
+    named = {part for text in texts if isinstance(text, str) for part in text.split("/")}
+    return [file for file, names in _data_files(root).items() if names & named]
+
+
+@cache
+def _data_files(root: Path) -> dict[Path, set[str]]:
+    """Each file that is not Python, with its name and those of the data folders that hold it."""
+    found = {}
+    for file in root.rglob("*"):
+        inside = file.relative_to(root)
+        if file.suffix != ".py" and not _NOT_DATA & set(inside.parts) and file.is_file():
+            folders = [f for f in inside.parents[:-1] if not (root / f / "__init__.py").exists()]
+            found[file] = {file.name, *(folder.name for folder in folders)}
+    return found
 
 
 def _design_name(node: ast.stmt) -> str | None:

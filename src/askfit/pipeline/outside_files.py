@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from askfit.data.jsonl import read_test_file
+from askfit.data.predictions import read_rows
 from askfit.errors import AskfitError
 from askfit.expr.infix import parse
 from askfit.settings.config import Config
@@ -33,7 +34,21 @@ def engine_files(config: Config) -> dict[str, Path]:
     }
 
 
-def _checked(key: str, name: str | None, check: Callable[[Path], None]) -> Path | None:
+def prediction_files(config: Config) -> dict[str, dict[str, str]]:
+    """The files of formulas that `predictions` names, by arm and test set."""
+    if config.quosr.test.file is None:
+        for arm in (arm for arm, files in config.predictions.items() if "external" in files):
+            raise AskfitError(f"predictions.{arm}.external: that test set needs quosr.test.file.")
+    return {
+        arm: {
+            test_set: str(_checked(f"predictions.{arm}.{test_set}", name, read_rows))
+            for test_set, name in files.items()
+        }
+        for arm, files in config.predictions.items()
+    }
+
+
+def _checked(key: str, name: str | None, check: Callable[[Path], object]) -> Path | None:
     if name is None:
         return None
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's can raise)

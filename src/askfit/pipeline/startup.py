@@ -1,6 +1,8 @@
 """Reading the layers of the config, before any job starts."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,24 @@ import yaml
 
 from askfit.data.designs import DESIGNS
 from askfit.errors import AskfitError
-from askfit.settings.config import Config, leaves
+from askfit.settings.config import Config, leaves, validate_config
+
+OTHER_ARMS = ["pretrained", "best_founder", "srne", "ce_only", "more_sgd", "leaky", "pysr"]
+OTHER_ARMS += ["symbolicgpt", "nesymres", "symformer"]
+KEPT_NAMES = r"^repaired|_(shuffled|misled|unguarded)$"
+
+
+def read_layers(root: Path, overlays: Sequence[Path] = ()) -> Config:
+    """The config of the workflow in `root` as Snakemake would merge it, for those without it."""
+    base, *own = map(read_config_file, [root / "config.yaml", *overlays])
+    preset = find_preset(root / "workflow/presets", reduce(_merged, own, base).get("preset"))
+    return validate_config(reduce(_merged, [read_config_file(preset), *own], base))
+
+
+def _merged(below: Any, above: Any) -> Any:
+    if not (isinstance(below, dict) and isinstance(above, dict)):
+        return above
+    return below | {key: _merged(below.get(key), value) for key, value in above.items()}
 
 
 def read_config_file(path: Path) -> dict[str, Any]:
@@ -17,6 +36,8 @@ def read_config_file(path: Path) -> dict[str, Any]:
         text = path.read_text(encoding="utf-8-sig")
         repeated = next(_repeated_keys(yaml.compose(text)), None)
         config = yaml.safe_load(text)
+    except OSError as error:
+        raise AskfitError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise AskfitError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (yaml.YAMLError, RecursionError) as error:
@@ -73,5 +94,8 @@ def check_designs(config: Config) -> None:
     if (by_form := quosr.query_of("query_expr")) is None or by_form.representation != "expr":
         raise AskfitError("quosr.variants: Figure 4 needs query_expr, with representation expr.")
     known = [*DESIGNS, "query", *quosr.variants]
+    for name in config.predictions:
+        if name in [*reserved, *known, *OTHER_ARMS] or re.search(KEPT_NAMES, name):
+            raise AskfitError(f"predictions: the name {name} is kept for askfit's own arms.")
     if unknown := sorted(set(quosr.designs) - set(known)):
         raise AskfitError(f"quosr.designs: {unknown[0]} is not one of {', '.join(known)}")

@@ -100,4 +100,6 @@ def _without_folders(config: Config) -> str:
     for section, keys in PATH_KEYS.items():
         test = values[section]["test"]
         test |= {key: Path(test[key]).name for key in keys if test[key]}
+    for files in values["predictions"].values():
+        files |= {test_set: Path(name).name for test_set, name in files.items()}
     return yaml.safe_dump(values, sort_keys=False, default_flow_style=None, width=100)

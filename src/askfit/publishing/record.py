@@ -1,6 +1,5 @@
 """Where a study's results came from: the commit, versions, hardware and times."""
 
-import json
 import platform
 import re
 import shutil
@@ -21,18 +20,18 @@ from askfit.errors import AskfitError
 from askfit.pipeline.receipt import Receipt
 
 
-def receipts_behind(files: Sequence[Path], logs: Path) -> list[Receipt]:
+def receipts_behind(files: Sequence[Path], results: Path) -> list[Receipt]:
     """Of the jobs that made these files, and of every job upstream of them."""
-    receipts = (Receipt(**json.loads(path.read_text())) for path in logs.rglob("*.json"))
+    receipts = filter(None, map(Receipt.load, results.glob("receipts/**/*.json")))
     by_time = sorted(receipts, key=lambda receipt: receipt.ended)
     makers = {output: receipt for receipt in by_time for output in receipt.outputs}
     found: dict[str, Receipt] = {}
     waiting = list(map(str, files))
     while waiting:
         receipt = makers.get(file := waiting.pop())
-        if receipt is None and Path(file).is_relative_to(logs.parent):
+        if receipt is None and Path(file).is_relative_to(results):
             raise AskfitError(
-                f"{logs} has no receipt for {file}, so its time and hardware are unknown. "
+                f"{results} has no receipt for {file}, so its time and hardware are unknown. "
                 "Make it again, by naming it after --forcerun."
             )
         if receipt and receipt.outputs[0] not in found:
@@ -48,8 +47,6 @@ def make_record(
     jobs["seconds"] = jobs["ended"] - jobs["started"]
     by_rule = jobs.groupby("rule").agg(jobs=("seconds", "size"), seconds=("seconds", "sum"))
     times, running = _running(jobs["started"], jobs["ended"])
-    # A process's start can be dated up to a second early, which looks like one job more.
-    _, surely_running = _running(jobs["started"] + jobs["seconds"].clip(upper=1), jobs["ended"])
     return {
         **_commit(workflow),
         "versions": _versions(workflow),
@@ -58,7 +55,7 @@ def make_record(
         "ended": datetime.fromtimestamp(times.max(), UTC).isoformat(timespec="minutes"),
         "wall_minutes": round(np.diff(times)[running[:-1] > 0].sum() / 60, 1),
         "job_minutes": round(jobs["seconds"].sum() / 60, 1),
-        "most_jobs_at_once": int(surely_running.max()),
+        "most_jobs_at_once": int(running.max()),
         "rules": by_rule.round()
         .astype(int)
         .sort_values("seconds", ascending=False)

@@ -8,7 +8,7 @@ import pandas as pd
 from askfit.expr.infix import parse
 from askfit.expr.skeleton import canonical_skeleton
 from askfit.metrics.intervals import Statistic
-from askfit.metrics.summary import summarise
+from askfit.metrics.summary import summarise, summarise_newcomers
 
 METRICS: dict[str, Statistic] = dict.fromkeys(
     ["solved", "r2", "isclose", "skeleton_match", "distinct_x"], "mean"
@@ -22,16 +22,25 @@ def mark_seen(cases: pd.DataFrame, training_skeletons: Iterable[str]) -> pd.Data
     return cases.assign(seen=cases["target"].map(seen))
 
 
-def summarise_quosr(cases: pd.DataFrame) -> pd.DataFrame:
+def as_summary_rows(cases: pd.DataFrame) -> pd.DataFrame:
+    """Each case twice: in the subset `all`, and in `seen` or `unseen`."""
     by_skeleton = cases.assign(subset=np.where(cases["seen"], "seen", "unseen"))
     rows = pd.concat([cases.assign(subset="all"), by_skeleton], ignore_index=True)
-    return summarise(
-        rows.assign(equation=rows["case"]),
+    return rows.assign(equation=rows["case"])
+
+
+def summarise_quosr(cases: pd.DataFrame) -> pd.DataFrame:
+    """A researcher's own arms, which name no regressor, are paired with seed 0 of every other."""
+    rows, arms = as_summary_rows(cases), set(cases["arm"])
+    own = set(cases.loc[cases["regressor"].isna(), "arm"])
+    summary = summarise(
+        rows[~rows["arm"].isin(own)],
         METRICS,
-        [pair for arm in set(cases["arm"]) for pair in _comparisons(arm)],
+        [pair for arm in arms for pair in _comparisons(arm)],
         paired_within=["regressor", "protocol"],
-        same_seeds=set(cases["arm"]),
+        same_seeds=arms,
     )
+    return pd.concat([summary, summarise_newcomers(rows, own, METRICS, arms)]) if own else summary
 
 
 def _comparisons(arm: str) -> list[tuple[str, str]]:

@@ -9,18 +9,20 @@ from torch import Tensor
 
 from askfit.nets.equation_net import Cache, EquationNet
 from askfit.nets.vocabulary import END, START
+from askfit.regress.batches import sequences_that_fit
 
 # What a text means, or None if it is not a formula. Texts of one meaning count once.
 Meaning = Callable[[str], Hashable | None]
 
-CPU_ROWS, GPU_ROWS = 256, 4096  # searched together; the CPU's fit in its caches
+CPU_ROWS, GPU_ROWS = 256, 4096  # the most searched together; the CPU's fit in its caches
 
 
 def distinct_candidates(
     network: EquationNet, points: Tensor, count: int, meaning: Meaning
 ) -> list[list[str]]:
     """For each set of points, up to `count` texts, likeliest first."""
-    sets = max((GPU_ROWS if network.device.type == "cuda" else CPU_ROWS) // count, 1)
+    rows = sequences_that_fit(network, GPU_ROWS if network.device.type == "cuda" else CPU_ROWS)
+    sets = max(rows // count, 1)
     return [
         texts for part in points.split(sets) for texts in _search(network, part, count, meaning)
     ]

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from askfit.nets.equation_net import Cache, EquationNet
 from askfit.nets.vocabulary import END, START
+from askfit.regress.batches import sequences_that_fit
 
 Chooser = Callable[[Tensor], Tensor]  # logits (..., vocabulary) to tokens (...)
 Judge = Callable[[Tensor], Tensor]  # tokens so far (members, sets, length) to (members,) bool
@@ -101,6 +102,6 @@ def write_texts(
     network: EquationNet, points: Tensor, choose: Chooser = greedy, allowed: Mask | None = None
 ) -> list[str]:
     """One text for each set of points, from a single network."""
-    summaries = map(network.encode, points.split(256))
+    summaries = map(network.encode, points.split(sequences_that_fit(network, 256)))
     written = [decode(network, summary, choose, allowed=allowed)[0] for summary in summaries]
     return [network.vocabulary.decode(until_end(row)) for row in torch.cat(written).tolist()]

@@ -1,6 +1,7 @@
 """State that lets a killed job go on from where it was."""
 
 import logging
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,6 +12,8 @@ from torch import Tensor
 from askfit.nets.checkpoint import load_tensors, save_tensors
 
 log = logging.getLogger(__name__)
+
+BYTES_PER_INTERVAL = 500e6  # a larger state is saved that much less often, to spare a shared disk
 
 
 @dataclass
@@ -24,6 +27,7 @@ class ResumeFile:
     path: Path
     key: str
     interval_seconds: float
+    longest_interval: float = math.inf
     _last_save: float = field(default_factory=time.monotonic)
 
     def load(self) -> dict[str, Tensor] | None:
@@ -35,8 +39,9 @@ class ResumeFile:
             return None
         return state
 
-    def is_due(self) -> bool:
-        return time.monotonic() - self._last_save >= self.interval_seconds
+    def is_due(self, state_bytes: int = 0) -> bool:
+        interval = self.interval_seconds * max(state_bytes / BYTES_PER_INTERVAL, 1)
+        return time.monotonic() - self._last_save >= min(interval, self.longest_interval)
 
     def save(self, state: Mapping[str, Tensor]) -> None:
         save_tensors(self.path, "resume state", state, {"key": self.key})

@@ -16,6 +16,7 @@ from askfit.nets.pointnet import as_points
 from askfit.nets.symformer import SymformerNet
 from askfit.nets.vocabulary import END, START, Vocabulary
 from askfit.quosr.notation import PREFIX
+from askfit.regress.batches import sequences_that_fit
 from askfit.regress.decoding import Chooser
 from askfit.regress.resume import ResumeFile
 from askfit.regress.supervised import label_losses, tokenize
@@ -84,11 +85,19 @@ def train_symformer(
     return network, train(network, learn, check, settings, seed, resume)
 
 
-@torch.no_grad()
 def write_equations(
     network: SymformerNet, points: Tensor, count: int, choose: Chooser
 ) -> Iterator[tuple[Node, np.ndarray]]:
     """Skeletons with their constants, for one set of points. Malformed ones are left out."""
+    at_once = sequences_that_fit(network, count)
+    for first in range(0, count, at_once):
+        yield from _write_together(network, points, min(at_once, count - first), choose)
+
+
+@torch.no_grad()
+def _write_together(
+    network: SymformerNet, points: Tensor, count: int, choose: Chooser
+) -> Iterator[tuple[Node, np.ndarray]]:
     summary = network.encode(points[None])
     tokens = torch.full((count, 1), START, device=network.device)
     mantissas = torch.zeros(count, 1, device=network.device)

@@ -1,5 +1,6 @@
 """The whole config, checked after its layers are merged."""
 
+import re
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
@@ -10,14 +11,15 @@ from pydantic import (
     NonNegativeFloat,
     PositiveInt,
     ValidationError,
+    field_validator,
     model_validator,
 )
 from pydantic_core import ErrorDetails
 
 from askfit.errors import AskfitError
 from askfit.settings.base import Section, varied
-from askfit.settings.engine import Engine
-from askfit.settings.quosr import Query, Quosr
+from askfit.settings.engine import Engine, PathName
+from askfit.settings.quosr import Name, Query, Quosr
 from askfit.settings.srne import Baselines, Srne
 
 
@@ -31,8 +33,13 @@ class Figures(Section):
     dpi: Annotated[int, Field(ge=30, le=1200)]
 
 
+QUOSR_TEST_SETS = ("generated", "external")
+TestSet = Literal["generated", "external", "evolution", "held_out", "novel", "benchmark"]
+
+
 class Config(Section):
     preset: str
+    run: str | None = None
     seed: int
     compute: Compute
     quosr: Quosr
@@ -40,6 +47,23 @@ class Config(Section):
     baselines: Baselines
     engine: Engine
     figures: Figures
+    predictions: dict[Name, dict[TestSet, PathName]] = Field(default_factory=dict)
+
+    @field_validator("run", mode="before")
+    @classmethod
+    def _run_names_a_folder(cls, name: Any) -> Any:
+        if name is None or isinstance(name, bool):
+            return name
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,59}|~", str(name)):
+            raise ValueError(
+                "a name has up to 60 letters, digits and _ . -, and starts with no sign"
+            )
+        return str(name)  # `--config run=2` gives a number
+
+    @field_validator("predictions", mode="before")
+    @classmethod
+    def _may_be_left_blank(cls, files: Any) -> Any:
+        return {} if files is None else files
 
     @property
     def engine_policy(self) -> Query:

@@ -64,6 +64,7 @@ def evolve(
 
     progress = Progress("generation", generations, max(len(history) - 1, 0))
     started = time.monotonic() - (history[-1][-1] if history else 0)
+    state_bytes = sum(weights.nbytes for weights in population.parents.parameters())
     watched, validation_ce = None, np.nan
     for generation in range(len(history), generations + 1):
         if generation:
@@ -81,7 +82,7 @@ def evolve(
         ce, mse, seconds = population.ce.min(), population.mse.min(), time.monotonic() - started
         history.append([generation, ce, mse, invalid, pareto, validation_ce, seconds])
         progress.update(generation, f"CE {ce:.4f}" + f", MSE {mse:.4g}" * numeric)
-        if resume and (resume.is_due() or generation == generations):
+        if resume and (resume.is_due(state_bytes) or generation == generations):
             state = population.tensors() | prefixed("champions", champions)
             resume.save(state | {"history": torch.from_numpy(np.array(history))})
 

@@ -9,6 +9,7 @@ from askfit.data.corpus import Corpus
 from askfit.nets.equation_net import EquationNet
 from askfit.nets.pointnet import as_points
 from askfit.regress.decoding import write_texts
+from askfit.regress.resume import ResumeFile
 from askfit.settings.base import Network, Training
 from askfit.srne.equations import read_prefix
 from askfit.srne.pretraining import new_network, pretrain
@@ -25,9 +26,10 @@ def early_stages(
     settings: Training,
     seed: int,
     device: torch.device,
+    resume: ResumeFile | None = None,
 ) -> dict[str, EquationNet]:
     brief = settings.model_copy(update={"epochs": EARLY_SHARE * settings.epochs})
-    early, _ = pretrain(training, validation, shape, brief, seed, device)
+    early, _ = pretrain(training, validation, shape, brief, seed, device, resume)
     return {"Untrained": new_network(shape, seed, device), f"{brief.epochs:g} epochs": early}
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from askfit.metrics.intervals import Statistic
-from askfit.metrics.summary import summarise
+from askfit.metrics.summary import summarise, summarise_newcomers
 from askfit.srne.equations import UNSEEN
 
 # Numeric errors have no upper bound, so they are summarised by medians, as in the paper.
@@ -39,9 +39,19 @@ def with_unseen(cases: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([cases, unseen.assign(test_set="unseen")], ignore_index=True)
 
 
+def as_summary_rows(cases: pd.DataFrame) -> pd.DataFrame:
+    return _with_equations(with_unseen(cases))
+
+
 def summarise_srne(cases: pd.DataFrame) -> pd.DataFrame:
-    rows = _with_equations(with_unseen(cases))
-    summary = summarise(rows, METRICS, COMPARISONS, ["generation"], SHARING_FOUNDERS)
+    """A researcher's own arms, which name no regressor, are paired with every valid other."""
+    rows = as_summary_rows(cases)
+    own = set(cases.loc[cases["regressor"].isna(), "arm"])
+    built_in = rows[~rows["arm"].isin(own)]
+    summary = summarise(built_in, METRICS, COMPARISONS, ["generation"], SHARING_FOUNDERS)
+    if own:
+        valid = rows[rows["arm"] != "leaky"]
+        summary = pd.concat([summary, summarise_newcomers(valid, own, METRICS)])
     return summary.astype({"generation": "Int64"})
 
 

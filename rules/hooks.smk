@@ -1,0 +1,38 @@
+# Changes to how Snakemake itself behaves. docs/architecture.md says what each is for.
+
+import sys
+
+import yaml
+
+sys.path.insert(0, str(ROOT / "workflow"))
+
+from hooks.install import install
+
+from askfit.files import write_text
+
+
+def before_any_job(dag):
+    on_this_machine = workflow.local_exec and settings.compute.device == "auto"
+    training = any(job.resources.get("gpu") for job in dag.needrun_jobs())
+    if settings.preset == "paper" and on_this_machine and training:
+        from askfit.nets.gpu_check import why_no_gpu
+
+        if cause := why_no_gpu():
+            stop(
+                f"The paper preset needs a GPU or a cluster (--profile slurm), and {cause}\n"
+                "Use --config preset=demo (minutes) or --config preset=laptop (hours). "
+                "To go on anyway, set compute.device to cpu."
+            )
+    if any(file.startswith(f"{RESULTS}/") for job in dag.jobs for file in job.output):
+        write_text(RESULTS / "config.yaml", yaml.safe_dump(settings.model_dump(mode="json")))
+
+
+overview = install(workflow, RESULTS, before_any_job, first_figure=f"{FIGURES}/quosr_queries.png")
+
+
+onsuccess:
+    overview.end()
+
+
+onerror:
+    overview.list_failures()

@@ -1,0 +1,39 @@
+# A few steps of every kind of GPU job, and from them the cost of the whole run.
+
+from askfit.pipeline.folders import rehearsal_folder
+from askfit.rehearsal.rules import GPU_RULES
+
+REHEARSAL = rehearsal_folder(RESULTS)
+
+
+# Its output is temporary, so that each rehearsal measures afresh.
+rule rehearse_rule:
+    output:
+        temp(f"{REHEARSAL}/{{rehearsed}}.csv"),
+    log:
+        f"{REHEARSAL}/logs/{{rehearsed}}.log",
+    wildcard_constraints:
+        rehearsed="|".join(GPU_RULES),
+    threads: settings.compute.threads
+    resources:
+        **compute(),
+        gpu=GPUS,
+        mem_mb=16000,
+        runtime=10 if GPUS else 60,
+    params:
+        recipe=recipe("rehearse_rule", config=settings),
+    script:
+        "../workflow/scripts/rehearse_rule.py"
+
+
+rule rehearse:
+    input:
+        expand(rules.rehearse_rule.output, rehearsed=GPU_RULES),
+    log:
+        f"{REHEARSAL}/logs/rehearse.log",
+    localrule: True
+    params:
+        recipe=recipe("report_rehearsal", config=settings),
+        folder=str(REHEARSAL),
+    script:
+        "../workflow/scripts/report_rehearsal.py"

@@ -1,0 +1,44 @@
+"""A researcher's own method as an arm: the points that it gets, and its scores."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from askfit.data.corpus import Corpus
+from askfit.data.predictions import read_predictions
+from askfit.quosr.scoring import score_fits
+from askfit.regress.constants import Fit
+from askfit.srne.scoring import score_equations
+
+log = logging.getLogger(__name__)
+
+
+def tabulate_points(cases: Corpus) -> pd.DataFrame:
+    """What a method may see: one row a point, and nothing of the truth."""
+    case = np.arange(len(cases)).repeat(cases.y.shape[1])
+    points = pd.DataFrame({"case": case, "x": cases.x.ravel(), "y": cases.y.ravel()})
+    return points[np.isfinite(points["y"])]
+
+
+def score_own_formulas(path: Path, cases: Corpus, srne_x_limit: float | None) -> pd.DataFrame:
+    """One row a case, as for any arm of its study. `srne_x_limit` is None for QUOSR's sets.
+
+    A case whose row is bad or missing is a failure, and the column `fault` says why.
+    """
+    predictions, strays = read_predictions(path, len(cases), soft_log=srne_x_limit is None)
+    faults = [prediction.fault for prediction in predictions]
+    for fault in filter(None, [*faults, *strays]):
+        log.warning("%s: %s", path, fault)
+    if failed := sum(map(bool, faults)):
+        log.warning(
+            "%d of %d cases have no usable formula, and count as failures", failed, len(cases)
+        )
+    trees = [prediction.tree for prediction in predictions]
+    if srne_x_limit is None:
+        fits = (tree and Fit(tree, np.empty(0), np.nan) for tree in trees)
+        table = score_fits(cases, fits, "own", "own").assign(distinct_x=np.nan)  # its x are unknown
+    else:
+        table = score_equations(cases, trees, srne_x_limit)
+    return table.assign(fault=faults, regressor=None, protocol=None, seed=0)

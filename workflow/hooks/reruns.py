@@ -1,0 +1,115 @@
+"""Receipts decide what reruns, in place of file dates and of the records in `.snakemake/`."""
+
+from collections import Counter
+from collections.abc import AsyncIterator, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from snakemake.dag import DAG
+from snakemake.jobs import Job, Reason
+from snakemake.logging import logger
+from snakemake.settings.types import RerunTrigger
+
+from askfit.pipeline.attempt import Attempt, forget_attempt
+from askfit.pipeline.folders import other_runs
+from askfit.pipeline.ledger import NO_RECEIPT, Ledger, Verdict, restamped
+from askfit.pipeline.receipt import Receipt
+from hooks.specs import spec_of
+
+
+def _ignored(value: Any) -> property:
+    return property(lambda self: value(), lambda self, _: None)
+
+
+class ByReceipt(Reason):
+    """Why a job runs. It is deaf to what Snakemake concludes from dates and from its own records.
+
+    Missing outputs, forcing, and inputs that are about to be made again count as always.
+    """
+
+    updated_input = _ignored(set)
+    params_changed = input_changed = code_changed = software_stack_changed = _ignored(bool)
+    no_metadata = outdated_metadata = _ignored(bool)
+
+    def __init__(self, change: str | None) -> None:
+        super().__init__()
+        self.change = change
+
+    def __bool__(self) -> bool:
+        return (bool(self.change) and not self.finished) or super().__bool__()
+
+    def __str__(self) -> str:
+        return "; ".join(filter(None, [self.change, super().__str__()]))
+
+    def get_names(self) -> Iterator[str]:
+        yield from ["out of date"] * bool(self.change)
+        yield from super().get_names()
+
+
+class Reruns:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.verdicts: dict[Job, Verdict] = {}
+
+    def judge(self, dag: DAG) -> None:
+        """Once the jobs are known, and before Snakemake picks those to run. It writes nothing."""
+        dates_only = RerunTrigger.PARAMS not in dag.workflow.rerun_triggers
+        self.ledger = Ledger(self.folder, other_runs(self.folder), ignore_recipes=dates_only)
+        judge = self.ledger.vouch if dag.workflow.touch else self.ledger.judge
+        for job in (job for level in dag.toposorted() for job in level):
+            if (spec := spec_of(job)) and spec.outputs:
+                self.verdicts[job] = judge(spec)
+                dag._reason[job] = ByReceipt(self.verdicts[job].change)
+        self._hide_what_receipts_cover(dag)
+
+    def announce(self, dag: DAG) -> None:
+        donors = Counter(own.donor for job, own in self.verdicts.items() if not dag.needrun(job))
+        for donor in sorted(filter(None, donors)):
+            logger.info(f"Reusing the results of {donors[donor]} jobs from {donor}.")
+        if unknown := sum(verdict.change == NO_RECEIPT for verdict in self.verdicts.values()):
+            logger.warning(
+                f"{unknown} jobs have results in {self.folder} but no receipt, so they run again. "
+                "To keep the results as they are, run Snakemake once with --touch."
+            )
+
+    def settle(self, dag: DAG) -> None:
+        """Once the run holds its lock."""
+        for job, verdict in self.verdicts.items():
+            spec = spec_of(job)
+            if dag.workflow.touch or not dag.needrun(job):
+                self.ledger.settle(spec, verdict)
+            elif (attempt := Attempt.load(spec)) and not attempt.is_alive(spec):
+                forget_attempt(spec)
+        self.verdicts = {}
+
+    def finish(self, job: Job) -> None:
+        """Snakemake has just given the job's outputs new dates."""
+        spec = spec_of(job)
+        if spec and (receipt := Receipt.load(spec.receipt)) and all(map(Path.exists, spec.outputs)):
+            restamped(spec, receipt).save(spec.receipt)
+
+    def _hide_what_receipts_cover(self, dag: DAG) -> None:
+        """What a donor has is not missing, and what has a receipt is not incomplete."""
+        missing, incomplete = Job.missing_output, dag.workflow.persistence.incomplete
+
+        async def missing_output(job: Job, requested: Iterable[str]) -> AsyncIterator[str]:
+            if not self.verdicts.get(job, Verdict()).donor:
+                async for file in missing(job, requested):
+                    yield file
+
+        async def incomplete_output(job: Job) -> list[str]:
+            return [] if job in self.verdicts else await incomplete(job)
+
+        Job.missing_output = missing_output
+        dag.workflow.persistence.incomplete = incomplete_output
+
+
+def stop_hopeless_retries() -> None:
+    """A job whose failure has no remedy is not tried again, here or on a cluster."""
+    allowed = Job.restart_times.fget
+
+    def restart_times(job: Job) -> int:
+        attempt = (spec := spec_of(job)) and Attempt.load(spec)
+        return 0 if attempt and attempt.remedy == "none" else allowed(job)
+
+    Job.restart_times = property(restart_times)

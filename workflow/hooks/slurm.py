@@ -1,0 +1,266 @@
+"""Snakemake's SLURM executor, made to last through a run of days.
+
+The plugin still writes the sbatch command. This decides what a job asks for, and what to do about
+each way in which it can end. `askfit.pipeline.retries` has the rules.
+"""
+
+import asyncio
+import math
+import os
+import re
+import shlex
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import snakemake_executor_plugin_slurm as plugin
+from snakemake.jobs import Job
+from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
+from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
+
+from askfit.errors import AskfitError
+from askfit.pipeline import cluster, retries
+from askfit.pipeline.attempt import Attempt, forget_attempt, note_failure
+from askfit.pipeline.cluster import Queued, Request, SlurmError
+from askfit.pipeline.receipt import Receipt
+from askfit.pipeline.recording import TIME_LIMIT_VARIABLE
+from hooks.specs import spec_of
+
+# Resources that the profile can set for all GPU jobs at once, and those that they stand in for.
+FOR_GPU_JOBS = {
+    "gpu_partition": "slurm_partition",
+    "gpu_account": "slurm_account",
+    "gpu_qos": "qos",
+    "gpu_gres": "gres",
+}
+
+
+@dataclass
+class Submission:
+    """What is remembered of a job from one submission to the next."""
+
+    wanted: Request
+    most: Request  # that it can grow to, and be granted
+    asked: Request
+    state_saved_ns: int = 0  # the date of its resume state, when it was submitted
+    missing_since: float | None = None  # from squeue
+
+
+class Executor(plugin.Executor):
+    def __init__(self, workflow: Any, logger: Any) -> None:
+        self.submissions: dict[Job, Submission] = {}
+        self.held_back: list[Job] = []  # to submit after the next poll that succeeds
+        self.polls_failing = False
+        conf = os.environ.get("SLURM_CONF")
+        if "SLURM_JOB_ID" in os.environ:  # Snakemake itself is a job, whose settings are not ours
+            plugin.delete_slurm_environment()
+            os.environ.update({"SLURM_CONF": conf} if conf else {})
+        super().__init__(workflow, logger)
+        self.array_jobs: set[str] = set()  # an array's jobs could not be resubmitted one by one
+
+    def additional_general_args(self) -> str:
+        """Jobs run in the batch step. The plugin's `srun` would lose SLURM_CONF, and cost a start."""
+        return "--executor local"
+
+    def get_job_exec_prefix(self, job: Job) -> str:
+        minutes = job.resources.get("runtime")
+        return f"export {TIME_LIMIT_VARIABLE}={minutes}" if minutes else ""
+
+    def get_account_arg(self, job: Job) -> Iterator[str]:
+        """sbatch checks it. The plugin's own check fails whenever the accounting database does."""
+        accounts = str(job.resources.get("slurm_account") or "").replace(",", " ").split()
+        yield f" -A {shlex.quote(accounts[0])}" if accounts else ""
+
+    def run_job(self, job: Job) -> None:
+        try:
+            self._place(job)
+            self._ask_within_limits(job)
+            if spec := spec_of(job):
+                forget_attempt(spec)
+        except Exception as error:  # in this thread it would be lost, and the job with it
+            self._report_job_error_threadsafe(SubmittedJobInfo(job), str(error))
+        else:
+            super().run_job(job)
+
+    def _place(self, job: Job) -> None:
+        resources = job.resources
+        if not _wants_gpu(job):
+            _set(job, "gpu_model", None)  # by itself it would ask for a GPU
+            return
+        own = self.workflow.resource_settings.overwrite_resources.get(job.name, {})
+        for name, meaning in FOR_GPU_JOBS.items():
+            if resources.get(name) and meaning not in own:
+                _set(job, meaning, resources.get(name))
+        if "gpu" in (resources.get("gres") or ""):
+            _set(job, "gpu", 0)
+            _set(job, "gpu_model", None)
+
+    def _ask_within_limits(self, job: Job) -> None:
+        declared = Request(*(job.resources.get(name) or math.inf for name in ("runtime", "mem_mb")))
+        most = Request(*(retries.MOST_GROWTH * amount for amount in declared))
+        own = self.submissions.setdefault(job, Submission(declared, most, declared))
+        if partition := shlex.split(self.get_partition_arg(job))[1:]:
+            try:
+                own.most = own.most.within(cluster.limits_of(partition[0], _wants_gpu(job)))
+            except (
+                SlurmError
+            ) as error:  # if it is not a passing fault, sbatch will say what is wrong
+                if cluster.will_pass(str(error)):
+                    raise
+        own.asked = own.wanted.within(own.most)
+        for name, amount in zip(("runtime", "mem_mb"), own.asked, strict=True):
+            if job.resources.get(name):
+                _set(job, name, int(amount))
+        own.state_saved_ns, own.missing_since = _state_saved_ns(job), None
+
+    def _report_job_error_threadsafe(self, job_info: SubmittedJobInfo, msg: str) -> None:
+        """A submission has failed."""
+        quoted = re.search(r"The error message was '(.*?)'\.\n", msg, re.DOTALL)
+        complaint = " ".join((quoted[1] if quoted else msg).split())
+        if cluster.will_pass(complaint):
+            self.logger.warning(f"Cannot submit {job_info.job} now, but will later: {complaint}")
+            self.held_back.append(job_info.job)
+        else:
+            self._refused(job_info, complaint)
+
+    async def check_active_jobs(
+        self, active_jobs: list[SubmittedJobInfo]
+    ) -> AsyncIterator[SubmittedJobInfo]:
+        settings = self.workflow.executor_settings
+        self.next_seconds_between_status_checks = settings.init_seconds_before_status_checks
+        if not active_jobs and not self.held_back:
+            return
+        held_back = self.held_back[:]  # before the poll, which must show what they left
+        queue = await self._poll()
+        for info in active_jobs:
+            if queue is None or not self._has_ended(info, queue.get(info.external_jobid)):
+                yield info
+        for job in held_back if queue is not None and self.wait else []:
+            self.held_back.remove(job)
+            self._cancel_strays(job, queue)
+            self._job_submission_executor.submit(self.run_job, job)
+
+    async def _poll(self) -> dict[str, Queued] | None:
+        try:
+            clusters = list(self._submitted_job_clusters)
+            queue = await asyncio.to_thread(cluster.jobs_named, self.run_uuid, clusters)
+        except SlurmError as error:
+            if not self.polls_failing:
+                self.logger.warning(f"SLURM does not answer. The run goes on asking: {error}")
+            self.polls_failing = True
+            return None
+        if self.polls_failing:
+            self.logger.warning("SLURM answers again.")
+        self.polls_failing = False
+        return queue
+
+    def _has_ended(self, info: SubmittedJobInfo, queued: Queued | None) -> bool:
+        job, own = info.job, self.submissions[info.job]
+        state = queued.state if queued else self._state_when_forgotten(info)
+        if queued:
+            own.missing_since = None
+        if state == "COMPLETED":
+            if not self.workflow.executor_settings.keep_successful_logs:
+                with suppress(OSError):
+                    info.aux["slurm_logfile"].unlink()
+            self.report_job_success(info)
+        elif state in retries.ENDED_BADLY or state == retries.LOST:
+            attempt = (spec := spec_of(job)) and Attempt.load(spec)
+            saved = _state_saved_ns(job) != own.state_saved_ns
+            self._act(info, retries.after_ending(state, attempt, saved, own.asked, own.most))
+        elif queued and state == "PENDING" and retries.can_never_start(queued.reason):
+            self._cancel(info.external_jobid)
+            self._refused(info, queued.reason)
+        else:
+            if state == "PENDING":
+                _forget_if_stopped(job)  # SLURM has requeued it
+            return False
+        return True
+
+    def _state_when_forgotten(self, info: SubmittedJobInfo) -> str | None:
+        """After a long outage SLURM no longer lists a job, but the job's own files tell."""
+        own, spec = self.submissions[info.job], spec_of(info.job)
+        own.missing_since = own.missing_since or time.monotonic()
+        receipt = spec and Receipt.load(spec.receipt)
+        if receipt and receipt.slurm_job == info.external_jobid:
+            return "COMPLETED"
+        attempt = spec and Attempt.load(spec)
+        waited = time.monotonic() - own.missing_since
+        if waited <= self.workflow.execution_settings.latency_wait:
+            return None
+        if attempt and attempt.is_alive(spec):
+            return None
+        return "FAILED" if attempt and attempt.last_words else retries.LOST
+
+    def _refused(self, info: SubmittedJobInfo, complaint: str) -> None:
+        own = self.submissions.get(info.job)
+        verdict = retries.after_refusal(complaint, own.asked if own else Request())
+        if own and isinstance(verdict, retries.Resubmit):
+            own.most = own.most._replace(minutes=verdict.request.minutes)
+        self._act(info, verdict)
+
+    def _act(self, info: SubmittedJobInfo, verdict: retries.Resubmit | retries.Fail) -> None:
+        job, spec = info.job, spec_of(info.job)
+        if isinstance(verdict, retries.Resubmit):
+            self.logger.warning(f"Submitting {spec.name if spec else job} again. {verdict.why}")
+            self.submissions[job].wanted = verdict.request
+            self.held_back.append(job)
+            _forget_if_stopped(job)
+            return
+        with suppress(AskfitError):
+            if spec:
+                note_failure(spec, verdict.why, verdict.remedy)
+        logs = [str(info.aux["slurm_logfile"])] if info.aux else []
+        self.report_job_error(info, msg=f"{verdict.why} ", aux_logs=logs)
+
+    def _cancel_strays(self, job: Job, queue: dict[str, Queued]) -> None:
+        """An sbatch that timed out may have gone through, and two jobs must not write one file."""
+        wildcards = plugin.get_job_wildcards(job)
+        comment = f"rule_{job.name}" + f"_wildcards_{wildcards}" * bool(wildcards)
+        for slurm_id, queued in queue.items():
+            if queued.comment == comment and queued.state in ("PENDING", "RUNNING"):
+                self._cancel(slurm_id)
+
+    def cancel_jobs(self, active_jobs: list[SubmittedJobInfo]) -> None:
+        """By the run's name, since `active_jobs` lacks those that are being polled or submitted."""
+        self.wait = False
+        self._job_submission_executor.shutdown(cancel_futures=True)
+        self._cancel(f"--name={self.run_uuid}")
+
+    def _cancel(self, jobs: str) -> None:
+        clusters = ",".join(self._submitted_job_clusters)
+        try:
+            cluster.slurm("scancel", jobs, *[f"--clusters={clusters}"] * bool(clusters))
+        except SlurmError as error:
+            self.logger.warning(f"`scancel {jobs}` failed. Run it again later: {error}")
+
+
+def _wants_gpu(job: Job) -> bool:
+    return bool(job.resources.get("gpu")) or "gpu" in (job.resources.get("gres") or "")
+
+
+def _set(job: Job, resource: str, value: object) -> None:
+    setattr(job.resources, resource, value)
+
+
+def _state_saved_ns(job: Job) -> int:
+    """The date of the file that the job resumes from, or 0."""
+    with suppress(OSError):
+        if name := job.resources.get("resume_file"):
+            return Path(name).stat().st_mtime_ns
+    return 0
+
+
+def _forget_if_stopped(job: Job) -> None:
+    """So that `askfit status` shows a job that is back in the queue as waiting."""
+    spec = spec_of(job)
+    attempt = spec and Attempt.load(spec)
+    if attempt and attempt.remedy != "none" and not attempt.is_alive(spec):
+        forget_attempt(spec)
+
+
+def replace_executor() -> None:
+    ExecutorPluginRegistry().get_plugin("slurm").executor = Executor
