@@ -9,7 +9,8 @@ BIN := .venv/bin
 
 figures: .venv/installed
 	$(if $(filter --config -C,$(ARGS)),$(error Snakemake keeps one --config only: use CONFIG="..."))
-	$(BIN)/snakemake figures --cores $(CORES) --rerun-incomplete $(ARGS) --config preset=$(PRESET) $(CONFIG)
+	$(BIN)/snakemake figures --cores $(CORES) --rerun-incomplete $(ARGS) --scheduler greedy \
+		--quiet rules progress --config preset=$(PRESET) $(CONFIG)
 
 # It needs only four small packages, so it has an environment of its own.
 redraw: .envs/redraw/installed

@@ -1,4 +1,7 @@
-"""A throwaway single-node SLURM on loopback, with a stand-in GPU. Needs root."""
+"""A throwaway single-node SLURM on loopback, with stand-in GPUs. Needs root.
+
+It is found through SLURM_CONF alone, as at sites that keep their config out of /etc.
+"""
 
 import os
 import re
@@ -10,15 +13,14 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-# Snakemake's plugin drops SLURM_CONF inside jobs, so the config has to be found here.
-SYSTEM = Path("/etc/slurm")
-
 CONFIG = """\
 ClusterName=askfit
 SlurmctldHost={host}(127.0.0.1)
+SlurmctldPort={ports[0]}
+SlurmdPort={ports[1]}
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser=root
-AuthInfo=socket={home}/munge.socket
+AuthInfo=socket={home}/munge.socket,cred_expire=5
 StateSaveLocation={home}/state
 SlurmdSpoolDir={home}/spool
 SlurmctldPidFile={home}/slurmctld.pid
@@ -32,67 +34,92 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
 ReturnToService=2
 MinJobAge=3600
+MessageTimeout=3
+KillWait=1
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 GresTypes=gpu
-NodeName={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=64000 Gres=gpu:fake:2
-PartitionName=main Nodes=ALL Default=YES State=UP
+NodeName={host} NodeAddr=127.0.0.1 CPUs={cpus} RealMemory=64000 Gres=gpu:fake:2
+PartitionName=main Nodes=ALL Default=YES MaxTime={minutes} MaxMemPerNode=10000
+PartitionName=accelerated Nodes=ALL MaxTime={minutes}
+PartitionName=urgent Nodes=ALL PriorityTier=9 PreemptMode=OFF
 """
 
 
-def slurm(*command):
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+class Cluster:
+    def __init__(self, home, stack):
+        self.home, self.stack = home, stack
+        self.environment = {"SLURM_CONF": str(home / "slurm.conf")}
 
+    def __call__(self, *command, check=True):
+        options = {"capture_output": True, "text": True, "env": os.environ | self.environment}
+        return subprocess.run(list(map(str, command)), check=check, **options).stdout
 
-def jobs():
-    """Every job so far, in order of submission, as scontrol's fields."""
-    lines = slurm("scontrol", "--oneliner", "show", "job").splitlines()
-    found = [dict(re.findall(r"(\w+)=(\S*)", line)) for line in lines if "JobId=" in line]
-    return sorted(found, key=lambda job: int(job["JobId"]))
+    def jobs(self):
+        """Every job of Snakemake's so far, in order of submission, as scontrol's fields."""
+        lines = self("scontrol", "--oneliner", "show", "job").splitlines()
+        found = [dict(re.findall(r"(\w+)=(\S*)", line)) for line in lines if "Comment=rule" in line]
+        for job in found:
+            job["rule"] = re.match(r"rule_(\w+?)(_wildcards_|$)", job["Comment"])[1]
+        return sorted(found, key=lambda job: int(job["JobId"]))
+
+    def preempt_everything(self):
+        self("sbatch", "-p", "urgent", "--exclusive", "--mem=0", "-o", os.devnull, "--wrap=true")
+
+    def start_controller(self):
+        self.controller = self.daemon("slurmctld", "-D")
+
+    def stop_controller(self):
+        self.controller.terminate()
+        self.controller.wait()
+
+    def daemon(self, *command):
+        log = self.stack.enter_context((self.home / f"{command[0]}.out").open("a"))
+        options = {"stdout": log, "stderr": log, "env": os.environ | self.environment}
+        process = self.stack.enter_context(subprocess.Popen(command, **options))
+        self.stack.callback(process.terminate)
+        return process
+
+    def wait_until(self, condition):
+        for _ in range(600):
+            if condition():
+                return
+            time.sleep(0.1)
+        logs = "".join(path.read_text() for path in self.home.glob("*.out"))
+        raise RuntimeError(f"SLURM did not start:\n{logs}")
 
 
 @contextmanager
-def throwaway_cluster():
-    links = [SYSTEM / "slurm.conf", SYSTEM / "gres.conf"]
-    if "SLURM_CONF" in os.environ or any(map(os.path.lexists, [*links, "/run/slurm/conf"])):
-        raise RuntimeError(f"This machine has a SLURM config (see {SYSTEM}). Leaving it alone.")
+def throwaway_cluster(minutes=20, cpus=3):
+    """`minutes` is the time limit of the partitions `main` and `accelerated`."""
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="askfit-slurm-")))
         home.chmod(0o755)
-        _write_config(home)
-        for link in links:
-            link.symlink_to(home / link.name)
-            stack.callback(link.unlink)
+        _write_config(home, minutes=minutes, cpus=cpus)
+        cluster = Cluster(home, stack)
         files = {"key": "munge.key", "pid": "munge.pid", "seed": "munge.seed", "log": "munge.log"}
         options = [f"--{kind}-file={home / name}" for kind, name in files.items()]
-        _daemon(stack, home, "munged", "-F", "--force", f"--socket={home}/munge.socket", *options)
-        _until((home / "munge.socket").exists, home)
-        _daemon(stack, home, "slurmctld", "-D", "-c")
-        _daemon(stack, home, "slurmd", "-D")
-        _until(lambda: subprocess.getoutput("sinfo --noheader --format=%t") == "idle", home)
-        stack.callback(slurm, "scancel", "--partition=main")
-        yield
+        cluster.daemon("munged", "-F", "--force", f"--socket={home}/munge.socket", *options)
+        cluster.wait_until((home / "munge.socket").exists)
+        cluster.start_controller()
+        cluster.daemon("slurmd", "-D")
+        cluster.wait_until(lambda: "idle" in cluster("sinfo", "-h", "-o", "%t", check=False))
+        try:
+            yield cluster
+        finally:
+            cluster("scancel", "--user=root", check=False)
 
 
-def _write_config(home):
-    host = socket.gethostname().partition(".")[0]
-    (home / "slurm.conf").write_text(CONFIG.format(host=host, home=home))
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def _write_config(home, **sizes):
+    host, ports = socket.gethostname().partition(".")[0], [_free_port(), _free_port()]
+    (home / "slurm.conf").write_text(CONFIG.format(host=host, home=home, ports=ports, **sizes))
     (home / "gres.conf").write_text(f"Name=gpu Type=fake File={home}/gpu[0-1]\n")
     for index in range(2):
         os.mknod(home / f"gpu{index}", stat.S_IFCHR | 0o666, os.makedev(1, 3))  # a null device
     (home / "munge.key").write_bytes(os.urandom(128))
     (home / "munge.key").chmod(0o400)
-
-
-def _daemon(stack, home, *command):
-    log = stack.enter_context((home / f"{command[0]}.out").open("w"))
-    process = stack.enter_context(subprocess.Popen(command, stdout=log, stderr=log))
-    stack.callback(process.terminate)
-
-
-def _until(condition, home):
-    for _ in range(300):
-        if condition():
-            return
-        time.sleep(0.2)
-    raise RuntimeError(
-        "SLURM did not start:\n" + "".join(p.read_text() for p in home.glob("*.out"))
-    )

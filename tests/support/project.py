@@ -7,12 +7,17 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import pandas as pd
 import yaml
 
+from askfit.figures.catalogue import DRAWINGS
 from askfit.pipeline.scaffold import write_workflow
+from askfit.settings.config import validate_config
 from support.configs import ROOT, raw_config
+from support.drawn import check_drawing
+from support.launcher import run_snakemake
 
 
 class Project:
@@ -38,22 +43,38 @@ class Project:
         shutil.copytree(self.folder, folder, symlinks=True)
         return Project(folder, self.python)
 
-    def start(self, *args, **options):
+    @property
+    def whole_environment(self):
         path = f"{Path(self.python).parent}{os.pathsep}{os.environ['PATH']}"
+        return os.environ | {"PATH": path} | self.environment
+
+    def start(self, *args, **options):
         return subprocess.Popen(
             [self.python, "-m", "snakemake", *map(str, args)],
             cwd=self.folder,
-            env=os.environ | {"PATH": path} | self.environment,
+            env=self.whole_environment,
             stderr=subprocess.STDOUT,
             text=True,
             **options,
         )
 
     def run(self, *args, succeeds=True):
-        process = self.start(*args, stdout=subprocess.PIPE)
-        output, _ = process.communicate()
-        assert (process.returncode == 0) == succeeds, output[-6000:]
+        arguments = [*map(str, args), "--scheduler", "greedy"]
+        with NamedTemporaryFile("r+") as file:
+            if self.python == sys.executable:
+                status = run_snakemake(arguments, self.folder, self.whole_environment, file.name)
+            else:
+                status = self.start(*arguments, stdout=file).wait()
+            output = Path(file.name).read_text()
+        assert (status == 0) == succeeds, output[-6000:]
         return output
+
+    def status(self, *args, succeeds=True):
+        command = [Path(self.python).with_name("askfit"), "status", *args]
+        options = {"cwd": self.folder, "env": self.whole_environment}
+        done = subprocess.run(command, capture_output=True, text=True, **options)
+        assert (done.returncode == 0) == succeeds, done.stderr
+        return done.stdout + done.stderr
 
     def plan(self, *args):
         """The jobs of a dry run: each one's rule, wildcards and resources."""
@@ -74,6 +95,26 @@ class Project:
     def table(self, name):
         read = pd.read_csv if name.endswith(".csv") else pd.read_parquet
         return read(self.results / "tables" / name)
+
+
+def check_figure(project, name):
+    """Drawn from the run's tables, it shows their numbers."""
+    config = validate_config(yaml.safe_load((project.folder / "config.yaml").read_text()))
+    draw = DRAWINGS[name]
+    tables = [project.table(f"{table}.csv") for table in draw.tables]
+    check_drawing(name, draw(tables, draw.options(config)), tables)
+
+
+def assert_same_results(first, second):
+    """Every checkpoint and table of the first, bit for bit, timings aside."""
+    for path in first.results.glob("models/**/*.safetensors"):
+        assert path.read_bytes() == (second.results / path.relative_to(first.results)).read_bytes()
+    tables = first.results / "tables"
+    for name in (str(path.relative_to(tables)) for path in tables.rglob("[!.]*.*")):
+        untimed = (
+            run.table(name).filter(regex="^(?!.*seconds|break_even)") for run in (first, second)
+        )
+        pd.testing.assert_frame_equal(*untimed, check_exact=True, obj=name)
 
 
 def wait_for(condition, process):

@@ -44,6 +44,9 @@ def test_every_preset_measures_30_points(preset):
         ("srne.pretrain.betas", [0.9], "srne.pretrain.betas: has too few items"),
         ("srne.corpus.x_limit", 1e-6, "srne.corpus.x_limit: should be greater"),
         ("baselines.symformer.model.context", 8, "baselines.symformer.model.context (8) must"),
+        ("run", "../demo", "run: a name has up to 60 letters"),
+        ("predictions.mine", "a.csv", "predictions.mine: should be a valid dictionary"),
+        ("predictions.mine.test", "a.csv", "predictions.mine.test: should be 'generated'"),
         ("quosr.designs", ["query"], "quosr.designs: must include uniform"),
     ],
 )

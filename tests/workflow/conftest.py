@@ -22,7 +22,7 @@ def finished(tmp_path_factory, complete):
     """A whole run, the real PySR included. Copy it before changing it."""
     project = Project.create(tmp_path_factory.mktemp("a run"), complete)
     (project.folder / "my test.jsonl").write_text("\n".join(map(json.dumps, ROWS)))
-    project.run("--cores", 2)
+    project.output = project.run("--cores", 2)
     return project
 
 

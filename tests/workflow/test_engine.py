@@ -9,7 +9,7 @@ from askfit.engine.proposer import WEIGHTS
 from askfit.engine_study.shipping import checksum_of
 from askfit.metrics.summary import COLUMNS
 from support.configs import ROOT
-from support.project import Project
+from support.project import Project, check_figure
 
 pytestmark = pytest.mark.xdist_group("engine")
 
@@ -40,7 +40,8 @@ def test_the_summary_names_its_weights_and_has_every_case(study):
     rivals = summary.query("test_set == 'contest'")["versus"].dropna()
     assert set(rivals) == {"no_network", "operon", "operon_accurate"}
     assert summary.query("metric == 'power'")["value"].tolist() == [2]
-    assert (study.results / "figures/engine_time.png").exists()
+    for name in ["engine_time", "engine_designs"]:
+        check_figure(study, name)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from support.configs import ROOT
+from support.project import Project
 
 DESIGNS = ["uniform", "query"]
 MEASURED = [*DESIGNS, "query_expr"]
@@ -171,6 +172,7 @@ CODE_CHANGES = [
     ("quosr/controls.py", scoring("controls", DESIGNS)),
     ("srne/selection.py", trial(0, "srne", "ce_only") | STAGES),
     ("srne/leaky.py", {"run_leaky 0"} | SRNE_SUMMARY),
+    ("rivals/__init__.py", SYMFORMER | rivals("symbolicgpt", "nesymres") | {"tabulate_overlap"}),
     ("regress/training.py", QUERY | SYMBOLICGPT | NESYMRES | SYMFORMER | PRETRAINING),
 ]
 
@@ -220,10 +222,58 @@ def test_comments_order_spelling_and_resources_rerun_nothing(copied, library):
         "# A comment.\n" + yaml.safe_dump(config, sort_keys=True)
     )
     rules = copied.folder / "rules/srne.smk"
-    rules.write_text(
-        "# A comment.\n" + rules.read_text().replace("per_attempt(", "per_attempt(2 * ")
-    )
+    rules.write_text("# A comment.\n" + rules.read_text().replace("mem_mb=", "mem_mb=2 * "))
     assert copied.stale("--set-resources", "train_quosr:runtime=5") == set()
+
+
+def test_log_lines_and_plumbing_rerun_nothing(copied, library):
+    for path, old, new in [
+        (library / "progress.py", "LINES = 20", "LINES = 5"),
+        (library / "nets/device.py", "Computing on", "Working on"),
+        (library / "pipeline/recording.py", "%H:%M:%S", "%H:%M"),
+        (library / "regress/training.py", 'f"loss {loss:.4f}")', '"");log.info("At %d", step)'),
+        (
+            copied.folder / "workflow/scripts/job.py",
+            "return self\n",
+            "log.info('Go');return self\n",
+        ),
+    ]:
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+    assert copied.stale() == set()
+
+
+def test_a_fresh_clone_over_kept_results_reruns_only_what_differs(finished, tmp_path, complete):
+    clone = Project.create(tmp_path, complete)
+    shutil.copy(finished.folder / "my test.jsonl", tmp_path)
+    shutil.copytree(finished.results, clone.results, copy_function=shutil.copyfile)
+    for age, path in enumerate(sorted(clone.results.rglob("*"))):  # data is now newer than tables
+        os.utime(path, (1e9 - age, 1e9 - age))
+    assert clone.stale() == clone.stale("--profile", "slurm") == set()
+    assert clone.configure(complete | {"baselines.pysr.iterations": 3}).stale() == PYSR
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("envs/pysr.yaml", "dependencies:", "dependencies:\n  - zlib"),
+        ("workflow/scripts/run_pysr.py", "precision=64", "precision=32"),
+        ("workflow/scripts/launch_pysr.py", "run_pysr.py", "other.py"),
+    ],
+)
+def test_an_edit_to_what_pysr_runs_in_reruns_pysr(copied, name, old, new):
+    path = copied.folder / name
+    path.write_text(path.read_text().replace(old, new))
+    assert copied.stale() - {"install_pysr"} == PYSR
+
+
+def test_a_rule_of_ones_own_still_goes_by_dates(copied):
+    with (copied.folder / "Snakefile").open("a") as file:
+        file.write('\nrule mine:\n  input: rules.summarise_srne.output.summary\n  output: "mine"\n')
+        file.write('  shell: "touch mine"\n')
+    (copied.folder / "mine").touch()
+    os.utime(copied.folder / "mine", (1, 1))
+    assert copied.stale("mine") == {"mine"}
 
 
 def test_a_test_file_replaced_by_an_older_one_is_scored_again(copied):

@@ -1,14 +1,13 @@
 import re
 import shutil
 
-import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 
 from askfit.figures.catalogue import drawings_of
 from askfit.metrics.summary import COLUMNS
 from askfit.publishing.folder import Published
-from support.project import Project
+from support.project import Project, assert_same_results, check_figure
 
 FIGURES = [f"quosr_figure{number}" for number in range(2, 8)]
 FIGURES += [f"quosr_{name}" for name in ["table1", "table2", "controls", "differences", "queries"]]
@@ -21,9 +20,17 @@ def test_a_second_run_does_nothing(finished):
 
 
 @pytest.mark.parametrize("name", FIGURES)
-def test_each_figure_is_drawn_as_pdf_and_png(finished, name):
+def test_each_figure_shows_this_runs_numbers(finished, name):
     assert (finished.results / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
-    assert plt.imread(finished.results / f"figures/{name}.png").std() > 0.05
+    check_figure(finished, name)
+
+
+def test_the_run_opens_with_a_figure_and_ends_by_saying_where_they_are(finished):
+    progress = re.findall(r"Progress: (\d+) of (\d+) jobs and (\d+) of 21 figures", finished.output)
+    done, jobs, _ = next(line for line in progress if line[2] == "1")
+    assert int(done) < int(jobs) / 4 and progress[-1] == (jobs, jobs, "21")
+    assert "Figure ready: results/tiny/figures/quosr_queries.png" in finished.output
+    assert "The figures are in results/tiny/figures" in finished.output[-400:]
 
 
 def test_the_quosr_summary_has_every_arm_and_every_case(finished):
@@ -50,7 +57,7 @@ def test_extras_join_the_summary_once_asked_for_and_are_published(copied):
     protocols = {"greedy", "greedy_unmasked", "sampled", "sampled_no_data"}
     assert set(repaired.query("versus == 'repaired'")["protocol"]) == protocols
     for name in ["quosr_noise", "srne_repair", "srne_repair_table"]:
-        assert plt.imread(copied.results / f"figures/{name}.png").std() > 0.05
+        check_figure(copied, name)
     assert copied.stale() == set()
 
     copied.run("publish_quosr", "publish_srne", "claims", "--cores", 2)
@@ -129,13 +136,5 @@ def test_another_fresh_run_on_one_core_gives_identical_results(finished, tmp_pat
     tables = finished.results / "tables"
     names = [str(path.relative_to(tables)) for path in tables.rglob("*.*")]
     again.run("--cores", 1, *(f"results/tiny/tables/{name}" for name in names))
-    for path in finished.results.glob("models/**/*.safetensors"):
-        assert (
-            path.read_bytes() == (again.results / path.relative_to(finished.results)).read_bytes()
-        )
     assert len(names) > 20
-    for name in names:
-        untimed = (
-            run.table(name).filter(regex="^(?!.*seconds|break_even)") for run in (finished, again)
-        )
-        pd.testing.assert_frame_equal(*untimed, check_exact=True, obj=name)
+    assert_same_results(finished, again)

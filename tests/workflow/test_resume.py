@@ -83,7 +83,7 @@ def test_a_killed_job_resumes_to_the_same_bits(unbroken, project, model):
     assert not (project.folder / target(model)).exists()
 
     project.configure(LONGER).run("--unlock")
-    project.run("--cores", 1, "--rerun-incomplete", target(model))
+    project.run("--cores", 1, target(model))
     assert 0 < resumed_after(project, model) < project.table(f"curves/{model}.csv").iloc[-1, 0]
     assert outcome(project, model) == outcome(unbroken, model)
 

@@ -1,94 +1,144 @@
 """The literal `snakemake --profile slurm` on a real SLURM. Opt-in, since it starts daemons."""
 
+import json
 import os
-import re
+import signal
+from contextlib import contextmanager
 
 import pytest
+import torch
 
-from askfit.nets.checkpoint import load_tensors
-from support import cluster
-from support.project import Project, wait_for
+from support.cluster import throwaway_cluster
+from support.project import Project, assert_same_results, wait_for
 
-pytestmark = [
-    pytest.mark.skipif(not os.environ.get("ASKFIT_TEST_SLURM"), reason="set ASKFIT_TEST_SLURM=1"),
-    pytest.mark.xdist_group("slurm"),
-]
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("ASKFIT_TEST_SLURM"), reason="set ASKFIT_TEST_SLURM=1"
+)
 
-CHANGES = {
-    "compute.device": "auto",
-    "compute.checkpoint_seconds": 0.5,
-    "quosr.ablations": [],
-    "srne.seeds": 1,
-    "srne.evolve.generations": 1000,
-}
-QUICK_POLLING = "slurm-init-seconds-before-status-checks: 2\nseconds-between-status-checks: 2\n"
+QUICK_POLLING = "slurm-init-seconds-before-status-checks: 1\n"
+LONG_TRIAL = {"srne.seeds": 1, "srne.evolve.generations": 300}
+TRIAL = "results/tiny/models/srne/srne/seed0.safetensors"
 
 
-def rule_of(job):
-    return re.match(r"rule_(\w+?)(_wildcards_|$)", job["Comment"])[1]
-
-
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    """A whole run, in which the config is edited and the evolution job is cancelled midway."""
-    project = Project.create(tmp_path_factory.mktemp("cluster"), CHANGES)
-    with (project.folder / "slurm/config.yaml").open("a") as profile:
+def on_cluster(folder, cluster, changes):
+    project = Project.create(folder, changes)
+    project.environment |= cluster.environment
+    with (folder / "slurm/config.yaml").open("a") as profile:
         profile.write(QUICK_POLLING)
+    return project
+
+
+@contextmanager
+def running(project, *targets):
+    """Yields Snakemake's process, and a function that reads what it has printed."""
     log = project.folder / "output.txt"
-    with cluster.throwaway_cluster(), log.open("w") as output:
-        process = project.start("--profile", "slurm", stdout=output)
+    with log.open("w") as output:
+        process = project.start(*targets, "--profile", "slurm", stdout=output)
         try:
-            wait_for((project.results / "resume/srne/srne-seed0.safetensors").exists, process)
-            project.configure(CHANGES | {"srne.evolve.mutation_size": 0.5})
-            (evolving,) = (job for job in cluster.jobs() if rule_of(job) == "evolve_srne")
-            cluster.slurm("scancel", evolving["JobId"])
-            process.wait(timeout=1200)
+            yield process, log.read_text
+            assert process.wait(timeout=1800) == 0
         finally:
             process.terminate()
             print(log.read_text()[-6000:])
-        assert process.returncode == 0
-        return project, cluster.jobs()
 
 
-def test_the_run_makes_every_figure(run):
-    assert len(list((run[0].results / "figures").iterdir())) == 42
+@pytest.fixture(scope="module")
+def whole_run(tmp_path_factory):
+    """During it, the config is edited and the controller goes down while jobs are ready."""
+    changes = {"quosr.ablations": [], "srne.seeds": 1}
+    with throwaway_cluster() as cluster:
+        project = on_cluster(tmp_path_factory.mktemp("cluster"), cluster, changes)
+        with running(project) as (process, printed):
+            wait_for(lambda: "has been submitted" in printed(), process)
+            project.configure(changes | {"srne.evolve.mutation_size": 0.5})
+            cluster.stop_controller()
+            wait_for(lambda: "SLURM does not answer" in printed(), process)
+            wait_for(lambda: "but will later" in printed(), process)
+            cluster.start_controller()
+        return project.configure(changes), cluster.jobs()
 
 
-def test_only_gpu_rules_ask_for_a_gpu_and_trivial_jobs_are_not_submitted(run):
-    assert {(rule_of(job), job.get("TresPerJob")) for job in run[1]} == {
-        ("train_quosr", "gres:gpu:1"),
-        ("pretrain_symbolicgpt", "gres:gpu:1"),
-        ("finetune_symbolicgpt", "gres:gpu:1"),
-        ("evaluate_symbolicgpt", "gres:gpu:1"),
-        ("pretrain_srne", "gres:gpu:1"),
-        ("evolve_srne", "gres:gpu:1"),
-        ("evolve_ce_only", "gres:gpu:1"),
-        ("train_more_sgd", "gres:gpu:1"),
-        ("run_leaky", "gres:gpu:1"),
-        ("pretrain_symformer", "gres:gpu:1"),
-        ("evaluate_rival", "gres:gpu:1"),
-        ("pretrain_nesymres", "gres:gpu:1"),
-        ("finetune_nesymres", "gres:gpu:1"),
-        ("evaluate_nesymres", "gres:gpu:1"),
-        ("build_dataset", None),
-        ("evaluate_fewer_points", None),
-        ("evaluate_controls", None),
-        ("evaluate_srne", None),
-        ("evaluate_trial", None),
-        ("tabulate_stages", None),
+@pytest.mark.xdist_group("cluster")
+def test_a_run_outlasts_the_controller_and_makes_every_figure(whole_run):
+    project, jobs = whole_run
+    assert len(list((project.results / "figures").iterdir())) == 42
+    assert {job["JobState"] for job in jobs} <= {"COMPLETED", "CANCELLED"}
+
+
+@pytest.mark.xdist_group("cluster")
+def test_jobs_keep_the_config_that_the_run_started_with(whole_run):
+    assert whole_run[0].stale() == set()
+
+
+@pytest.mark.xdist_group("cluster")
+def test_requests_fit_the_partition_and_trivial_jobs_are_not_submitted(whole_run):
+    jobs = whole_run[1]
+    assert {job["rule"] for job in jobs} == {
+        *("train_quosr", "build_dataset", "evaluate_fewer_points", "evaluate_controls"),
+        *("pretrain_symbolicgpt", "finetune_symbolicgpt", "evaluate_symbolicgpt"),
+        *("pretrain_nesymres", "finetune_nesymres", "evaluate_nesymres"),
+        *("pretrain_symformer", "evaluate_rival", "tabulate_stages"),
+        *("pretrain_srne", "evolve_srne", "evolve_ce_only", "train_more_sgd", "run_leaky"),
+        *("evaluate_srne", "evaluate_trial"),
     }
+    assert {job["TimeLimit"] for job in jobs} == {"00:20:00"}
+    assert {job["MinMemoryNode"] for job in jobs} == {"4000M", "8000M", "10000M"}
+    assert not any(job.get("TresPerJob") for job in jobs)  # compute.device is cpu
 
 
-def test_a_cancelled_job_resumes_with_more_time_and_memory(run):
-    project, jobs = run
-    attempts = [job for job in jobs if rule_of(job) == "evolve_srne"]
-    assert [(job["JobState"], job["TimeLimit"], job["MinMemoryNode"]) for job in attempts] == [
-        ("CANCELLED", "04:00:00", "12000M"),
-        ("COMPLETED", "08:00:00", "24000M"),
-    ]
+def test_a_job_resumes_through_preemptions_a_cancel_and_its_time_limit(tmp_path):
+    with throwaway_cluster() as cluster:
+        project = on_cluster(tmp_path / "disturbed", cluster, LONG_TRIAL)
+        project.run("--cores", 1, TRIAL)
+        calm = project.copy(tmp_path / "calm")
+        project.configure(LONG_TRIAL | {"compute.checkpoint_seconds": 0})
+        (state := project.results / "resume/srne/srne-seed0.safetensors").unlink()
+        note, frozen = project.results / "logs/evolve_srne/seed0.attempt", []
+
+        def new_pid():
+            pid = note.exists() and json.loads(note.read_text())["pid"]
+            return pid not in [process.pid, *frozen] and pid
+
+        def freeze_after_a_save():
+            """So that the job is still there to disturb, however fast the machine."""
+            frozen.append(wait_for(new_pid, process))
+            last = state.exists() and state.stat().st_mtime_ns
+            wait_for(lambda: state.exists() and state.stat().st_mtime_ns != last, process)
+            os.kill(frozen[-1], signal.SIGSTOP)
+            return cluster.jobs()[-1]["JobId"]
+
+        with running(project, TRIAL, "--force", "--retries", 1) as (process, _):
+            freeze_after_a_save()
+            cluster.preempt_everything()
+            cluster("scontrol", "requeue", freeze_after_a_save())
+            cluster("scancel", freeze_after_a_save())
+            cluster("scontrol", "update", f"JobId={freeze_after_a_save()}", "EndTime=now+2")
+        jobs = cluster.jobs()
+    assert [job["JobState"] for job in jobs] == ["PREEMPTED", "CANCELLED", "TIMEOUT", "COMPLETED"]
+    assert jobs[1]["Restarts"] == "1"
+    assert (jobs[-1]["TimeLimit"], jobs[-1]["MinMemoryNode"]) == ("00:20:00", "10000M")
     assert "Resuming after" in (project.results / "logs/evolve_srne/seed0.log").read_text()
+    assert_same_results(project, calm)
 
 
-def test_jobs_keep_the_config_that_the_run_started_with(run):
-    _, header = load_tensors(run[0].results / "models/srne/srne/seed0.safetensors", "checkpoint")
-    assert header["settings"]["breeding"]["mutation_size"] == 0.01
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine's GPU may work")
+def test_a_job_that_cannot_use_its_gpu_fails_once_with_the_cause(tmp_path):
+    with throwaway_cluster() as cluster:
+        project = on_cluster(tmp_path, cluster, {"compute.device": "auto"})
+        profile = tmp_path / "slurm/config.yaml"
+        lines = profile.read_text().replace("# slurm_account", "slurm_account")
+        lines = lines.replace("# gpu_partition: gpu", "gpu_partition: accelerated")
+        profile.write_text(lines.replace("# gpu_model: h100", "gpu_model: fake"))
+        files = [
+            "models/srne/pretrained/seed0.safetensors",
+            "data/quosr/uniform/seed0/train.parquet",
+        ]
+        targets = [f"results/tiny/{file}" for file in files]
+        output = project.run(*targets, "--profile", "slurm", succeeds=False)
+        keys = ["rule", "JobState", "Account", "Partition", "TresPerJob"]
+        assert sorted(tuple(map(job.get, keys)) for job in cluster.jobs()) == [
+            ("build_dataset", "COMPLETED", "my_account", "main", None),
+            ("pretrain_srne", "FAILED", "my_account", "accelerated", "gres:gpu:fake:1"),
+        ]
+    assert "pretrain_srne 0 failed: This job is meant for a GPU, and cannot use one" in output
+    assert "step" not in (project.results / "logs/pretrain_srne/seed0.log").read_text()

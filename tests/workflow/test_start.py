@@ -74,6 +74,8 @@ def test_start_up_says_which_keys_the_preset_masks(project):
         ("srne={trails: 3}", "srne.trails: unknown key"),
         ("srne={trials: many}", "srne.trials: should be a valid integer"),
         ("quosr={designs: [uniform, query, sobol]}", "quosr.designs: sobol is not one of"),
+        ("predictions={pysr: {novel: a.csv}}", "predictions: the name pysr is kept"),
+        ("predictions={mine: {novel: config.yaml}}", "predictions.mine.novel: config.yaml should"),
         ("preset=lapdog", "preset: should be one of demo, laptop, paper"),
         ("quosr={test: {file: absent.jsonl}}", "quosr.test.file: Cannot read absent.jsonl"),
         ("quosr={test: {file: config.yaml}}", "quosr.test.file: config.yaml, line 1"),

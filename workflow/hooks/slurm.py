@@ -62,7 +62,7 @@ class Executor(plugin.Executor):
         self.array_jobs: set[str] = set()  # an array's jobs could not be resubmitted one by one
 
     def additional_general_args(self) -> str:
-        """Jobs run in the batch step. The plugin's `srun` would lose SLURM_CONF, and cost a start."""
+        """Jobs run in the batch step. The plugin's `srun` loses SLURM_CONF, and costs a start."""
         return "--executor local"
 
     def get_job_exec_prefix(self, job: Job) -> str:

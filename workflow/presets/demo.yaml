@@ -3,14 +3,14 @@ quosr:
   seeds: 1
   ablation_seeds: 1
   ablate_on_file: false
-  corpus: { constant_draws: 6, validation: 300, shards: 2 }
-  query: { latent: 32, hidden: 64, encoder_width: 32, encoder_blocks: 1, epochs: 0.6, batch_size: 96 }
+  corpus: { skeletons: 6000, constant_draws: 10, validation: 300, shards: 2 }
+  query: { latent: 32, hidden: 64, encoder_width: 32, encoder_blocks: 1, epochs: 0.4, batch_size: 96 }
   model: { width: 64, blocks: 2, heads: 4, context: 101, dropout: 0.0, tokens: symbols }
   pretrain: { epochs: 6, learning_rate: 3.0e-3 }
-  finetune: { epochs: 0.5, learning_rate: 1.0e-3 }
+  finetune: { epochs: 0.25, learning_rate: 1.0e-3 }
   test: { cases: 200, fewer_points: [3, 6, 9, 15] }
   nesymres:
-    budget: 0.5
+    budget: 0.35
     learning_rate: 3.0e-3
     model: { width: 32, blocks: 2, heads: 2, context: 101, induced_blocks: 1, inducing_points: 8, pooled: 4 }
   budgets: { points: [6, 9, 15, 30], cases: 100 }
@@ -20,9 +20,9 @@ srne:
   trials: 3
   leaky_seeds: 1
   model: { width: 64, blocks: 2, heads: 4, dropout: 0.0 }
-  pretrain: { epochs: 30 }
-  evolve: { generations: 150, control_generations: 50 }
-  test: { held_out: 500, novel: 200, benchmark: 2 }
+  pretrain: { epochs: 20 }
+  evolve: { generations: 100, control_generations: 50 }
+  test: { held_out: 500, novel: 200, benchmark: 1 }
   repaired:
     seeds: 1
     ablation_seeds: 1
@@ -44,6 +44,6 @@ engine:
 baselines:
   pysr: { shards: 1 }
   symformer:
-    budget: 0.5
+    budget: 0.35
     learning_rate: 3.0e-3
     model: { width: 32, encoder_width: 32, blocks: 2, heads: 2, context: 101, induced_blocks: 1, inducing_points: 8, pooled: 4 }

@@ -8,6 +8,7 @@ import numpy as np
 from askfit.seeds import random_stream
 
 RESAMPLES = 2000
+CELLS_AT_ONCE = 100_000  # resamples times values, which then fit in the CPU's cache
 
 Statistic = Literal["mean", "median"]
 
@@ -44,11 +45,13 @@ def _resampled(values: np.ndarray, statistic: Statistic, side: str) -> np.ndarra
         return ((seeds @ values.mean(axis=2)) * equations).sum(axis=1) / (n_seeds * n_equations)
     order = np.argsort(values, axis=None)
     seed, equation, _ = np.unravel_index(order, (n_seeds, n_equations, n_samples))
-    middle = [
-        np.searchsorted(np.cumsum(s[seed] * e[equation]), [values.size / 2, (values.size + 1) / 2])
-        for s, e in zip(seeds, equations, strict=True)
-    ]
-    return values.ravel()[order][middle].mean(axis=1)
+    middle, at_once = [], max(CELLS_AT_ONCE // values.size, 1)
+    for first in range(0, RESAMPLES, at_once):
+        some = slice(first, first + at_once)
+        ranks = np.cumsum(seeds[some, seed] * equations[some, equation], axis=1)
+        halves = [(2 * ranks < size).sum(axis=1) for size in (values.size, values.size + 1)]
+        middle.append(np.stack(halves, axis=1))
+    return values.ravel()[order][np.concatenate(middle)].mean(axis=1)
 
 
 @lru_cache(maxsize=32)

@@ -89,7 +89,7 @@ class Ledger:
         return INPUTS_CHANGED if None in inputs or inputs != receipt.input_sha256 else None
 
     def _keep(self, job: JobSpec, receipt: Receipt) -> Verdict:
-        """An output that was deleted keeps its digest. One that was edited passes its new one on."""
+        """A deleted output keeps its digest. An edited one passes its new digest on."""
         stamps = []
         for path, made in zip(job.outputs, receipt.stamps, strict=True):
             now = made.renewed(path) if path.exists() else made

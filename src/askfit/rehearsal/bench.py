@@ -132,7 +132,7 @@ class Bench:
             raise AskfitError(f"The job did not resume from {resume.path}.")
 
     def time_training(self, job: Callable[[ResumeFile], Any], steps: float) -> Timing:
-        """`job` trains briefly and returns its network, if it keeps one. A real job takes `steps`."""
+        """`job` trains briefly, and returns any network that it keeps. In full it takes `steps`."""
         ticks: list[float] = []
         with self.after_a_stop(job) as resume:
             hook = register_optimizer_step_post_hook(lambda *_: ticks.append(self.now()))

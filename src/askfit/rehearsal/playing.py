@@ -50,7 +50,7 @@ def _rehearse_alone(rule: str, config: Config, folder: Path) -> pd.DataFrame:
 
 
 def _dataset_mb(rule: str, bench: Bench) -> float:
-    """Of the corpus as one design measured it, which each fine-tuning of SymbolicGPT has to itself."""
+    """The size of one design's dataset. There is one for each fine-tuning of SymbolicGPT."""
     if rule != "finetune_symbolicgpt":
         return 0
     write_dataset(path := bench.folder / "sample.parquet", [bench.quosr_sample], {})

@@ -1,4 +1,4 @@
-"""From a rehearsal's measurements to the cost of the whole run, and what its jobs should ask for."""
+"""From a rehearsal's measurements to the whole run's cost, and what its jobs should ask for."""
 
 import math
 from pathlib import Path
@@ -118,6 +118,6 @@ def _describe(table: pd.DataFrame, folder: Path) -> str:
             f"and {table['job_gb'] @ table['extra_jobs']:.1f} GB.",
             "The networks were untrained. Real evaluations end sooner, and real evolution decodes "
             "for longer.",
-            f"To request the last two columns, add {folder / 'resources.yaml'} to slurm/config.yaml.",
+            f"To request the last two columns: --workflow-profile {folder / 'resources.yaml'}",
         ]
     )

@@ -131,7 +131,7 @@ def _evaluate(bench: Bench, job: Callable[[Corpus], object], fitting: float) -> 
 
 
 def _fitting_seconds(bench: Bench, count: int, starts: int, method: Callable[..., Fit]) -> float:
-    """For one case. An untrained network writes few formulas, so the corpus's are fitted instead."""
+    """For one case. An untrained network writes few formulas, so the corpus's stand in."""
     skeletons = [parse(text) for text in dict.fromkeys(bench.quosr_sample.target)][:count]
     cases, rng, ends = bench.quosr_cases(9), random_stream("rehearsal"), []
     for x, y in zip(cases.x, cases.y, strict=True):  # the first may compile

@@ -2,10 +2,10 @@ import json
 import subprocess
 import sys
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 import sympy
+from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
 from askfit.cli.main import app
@@ -29,12 +29,18 @@ def run(*args, status=0):
     return result
 
 
-def test_fit_speaks_in_the_users_names_and_draws(table, tmp_path):
+def test_fit_speaks_in_the_users_names_and_draws(table, tmp_path, monkeypatch):
+    drawn, savefig = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda *a, **k: (drawn.append(a[0]), savefig(*a, **k)))
     result = run("fit", table, "--effort", 0.3, "--plot", tmp_path / "fit.png")
     assert "*[T (K)]" in result.stdout and "+/-" in result.stdout
     assert r"LaTeX: \text{yield \$\textbackslash{}frac\{ \%} =" in result.stdout
     assert "line 14" in result.stderr
-    assert plt.imread(tmp_path / "fit.png").std() > 0.05
+    assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")
+    curves = [line.get_xydata() for line in drawn[0].axes[0].lines]
+    points, fit = min(curves, key=len), max(curves, key=len)
+    np.testing.assert_allclose(points, np.c_[X, Y])
+    np.testing.assert_allclose(np.interp(X, *fit.T), Y, atol=0.3)
 
 
 def test_the_json_holds_the_formula_whose_rss_it_gives(table):

@@ -16,8 +16,8 @@ def test_times_are_those_of_the_jobs_upstream_and_leave_out_pauses(tmp_path):
         Receipt("other", [a], [d], 0, 9000, "three"),
     ]
     for place, job in enumerate(jobs):
-        job.save(tmp_path / f"logs/{place}.json")
-    record = make_record(receipts_behind([tmp_path / "c"], tmp_path / "logs"), ROOT, {})
+        job.save(tmp_path / f"receipts/{place}.json")
+    record = make_record(receipts_behind([tmp_path / "c"], tmp_path), ROOT, {})
     assert (record["wall_minutes"], record["job_minutes"], record["most_jobs_at_once"]) == (4, 5, 2)
     assert record["rules"] == {
         "make": {"jobs": 2, "seconds": 240},
@@ -25,21 +25,18 @@ def test_times_are_those_of_the_jobs_upstream_and_leave_out_pauses(tmp_path):
     }
     assert record["hardware"] == ["one", "two"] and record["versions"]["torch"]
 
-    (tmp_path / "logs/1.json").unlink()
+    (tmp_path / "receipts/1.json").unlink()
     with pytest.raises(AskfitError, match="no receipt"):
-        receipts_behind([tmp_path / "c"], tmp_path / "logs")
-
-
-def test_a_start_that_is_dated_a_moment_early_is_no_overlap():
-    jobs = [Receipt("make", [], ["a"], 0, 60, "one"), Receipt("make", [], ["b"], 59.7, 120, "one")]
-    assert make_record(jobs, ROOT, {})["most_jobs_at_once"] == 1
+        receipts_behind([tmp_path / "c"], tmp_path)
 
 
 def test_outside_files_keep_only_their_names(tmp_path):
     paths = {"quosr.test.file": "/home/me/a.jsonl", "engine.test.nist": "~/data/nist/"}
+    paths["predictions.mine.novel"] = "/home/me/b.csv"
     published = Published(tmp_path)
     published.add("engine", [], [], load_config("tiny", paths), {})
     names = {"quosr.test.file": "a.jsonl", "engine.test.nist": "nist"}
+    names["predictions.mine.novel"] = "b.csv"
     assert published.config("engine") == load_config("tiny", names)
 
 

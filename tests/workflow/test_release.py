@@ -1,0 +1,33 @@
+"""A config and results that the first release wrote, in tests/support/release_1."""
+
+import shutil
+
+import pandas as pd
+import pytest
+
+from askfit.pipeline.receipt import Receipt
+from support.configs import ROOT
+from support.project import Project
+
+SCORES = "cases/srne/pretrained/seed0.parquet"
+
+
+def test_its_results_are_kept_by_touch_and_its_checkpoint_scores_the_same(tmp_path):
+    project = Project.create(tmp_path)
+    shutil.copytree(ROOT / "tests/support/release_1", tmp_path, dirs_exist_ok=True)
+    (tmp_path / "my test.jsonl").write_text('{"EQ": "x1", "Skeleton": "x1", "XT": [4, 5]}')
+    target, released = f"results/tiny/tables/{SCORES}", project.table(SCORES)
+    assert "8 jobs have results in results/tiny but no receipt" in project.run("--dry-run", target)
+
+    project.run("--touch", "--cores", 1, target)
+    earlier, kept = (
+        Receipt.load(project.results / folder / "pretrain_srne/seed0.json")
+        for folder in ("logs", "receipts")
+    )
+    assert kept[:6] == earlier[:6]
+
+    (tmp_path / target).unlink()
+    assert "Progress: 1 of 1 jobs" in project.run("--cores", 1, target)
+    scores, exact = project.table(SCORES), ["test_set", "target", "predicted", "exact", "ted"]
+    pd.testing.assert_frame_equal(scores[exact], released[exact])
+    assert scores["ce"].tolist() == pytest.approx(released["ce"].tolist(), rel=1e-4)

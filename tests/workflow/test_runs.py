@@ -1,0 +1,111 @@
+"""A named run beside the preset's, with a researcher's own formulas as an arm."""
+
+import os
+
+import pandas as pd
+import pytest
+
+from askfit.data.parquet import read_dataset
+from askfit.expr.infix import parse, to_text
+from askfit.expr.tree import with_constants
+from askfit.figures.runs import plot_runs
+from askfit.metrics.summary import COLUMNS
+from support.drawn import lines
+from support.project import check_figure
+
+VARIANT = {"run": "wide", "srne.evolve.mutation_size": 0.2}
+OWN = {"predictions.mine": {"generated": "generated.csv", "benchmark": "benchmark.csv"}}
+
+
+def stamps(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
+
+
+def write_truth(project, name, dataset):
+    """Every formula is right, but that of case 1, which is on line 3."""
+    cases = read_dataset(project.results / "data" / dataset)
+    pairs = zip(cases.form, cases.constants, strict=True)
+    formulas = pd.Series([to_text(with_constants(parse(form), own)) for form, own in pairs])
+    formulas[1] = "sin("
+    formulas.rename_axis("case").rename("formula").to_csv(project.folder / f"{name}.csv")
+
+
+@pytest.fixture(scope="module")
+def named(finished, complete, tmp_path_factory):
+    project = finished.copy(tmp_path_factory.mktemp("runs") / "copy")
+    write_truth(project, "generated", "quosr/expressions/generated-0.parquet")
+    write_truth(project, "benchmark", "srne/expressions/benchmark-0.parquet")
+    before = stamps(project.results)
+    project.configure(complete | VARIANT | OWN)
+    project.planned = project.stale()
+    assert os.listdir(project.folder / "results") == ["tiny"]
+    project.output = project.run("figures", "test_points", "--cores", 2)
+    assert stamps(project.results) == before
+    project.results = project.results.with_name("tiny@wide")
+    return project
+
+
+def test_another_mutation_size_pretrains_nothing(named, finished):
+    worked = {job.split()[0] for job in named.planned if not job.startswith("plot_")}
+    assert worked == {
+        *("evolve_srne", "evolve_ce_only", "evaluate_trial", "tabulate_stages"),
+        *("score_predictions", "summarise_quosr", "summarise_srne", "compare_runs"),
+    }
+    ran = {
+        path.stem if path.is_file() else path.name for path in (named.results / "logs").iterdir()
+    }
+    assert {rule for rule in ran if not rule.startswith("plot_")} == worked | {"export_test_points"}
+    shared, own = (f"models/srne/{arm}/seed0.safetensors" for arm in ("pretrained", "srne"))
+    assert (named.results / shared).samefile(named.folder / "results/tiny" / shared)
+    assert (named.results / own).read_bytes() != (finished.results / own).read_bytes()
+    assert named.stale() == set()
+
+
+def test_one_table_and_figure_compare_the_runs(named, finished):
+    table = named.table("runs.csv")
+    assert set(table.query("run == 'tiny@wide'")["changes"].str.split("; ").explode()) == {
+        "srne.evolve.mutation_size: 0.2",
+        "predictions.mine.generated: generated.csv",
+        "predictions.mine.benchmark: benchmark.csv",
+    }
+    pick = "test_set == 'evolution' and metric == 'ce' and versus.isna() and "
+    evolved = pick + "arm == 'srne' and generation == 4"
+    base, variant = (run.table("srne_summary.csv").query(evolved) for run in (finished, named))
+    values = [base["value"].item(), variant["value"].item()]
+    assert values[0] != values[1]
+    expected = [*values, values[1] - values[0]]
+    assert table.query(evolved)["value"].tolist() == pytest.approx(expected, abs=2e-5)
+    unchanged = table.query(pick + "arm == 'pretrained' and versus_run == 'tiny'")
+    assert unchanged[["value", "low", "high"]].to_numpy().tolist() == [[0, 0, 0]]
+
+    axes = plot_runs(table).axes[3]
+    row = [label.get_text() for label in axes.get_yticklabels()].index("SRNE")
+    assert [x for ((x, y),) in lines(axes) if round(y) == row] == values
+
+
+def test_own_formulas_are_an_arm_paired_with_the_others(named):
+    assert "generated.csv: line 3: 'sin(' is not a formula" in named.output
+    for study, metric, test_set, cases, other in [
+        ("quosr", "solved", "generated", 8, "'query' and protocol == 'tuned'"),
+        ("srne", "exact", "benchmark", 5, "'nesymres' and protocol == 'fitted'"),
+    ]:
+        summary = named.table(f"{study}_summary.csv")
+        assert not summary.duplicated(COLUMNS[:10]).any()
+        rows = summary[(summary.metric == metric) & (summary.test_set == test_set)]
+        rows = rows[~rows["subset"].isin(["seen", "unseen"])]
+        own = rows.query("arm == 'mine' and versus.isna()").squeeze()
+        assert (own["value"], own["n"]) == ((cases - 1) / cases, cases)
+        theirs = rows.query(f"arm == {other} and versus.isna()")["value"].item()
+        paired = rows.query(f"arm == 'mine' and versus == {other}")["value"].item()
+        assert paired == pytest.approx(own["value"] - theirs)
+
+
+def test_the_papers_figures_leave_that_arm_out(named):
+    for name in ["quosr_figure2", "quosr_table2", "srne_table1"]:
+        check_figure(named, name)
+
+
+def test_the_exported_points_are_exactly_those_that_uniform_gets(named):
+    points = pd.read_csv(named.results / "test_points/generated.csv", float_precision="round_trip")
+    cases = read_dataset(named.results / "data/quosr/uniform/seed0/generated.parquet")
+    assert points.query("case == 3")["y"].tolist() == cases.y[3].tolist()
