@@ -98,11 +98,7 @@ def content_digest(name):
     if not name:
         return None
     files = sorted(Path(name).rglob("*")) if Path(name).is_dir() else [Path(name)]
-    return {
-        str(file.relative_to(name)): content_sha256(file)
-        for file in files
-        if file.is_file()
-    }
+    return {str(file.relative_to(name)): content_sha256(file) for file in files if file.is_file()}
 
 
 def once_wanted(study, summary, files):

@@ -1,5 +1,8 @@
 """askfit as users install it, away from the checkout."""
 
+import json
+import math
+import re
 import shutil
 import subprocess
 import sys
@@ -44,26 +47,45 @@ def install(source, folder):
     return python
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
-def test_init_writes_a_workflow_that_runs(repository, tmp_path, route):
-    source = f"git+{repository.as_uri()}"
-    if route == "wheel":
-        call(*PIP, "wheel", "--no-deps", "--wheel-dir", tmp_path, repository)
-        (source,) = tmp_path.glob("askfit-*.whl")
-    python = install(source, tmp_path / "environment")
+@pytest.fixture(scope="module")
+def python(repository, tmp_path_factory):
+    """That of an environment with the wheel installed."""
+    folder = tmp_path_factory.mktemp("wheel")
+    call(*PIP, "wheel", "--no-deps", "--wheel-dir", folder, repository)
+    return install(*folder.glob("askfit-*.whl"), folder / "environment")
+
+
+def package_of(python):
+    (package,) = python.parents[1].glob("lib/python*/site-packages/askfit")
+    return package
+
+
+def contents(package):
+    files = (path for path in package.rglob("*") if "__pycache__" not in path.parts)
+    return {path.relative_to(package): path.read_bytes() for path in files if path.is_file()}
+
+
+def test_a_git_url_installs_the_same_files_as_the_wheel(repository, python, tmp_path):
+    other = install(f"git+{repository.as_uri()}", tmp_path)
+    assert contents(package_of(other)) == contents(package_of(python))
+    assert call(other.with_name("askfit"), "--version").startswith("askfit ")
+
+
+def test_fit_and_suggest_run(python, tmp_path):
+    askfit, table = python.with_name("askfit"), tmp_path / "table.csv"
+    table.touch()
+    assert "x = 4 " in call(askfit, "suggest", table, "--range", "0", "8")
+    table.write_text("x,y\n" + "\n".join(f"{x},{3 * math.exp(-x / 2)}" for x in range(9)))
+    assert json.loads(call(askfit, "fit", table, "--json"))["formula"] == "3*exp(-0.5*x)"
+
+
+def test_init_writes_a_workflow_that_runs(python, tmp_path):
     call(python.with_name("askfit"), "init", "study", cwd=tmp_path)
     assert not list((tmp_path / "study").rglob("__pycache__"))
-
-    (tmp_path / "empty.csv").touch()  # this reads the shipped weights, and compiles nothing
-    advice = call(
-        python.with_name("askfit"), "suggest", "empty.csv", "--range", "0", "8", cwd=tmp_path
-    )
-    assert "x = 4 " in advice
-
     project = Project(tmp_path / "study", python).configure()
-    project.run("results/tiny/figures/quosr_queries.png", "--cores", 2)
+    project.run("results/tiny/figures/quosr_queries.png", "--cores", 1)
     assert (project.results / "figures/quosr_queries.pdf").exists()
-    assert {"summarise_quosr", "summarise_srne"} <= project.stale()
+    assert re.search(r"^summarise_srne +0 +0 +0 +1", project.status(), re.MULTILINE)
 
 
 def test_init_refuses_to_overwrite(tmp_path):

@@ -19,6 +19,14 @@ from support.configs import ROOT, raw_config
 from support.drawn import check_drawing
 from support.launcher import run_snakemake
 
+# PySR compiles for two minutes in each process, so its one process searches a second time, as a
+# job would that was stopped after two cases.
+SEARCH_AGAIN = """
+    kept = json.loads(Path(sys.argv[3]).read_text())
+    Path(sys.argv[3]).write_text(json.dumps(kept | {"found": kept["found"][:2]}))
+    main(sys.argv[1], f"{sys.argv[2]}.again", *sys.argv[3:])
+"""
+
 
 class Project:
     def __init__(self, folder, python=sys.executable):
@@ -30,6 +38,8 @@ class Project:
     def create(cls, folder, changes=None):
         write_workflow(folder)
         (folder / ".envs").symlink_to(ROOT / ".envs")
+        with (folder / "workflow/scripts/run_pysr.py").open("a") as script:
+            script.write(SEARCH_AGAIN)
         return cls(folder).configure(changes)
 
     def configure(self, changes=None):

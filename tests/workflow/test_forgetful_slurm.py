@@ -1,4 +1,4 @@
-"""Faults that a real SLURM shows only with accounting, or after hours. Its commands are stand-ins."""
+"""Faults that a real SLURM shows only with accounting or after hours, from stand-in commands."""
 
 import os
 import sys

@@ -130,9 +130,22 @@ def test_the_report_has_every_figure_and_summary_with_its_caption(copied):
     assert "take no part in selection" in page.replace("\\n", " ")
 
 
+def test_pysr_resumes_and_finds_the_same_formulas_again(finished):
+    paths = [finished.results / f"data/pysr/formulas-0.json{end}" for end in ("", ".again")]
+    first, again = map(pd.read_json, paths)
+    assert first["formula"].tolist() == again["formula"].tolist() and len(first) == 5
+    assert (first["seconds"] == again["seconds"]).tolist() == [True, True, False, False, False]
+
+
 def test_another_fresh_run_on_one_core_gives_identical_results(finished, tmp_path, complete):
     again = Project.create(tmp_path / "again", complete)
     shutil.copy(finished.folder / "my test.jsonl", again.folder)
+    for pattern in ["**/*pysr*/*", "**/export_pysr_cases.json", "**/*benchmark-0.*"]:
+        for path in finished.results.glob(pattern):  # PySR's search is tested above
+            (copy := again.results / path.relative_to(finished.results)).parent.mkdir(
+                parents=True, exist_ok=True
+            )
+            shutil.copy(path, copy)
     tables = finished.results / "tables"
     names = [str(path.relative_to(tables)) for path in tables.rglob("*.*")]
     again.run("--cores", 1, *(f"results/tiny/tables/{name}" for name in names))

@@ -1,7 +1,5 @@
 """A named run beside the preset's, with a researcher's own formulas as an arm."""
 
-import os
-
 import pandas as pd
 import pytest
 
@@ -38,7 +36,7 @@ def named(finished, complete, tmp_path_factory):
     before = stamps(project.results)
     project.configure(complete | VARIANT | OWN)
     project.planned = project.stale()
-    assert os.listdir(project.folder / "results") == ["tiny"]
+    assert list(project.results.parent.iterdir()) == [project.results]
     project.output = project.run("figures", "test_points", "--cores", 2)
     assert stamps(project.results) == before
     project.results = project.results.with_name("tiny@wide")

@@ -1,5 +1,6 @@
 """What a person watching needs: how far the run is, where its figures are, and what failed."""
 
+import re
 import time
 from datetime import timedelta
 from functools import partial
@@ -14,6 +15,10 @@ from askfit.pipeline.attempt import Attempt
 from askfit.pipeline.status import Planned, describe_run
 from hooks.specs import spec_of
 
+SCHEDULING = re.compile(
+    r"Select jobs to execute\.\.\.|Execute \d+ jobs\.\.\."
+)  # they bury the rest
+
 
 class Overview:
     def __init__(self, folder: Path) -> None:
@@ -25,6 +30,7 @@ class Overview:
     def begin(self, dag: DAG) -> None:
         self.jobs = [job for job in dag.needrun_jobs() if spec_of(job)]
         self.has_figures = any(map(_figure_of, dag.jobs))
+        logger.addFilter(lambda record: not SCHEDULING.fullmatch(str(record.msg)))
         if not len(dag):
             self.end()
 

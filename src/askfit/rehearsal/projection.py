@@ -101,7 +101,7 @@ def _describe(table: pd.DataFrame, folder: Path) -> str:
         ]
         for row in table.to_dict("records")
     ]
-    running = np.sort(table["running_gb"].repeat(table["jobs"]))[-JOBS_AT_ONCE:].sum()
+    running = np.sort(np.repeat(table["running_gb"], table["jobs"]))[-JOBS_AT_ONCE:].sum()
     disk = (
         table["job_gb"] @ table["jobs"] + table["dataset_mb"].sum() / 1000
     )  # and the corpus itself

@@ -34,7 +34,7 @@ def work(rows: list) -> int:
     return total
 """,
     "scripts/helper.py": "SEED = 5\n",
-    "scripts/job.py": "import helper\nfrom askfit import suggest\nfrom askfit.study.work import work\n",
+    "scripts/job.py": "import helper, askfit.study.work\nfrom askfit import suggest\n",
 }
 WORK = "askfit/study/work.py"
 
