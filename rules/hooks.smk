@@ -23,11 +23,18 @@ def before_any_job(dag):
                 "Use --config preset=demo (minutes) or --config preset=laptop (hours). "
                 "To go on anyway, set compute.device to cpu."
             )
-    if any(file.startswith(f"{RESULTS}/") for job in dag.jobs for file in job.output):
-        write_text(RESULTS / "config.yaml", yaml.safe_dump(settings.model_dump(mode="json")))
 
 
-overview = install(workflow, RESULTS, before_any_job, first_figure=f"{FIGURES}/quosr_queries.png")
+def once_up_to_date(job):
+    """A study's summary is labelled with its config, for comparing runs."""
+    if job.name in ("summarise_quosr", "summarise_srne"):
+        path = RESULTS / f"{job.name.removeprefix('summarise_')}_config.yaml"
+        write_text(path, yaml.safe_dump(settings.model_dump(mode="json")))
+
+
+overview = install(
+    workflow, RESULTS, before_any_job, once_up_to_date, first_figure=f"{FIGURES}/quosr_queries.png"
+)
 
 
 onsuccess:

@@ -53,7 +53,7 @@ def whole_run(tmp_path_factory):
             project.configure(changes | {"srne.evolve.mutation_size": 0.5})
             cluster.stop_controller()
             wait_for(lambda: "SLURM does not answer" in printed(), process)
-            wait_for(lambda: "but will later" in printed(), process)
+            wait_for(lambda: "Cannot submit" in printed(), process)
             cluster.start_controller()
         return project.configure(changes), cluster.jobs()
 
@@ -119,6 +119,21 @@ def test_a_job_resumes_through_preemptions_a_cancel_and_its_time_limit(tmp_path)
     assert (jobs[-1]["TimeLimit"], jobs[-1]["MinMemoryNode"]) == ("00:20:00", "10000M")
     assert "Resuming after" in (project.results / "logs/evolve_srne/seed0.log").read_text()
     assert_same_results(project, calm)
+
+
+def test_a_job_that_outlived_its_snakemake_is_cancelled_before_it_is_submitted_again(tmp_path):
+    target = "results/tiny/data/quosr/uniform/seed0/train.parquet"
+    with throwaway_cluster() as cluster:
+        project = on_cluster(tmp_path, cluster, {})
+        cluster("scontrol", "update", "PartitionName=main", "State=DOWN")
+        killed = project.start(target, "--profile", "slurm", start_new_session=True)
+        wait_for(cluster.jobs, killed)
+        os.killpg(killed.pid, signal.SIGKILL)
+        killed.wait()
+        with running(project, target, "--nolock") as (process, _):
+            wait_for(lambda: len(cluster.jobs()) == 2, process)
+            cluster("scontrol", "update", "PartitionName=main", "State=UP")
+        assert [job["JobState"] for job in cluster.jobs()] == ["CANCELLED", "COMPLETED"]
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this machine's GPU may work")

@@ -17,7 +17,11 @@ from hooks.slurm import replace_executor
 
 
 def install(
-    workflow: Workflow, folder: Path, before_any_job: Callable[[DAG], None], first_figure: str
+    workflow: Workflow,
+    folder: Path,
+    before_any_job: Callable[[DAG], None],
+    once_up_to_date: Callable[[Job], None],
+    first_figure: str,
 ) -> Overview:
     """`folder` is that of the results. The jobs behind `first_figure` start before all others."""
     overview, reruns = Overview(folder), Reruns(folder)
@@ -45,11 +49,14 @@ def install(
         if not workflow.dryrun:
             before_any_job(dag)
             reruns.settle(dag)
+            for job in set(dag.jobs) - set(dag.needrun_jobs()):
+                once_up_to_date(job)
             overview.begin(dag)
 
     async def once_finished(dag: DAG, job: Job, **options: Any) -> Any:
         if not workflow.dryrun:
             reruns.finish(job)
+            once_up_to_date(job)
             overview.finish(job)
         return await finish(dag, job, **options)
 

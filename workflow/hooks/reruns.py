@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,10 @@ from snakemake.dag import DAG
 from snakemake.jobs import Job, Reason
 from snakemake.logging import logger
 from snakemake.settings.types import RerunTrigger
+from snakemake_interface_common.exceptions import WorkflowError
 
 from askfit.pipeline.attempt import Attempt, forget_attempt
+from askfit.pipeline.digest import was_edited
 from askfit.pipeline.folders import other_runs
 from askfit.pipeline.ledger import NO_RECEIPT, Ledger, Verdict, restamped
 from askfit.pipeline.receipt import Receipt
@@ -80,13 +83,24 @@ class Reruns:
                 self.ledger.settle(spec, verdict)
             elif (attempt := Attempt.load(spec)) and not attempt.is_alive(spec):
                 forget_attempt(spec)
+            elif attempt and (dag.workflow.local_exec or job.is_local):  # SLURM's are cancelled
+                raise WorkflowError(
+                    f"{spec.name} of an earlier run is still running, as process {attempt.pid} on "
+                    f"{attempt.host}. End it, or wait for it."
+                )
         self.verdicts = {}
 
     def finish(self, job: Job) -> None:
         """Snakemake has just given the job's outputs new dates."""
-        spec = spec_of(job)
-        if spec and (receipt := Receipt.load(spec.receipt)) and all(map(Path.exists, spec.outputs)):
-            restamped(spec, receipt).save(spec.receipt)
+        if not (spec := spec_of(job)):
+            return
+        with suppress(OSError):  # the dates only save time
+            if receipt := Receipt.load(spec.receipt):
+                # A cluster's job digests the code that it finds. One here has the start's digest.
+                if (job.is_local or job.dag.workflow.local_exec) and was_edited(spec.recipe):
+                    logger.warning(f"The code of {spec.name} was edited, so it will run again.")
+                    receipt = receipt._replace(recipe=spec.recipe | {"code": "edited"})
+                restamped(spec, receipt).save(spec.receipt)
 
     def _hide_what_receipts_cover(self, dag: DAG) -> None:
         """What a donor has is not missing, and what has a receipt is not incomplete."""

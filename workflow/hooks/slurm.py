@@ -22,6 +22,7 @@ from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
 
 from askfit.errors import AskfitError
+from askfit.files import write_text
 from askfit.pipeline import cluster, retries
 from askfit.pipeline.attempt import Attempt, forget_attempt, note_failure
 from askfit.pipeline.cluster import Queued, Request, SlurmError
@@ -76,10 +77,17 @@ class Executor(plugin.Executor):
 
     def run_job(self, job: Job) -> None:
         try:
+            if self._cancel_twins(job):
+                self.logger.warning(
+                    f"{_name(job)} is still on the cluster, and is cancelled first."
+                )
+                self.held_back.append(job)
+                return
             self._place(job)
             self._ask_within_limits(job)
             if spec := spec_of(job):
                 forget_attempt(spec)
+                write_text(_marker(job), self.run_uuid)
         except Exception as error:  # in this thread it would be lost, and the job with it
             self._report_job_error_threadsafe(SubmittedJobInfo(job), str(error))
         else:
@@ -120,8 +128,10 @@ class Executor(plugin.Executor):
         """A submission has failed."""
         quoted = re.search(r"The error message was '(.*?)'\.\n", msg, re.DOTALL)
         complaint = " ".join((quoted[1] if quoted else msg).split())
-        if cluster.will_pass(complaint):
-            self.logger.warning(f"Cannot submit {job_info.job} now, but will later: {complaint}")
+        if "MaxSubmit" in complaint and not cluster.user_has_jobs():  # the limit is then zero
+            self._act(job_info, retries.Fail(f"SLURM takes no job of yours: {complaint}.", "retry"))
+        elif cluster.will_pass(complaint):
+            self.logger.warning(f"Cannot submit {_name(job_info.job)} yet: {complaint}")
             self.held_back.append(job_info.job)
         else:
             self._refused(job_info, complaint)
@@ -133,14 +143,17 @@ class Executor(plugin.Executor):
         self.next_seconds_between_status_checks = settings.init_seconds_before_status_checks
         if not active_jobs and not self.held_back:
             return
-        held_back = self.held_back[:]  # before the poll, which must show what they left
         queue = await self._poll()
         for info in active_jobs:
-            if queue is None or not self._has_ended(info, queue.get(info.external_jobid)):
+            try:
+                ended = queue is not None and self._has_ended(info, queue.get(info.external_jobid))
+            except OSError as error:  # a shared disk's passing fault must not end the run
+                self.logger.warning(f"Cannot read how {_name(info.job)} stands: {error}")
+                ended = False
+            if not ended:
                 yield info
-        for job in held_back if queue is not None and self.wait else []:
+        for job in self.held_back[:] if queue is not None and self.wait else []:
             self.held_back.remove(job)
-            self._cancel_strays(job, queue)
             self._job_submission_executor.submit(self.run_job, job)
 
     async def _poll(self) -> dict[str, Queued] | None:
@@ -166,6 +179,8 @@ class Executor(plugin.Executor):
             if not self.workflow.executor_settings.keep_successful_logs:
                 with suppress(OSError):
                     info.aux["slurm_logfile"].unlink()
+            if marker := _marker(job):
+                marker.unlink(missing_ok=True)
             self.report_job_success(info)
         elif state in retries.ENDED_BADLY or state == retries.LOST:
             attempt = (spec := spec_of(job)) and Attempt.load(spec)
@@ -205,10 +220,10 @@ class Executor(plugin.Executor):
     def _act(self, info: SubmittedJobInfo, verdict: retries.Resubmit | retries.Fail) -> None:
         job, spec = info.job, spec_of(info.job)
         if isinstance(verdict, retries.Resubmit):
-            self.logger.warning(f"Submitting {spec.name if spec else job} again. {verdict.why}")
+            self.logger.warning(f"Submitting {_name(job)} again. {verdict.why}")
+            _forget_if_stopped(job)
             self.submissions[job].wanted = verdict.request
             self.held_back.append(job)
-            _forget_if_stopped(job)
             return
         with suppress(AskfitError):
             if spec:
@@ -216,13 +231,24 @@ class Executor(plugin.Executor):
         logs = [str(info.aux["slurm_logfile"])] if info.aux else []
         self.report_job_error(info, msg=f"{verdict.why} ", aux_logs=logs)
 
-    def _cancel_strays(self, job: Job, queue: dict[str, Queued]) -> None:
-        """An sbatch that timed out may have gone through, and two jobs must not write one file."""
+    def _cancel_twins(self, job: Job) -> bool:
+        """Two jobs must not write one file. Returns whether there was another, which is now ending.
+
+        An sbatch that timed out may have gone through, and jobs outlive a Snakemake that is killed.
+        """
+        if not (marker := _marker(job)) or not marker.exists():
+            return False
         wildcards = plugin.get_job_wildcards(job)
         comment = f"rule_{job.name}" + f"_wildcards_{wildcards}" * bool(wildcards)
-        for slurm_id, queued in queue.items():
-            if queued.comment == comment and queued.state in ("PENDING", "RUNNING"):
-                self._cancel(slurm_id)
+        queue = cluster.jobs_named(marker.read_text(), list(self._submitted_job_clusters))
+        twins = [
+            slurm_id
+            for slurm_id, queued in queue.items()
+            if queued.comment == comment and queued.state not in {*retries.ENDED_BADLY, "COMPLETED"}
+        ]
+        for slurm_id in twins:
+            self._cancel(slurm_id)
+        return bool(twins)
 
     def cancel_jobs(self, active_jobs: list[SubmittedJobInfo]) -> None:
         """By the run's name, since `active_jobs` lacks those that are being polled or submitted."""
@@ -236,6 +262,15 @@ class Executor(plugin.Executor):
             cluster.slurm("scancel", jobs, *[f"--clusters={clusters}"] * bool(clusters))
         except SlurmError as error:
             self.logger.warning(f"`scancel {jobs}` failed. Run it again later: {error}")
+
+
+def _name(job: Job) -> str:
+    return spec.name if (spec := spec_of(job)) else job.name
+
+
+def _marker(job: Job) -> Path | None:
+    """A file that names the run which last submitted the job, until the job is done."""
+    return (spec := spec_of(job)) and spec.log.with_suffix(".submitted")
 
 
 def _wants_gpu(job: Job) -> bool:

@@ -9,6 +9,7 @@ import yaml
 
 from askfit.data.parquet import read_table
 from askfit.metrics.summary import COLUMNS, KEYS, as_grid, paired
+from askfit.pipeline.receipt import Receipt
 from askfit.quosr import tables as quosr
 from askfit.settings.config import leaves
 from askfit.srne import tables as srne
@@ -27,7 +28,7 @@ def compare_runs(folders: Mapping[str, list[Path]]) -> pd.DataFrame:
             if folder != base:
                 differences = _differences(study, _rows(study, folder), base_rows)
                 parts.append(pd.DataFrame(differences).assign(versus_run=base.name))
-            labels = {"study": study, "run": folder.name, "changes": _changes(folder, base)}
+            labels = {"study": study, "run": folder.name, "changes": _changes(study, folder, base)}
             tables.append(pd.concat(parts).assign(**labels))
     return pd.concat(tables, ignore_index=True).reindex(columns=RUN_COLUMNS)
 
@@ -54,14 +55,30 @@ def _functions(rows: pd.DataFrame) -> set[tuple[int, str]]:
     return set(zip(rows["case"], rows["target"], strict=True))
 
 
-def _changes(folder: Path, base: Path) -> str:
-    """The config's keys that differ from the base's, as each was last run."""
-    paths = [run / "config.yaml" for run in (folder, base)]
+def _changes(study: str, folder: Path, base: Path) -> str:
+    paths = [run / f"{study}_config.yaml" for run in (folder, base)]
     if not all(map(Path.exists, paths)):
-        return ""
+        return "unknown" * (folder != base)
     own, theirs = (dict(leaves(yaml.safe_load(path.read_bytes()))) for path in paths)
-    return "; ".join(
+    changes = [
         f"{key}: {own.get(key)}"
         for key in own | theirs
         if own.get(key) != theirs.get(key) and not key.startswith(("run", "compute.", "figures."))
-    )
+    ]
+    own, theirs = _code_digests(folder), _code_digests(base)
+    if rules := {job.partition("/")[0] for job in own if own[job] != theirs.get(job, own[job])}:
+        changes.append(f"the code of {', '.join(sorted(rules))}")
+    return "; ".join(changes)
+
+
+def _code_digests(folder: Path) -> dict[str, Any]:
+    """By job, as `rule/wildcards`. The code that draws or compares changes no score."""
+    receipts = {path.stem: Receipt.load(path) for path in folder.glob("receipts/*.json")}
+    receipts |= {
+        f"{p.parent.name}/{p.stem}": Receipt.load(p) for p in folder.glob("receipts/*/*.json")
+    }
+    return {
+        job: (receipt.recipe or {}).get("code")
+        for job, receipt in receipts.items()
+        if receipt and not job.startswith(("plot_", "compare_"))
+    }

@@ -68,12 +68,11 @@ def summarise_newcomers(
     cases: pd.DataFrame,
     newcomers: set[str],
     metrics: Mapping[str, Statistic],
-    same_seeds: Collection[str] = (),
 ) -> pd.DataFrame:
     """Arms with a blank regressor and protocol, each minus every other arm under all of its own."""
     comparisons = [(arm, other) for arm in newcomers for other in set(cases["arm"]) - {arm}]
     within = ["regressor", "protocol", "generation"]
-    return summarise(cases, metrics, comparisons, within, same_seeds, reported=newcomers)
+    return summarise(cases, metrics, comparisons, within, reported=newcomers)
 
 
 def paired(first: np.ndarray, second: np.ndarray, same_seeds: bool) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """Asking SLURM about its jobs and its limits."""
 
+import getpass
 import math
 import re
 import subprocess
@@ -59,6 +60,14 @@ def jobs_named(name: str, clusters: Iterable[str] = ()) -> dict[str, Queued]:
     options = ["--all", "--states=all", "--noheader", "--format=%i|%T|%r|%k", f"--name={name}"]
     rows = (line.strip().split("|", 3) for line in slurm("squeue", *options, *where).splitlines())
     return {row[0]: Queued(*row[1:]) for row in rows if len(row) == 4}
+
+
+def user_has_jobs() -> bool:
+    """True also if SLURM does not say."""
+    try:
+        return bool(slurm("squeue", "--noheader", f"--user={getpass.getuser()}").strip())
+    except SlurmError:
+        return True
 
 
 def limits_of(partition: str, gpu: bool) -> Request:

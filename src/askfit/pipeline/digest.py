@@ -2,10 +2,10 @@
 
 import ast
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import askfit
 from askfit.pipeline.bare_source import bare_tree, is_plumbing, names_used
@@ -13,6 +13,9 @@ from askfit.pipeline.bare_source import bare_tree, is_plumbing, names_used
 PACKAGE = Path(__file__).resolve().parents[1]
 # A job that reads the shipped weights has them as inputs. The jobs that train them must not.
 _NOT_DATA = {"__pycache__", "template", "weights"}
+
+_covered: dict[str, dict[Path, int]] = {}  # for each digest so far, its files with their dates
+_edited: set[Path] = set()
 
 
 class _Module(NamedTuple):
@@ -32,7 +35,25 @@ def code_digest(*scripts: Path) -> str:
         if (path := waiting.pop()) not in reached:
             reached.add(path)
             waiting += _module(path).reaches if path.suffix == ".py" else []
-    return _digest(*sorted(map(_content, reached)))
+    digest = _digest(*sorted(map(_content, reached)))
+    _covered[digest] = {path: path.stat().st_mtime_ns for path in reached}
+    return digest
+
+
+def was_edited(recipe: Mapping[str, Any]) -> bool:
+    """Whether the code behind a recipe's digests has changed since this process took them.
+
+    An edit that was seen stays one when it is undone, since a worker may have imported it.
+    """
+    digests = [value for key, value in recipe.items() if key.endswith("code")]
+    files = {path: date for digest in digests for path, date in _covered.get(digest, {}).items()}
+    for path, date in files.items():
+        try:
+            if path.stat().st_mtime_ns != date and _content_now(path) != _content(path):
+                _edited.add(path)
+        except (OSError, SyntaxError):
+            _edited.add(path)
+    return not _edited.isdisjoint(files)
 
 
 def design_digest(name: str) -> str:
@@ -46,8 +67,12 @@ def _digest(*texts: str) -> str:
 
 @cache
 def _content(path: Path) -> str:
+    return _module(path).source if path.suffix == ".py" else _content_now(path)
+
+
+def _content_now(path: Path) -> str:
     if path.suffix == ".py":
-        return _module(path).source
+        return _module.__wrapped__(path).source
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -22,6 +23,8 @@ log = logging.getLogger("askfit")
 
 TIME_LIMIT_VARIABLE = "ASKFIT_JOB_MINUTES"
 SAVES_PER_TIME_LIMIT = 4
+
+_FAULTY_GPU = re.compile(r"\bECC\b|busy or unavailable|unknown error|launch failure|_STATUS_EXEC")
 
 
 @contextmanager
@@ -80,8 +83,7 @@ def remedy_for(error: BaseException) -> Remedy:
         if isinstance(cause, OSError) and cause.errno:
             return "retry"
         cause = cause.__cause__ or cause.__context__
-    gpu_fault = any(sign in str(error) for sign in ["CUDA error", "CUBLAS_STATUS", "CUDNN_STATUS"])
-    return "retry" if gpu_fault and not isinstance(error, AskfitError) else "none"
+    return "retry" if _FAULTY_GPU.search(str(error)) else "none"
 
 
 def longest_interval() -> float:

@@ -15,7 +15,11 @@ MOST_GROWTH = 8  # of a request, so that a job that hangs or leaks is given up
 
 # As sbatch's complaints, and as reasons for pending. Waiting mends neither.
 _TOO_LONG = re.compile(r"PartitionTimeLimit|MaxWallDurationPerJob|Requested time limit is invalid")
-_IMPOSSIBLE = re.compile(r"Max\w+Per(Job|Node)|PartitionConfig|Invalid(Account|QOS)|BadConstraints")
+_IMPOSSIBLE = re.compile(
+    r"Max\w+Per(Job|Node|Limit)|QOSMin|(QOS|Account)NotAllowed|Invalid(Account|QOS)"
+    r"|PartitionConfig|BadConstraints"
+)
+_HELD_AFTER_A_FAULT = re.compile(r"failed.requeued.held|JobHoldMaxRequeue")
 
 
 class Resubmit(NamedTuple):
@@ -69,8 +73,10 @@ def after_refusal(complaint: str, asked: Request) -> Resubmit | Fail:
     if _TOO_LONG.search(complaint) and 1 < asked.minutes < float("inf"):
         shorter = asked._replace(minutes=asked.minutes // 2)
         return Resubmit(f"SLURM does not grant {asked.minutes:g} minutes.", shorter)
+    if _HELD_AFTER_A_FAULT.search(complaint):
+        return Fail(f"SLURM could not start it: {complaint}.", "retry")
     return Fail(f"SLURM will not run it: {complaint}. Check slurm/config.yaml.", "none")
 
 
 def can_never_start(reason: str) -> bool:
-    return bool(_TOO_LONG.search(reason) or _IMPOSSIBLE.search(reason))
+    return any(kind.search(reason) for kind in (_TOO_LONG, _IMPOSSIBLE, _HELD_AFTER_A_FAULT))

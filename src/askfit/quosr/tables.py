@@ -30,7 +30,7 @@ def as_summary_rows(cases: pd.DataFrame) -> pd.DataFrame:
 
 
 def summarise_quosr(cases: pd.DataFrame) -> pd.DataFrame:
-    """A researcher's own arms, which name no regressor, are paired with seed 0 of every other."""
+    """A researcher's own arms, which name no regressor, are paired by case with every other."""
     rows, arms = as_summary_rows(cases), set(cases["arm"])
     own = set(cases.loc[cases["regressor"].isna(), "arm"])
     summary = summarise(
@@ -40,7 +40,7 @@ def summarise_quosr(cases: pd.DataFrame) -> pd.DataFrame:
         paired_within=["regressor", "protocol"],
         same_seeds=arms,
     )
-    return pd.concat([summary, summarise_newcomers(rows, own, METRICS, arms)]) if own else summary
+    return pd.concat([summary, summarise_newcomers(rows, own, METRICS)]) if own else summary
 
 
 def _comparisons(arm: str) -> list[tuple[str, str]]:

@@ -19,6 +19,7 @@ from askfit.data.corpus import Corpus
 from askfit.data.parquet import CHUNK_ROWS
 from askfit.errors import AskfitError
 from askfit.quosr.corpus import held_out_rows, training_rows
+from askfit.quosr.evaluation import CASES_PER_SEARCH
 from askfit.regress.resume import ResumeFile
 from askfit.settings.base import SectionType
 from askfit.settings.config import Config
@@ -36,7 +37,10 @@ class Length(NamedTuple):
     cases: int
 
 
-ON_GPU, ON_CPU = Length(steps=40, generations=10, cases=64), Length(steps=3, generations=1, cases=1)
+ON_GPU, ON_CPU = (
+    Length(steps=40, generations=10, cases=CASES_PER_SEARCH),
+    Length(steps=3, generations=1, cases=1),
+)
 
 
 class Timing(NamedTuple):

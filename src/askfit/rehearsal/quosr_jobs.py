@@ -74,19 +74,21 @@ def evaluate_nesymres(bench: Bench) -> Timing:
 
 
 def evaluate_rival(bench: Bench) -> Timing:
-    """The mean of the three rivals."""
+    """The slowest of the three rivals, since they share one request."""
     config, symformer = bench.config, bench.config.baselines.symformer
     searches = {
         _symbolicgpt: (config.quosr.test.candidates, config.quosr.test.starts),
         _nesymres: (config.quosr.nesymres.beams, config.quosr.nesymres.starts),
         _symformer: (symformer.samples, symformer.top_k),
     }
+    for method in (fit_random_starts, fit_bfgs_restarts):  # so that compiling is not timed
+        _fitting_seconds(bench, 1, 1, method)
     cases, seconds = bench.srne_rows(1, "benchmark")[: bench.length.cases], 0.0
     for make, search in searches.items():
         network, started = make(bench).eval(), bench.now()
         rivals.evaluate_rival(network, cases, config.srne.corpus.x_limit, search, 0)
-        seconds += bench.now() - started
-    each = seconds / len(searches) / len(cases)
+        seconds = max(seconds, bench.now() - started)
+    each = seconds / len(cases)
     return Timing("case", each, len(BENCHMARKS) * config.srne.test.benchmark, 0)
 
 

@@ -76,6 +76,9 @@ def test_the_truth_scores_perfectly_and_a_bad_row_fails(tmp_path, caplog):
     (path := tmp_path / "mine.csv").write_text("\n".join(["case,formula", "0,(", *rows[1:]]))
     assert score_own_formulas(path, cases, 3.0)["exact"].tolist() == [False, *[True] * 4]
     assert "line 2" in caplog.text and "1 of 5 cases" in caplog.text
+    assert "another seed" not in caplog.text
+    score_own_formulas(path, equations("evolution", 5), 3.0)
+    assert "another seed" in caplog.text
 
 
 def test_log_is_the_corpuss_own_on_quosrs_sets_and_ln_is_not(tmp_path):

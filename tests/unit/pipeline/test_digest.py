@@ -1,5 +1,7 @@
 """Which edits change the digest of a script's code."""
 
+import os
+
 import pytest
 
 from askfit.pipeline import digest
@@ -98,3 +100,14 @@ def test_an_edit_that_can_change_a_result_counts(changes_digest, edit):
 )
 def test_an_edit_that_cannot_does_not(changes_digest, edit):
     assert not changes_digest(*edit)
+
+
+def test_an_edit_during_a_run_is_noticed_and_remembered(changes_digest, tmp_path):
+    changes_digest(WORK, "Added", "Added")
+    recipe = {"code": digest.code_digest(tmp_path / "scripts/job.py")}
+    for date, (text, noticed) in enumerate(
+        [("SEED = 5  # five\n", False), ("SEED = 6\n", True), ("SEED = 5\n", True)]
+    ):
+        (tmp_path / "scripts/helper.py").write_text(text)
+        os.utime(tmp_path / "scripts/helper.py", (date, date))
+        assert digest.was_edited(recipe) == noticed

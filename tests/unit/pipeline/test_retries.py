@@ -44,8 +44,12 @@ def test_a_job_that_would_pend_for_ever_asks_for_less_or_fails():
     assert not any(map(can_never_start, ["Priority", "Resources", "QOSMaxJobsPerUserLimit"]))
     for reason in ["PartitionTimeLimit", "AssocMaxWallDurationPerJobLimit"]:
         assert can_never_start(reason) and after_refusal(reason, ASKED).request == (30, 8000)
-    assert can_never_start("QOSMaxMemoryPerJob")
-    assert after_refusal("QOSMaxMemoryPerJob", ASKED).remedy == "none"
+    for reason, remedy in {
+        "QOSMaxMemoryPerJob": "none",
+        "QOSMinGRES": "none",
+        "launch failed requeued held": "retry",
+    }.items():
+        assert can_never_start(reason) and after_refusal(reason, ASKED).remedy == remedy
 
 
 def test_only_a_fault_of_the_machine_is_retried(tmp_path):
@@ -53,6 +57,7 @@ def test_only_a_fault_of_the_machine_is_retried(tmp_path):
     with pytest.raises(AskfitError) as disk:
         write_text(tmp_path / "file/under", "")
     errors = [disk.value, OSError(errno.ESTALE, "stale"), RuntimeError("CUDA error: ECC")]
+    errors.append(AskfitError("cannot use one: CUDA-capable device(s) is/are busy or unavailable"))
     assert set(map(remedy_for, errors)) == {"retry"}
     assert remedy_for(MemoryError()) == "memory"
     errors = [
