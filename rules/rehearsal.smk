@@ -6,10 +6,9 @@ from askfit.rehearsal.rules import GPU_RULES
 REHEARSAL = rehearsal_folder(RESULTS)
 
 
-# Its output is temporary, so that each rehearsal measures afresh.
 rule rehearse_rule:
     output:
-        temp(f"{REHEARSAL}/{{rehearsed}}.csv"),
+        f"{REHEARSAL}/{{rehearsed}}.csv",
     log:
         f"{REHEARSAL}/logs/{{rehearsed}}.log",
     wildcard_constraints:

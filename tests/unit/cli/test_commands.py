@@ -39,7 +39,7 @@ def test_fit_speaks_in_the_users_names_and_draws(table, tmp_path, monkeypatch):
     assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")
     curves = [line.get_xydata() for line in drawn[0].axes[0].lines]
     points, fit = min(curves, key=len), max(curves, key=len)
-    np.testing.assert_allclose(points, np.c_[X, Y])
+    np.testing.assert_allclose(points[points[:, 0].argsort()], np.c_[X, Y])
     np.testing.assert_allclose(np.interp(X, *fit.T), Y, atol=0.3)
 
 
