@@ -5,7 +5,7 @@ PRESET ?= demo
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: figures redraw test lint benchmarks setup
+.PHONY: figures redraw test compiled lint benchmarks setup
 
 figures: .venv/installed
 	$(if $(filter --config -C,$(ARGS)),$(error Snakemake keeps one --config only: use CONFIG="..."))
@@ -17,8 +17,14 @@ redraw: .envs/redraw/installed
 	PYTHONPATH=src .envs/redraw/bin/python -m askfit.publishing results/published
 	PYTHONPATH=src:docs .envs/redraw/bin/python -m tables
 
-test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+# Three processes on two cores, since some tests wait for a cluster.
+test: setup compiled
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup $(ARGS)
+
+# Once, where the tests' processes would otherwise all compile the same kernels at the same time.
+compiled: .venv/installed
+	$(BIN)/python -m compileall -q src
+	$(BIN)/python tests/support/kernels.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

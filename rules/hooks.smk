@@ -29,7 +29,7 @@ def once_up_to_date(job):
     """A study's summary is labelled with its config, for comparing runs."""
     if job.name in ("summarise_quosr", "summarise_srne"):
         path = RESULTS / f"{job.name.removeprefix('summarise_')}_config.yaml"
-        write_text(path, yaml.safe_dump(settings.model_dump(mode="json")))
+        write_text(path, yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False))
 
 
 overview = install(

@@ -9,6 +9,7 @@ from datetime import timedelta
 log = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_LINES = 20
+SECONDS_TO_FIRST_LINE = 3
 
 _LINE = re.compile(r".*?: (.* \d+/\d+, (?:(\d+) days?, )?(\d+):(\d\d):(\d\d) left.*)")
 
@@ -16,13 +17,14 @@ _LINE = re.compile(r".*?: (.* \d+/\d+, (?:(\d+) days?, )?(\d+):(\d\d):(\d\d) lef
 class Progress:
     def __init__(self, unit: str, total: int, done: int = 0) -> None:
         self.unit, self.total, self.first = unit, total, done
-        self.started = self.last_line = time.monotonic()
+        self.started = time.monotonic()
+        self.next_line = self.started + SECONDS_TO_FIRST_LINE
 
     def update(self, done: int, note: str = "") -> None:
         now = time.monotonic()
-        if done < self.total and now - self.last_line < SECONDS_BETWEEN_LINES:
+        if done < self.total and now < self.next_line:
             return
-        self.last_line = now
+        self.next_line = now + SECONDS_BETWEEN_LINES
         pace = (now - self.started) / max(done - self.first, 1)
         left = timedelta(seconds=round(pace * (self.total - done)))
         log.info("%s %d/%d, %s left%s", self.unit, done, self.total, left, note and f"; {note}")

@@ -52,7 +52,20 @@ def python(repository, tmp_path_factory):
     """That of an environment with the wheel installed."""
     folder = tmp_path_factory.mktemp("wheel")
     call(*PIP, "wheel", "--no-deps", "--wheel-dir", folder, repository)
-    return install(*folder.glob("askfit-*.whl"), folder / "environment")
+    python = install(*folder.glob("askfit-*.whl"), folder / "environment")
+    lend_compiled_kernels(ROOT / "src/askfit", package_of(python))
+    return python
+
+
+def lend_compiled_kernels(source, package):
+    """Numba trusts a cache whose source has the same date. Compiling again takes a minute."""
+    for path in source.rglob("*"):
+        copy = package / path.relative_to(source)
+        if path.suffix == ".py":
+            shutil.copystat(path, copy)
+        elif path.suffix in (".nbi", ".nbc"):
+            copy.parent.mkdir(exist_ok=True)
+            shutil.copy(path, copy)
 
 
 def package_of(python):

@@ -1,5 +1,6 @@
 """Real kills, in the middle of each kind of long job."""
 
+import json
 import os
 import re
 import signal
@@ -57,7 +58,7 @@ def outcome(project, model):
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
     project = Project.create(tmp_path_factory.mktemp("unbroken"), LONGER)
-    project.run("--cores", 2, *map(target, JOBS))
+    project.run("--cores", 1, *map(target, JOBS))
     return project
 
 
@@ -66,26 +67,50 @@ def project(unbroken, tmp_path):
     return unbroken.copy(tmp_path / "copy")
 
 
-@pytest.mark.parametrize("model", JOBS)
-def test_a_killed_job_resumes_to_the_same_bits(unbroken, project, model):
+@pytest.fixture(scope="module")
+def broken(unbroken, tmp_path_factory):
+    """Each job is killed once, after it has saved. With the last, so is Snakemake."""
+    project = unbroken.copy(tmp_path_factory.mktemp("broken") / "copy")
     project.configure(LONGER | {"compute.checkpoint_seconds": 0})
-    state = state_file(project, model)
-    state.unlink(missing_ok=True)
-    arguments = ["--cores", 1, "--force", target(model)]
+    state_file(project, TRIAL).unlink()
+    arguments = [
+        "--cores",
+        1,
+        "--retries",
+        1,
+        "--scheduler",
+        "greedy",
+        "--force",
+        *map(target, JOBS),
+    ]
     process = project.start(*arguments, stdout=subprocess.DEVNULL, start_new_session=True)
+    waiting = set(JOBS)
     try:
-        wait_for(state.exists, process)
-        first = state.stat().st_mtime_ns
-        wait_for(lambda: state.stat().st_mtime_ns > first, process)
+        while waiting:
+            model, *_ = wait_for(
+                lambda: [model for model in waiting if state_file(project, model).exists()], process
+            )
+            if model == TRIAL:  # its first save is of generation 0
+                first = state_file(project, TRIAL).stat().st_mtime_ns
+                wait_for(lambda t=first: state_file(project, TRIAL).stat().st_mtime_ns > t, process)
+            waiting.remove(model)
+            note = json.loads((project.results / f"logs/{JOBS[model][1]}.attempt").read_text())
+            if waiting:
+                os.kill(note["pid"], signal.SIGKILL)
     finally:
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
     assert not (project.folder / target(model)).exists()
 
     project.configure(LONGER).run("--unlock")
-    project.run("--cores", 1, target(model))
-    assert 0 < resumed_after(project, model) < project.table(f"curves/{model}.csv").iloc[-1, 0]
-    assert outcome(project, model) == outcome(unbroken, model)
+    project.run("--cores", 1, *map(target, JOBS))
+    return project
+
+
+@pytest.mark.parametrize("model", JOBS)
+def test_a_killed_job_resumes_to_the_same_bits(unbroken, broken, model):
+    assert 0 < resumed_after(broken, model) < broken.table(f"curves/{model}.csv").iloc[-1, 0]
+    assert outcome(broken, model) == outcome(unbroken, model)
 
 
 def test_more_generations_continue_a_finished_trial(unbroken, project):

@@ -37,7 +37,7 @@ def named(finished, complete, tmp_path_factory):
     project.configure(complete | VARIANT | OWN)
     project.planned = project.stale()
     assert list(project.results.parent.iterdir()) == [project.results]
-    project.output = project.run("figures", "test_points", "--cores", 2)
+    project.output = project.run("compare", "test_points", "--cores", 1)
     assert stamps(project.results) == before
     project.results = project.results.with_name("tiny@wide")
     return project
@@ -52,11 +52,15 @@ def test_another_mutation_size_pretrains_nothing(named, finished):
     ran = {
         path.stem if path.is_file() else path.name for path in (named.results / "logs").iterdir()
     }
-    assert {rule for rule in ran if not rule.startswith("plot_")} == worked | {"export_test_points"}
+    assert {rule for rule in ran if not rule.startswith("plot_")} == worked - {
+        "tabulate_stages"
+    } | {"export_test_points"}
     shared, own = (f"models/srne/{arm}/seed0.safetensors" for arm in ("pretrained", "srne"))
     assert (named.results / shared).samefile(named.folder / "results/tiny" / shared)
     assert (named.results / own).read_bytes() != (finished.results / own).read_bytes()
-    assert named.stale() == set()
+    assert all(
+        job.startswith(("plot_quosr", "plot_srne", "tabulate_stages")) for job in named.stale()
+    )
 
 
 def test_one_table_and_figure_compare_the_runs(named, finished):

@@ -11,9 +11,10 @@ import torch
 from support.cluster import throwaway_cluster
 from support.project import Project, assert_same_results, wait_for
 
-pytestmark = pytest.mark.skipif(
-    not os.environ.get("ASKFIT_TEST_SLURM"), reason="set ASKFIT_TEST_SLURM=1"
-)
+pytestmark = [
+    pytest.mark.skipif(not os.environ.get("ASKFIT_TEST_SLURM"), reason="set ASKFIT_TEST_SLURM=1"),
+    pytest.mark.xdist_group("slurm"),
+]
 
 QUICK_POLLING = "slurm-init-seconds-before-status-checks: 1\n"
 LONG_TRIAL = {"srne.seeds": 1, "srne.evolve.generations": 300}
@@ -58,19 +59,16 @@ def whole_run(tmp_path_factory):
         return project.configure(changes), cluster.jobs()
 
 
-@pytest.mark.xdist_group("cluster")
 def test_a_run_outlasts_the_controller_and_makes_every_figure(whole_run):
     project, jobs = whole_run
     assert len(list((project.results / "figures").iterdir())) == 42
     assert {job["JobState"] for job in jobs} <= {"COMPLETED", "CANCELLED"}
 
 
-@pytest.mark.xdist_group("cluster")
 def test_jobs_keep_the_config_that_the_run_started_with(whole_run):
     assert whole_run[0].stale() == set()
 
 
-@pytest.mark.xdist_group("cluster")
 def test_requests_fit_the_partition_and_trivial_jobs_are_not_submitted(whole_run):
     jobs = whole_run[1]
     assert {job["rule"] for job in jobs} == {

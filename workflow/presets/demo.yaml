@@ -8,9 +8,9 @@ quosr:
   model: { width: 64, blocks: 2, heads: 4, context: 101, dropout: 0.0, tokens: symbols }
   pretrain: { epochs: 6, learning_rate: 3.0e-3 }
   finetune: { epochs: 0.25, learning_rate: 1.0e-3 }
-  test: { cases: 200, fewer_points: [3, 6, 9, 15] }
+  test: { cases: 200, fewer_points: [3, 9, 15] }
   nesymres:
-    budget: 0.35
+    budget: 0.25
     learning_rate: 3.0e-3
     model: { width: 32, blocks: 2, heads: 2, context: 101, induced_blocks: 1, inducing_points: 8, pooled: 4 }
   budgets: { points: [6, 9, 15, 30], cases: 100 }
@@ -20,8 +20,8 @@ srne:
   trials: 3
   leaky_seeds: 1
   model: { width: 64, blocks: 2, heads: 4, dropout: 0.0 }
-  pretrain: { epochs: 20 }
-  evolve: { generations: 100, control_generations: 50 }
+  pretrain: { epochs: 15 }
+  evolve: { generations: 80, control_generations: 50 }
   test: { held_out: 500, novel: 200, benchmark: 1 }
   repaired:
     seeds: 1
@@ -44,6 +44,6 @@ engine:
 baselines:
   pysr: { shards: 1 }
   symformer:
-    budget: 0.35
+    budget: 0.25
     learning_rate: 3.0e-3
     model: { width: 32, encoder_width: 32, blocks: 2, heads: 2, context: 101, induced_blocks: 1, inducing_points: 8, pooled: 4 }

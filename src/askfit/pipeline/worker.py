@@ -80,6 +80,7 @@ class Worker:
 
 def serve(descriptor: int) -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the job
+    gc.disable()  # importing makes many objects and no garbage, so looking for it only costs
     with suppress(EOFError, BrokenPipeError), os.fdopen(descriptor, "w", buffering=1) as replies:
         while True:
             task: Task = pickle.load(sys.stdin.buffer)
@@ -119,6 +120,7 @@ def _import_for(script: Path, modules: list[str]) -> None:
 def _run(task: Task) -> NoReturn:
     status = 1
     try:
+        gc.enable()
         signal.signal(signal.SIGINT, signal.default_int_handler)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.environ.update(task.environment)
