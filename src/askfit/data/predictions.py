@@ -24,6 +24,7 @@ _SPELLINGS = {
     "pi": "3.141592653589793",
 }
 _SPELLINGS |= {"e": "2.718281828459045", "arcsin": "asin", "arccos": "acos", "arctan": "atan"}
+_SIGNS = str.maketrans({"^": "**", "\N{MINUS SIGN}": "-", "\N{EN DASH}": "-"})
 
 
 class Row(NamedTuple):
@@ -67,8 +68,8 @@ def read_predictions(path: Path, cases: int, soft_log: bool) -> tuple[list[Predi
     by_case: defaultdict[int, list[Row]] = defaultdict(list)
     strays = []
     for row in read_rows(path):
-        if number := re.fullmatch(r"(\d{1,9})([.,]0*)?", row.case):
-            by_case[int(number[1])].append(row)
+        if (case := _whole_number(row.case)) is not None:
+            by_case[case].append(row)
         else:
             strays.append(f"line {row.line}: the case {row.case[:30]!r} is not a whole number")
     if 0 not in by_case and cases in by_case:
@@ -82,6 +83,14 @@ def read_predictions(path: Path, cases: int, soft_log: bool) -> tuple[list[Predi
         if case >= cases
     ]
     return [_prediction(case, by_case[case], soft_log) for case in range(cases)], strays
+
+
+def _whole_number(text: str) -> int | None:
+    """As an integer, or as programs write a float: 3.0, 3,0 or 3.000e+00, but not 3,000."""
+    if not re.fullmatch(r"\d{1,9}([.,]0{0,2})?|\d([.,]\d+)?[eE]\+?0?\d", text):
+        return None
+    number = float(text.replace(",", "."))
+    return int(number) if number.is_integer() else None
 
 
 def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
@@ -129,12 +138,12 @@ def _prediction(case: int, rows: list[Row], soft_log: bool) -> Prediction:
 def _read_formula(text: str, soft_log: bool) -> Node:
     if not text:
         raise FormulaError("the formula is blank")
-    text = re.sub(r"^(y|f\(x1?\))\s*=", "", text.lower()).replace("^", "**")
+    text = re.sub(r"^(y|f\(x1?\))\s*=", "", " ".join(text.lower().split())).translate(_SIGNS)
     words = _SPELLINGS | {"log": "softlog" if soft_log else "log", "c": "C"}
     name = r"(?<![\w.])[a-z_]\w*"  # not the e of 1e-3
     if len({word for word in re.findall(name, text) if words.get(word, word) == "x1"}) > 1:
         raise FormulaError("the formula has more than one variable")
-    tree = parse(re.sub(name, lambda w: words.get(w[0], w[0]), text.replace("\N{MINUS SIGN}", "-")))
+    tree = parse(re.sub(name, lambda w: words.get(w[0], w[0]), text))
     if any(node.op == "var" and node.value for node in tree.walk()):
         raise FormulaError("the formula has a variable other than x")
     if any(node.op == "const" for node in tree.walk()):

@@ -22,6 +22,7 @@ def read(tmp_path, text, cases=2):
         "\ufeffCase;Formula\r\n0;2*x1+1e-3\r\n1;sin(x1)**2\r\n;\r\n",
         "My method, v2\n\n# formula\tcase\nSIN(X)^2\t1\n\ny = 2*x + 1E-3\t0\n",
         ',case,formula,note\n0,0.0,"2*x0+0.001","a, b"\n1,1.0, sin(x_0)**2,\n',
+        "case,formula\n0.000e+00,2*x\xa0+\xa01e\u22123\n1.000e+00,sin(x)^2\n",
         CLEAN + CLEAN,
     ],
 )
