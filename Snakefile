@@ -37,6 +37,7 @@ rule quosr:
         rules.summarise_quosr.output,
         figure_files("quosr"),
         once_wanted("quosr", NOISE_SUMMARY, figure_files("quosr", extra=True)),
+        COMPARISON_OF_A_NAMED_RUN,
 
 
 rule srne:
@@ -45,6 +46,7 @@ rule srne:
         rules.tabulate_overlap.output,
         figure_files("srne"),
         once_wanted("srne", REPAIR_SUMMARY, figure_files("srne", extra=True)),
+        COMPARISON_OF_A_NAMED_RUN,
 
 
 rule figures:
@@ -52,7 +54,6 @@ rule figures:
     input:
         rules.quosr.input,
         rules.srne.input,
-        COMPARISON_OF_A_NAMED_RUN,
 
 
 rule quosr_extras:

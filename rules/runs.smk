@@ -3,41 +3,49 @@
 from askfit.pipeline.folders import other_runs
 
 
-def compared_studies():
-    """Those that were asked for or are here already. Comparing must not start another study."""
-    asked = set(workflow.dag_settings.targets or ["figures"])
-    return [
-        study
+def is_asked_for(study):
+    return bool({study, "figures"} & set(workflow.dag_settings.targets or ["figures"]))
+
+
+def tables_of(study, run):
+    return [run / f"tables/{study}_summary.csv", run / f"tables/{study}_cases.parquet"]
+
+
+def compared_runs(wildcards):
+    """For each study that this run has or is asked to make, the runs that have it."""
+    runs = {
+        study: [
+            str(run)
+            for run in sorted([RESULTS, *other_runs(RESULTS)])
+            if all(map(Path.exists, tables_of(study, run)))
+            or (run == RESULTS and is_asked_for(study))
+        ]
         for study in ["quosr", "srne"]
-        if asked & {study, "figures"} or Path(f"{TABLES}/{study}_summary.csv").exists()
-    ] or ["quosr", "srne"]
+    }
+    runs = {study: folders for study, folders in runs.items() if str(RESULTS) in folders}
+    return runs or stop(f"{RESULTS} has no summary to compare yet. Run `quosr` or `srne` first.")
 
 
-def runs_with(study):
-    """Other runs are read as they are. This config says nothing of how to make them."""
-    tables = [f"tables/{study}_summary.csv", f"tables/{study}_cases.parquet"]
-    others = [run for run in other_runs(RESULTS) if all((run / t).exists() for t in tables)]
-    return {str(run): [str(run / table) for table in tables] for run in sorted([RESULTS, *others])}
+def compared_tables(wildcards):
+    """No rule makes an absolute path, so comparing never makes a study again with other settings."""
+    return [
+        str(table if is_asked_for(study) and Path(run) == RESULTS else table.absolute())
+        for study, runs in compared_runs(wildcards).items()
+        for run in runs
+        for table in tables_of(study, Path(run))
+    ]
 
 
 rule compare_runs:
     input:
-        lambda wildcards: [
-            file
-            for study in compared_studies()
-            for files in runs_with(study).values()
-            for file in files
-        ],
+        compared_tables,
     output:
         TABLES + "/runs.csv",
     log:
         LOGS + "/compare_runs.log",
     localrule: True
     params:
-        recipe=recipe(
-            "compare_runs",
-            folders=lambda wildcards: {study: [*runs_with(study)] for study in compared_studies()},
-        ),
+        recipe=recipe("compare_runs", folders=compared_runs),
     script:
         "../workflow/scripts/compare_runs.py"
 

@@ -14,6 +14,8 @@ from support.project import check_figure
 VARIANT = {"run": "wide", "srne.evolve.mutation_size": 0.2}
 OWN = {"predictions.mine": {"generated": "generated.csv", "benchmark": "benchmark.csv"}}
 
+SUMMARIES = [f"results/tiny@wide/tables/{study}_summary.csv" for study in ("quosr", "srne")]
+
 
 def stamps(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
@@ -37,7 +39,12 @@ def named(finished, complete, tmp_path_factory):
     project.configure(complete | VARIANT | OWN)
     project.planned = project.stale()
     assert list(project.results.parent.iterdir()) == [project.results]
-    project.output = project.run("compare", "test_points", "--cores", 1)
+    project.output = project.run(*SUMMARIES, "test_points", "--cores", 1)
+    project.planned_without_overrides = project.configure(complete | {"run": "wide"}).stale(
+        "compare"
+    )
+    project.run("compare", "--cores", 1)
+    project.configure(complete | VARIANT | OWN)
     assert stamps(project.results) == before
     project.results = project.results.with_name("tiny@wide")
     return project
@@ -58,12 +65,11 @@ def test_another_mutation_size_pretrains_nothing(named, finished):
     shared, own = (f"models/srne/{arm}/seed0.safetensors" for arm in ("pretrained", "srne"))
     assert (named.results / shared).samefile(named.folder / "results/tiny" / shared)
     assert (named.results / own).read_bytes() != (finished.results / own).read_bytes()
-    assert all(
-        job.startswith(("plot_quosr", "plot_srne", "tabulate_stages")) for job in named.stale()
-    )
+    assert all(job.startswith(("plot_quosr", "plot_srne", "tabulate_")) for job in named.stale())
 
 
 def test_one_table_and_figure_compare_the_runs(named, finished):
+    assert named.planned_without_overrides == {"compare", "compare_runs", "plot_runs"}
     table = named.table("runs.csv")
     assert set(table.query("run == 'tiny@wide'")["changes"].str.split("; ").explode()) == {
         "srne.evolve.mutation_size: 0.2",
@@ -86,7 +92,8 @@ def test_one_table_and_figure_compare_the_runs(named, finished):
 
 
 def test_own_formulas_are_an_arm_paired_with_the_others(named):
-    assert "generated.csv: line 3: 'sin(' is not a formula" in named.output
+    assert "generated.csv: line 3: in 'sin(', it is not a formula" in named.output
+    assert named.output[-800:].count("Your formulas drew 2 warnings") == 2
     for study, metric, test_set, cases, other in [
         ("quosr", "solved", "generated", 8, "'query' and protocol == 'tuned'"),
         ("srne", "exact", "benchmark", 5, "'nesymres' and protocol == 'fitted'"),

@@ -67,5 +67,6 @@ def test_status_follows_a_run_and_changes_nothing(tmp_path):
 def test_status_refuses_what_could_change_something_and_explains_a_bad_config(tmp_path):
     project = Project.create(tmp_path)
     assert "not --delete-all-output" in project.status("--delete-all-output", succeeds=False)
+    assert project.status("srn", succeeds=False).startswith("There is no target srn.")
     output = project.status("--config", "srne={trails: 3}", succeeds=False)
     assert "srne.trails: unknown key" in output and "Traceback" not in output

@@ -48,6 +48,10 @@ class Overview:
         )
 
     def end(self) -> None:
+        for log in (job.log[0] for job in self.finished if job.name == "score_predictions"):
+            lines = Path(log).read_text(encoding="utf-8").splitlines()
+            if faults := sum(" left" not in line for line in lines):  # the others are progress
+                logger.warning(f"Your formulas drew {faults} warnings. They are in {log}.")
         if self.has_figures:
             logger.info(f"The figures are in {self.folder}/figures, and the tables beside them.")
 
@@ -74,6 +78,8 @@ def keep_no_records(scratch: Path) -> None:
 def answer_status(dag: DAG, folder: Path, answer: Path) -> None:
     jobs = (job for level in dag.toposorted() for job in sorted(level, key=lambda job: job.name))
     plan = [
-        Planned(spec, dag.needrun(job)) for job in jobs if (spec := spec_of(job)) and job.output
+        Planned(spec, dag.needrun(job), getattr(dag.reason(job), "change", None))
+        for job in jobs
+        if (spec := spec_of(job)) and job.output
     ]
     answer.write_text(describe_run(folder, plan), encoding="utf-8")

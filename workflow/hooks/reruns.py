@@ -15,7 +15,7 @@ from snakemake_interface_common.exceptions import WorkflowError
 from askfit.pipeline.attempt import Attempt, forget_attempt
 from askfit.pipeline.digest import was_edited
 from askfit.pipeline.folders import other_runs
-from askfit.pipeline.ledger import NO_RECEIPT, Ledger, Verdict, restamped
+from askfit.pipeline.ledger import INPUTS_CHANGED, NO_RECEIPT, Ledger, Verdict, restamped
 from askfit.pipeline.receipt import Receipt
 from hooks.specs import spec_of
 
@@ -69,7 +69,10 @@ class Reruns:
         donors = Counter(own.donor for job, own in self.verdicts.items() if not dag.needrun(job))
         for donor in sorted(filter(None, donors)):
             logger.info(f"Reusing the results of {donors[donor]} jobs from {donor}.")
-        if unknown := sum(verdict.change == NO_RECEIPT for verdict in self.verdicts.values()):
+        changes = Counter(verdict.change or verdict.replaces for verdict in self.verdicts.values())
+        for change in sorted(filter(None, changes.keys() - {INPUTS_CHANGED, NO_RECEIPT}))[:5]:
+            logger.warning(f"{changes[change]} results in {self.folder} are out of date: {change}.")
+        if unknown := changes[NO_RECEIPT]:
             logger.warning(
                 f"{unknown} jobs have results in {self.folder} but no receipt, so they run again. "
                 "To keep the results as they are, run Snakemake once with --touch."

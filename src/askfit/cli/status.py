@@ -1,6 +1,7 @@
 """`askfit status`. Only Snakemake knows a run's jobs, so a dry run is asked to describe them."""
 
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -17,7 +18,9 @@ OPTIONS = ("--config", "-C", "--configfile", "--configfiles", "--profile")
 def run_status(arguments: Sequence[str]) -> str:
     for argument in arguments:
         if argument.startswith("-") and argument.partition("=")[0] not in OPTIONS:
-            raise AskfitError(f"status takes targets, --config and --configfile, not {argument}.")
+            raise AskfitError(
+                f"status takes targets, --config and --configfile, not {argument}. See --help."
+            )
     if not Path("Snakefile").exists():
         raise AskfitError("There is no Snakefile here. Run this in the workflow's folder.")
     with TemporaryDirectory() as scratch:
@@ -34,7 +37,15 @@ def run_status(arguments: Sequence[str]) -> str:
         raise AskfitError(
             "This workflow is older than `askfit status`. `askfit init` writes a new one."
         )
-    complaint = (done.stderr or done.stdout).strip()
-    # Snakemake answers a missing config file with a traceback, and a bad option with its usage.
-    is_noisy = "Traceback" in complaint or complaint.startswith("usage:")
-    raise AskfitError(complaint.splitlines()[-1] if is_noisy else complaint)
+    raise AskfitError(_plain(done.stderr or done.stdout))
+
+
+def _plain(complaint: str) -> str:
+    """Snakemake wraps these faults in a traceback, its usage or its banner."""
+    if missing := re.search(r"No such file or directory: (.*)", complaint):
+        return f"There is no file {missing[1]}. Targets go before --configfile and --config."
+    if unknown := re.search(r"No rule to produce (\S+)", complaint):
+        return f"There is no target {unknown[1]}. `snakemake --list-target-rules` lists them."
+    if "Traceback" in complaint or complaint.startswith("usage:"):
+        return complaint.strip().splitlines()[-1].rpartition("error: ")[2]
+    return complaint.strip()

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from askfit.errors import AskfitError
 from askfit.expr.infix import FormulaError, parse
+from askfit.expr.operators import FUNCTIONS
 from askfit.expr.tree import Node
 
 MAX_MEGABYTES = 50
@@ -71,7 +72,7 @@ def read_predictions(path: Path, cases: int, soft_log: bool) -> tuple[list[Predi
         if (case := _whole_number(row.case)) is not None:
             by_case[case].append(row)
         else:
-            strays.append(f"line {row.line}: the case {row.case[:30]!r} is not a whole number")
+            strays.append(f"line {row.line}: the case {row.case[:30]!r} is not 0, 1, 2 or so on")
     if 0 not in by_case and cases in by_case:
         raise AskfitError(
             f"{path} seems to count its cases from 1. They run from 0 to {cases - 1}."
@@ -132,18 +133,22 @@ def _prediction(case: int, rows: list[Row], soft_log: bool) -> Prediction:
     try:
         return Prediction(_read_formula(rows[0].formula, soft_log))
     except FormulaError as error:
-        return Prediction(None, f"{where}: {error}")
+        # The parser's own words quote the text as it was respelled.
+        reason = re.sub(r"^.* is not a formula$", "it is not a formula", str(error))
+        reason = reason.replace("known: x1, C,", "known: x, pi, e, ln,")
+        return Prediction(None, f"{where}: in {rows[0].formula[:60]!r}, {reason}")
 
 
 def _read_formula(text: str, soft_log: bool) -> Node:
     if not text:
         raise FormulaError("the formula is blank")
     text = re.sub(r"^(y|f\(x1?\))\s*=", "", " ".join(text.lower().split())).translate(_SIGNS)
+    text = re.sub(r"\b(np|numpy|math|sympy|sp|torch)\.", "", text)
     words = _SPELLINGS | {"log": "softlog" if soft_log else "log", "c": "C"}
     name = r"(?<![\w.])[a-z_]\w*"  # not the e of 1e-3
     if len({word for word in re.findall(name, text) if words.get(word, word) == "x1"}) > 1:
         raise FormulaError("the formula has more than one variable")
-    tree = parse(re.sub(name, lambda w: words.get(w[0], w[0]), text))
+    tree = parse(re.sub(name, lambda w: words.get(w[0], w[0]), text), (*FUNCTIONS, "pow"))
     if any(node.op == "var" and node.value for node in tree.walk()):
         raise FormulaError("the formula has a variable other than x")
     if any(node.op == "const" for node in tree.walk()):

@@ -25,6 +25,7 @@ class Verdict(NamedTuple):
     change: str | None = None  # why the job must run again
     receipt: Receipt | None = None  # that vouches for its outputs, if it need not
     donor: Path | None = None  # the folder of another run, from which to take them
+    replaces: str | None = None  # how this run's own differ from the donor's, if it has any
 
 
 class Ledger:
@@ -45,7 +46,7 @@ class Ledger:
             theirs = Receipt.load(self._moved(job.receipt, donor))
             same = theirs and theirs.recipe == job.recipe and not self._change(job, inputs, theirs)
             if theirs and same and self._is_intact(job, theirs, donor):
-                return self._accept(job, theirs, donor)
+                return self._accept(job, theirs, donor)._replace(replaces=change if own else None)
         self._sha256 |= dict.fromkeys(job.outputs)
         if own or any(path.exists() for path in job.outputs):
             return Verdict(UNFINISHED if not own and Attempt.load(job) else change)

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from askfit.pipeline.attempt import Attempt
 from askfit.pipeline.folders import other_runs
+from askfit.pipeline.ledger import INPUTS_CHANGED, UNFINISHED
 from askfit.pipeline.receipt import JobSpec, Receipt
 from askfit.progress import last_report
 from askfit.text import aligned
@@ -21,6 +22,7 @@ STATES: tuple[State, ...] = ("done", "running", "failed", "waiting")
 class Planned(NamedTuple):
     job: JobSpec
     to_run: bool
+    change: str | None = None  # why its results are out of date, if it has any
 
 
 class Standing(NamedTuple):
@@ -33,7 +35,7 @@ class Standing(NamedTuple):
 def describe_run(folder: Path, plan: Sequence[Planned]) -> str:
     """`plan` has each job after those that make its inputs."""
     typical = _typical_seconds([folder, *other_runs(folder)])
-    jobs = [_standing(*planned, typical.get(planned.job.rule)) for planned in plan]
+    jobs = [_standing(job, to_run, typical.get(job.rule)) for job, to_run, _ in plan]
     stages: defaultdict[str, list[Standing]] = defaultdict(list)
     for standing in jobs:
         rule = standing.job.rule
@@ -43,12 +45,21 @@ def describe_run(folder: Path, plan: Sequence[Planned]) -> str:
     for state in ("running", "failed"):
         if chosen := [standing for standing in jobs if standing.state == state]:
             lines += [f"{state.capitalize()}:", *map(_detail, chosen), ""]
-    lines.append(_outlook(jobs))
-    started = [other for other in sorted(folder.parent.glob("*")) if (other / "logs").is_dir()]
-    if started and not folder.exists():
-        names = ", ".join(other.name for other in started)
-        lines.append(f"There are results for {names}. Give the --config that they were made with.")
-    return "\n".join(lines)
+    waiting = {standing.job.name for standing in jobs if standing.state == "waiting"}
+    changes = Counter(change for job, _, change in plan if job.name in waiting)
+    del changes[None], changes[INPUTS_CHANGED], changes[UNFINISHED]
+    if changes:
+        reasons = [f"  {count} jobs: {change}" for change, count in changes.most_common(5)]
+        lines += ["Out of date under this config:", *reasons, ""]
+    return "\n".join([*lines, _outlook(jobs) if folder.exists() else _not_started(folder)])
+
+
+def _not_started(folder: Path) -> str:
+    started = [other.name for other in sorted(folder.parent.glob("*")) if (other / "logs").is_dir()]
+    others = f" These have: {', '.join(started)}. Give the --config that you ran with."
+    return f"{folder} has not been run. What counts as done would be reused." + others * bool(
+        started
+    )
 
 
 def _standing(job: JobSpec, to_run: bool, typical: float | None) -> Standing:

@@ -129,7 +129,7 @@ def _run(task: Task) -> NoReturn:
     except SystemExit as stop:
         status = int(bool(stop.code))
     except KeyboardInterrupt:
-        note_failure(task.job, "It was interrupted.", "retry")
+        note_failure(task.job, "It was interrupted. Run again to go on.", "retry")
     except Exception as error:  # before its `with Job`, as in an import
         start_log(task.job)
         report_failure(task.job, error)

@@ -56,7 +56,7 @@ class Config(Section):
             return name
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,59}|~", str(name)):
             raise ValueError(
-                "a name has up to 60 letters, digits and _ . -, and starts with no sign"
+                "a name has up to 60 letters and digits, with any _ . or - after the first"
             )
         return str(name)  # `--config run=2` gives a number
 

@@ -23,6 +23,7 @@ def read(tmp_path, text, cases=2):
         "My method, v2\n\n# formula\tcase\nSIN(X)^2\t1\n\ny = 2*x + 1E-3\t0\n",
         ',case,formula,note\n0,0.0,"2*x0+0.001","a, b"\n1,1.0, sin(x_0)**2,\n',
         "case,formula\n0.000e+00,2*x\xa0+\xa01e\u22123\n1.000e+00,sin(x)^2\n",
+        "case;formula\n0;2*x+1e-3\n1;pow(np.sin(x), 2)\n",
         CLEAN + CLEAN,
     ],
 )
@@ -34,13 +35,13 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
 @pytest.mark.parametrize(
     ("rows", "fault"),
     [
-        ("1,sin(x", "line 3: 'sin(x1' is not a formula"),
-        ("1,", "line 3: the formula is blank"),
+        ("1,sin(x", "line 3: in 'sin(x', it is not a formula"),
+        ("1,", "line 3: in '', the formula is blank"),
         ("1,1,5*x", "line 3: there are more cells"),
-        ("1,C*x", "line 3: the formula needs numbers"),
-        ("1,x2", "line 3: the formula has a variable other"),
-        ("1,x0*x1", "line 3: the formula has more than one variable"),
-        ("1,__import__('os')", "line 3: unknown name"),
+        ("1,C*x", "line 3: in 'C*x', the formula needs numbers"),
+        ("1,x2", "line 3: in 'x2', the formula has a variable other"),
+        ("1,x0*x1", "line 3: in 'x0*x1', the formula has more"),
+        ("1,exit(x)", "line 3: in 'exit(x)', unknown name"),
         ("1,x\n1,2*x", "line 3 and line 4: case 1 has more than one"),
         ("", "case 1 has no row"),
     ],
