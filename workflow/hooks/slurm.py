@@ -113,10 +113,8 @@ class Executor(plugin.Executor):
         if partition := shlex.split(self.get_partition_arg(job))[1:]:
             try:
                 own.most = own.most.within(cluster.limits_of(partition[0], _wants_gpu(job)))
-            except (
-                SlurmError
-            ) as error:  # if it is not a passing fault, sbatch will say what is wrong
-                if cluster.will_pass(str(error)):
+            except SlurmError as error:
+                if cluster.will_pass(str(error)):  # otherwise sbatch will say what is wrong
                     raise
         own.asked = own.wanted.within(own.most)
         for name, amount in zip(("runtime", "mem_mb"), own.asked, strict=True):
