@@ -17,9 +17,9 @@ redraw: .envs/redraw/installed
 	PYTHONPATH=src .envs/redraw/bin/python -m askfit.publishing results/published
 	PYTHONPATH=src:docs .envs/redraw/bin/python -m tables
 
-# Three processes on two cores, since some tests wait for a cluster.
+# Four processes on two cores, since some wait for a cluster or for the run that they share.
 test: setup compiled
-	$(BIN)/pytest --numprocesses 3 --dist loadgroup $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist loadgroup $(ARGS)
 
 # Once, where the tests' processes would otherwise all compile the same kernels at the same time.
 compiled: .venv/installed

@@ -1,3 +1,4 @@
+import fcntl
 import json
 
 import pytest
@@ -18,11 +19,21 @@ def complete():
 
 
 @pytest.fixture(scope="session")
-def finished(tmp_path_factory, complete):
-    """A whole run, the real PySR included. Copy it before changing it."""
-    project = Project.create(tmp_path_factory.mktemp("a run"), complete)
-    (project.folder / "my test.jsonl").write_text("\n".join(map(json.dumps, ROWS)))
-    project.output = project.run("--cores", 2)
+def finished(tmp_path_factory, complete, worker_id):
+    """A whole run, the real PySR included, made once for all of pytest's processes.
+
+    Copy it before changing it.
+    """
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared if worker_id == "master" else shared.parent
+    project, printed = Project(shared / "a run"), shared / "printed.txt"
+    with (shared / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not project.folder.exists():
+            Project.create(project.folder, complete)
+            (project.folder / "my test.jsonl").write_text("\n".join(map(json.dumps, ROWS)))
+            printed.write_text(project.run("--cores", 2))
+    project.output = printed.read_text()
     return project
 
 
@@ -34,5 +45,6 @@ def copied(finished, tmp_path):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "finished" in item.fixturenames:  # on one worker, so that the run is made once
-            item.add_marker(pytest.mark.xdist_group("finished"))
+        if "finished" in item.fixturenames:  # so that few processes stand waiting for it
+            group = "reruns" if item.path.name == "test_reruns.py" else "results"
+            item.add_marker(pytest.mark.xdist_group(group))

@@ -22,7 +22,7 @@ def study(tmp_path_factory):
     (project.folder / "my tables").mkdir()
     (project.folder / "my tables/squares.csv").write_text("1,3\n2,12\n3,27\n4,48\n5,75")
     shipped = {path: path.stat().st_mtime for path in WEIGHTS.iterdir()}
-    project.run("engine", "--cores", 2)
+    project.run("engine", "--cores", 1)
     assert shipped == {path: path.stat().st_mtime for path in WEIGHTS.iterdir()}
     return project
 

@@ -15,8 +15,8 @@ FIGURES += [f"srne_figure{number}" for number in range(2, 8)]
 FIGURES += [f"srne_{name}" for name in ["table1", "table2", "controls", "leak"]]
 
 
-def test_a_second_run_does_nothing(finished):
-    assert "Nothing to be done" in finished.run("--cores", 1)
+def test_a_second_run_does_nothing(copied):
+    assert "Nothing to be done" in copied.run("--cores", 1)
 
 
 @pytest.mark.parametrize("name", FIGURES)
@@ -50,7 +50,7 @@ def test_the_quosr_summary_has_every_arm_and_every_case(finished):
 
 
 def test_extras_join_the_summary_once_asked_for_and_are_published(copied):
-    copied.run("quosr_extras", "srne_extras", "figures", "--cores", 2)
+    copied.run("quosr_extras", "srne_extras", "figures", "--cores", 1)
     paired = copied.table("quosr_summary.csv").query("arm == 'query_improved' and points == 9")
     assert set(paired["versus"].dropna()) == {"uniform", "query", "query_improved_misled"}
     repaired = copied.table("srne_summary.csv").query("arm == 'repaired_form_only'")
@@ -60,7 +60,7 @@ def test_extras_join_the_summary_once_asked_for_and_are_published(copied):
         check_figure(copied, name)
     assert copied.stale() == set()
 
-    copied.run("publish_quosr", "publish_srne", "claims", "--cores", 2)
+    copied.run("publish_quosr", "publish_srne", "claims", "--cores", 1)
     published = Published(copied.folder / "results/published")
     claims = pd.read_csv(published.folder / "claims.csv")
     pd.testing.assert_frame_equal(claims, copied.table("claims.csv"))

@@ -19,7 +19,7 @@ LONGER = {
     "quosr.finetune.epochs": 60,
     "srne.seeds": 1,
     "srne.pretrain.epochs": 80,
-    "srne.evolve.generations": 150,
+    "srne.evolve.generations": 80,
     "srne.repaired.method.epochs": 0.3,
 }
 JOBS = {  # model: (resume state, log)

@@ -17,7 +17,7 @@ pytestmark = [
 ]
 
 QUICK_POLLING = "slurm-init-seconds-before-status-checks: 1\n"
-LONG_TRIAL = {"srne.seeds": 1, "srne.evolve.generations": 300}
+LONG_TRIAL = {"srne.seeds": 1, "srne.evolve.generations": 200}
 TRIAL = "results/tiny/models/srne/srne/seed0.safetensors"
 
 

@@ -64,6 +64,11 @@ def summarise(
     return pd.DataFrame(table).reindex(columns=COLUMNS)
 
 
+def newcomers_in(cases: pd.DataFrame) -> set[str]:
+    """The arms that came as files of formulas, and so name no regressor."""
+    return set(cases.loc[cases["regressor"].isna(), "arm"]) if "regressor" in cases else set()
+
+
 def summarise_newcomers(
     cases: pd.DataFrame,
     newcomers: set[str],

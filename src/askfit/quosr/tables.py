@@ -8,7 +8,7 @@ import pandas as pd
 from askfit.expr.infix import parse
 from askfit.expr.skeleton import canonical_skeleton
 from askfit.metrics.intervals import Statistic
-from askfit.metrics.summary import summarise, summarise_newcomers
+from askfit.metrics.summary import newcomers_in, summarise, summarise_newcomers
 
 METRICS: dict[str, Statistic] = dict.fromkeys(
     ["solved", "r2", "isclose", "skeleton_match", "distinct_x"], "mean"
@@ -32,7 +32,7 @@ def as_summary_rows(cases: pd.DataFrame) -> pd.DataFrame:
 def summarise_quosr(cases: pd.DataFrame) -> pd.DataFrame:
     """A researcher's own arms, which name no regressor, are paired by case with every other."""
     rows, arms = as_summary_rows(cases), set(cases["arm"])
-    own = set(cases.loc[cases["regressor"].isna(), "arm"])
+    own = newcomers_in(cases)
     summary = summarise(
         rows[~rows["arm"].isin(own)],
         METRICS,

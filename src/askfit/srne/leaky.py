@@ -1,5 +1,6 @@
-"""INVALID ON PURPOSE: the label leak that the paper was retracted for. Import this nowhere.
+"""INVALID ON PURPOSE: the label leak that the paper was retracted for.
 
+Only its own job imports this, and the rehearsal that times that job.
 The decoder's labels are its own input, unshifted, and its "predictions" are read from that pass.
 The network never leaves this module: only its scores do.
 """

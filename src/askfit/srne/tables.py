@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from askfit.metrics.intervals import Statistic
-from askfit.metrics.summary import summarise, summarise_newcomers
+from askfit.metrics.summary import newcomers_in, summarise, summarise_newcomers
 from askfit.srne.equations import UNSEEN
 
 # Numeric errors have no upper bound, so they are summarised by medians, as in the paper.
@@ -46,7 +46,7 @@ def as_summary_rows(cases: pd.DataFrame) -> pd.DataFrame:
 def summarise_srne(cases: pd.DataFrame) -> pd.DataFrame:
     """A researcher's own arms, which name no regressor, are paired with every valid other."""
     rows = as_summary_rows(cases)
-    own = set(cases.loc[cases["regressor"].isna(), "arm"])
+    own = newcomers_in(cases)
     built_in = rows[~rows["arm"].isin(own)]
     summary = summarise(built_in, METRICS, COMPARISONS, ["generation"], SHARING_FOUNDERS)
     if own:

@@ -22,10 +22,11 @@ def test_the_leak_scores_perfectly_without_data_and_cannot_decode():
     assert cases["regressor"].str.contains("INVALID").all()
 
 
-def test_only_its_own_script_imports_the_leak():
+def test_only_its_own_script_and_its_rehearsal_import_the_leak():
     files = [*(ROOT / "src").rglob("*.py"), *(ROOT / "workflow").rglob("*.py")]
     importing = re.compile(r"^\s*(from|import) .*\bleaky\b", re.M)
-    assert [path.name for path in files if importing.search(path.read_text())] == ["run_leaky.py"]
+    found = {f"{p.parent.name}/{p.name}" for p in files if importing.search(p.read_text())}
+    assert found == {"scripts/run_leaky.py", "rehearsal/srne_jobs.py"}
 
 
 def test_more_sgd_starts_from_the_best_founder_and_spends_a_trials_compute():
