@@ -8,8 +8,9 @@ from support.project import Project
 COMMANDS = {
     "sinfo": "print('main*' if '%P' in sys.argv else '64000|(null)')",
     "scontrol": "print('MaxTime=UNLIMITED')",
-    "squeue": "",  # it has forgotten every job
-    # A QOS allows 10 minutes. The first job that it accepts is lost, and the next runs at once.
+    "squeue": "print('' if os.path.exists('cancelled.txt') else '4|RUNNING|None|')",
+    "scancel": "open('cancelled.txt', 'w').write(sys.argv[1])",
+    # A QOS allows 10 minutes. Job 3 is lost, 4 never begins, and 5 runs at once and is forgotten.
     "sbatch": """
 minutes = sys.argv[sys.argv.index("-t") + 1]
 with open("asked.txt", "a") as file:
@@ -17,7 +18,7 @@ with open("asked.txt", "a") as file:
 if int(minutes) > 10:
     sys.exit("sbatch: error: QOSMaxWallDurationPerJobLimit")
 print(number := len(open("asked.txt").readlines()))
-if number > 3:
+if number > 4:
     wrap = sys.argv[-1].removeprefix("--wrap=")
     environment = os.environ | {"SLURM_JOB_ID": str(number)}
     subprocess.run(wrap, shell=True, env=environment, stdout=subprocess.DEVNULL)
@@ -36,5 +37,6 @@ def test_a_hidden_time_limit_is_found_and_forgotten_jobs_are_judged_by_their_rec
     output = project.run(
         target, "--profile", "slurm", *quickly, "--seconds-between-status-checks", 1
     )
-    assert (project.folder / "asked.txt").read_text().split() == ["30", "15", "7", "7"]
-    assert output.count("Error in rule") == 1 and "SLURM has lost it" in output
+    assert (project.folder / "asked.txt").read_text().split() == ["30", "15", "7", "7", "7"]
+    assert (project.folder / "cancelled.txt").read_text() == "4"
+    assert output.count("Error in rule") == 2 and "SLURM has lost it" in output

@@ -49,7 +49,7 @@ def whole_run(tmp_path_factory):
     changes = {"quosr.ablations": [], "srne.seeds": 1}
     with throwaway_cluster() as cluster:
         project = on_cluster(tmp_path_factory.mktemp("cluster"), cluster, changes)
-        with running(project) as (process, printed):
+        with running(project, "--latency-wait", 3) as (process, printed):
             wait_for(lambda: "has been submitted" in printed(), process)
             project.configure(changes | {"srne.evolve.mutation_size": 0.5})
             cluster.stop_controller()

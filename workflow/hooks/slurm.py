@@ -38,6 +38,8 @@ FOR_GPU_JOBS = {
     "gpu_gres": "gres",
 }
 
+LAUNCH_PATIENCE = 10  # times `latency-wait`, for a node's prolog and the shared disk
+
 
 @dataclass
 class Submission:
@@ -48,6 +50,7 @@ class Submission:
     asked: Request
     state_saved_ns: int = 0  # the date of its resume state, when it was submitted
     missing_since: float | None = None  # from squeue
+    logless_since: float | None = None  # while SLURM says that it runs
 
 
 class Executor(plugin.Executor):
@@ -120,7 +123,8 @@ class Executor(plugin.Executor):
         for name, amount in zip(("runtime", "mem_mb"), own.asked, strict=True):
             if job.resources.get(name):
                 _set(job, name, int(amount))
-        own.state_saved_ns, own.missing_since = _state_saved_ns(job), None
+        own.state_saved_ns = _state_saved_ns(job)
+        own.missing_since = own.logless_since = None
 
     def _report_job_error_threadsafe(self, job_info: SubmittedJobInfo, msg: str) -> None:
         """A submission has failed."""
@@ -187,11 +191,24 @@ class Executor(plugin.Executor):
         elif queued and state == "PENDING" and retries.can_never_start(queued.reason):
             self._cancel(info.external_jobid)
             self._refused(info, queued.reason)
+        elif self._never_launched(info, state):
+            self._cancel(info.external_jobid)
+            self._act(info, retries.Fail("SLURM lists it as running, but never began it.", "retry"))
         else:
             if state == "PENDING":
                 _forget_if_stopped(job)  # SLURM has requeued it
             return False
         return True
+
+    def _never_launched(self, info: SubmittedJobInfo, state: str | None) -> bool:
+        """A controller that stops just as it starts a job holds that job's GPU until its limit."""
+        own = self.submissions[info.job]
+        if state != "RUNNING" or info.aux["slurm_logfile"].exists():
+            own.logless_since = None
+            return False
+        own.logless_since = own.logless_since or time.monotonic()
+        patience = LAUNCH_PATIENCE * self.workflow.execution_settings.latency_wait
+        return time.monotonic() - own.logless_since > patience
 
     def _state_when_forgotten(self, info: SubmittedJobInfo) -> str | None:
         """After a long outage SLURM no longer lists a job, but the job's own files tell."""
