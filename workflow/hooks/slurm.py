@@ -202,8 +202,12 @@ class Executor(plugin.Executor):
 
     def _never_launched(self, info: SubmittedJobInfo, state: str | None) -> bool:
         """A controller that stops just as it starts a job holds that job's GPU until its limit."""
-        own = self.submissions[info.job]
-        if state != "RUNNING" or info.aux["slurm_logfile"].exists():
+        own, spec = self.submissions[info.job], spec_of(info.job)
+        if (
+            state != "RUNNING"
+            or info.aux["slurm_logfile"].exists()
+            or (spec and Attempt.load(spec))
+        ):
             own.logless_since = None
             return False
         own.logless_since = own.logless_since or time.monotonic()
