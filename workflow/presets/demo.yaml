@@ -20,8 +20,8 @@ srne:
   trials: 3
   leaky_seeds: 1
   model: { width: 64, blocks: 2, heads: 4, dropout: 0.0 }
-  pretrain: { epochs: 15 }
-  evolve: { generations: 80, control_generations: 50 }
+  pretrain: { epochs: 20 } # with 15, no child beat its founder in 80 generations
+  evolve: { generations: 100, control_generations: 50 }
   test: { held_out: 500, novel: 200, benchmark: 1 }
   repaired:
     seeds: 1
