@@ -5,12 +5,12 @@ import sympy
 from scipy.optimize import least_squares
 from timing import median_with_interval, seconds
 
-from askfit.expr.infix import parse
+from askfit.expr.parser import parse
 from askfit.expr.program import evaluate
 from askfit.expr.symbolic import symbol, to_sympy
-from askfit.metrics.errors import solved
-from askfit.quosr.corpus import held_out_rows
-from askfit.regress.constants import Fit, fit_least_squares
+from askfit.studies.common.metrics.errors import solved
+from askfit.studies.common.regress.constants import Fit, fit_least_squares
+from askfit.studies.quosr.corpus import held_out_rows
 from support.configs import load_config
 
 CASES, STARTS = 300, 8

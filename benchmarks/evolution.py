@@ -7,11 +7,11 @@ import numpy as np
 from timing import alternate, report_speed_up
 
 from askfit.nets.device import choose_device
-from askfit.nets.equation_net import EquationNet
-from askfit.srne.corpus import generate
-from askfit.srne.fitness import Fitness
-from askfit.srne.population import Population, Scorer
-from askfit.srne.pretraining import pretrain
+from askfit.nets.equations.equation_net import EquationNet
+from askfit.studies.srne.corpus import generate
+from askfit.studies.srne.evolution.fitness import Fitness
+from askfit.studies.srne.evolution.population import Population, Scorer
+from askfit.studies.srne.pretraining import pretrain
 from support.configs import load_config
 from support.oracle import plain_fitness
 

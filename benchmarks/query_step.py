@@ -4,10 +4,10 @@ import numpy as np
 import sympy
 from timing import alternate, report_speed_up
 
-from askfit.expr.infix import parse
+from askfit.expr.parser import parse
 from askfit.expr.program import Derivatives
 from askfit.expr.symbolic import symbol, to_sympy
-from askfit.quosr.corpus import held_out_rows
+from askfit.studies.quosr.corpus import held_out_rows
 from support.configs import load_config
 
 cases = held_out_rows(load_config("paper").quosr.corpus, 0, "benchmark", 512)

@@ -5,9 +5,9 @@ import torch
 from timing import alternate, median_with_interval
 
 from askfit.nets.device import choose_device, mixed_precision
-from askfit.quosr.corpus import held_out_rows
-from askfit.quosr.regressors import new_symbolicgpt, skeleton_objective
-from askfit.regress.training import descend, make_optimizer
+from askfit.nets.training import descend, make_optimizer
+from askfit.studies.quosr.corpus import held_out_rows
+from askfit.studies.quosr.training.regressors import new_symbolicgpt, skeleton_objective
 from support.configs import load_config
 
 ROUNDS = 6

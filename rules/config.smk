@@ -7,8 +7,8 @@ from pathlib import Path
 from snakemake.logging import logger
 
 from askfit.errors import AskfitError
-from askfit.pipeline import outside_files, startup
-from askfit.settings.config import Config, validate_config
+from askfit.studies.pipeline import outside_files, startup
+from askfit.studies.pipeline.config import Config, validate_config
 
 ROOT = Path(workflow.basedir)
 

@@ -27,13 +27,13 @@ rule make_engine_rows:
     localrule: True
     params:
         recipe=recipe(
-            "make_engine_rows",
+            "engine/make_engine_rows",
             seed="engine rows",
             corpus=None if outside("rows") else quosr.corpus,
             size=None if outside("rows") else engine.test.cases,
         ),
     script:
-        "../workflow/scripts/make_engine_rows.py"
+        "../workflow/scripts/engine/make_engine_rows.py"
 
 
 rule make_contest:
@@ -47,10 +47,10 @@ rule make_contest:
     localrule: True
     params:
         recipe=recipe(
-            "make_contest", seed="contest", every=engine.test.every, x_limit=quosr.corpus.x_limit
+            "engine/make_contest", seed="contest", every=engine.test.every, x_limit=quosr.corpus.x_limit
         ),
     script:
-        "../workflow/scripts/make_contest.py"
+        "../workflow/scripts/engine/make_contest.py"
 
 
 use rule run_pysr as run_contest_pysr with:
@@ -84,9 +84,9 @@ rule run_operon:
         mem_mb=2000,
         runtime=30,
     params:
-        recipe=recipe("run_operon", budget=engine.operon.model_dump(exclude={"enabled"})),
+        recipe=recipe("engine/run_operon", budget=engine.operon.model_dump(exclude={"enabled"})),
     script:
-        "../workflow/scripts/run_operon.py"
+        "../workflow/scripts/engine/run_operon.py"
 
 
 rule evaluate_peer:
@@ -99,6 +99,6 @@ rule evaluate_peer:
         LOGS + "/evaluate_peer/{peer}.log",
     localrule: True
     params:
-        recipe=recipe("evaluate_peer", noise=engine.test.noise),
+        recipe=recipe("engine/evaluate_peer", noise=engine.test.noise),
     script:
-        "../workflow/scripts/evaluate_peer.py"
+        "../workflow/scripts/engine/evaluate_peer.py"

@@ -24,9 +24,9 @@ rule evaluate_engine:
         mem_mb=2000,
         runtime=60,
     params:
-        recipe=recipe("evaluate_engine"),
+        recipe=recipe("engine/evaluate_engine"),
     script:
-        "../workflow/scripts/evaluate_engine.py"
+        "../workflow/scripts/engine/evaluate_engine.py"
 
 
 rule evaluate_discover:
@@ -42,7 +42,7 @@ rule evaluate_discover:
         runtime=60,
     params:
         recipe=recipe(
-            "evaluate_discover",
+            "engine/evaluate_discover",
             seed="discover",
             design=lambda wildcards: design_digest(wildcards.arm),
             every=engine.discover.every,
@@ -50,7 +50,7 @@ rule evaluate_discover:
             x_limit=quosr.corpus.x_limit,
         ),
     script:
-        "../workflow/scripts/evaluate_discover.py"
+        "../workflow/scripts/engine/evaluate_discover.py"
 
 
 rule evaluate_outside:
@@ -65,9 +65,9 @@ rule evaluate_outside:
         mem_mb=2000,
         runtime=30,
     params:
-        recipe=recipe("evaluate_outside", seed="outside"),
+        recipe=recipe("engine/evaluate_outside", seed="outside"),
     script:
-        "../workflow/scripts/evaluate_outside.py"
+        "../workflow/scripts/engine/evaluate_outside.py"
 
 
 SEARCHES = expand(rules.evaluate_engine.output, arm=["engine", "no_network"], allow_missing=True)
@@ -94,6 +94,6 @@ rule summarise_engine:
         LOGS + "/summarise_engine.log",
     localrule: True
     params:
-        recipe=recipe("summarise_engine"),
+        recipe=recipe("engine/summarise_engine"),
     script:
-        "../workflow/scripts/summarise_engine.py"
+        "../workflow/scripts/engine/summarise_engine.py"

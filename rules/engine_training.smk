@@ -12,13 +12,13 @@ rule generate_engine:
         runtime=60,
     params:
         recipe=recipe(
-            "generate_engine",
+            "engine/generate_engine",
             seed="engine corpus",
             corpus=settings.engine.corpus,
             paper=quosr.corpus,
         ),
     script:
-        "../workflow/scripts/generate_engine.py"
+        "../workflow/scripts/engine/generate_engine.py"
 
 
 rule train_proposer:
@@ -39,9 +39,9 @@ rule train_proposer:
         mem_mb=12000,
         runtime=120,
     params:
-        recipe=recipe("train_proposer", seed="proposer", proposer=settings.engine.proposer),
+        recipe=recipe("engine/train_proposer", seed="proposer", proposer=settings.engine.proposer),
     script:
-        "../workflow/scripts/train_proposer.py"
+        "../workflow/scripts/engine/train_proposer.py"
 
 
 # The query network behind `--strategy quosr`, small enough to ship.
@@ -60,7 +60,7 @@ use rule train_quosr as train_engine_policy with:
         runtime=30,
     params:
         recipe=recipe(
-            "train_quosr", seed="engine policy", corpus=quosr.corpus, query=settings.engine_policy
+            "quosr/train_quosr", seed="engine policy", corpus=quosr.corpus, query=settings.engine_policy
         ),
 
 
@@ -78,6 +78,6 @@ rule export_weights:
         LOGS + "/export_weights.log",
     localrule: True
     params:
-        recipe=recipe("export_weights"),
+        recipe=recipe("engine/export_weights"),
     script:
-        "../workflow/scripts/export_weights.py"
+        "../workflow/scripts/engine/export_weights.py"

@@ -6,14 +6,14 @@ rule generate_expressions:
     localrule: True
     params:
         recipe=recipe(
-            "generate_{corpus}",
+            "{corpus}/generate_{corpus}",
             seed="expressions {corpus}",
             corpus=lambda wildcards: getattr(settings, wildcards.corpus).corpus,
             size=split_size,
             evolution=evolution_size,
         ),
     script:
-        "../workflow/scripts/generate_{wildcards.corpus}.py"
+        "../workflow/scripts/{wildcards.corpus}/generate_{wildcards.corpus}.py"
 
 
 rule import_test_file:
@@ -25,6 +25,6 @@ rule import_test_file:
         LOGS + "/import_test_file.log",
     localrule: True
     params:
-        recipe=recipe("import_test_file"),
+        recipe=recipe("quosr/import_test_file"),
     script:
-        "../workflow/scripts/import_test_file.py"
+        "../workflow/scripts/quosr/import_test_file.py"

@@ -1,6 +1,6 @@
-# One rule, plot_<name>, for each entry of askfit.figures.catalogue.
+# One rule, plot_<name>, for each entry of askfit.studies.pipeline.catalogue.
 
-from askfit.figures.catalogue import STUDIES, drawings_of
+from askfit.studies.pipeline.catalogue import STUDIES, drawings_of
 
 
 def figure_files(study, extra=False):
@@ -9,7 +9,7 @@ def figure_files(study, extra=False):
 
 
 def figure_code(module):
-    return lambda wildcards: code_digest(PACKAGE / f"figures/{module}.py")
+    return lambda wildcards: code_digest(PACKAGE / "studies" / (module.replace(".", "/") + ".py"))
 
 
 for study, category in STUDIES.items():
@@ -29,11 +29,11 @@ for study, category in STUDIES.items():
             localrule: True
             params:
                 recipe=recipe(
-                    "plot",
+                    "common/plot",
                     figure=name,
                     drawing_code=figure_code(drawing.module),
                     options=drawing.options(settings),
                     dpi=settings.figures.dpi,
                 ),
             script:
-                "../workflow/scripts/plot.py"
+                "../workflow/scripts/common/plot.py"

@@ -1,6 +1,6 @@
 # A researcher's own method: the points to give it, and its formulas scored as an arm.
 
-from askfit.settings.config import QUOSR_TEST_SETS as QUOSR_SET_NAMES
+from askfit.studies.pipeline.config import QUOSR_TEST_SETS as QUOSR_SET_NAMES
 
 SRNE_SET_NAMES = ["evolution", "held_out", "novel", "benchmark"]
 
@@ -34,9 +34,9 @@ rule export_test_points:
         LOGS + "/export_test_points/{own_set}.log",
     localrule: True
     params:
-        recipe=recipe("export_test_points"),
+        recipe=recipe("pipeline/export_test_points"),
     script:
-        "../workflow/scripts/export_test_points.py"
+        "../workflow/scripts/pipeline/export_test_points.py"
 
 
 rule test_points:
@@ -55,10 +55,10 @@ rule score_predictions:
     localrule: True
     params:
         recipe=recipe(
-            "score_predictions",
+            "pipeline/score_predictions",
             srne_x_limit=lambda wildcards: (
                 None if wildcards.own_set in QUOSR_SET_NAMES else srne.corpus.x_limit
             ),
         ),
     script:
-        "../workflow/scripts/score_predictions.py"
+        "../workflow/scripts/pipeline/score_predictions.py"

@@ -13,9 +13,9 @@ rule claims:
         LOGS + "/claims.log",
     localrule: True
     params:
-        recipe=recipe("judge_claims", preset=settings.preset, quosr=quosr, srne=srne),
+        recipe=recipe("pipeline/judge_claims", preset=settings.preset, quosr=quosr, srne=srne),
     script:
-        "../workflow/scripts/judge_claims.py"
+        "../workflow/scripts/pipeline/judge_claims.py"
 
 
 def published_tables(study):
@@ -43,9 +43,9 @@ for study in STUDIES:
             f"{LOGS}/publish_{study}.log",
         localrule: True
         params:
-            recipe=recipe("publish", study=study, config=settings, sha256=outside_digests(study)),
+            recipe=recipe("pipeline/publish", study=study, config=settings, sha256=outside_digests(study)),
             folder="results/published",
             results=str(RESULTS),
             workflow=str(ROOT),
         script:
-            "../workflow/scripts/publish.py"
+            "../workflow/scripts/pipeline/publish.py"

@@ -4,7 +4,7 @@ rule install_pysr:
         PYSR_LAUNCHER,
     localrule: True
     shell:
-        "{sys.executable:q} -m askfit.pipeline.pysr_env {PYSR_SPEC:q} {output:q}"
+        "{sys.executable:q} -m askfit.studies.pipeline.pysr_env {PYSR_SPEC:q} {output:q}"
 
 
 rule export_pysr_cases:
@@ -16,15 +16,15 @@ rule export_pysr_cases:
         LOGS + "/export_pysr_cases.log",
     localrule: True
     params:
-        recipe=recipe("export_pysr_cases", seed="pysr", shards=pysr.shards),
+        recipe=recipe("srne/export_pysr_cases", seed="pysr", shards=pysr.shards),
     script:
-        "../workflow/scripts/export_pysr_cases.py"
+        "../workflow/scripts/srne/export_pysr_cases.py"
 
 
 def pysr_recipe(operators, budget):
     return recipe(
-        "launch_pysr",
-        search_code=lambda wildcards: code_digest(SCRIPTS / "run_pysr.py"),
+        "common/launch_pysr",
+        search_code=lambda wildcards: code_digest(SCRIPTS / "common/run_pysr.py"),
         environment=spec_digest(PYSR_SPEC),
         operators=operators,
         budget=budget.model_dump(exclude={"enabled", "shards"}),
@@ -50,7 +50,7 @@ rule run_pysr:
     params:
         recipe=pysr_recipe("srne", pysr),
     script:
-        "../workflow/scripts/launch_pysr.py"
+        "../workflow/scripts/common/launch_pysr.py"
 
 
 rule evaluate_pysr:
@@ -63,6 +63,6 @@ rule evaluate_pysr:
         LOGS + "/evaluate_pysr.log",
     localrule: True
     params:
-        recipe=recipe("evaluate_pysr", x_limit=srne.corpus.x_limit),
+        recipe=recipe("srne/evaluate_pysr", x_limit=srne.corpus.x_limit),
     script:
-        "../workflow/scripts/evaluate_pysr.py"
+        "../workflow/scripts/srne/evaluate_pysr.py"

@@ -1,7 +1,7 @@
 # Helpers that say what each QUOSR arm is made of.
 
-from askfit.pipeline.digest import design_digest
-from askfit.settings.quosr import UNGUARDED, Protocols
+from askfit.studies.pipeline.reruns.digest import design_digest
+from askfit.studies.quosr.settings import UNGUARDED, Protocols
 
 SKELETON_COUNTS = TABLES + "/quosr_skeletons.csv"
 QUOSR_CASES = TABLES + "/cases/quosr"
@@ -22,7 +22,7 @@ def design_of(arm):
 
 def design_script(wildcards):
     """Two scripts, so that an edit to the query network leaves the other designs alone."""
-    return "measure_by_query" if quosr.query_of(wildcards.design) else "measure_by_design"
+    return "quosr/measure_by_" + ("query" if quosr.query_of(wildcards.design) else "design")
 
 
 def asker_of(wildcards):

@@ -17,13 +17,13 @@ rule train_quosr:
         runtime=30,
     params:
         recipe=recipe(
-            "train_quosr",
+            "quosr/train_quosr",
             seed="query {seed}",
             corpus=quosr.corpus,
             query=lambda wildcards: quosr.query_of(wildcards.design),
         ),
     script:
-        "../workflow/scripts/train_quosr.py"
+        "../workflow/scripts/quosr/train_quosr.py"
 
 
 rule build_dataset:
@@ -79,6 +79,6 @@ rule count_skeletons:
         LOGS + "/count_skeletons.log",
     localrule: True
     params:
-        recipe=recipe("count_skeletons"),
+        recipe=recipe("quosr/count_skeletons"),
     script:
-        "../workflow/scripts/count_skeletons.py"
+        "../workflow/scripts/quosr/count_skeletons.py"

@@ -16,7 +16,7 @@ rule train_policy:
         runtime=120,
     params:
         recipe=recipe(
-            "train_policy",
+            "quosr/train_policy",
             seed="policy {seed}",
             corpus=quosr.corpus,
             improved=quosr.improved,
@@ -24,7 +24,7 @@ rule train_policy:
             skeletons=quosr.budgets.skeletons,
         ),
     script:
-        "../workflow/scripts/train_policy.py"
+        "../workflow/scripts/quosr/train_policy.py"
 
 
 rule evaluate_under_noise:
@@ -44,7 +44,7 @@ rule evaluate_under_noise:
         runtime=60,
     params:
         recipe=recipe(
-            "evaluate_under_noise",
+            "quosr/evaluate_under_noise",
             seed="noise {seed} {test_set}",
             design=design_code,
             x_limit=quosr.corpus.x_limit,
@@ -53,7 +53,7 @@ rule evaluate_under_noise:
             cases=lambda wildcards: quosr.budgets.cases if wildcards.test_set == "sweep" else None,
         ),
     script:
-        "../workflow/scripts/evaluate_under_noise.py"
+        "../workflow/scripts/quosr/evaluate_under_noise.py"
 
 
 rule summarise_noise:
@@ -82,6 +82,6 @@ rule summarise_noise:
         LOGS + "/summarise_noise.log",
     localrule: True
     params:
-        recipe=recipe("summarise_quosr"),
+        recipe=recipe("quosr/summarise_quosr"),
     script:
-        "../workflow/scripts/summarise_quosr.py"
+        "../workflow/scripts/quosr/summarise_quosr.py"

@@ -18,10 +18,10 @@ rule pretrain_symbolicgpt:
         runtime=60,
     params:
         recipe=recipe(
-            "pretrain_symbolicgpt", seed="symbolicgpt", model=quosr.model, training=quosr.pretrain
+            "quosr/pretrain_symbolicgpt", seed="symbolicgpt", model=quosr.model, training=quosr.pretrain
         ),
     script:
-        "../workflow/scripts/pretrain_symbolicgpt.py"
+        "../workflow/scripts/quosr/pretrain_symbolicgpt.py"
 
 
 rule finetune_symbolicgpt:
@@ -43,9 +43,9 @@ rule finetune_symbolicgpt:
         mem_mb=12000,
         runtime=30,
     params:
-        recipe=recipe("finetune_symbolicgpt", seed="finetune {seed}", training=quosr.finetune),
+        recipe=recipe("quosr/finetune_symbolicgpt", seed="finetune {seed}", training=quosr.finetune),
     script:
-        "../workflow/scripts/finetune_symbolicgpt.py"
+        "../workflow/scripts/quosr/finetune_symbolicgpt.py"
 
 
 rule evaluate_symbolicgpt:
@@ -66,12 +66,12 @@ rule evaluate_symbolicgpt:
         runtime=30,
     params:
         recipe=recipe(
-            "evaluate_symbolicgpt",
+            "quosr/evaluate_symbolicgpt",
             seed="evaluate {seed} {test_set}",
             protocols=quosr.test.model_dump(include=set(Protocols.model_fields)),
         ),
     script:
-        "../workflow/scripts/evaluate_symbolicgpt.py"
+        "../workflow/scripts/quosr/evaluate_symbolicgpt.py"
 
 
 rule evaluate_fewer_points:
@@ -91,14 +91,14 @@ rule evaluate_fewer_points:
         runtime=60,
     params:
         recipe=recipe(
-            "evaluate_fewer_points",
+            "quosr/evaluate_fewer_points",
             seed="fewer points {seed}",
             design=design_code,
             x_limit=quosr.corpus.x_limit,
             test=quosr.test.model_dump(include={"fewer_points", "nucleus"}),
         ),
     script:
-        "../workflow/scripts/evaluate_fewer_points.py"
+        "../workflow/scripts/quosr/evaluate_fewer_points.py"
 
 
 rule pretrain_nesymres:
@@ -120,13 +120,13 @@ rule pretrain_nesymres:
         runtime=60,
     params:
         recipe=recipe(
-            "pretrain_nesymres",
+            "quosr/pretrain_nesymres",
             seed="nesymres",
             model=quosr.nesymres.model,
             training=quosr.nesymres.training(quosr.pretrain),
         ),
     script:
-        "../workflow/scripts/pretrain_nesymres.py"
+        "../workflow/scripts/quosr/pretrain_nesymres.py"
 
 
 rule finetune_nesymres:
@@ -149,12 +149,12 @@ rule finetune_nesymres:
         runtime=30,
     params:
         recipe=recipe(
-            "finetune_nesymres",
+            "quosr/finetune_nesymres",
             seed="finetune {seed}",
             training=quosr.nesymres.training(quosr.finetune),
         ),
     script:
-        "../workflow/scripts/finetune_nesymres.py"
+        "../workflow/scripts/quosr/finetune_nesymres.py"
 
 
 rule evaluate_nesymres:
@@ -175,12 +175,12 @@ rule evaluate_nesymres:
         runtime=30,
     params:
         recipe=recipe(
-            "evaluate_nesymres",
+            "quosr/evaluate_nesymres",
             seed="evaluate {seed} {test_set}",
             search=quosr.nesymres.model_dump(include={"beams", "starts"}),
         ),
     script:
-        "../workflow/scripts/evaluate_nesymres.py"
+        "../workflow/scripts/quosr/evaluate_nesymres.py"
 
 
 rule evaluate_controls:
@@ -198,7 +198,7 @@ rule evaluate_controls:
         runtime=30,
     params:
         recipe=recipe(
-            "evaluate_controls", seed="evaluate {seed} {test_set}", controls=quosr.controls
+            "quosr/evaluate_controls", seed="evaluate {seed} {test_set}", controls=quosr.controls
         ),
     script:
-        "../workflow/scripts/evaluate_controls.py"
+        "../workflow/scripts/quosr/evaluate_controls.py"

@@ -18,9 +18,9 @@ rule summarise_quosr:
         LOGS + "/summarise_quosr.log",
     localrule: True
     params:
-        recipe=recipe("summarise_quosr"),
+        recipe=recipe("quosr/summarise_quosr"),
     script:
-        "../workflow/scripts/summarise_quosr.py"
+        "../workflow/scripts/quosr/summarise_quosr.py"
 
 
 rule tabulate_queries:
@@ -32,9 +32,9 @@ rule tabulate_queries:
         LOGS + "/tabulate_queries.log",
     localrule: True
     params:
-        recipe=recipe("tabulate_queries", x_limit=quosr.corpus.x_limit),
+        recipe=recipe("quosr/tabulate_queries", x_limit=quosr.corpus.x_limit),
     script:
-        "../workflow/scripts/tabulate_queries.py"
+        "../workflow/scripts/quosr/tabulate_queries.py"
 
 
 rule tabulate_cases:
@@ -53,9 +53,9 @@ rule tabulate_cases:
         LOGS + "/tabulate_cases.log",
     localrule: True
     params:
-        recipe=recipe("tabulate_cases", score_limit=quosr.corpus.score_limit),
+        recipe=recipe("quosr/tabulate_cases", score_limit=quosr.corpus.score_limit),
     script:
-        "../workflow/scripts/tabulate_cases.py"
+        "../workflow/scripts/quosr/tabulate_cases.py"
 
 
 rule tabulate_latent:
@@ -75,6 +75,6 @@ rule tabulate_latent:
     resources:
         **compute(device="cpu"),
     params:
-        recipe=recipe("tabulate_latent", seed="latent", design=design_code, arms=LATENT_ARMS),
+        recipe=recipe("quosr/tabulate_latent", seed="latent", design=design_code, arms=LATENT_ARMS),
     script:
-        "../workflow/scripts/tabulate_latent.py"
+        "../workflow/scripts/quosr/tabulate_latent.py"

@@ -1,7 +1,7 @@
 # A few steps of every kind of GPU job, and from them the cost of the whole run.
 
-from askfit.pipeline.folders import rehearsal_folder
-from askfit.rehearsal.rules import GPU_RULES
+from askfit.studies.pipeline.folders import rehearsal_folder
+from askfit.studies.pipeline.rehearsal.rules import GPU_RULES
 
 REHEARSAL = rehearsal_folder(RESULTS)
 
@@ -20,9 +20,9 @@ rule rehearse_rule:
         mem_mb=16000,
         runtime=10 if GPUS else 60,
     params:
-        recipe=recipe("rehearse_rule", config=settings),
+        recipe=recipe("pipeline/rehearse_rule", config=settings),
     script:
-        "../workflow/scripts/rehearse_rule.py"
+        "../workflow/scripts/pipeline/rehearse_rule.py"
 
 
 rule rehearse:
@@ -32,7 +32,7 @@ rule rehearse:
         f"{REHEARSAL}/logs/rehearse.log",
     localrule: True
     params:
-        recipe=recipe("report_rehearsal", config=settings),
+        recipe=recipe("pipeline/report_rehearsal", config=settings),
         folder=str(REHEARSAL),
     script:
-        "../workflow/scripts/report_rehearsal.py"
+        "../workflow/scripts/pipeline/report_rehearsal.py"

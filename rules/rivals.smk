@@ -20,13 +20,13 @@ rule pretrain_symformer:
         runtime=60,
     params:
         recipe=recipe(
-            "pretrain_symformer",
+            "srne/pretrain_symformer",
             seed="symformer",
             model=symformer.model,
             training=symformer.training(quosr.pretrain),
         ),
     script:
-        "../workflow/scripts/pretrain_symformer.py"
+        "../workflow/scripts/srne/pretrain_symformer.py"
 
 
 rule evaluate_rival:
@@ -47,10 +47,10 @@ rule evaluate_rival:
         runtime=30,
     params:
         recipe=recipe(
-            "evaluate_rival", seed="rival", search=rival_search, x_limit=srne.corpus.x_limit
+            "srne/evaluate_rival", seed="rival", search=rival_search, x_limit=srne.corpus.x_limit
         ),
     script:
-        "../workflow/scripts/evaluate_rival.py"
+        "../workflow/scripts/srne/evaluate_rival.py"
 
 
 rule tabulate_overlap:
@@ -66,6 +66,6 @@ rule tabulate_overlap:
         LOGS + "/tabulate_overlap.log",
     localrule: True
     params:
-        recipe=recipe("tabulate_overlap", x_limit=srne.corpus.x_limit),
+        recipe=recipe("srne/tabulate_overlap", x_limit=srne.corpus.x_limit),
     script:
-        "../workflow/scripts/tabulate_overlap.py"
+        "../workflow/scripts/srne/tabulate_overlap.py"

@@ -1,6 +1,6 @@
 # This run beside the preset's own and the other named ones.
 
-from askfit.pipeline.folders import other_runs
+from askfit.studies.pipeline.folders import other_runs
 
 
 def is_asked_for(study):
@@ -45,9 +45,9 @@ rule compare_runs:
         LOGS + "/compare_runs.log",
     localrule: True
     params:
-        recipe=recipe("compare_runs", folders=compared_runs),
+        recipe=recipe("pipeline/compare_runs", folders=compared_runs),
     script:
-        "../workflow/scripts/compare_runs.py"
+        "../workflow/scripts/pipeline/compare_runs.py"
 
 
 rule plot_runs:
@@ -60,9 +60,9 @@ rule plot_runs:
         LOGS + "/plot_runs.log",
     localrule: True
     params:
-        recipe=recipe("plot_runs", dpi=settings.figures.dpi),
+        recipe=recipe("pipeline/plot_runs", dpi=settings.figures.dpi),
     script:
-        "../workflow/scripts/plot_runs.py"
+        "../workflow/scripts/pipeline/plot_runs.py"
 
 
 rule compare:

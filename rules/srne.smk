@@ -18,10 +18,10 @@ rule pretrain_srne:
         runtime=30,
     params:
         recipe=recipe(
-            "pretrain_srne", seed="pretrain srne {seed}", model=srne.model, training=srne.pretrain
+            "srne/pretrain_srne", seed="pretrain srne {seed}", model=srne.model, training=srne.pretrain
         ),
     script:
-        "../workflow/scripts/pretrain_srne.py"
+        "../workflow/scripts/srne/pretrain_srne.py"
 
 
 # From here on `seed` numbers the trial. A trial and its controls draw the same founders.
@@ -48,7 +48,7 @@ rule evolve_srne:
         recipe=trial_recipe(numeric=True, milestones=[0, srne.evolve.control_generations]),
         generations=srne.evolve.generations,
     script:
-        "../workflow/scripts/evolve_srne.py"
+        "../workflow/scripts/srne/evolve_srne.py"
 
 
 use rule evolve_srne as evolve_ce_only with:
@@ -89,14 +89,14 @@ rule train_more_sgd:
         runtime=60,
     params:
         recipe=recipe(
-            "train_more_sgd",
+            "srne/train_more_sgd",
             seed="evolve {seed}",
             parents=srne.evolve.parents,
             generations=CONTROL_GENERATIONS,
             training=srne.pretrain,
         ),
     script:
-        "../workflow/scripts/train_more_sgd.py"
+        "../workflow/scripts/srne/train_more_sgd.py"
 
 
 # INVALID on purpose. It leaves scores, and no checkpoint that could be mistaken for a model.
@@ -118,14 +118,14 @@ rule run_leaky:
         runtime=30,
     params:
         recipe=recipe(
-            "run_leaky",
+            "srne/run_leaky",
             seed="pretrain srne {seed}",
             model=srne.model,
             training=srne.pretrain,
             **SRNE_SCORING,
         ),
     script:
-        "../workflow/scripts/run_leaky.py"
+        "../workflow/scripts/srne/run_leaky.py"
 
 
 rule evaluate_srne:
@@ -145,14 +145,14 @@ rule evaluate_srne:
         runtime=30,
     params:
         recipe=recipe(
-            "evaluate_srne",
+            "srne/evaluate_srne",
             generation=lambda wildcards: (
                 CONTROL_GENERATIONS if wildcards.arm == "more_sgd" else None
             ),
             **SRNE_SCORING,
         ),
     script:
-        "../workflow/scripts/evaluate_srne.py"
+        "../workflow/scripts/srne/evaluate_srne.py"
 
 
 rule evaluate_trial:
@@ -173,6 +173,6 @@ rule evaluate_trial:
         mem_mb=8000,
         runtime=30,
     params:
-        recipe=recipe("evaluate_trial", **SRNE_SCORING),
+        recipe=recipe("srne/evaluate_trial", **SRNE_SCORING),
     script:
-        "../workflow/scripts/evaluate_trial.py"
+        "../workflow/scripts/srne/evaluate_trial.py"

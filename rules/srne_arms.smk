@@ -1,6 +1,6 @@
 # Helpers that say what each SRNE arm is made of.
 
-from askfit.settings.srne import Breeding
+from askfit.studies.srne.settings import Breeding
 
 SRNE_CASES = TABLES + "/cases/srne"
 REPAIR_SUMMARY = TABLES + "/srne_repair_summary.csv"
@@ -26,7 +26,7 @@ def trial_files(arm):
 
 def trial_recipe(**options):
     breeding = srne.evolve.model_dump(include=set(Breeding.model_fields))
-    return recipe("evolve_srne", seed="evolve {seed}", breeding=breeding, options=options)
+    return recipe("srne/evolve_srne", seed="evolve {seed}", breeding=breeding, options=options)
 
 
 def srne_curves(arm, seeds):

@@ -22,13 +22,13 @@ rule train_repaired:
         runtime=120,
     params:
         recipe=recipe(
-            "train_repaired",
+            "srne/train_repaired",
             seed="repaired {seed}",
             corpus=srne.corpus,
             method=lambda wildcards: srne.repaired.method_of(wildcards.arm),
         ),
     script:
-        "../workflow/scripts/train_repaired.py"
+        "../workflow/scripts/srne/train_repaired.py"
 
 
 # On one CPU thread, like PySR, so that their times can be compared.
@@ -48,14 +48,14 @@ rule evaluate_repaired:
         runtime=120,
     params:
         recipe=recipe(
-            "evaluate_repaired",
+            "srne/evaluate_repaired",
             seed="sample {seed}",
             encoder=lambda wildcards: srne.repaired.method_of(wildcards.arm).encoder,
             sampling=srne.repaired.sampling,
             **SRNE_SCORING,
         ),
     script:
-        "../workflow/scripts/evaluate_repaired.py"
+        "../workflow/scripts/srne/evaluate_repaired.py"
 
 
 rule summarise_repair:
@@ -71,6 +71,6 @@ rule summarise_repair:
         LOGS + "/summarise_repair.log",
     localrule: True
     params:
-        recipe=recipe("summarise_repair"),
+        recipe=recipe("srne/summarise_repair"),
     script:
-        "../workflow/scripts/summarise_repair.py"
+        "../workflow/scripts/srne/summarise_repair.py"

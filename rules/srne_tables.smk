@@ -25,9 +25,9 @@ rule summarise_srne:
         LOGS + "/summarise_srne.log",
     localrule: True
     params:
-        recipe=recipe("summarise_srne", x_limit=srne.corpus.x_limit),
+        recipe=recipe("srne/summarise_srne", x_limit=srne.corpus.x_limit),
     script:
-        "../workflow/scripts/summarise_srne.py"
+        "../workflow/scripts/srne/summarise_srne.py"
 
 
 # It trains a network for a tenth of pretraining, which is too much for a login node.
@@ -50,11 +50,11 @@ rule tabulate_stages:
         runtime=60,
     params:
         recipe=recipe(
-            "tabulate_stages",
+            "srne/tabulate_stages",
             seed="pretrain srne 0",
             model=srne.model,
             training=srne.pretrain,
             x_limit=srne.corpus.x_limit,
         ),
     script:
-        "../workflow/scripts/tabulate_stages.py"
+        "../workflow/scripts/srne/tabulate_stages.py"

@@ -1,5 +1,5 @@
-from askfit.figures.rows import where
-from askfit.publishing.folder import Published
+from askfit.studies.common.figures.rows import where
+from askfit.studies.pipeline.publishing.folder import Published
 from tables.cells import Cells, Rows
 
 FULL = "effort_1"

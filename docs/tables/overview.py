@@ -1,8 +1,8 @@
 import pandas as pd
 
-from askfit.figures.catalogue import STUDIES
-from askfit.figures.rows import where
-from askfit.publishing.folder import Published
+from askfit.studies.common.figures.rows import where
+from askfit.studies.pipeline.catalogue import STUDIES
+from askfit.studies.pipeline.publishing.folder import Published
 from tables import engine
 from tables.cells import Rows
 

@@ -1,6 +1,6 @@
-from askfit.figures.rows import full_budget, where
-from askfit.publishing.folder import Published
-from askfit.settings.quosr import UNGUARDED
+from askfit.studies.common.figures.rows import full_budget, where
+from askfit.studies.pipeline.publishing.folder import Published
+from askfit.studies.quosr.settings import UNGUARDED
 from tables.cells import Cells, Rows
 
 

@@ -1,8 +1,8 @@
 import math
 
-from askfit.figures.rows import at_the_end, where
-from askfit.publishing.folder import Published
-from askfit.srne.tables import RIVALS
+from askfit.studies.common.figures.rows import at_the_end, where
+from askfit.studies.pipeline.publishing.folder import Published
+from askfit.studies.srne.tables.summary import RIVALS
 from tables.cells import Cells, Rows
 
 TEST_SETS = ("held_out", "novel", "benchmark")

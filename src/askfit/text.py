@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> str:
-    """The first column is set to the left, and the others to the right."""
+def aligned(rows: Sequence[Sequence[str]], numbers: bool = False) -> str:
+    """Columns set to the left, or with `numbers` all but the first set to the right."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join(
-        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
-        for name, *cells in rows
-    )
+    pad = str.rjust if numbers else str.ljust
+    lines = ("  ".join([name.ljust(first), *map(pad, cells, widths)]) for name, *cells in rows)
+    return "\n".join(line.rstrip() for line in lines)

@@ -10,11 +10,11 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 
-from askfit.engine.proposer import WEIGHTS
-from askfit.engine_study.shipping import checksum_of
-from askfit.figures.catalogue import DRAWINGS
-from askfit.figures.srne_fronts import plot_fronts
-from askfit.publishing.folder import MOST_BYTES, Published
+from askfit.engine.search.proposals.proposer import WEIGHTS
+from askfit.studies.engine.training.shipping import checksum_of
+from askfit.studies.pipeline.catalogue import DRAWINGS
+from askfit.studies.pipeline.publishing.folder import MOST_BYTES, Published
+from askfit.studies.srne.figures.fronts import plot_fronts
 from tables.pages import PAGES, PUBLISHED, ROOT, TABLE, current
 
 FILES = [path for path in PUBLISHED.folder.rglob("*") if path.is_file()]
@@ -61,7 +61,7 @@ def test_the_claims_are_those_of_the_published_tables():
 
 
 def redraw(published):
-    command = [sys.executable, "-m", "askfit.publishing", published.folder]
+    command = [sys.executable, "-m", "askfit.studies.pipeline.publishing", published.folder]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 

@@ -11,7 +11,7 @@ import venv
 
 import pytest
 
-from askfit.pipeline.scaffold import PARTS
+from askfit.studies.pipeline.scaffold import PARTS
 from support.configs import ROOT
 from support.project import Project
 

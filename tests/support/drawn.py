@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.collections import LineCollection, PathCollection
 from numpy.testing import assert_allclose
 
-from askfit.figures.style import look
+from askfit.studies.common.figures.style import look
 
 
 def pairs(rows, x, y):

@@ -1,13 +1,13 @@
-"""Compiles every Numba kernel into its cache."""
+"""Compiles the kernels that only the studies use into Numba's cache."""
 
 import numpy as np
 
-import askfit
-from askfit.expr.infix import parse
-from askfit.regress.constants import fit_bfgs_restarts, fit_random_starts
+from askfit.expr.parser import parse
+from askfit.expr.program import Functions
+from askfit.studies.common.regress.constants import fit_bfgs_restarts
+from askfit.studies.quosr.evaluation.library import Library
 
-x = np.linspace(1, 2, 9)[:, None]
-y = np.exp(x[:, 0]) + np.cos(9 * x[:, 0])
-for fit in (fit_random_starts, fit_bfgs_restarts):
-    fit(parse("C*exp(C*x1)"), x, y, 1, np.random.default_rng(0))
-askfit.SymbolicRegressor(effort=0.05).fit(x, y)
+x, skeleton = np.linspace(1, 2, 3)[:, None], parse("C*x1")
+fit_bfgs_restarts(skeleton, x, x[:, 0], 1, np.random.default_rng(0))
+Library({skeleton: 1.0}, 3).shortest(x, x[:, 0])
+Functions.of(["x1"])(x[None])

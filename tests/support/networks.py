@@ -4,8 +4,8 @@ import numpy as np
 import torch
 
 from askfit.expr.program import Functions
-from askfit.srne.corpus import generate
-from askfit.srne.pretraining import pretrain
+from askfit.studies.srne.corpus import generate
+from askfit.studies.srne.pretraining import pretrain
 from support.configs import load_config
 
 CPU = torch.device("cpu")

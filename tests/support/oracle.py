@@ -5,12 +5,12 @@ import torch
 from torch.nn import functional
 
 from askfit.expr.program import evaluate
-from askfit.metrics import errors
-from askfit.nets.packing import PADDING, Packed
-from askfit.nets.pointnet import as_points
-from askfit.nets.vocabulary import END, START
-from askfit.srne.equations import read_prefix
-from askfit.srne.fitness import Scores
+from askfit.nets.equations.packing import PADDING, Packed
+from askfit.nets.equations.pointnet import as_points
+from askfit.nets.equations.vocabulary import END, START
+from askfit.studies.common.metrics import errors
+from askfit.studies.srne.equations import read_prefix
+from askfit.studies.srne.evolution.fitness import Scores
 
 
 def plain_logits(network, summary, tokens):

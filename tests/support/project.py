@@ -12,9 +12,9 @@ from tempfile import NamedTemporaryFile
 import pandas as pd
 import yaml
 
-from askfit.figures.catalogue import DRAWINGS
-from askfit.pipeline.scaffold import write_workflow
-from askfit.settings.config import validate_config
+from askfit.studies.pipeline.catalogue import DRAWINGS
+from askfit.studies.pipeline.config import validate_config
+from askfit.studies.pipeline.scaffold import write_workflow
 from support.configs import ROOT, raw_config
 from support.drawn import check_drawing
 from support.launcher import run_snakemake
@@ -38,7 +38,7 @@ class Project:
     def create(cls, folder, changes=None):
         write_workflow(folder)
         (folder / ".envs").symlink_to(ROOT / ".envs")
-        with (folder / "workflow/scripts/run_pysr.py").open("a") as script:
+        with (folder / "workflow/scripts/common/run_pysr.py").open("a") as script:
             script.write(SEARCH_AGAIN)
         return cls(folder).configure(changes)
 

@@ -6,22 +6,23 @@ import numpy as np
 import pytest
 import torch
 
-from askfit.nets.pointnet import as_points
-from askfit.quosr.corpus import held_out_rows
-from askfit.quosr.evaluation import evaluate_symbolicgpt
-from askfit.quosr.nesymres import evaluate_nesymres, new_nesymres
-from askfit.quosr.query_training import train_query_net
-from askfit.quosr.regressors import new_symbolicgpt, train_regressor
-from askfit.regress.decoding import write_texts
-from askfit.regress.resume import ResumeFile
-from askfit.rivals.evaluation import evaluate_rival
-from askfit.rivals.symformer import train_symformer
-from askfit.srne.evolution import evolve
-from askfit.srne.fitness import Fitness
-from askfit.srne.population import Population
-from askfit.srne.pretraining import pretrain
-from askfit.srne.repair.evaluation import evaluate_repaired
-from askfit.srne.repair.training import train_repaired
+from askfit.nets.decoding.stepwise import write_texts
+from askfit.nets.equations.pointnet import as_points
+from askfit.nets.resume import ResumeFile
+from askfit.studies.quosr.asking import query_design
+from askfit.studies.quosr.corpus import held_out_rows
+from askfit.studies.quosr.evaluation.nesymres import evaluate_nesymres, new_nesymres
+from askfit.studies.quosr.evaluation.symbolicgpt import evaluate_symbolicgpt
+from askfit.studies.quosr.training.query import train_query_net
+from askfit.studies.quosr.training.regressors import new_symbolicgpt, train_regressor
+from askfit.studies.srne.evolution.fitness import Fitness
+from askfit.studies.srne.evolution.population import Population
+from askfit.studies.srne.evolution.trial import evolve
+from askfit.studies.srne.pretraining import pretrain
+from askfit.studies.srne.repair.evaluation import evaluate_repaired
+from askfit.studies.srne.repair.training import train_repaired
+from askfit.studies.srne.rivals.evaluation import evaluate_rival
+from askfit.studies.srne.rivals.symformer import train_symformer
 from support.networks import SMALL, equations, trained
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -66,7 +67,7 @@ def test_the_quosr_stages_run(tiny):
     quosr = tiny.quosr
     rows = held_out_rows(quosr.corpus, 0, "test", 32)
     asker, _ = train_query_net(rows, rows, quosr.corpus, quosr.query_of("query_expr"), 0, CUDA)
-    assert asker.design(rows.functions, 32, 30, 3, 0).shape == rows.x.shape
+    assert query_design(asker)(rows.functions, 32, 30, 3, 0).shape == rows.x.shape
     network = new_symbolicgpt(quosr.model, 0, CUDA)
     curve = train_regressor(network, rows, rows, quosr.pretrain, 0)
     assert curve["loss"].iloc[-1] < curve["loss"].iloc[0]

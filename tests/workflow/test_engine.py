@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from askfit.engine.proposer import WEIGHTS
-from askfit.engine_study.shipping import checksum_of
-from askfit.metrics.summary import COLUMNS
+from askfit.engine.search.proposals.proposer import WEIGHTS
+from askfit.studies.common.metrics.summary import COLUMNS
+from askfit.studies.engine.training.shipping import checksum_of
 from support.configs import ROOT
 from support.project import Project, check_figure
 

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 import yaml
 
-from askfit.pipeline.scaffold import write_workflow
-from askfit.rehearsal.projection import count_jobs, project
-from askfit.rehearsal.rules import GPU_RULES
+from askfit.studies.pipeline.rehearsal.projection import count_jobs, project
+from askfit.studies.pipeline.rehearsal.rules import GPU_RULES
+from askfit.studies.pipeline.scaffold import write_workflow
 from support.configs import load_config, nested
 from support.project import Project
 
@@ -43,7 +43,7 @@ def test_every_gpu_rule_is_measured_in_a_folder_of_its_own(rehearsed):
 def test_its_core_runs_without_snakemake(tmp_path):
     Project.create(tmp_path)
     (tmp_path / "snakemake.py").write_text("raise ImportError")
-    command = [sys.executable, "-m", "askfit.rehearsal", "evolve_srne"]
+    command = [sys.executable, "-m", "askfit.studies.pipeline.rehearsal", "evolve_srne"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert "s a generation" in done.stdout
 

@@ -5,7 +5,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from askfit.pipeline.receipt import Receipt
+from askfit.studies.pipeline.reruns.receipt import Receipt
 from support.configs import ROOT
 from support.project import Project
 

@@ -166,14 +166,17 @@ CONFIG_CHANGES = [
 ]
 
 CODE_CHANGES = [
-    ("figures/srne_leak.py", {"plot_srne_leak"}),
-    ("quosr/query_loss.py", QUERY),
-    ("nets/set_transformer.py", NESYMRES | SYMFORMER | rivals("symbolicgpt")),
-    ("quosr/controls.py", scoring("controls", DESIGNS)),
-    ("srne/selection.py", trial(0, "srne", "ce_only") | STAGES),
-    ("srne/leaky.py", {"run_leaky 0"} | SRNE_SUMMARY),
-    ("rivals/__init__.py", SYMFORMER | rivals("symbolicgpt", "nesymres") | {"tabulate_overlap"}),
-    ("regress/training.py", QUERY | SYMBOLICGPT | NESYMRES | SYMFORMER | PRETRAINING),
+    ("studies/srne/figures/leak.py", {"plot_srne_leak"}),
+    ("studies/quosr/training/query_loss.py", QUERY),
+    ("nets/equations/set_transformer.py", NESYMRES | SYMFORMER | rivals("symbolicgpt")),
+    ("studies/quosr/evaluation/controls.py", scoring("controls", DESIGNS)),
+    ("studies/srne/evolution/selection.py", trial(0, "srne", "ce_only") | STAGES),
+    ("studies/srne/leaky.py", {"run_leaky 0"} | SRNE_SUMMARY),
+    (
+        "studies/srne/rivals/__init__.py",
+        SYMFORMER | rivals("symbolicgpt", "nesymres") | {"tabulate_overlap"},
+    ),
+    ("nets/training.py", QUERY | SYMBOLICGPT | NESYMRES | SYMFORMER | PRETRAINING),
 ]
 
 
@@ -201,13 +204,13 @@ def test_an_edit_to_the_library_reruns_the_stages_that_use_it(copied, library, m
 
 def test_a_design_added_as_the_docs_show_runs_only_its_own_jobs(copied, library, complete):
     example = (ROOT / "docs/extending.md").read_text().split("```python")[1].split("```")[0]
-    with (library / "data/designs.py").open("a") as file:
+    with (library / "studies/common/data/designs.py").open("a") as file:
         file.write(example)
     copied.configure(complete | {"quosr.designs": [*DESIGNS, "jittered"]})
     assert {job for job in copied.stale() if "jittered" not in job} == SUMMARY | QUERY_PICTURE
     copied.run("--cores", 1, "results/tiny/figures/quosr_queries.png")
 
-    path = library / "data/designs.py"
+    path = library / "studies/common/data/designs.py"
     path.write_text(path.read_text().replace("rng.random((rows, points))", "0.5"))
     assert "build_test_set jittered 0 generated" in copied.stale()
 
@@ -230,8 +233,8 @@ def test_log_lines_and_plumbing_rerun_nothing(copied, library):
     for path, old, new in [
         (library / "progress.py", "LINES = 20", "LINES = 5"),
         (library / "nets/device.py", "Computing on", "Working on"),
-        (library / "pipeline/recording.py", "%H:%M:%S", "%H:%M"),
-        (library / "regress/training.py", 'f"loss {loss:.4f}")', '"");log.info("At %d", step)'),
+        (library / "studies/pipeline/jobs/recording.py", "%H:%M:%S", "%H:%M"),
+        (library / "nets/training.py", 'f"loss {loss:.4f}")', '"");log.info("At %d", step)'),
         (
             copied.folder / "workflow/scripts/job.py",
             "return self\n",
@@ -257,8 +260,8 @@ def test_a_fresh_clone_over_kept_results_reruns_only_what_differs(finished, tmp_
     ("name", "old", "new"),
     [
         ("envs/pysr.yaml", "dependencies:", "dependencies:\n  - zlib"),
-        ("workflow/scripts/run_pysr.py", "precision=64", "precision=32"),
-        ("workflow/scripts/launch_pysr.py", "run_pysr.py", "other.py"),
+        ("workflow/scripts/common/run_pysr.py", "precision=64", "precision=32"),
+        ("workflow/scripts/common/launch_pysr.py", "run_pysr.py", "other.py"),
     ],
 )
 def test_an_edit_to_what_pysr_runs_in_reruns_pysr(copied, name, old, new):

@@ -4,9 +4,9 @@ import shutil
 import pandas as pd
 import pytest
 
-from askfit.figures.catalogue import drawings_of
-from askfit.metrics.summary import COLUMNS
-from askfit.publishing.folder import Published
+from askfit.studies.common.metrics.summary import COLUMNS
+from askfit.studies.pipeline.catalogue import drawings_of
+from askfit.studies.pipeline.publishing.folder import Published
 from support.project import Project, assert_same_results, check_figure
 
 FIGURES = [f"quosr_figure{number}" for number in range(2, 8)]

@@ -3,11 +3,12 @@
 import pandas as pd
 import pytest
 
-from askfit.data.parquet import read_dataset
-from askfit.expr.infix import parse, to_text
+from askfit.expr.parser import parse
+from askfit.expr.text import to_text
 from askfit.expr.tree import with_constants
-from askfit.figures.runs import plot_runs
-from askfit.metrics.summary import COLUMNS
+from askfit.studies.common.data.parquet import read_dataset
+from askfit.studies.common.metrics.summary import COLUMNS
+from askfit.studies.pipeline.comparison.figure import plot_runs
 from support.drawn import lines
 from support.project import check_figure
 

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 import torch
 
-from askfit.pipeline.scaffold import write_workflow
+from askfit.studies.pipeline.scaffold import write_workflow
 from support.configs import TINY
 from support.project import Project
 

@@ -9,7 +9,7 @@ from snakemake.dag import DAG
 from snakemake.jobs import Job
 from snakemake.workflow import Workflow
 
-from askfit.cli.status import STATUS_VARIABLE
+from askfit.studies.pipeline.status import STATUS_VARIABLE
 from hooks.forking import fork_scripts
 from hooks.overview import Overview, answer_status, keep_no_records
 from hooks.reruns import Reruns, stop_hopeless_retries

@@ -1,7 +1,7 @@
 """Snakemake's SLURM executor, made to last through a run of days.
 
 The plugin still writes the sbatch command. This decides what a job asks for, and what to do about
-each way in which it can end. `askfit.pipeline.retries` has the rules.
+each way in which it can end. `askfit.studies.pipeline.jobs.retries` has the rules.
 """
 
 import asyncio
@@ -23,11 +23,11 @@ from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
 
 from askfit.errors import AskfitError
 from askfit.files import write_text
-from askfit.pipeline import cluster, retries
-from askfit.pipeline.attempt import Attempt, forget_attempt, note_failure
-from askfit.pipeline.cluster import Queued, Request, SlurmError
-from askfit.pipeline.receipt import Receipt
-from askfit.pipeline.recording import TIME_LIMIT_VARIABLE
+from askfit.studies.pipeline.jobs import cluster, retries
+from askfit.studies.pipeline.jobs.attempt import Attempt, forget_attempt, note_failure
+from askfit.studies.pipeline.jobs.cluster import Queued, Request, SlurmError
+from askfit.studies.pipeline.jobs.recording import TIME_LIMIT_VARIABLE
+from askfit.studies.pipeline.reruns.receipt import Receipt
 from hooks.specs import spec_of
 
 # Resources that the profile can set for all GPU jobs at once, and those that they stand in for.

@@ -4,7 +4,7 @@ from functools import cache
 
 from snakemake.jobs import Job
 
-from askfit.pipeline.receipt import JobSpec
+from askfit.studies.pipeline.reruns.receipt import JobSpec
 
 
 @cache

@@ -5,8 +5,8 @@ import logging
 from pathlib import Path
 from typing import Any, Self
 
-from askfit.pipeline.receipt import JobSpec, processor
-from askfit.pipeline.recording import recorded
+from askfit.studies.pipeline.jobs.recording import recorded
+from askfit.studies.pipeline.reruns.receipt import JobSpec, processor
 
 log = logging.getLogger("askfit")
 

@@ -9,10 +9,10 @@ import pandas as pd
 import torch
 from job import Job
 
-from askfit.data.parquet import write_table
 from askfit.nets.device import choose_device
-from askfit.pipeline.recording import longest_interval
-from askfit.regress.resume import ResumeFile
+from askfit.nets.resume import ResumeFile
+from askfit.studies.common.data.parquet import write_table
+from askfit.studies.pipeline.jobs.recording import longest_interval
 
 
 class NetworkJob(Job):

@@ -1,1 +1,1 @@
-"""What users call from Python."""
+"""What users call from Python, and the plots that the command line draws."""

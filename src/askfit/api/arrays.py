@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from askfit.engine.points import Points
+from askfit.engine.dataset import Column, Dataset
 from askfit.errors import InputError
 
 MOST_ROWS = 1_000_000
@@ -26,15 +26,17 @@ def column(values: ArrayLike, name: str, gaps: bool = False) -> np.ndarray:
     return array.reshape(-1)
 
 
-def as_points(x: ArrayLike, y: ArrayLike, sigma: ArrayLike | None = None) -> Points:
+def as_dataset(
+    x: ArrayLike, y: ArrayLike, sigma: ArrayLike | None = None, x_name: str = "x"
+) -> Dataset:
+    """From a user's arrays, which are checked. `sigma` is one number, or one for each row."""
     xs, ys = column(x, "x"), column(y, "y")
     if len(xs) != len(ys):
         raise InputError(f"x has {len(xs)} rows, but y has {len(ys)}.")
     if len(xs) > MOST_ROWS:
         raise InputError(f"There are more than {MOST_ROWS:,} rows. Take a sample.")
-    if sigma is None:
-        return Points.of(xs, ys)
-    sigmas = column(np.full(len(ys), sigma) if np.ndim(sigma) == 0 else sigma, "sigma")
-    if len(sigmas) != len(ys) or (sigmas <= 0).any():
-        raise InputError("sigma should be above zero: one number, or one for each row.")
-    return Points.of(xs, ys, sigmas)
+    if sigma is not None:
+        sigma = column(np.full(len(ys), sigma) if np.ndim(sigma) == 0 else sigma, "sigma")
+        if len(sigma) != len(ys) or (sigma <= 0).any():
+            raise InputError("sigma should be above zero: one number, or one for each row.")
+    return Dataset.of(xs, ys, sigma, x_columns=(Column(x_name),))

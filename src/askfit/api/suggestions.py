@@ -8,25 +8,26 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from askfit.api.arrays import as_points, column
-from askfit.engine.committee import Advice, Suggestion, ask_committee
-from askfit.engine.points import Points
-from askfit.engine.proposer import WEIGHTS, load_proposer
-from askfit.engine.span import Span
+from askfit.api.arrays import as_dataset, column
+from askfit.engine.dataset import Dataset
+from askfit.engine.search.proposals.proposer import WEIGHTS, load_proposer
+from askfit.engine.suggest.box import Box
+from askfit.engine.suggest.committee import Advice, ask_committee
 from askfit.errors import InputError
 from askfit.seeds import derive_seed, random_stream
 
 STRATEGIES = ("committee", "quosr")
 SHIPPED_POLICY = WEIGHTS / "policy.safetensors"
 MOST_POINTS = 1000
-COMMITTEE_EFFORT = 0.4
 SPARE_POINTS = 6  # asked of the query network, which may repeat itself
 POLICY_ROWS = 300  # a longer table is thinned for the query network
 
 
 @dataclass(frozen=True)
 class Adviser:
-    span: Span
+    """One strategy for choosing points within one box."""
+
+    box: Box
     strategy: str = "committee"
     model: Path | None = None  # the checkpoint of that strategy's network
     seed: int = 0
@@ -35,42 +36,40 @@ class Adviser:
         if self.strategy not in STRATEGIES:
             raise InputError(f"The strategy is {' or '.join(STRATEGIES)}, not {self.strategy!r}.")
 
-    def advise(self, points: Points, count: int, failed: ArrayLike = ()) -> Advice:
-        """`failed` is each x that was tried and gave no y."""
+    def advise(self, data: Dataset, count: int, failed: np.ndarray | None = None) -> Advice:
+        """`count` more points. `failed`: (points, variables) were tried, and gave no y."""
         check_count(count, "The number of points")
-        taken = np.append(points.x, failed)
+        taken = data.X if failed is None else np.vstack([data.X, failed])
         if self.strategy == "quosr":
-            return self._ask_policy(points, count, derive_seed(self.seed, len(taken)))
-        proposer = load_proposer(self.model)
-        return ask_committee(points, self.span, taken, count, proposer, COMMITTEE_EFFORT, self.seed)
+            return self._ask_policy(data, count, derive_seed(self.seed, len(taken)))
+        return ask_committee(data, self.box, taken, count, load_proposer(self.model), self.seed)
 
-    def _ask_policy(self, points: Points, count: int, seed: int) -> Advice:
-        low, width = self.span.low, self.span.high - self.span.low
-        wanted, count = count, count + SPARE_POINTS
-        if len(points):
-            from askfit.quosr.advice import next_shares  # loads torch
+    def _ask_policy(self, data: Dataset, count: int, seed: int) -> Advice:
+        if len(data):
+            from askfit.nets.queries.advice import next_shares  # loads torch
 
-            few = points.thinned(POLICY_ROWS)
-            y = (few.y - few.y.mean()) / few.y_unit
-            shares = next_shares(
-                self.model or SHIPPED_POLICY, (few.x - low) / width, y, count, seed
-            )
+            few, model = data.thinned(POLICY_ROWS), self.model or SHIPPED_POLICY
+            y = (few.y - few.y.mean()) / few.noise.y_spread
+            shares = next_shares(model, self.box.shares(few.X), y, count + SPARE_POINTS, seed)
             reason = "QUOSR's query network expects to learn most here"
         else:
-            shares, reason = random_stream(seed).random(count), "QUOSR starts from random points"
-        asked = self.span.rounded(low + width * shares, count).tolist()
-        chosen = [*dict.fromkeys(asked), *asked][:wanted]  # repeats only as a last resort
-        return Advice([Suggestion(x, reason) for x in chosen])
+            shares = random_stream(seed).random((count + SPARE_POINTS, len(self.box.low)))
+            reason = "QUOSR starts from random points"
+        asked = list(map(tuple, self.box.at(shares)))
+        chosen = [*dict.fromkeys(asked), *asked][:count]  # repeats only as a last resort
+        return Advice(np.array(chosen), [reason] * count)
 
 
-def as_span(bounds: ArrayLike) -> Span:
+def as_box(bounds: ArrayLike) -> Box:
+    """From a user's (low, high)."""
     ends = column(bounds, "The range", gaps=True).tolist()
     if len(ends) != 2 or not 0 < ends[1] - ends[0] < math.inf:
         raise InputError(f"The range should be two finite numbers, the lower first, not {ends}.")
-    return Span(*ends)
+    return Box(np.array(ends[:1]), np.array(ends[1:]))
 
 
 def check_count(count: object, name: str, least: int = 1) -> None:
+    """Refuses a number of points that is out of range. `name` starts the message."""
     if not isinstance(count, Integral) or not least <= int(count) <= MOST_POINTS:
         raise InputError(f"{name} should be a whole number from {least} to {MOST_POINTS}.")
 
@@ -86,11 +85,26 @@ def suggest(
     model: str | Path | None = None,
     random_state: int | None = 0,
 ) -> np.ndarray:
-    """The next `n` x to measure within `bounds`, as (n,), the most useful first.
+    """Say where to measure next.
 
-    x and y may be empty. `strategy` is "committee" or "quosr", and `model` is another checkpoint
-    of its network.
+    Args:
+        x: The inputs measured so far, as (rows,) or (rows, 1). There may be none.
+        y: The output at each, as (rows,).
+        bounds: The lowest and the highest x that you can measure.
+        n: How many points to suggest, at most 1,000.
+        sigma: The standard deviation of y's errors, in y's units: one number, or (rows,).
+        strategy: "committee" asks where the formulas that fit so far disagree. "quosr" asks
+            QUOSR's query network, and needs torch.
+        model: Another checkpoint of that strategy's network.
+        random_state: The seed. None means 0.
+
+    Returns:
+        The next x, as (n,), the most useful first.
+
+    Example:
+        >>> import askfit
+        >>> askfit.suggest([], [], bounds=(0, 10)).tolist()
+        [0.0, 5.0, 10.0]
     """
-    adviser = Adviser(as_span(bounds), strategy, Path(model) if model else None, random_state or 0)
-    advice = adviser.advise(as_points(x, y, sigma), n)
-    return np.array([suggestion.x for suggestion in advice.suggestions])
+    adviser = Adviser(as_box(bounds), strategy, Path(model) if model else None, random_state or 0)
+    return adviser.advise(as_dataset(x, y, sigma), n).X[:, 0]

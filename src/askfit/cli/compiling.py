@@ -11,7 +11,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
 
     def on_start(self, _: object) -> None:
         if self.due:
-            typer.echo("Compiling. This takes up to a minute, on the first run only.", err=True)
+            typer.echo("Compiling. This may take half a minute, on the first run only.", err=True)
         self.due = False
 
     def on_end(self, _: object) -> None:
@@ -19,5 +19,6 @@ class _Notice(event.Listener):  # type: ignore[misc]
 
 
 def announce_compiling() -> None:
+    """Say so once, if Numba starts to compile."""
     if sys.stderr.isatty():
         event.register("numba:compile", _Notice())  # code loaded from the cache raises no event

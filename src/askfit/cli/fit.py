@@ -3,40 +3,33 @@
 import math
 import re
 
-from askfit.api.report import as_record
-from askfit.cli.request import PLOT_DPI, Request, aligned, shown
-from askfit.engine.discovery import Findings
-from askfit.engine.fitting import fit_points
-from askfit.engine.formula import Constant
-from askfit.engine.latex import as_latex, latex_name
-from askfit.engine.own_formula import read_own_formula
-from askfit.engine.points import Points
+from askfit.cli.request import Request
+from askfit.engine.fitting import Options, fit
+from askfit.engine.model import Constant, Model
+from askfit.engine.own.formula import read_own_formula
+from askfit.engine.result import FitResult
+from askfit.engine.search.proposals.proposer import load_proposer
 from askfit.errors import AskfitError
+from askfit.text import aligned
 
 
 def run_fit(request: Request, formula: str | None, start: list[str], effort: float) -> None:
-    starts, table = _read_starts(start), request.read()
-    own = None if formula is None else read_own_formula(formula, table.x_name)
-    points = Points.of(table.x, table.y, table.sigma)
-    x_name, y_name = shown(table.x_name), shown(table.y_name)
-    findings = fit_points(points, own, starts, effort, request.model, request.seed, x_name)
-    latex = f"{latex_name(table.y_name)} = {as_latex(findings.chosen.tree, table.x_name)}"
-    record = as_record(findings) | {"latex": latex, "points": len(points)}
-    record |= {"x_name": table.x_name, "y_name": table.y_name}
-    record["notes"] = [*table.notes, *findings.notes]
-    lines = [
-        *_candidates(findings, x_name),
-        *_chosen(findings, x_name, y_name, len(points)),
-        f"LaTeX: {latex}",
-        *(f"\nNote: {note}" for note in findings.notes),
-    ]
-    request.answer(record, lines)
+    """Read the table, fit it, print the result, and draw it if asked."""
+    starts, (data, notes) = _read_starts(start), request.read()
+    x_name, y_name = data.x_columns[0].name, data.y_column.name
+    own = None if formula is None else read_own_formula(formula, [x_name])
+    proposer = None if own else load_proposer(request.model)
+    result = fit(data, Options(own, starts, effort, request.seed, proposer))
+    latex = result.chosen.latex(with_y=True)
+    record = result.to_json() | {"latex": latex, "points": len(data)}
+    record |= {"x_name": x_name, "y_name": y_name}
+    record["notes"] = [*notes, *(note.text for note in result.notes)]
+    lines = [*_candidates(result), *_chosen(result.chosen), f"LaTeX: {latex}"]
+    request.answer(record, lines + [f"\nNote: {note.text}" for note in result.notes])
     if request.plot:
-        from askfit.figures.measurements import plot_fit
-        from askfit.figures.style import save
+        from askfit.api.plots import plot_fit
 
-        title = f"{y_name} = {findings.chosen.text(x_name)}"
-        save(plot_fit(table, findings.chosen, findings.rivals, title), [request.plot], PLOT_DPI)
+        plot_fit(data, result, request.plot)
 
 
 def _read_starts(texts: list[str]) -> dict[str, float]:
@@ -53,26 +46,25 @@ def _read_starts(texts: list[str]) -> dict[str, float]:
     return starts
 
 
-def _candidates(findings: Findings, x_name: str) -> list[str]:
-    if len(findings.candidates) < 2:
+def _candidates(result: FitResult) -> list[str]:
+    if len(result.candidates) < 2:
         return []
-    weighted = findings.chosen.chi2 is not None
+    weighted = result.data.noise.has_sigmas
     rows = [["", "constants", "chi2" if weighted else "RSS", "nats", "formula"]]
-    for formula in findings.candidates:
-        misfit = formula.chi2 if weighted else formula.rss
-        mark, size = ">" * (formula is findings.chosen), str(len(formula.constants))
-        rows.append([mark, size, f"{misfit:.3g}", f"{formula.nats:+.1f}", formula.text(x_name)])
-    return [*aligned(rows), "  (nats: description length above that of the chosen formula, >)", ""]
+    for model in result.candidates:
+        misfit = model.chi2 if weighted else model.rss
+        mark, size = ">" * (model is result.chosen), str(len(model.constants))
+        rows.append([mark, size, f"{misfit:.3g}", f"{model.nats:+.1f}", model.text()])
+    return [aligned(rows), "  (nats: description length above that of the chosen formula, >)", ""]
 
 
-def _chosen(findings: Findings, x_name: str, y_name: str, points: int) -> list[str]:
-    chosen = findings.chosen
-    lines = [f"{y_name} = {chosen.text(x_name)}", ""]
-    if chosen.constants:
-        rows = [["", c.name, "=", *_with_error(c)] for c in chosen.constants]
-        lines += [f"As {chosen.template_text(x_name)}, with standard errors:", *aligned(rows), ""]
-    chi2 = "" if chosen.chi2 is None else f", chi2 {chosen.chi2:.6g}"
-    return [*lines, f"RSS {chosen.rss:.8g}{chi2}, on {points:,} points"]
+def _chosen(model: Model) -> list[str]:
+    lines = [f"{model.data.y_column.in_formula} = {model.text()}", ""]
+    if model.constants:
+        rows = [["", c.name, "=", *_with_error(c)] for c in model.constants]
+        lines += [f"As {model.text(with_numbers=False)}, with standard errors:", aligned(rows), ""]
+    chi2 = "" if model.chi2 is None else f", chi2 {model.chi2:.6g}"
+    return [*lines, f"RSS {model.rss:.8g}{chi2}, on {len(model.data):,} points"]
 
 
 def _with_error(constant: Constant) -> list[str]:

@@ -1,5 +1,8 @@
 """The `askfit` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
+import atexit
+import gc
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
@@ -11,7 +14,6 @@ from typer import Argument, Option
 
 from askfit import __version__
 from askfit.errors import AskfitError
-from askfit.pipeline.scaffold import write_workflow
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
 
@@ -38,6 +40,9 @@ def _plain_errors() -> Iterator[None]:
     except AskfitError as error:
         typer.echo(error, err=True)
         raise typer.Exit(1) from None
+    except ModuleNotFoundError as error:  # after a light install
+        typer.echo(f"This needs the package {error.name}, which is not installed.", err=True)
+        raise typer.Exit(1) from None
 
 
 def _show_version(asked: bool) -> None:
@@ -53,6 +58,10 @@ def main(
     ] = False,
 ) -> None:
     """Neural symbolic regression that asks for its data."""
+    # Much of a short run would go on idle threads, and on looking for garbage among imports.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 @app.command(context_settings={"allow_extra_args": True})
@@ -122,6 +131,8 @@ def suggest(
 @app.command()
 def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     """Write the Snakemake workflow into DIR. Nothing is overwritten."""
+    from askfit.studies.pipeline.scaffold import write_workflow
+
     with _plain_errors():
         write_workflow(folder)
     typer.echo(f"Wrote the workflow to {folder}. To try it, run this there:")
@@ -137,7 +148,7 @@ def status(context: typer.Context) -> None:
 
     Run it where you run Snakemake, with the same targets, --config and --configfile.
     """
-    from askfit.cli.status import run_status
+    from askfit.studies.pipeline.status import run_status
 
     with _plain_errors():
         typer.echo(run_status(context.args))

@@ -1,21 +1,20 @@
 """`askfit suggest`."""
 
-from askfit.api.suggestions import Adviser, as_span
-from askfit.cli.request import PLOT_DPI, Request, aligned, shown
-from askfit.engine.points import Points
+from askfit.api.suggestions import Adviser, as_box
+from askfit.cli.request import Request
+from askfit.text import aligned
 
 
 def run_suggest(request: Request, bounds: tuple[float, float], count: int, strategy: str) -> None:
-    adviser = Adviser(as_span(bounds), strategy, request.model, request.seed)
-    table = request.read(allow_empty=True)
-    advice = adviser.advise(Points.of(table.x, table.y, table.sigma), count)
-    chosen, reasons = map(list, zip(*advice.suggestions, strict=True))
-    record = {"x": chosen, "reasons": reasons, "strategy": strategy, "notes": table.notes}
-    name = shown(table.x_name)
-    rows = [["", f"{name} = {x:.15g}", reason] for x, reason in advice.suggestions]
-    request.answer(record, ["Measure next:", *aligned(rows)])
+    """Read the table, print the next points with their reasons, and draw them if asked."""
+    adviser = Adviser(as_box(bounds), strategy, request.model, request.seed)
+    data, notes = request.read(allow_empty=True)
+    advice = adviser.advise(data, count)
+    chosen, name = advice.X[:, 0].tolist(), data.x_columns[0].in_formula
+    record = {"x": chosen, "reasons": advice.reasons, "strategy": strategy, "notes": notes}
+    rows = [["", f"{name} = {x:.15g}", why] for x, why in zip(chosen, advice.reasons, strict=True)]
+    request.answer(record, ["Measure next:", aligned(rows)])
     if request.plot:
-        from askfit.figures.measurements import plot_advice
-        from askfit.figures.style import save
+        from askfit.api.plots import plot_advice
 
-        save(plot_advice(table, advice, bounds), [request.plot], PLOT_DPI)
+        plot_advice(data, advice, adviser.box, request.plot)

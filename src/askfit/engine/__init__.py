@@ -1,1 +1,1 @@
-"""Searching and ranking formulas for a table of measurements, and choosing the next x."""
+"""Finds a formula for a table, and says what to measure next. Start at `fitting.py`."""

@@ -1,1 +1,1 @@
-"""Expressions: trees, their text forms, random generation and compiled evaluation."""
+"""Expressions: trees, one parser, printers, and the kernel that computes them."""

@@ -7,20 +7,25 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from askfit.expr.infix import parse
 from askfit.expr.kernel import evaluate_batch
 from askfit.expr.operators import OPERATORS, VAR
+from askfit.expr.parser import parse
 from askfit.expr.tree import Node
+
+CHUNK = 20_000  # points evaluated at once
 
 
 class Program(NamedTuple):
-    code: np.ndarray
-    operand: np.ndarray
+    """A tree in postfix order, as `kernel.py` describes."""
+
+    code: np.ndarray  # (instructions,)
+    operand: np.ndarray  # (instructions,)
     n_constants: int
 
 
 @lru_cache(maxsize=1 << 14)
 def compile_tree(tree: Node) -> Program:
+    """Each `C` takes the next constant, and `shared(i)` takes constant i."""
     code: list[int] = []
     operand: list[float] = []
     n_constants = 0
@@ -43,6 +48,8 @@ def compile_tree(tree: Node) -> Program:
 
 
 class Derivatives(NamedTuple):
+    """The values of `Functions`, and their slopes."""
+
     y: np.ndarray  # (rows, points)
     by_x: np.ndarray  # (rows, points, variables)
     by_constant: np.ndarray  # (rows, points, constants)
@@ -57,9 +64,11 @@ class Functions:
     bounds: np.ndarray  # (rows, 2): where each row's program starts and stops
     constants: np.ndarray  # (rows, most constants)
     n_variables: int
+    longest: int  # instructions in any one program
 
     @classmethod
     def of(cls, forms: Sequence[Node | str], constants: np.ndarray | None = None) -> Self:
+        """From trees or their text, one a row, and `constants`: (rows, most constants)."""
         places = {form: place for place, form in enumerate(dict.fromkeys(forms))}
         programs = [compile_tree(parse(f) if isinstance(f, str) else f) for f in places]
         if constants is None:
@@ -74,7 +83,8 @@ class Functions:
         which = np.array([places[form] for form in forms], np.int64)
         bounds = np.stack([edges[which], edges[which + 1]], axis=1)
         n_variables = int(operand[code == VAR].max(initial=-1)) + 1
-        return cls(code, operand, bounds, np.array(constants, np.float64, order="C"), n_variables)
+        constants = np.array(constants, np.float64, order="C")
+        return cls(code, operand, bounds, constants, n_variables, np.diff(edges).max(initial=0))
 
     def __len__(self) -> int:
         return len(self.bounds)
@@ -94,10 +104,27 @@ class Functions:
             raise ValueError(f"Need {self.n_variables} variables in the last axis: {x.shape}")
         points = np.empty((len(self), *x.shape[-2:]))
         points[:] = x
+        rows, count, _ = points.shape
+        found = Derivatives(
+            np.empty((rows, count)),
+            np.zeros((rows * by_x, *points.shape[1:])),
+            np.zeros((rows * by_constant, count, self.constants.shape[1])),
+        )
+        scratch = np.zeros((2, self.longest, count))
+        # A query step has 3 points a row, so setting up each loop costs more than running it.
+        unrolled = (0, 0, 0) if x.ndim == count == 3 else ()
         program = self.code, self.operand, self.bounds, self.constants
-        return Derivatives(*evaluate_batch(*program, points, by_x, by_constant))
+        evaluate_batch(*program, points, scratch, *found, unrolled)
+        return found
 
 
 def evaluate(tree: Node, x: np.ndarray, constants: np.ndarray | None = None) -> np.ndarray:
-    """One function's values at x: (points, variables)."""
-    return Functions.of([tree], None if constants is None else constants[None])(x)[0]
+    """One function's values: (points,), at x: (points, variables)."""
+    function = Functions.of([tree], None if constants is None else constants[None])
+    chunks = [x[first : first + CHUNK] for first in range(0, len(x) or 1, CHUNK)]
+    return np.concatenate([function(chunk)[0] for chunk in chunks])
+
+
+def value_of(tree: Node) -> float:
+    """The value of a tree that has numbers only."""
+    return float(evaluate(tree, np.zeros((1, 0)))[0])

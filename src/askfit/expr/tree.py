@@ -1,12 +1,14 @@
 """Expression trees."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 
 class Node(NamedTuple):
-    op: str
+    """An operator with its arguments, or a leaf. It is immutable, so trees can be keys."""
+
+    op: str  # a key of `OPERATORS`
     args: tuple["Node", ...] = ()
     value: float = 0.0  # a number's value, or the index of a variable or a shared constant
 
@@ -26,10 +28,12 @@ class Node(NamedTuple):
 
 
 def variable(index: int) -> Node:
+    """The column of X with this index."""
     return Node("var", value=index)
 
 
 def number(value: float) -> Node:
+    """A fixed number, which no fit changes."""
     return Node("num", value=float(value))
 
 
@@ -39,6 +43,7 @@ def shared(index: int) -> Node:
 
 
 def apply(op: str, *args: Node) -> Node:
+    """The operator `op` on these arguments, as in apply("add", X, ONE)."""
     return Node(op, args)
 
 
@@ -53,6 +58,17 @@ def with_constants(tree: Node, values: Iterable[float]) -> Node:
     """Numbers in place of the free constants, from left to right."""
     values = iter(values)
     return with_leaves(tree, lambda leaf: number(next(values)) if leaf == C else leaf)
+
+
+def with_shared(tree: Node, leaves: Mapping[int, Node]) -> Node:
+    """`leaves[i]` in place of each `shared(i)` that it has."""
+    by_node = {shared(index): leaf for index, leaf in leaves.items()}
+    return with_leaves(tree, lambda leaf: by_node.get(leaf, leaf))
+
+
+def shared_in(tree: Node) -> list[int]:
+    """The indices of the tree's shared constants, in ascending order."""
+    return sorted({int(node.value) for node in tree.walk() if node.op == "shared"})
 
 
 X = variable(0)

@@ -1,1 +1,1 @@
-"""The data-to-equation network that both papers use, and checkpoints."""
+"""Torch networks, with their training, decoding and checkpoints."""

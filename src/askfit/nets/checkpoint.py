@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from askfit.data.arrays import load_arrays, save_arrays
+from askfit.arrays import load_arrays, save_arrays
 
 
 def save_tensors(

@@ -30,9 +30,12 @@ _SUMMARY = re.compile(r"(?i)\s*((grand )?totals?|sum|mean|average)\W*")
 
 
 class Table(NamedTuple):
+    """A grid without its titles and comments."""
+
     header: Sequence[str]  # Empty if there is none.
     rows: list[Row]
     notes: list[str]
+    units: dict[int, str]  # by column
 
 
 def loose(name: str) -> str:
@@ -67,18 +70,18 @@ def find_table(grid: Grid, asked: list[str]) -> Table:
     if not header or header in commented:
         start = next((i for i in range(first) if shape.is_faulty_data(rows[i])), first)
     titles = [row for row in rows[:start] if row != header]
-    notes = list(grid.notes)
+    notes, units = list(grid.notes), {}
     if titles:
         lines = list_lines([row.line for row in titles])
         notes.append(f"Skipped {lines} above the table, starting {quote(*titles[0].cells)}.")
     if header and start < first and _is_units(rows[start]):
         notes.append(f"Skipped line {rows[start].line} as units: {quote(*rows[start].cells)}.")
-        start += 1
+        cells = enumerate(plain(cell).strip("()[]") for cell in rows[start].cells)
+        units, start = {place: unit for place, unit in cells if unit not in MISSING}, start + 1
     if among := [row.line for row in comments[len(above) :]]:
         notes.append(f"Skipped comments on {list_lines(among)}.")
-    table = Table(
-        [" ".join(c.split()) for c in header.cells] if header else [], rows[start:], notes
-    )
+    names = [" ".join(cell.split()) for cell in header.cells] if header else []
+    table = Table(names, rows[start:], notes, units)
     check_row_count(len(table.rows))
     _check_rows(table, len(table.header) or shape.width, grid.separator)
     return table

@@ -1,11 +1,11 @@
 """Reads x, y and their errors from a user's file."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from askfit.engine.dataset import Column, Dataset
 from askfit.errors import AskfitError
 from askfit.sheets.columns import read_column
 from askfit.sheets.grid import Grid, quote
@@ -16,15 +16,10 @@ from askfit.sheets.workbook import read_workbook
 MAX_MEGABYTES = 100
 
 
-@dataclass(frozen=True)
-class Measurements:
-    """Complete rows, in the file's order. `notes` are sentences to show to the user."""
+class Sheet(NamedTuple):
+    """A file's complete rows, and sentences for the user on how it was read."""
 
-    x: NDArray[np.float64]
-    y: NDArray[np.float64]
-    sigma: NDArray[np.float64] | None
-    x_name: str
-    y_name: str
+    data: Dataset
     notes: tuple[str, ...]
 
 
@@ -34,18 +29,18 @@ def read_measurements(
     y: str | None = None,
     sigma: str | None = None,
     allow_empty: bool = False,
-) -> Measurements:
-    """Columns are picked by name, or by their number from 1."""
+) -> Sheet:
+    """From a text file or a workbook. Columns are picked by name, or by their number from 1."""
     asked = {"x": x, "y": y} | ({} if sigma is None else {"sigma": sigma})
     try:
-        measurements = _measure(_read_grid(path), asked)
+        sheet = _measure(_read_grid(path), asked)
     except OSError as error:
         raise AskfitError(f"Cannot read {path}: {error.strerror}.") from None
     except AskfitError as error:
         raise AskfitError(f"{path}: {error}.") from None
-    if not len(measurements.x) and not allow_empty:
-        raise AskfitError(" ".join([f"{path} has no rows of numbers.", *measurements.notes]))
-    return measurements
+    if not len(sheet.data) and not allow_empty:
+        raise AskfitError(" ".join([f"{path} has no rows of numbers.", *sheet.notes]))
+    return sheet
 
 
 def _read_grid(path: Path) -> Grid:
@@ -59,12 +54,12 @@ def _read_grid(path: Path) -> Grid:
     return read_workbook(content) if is_workbook else read_text(content)
 
 
-def _measure(grid: Grid, asked: dict[str, str | None]) -> Measurements:
+def _measure(grid: Grid, asked: dict[str, str | None]) -> Sheet:
     table = find_table(grid, [name for name in asked.values() if name is not None])
     if not table.header and not table.rows:
-        errors = np.empty(0) if "sigma" in asked else None
-        x_name, y_name = asked["x"] or "x", asked["y"] or "y"
-        return Measurements(np.empty(0), np.empty(0), errors, x_name, y_name, tuple(table.notes))
+        x, y = Column(asked["x"] or "x"), Column(asked["y"] or "y")
+        empty = Dataset.of(np.empty(0), np.empty(0), x_columns=(x,), y_column=y)
+        return Sheet(empty, tuple(table.notes))
     columns = _filled_columns(table)
     picked = _pick(columns, asked, grid.separator)
     names = {role: columns[index] or role for role, index in picked.items()}
@@ -83,9 +78,10 @@ def _measure(grid: Grid, asked: dict[str, str | None]) -> Measurements:
         count = f"{len(gaps):,} row{'s' * (len(gaps) > 1)}"
         table.notes.append(f"Left out {count} with an empty cell ({list_lines(gaps)}).")
     kept = {role: column[complete] for role, column in values.items()}
-    return Measurements(
-        kept["x"], kept["y"], kept.get("sigma"), names["x"], names["y"], tuple(table.notes)
-    )
+    lines = np.array([row.line for row in table.rows], int)[complete]
+    x, y = (Column(names[role], table.units.get(picked[role], "")) for role in "xy")
+    data = Dataset.of(kept["x"], kept["y"], kept.get("sigma"), lines, x_columns=(x,), y_column=y)
+    return Sheet(data, tuple(table.notes))
 
 
 def _filled_columns(table: Table) -> dict[int, str]:

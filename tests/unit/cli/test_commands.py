@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
 from askfit.cli.main import app
-from askfit.engine.proposer import SHIPPED
+from askfit.engine.search.proposals.proposer import SHIPPED
 
 X = np.arange(1.0, 13)
 Y = 40 * (1 - np.exp(-0.3 * X)) + 0.1 * np.cos(X * X)

@@ -2,18 +2,19 @@ import numpy as np
 import pytest
 from scipy.optimize import curve_fit
 
-from askfit.engine.fitting import fit_points
-from askfit.engine.guesses import unit_powers
-from askfit.engine.latex import as_latex
-from askfit.engine.own_formula import read_own_formula
-from askfit.engine.points import Points
+from askfit.engine.dataset import Dataset
+from askfit.engine.fitting import Options
+from askfit.engine.fitting import fit as fit_data
+from askfit.engine.own.formula import read_own_formula
+from askfit.engine.own.starts import unit_powers
 from askfit.errors import InputError
+from askfit.expr.latex import to_latex
 from askfit.expr.program import evaluate
 from support.tables import measured
 
 
 def fit(text, points, **start):
-    return fit_points(points, read_own_formula(text), start, effort=0.3)
+    return fit_data(points, Options(read_own_formula(text), start, effort=0.3))
 
 
 @pytest.mark.parametrize(
@@ -23,11 +24,12 @@ def fit(text, points, **start):
         ("lambda*T + C - lambda", "T", ("lambda", "C"), 4),
         ("E*[T (K)] + I*T (K)", "T (K)", ("E", "I"), 8),
         ("log10(50*x) + LN(x/2) + cos(pi*x)", "x", (), 3),
+        ("\N{MICRO SIGN}*x\N{SUPERSCRIPT TWO} \N{MINUS SIGN} in", "x", ("\N{MICRO SIGN}", "in"), 6),
         ("pow(x, x1)", "x", ("x1",), 4),
     ],
 )
 def test_formulas_are_read_as_people_type_them(text, column, names, value):
-    formula = read_own_formula(text, column)
+    formula = read_own_formula(text, [column])
     assert formula.names == names
     assert evaluate(formula.template, np.array([[2.0]]), np.full(2, 2.0))[0] == pytest.approx(value)
 
@@ -39,6 +41,7 @@ def test_formulas_are_read_as_people_type_them(text, column, names, value):
         ("2x + a", r"write \* for"),
         ("a*gamma(x)", "calls gamma"),
         ("a*sin x", "brackets"),
+        ("a*exp^x", "exp needs its argument in brackets"),
         ("", "Cannot read"),
         ("x.real", "only numbers"),
         ("__import__('os')", "calls __import__"),
@@ -61,13 +64,14 @@ def peak(x, area, width, centre, floor):
 @pytest.mark.parametrize("with_sigma", [False, True])
 def test_constants_and_errors_match_scipy_with_no_start(with_sigma):
     truth = [3e-9, 40.0, 5200.0, 2e-11]
-    x, y, _ = measured(lambda x: peak(x, *truth), 5000, 5600, count=60, noise=0.05).data
+    x, y, _ = measured(lambda x: peak(x, *truth), 5000, 5600, count=60, noise=0.05).weighted
     sigma = np.linspace(1e-12, 3e-12, 60) if with_sigma else None
-    found = fit("A/w*exp(-((x-m)/w)**2) + b", Points.of(x[:, 0], y, sigma)).chosen
+    found = fit("A/w*exp(-((x-m)/w)**2) + b", Dataset.of(x[:, 0], y, sigma)).chosen
     values, covariance = curve_fit(
         peak, x[:, 0], y, truth, sigma, with_sigma, ftol=1e-14, xtol=1e-14
     )
     np.testing.assert_allclose([c.value for c in found.constants], values, 1e-6)
+    np.testing.assert_allclose(found.covariance, covariance, 1e-3)
     np.testing.assert_allclose(
         [c.stderr for c in found.constants], np.diag(covariance) ** 0.5, 1e-4
     )
@@ -83,13 +87,13 @@ def test_a_start_says_which_of_two_like_terms_is_which():
 def test_a_hopeless_start_is_replaced_aloud():
     findings = fit("a*sin(w*x)", measured(lambda x: np.sin(7 * x), 0, 6, count=60), w=1)
     assert abs(findings.chosen.constants[1].value) == pytest.approx(7)
-    assert "Your start" in findings.notes[0]
+    assert "Your start" in findings.notes[0].text
 
 
 def test_constants_that_make_up_for_each_other_get_no_error():
     findings = fit("a*b*x + c", measured(lambda x: 3 * x + 1, 0, 1, noise=0.01))
     assert [np.isfinite(c.stderr) for c in findings.chosen.constants] == [False, False, True]
-    assert "for a, b." in findings.notes[0]
+    assert "for a, b." in findings.notes[0].text
 
 
 @pytest.mark.parametrize(
@@ -102,7 +106,7 @@ def test_a_formula_that_cannot_be_fitted_says_why(text, start, words):
 
 
 def test_a_wrong_formula_is_caught_on_ten_points():
-    assert "pattern" in fit("a*x + b", measured(np.square, 1, 10, count=10)).notes[0]
+    assert "pattern" in fit("a*x + b", measured(np.square, 1, 10, count=10)).notes[0].text
 
 
 @pytest.mark.parametrize(
@@ -118,7 +122,7 @@ def test_a_wrong_formula_is_caught_on_ten_points():
     ],
 )
 def test_latex_keeps_the_formulas_order_and_brackets(text, latex):
-    assert as_latex(read_own_formula(text).template, "x") == latex
+    assert to_latex(read_own_formula(text).template, ["x"]) == latex
 
 
 def test_units_are_inferred():

@@ -1,11 +1,20 @@
 import numpy as np
 import pytest
 
-from askfit.engine.discovery import finish, rank_forms
-from askfit.engine.fitting import fit_points
-from askfit.engine.points import Points
-from askfit.engine.proposer import load_proposer
+from askfit.engine.dataset import Dataset
+from askfit.engine.finish.candidates import finish
+from askfit.engine.fitting import Options, fit
+from askfit.engine.noise import RelativeNoise
+from askfit.engine.search.proposals.basics import basic_forms
+from askfit.engine.search.proposals.proposer import load_proposer
+from askfit.engine.search.proposals.source import Proposal
+from askfit.engine.search.ranking import rank_forms
 from support.tables import measured
+
+
+def search(data, **options):
+    return fit(data, Options(**options))
+
 
 LAWS = {
     "root": (lambda x: 3 * np.sqrt(x + 2), 0, 9),
@@ -25,8 +34,8 @@ def test_a_clean_law_is_recovered_beyond_its_range(name):
     law, low, high = LAWS[name]
     points = measured(law, low, high)
     beyond = np.linspace(low, 2 * high - low, 41)
-    found = fit_points(points).chosen(beyond)
-    np.testing.assert_allclose(found, law(beyond), 1e-6, 1e-6 * points.y_unit)
+    found = search(points).chosen.predict(beyond[:, None])
+    np.testing.assert_allclose(found, law(beyond), 1e-6, 1e-6 * points.y.std())
 
 
 @pytest.mark.parametrize(
@@ -42,12 +51,12 @@ def test_a_clean_law_is_recovered_beyond_its_range(name):
     ],
 )
 def test_clean_data_gets_tidy_constants(law, text):
-    assert fit_points(measured(law, 0.1, 3)).chosen.text() == text
+    assert search(measured(law, 0.1, 3)).chosen.text() == text
 
 
 def test_a_measured_constant_keeps_its_value_and_gets_an_honest_error():
     points = measured(lambda x: 9.97 * x + 40, 0, 10, noise=0.05)
-    slope, level = fit_points(points, effort=0.2).chosen.constants
+    slope, level = search(points, effort=0.2).chosen.constants
     expected, covariance = np.polyfit(points.x, points.y, 1, cov=True)
     assert not slope.tidied
     np.testing.assert_allclose([slope.value, level.value], expected, 1e-3)
@@ -55,26 +64,26 @@ def test_a_measured_constant_keeps_its_value_and_gets_an_honest_error():
 
 
 def test_candidates_run_from_simple_to_accurate():
-    findings = fit_points(
-        measured(lambda x: np.exp(-x) * np.cos(4 * x), 0, 4, noise=0.03), effort=0.3
-    )
-    sizes, errors = zip(*[(len(f.constants), f.rss) for f in findings.candidates], strict=True)
-    assert len(sizes) > 2 and findings.chosen in findings.candidates
+    result = search(measured(lambda x: np.exp(-x) * np.cos(4 * x), 0, 4, noise=0.03), effort=0.3)
+    sizes, errors = zip(*[(len(f.constants), f.rss) for f in result.candidates], strict=True)
+    assert len(sizes) > 2 and result.chosen in result.candidates
     assert list(sizes) == sorted(sizes) and list(errors) == sorted(errors, reverse=True)
 
 
 def test_neither_the_order_of_rows_nor_an_earlier_fit_changes_the_answer():
     points = measured(np.tanh, -1, 3, noise=0.05)
-    first = fit_points(points, effort=0.1)
-    fit_points(measured(np.sin, 0, 9, noise=0.1), effort=0.1)
-    assert fit_points(Points.of(points.x[::-1], points.y[::-1]), effort=0.1) == first
+    first = search(points, effort=0.1)
+    search(measured(np.sin, 0, 9, noise=0.1), effort=0.1)
+    assert (
+        search(Dataset.of(points.x[::-1], points.y[::-1]), effort=0.1).to_json() == first.to_json()
+    )
 
 
 def test_a_long_table_is_refitted_on_every_row():
     points = measured(lambda x: 3.3 * np.exp(-0.77 * x), 0, 5, count=25_000, noise=0.2)
-    chosen = fit_points(points, effort=0.1).chosen
-    assert chosen.template_text() == "c1*exp(c2*x)"
-    assert chosen.rss == pytest.approx(np.sum((chosen(points.x) - points.y) ** 2))
+    chosen = search(points, effort=0.1).chosen
+    assert chosen.text(with_numbers=False) == "c1*exp(c2*x)"
+    assert chosen.rss == pytest.approx(np.sum((chosen.predict(points.X) - points.y) ** 2))
     assert abs(chosen.constants[1].value + 0.77) < 3 * chosen.constants[1].stderr < 0.01
 
 
@@ -82,67 +91,98 @@ def test_sigmas_let_a_wild_point_count_for_nothing():
     x = np.arange(12.0)
     y, sigma = 2.1 * x + 0.93 + 0.01 * np.cos(9 * x * x), np.full(12, 0.01)
     y[5], sigma[5] = 90, 1e4
-    chosen = fit_points(Points.of(x, y, sigma), effort=0.2).chosen
-    np.testing.assert_allclose(chosen(x), 2.1 * x + 0.93, atol=0.02)
+    chosen = search(Dataset.of(x, y, sigma), effort=0.2).chosen
+    np.testing.assert_allclose(chosen.predict(x[:, None]), 2.1 * x + 0.93, atol=0.02)
 
 
 @pytest.mark.parametrize(
-    ("points", "words"),
+    ("points", "code", "words"),
     [
-        (measured(lambda x: 1 / (x - 1.25), 0, 3), "pole within the data's range, at x = 1.25"),
-        (measured(lambda x: x, 0, 1, count=60, noise=1e3), "Nothing fits"),
-        (measured(lambda x: x**1.2, 1, 2, count=6, noise=0.05), "rivals fit equally well"),
-        (measured(lambda x: x**2 + 1, 1, 3, count=3), "only 3 points"),
-        (measured(lambda x: x + 30 * (x == 11), 0, 24, count=25, noise=0.01), "x = 11 lies far"),
-        (Points.of(np.ones(4), np.arange(4.0)), "same x"),
+        (
+            measured(lambda x: 1 / (x - 1.25), 0, 3),
+            "pole",
+            "pole within the data's range, at x = 1.25",
+        ),
+        (measured(lambda x: x, 0, 1, count=60, noise=1e3), "poor_fit", "Nothing fits"),
+        (
+            measured(lambda x: x**1.2, 1, 2, count=6, noise=0.05),
+            "rivals",
+            "rivals fit equally well",
+        ),
+        (measured(lambda x: x**2 + 1, 1, 3, count=3), "few_points", "only 3 points"),
+        (
+            measured(lambda x: x + 30 * (x == 11), 0, 24, count=25, noise=0.01),
+            "far_point",
+            "x = 11 lies far",
+        ),
+        (Dataset.of(np.ones(4), np.arange(4.0)), "same_x", "same x"),
     ],
 )
-def test_cautions_are_spoken(points, words):
-    assert words in " ".join(fit_points(points, effort=0.3).notes)
+def test_a_note_says_what_to_beware_of(points, code, words):
+    assert words in dict(search(points, effort=0.3).notes)[code]
 
 
 @pytest.mark.parametrize(("law", "low"), [(lambda x: np.sin(3 * x) / x, -4), (np.cbrt, 0)])
 def test_a_removable_singularity_or_a_root_is_no_pole(law, low):
-    assert fit_points(measured(law, low, 4)).notes == ()
+    assert search(measured(law, low, 4)).notes == ()
 
 
 def test_a_round_offset_is_not_tidied_at_the_cost_of_the_slope():
     points = measured(lambda x: 1e6 + 0.1 + 0.5 * x, 1, 12, count=12, noise=0.1)
-    slope, level = fit_points(points, effort=0.1).chosen.constants
+    slope, level = search(points, effort=0.1).chosen.constants
     assert not level.tidied
     assert slope.value == pytest.approx(np.polyfit(points.x, points.y, 1)[0], 1e-2)
 
 
 def test_two_points_get_their_line():
-    assert fit_points(measured(lambda x: 2 * x + 3, 1, 2, count=2)).chosen.text() == "2*x + 3"
+    assert search(measured(lambda x: 2 * x + 3, 1, 2, count=2)).chosen.text() == "2*x + 3"
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1e200])
 def test_y_may_be_too_large_or_small_to_square(unit):
-    points = Points.of(np.arange(1.0, 9), unit * np.arange(1.0, 9) ** 2)
-    assert fit_points(points).chosen(np.array([10.0])) / unit == pytest.approx(100)
+    points = Dataset.of(np.arange(1.0, 9), unit * np.arange(1.0, 9) ** 2)
+    assert search(points).chosen.predict(np.array([[10.0]])) / unit == pytest.approx(100)
 
 
 def test_proportional_errors_do_not_bias_the_amplitude():
     x, errors = np.linspace(0, 5, 3000), np.random.default_rng(0).normal(1, 0.1, 3000)
-    findings = fit_points(Points.of(x, 100 * np.exp(-0.8 * x) * errors), effort=0.05)
-    amplitude = findings.chosen.constants[0]
-    assert findings.error_share and abs(amplitude.value - 100) < 3 * amplitude.stderr
+    result = search(Dataset.of(x, 100 * np.exp(-0.8 * x) * errors), effort=0.05)
+    amplitude = result.chosen.constants[0]
+    assert (
+        isinstance(result.data.noise, RelativeNoise)
+        and abs(amplitude.value - 100) < 3 * amplitude.stderr
+    )
 
 
 @pytest.mark.parametrize("proportional", [True, False])
 def test_errors_that_grow_with_y_are_noticed(proportional):
     x = np.geomspace(1, 300, 30)
     errors = np.random.default_rng(0).normal(0, 0.03, 30) * (x**1.27 if proportional else 3)
-    findings = fit_points(Points.of(x, x**1.27 + errors), effort=0.3)
-    assert findings.chosen.template_text() == "c1*x**c2"
-    assert findings.error_share == (pytest.approx(0.03, 0.3) if proportional else None)
+    result = search(Dataset.of(x, x**1.27 + errors), effort=0.3)
+    assert result.chosen.text(with_numbers=False) == "c1*x**c2"
+    assert getattr(result.data.noise, "share", None) == (
+        pytest.approx(0.03, 0.3) if proportional else None
+    )
 
 
 @pytest.mark.parametrize(("x_unit", "y_unit"), [(1, 1), (1e-30, 1e30), (1e80, 1e-80)])
 def test_any_candidate_is_finished_or_passed_over(x_unit, y_unit):
     rng = np.random.default_rng(0)
-    points = Points.of(x_unit * rng.uniform(0, 1, 12), y_unit * rng.lognormal(0, 2, 12))
+    points = Dataset.of(x_unit * rng.uniform(0, 1, 12), y_unit * rng.lognormal(0, 2, 12))
     finished = [finish(c, points, 0) for c in rank_forms(points, load_proposer(), 0.1)[:120]]
     assert sum(map(bool, finished)) > 60
     assert all(np.isfinite(formula.rss) for formula in finished if formula)
+
+
+def test_a_new_source_of_proposals_plugs_in():
+    data = measured(lambda x: np.sin(40 * x * x + 1) + x, 0, 1, count=200)
+
+    def chirps(scaled):
+        assert scaled.X.shape == (200, 1) and scaled.y.std() == pytest.approx(1)
+        return [Proposal("C*sin(C*x**2+C)+C*x", start=[1, 39.9, 1, 1])]
+
+    without, helped = (
+        search(data, effort=1e-6, sources=sources).chosen.text()
+        for sources in ([basic_forms], [basic_forms, chirps])
+    )
+    assert helped == "sin(40*x**2 + 1) + x" != without

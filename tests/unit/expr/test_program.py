@@ -3,7 +3,7 @@ import pytest
 import sympy
 from hypothesis import assume, given, settings
 
-from askfit.expr.infix import parse
+from askfit.expr.parser import parse
 from askfit.expr.program import Functions, compile_tree, evaluate
 from askfit.expr.symbolic import symbol, to_sympy
 from support.trees import trees

@@ -6,9 +6,9 @@ import pytest
 import torch
 
 from askfit import __version__, files
-from askfit.data.parquet import write_table
 from askfit.errors import AskfitError
 from askfit.nets.checkpoint import load_tensors, save_tensors
+from askfit.studies.common.data.parquet import write_table
 
 WEIGHTS = {"w": torch.arange(1000.0)}
 

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 import torch
 
-from askfit.nets.equation_net import EquationNet
-from askfit.nets.packing import PADDING, pack
-from askfit.nets.pointnet import as_points
-from askfit.nets.vocabulary import END, START
-from askfit.quosr.corpus import held_out_rows
-from askfit.quosr.regressors import new_symbolicgpt, skeleton_objective
-from askfit.regress.supervised import Supervised
-from askfit.regress.training import descend, make_optimizer
-from askfit.srne.pretraining import VOCABULARY
+from askfit.nets.equations.equation_net import EquationNet
+from askfit.nets.equations.packing import PADDING, pack
+from askfit.nets.equations.pointnet import as_points
+from askfit.nets.equations.vocabulary import END, START
+from askfit.nets.training import descend, make_optimizer
+from askfit.studies.common.regress.supervised import Supervised
+from askfit.studies.quosr.corpus import held_out_rows
+from askfit.studies.quosr.training.regressors import new_symbolicgpt, skeleton_objective
+from askfit.studies.srne.pretraining import VOCABULARY
 from support.networks import CPU, equations, trained
 from support.oracle import plain_cross_entropy
 

@@ -6,6 +6,7 @@ import pytest
 from askfit.errors import AskfitError
 from askfit.sheets import grid, measurements
 from askfit.sheets.measurements import read_measurements
+from support.tables import in_file_order
 
 X, Y = [1.5, -2.0, 1.5], [2.25, 4.0, 1000.5]
 BODY = "1.5,2.25\n-2,4\n1.5,1000.5\n"
@@ -18,7 +19,7 @@ def read(tmp_path):
     def read(content, **options):
         path = tmp_path / "data.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_measurements(path, **options)
+        return in_file_order(read_measurements(path, **options))
 
     return read
 
@@ -214,3 +215,10 @@ def test_the_import_is_light():
     heavy = "{'pandas', 'openpyxl', 'torch'}"
     code = f"import sys, askfit.sheets.measurements; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_rows_keep_their_lines_and_columns_their_units(tmp_path):
+    (tmp_path / "data.csv").write_text("Title\nt,v\n(s),m/s\n3,30\n\n1,\n2,20\n")
+    data = read_measurements(tmp_path / "data.csv").data
+    assert (data.x.tolist(), data.lines.tolist()) == ([2, 3], [7, 4])
+    assert (*data.x_columns, data.y_column) == (("t", "s"), ("v", "m/s"))

@@ -6,6 +6,7 @@ import pytest
 from askfit.errors import AskfitError
 from askfit.sheets import grid
 from askfit.sheets.measurements import read_measurements
+from support.tables import in_file_order
 
 TABLE = [["t", "v"], [1, 1.234], [2, 1e-30]]
 
@@ -26,7 +27,7 @@ def save(tmp_path):
 
 def test_a_table_with_a_title_a_margin_and_gaps(save):
     rows = [["Cooling"], [], *([None, *row] for row in [*TABLE, [3, None], ["4,5", "7"]])]
-    found = read_measurements(save(run=rows, about=[["Measured by Ann"]]))
+    found = in_file_order(read_measurements(save(run=rows, about=[["Measured on day 3"]])))
     assert (found.x.tolist(), found.y.tolist()) == ([1, 2, 4.5], [1.234, 1e-30, 7])
     assert (found.x_name, found.y_name) == ("t", "v")
     assert all(part in " ".join(found.notes) for part in ("'run'", "line 1 ", "(line 6)"))
@@ -51,7 +52,7 @@ def test_several_tables(save):
 
 
 def test_an_empty_workbook(save):
-    assert len(read_measurements(save(), allow_empty=True).x) == 0
+    assert len(read_measurements(save(), allow_empty=True).data) == 0
 
 
 def test_a_file_cut_short(save):
@@ -63,7 +64,7 @@ def test_a_file_cut_short(save):
 
 def test_too_many_rows_are_refused_before_parsing(save, monkeypatch):
     monkeypatch.setattr(grid, "MAX_ROWS", 2)
-    assert len(read_measurements(save(run=TABLE)).x) == 2
+    assert len(read_measurements(save(run=TABLE)).data) == 2
     monkeypatch.delattr(openpyxl, "load_workbook")
     with pytest.raises(AskfitError, match="more than 2 rows"):
         read_measurements(save(run=[*TABLE, [3, 4]]))

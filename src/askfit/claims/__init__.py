@@ -1,1 +1,0 @@
-"""The papers' quantitative claims, each beside what a run measured."""

@@ -1,1 +1,0 @@
-"""Corpora, point designs and file formats."""

@@ -1,0 +1,90 @@
+"""A table of measurements, as the engine takes it."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from askfit.engine.noise import ROUNDING, GivenNoise, Noise, RelativeNoise
+
+
+class Column(NamedTuple):
+    """A column's name and unit, as its file gives them."""
+
+    name: str
+    unit: str = ""
+
+    @property
+    def in_formula(self) -> str:
+        """The name, in square brackets if it could pass for anything else, such as c1 or a sum."""
+        plain = "".join(letter if letter.isprintable() else " " for letter in self.name)
+        return plain if plain.isidentifier() and not re.fullmatch(r"c\d+", plain) else f"[{plain}]"
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Rows in ascending order of X, so that the order in which they came changes no result."""
+
+    X: np.ndarray  # (rows, variables)
+    noise: Noise  # holds y too
+    lines: np.ndarray  # (rows,) each row's line in its file, or else its place counted from 1
+    x_columns: tuple[Column, ...] = (Column("x"),)
+    y_column: Column = Column("y")  # noqa: RUF009
+
+    @classmethod
+    def of(
+        cls,
+        X: np.ndarray,
+        y: np.ndarray,
+        sigma: np.ndarray | None = None,
+        lines: np.ndarray | None = None,
+        **columns: Any,
+    ) -> Self:
+        """From finite floats in any order. X may be (rows,) for one variable. `sigma` is y's."""
+        X = X[:, None] if X.ndim == 1 else X
+        order = np.lexsort([*([] if sigma is None else [sigma]), y, *X.T[::-1]])
+        noise = Noise(y) if sigma is None else GivenNoise(y, sigma)
+        return cls(X, noise, np.arange(len(y)) + 1 if lines is None else lines, **columns)[order]
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return replace(self, X=self.X[rows], noise=self.noise.of_rows(rows), lines=self.lines[rows])
+
+    @property
+    def y(self) -> np.ndarray:
+        """(rows,)"""
+        return self.noise.y
+
+    @property
+    def x(self) -> np.ndarray:
+        """(rows,). Code that works for one variable only reads this, which fails for more."""
+        return self.X.squeeze(axis=1)
+
+    @cached_property
+    def distinct(self) -> int:
+        """The number of different rows of X."""
+        return int(np.count_nonzero(np.diff(self.X, axis=0).any(axis=1))) + 1
+
+    @property
+    def weighted(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """X, y and the weights, for the solver."""
+        return self.X, self.noise.y, self.noise.weights
+
+    def thinned(self, most: int) -> Self:
+        """At most this many rows, spread over the table, with its first and its last."""
+        if len(self) <= most:
+            return self
+        # One row from each of equal stretches. Even steps could fall in time with a wave.
+        edges = np.linspace(0, len(self), most + 1).astype(int)
+        rows = np.random.default_rng(0).integers(edges[:-1], edges[1:])
+        rows[[0, -1]] = 0, len(self) - 1
+        return self[rows]
+
+    def with_relative_noise(self, share: float = ROUNDING, sizes: np.ndarray | None = None) -> Self:
+        """Errors that are `share` of `sizes`, or of y. The default is too small to limit a fit."""
+        sigma = share * np.abs(self.y if sizes is None else sizes)
+        return replace(self, noise=RelativeNoise(self.y, sigma, share))

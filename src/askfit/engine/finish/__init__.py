@@ -1,0 +1,1 @@
+"""From the search's candidates to the user's formulas: units, tidy numbers and notes."""

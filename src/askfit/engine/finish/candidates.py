@@ -1,0 +1,101 @@
+"""From the search's ranking to the chosen model, the table around it, and its rivals."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from askfit.engine.dataset import Dataset
+from askfit.engine.finish.polish import Polished
+from askfit.engine.finish.tidy import tidy_model
+from askfit.engine.finish.units import in_user_units
+from askfit.engine.model import Model
+from askfit.engine.result import FitResult
+from askfit.engine.search.scoring import Candidate, best_of_each_size
+from askfit.errors import InputError
+from askfit.expr.tree import X, apply, shared
+
+TIE_NATS = 2.5  # a rival within this is at least a twelfth as probable as the chosen formula
+MOST_RIVALS = 3
+SHORTER_IN_TABLE, LONGER_IN_TABLE = 4, 2  # the most, by their number of constants
+
+
+def finish_search(ranked: list[Candidate], data: Dataset) -> FitResult:
+    """`ranked` has the shortest description first. The result has no notes yet."""
+    best, chosen = choose(ranked, data)
+    sizes = best_of_each_size(ranked)
+    shorter = [c for c in sizes if c.n_free < best.n_free][-SHORTER_IN_TABLE:]
+    longer = [c for c in sizes if c.n_free > best.n_free and c.rss < best.rss]
+    others = shorter + ([] if best.is_perfect else longer[:LONGER_IN_TABLE])
+    table = _improving(chosen, _finished(others, data, best))
+    close = [
+        c for c in ranked[: 4 * MOST_RIVALS] if c is not best and c.nats <= best.nats + TIE_NATS
+    ]
+    return FitResult(data, chosen, table, _different(chosen, _finished(close, data, best)))
+
+
+def fit_without_search(data: Dataset) -> FitResult:
+    """The mean at a single x, or the line through two points."""
+    sloped = data.distinct == 2 and data.y[0] != data.y[1]
+    template = apply("add", apply("mul", shared(1), X), shared(0)) if sloped else shared(0)
+    model = tidy_model(Polished.of(template, np.ones(1 + sloped), data), nats=0.0)
+    return FitResult(data, model, (model,))
+
+
+def choose(ranked: list[Candidate], data: Dataset) -> tuple[Candidate, Model]:
+    """The first candidate that can be finished, and its model."""
+    for candidate in ranked:
+        if model := finish(candidate, data, candidate.nats):
+            return candidate, model
+    raise InputError("No formula can be computed in these units. Rescale x or y toward 1.")
+
+
+@np.errstate(all="ignore")
+def finish(candidate: Candidate, data: Dataset, best_nats: float) -> Model | None:
+    """Refitted on all the rows, in their own units. None if it has no value at some of them."""
+    try:
+        polished = Polished.of(*in_user_units(candidate, data.X), data)
+    except (ArithmeticError, ValueError):  # a constant overflows, or vanishes, in these units
+        return None
+    if not np.isfinite([polished.rss, *polished.values]).all():
+        return None
+    model = tidy_model(polished, candidate.nats - best_nats)
+    return model if np.isfinite(model.residuals).all() else None
+
+
+def _finished(candidates: list[Candidate], data: Dataset, best: Candidate) -> Iterator[Model]:
+    return filter(None, (finish(candidate, data, best.nats) for candidate in candidates))
+
+
+def _improving(chosen: Model, others: Iterable[Model]) -> tuple[Model, ...]:
+    """From simple to accurate: each fits better than those before it."""
+
+    def misfit(model: Model) -> float:
+        return model.rss if model.chi2 is None else model.chi2
+
+    table: list[Model] = []
+    for row in sorted(
+        [chosen, *others], key=lambda m: (len(m.constants), m is not chosen, misfit(m))
+    ):
+        if row is chosen:
+            table = [earlier for earlier in table if misfit(earlier) > misfit(row)]
+        if row is chosen or not table or misfit(row) < misfit(table[-1]):
+            table.append(row)
+    return tuple(table)
+
+
+def _different(chosen: Model, others: Iterable[Model]) -> tuple[Model, ...]:
+    """The first few that are other functions, on the data's range and as far again beyond it."""
+    data = chosen.data
+    around = data.X.min(axis=0) + np.ptp(data.X, axis=0) * np.linspace(0.013, 2, 50)[:, None]
+    close = 1e-2 * math.sqrt(chosen.rss / len(data)) + 1e-6 * data.noise.y_spread
+    kept = [chosen]
+    for model in others:
+        curve = model.predict(around)
+        if not any(
+            np.allclose(curve, m.predict(around), 1e-3, close, equal_nan=True) for m in kept
+        ):
+            kept.append(model)
+        if len(kept) > MOST_RIVALS:
+            break
+    return tuple(kept[1:])

@@ -1,0 +1,1 @@
+"""Forms, which are what the search searches: their neighbours, starts and description length."""

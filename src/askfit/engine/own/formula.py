@@ -1,0 +1,67 @@
+"""Reading a formula that the user typed. It is parsed, never executed."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from askfit.errors import InputError
+from askfit.expr.operators import FUNCTIONS
+from askfit.expr.parser import COMMON_FUNCTIONS, Dialect, FormulaError, parse
+from askfit.expr.program import value_of
+from askfit.expr.tree import PI, Node, shared, shared_in, variable
+
+MAX_DEPTH = 40
+MAX_CONSTANTS = 30
+
+_FUNCTIONS = {name: op for name, op in COMMON_FUNCTIONS.items() if name != "softlog"}
+_NEVER_CONSTANTS = (*FUNCTIONS, "ln", "log10", "log2")  # as in exp^x, which is a slip
+
+
+class OwnFormula(NamedTuple):
+    """The user's formula, whose every unknown name is a constant to fit."""
+
+    template: Node  # with shared(i) for names[i]
+    names: tuple[str, ...]  # in the order first written
+
+
+def read_own_formula(text: str, x_names: Sequence[str] = ("x",)) -> OwnFormula:
+    """Each variable goes by its column's name, and a lone one by x as well."""
+    variables = {name: variable(index) for index, name in enumerate(x_names)}
+    variables |= {"x": variable(0)} if len(x_names) == 1 else {}
+    known = {"pi": PI, "\N{GREEK SMALL LETTER PI}": PI} | variables
+    names: list[str] = []
+
+    def leaf(name: str) -> Node:
+        if name not in known:
+            if name in _NEVER_CONSTANTS:
+                raise FormulaError(f"{name} needs its argument in brackets, as in {name}(x)")
+            known[name] = shared(len(names))
+            names.append(name)
+        return known[name]
+
+    spelled = text
+    for index, name in enumerate(x_names):  # one such as "T (K)" is given a plain name first
+        if not name.isidentifier() and re.search(r"[^\d\s.+-]", name):
+            known[plain := f"_column_{index}"], odd = variable(index), re.escape(name)
+            spelled = re.sub(rf"(?<!\w)(\[{odd}\]|{odd})(?!\w)", plain, spelled)
+    try:
+        template = parse(_right_side(spelled), Dialect(leaf, _FUNCTIONS, MAX_DEPTH))
+    except FormulaError as error:
+        raise InputError(f"Cannot read the formula {text[:80]!r}: {error}.") from None
+    if len(names) > MAX_CONSTANTS:
+        raise InputError(f"The formula has more than {MAX_CONSTANTS} constants.")
+    for node in template.walk():
+        if not (node.has_variable or shared_in(node) or math.isfinite(value_of(node))):
+            raise InputError("A part of the formula made of numbers alone has no finite value.")
+    if not template.has_variable:
+        called = " or ".join(reversed(variables))
+        raise InputError(f"The formula {text[:80]!r} has no variable. Call it {called}.")
+    return OwnFormula(template, tuple(names))
+
+
+def _right_side(text: str) -> str:
+    left, equals, right = text.partition("=")
+    if equals and not re.fullmatch(r"\s*(\[.*\]|[^-+*/^()]*(\([^-+*]*\))?)\s*", left):
+        raise FormulaError("only a name may stand to the left of =")
+    return right if equals else left

@@ -1,0 +1,123 @@
+"""Starting values for the user's own formula."""
+
+import math
+
+import numpy as np
+
+from askfit.engine.dataset import Dataset
+from askfit.engine.forms.starts import strongest_frequencies
+from askfit.expr.tree import Node
+from askfit.seeds import random_stream
+from askfit.solve.least_squares import solve
+from askfit.solve.marquardt import Descent
+from askfit.solve.separable import separate
+
+BUDGET = 1e9  # at effort 1, in the units of `Separable.cost`
+MOST_ROUNDS = 300
+DRAWS, SCOUTS = 64, 4  # the starts drawn in each round, and those that descend
+DESCENT = Descent(max_iterations=100, tolerance=1e-6)
+
+
+class StartFinder:
+    """Draws starts of the size that each constant's units suggest, and descends from the best."""
+
+    def __init__(self, template: Node, constants: int, data: Dataset, seed: int) -> None:
+        self.formula, self.data = separate(template), data
+        self.rng, self.spent = random_stream(seed, "guesses"), 0.0
+        self.powers = unit_powers(template, constants)
+        self.inner = np.setdiff1d(np.arange(constants), self.formula.parts[:, 3])
+        self.width = float(np.ptp(data.x)) or abs(float(data.x[0])) or 1.0
+        self.waves = any(node.op in ("sin", "cos") for node in template.walk())
+        if self.waves and data.distinct > 1:
+            self.frequencies = strongest_frequencies(data.x, data.y / data.noise.y_spread)
+        else:
+            self.frequencies = np.array([1 / self.width])
+
+    def complete(self, given: np.ndarray) -> np.ndarray:
+        """`given`: (constants,), with the best values found in place of each NaN."""
+        if np.isfinite(given[self.inner]).all():
+            return np.nan_to_num(given, nan=1)
+        return self._fit(np.where(np.isnan(given), self._draw(16 * DRAWS), given), 4 * SCOUTS)[0]
+
+    def search(self, given: np.ndarray, effort: float) -> np.ndarray:
+        """The best constants found. Fresh starts take turns with changes to the best so far."""
+        fits = [self._fit(self.complete(given)[None], 1)]
+        for turn in range(MOST_ROUNDS if len(self.inner) else 0):
+            best, least = min(fits, key=lambda fit: fit[1])
+            if self.spent > effort * BUDGET or least <= self.data.noise.perfect_rss:
+                break
+            starts = self._draw(DRAWS)
+            if turn % 2 and len(self.inner) > 1 and least < math.inf:
+                redrawn = self.rng.choice(self.inner, self.rng.integers(1, 4))
+                starts = np.where(np.isin(np.arange(len(best)), redrawn), starts, best)
+            fits.append(self._fit(starts, SCOUTS))
+        # Of fits that differ only in signs, as in (x/w)**2, the more positive reads better.
+        least = min(rss for _, rss in fits) * (1 + 1e-5) + self.data.noise.perfect_rss
+        ties = [values for values, rss in fits if rss <= least]
+        return min(ties, key=lambda values: (np.sum(values[self.inner] < 0), self._oddness(values)))
+
+    @np.errstate(all="ignore")
+    def _oddness(self, values: np.ndarray) -> float:
+        """Tells a wave from its aliases, and a phase from itself plus many turns."""
+        usual = self.powers @ np.log([self.width, self.data.noise.y_spread])
+        return float(
+            np.maximum(np.abs(np.log(np.abs(values)) - usual), 1)[self.inner].sum().round(2)
+        )
+
+    def _fit(self, starts: np.ndarray, scouts: int) -> tuple[np.ndarray, float]:
+        found = solve(self.formula, self.data.weighted, starts, DESCENT, scouts)
+        self.spent += found.evaluations * self.formula.cost * len(self.data)
+        return found.constants, found.rss
+
+    @np.errstate(all="ignore")
+    def _draw(self, count: int) -> np.ndarray:
+        rng, (x, y, _) = self.rng, self.data.weighted
+        shape = count, len(self.powers)
+        by_x, by_y = self.powers.T
+        lengths = [
+            self.width * np.exp(rng.uniform(-4.5, 1, shape)),
+            np.abs(x).max() * np.exp(rng.uniform(-2, 2.5, shape)),
+            rng.choice([1, math.tau], shape) / rng.choice(self.frequencies, shape),
+        ]
+        chances = [0.3, 0.2, 0.5] if self.waves else [0.6, 0.4, 0]
+        length = np.choose(rng.choice(3, shape, p=chances), lengths)
+        height = rng.choice([self.data.noise.y_spread, np.abs(y).max() or 1], shape)
+        sign = rng.choice([1, -1], shape, p=[0.75, 0.25])
+        plain = np.exp(rng.normal(0, 1.3, shape))
+        drawn = sign * length**by_x * height**by_y * np.where(np.abs(by_x) > 0.01, 1, plain)
+        is_place = np.isclose(by_x, 1) & np.isclose(by_y, 0) & (rng.random(shape) < 0.4)
+        drawn = np.where(is_place, sign * rng.uniform(x.min(), x.max(), shape), drawn)
+        # A formula need not be consistent in its units.
+        return np.where(rng.random(shape) < 0.1, sign * plain**3, drawn)
+
+
+def unit_powers(template: Node, constants: int) -> np.ndarray:
+    """(constants, 2): the powers of x's unit and of y's that each constant has.
+
+    A node's unit is linear in the constants' unknown powers and in that of x. Terms of a sum agree,
+    a function's argument has none, and the whole has y's.
+    """
+    equations: list[np.ndarray] = []
+    nothing = np.zeros(constants + 1)
+
+    def unit(node: Node) -> np.ndarray:
+        if node.op in ("shared", "var"):
+            return np.eye(constants + 1)[int(node.value) if node.op == "shared" else -1]
+        units = [unit(arg) for arg in node.args]
+        match node.op:
+            case "add" | "sub":
+                equations.append(units[0] - units[1])
+                return units[0]
+            case "mul" | "div":
+                return units[0] + units[1] * (1 if node.op == "mul" else -1)
+            case "neg" | "abs" | "sqrt":
+                return units[0] * (0.5 if node.op == "sqrt" else 1)
+            case "pow" if node.args[1].op == "num":
+                return units[0] * node.args[1].value
+        equations.extend(units[-1:])  # of a power, only the exponent
+        return nothing
+
+    whole = unit(template)
+    system = np.array([*equations, whole])
+    wanted = np.column_stack([-system[:, -1], np.arange(len(system)) == len(equations)])
+    return np.linalg.lstsq(system[:, :-1], wanted)[0] if constants else np.empty((0, 2))

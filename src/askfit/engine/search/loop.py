@@ -1,0 +1,169 @@
+"""The search's loop: fit the forms that are proposed, and climb to the best ones' neighbours."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from askfit.engine.forms import neighbours
+from askfit.engine.forms.form import Form, form_key, normal_form, with_values
+from askfit.engine.forms.starts import Starts, strongest_frequencies
+from askfit.engine.forms.trees import read_form
+from askfit.engine.search.proposals.source import CERTAIN, Source
+from askfit.engine.search.scoring import Candidate, Scorer
+from askfit.seeds import random_stream
+
+DRAWS, SCOUTS = 48, 4  # the starts drawn at each try of a proposed form, and those that descend
+NEIGHBOUR_DRAWS, NEIGHBOUR_SCOUTS = 24, 3
+MOST_VISITS = 3  # to one form as a neighbour
+RETRY_POWER = 1.5  # a form's claim on another try falls as this power of the tries made
+PROPOSAL_SHARE = 0.55  # of the budget; climbing has the rest
+OPENING_SHARE = 0.2  # goes to proposals before the first climb
+AFTER_PERFECT = 0.02  # the share spent on looking for a shorter form that is perfect too
+# Nats added for each constant when a parent is chosen, in turn. Without them, the search of clean
+# data would only refine ever longer approximations.
+CONSTANT_PENALTIES = (0.0, 6.0, 2.0, 15.0)
+WORTH_ANOTHER_TURN = 3  # nats that a parent must have gained since its last
+PERIODOGRAM_ROWS = 1000  # it holds a number for each row and frequency
+NEIGHBOUR_COST = 60_000  # of writing one down, in the budget's units
+
+Queue = list[tuple[float, int, str]]  # a heap of surprise, tries so far and key
+
+
+class Search:
+    """The forms found so far on one scorer's data."""
+
+    def __init__(self, scorer: Scorer, seed: int) -> None:
+        self.scorer = scorer
+        self.found: dict[str, Candidate] = {}  # the best fit of each form, by its key
+        self.best: Candidate | None = None
+        self.has_perfect_fit = False  # with two rows to spare
+        self._visits: Counter[str] = Counter()
+        self._least_rss: dict[int, float] = {}  # by the number of free constants
+        self._expanded_at: dict[tuple[str, bool], float] = {}  # nats, by key and whether it grew
+        few = scorer.data.thinned(PERIODOGRAM_ROWS)
+        frequencies = strongest_frequencies(few.x, few.y)
+        self._starts = Starts(few.X, random_stream(seed, "search"), frequencies)
+
+    def run(self, sources: Iterable[Source], budget: float) -> None:
+        """Take turns between proposals and climbs, until the budget ends or a fit is perfect."""
+        scorer, queue = self.scorer, self._try_certain(sources)
+        on_proposals, climbs, limit = 0.0, 0, budget
+        while scorer.spent < limit:
+            if self.has_perfect_fit:
+                limit = min(limit, scorer.spent + AFTER_PERFECT * budget)
+            before = scorer.spent
+            if queue and on_proposals <= max(PROPOSAL_SHARE * before, OPENING_SHARE * budget):
+                self._try_likeliest(queue)
+                on_proposals += scorer.spent - before
+            else:
+                self.climb(CONSTANT_PENALTIES[climbs % len(CONSTANT_PENALTIES)], limit)
+                climbs += 1
+            scorer.spent += NEIGHBOUR_COST
+        self.simplify_best()
+
+    def climb(self, constant_penalty: float, limit: float) -> None:
+        """Try the neighbours of the best candidate that has not had its turn."""
+        if waiting := [c for c in self.found.values() if self._is_due(c, grow=True)]:
+            parent = min(waiting, key=lambda c: c.nats + constant_penalty * c.n_free)
+            self._expand(parent, grow=False)
+            self._redraw_each_term(parent)
+            self._expand(parent, grow=True, limit=limit)
+
+    def simplify_best(self) -> None:
+        """Move to simpler neighbours for as long as that shortens the description."""
+        while self.best and self._is_due(self.best, grow=False):
+            self._expand(self.best, grow=False)
+
+    def refit(self, candidates: Iterable[Candidate]) -> None:
+        """Take over candidates that were found on other rows or weights, in the same units."""
+        for candidate in candidates:
+            self._try(candidate.shape, candidate.key, candidate.constants[None], scouts=1)
+
+    def _try_certain(self, sources: Iterable[Source]) -> Queue:
+        """Returns the proposals that must wait for their turn."""
+        queue: Queue = []
+        for source in sources:
+            needs_more = not self.has_perfect_fit
+            for key, surprise, start in source(self.scorer.data):
+                if surprise > CERTAIN:
+                    queue.append((surprise, 1, key))
+                elif needs_more and start:
+                    self._try_from_own_values(with_values(read_form(key), iter(start)))
+                elif needs_more:
+                    self._try_from_draws(read_form(key))
+        return sorted(queue, key=lambda waiting: waiting[0])
+
+    def _try_likeliest(self, queue: Queue) -> None:
+        surprise, tries, key = heapq.heappop(queue)
+        fitted = self._try_from_draws(read_form(key))
+        if fitted and "log" in key:
+            least = min(rss for n_free, rss in self._least_rss.items() if n_free <= fitted.n_free)
+            if fitted.rss < 30 * least:
+                self._try_from_own_values(neighbours.rounded_logs(fitted.form))
+        if "(C" in key or "pow" in key:  # it has inner constants, so other starts may do better
+            heapq.heappush(queue, (surprise + RETRY_POWER * math.log1p(1 / tries), tries + 1, key))
+
+    def _is_due(self, candidate: Candidate, grow: bool) -> bool:
+        last_turn = self._expanded_at.get((candidate.key, grow), math.inf)
+        return candidate.nats < last_turn - WORTH_ANOTHER_TURN
+
+    def _expand(self, parent: Candidate, grow: bool, limit: float = math.inf) -> None:
+        if not self._is_due(parent, grow):
+            return
+        self._expanded_at[parent.key, grow] = parent.nats
+        for neighbour in (neighbours.richer if grow else neighbours.simpler)(parent.form):
+            if self.scorer.spent > limit or (grow and self.has_perfect_fit):
+                break
+            self._try_from_own_values(neighbour)
+
+    def _try_from_draws(self, form: Form) -> Candidate | None:
+        starts = np.concatenate([self._starts.draw(term, DRAWS) for term in form], axis=1)
+        return self._try(form, form_key(form), starts, SCOUTS)
+
+    def _try_from_own_values(self, form: Form) -> None:
+        """Only the values that are unknown are drawn."""
+        self.scorer.spent += NEIGHBOUR_COST
+        key = form_key(form := normal_form(form))
+        self._visits[key] += 1
+        if self._visits[key] > MOST_VISITS:
+            return
+        known = [term.values for term in form]
+        starts, first = np.array([[value for some in known for value in some]]), 0
+        for term, some in zip(form, known, strict=True):
+            if not math.isfinite(sum(some[term.weight is not None :])):
+                if len(starts) == 1:
+                    starts = starts.repeat(NEIGHBOUR_DRAWS, axis=0)
+                own = starts[:, first : first + len(some)]
+                np.copyto(own, self._starts.draw(term, len(own)), where=~np.isfinite(own))
+            first += len(some)
+        self._try(form, key, starts, NEIGHBOUR_SCOUTS)
+
+    def _redraw_each_term(self, parent: Candidate) -> None:
+        """Draw one term's constants afresh and keep the rest, to mend a misplaced peak or pole."""
+        first = 0
+        for term in parent.shape:
+            drawn = self._starts.draw(term, DRAWS)
+            if drawn.shape[1] > 1:
+                starts = np.tile(self.found[parent.key].constants, (len(drawn), 1))
+                starts[:, first : first + drawn.shape[1]] = drawn
+                self._try(parent.shape, parent.key, starts, SCOUTS)
+            first += drawn.shape[1]
+
+    def _try(self, form: Form, key: str, starts: np.ndarray, scouts: int) -> Candidate | None:
+        # Against a perfect fit, each further constant costs more than any form could save.
+        most = (
+            self.best.n_free if self.best and self.has_perfect_fit else self.scorer.most_constants
+        )
+        if not (fitted := self.scorer.score(form, key, starts, scouts, most)):
+            return None
+        n_free = fitted.n_free
+        self._least_rss[n_free] = min(fitted.rss, self._least_rss.get(n_free, math.inf))
+        if key not in self.found or fitted.nats < self.found[key].nats:
+            self.found[key] = fitted
+        if self.best is None or fitted.nats < self.best.nats:
+            self.best = fitted
+            self.has_perfect_fit = fitted.is_perfect and len(fitted.data) - n_free >= 2
+        return fitted

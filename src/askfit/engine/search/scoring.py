@@ -1,0 +1,117 @@
+"""Fitting one form to the scaled data, and pricing it by its description length."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from askfit.engine.dataset import Dataset
+from askfit.engine.forms import description
+from askfit.engine.forms.form import Form, Term, redundant_constants, with_values
+from askfit.engine.forms.trees import to_tree
+from askfit.engine.search.scaling import Scaling
+from askfit.solve.least_squares import solve
+from askfit.solve.marquardt import Descent
+from askfit.solve.separable import Separable, joined, separate
+
+DESCENT = Descent(max_iterations=60, tolerance=1e-4)
+MOST_CONSTANTS = 14
+# Budgets are in the nominal nanoseconds of `Separable.cost`. To those a fit adds Python's time,
+# and each instruction the time of so many more rows.
+CALL_COST, OVERHEAD_ROWS = 130_000, 12
+MOST_COMPILED = 20_000
+
+_compiled: dict[str, Separable] = {}  # by the key of a term
+
+
+class Candidate(NamedTuple):
+    """A form with its fitted constants, in the search's units."""
+
+    nats: float  # its description length: the fewer, the better
+    key: str
+    shape: Form  # the form, with the values that it started from
+    constants: np.ndarray  # fitted, in the order of `form_values`
+    n_free: int  # constants that are not redundant
+    rss: float  # weighted
+    data: Dataset  # scaled, and perhaps thinned
+    scaling: Scaling
+
+    @property
+    def is_perfect(self) -> bool:
+        """Whether it fits to the rounding of the arithmetic."""
+        return self.rss <= self.data.noise.perfect_rss
+
+    @property
+    def form(self) -> Form:
+        """With the fitted values."""
+        return with_values(self.shape, iter(self.constants.tolist()))
+
+
+class _Prepared(NamedTuple):
+    """What every fit of one form shares."""
+
+    formula: Separable
+    n_free: int
+    form_nats: float
+
+
+class Scorer:
+    """Scores forms on one table in one scaling, and keeps count of what that has cost."""
+
+    def __init__(self, data: Dataset, origins: np.ndarray, log_prior: Mapping[str, float]) -> None:
+        """`data` is in the user's units. `log_prior` has each library form's share, by key."""
+        self.scaling, self.log_prior = Scaling.of(data, origins), log_prior
+        self.data = self.scaling.scaled(data)
+        # One row must be left over to judge by, except that two x may have their line.
+        self.most_constants = min(MOST_CONSTANTS, self.data.distinct, max(len(data) - 1, 2))
+        self.spent = 0.0
+        self._origin_nats = description.ORIGIN_NATS * np.count_nonzero(origins)
+        self._prepared: dict[str, _Prepared] = {}
+
+    def score(
+        self, form: Form, key: str, starts: np.ndarray, scouts: int, most_constants: int
+    ) -> Candidate | None:
+        """None for too many constants, or no finite fit. `starts` and `scouts` go to `solve`."""
+        if key not in self._prepared:
+            self._prepared[key] = _Prepared(
+                joined(list(map(_compiled_term, form))),
+                starts.shape[1] - redundant_constants(form),
+                self._origin_nats + description.form_nats(form, key, self.log_prior),
+            )
+        formula, n_free, nats = self._prepared[key]
+        if n_free > most_constants:
+            return None
+        data, noise = self.data, self.data.noise
+        constants, rss, jacobian, poles, evaluations = solve(
+            formula, data.weighted, starts, DESCENT, scouts, noise.perfect_rss
+        )
+        self.spent += CALL_COST + evaluations * formula.cost * (len(noise.y) + OVERHEAD_ROWS)
+        if rss == math.inf:
+            return None
+        variance = noise.variance(rss, n_free)
+        nats += description.constant_nats(
+            jacobian, constants, formula.parts, noise.y, noise.weights, variance
+        )
+        nats += noise.nats(rss, variance) + description.POLE_NATS * poles
+        found = Candidate(nats, key, form, constants, n_free, rss, data, self.scaling)
+        return found if nats < math.inf else None
+
+
+def shortest_first(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """In order of description length."""
+    return sorted(candidates, key=lambda candidate: candidate.nats)
+
+
+def best_of_each_size(ranked: list[Candidate]) -> list[Candidate]:
+    """The first with each number of free constants, from the fewest to the most."""
+    best = {candidate.n_free: candidate for candidate in reversed(ranked)}
+    return [best[size] for size in sorted(best)]
+
+
+def _compiled_term(term: Term) -> Separable:
+    if (formula := _compiled.get(term.key)) is None:
+        if len(_compiled) > MOST_COMPILED:
+            _compiled.clear()
+        formula = _compiled[term.key] = separate(to_tree((term,)))
+    return formula

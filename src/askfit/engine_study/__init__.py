@@ -1,1 +1,0 @@
-"""The engine measured against known formulas, PySR and Operon."""

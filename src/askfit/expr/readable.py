@@ -1,0 +1,69 @@
+"""Rewriting a tree so that people, and SymPy, read it well."""
+
+from fractions import Fraction
+
+from askfit.expr.program import value_of
+from askfit.expr.tree import MINUS_ONE, ONE, ZERO, Node, apply, number, with_leaves
+
+LARGE_EXPONENT = 500
+
+
+def readable(node: Node) -> Node:
+    """Without factors of 1 or terms of 0, and with a - b for a + -b."""
+    node = node._replace(args=tuple(map(readable, node.args)))
+    match node:
+        case Node("mul", (first, second)) if first in (ONE, MINUS_ONE):
+            return second if first == ONE else apply("neg", second)
+        case Node("mul", (first, Node("div", (top, bottom)))) if top == ONE:
+            return apply("div", first, bottom)
+        case Node("add", (first, second)) if ZERO in (first, second):
+            return second if first == ZERO else first
+        case Node("div" | "pow", (first, second)) if second == ONE:
+            return first
+        case Node("add" | "sub" as op, (first, second)) if positive := _without_minus(second):
+            return apply("sub" if op == "add" else "add", first, positive)
+        case Node("add", (first, second)) if positive := _without_minus(first):
+            return apply("sub", second, positive)
+        case Node("neg", (only,)) if positive := _without_minus(only):
+            return positive
+    return node
+
+
+def _without_minus(node: Node) -> Node | None:
+    """The node's negative, if the node starts with a minus sign."""
+    if node.op == "num":
+        return number(-node.value) if node.value < 0 else None
+    if node.op == "neg":
+        return node.args[0]
+    if node.op in ("mul", "div") and (first := _without_minus(node.args[0])):
+        return node._replace(args=(first, node.args[1]))
+    return None
+
+
+def with_exact_exponents(node: Node) -> Node:
+    """SymPy turns exp(0.5*(x - 2000)) into 5e-435*exp(0.5*x), unless it is given fractions."""
+    if node.op == "exp" and abs(_loose_number(node.args[0])) > LARGE_EXPONENT:
+        return with_leaves(node, _as_fraction)
+    return node._replace(args=tuple(map(with_exact_exponents, node.args)))
+
+
+def _loose_number(node: Node) -> float:
+    """The term with no x that SymPy gets by multiplying numbers into brackets."""
+    if not node.has_variable:
+        return value_of(node)
+    fixed = [not arg.has_variable for arg in node.args]
+    if (
+        node.op in ("add", "sub", "neg")
+        or (node.op == "mul" and any(fixed))
+        or (node.op == "div" and fixed[1])
+    ):
+        return _loose_number(apply(node.op, *(number(_loose_number(arg)) for arg in node.args)))
+    return 0.0
+
+
+def _as_fraction(leaf: Node) -> Node:
+    if leaf.op != "num":
+        return leaf
+    top, bottom = Fraction(repr(leaf.value)).as_integer_ratio()
+    whole = Node("num", value=top)  # an int, which is written with no point
+    return whole if bottom == 1 else apply("div", whole, Node("num", value=bottom))

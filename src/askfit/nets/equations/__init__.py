@@ -1,0 +1,1 @@
+"""Networks that read points and write an equation, and the tokens that they write."""

@@ -1,0 +1,1 @@
+"""Networks that choose where to measure next."""

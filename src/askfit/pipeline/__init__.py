@@ -1,1 +1,0 @@
-"""What the workflow needs around the science: what to rerun, how jobs start, and how they stand."""

@@ -1,1 +1,0 @@
-"""Training, decoding and constant fitting."""

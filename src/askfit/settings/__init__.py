@@ -1,1 +1,0 @@
-"""Typed sections of the config. Loads without torch."""

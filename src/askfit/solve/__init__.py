@@ -1,0 +1,1 @@
+"""Least squares on compiled programs: one Levenberg-Marquardt loop, and one covariance."""

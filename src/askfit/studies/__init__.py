@@ -1,0 +1,1 @@
+"""What the pipeline runs: the two papers, and the tests of askfit's own engine."""

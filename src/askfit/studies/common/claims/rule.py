@@ -1,0 +1,61 @@
+"""The one rule that gives every verdict. docs/claims.md states it in words."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import pandas as pd
+
+from askfit.studies.common.claims.measured import Measured
+
+COLUMNS = ["paper", "claim", "claimed", "measured", "low", "high", "scale", "verdict"]
+HOLDS, FAILS, OPEN = "holds", "does not hold", "inconclusive"
+LEVEL_SLACK = 0.1  # a score may fall short of the claimed one by this share of it
+ZERO_LOSS = 1e-6  # what a claimed loss of 0 allows
+GAIN_SHARE = 0.5  # of a claimed difference
+
+
+class Bar(NamedTuple):
+    """What the paper says, and the value that a measurement has to pass."""
+
+    claimed: str
+    value: float
+    side: int  # 1 to pass above it, and -1 below
+
+
+def at_least(claimed: float) -> Bar:
+    return Bar(f"{claimed:g}", claimed * (1 - LEVEL_SLACK), 1)
+
+
+def at_most(claimed: float) -> Bar:
+    return Bar(f"{claimed:g}", claimed * (1 + LEVEL_SLACK) or ZERO_LOSS, -1)
+
+
+def differs_by(claimed: float) -> Bar:
+    return Bar(f"{claimed:.4g}", claimed * GAIN_SHARE, 1 if claimed > 0 else -1)
+
+
+# For a difference whose size the paper does not give.
+POSITIVE, NEGATIVE = Bar("> 0", 0, 1), Bar("< 0", 0, -1)
+
+
+class Claim(NamedTuple):
+    text: str
+    bar: Bar
+    measured: Measured
+    testable: bool = True  # false where this run's size or set-up cannot speak to it
+    scale: str = ""
+    paper: str = ""
+
+
+def verdict(claim: Claim) -> str:
+    _, bar, side = claim.bar
+    margins = [side * (end - bar) for end in claim.measured.ends]
+    if not claim.testable or any(map(math.isnan, margins)):
+        return OPEN
+    return HOLDS if min(margins) > 0 else FAILS if max(margins) <= 0 else OPEN
+
+
+def judged(claims: Iterable[Claim]) -> pd.DataFrame:
+    rows = [(c.paper, c.text, c.bar.claimed, *c.measured, c.scale, verdict(c)) for c in claims]
+    return pd.DataFrame(rows, columns=COLUMNS)

@@ -1,0 +1,1 @@
+"""Corpora, designs of points, and their files."""

@@ -1,0 +1,91 @@
+"""Test files in SymbolicGPT's JSON Lines format. Light enough to run before any job starts."""
+
+import json
+import math
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from askfit.errors import AskfitError
+from askfit.expr.parser import FormulaError, parse
+
+MAX_MEGABYTES = 200
+MAX_POINTS = 1000
+
+
+class Row(NamedTuple):
+    line: int
+    formula: str
+    skeleton: str
+    x_score: list[float]
+    x: list[float]
+
+
+def read_test_file(path: Path, own_x: bool = False) -> list[Row]:
+    """Reads `EQ`, `Skeleton` and `XT`, and with `own_x` also `X`. y is always recomputed."""
+    try:
+        if path.stat().st_size > MAX_MEGABYTES * 1e6:
+            raise AskfitError(f"{path} is larger than {MAX_MEGABYTES} MB.")
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except OSError as error:
+        raise AskfitError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise AskfitError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    rows = []
+    for number, line in enumerate(lines, start=1):
+        try:
+            if line.strip():
+                rows.append(Row(number, *_read_row(line, own_x)))
+        except AskfitError as error:
+            raise AskfitError(f"{path}, line {number}: {error}.") from None
+    if not rows:
+        raise AskfitError(f"{path} has no rows.")
+    return rows
+
+
+def _read_row(line: str, own_x: bool) -> tuple[str, str, list[float], list[float]]:
+    try:
+        pairs = json.loads(line, parse_int=float, object_pairs_hook=tuple)
+    except (ValueError, RecursionError):
+        pairs = None
+    if not isinstance(pairs, tuple):
+        raise AskfitError("expected one complete JSON object on each line")
+    formula, skeleton = (_formula(key, _field(pairs, key)) for key in ("EQ", "Skeleton"))
+    return formula, skeleton, _points(pairs, "XT"), _points(pairs, "X") if own_x else []
+
+
+def _field(pairs: tuple[tuple[str, Any], ...], key: str) -> Any:
+    values = [value for name, value in pairs if name.strip().lower() == key.lower()]
+    if len(values) != 1:
+        raise AskfitError(f"the key {key} " + ("is repeated" if values else "is missing"))
+    return values[0]
+
+
+def _formula(key: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise AskfitError(f"{key} should be text")
+    # The format's "log" is ln(sqrt(u^2 + 1e-5)).
+    text = re.sub(r"(?i)\blog\b", "softlog", value.strip())
+    try:
+        nodes = list(parse(text).walk())
+    except FormulaError as error:
+        raise AskfitError(
+            f"in {key}, {str(error).replace(', softlog', '').replace('softlog', 'log')}"
+        ) from None
+    if any(node.op == "var" and node.value for node in nodes):
+        raise AskfitError(f"{key} has a variable other than x1")
+    if key == "EQ" and any(node.op == "const" for node in nodes):
+        raise AskfitError("EQ needs numbers in place of C")
+    return text
+
+
+def _points(pairs: tuple[tuple[str, Any], ...], key: str) -> list[float]:
+    value = _field(pairs, key)
+    if isinstance(value, list) and 2 <= len(value) <= MAX_POINTS:
+        points = [p[0] if isinstance(p, list) and len(p) == 1 else p for p in value]
+        if all(isinstance(point, float) and math.isfinite(point) for point in points):
+            return points
+    raise AskfitError(
+        f"{key} should hold 2 to {MAX_POINTS} finite points of one variable, "
+        "such as [[3.1], [-4.2]]"
+    )

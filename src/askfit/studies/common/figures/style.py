@@ -1,0 +1,69 @@
+"""One label, colour and marker for each arm, in every figure."""
+
+import zlib
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from matplotlib.figure import Figure
+
+
+class Look(NamedTuple):
+    label: str
+    colour: str
+    marker: str = "o"
+    control: bool = False  # hatched or dashed, in the colour of the arm that it controls for
+
+
+# Okabe and Ito's colour-blind-safe palette. The order is the order in figures.
+_LOOKS = {
+    "origin": Look("Origin", "#777777"),
+    "uniform": Look("Uniform", "#0072B2"),
+    "normal": Look("Normal", "#009E73", "^"),
+    "grid": Look("Grid", "#56B4E9", "s"),
+    "chebyshev": Look("Chebyshev", "#000000", "D"),
+    "query": Look("Query", "#D55E00", "X"),
+    "query_unguarded": Look("Query, no guard", "#882255", "P"),
+    "query_as_printed": Look("Query as printed", "#CC79A7", "v"),
+    "query_improved": Look("Query improved", "#E69F00", "*"),
+    "uniform_shuffled": Look("Uniform, inputs shuffled", "#0072B2", control=True),
+    "query_misled": Look("Query, misled", "#D55E00", "X", control=True),
+    "query_improved_misled": Look("Query improved, misled", "#E69F00", "*", control=True),
+    "pysr": Look("PySR", "#E69F00"),
+    "pretrained": Look("Pretrained", "#777777"),
+    "best_founder": Look("Best founder", "#000000", "D"),
+    "srne": Look("SRNE", "#CC79A7", "X"),
+    "ce_only": Look("CE only", "#0072B2", "s"),
+    "more_sgd": Look("More SGD", "#009E73", "^"),
+    "leaky": Look("Leaky (INVALID)", "#D55E00", control=True),
+    "symbolicgpt": Look("SymbolicGPT", "#332288", "s"),
+    "nesymres": Look("NeSymReS", "#999933", "^"),
+    "symformer": Look("Symformer", "#882255", "D"),
+    "engine": Look("askfit", "#D55E00", "*"),
+    "no_network": Look("askfit, no network", "#0072B2", "s"),
+    "operon": Look("Operon", "#009E73", "^"),
+    "committee": Look("Committee", "#E69F00", "*"),
+    "repaired": Look("Repaired", "#56B4E9", "*"),
+}
+
+
+def look(arm: str) -> Look:
+    """An arm that a user added gets a look that depends only on its name."""
+    code = zlib.crc32(arm.encode())
+    colour = ["#332288", "#117733", "#999933", "#882255", "#44AA99"][code % 5]
+    return _LOOKS.get(arm, Look(arm, colour, "P<>ph"[code // 5 % 5]))
+
+
+def in_order(arms: Iterable[str]) -> list[str]:
+    present = set(arms)
+    return [arm for arm in _LOOKS if arm in present] + sorted(present - set(_LOOKS))
+
+
+def shared_legend(figure: Figure, title: str, columns: int = 4) -> None:
+    """One entry for each label, below all the panels."""
+    entries = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    where: Any = "outside lower center"
+    figure.legend(entries.values(), entries.keys(), loc=where, ncols=columns, title=title)

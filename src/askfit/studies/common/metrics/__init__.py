@@ -1,0 +1,1 @@
+"""Errors, distances between formulas, intervals and summaries."""

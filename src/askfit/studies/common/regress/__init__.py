@@ -1,0 +1,1 @@
+"""Turning points into an equation: teaching a network skeletons, and fitting their constants."""

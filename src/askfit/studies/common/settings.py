@@ -1,0 +1,52 @@
+"""The parts of the config that several studies use. `config.yaml` explains each key."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, ValidationError
+
+from askfit.nets.settings import Section, Training
+
+SectionType = TypeVar("SectionType", bound=Section)
+PathName = Annotated[str, Field(min_length=1)]
+Nodes = Annotated[int, Field(ge=7, le=100)]
+
+
+class PysrBudget(Section):
+    iterations: PositiveInt
+    populations: PositiveInt
+    max_size: Nodes
+
+
+class Rival(Section):
+    """A network that is trained with a share of SymbolicGPT's epochs, at a rate of its own."""
+
+    budget: PositiveFloat
+    learning_rate: PositiveFloat
+
+    def training(self, stage: Training) -> Training:
+        epochs = stage.epochs * self.budget
+        return stage.model_copy(update={"epochs": epochs, "learning_rate": self.learning_rate})
+
+
+def named(pattern: str, start: str) -> AfterValidator:
+    """Checks an arm's name, which becomes part of file names."""
+
+    def check(name: str) -> str:
+        if not re.fullmatch(pattern, name):
+            raise ValueError(f"a name starts with {start}, and has only a-z, 0-9 and _")
+        return name
+
+    return AfterValidator(check)
+
+
+def varied(base: SectionType, changes: Mapping[str, Any], key: str) -> SectionType:
+    """`base` with some values changed. A fault is reported under `key`."""
+    try:
+        return type(base)(**dict(base) | dict(changes))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        reason = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
+        place = ".".join([key, *map(str, fault["loc"][:1])])
+        raise ValueError(f"{place}: {reason.removeprefix('Value error, ')}") from None

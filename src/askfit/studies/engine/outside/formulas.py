@@ -1,0 +1,38 @@
+"""Recovering known formulas from clean points."""
+
+import csv
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from askfit.engine.dataset import Dataset
+from askfit.engine.fitting import Options, fit
+from askfit.engine.own.formula import read_own_formula
+from askfit.engine.search.proposals.proposer import Proposer
+from askfit.errors import AskfitError
+from askfit.expr.program import evaluate
+from askfit.seeds import random_stream
+from askfit.studies.common.metrics import errors
+
+FRESH_POINTS = 1000
+
+
+def known_formulas(path: Path, proposer: Proposer, seed: int) -> Iterator[dict[str, Any]]:
+    for row in csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()):
+        truth, unknown = read_own_formula(row["expression"], ["x1"])
+        if unknown:
+            raise AskfitError(f"{path}: {row['name']} has the unknown name {unknown[0]}.")
+        ((design, (low, high, size)),) = json.loads(row["train_spec"])["all"].items()
+        rng = random_stream(seed, row["name"])
+        # A grid's third number is its step, unless that is wider than the range.
+        count = int(size) if design == "U" or size > high - low else round((high - low) / size) + 1
+        x = rng.uniform(low, high, count) if design == "U" else np.linspace(low, high, count)
+        y = evaluate(truth, x[:, None])
+        data = Dataset.of(x[np.isfinite(y)], y[np.isfinite(y)])
+        found = fit(data, Options(proposer=proposer)).chosen
+        fresh = low + (high - low) * rng.uniform(-0.5, 1.5, (FRESH_POINTS, 1))
+        exact = errors.exact(evaluate(truth, fresh), found.predict(fresh), float(data.y.std()))
+        yield {"arm": "engine", "subset": row["name"], "predicted": found.text(), "exact": exact}

@@ -1,0 +1,56 @@
+"""The engine's summary."""
+
+import pandas as pd
+
+from askfit.studies.common.metrics.intervals import Statistic
+from askfit.studies.common.metrics.summary import COLUMNS, summarise
+
+SEARCH_METRICS = ["solved", "r2", "r2_inside", "seconds"]
+POOLED_METRICS = ["exact", "rss_matches", "stderr_matches", "close_and_small"]
+PROBLEM_METRICS = [*POOLED_METRICS, "rss_ratio", "extra_constants"]
+PROBLEM_METRICS += ["r2", "is_line", "saturates", "power"]
+OUTSIDE = ["formulas", "nist", "measured"]
+PEERS = ["pysr", "pysr_accurate", "operon", "operon_accurate"]
+COMPARISONS = [("engine", other) for other in ["no_network", *PEERS]]
+COMPARISONS += [(arm, "uniform") for arm in ["chebyshev", "committee", "query"]]
+COMPARISONS += [("committee", "chebyshev"), ("query", "chebyshev"), ("committee", "query")]
+
+
+def summarise_engine(cases: pd.DataFrame, proposer: str, policy: str) -> pd.DataFrame:
+    """The column `regressor` gets the checksums of the weights that a row used."""
+    is_outside = cases["test_set"].isin(OUTSIDE)
+    parts = [_searches(cases[~is_outside])]
+    for _, problems in cases[is_outside].groupby("test_set"):
+        parts += [_pooled(problems), _by_problem(problems)]
+    summary = pd.concat(parts, ignore_index=True).reindex(columns=COLUMNS)
+    uses_weights = ~summary["arm"].isin([*PEERS, "polynomial", "own_formula"])
+    uses_policy = (summary["arm"] == "query") | (summary["versus"] == "query")
+    names = uses_policy.map({False: "", True: f"+policy-{policy}"})
+    return summary.assign(regressor=(f"proposer-{proposer}" + names).where(uses_weights))
+
+
+def _searches(cases: pd.DataFrame) -> pd.DataFrame:
+    # A peer's second answer becomes an arm, so that `versus` can name it.
+    arm = cases["arm"].mask(cases["protocol"] == "accurate", cases["arm"] + "_accurate")
+    points = cases.groupby("test_set")["points"].transform("max")
+    cases = cases.assign(arm=arm, protocol=cases["protocol"].mask(arm.isin(PEERS)), points=points)
+    # Only the engine's rows say whether the library holds a case's true form.
+    seen = cases.groupby(["test_set", "case"])["seen"].transform("first")
+    by_form = cases.assign(subset=seen.map({True: "seen", False: "unseen"})).dropna(subset="subset")
+    cases = pd.concat([cases.assign(subset="all"), by_form], ignore_index=True)
+    return summarise(cases, _means(cases, SEARCH_METRICS), COMPARISONS, ["protocol"])
+
+
+def _pooled(problems: pd.DataFrame) -> pd.DataFrame:
+    cases = problems.assign(seed=0, equation=problems["subset"], case=0, subset="all")
+    return summarise(cases, _means(cases, POOLED_METRICS), [])
+
+
+def _by_problem(problems: pd.DataFrame) -> pd.DataFrame:
+    keys = ["arm", "protocol", "test_set", "subset"]
+    long = problems.melt(keys, list(_means(problems, PROBLEM_METRICS)), var_name="metric")
+    return long.dropna(subset="value").astype({"value": float}).assign(n=1)
+
+
+def _means(cases: pd.DataFrame, metrics: list[str]) -> dict[str, Statistic]:
+    return {metric: "mean" for metric in metrics if metric in cases}

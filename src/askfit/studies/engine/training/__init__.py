@@ -1,0 +1,1 @@
+"""Making the library of forms, and the network that ranks it."""

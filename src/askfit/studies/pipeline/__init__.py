@@ -1,0 +1,1 @@
+"""What runs the studies: the config, jobs, reruns, the rehearsal and publishing."""

@@ -1,0 +1,76 @@
+"""Every figure, and the tables that it is drawn from. Light enough to load at each start."""
+
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from askfit.studies.pipeline.config import Config
+
+
+class Drawing(NamedTuple):
+    module: str  # of askfit.studies
+    function: str
+    tables: Sequence[str]  # its arguments, in order
+    settings: Sequence[str] = ()  # its keyword arguments, from `options`
+    extra: bool = False  # drawn only for the study's extras
+
+    def options(self, config: Config) -> dict[str, Any]:
+        quosr, shown = config.quosr, {"intersection", "similarity", "representation", "strategy"}
+        variants = [
+            (arm, query.model_dump(include=shown))
+            for arm in [*quosr.ablations, "query"]
+            if (query := quosr.query_of(arm))
+        ]
+        known = {"designs": quosr.designs, "variants": variants}
+        return {name: known[name] for name in self.settings}
+
+    def __call__(self, tables: Sequence[Any], options: Mapping[str, Any]) -> Any:
+        module = import_module(f"askfit.studies.{self.module}")
+        return getattr(module, self.function)(*tables, **options)
+
+
+_QUOSR, _SRNE, _ENGINE = "quosr_summary", "srne_summary", "engine_summary"
+_HISTORY, _TESTS, _REPAIR_TIMES = "srne_history", "srne_tests", "srne_repair_times"
+
+# A figure's name starts with its study's.
+DRAWINGS = {
+    "quosr_figure2": Drawing("quosr.figures.scores", "plot_scores", [_QUOSR], ["designs"]),
+    "quosr_figure3": Drawing("quosr.figures.budgets", "plot_by_points", [_QUOSR], ["designs"]),
+    "quosr_figure4": Drawing("quosr.figures.latent", "plot_embeddings", ["quosr_embeddings"]),
+    "quosr_figure5": Drawing("quosr.figures.examples", "plot_cases", ["quosr_examples"]),
+    "quosr_figure6": Drawing("quosr.figures.scores", "plot_skeleton_match", [_QUOSR], ["designs"]),
+    "quosr_figure7": Drawing("quosr.figures.latent", "plot_variance", ["quosr_variance"]),
+    "quosr_table1": Drawing("quosr.figures.tables", "plot_ablations", [_QUOSR], ["variants"]),
+    "quosr_table2": Drawing("quosr.figures.tables", "plot_nesymres", [_QUOSR]),
+    "quosr_controls": Drawing("quosr.figures.scores", "plot_controls", [_QUOSR], ["designs"]),
+    "quosr_differences": Drawing("quosr.figures.scores", "plot_differences", [_QUOSR], ["designs"]),
+    "quosr_queries": Drawing("quosr.figures.examples", "plot_queries", ["quosr_queries"]),
+    "quosr_noise": Drawing(
+        "quosr.figures.budgets", "plot_under_noise", ["quosr_noise_summary"], extra=True
+    ),
+    "srne_figure2": Drawing("srne.figures.losses", "plot_validity", [_HISTORY]),
+    "srne_figure3": Drawing("srne.figures.losses", "plot_symbolic_loss", [_HISTORY]),
+    "srne_figure4": Drawing("srne.figures.losses", "plot_numeric_loss", [_HISTORY]),
+    "srne_figure5": Drawing("srne.figures.fronts", "plot_fronts", ["srne_fronts", _SRNE]),
+    "srne_figure6": Drawing("srne.figures.examples", "plot_failures", ["srne_failures"]),
+    "srne_figure7": Drawing("srne.figures.examples", "plot_stages", ["srne_stages"]),
+    "srne_table1": Drawing("srne.figures.tables", "plot_rivals", [_SRNE, _TESTS]),
+    "srne_table2": Drawing(
+        "srne.figures.tables", "plot_beside_pysr", [_SRNE, "srne_times", _TESTS]
+    ),
+    "srne_controls": Drawing("srne.figures.arms", "plot_controls", [_SRNE, _HISTORY]),
+    "srne_leak": Drawing("srne.figures.leak", "plot_leak", [_SRNE]),
+    "srne_repair": Drawing(
+        "srne.figures.arms", "plot_ablations", ["srne_repair_summary", _REPAIR_TIMES], extra=True
+    ),
+    "srne_repair_table": Drawing(
+        "srne.figures.tables", "plot_repair_beside_pysr", [_SRNE, _REPAIR_TIMES], extra=True
+    ),
+    "engine_time": Drawing("engine.figures", "plot_accuracy_against_time", [_ENGINE]),
+    "engine_designs": Drawing("engine.figures", "plot_designs", [_ENGINE]),
+}
+STUDIES = {"quosr": "QUOSR", "srne": "SRNE", "engine": "Engine"}
+
+
+def drawings_of(study: str) -> dict[str, Drawing]:
+    return {name: drawing for name, drawing in DRAWINGS.items() if name.startswith(f"{study}_")}

@@ -1,0 +1,1 @@
+"""Starting, logging and retrying jobs, and telling how they stand."""

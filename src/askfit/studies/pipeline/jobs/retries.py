@@ -1,0 +1,82 @@
+"""What to do about a cluster job that ended badly, or can never start."""
+
+import re
+from typing import NamedTuple
+
+from askfit.studies.pipeline.jobs.attempt import Attempt, Remedy
+from askfit.studies.pipeline.jobs.cluster import Request
+
+ENDED_BADLY = {
+    *("BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL"),
+    *("OUT_OF_MEMORY", "PREEMPTED", "REVOKED", "TIMEOUT"),
+}
+LOST = "LOST"  # SLURM has forgotten the job, and it left no receipt
+MOST_GROWTH = 8  # of a request, so that a job that hangs or leaks is given up
+
+# As sbatch's complaints, and as reasons for pending. Waiting mends neither.
+_TOO_LONG = re.compile(r"PartitionTimeLimit|MaxWallDurationPerJob|Requested time limit is invalid")
+_IMPOSSIBLE = re.compile(
+    r"Max\w+Per(Job|Node|Limit)|QOSMin|(QOS|Account)NotAllowed|Invalid(Account|QOS)"
+    r"|PartitionConfig|BadConstraints"
+)
+_HELD_AFTER_A_FAULT = re.compile(r"failed.requeued.held|JobHoldMaxRequeue")
+
+
+class Resubmit(NamedTuple):
+    """The job is not at fault, so this does not count as one of its retries."""
+
+    why: str
+    request: Request
+
+
+class Fail(NamedTuple):
+    """Snakemake tries again, as often as `retries` says, unless the remedy is `none`."""
+
+    why: str
+    remedy: Remedy
+
+
+def after_ending(
+    state: str, attempt: Attempt | None, saved: bool, asked: Request, most: Request
+) -> Resubmit | Fail:
+    """`saved` says whether the job saved new state, and `most` is what it could be granted."""
+    if state == "PREEMPTED":
+        return Resubmit("It was preempted.", asked)
+    if state == "TIMEOUT":
+        if saved:
+            return Resubmit("It reached its time limit, and goes on from its saved state.", asked)
+        if asked.minutes < most.minutes:
+            longer = asked._replace(minutes=2 * asked.minutes).within(most)
+            return Resubmit(f"It needs more than {asked.minutes:g} minutes.", longer)
+        return Fail(
+            f"It saved nothing in {asked.minutes:g} minutes, the most that it can ask for. "
+            "Raise its runtime, or name a partition with a longer limit.",
+            "none",
+        )
+    words, remedy = (attempt.last_words, attempt.remedy) if attempt else (None, "retry")
+    if state == "OUT_OF_MEMORY" or (state == "FAILED" and remedy == "memory"):
+        if asked.mem_mb < most.mem_mb:
+            larger = asked._replace(mem_mb=2 * asked.mem_mb).within(most)
+            return Resubmit(f"It needs more than {asked.mem_mb:g} MB.", larger)
+        return Fail(
+            f"It ran out of memory with {asked.mem_mb:g} MB, the most that it can ask for. "
+            "Raise its mem_mb, or name a partition with larger nodes.",
+            "none",
+        )
+    if state == "FAILED" and words:
+        return Fail(words, remedy)
+    return Fail("SLURM has lost it." if state == LOST else f"SLURM ended it: {state}.", "retry")
+
+
+def after_refusal(complaint: str, asked: Request) -> Resubmit | Fail:
+    """A limit of a QOS or an account cannot be looked up everywhere, so it is found by halving."""
+    if _TOO_LONG.search(complaint) and 1 < asked.minutes < float("inf"):
+        shorter = asked._replace(minutes=asked.minutes // 2)
+        return Resubmit(f"SLURM does not grant {asked.minutes:g} minutes.", shorter)
+    if _HELD_AFTER_A_FAULT.search(complaint):
+        return Fail(f"SLURM could not start it: {complaint}.", "retry")
+    return Fail(f"SLURM will not run it: {complaint}. Check slurm/config.yaml.", "none")
+
+
+def can_never_start(reason: str) -> bool:
+    return any(kind.search(reason) for kind in (_TOO_LONG, _IMPOSSIBLE, _HELD_AFTER_A_FAULT))

@@ -1,0 +1,105 @@
+"""The published folder: adding a study to it, and remaking what follows from its tables."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from askfit.api.style import save
+from askfit.errors import AskfitError
+from askfit.files import atomic, write_text
+from askfit.studies.common.claims.rule import Claim, judged
+from askfit.studies.pipeline.catalogue import STUDIES, drawings_of
+from askfit.studies.pipeline.config import Config, validate_config
+from askfit.studies.quosr.claims import quosr_claims
+from askfit.studies.srne.claims import srne_claims
+
+MOST_BYTES = 10_000_000
+CLAIMS_BYTES = 50_000  # room kept for claims.csv
+PATH_KEYS = {"quosr": ["file"], "engine": ["rows", "formulas", "nist", "measured"]}  # under `test`
+
+
+@dataclass(frozen=True)
+class Published:
+    """Every file's name starts with its study's, except that of claims.csv."""
+
+    folder: Path
+
+    @property
+    def studies(self) -> list[str]:
+        return [study for study in STUDIES if self._run_file(study, "config.yaml").exists()]
+
+    def config(self, study: str) -> Config:
+        return validate_config(yaml.safe_load(self._run_file(study, "config.yaml").read_bytes()))
+
+    def record(self, study: str) -> dict[str, Any]:
+        return json.loads(self._run_file(study, "record.json").read_bytes())
+
+    def tables(self, study: str) -> dict[str, pd.DataFrame]:
+        return {path.stem: pd.read_csv(path) for path in self.folder.glob(f"{study}_*.csv")}
+
+    def add(
+        self,
+        study: str,
+        tables: Sequence[Path],
+        figures: Sequence[Path],
+        config: Config,
+        record: Mapping[str, Any],
+    ) -> None:
+        """Replaces that study's files. If they would not fit, nothing is written."""
+        files = {self.folder / path.name: path.read_bytes() for path in tables}
+        files |= {self.folder / "figures" / path.name: path.read_bytes() for path in figures}
+        files[self._run_file(study, "record.json")] = f"{json.dumps(record, indent=1)}\n".encode()
+        files[self._run_file(study, "config.yaml")] = _without_folders(config).encode()
+        kept = [path for path in self.folder.rglob("*.*") if path not in files]
+        size = sum(map(len, files.values())) + sum(path.stat().st_size for path in kept)
+        if size + CLAIMS_BYTES > MOST_BYTES:
+            raise AskfitError(
+                f"{self.folder} would hold {size / 1e6:.1f} MB, and its limit is "
+                f"{MOST_BYTES / 1e6:g}. Lower figures.dpi. Nothing was written."
+            )
+        for path, content in files.items():
+            with atomic(path) as partial:
+                partial.write_bytes(content)
+        self.write_claims()
+
+    def claims(self) -> pd.DataFrame:
+        """Of the papers whose study is published, each at the scale of its own run."""
+        claims: list[Claim] = []
+        if "quosr" in self.studies:
+            config = self.config("quosr")
+            claims += quosr_claims(self.tables("quosr"), config.quosr, config.preset)
+        if "srne" in self.studies:
+            config = self.config("srne")
+            claims += srne_claims(self.tables("srne"), config.srne, config.preset)
+        return judged(claims)
+
+    def write_claims(self) -> None:
+        if len(claims := self.claims()):
+            write_text(self.folder / "claims.csv", claims.to_csv(index=False, float_format="%.6g"))
+
+    def redraw(self, study: str, name: str) -> None:
+        config, draw = self.config(study), drawings_of(study)[name]
+        paths = [self.folder / f"{table}.csv" for table in draw.tables]
+        if missing := [path for path in paths if not path.exists()]:
+            raise AskfitError(f"{name} needs {missing[0]}, which is missing.")
+        figure = draw([pd.read_csv(path) for path in paths], draw.options(config))
+        save(figure, [self.folder / f"figures/{name}.png"], config.figures.dpi)
+
+    def _run_file(self, study: str, name: str) -> Path:
+        return self.folder / "runs" / f"{study}_{name}"
+
+
+def _without_folders(config: Config) -> str:
+    """Outside files keep only their names, since their paths belong to one machine."""
+    values = config.model_dump(mode="json")
+    for section, keys in PATH_KEYS.items():
+        test = values[section]["test"]
+        test |= {key: Path(test[key]).name for key in keys if test[key]}
+    for files in values["predictions"].values():
+        files |= {test_set: Path(name).name for test_set, name in files.items()}
+    return yaml.safe_dump(values, sort_keys=False, default_flow_style=None, width=100)

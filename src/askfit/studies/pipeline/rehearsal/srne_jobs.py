@@ -1,0 +1,129 @@
+"""SRNE's own jobs, and the engine's proposer."""
+
+import math
+
+import numpy as np
+
+from askfit.nets.equations.equation_net import EquationNet
+from askfit.nets.resume import ResumeFile
+from askfit.studies.common.data.corpus import Corpus
+from askfit.studies.common.regress.supervised import Supervised
+from askfit.studies.engine.training import proposer
+from askfit.studies.engine.training.corpus import Draws
+from askfit.studies.pipeline.rehearsal.bench import Bench, Timing, with_state
+from askfit.studies.srne.evolution.more_sgd import descend_instead, scoring_cost
+from askfit.studies.srne.evolution.trial import Trial, evolve
+from askfit.studies.srne.leaky import demonstrate_leak
+from askfit.studies.srne.pretraining import new_network, pretrain
+from askfit.studies.srne.repair import training as repair
+from askfit.studies.srne.repair.objective import PAIRS_PER_EPOCH
+
+# The extras draw their data for many minutes, so they are rehearsed on a part of it.
+MOST_EQUATIONS = 30_000
+MOST_DRAWS = 2000
+
+
+def pretrain_srne(bench: Bench) -> Timing:
+    srne = bench.config.srne
+    data = bench.srne_rows(srne.corpus.train), bench.srne_rows()
+    brief, steps = bench.brief(srne.pretrain, srne.corpus.train)
+    return bench.time_training(
+        lambda resume: pretrain(*data, srne.model, brief, 0, bench.device, resume)[0], steps
+    )
+
+
+def run_leaky(bench: Bench) -> Timing:
+    srne = bench.config.srne
+    data, tests = (bench.srne_rows(srne.corpus.train), bench.srne_rows()), bench.srne_rows(2)
+    brief, steps = bench.brief(srne.pretrain, srne.corpus.train)
+
+    def job(resume: ResumeFile) -> None:
+        x_limit, device = srne.corpus.x_limit, bench.device
+        demonstrate_leak(*data, {"held_out": tests}, srne.model, brief, x_limit, 0, device, resume)
+
+    return bench.time_training(job, steps)
+
+
+def evolve_srne(bench: Bench) -> Timing:
+    generations = bench.config.srne.evolve.generations
+    return _evolve(bench, generations, numeric=True, milestones=[0, bench.length.generations])
+
+
+def evolve_ce_only(bench: Bench) -> Timing:
+    return _evolve(bench, _control_generations(bench), numeric=False, milestones=[])
+
+
+def train_more_sgd(bench: Bench) -> Timing:
+    srne, founders = bench.config.srne, _founders(bench)
+    rows, cases = bench.srne_rows(srne.corpus.train), bench.srne_rows(srne.evolve.equations)
+    tokens = float(Supervised(founders[0], rows).mean_length)
+    pairs = len(founders) * len(cases) * scoring_cost(founders[0], srne.corpus.points, tokens)
+    steps_each = (
+        pairs / srne.pretrain.batch_size
+    )  # for each generation of the trial that it matches
+    generations = math.ceil((bench.length.steps + 1) / steps_each)
+
+    def job(resume: ResumeFile) -> EquationNet:
+        data = rows, cases, bench.srne_rows()
+        return descend_instead(founders, *data, srne.pretrain, generations, 0, resume)[0]
+
+    return bench.time_training(job, steps_each * _control_generations(bench))
+
+
+def train_repaired(bench: Bench) -> Timing:
+    srne = bench.config.srne
+    method = srne.repaired.method
+    brief, steps = bench.brief(method, PAIRS_PER_EPOCH)
+    part = {"equations": min(method.equations, MOST_EQUATIONS), "step_cost": 1.0}
+    brief = brief.model_copy(update=part)
+    timing = bench.time_training(
+        lambda resume: repair.train_repaired(brief, srne.corpus, [], 0, bench.device, resume)[0],
+        steps / method.step_cost,
+    )
+    return timing._replace(fixed_seconds=timing.fixed_seconds * method.equations / brief.equations)
+
+
+def train_proposer(bench: Bench) -> Timing:
+    """Its steps are a guess: the rows of the whole corpus are taken to grow with its draws."""
+    engine = bench.config.engine
+    share = min(MOST_DRAWS / (engine.corpus.skeletons + engine.corpus.textbook), 1)
+    part = {key: math.ceil(share * dict(engine.corpus)[key]) for key in ("skeletons", "textbook")}
+    draws = Draws(engine.corpus.model_copy(update=part), bench.config.quosr.corpus, 0)
+    rows, counts = Corpus.concatenate(list(draws.rows(0))), draws.counts()
+    brief, steps = bench.brief(engine.proposer, round(len(rows) * (1 - proposer.VALIDATION_SHARE)))
+    return bench.time_training(
+        lambda resume: proposer.train_proposer(rows, counts, brief, 0, bench.device, resume)[0],
+        steps / share,
+    )
+
+
+def _control_generations(bench: Bench) -> int:
+    evolution = bench.config.srne.evolve
+    return min(evolution.control_generations, evolution.generations)
+
+
+def _founders(bench: Bench) -> list[EquationNet]:
+    """As many as a trial holds in memory."""
+    srne = bench.config.srne
+    return [new_network(srne.model, seed, bench.device) for seed in range(srne.evolve.parents)]
+
+
+def _evolve(bench: Bench, generations: int, numeric: bool, milestones: list[int]) -> Timing:
+    """Untrained founders write nonsense, which is given up early, so real decoding takes longer."""
+    settings, founders = bench.config.srne.evolve, _founders(bench)
+    data, played = (
+        (bench.srne_rows(settings.equations), bench.srne_rows()),
+        bench.length.generations,
+    )
+
+    def job(resume: ResumeFile) -> Trial:
+        return evolve(founders, *data, settings, played, 0, resume, milestones, numeric)
+
+    with bench.after_a_stop(job) as resume:
+        started = bench.now()
+        trial = job(resume)
+        seconds = bench.now() - started
+    each = float(np.median(np.diff(trial.history["seconds"])))
+    stored = bench.saved_mb(trial.kept) + bench.saved_mb(trial.champion)
+    timing = Timing("generation", each, generations, max(seconds - played * each, 0), stored)
+    return with_state(timing, resume)

@@ -1,0 +1,1 @@
+"""Deciding which results still stand, from receipts and digests of the code."""

@@ -1,0 +1,150 @@
+"""QUOSR's claims, each with the guard against collapse and without it."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import pandas as pd
+
+from askfit.nets.settings import Network
+from askfit.studies.common.claims.measured import Measured, early_minus_late
+from askfit.studies.common.claims.rule import NEGATIVE, POSITIVE, Claim, at_least, differs_by
+from askfit.studies.common.figures.rows import full_budget, where
+from askfit.studies.common.figures.style import look
+from askfit.studies.quosr.settings import UNGUARDED, Quosr
+
+READINGS = {"with the guard": "", "without the guard": UNGUARDED}  # each one's ending of an arm
+METRICS = {"solved": "share solved", "r2": "mean R²", "isclose": "share isclose"}
+BASELINES = ("uniform", "normal", "origin")
+
+# The paper's numbers.
+SCORES = {"solved": 0.5041, "r2": 0.6177}
+R2_GAIN = 0.11  # it does not say over which arm
+TABLE_1 = {
+    "query_mean": ("mean for attention", 0.4120, 0.5370),
+    "query_max": ("max for attention", 0.4565, 0.5774),
+    "query_cosine": ("cosine for KL", 0.4172, 0.5380),
+    "query_expr": ("expr for data", 0.4420, 0.5721),
+    "query_expr_qbs": ("expr and query by set", 0.4089, 0.5290),
+    "query_qbs": ("query by set", 0.4161, 0.5388),
+    "query_qbp": ("query by point", None, None),
+}
+TABLE_2 = {
+    "query": (0.6327, 0.86, 0.79),
+    "uniform": (0.4490, 0.75, 0.60),
+    "normal": (0.6122, 0.80, 0.72),
+    "origin": (0.6735, 0.80, 0.76),
+}
+EARLY_STEPS = 4
+
+
+def quosr_claims(tables: Mapping[str, pd.DataFrame], settings: Quosr, preset: str) -> list[Claim]:
+    run = _Run(tables, settings)
+    both = [
+        [claim._replace(text=f"{claim.text}, {reading}") for claim in run.of_queries(ending)]
+        for reading, ending in READINGS.items()
+    ]
+    claims = [*(claim for pair in zip(*both, strict=True) for claim in pair), *run.of_baselines()]
+    return [claim._replace(paper="QUOSR", scale=f"{preset}: {claim.scale}") for claim in claims]
+
+
+class _Run:
+    def __init__(self, tables: Mapping[str, pd.DataFrame], settings: Quosr) -> None:
+        self.settings, self.summary = settings, tables["quosr_summary"]
+        self.variance, self.scores = tables["quosr_variance"], full_budget(self.summary)
+        self.test_set = "external" if settings.test.file else "generated"
+        rows = where(self.scores, test_set=self.test_set)
+        self.score = partial(Measured.of, rows, protocol="paper", versus=None)
+        self.nesymres = partial(Measured.of, rows, regressor="nesymres", versus=None)
+        self.scale = self._scale(settings.model, 8, settings.seeds, self.test_set)
+        self.nesymres_scale = self._scale(settings.nesymres.model, 5, settings.seeds, self.test_set)
+
+    def of_queries(self, ending: str) -> Iterator[Claim]:
+        arm = "query" + ending
+        yield from (claim._replace(scale=self.scale) for claim in self._main(arm))
+        yield from self._by_step(arm)
+        yield from self._ablations(ending)
+        yield from self._nesymres_scores("query", arm)
+        for other in BASELINES:
+            for metric, ours, theirs in zip(METRICS, TABLE_2["query"], TABLE_2[other], strict=True):
+                text = f"Table 2: NeSymReS's {METRICS[metric]}, Query minus {look(other).label}"
+                gain = self.nesymres(arm=arm, versus=other, metric=metric)
+                yield Claim(text, differs_by(ours - theirs), gain, False, self.nesymres_scale)
+
+    def of_baselines(self) -> Iterator[Claim]:
+        for metric in SCORES:
+            gain = self.score(arm="origin", versus="uniform", metric=metric).times(-1)
+            text = f"Figure 2: {METRICS[metric]}, Uniform minus Origin"
+            yield Claim(text, POSITIVE, gain, scale=self.scale)
+        for arm in BASELINES:
+            yield from self._nesymres_scores(arm, arm)
+
+    def _main(self, arm: str) -> Iterator[Claim]:
+        for other in ("uniform", "origin"):
+            gain = self.score(arm=arm, versus=other, metric="r2")
+            text = f"Introduction: relative gain in mean R² over {look(other).label}"
+            yield Claim(text, differs_by(R2_GAIN), gain.over(self.score(arm=other, metric="r2")))
+        for metric, claimed in SCORES.items():
+            score = self.score(arm=arm, metric=metric)
+            yield Claim(f"Table 1: {METRICS[metric]} of Query", at_least(claimed), score)
+        names = {metric: f"Figure 2: {METRICS[metric]}" for metric in SCORES}
+        for metric, name in (names | {"skeleton_match": "Figure 6: skeleton match"}).items():
+            for other in BASELINES:
+                gain = self.score(arm=arm, versus=other, metric=metric)
+                yield Claim(f"{name}, Query minus {look(other).label}", POSITIVE, gain)
+
+    def _by_step(self, arm: str) -> Iterator[Claim]:
+        settings, step = self.settings, self.settings.query.points_per_step
+        scale = self._scale(settings.model, 8, settings.seeds, "generated")
+        claim = partial(Claim, scale=scale)
+        rows = where(self.summary, arm=arm, protocol="paper", test_set="generated", versus=None)
+        first, middle, last = (
+            Measured.of(rows, subset="all", metric="r2", points=points)
+            for points in (step, step * (1 + EARLY_STEPS), settings.corpus.points)
+        )
+        text = "Figure 3: gain in mean R² up to step 4, minus that after it"
+        yield claim(text, POSITIVE, early_minus_late(first, middle, last))
+        yield claim("Figure 3: gain in mean R² after step 4", POSITIVE, last.minus(middle))
+
+        first, middle, last = (
+            Measured.of(self.variance, arm=arm, metric="change", step=step)
+            for step in (0, EARLY_STEPS, self.variance["step"].max())
+        )
+        yield claim("Figure 7: change in log-variance over all steps", NEGATIVE, last)
+        text = "Figure 7: change in log-variance up to step 4, minus that after it"
+        yield claim(text, NEGATIVE, early_minus_late(first, middle, last))
+
+    def _ablations(self, ending: str) -> Iterator[Claim]:
+        settings = self.settings
+        test_set = self.test_set if settings.ablate_on_file else "generated"
+        seeds = settings.ablation_seeds
+        scale = self._scale(settings.model, 8, seeds, test_set)
+        for arm, (change, *theirs) in TABLE_1.items():
+            rows = where(self.scores, arm=arm + ending, protocol="paper", test_set=test_set)
+            for (metric, best), claimed in zip(SCORES.items(), theirs, strict=True):
+                name = f"Table 1: {METRICS[metric]}"
+                if claimed:
+                    score = Measured.of(rows, versus=None, metric=metric)
+                    yield Claim(f"{name} with {change}", at_least(claimed), score, scale=scale)
+                gain = Measured.of(rows, versus="query" + ending, metric=metric).times(-1)
+                bar = differs_by(best - claimed) if claimed else POSITIVE
+                # Two seeds of one arm can differ by as much as these claims.
+                text, repeated = f"{name}, Query minus the same with {change}", seeds > 1
+                yield Claim(text, bar, gain, repeated, scale)
+
+    def _nesymres_scores(self, column: str, arm: str) -> Iterator[Claim]:
+        """The paper's are on a test set that cannot be had."""
+        for metric, claimed in zip(METRICS, TABLE_2[column], strict=True):
+            text = f"Table 2: NeSymReS's {METRICS[metric]} on {look(column).label}"
+            score = self.nesymres(arm=arm, metric=metric)
+            yield Claim(text, at_least(claimed), score, False, self.nesymres_scale)
+
+    def _scale(self, model: Network, papers_blocks: int, seeds: int, test_set: str) -> str:
+        settings, corpus = self.settings, self.settings.corpus
+        cases = where(self.scores, arm="uniform", test_set=test_set)["n"].max() // settings.seeds
+        return (
+            f"width {model.width} and {model.blocks} blocks (paper 512 and {papers_blocks}), "
+            f"latent {settings.query.latent} (256), {settings.query.epochs:g} epochs for the query "
+            f"network and {settings.finetune.epochs:g} of fine-tuning, "
+            f"{corpus.skeletons * corpus.constant_draws} functions (500000); "
+            f"{seeds} seed{'s' * (seeds > 1)} on {cases} {test_set} cases"
+        )

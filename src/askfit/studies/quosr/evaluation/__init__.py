@@ -1,0 +1,1 @@
+"""Scoring each design's points under each regressor."""

@@ -1,0 +1,1 @@
+"""QUOSR's figures and tables, drawn."""

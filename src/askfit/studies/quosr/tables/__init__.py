@@ -1,0 +1,1 @@
+"""The QUOSR study's summary, and the tables behind its figures."""

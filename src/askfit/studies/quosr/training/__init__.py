@@ -1,0 +1,1 @@
+"""Training the networks that ask, and those that write skeletons."""

@@ -1,0 +1,201 @@
+"""SRNE's claims. The paper is retracted, and these are judged without its leak."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from askfit.studies.common.claims.measured import Measured, early_minus_late
+from askfit.studies.common.claims.rule import NEGATIVE, Claim, at_least, at_most, differs_by
+from askfit.studies.common.figures.rows import at_the_end, where
+from askfit.studies.common.figures.style import look
+from askfit.studies.srne.settings import Srne
+
+METRICS = {
+    "ce": "CE",
+    "ted": "mean tree edit distance",
+    "nmse": "median NMSE",
+    "one_minus_r2": "median 1 - R²",
+    "mse": "median MSE",
+}
+
+# The paper's numbers.
+WIDTH, BLOCKS, GENERATIONS, TRIALS = 512, 8, 10_000, 20
+FIRST_CE, LAST_CE, FRONT_CE, FRONT_TEST_CE = 8.44e-5, 2.06e-5, 8.02e-6, (1.13e-5, 0.008)
+FIRST_MSE, LAST_MSE, FRONT_MSE = 2.829e-12, 2.819e-12, 2.79e-12
+INVALID_SHARES = {0: 0.47, 19: 0}  # by generation, in its one example trial
+MEAN_WAIT, LONGEST_WAIT, MOSTLY_DONE_BY = 8.5, 21, 500  # generations
+TABLE_1 = {
+    "srne": {"ce": 3.17e-5, "ted": 0, "nmse": 0, "one_minus_r2": 0},
+    "symbolicgpt": {"ce": 5.496, "ted": 16.039, "nmse": 1.217, "one_minus_r2": 0.955},
+    "symformer": {"ce": 4.121, "ted": 12.460, "nmse": 0.444, "one_minus_r2": 0.049},
+    "nesymres": {"ce": 3.508, "ted": 6.430, "nmse": 0.963, "one_minus_r2": 0.105},
+}
+TABLE_2 = {"srne": {"ted": 0.122, "mse": 0.083}, "pysr": {"ted": 10.435, "mse": 2.920}}
+TRAINING_SECONDS = {"pretraining": 10412.50, "evolution": 64644.87}
+TESTING_SECONDS, PYSR_SECONDS, CASES, BREAK_EVEN, SIGNIFICANT = 3.76, 25892.41, 125, 363, 0.001
+
+
+def srne_claims(tables: Mapping[str, pd.DataFrame], settings: Srne, preset: str) -> list[Claim]:
+    model, last, summary = settings.model, settings.evolve.generations, tables["srne_summary"]
+    curves, tests = _Curves(tables["srne_history"]), tables["srne_tests"]
+
+    def scaled(claims: Iterable[Claim], generations: int = last, more: str = "") -> list[Claim]:
+        scale = (
+            f"{preset}: width {model.width} and {model.blocks} blocks "
+            f"(paper {WIDTH} and {BLOCKS}); {settings.trials} of {TRIALS} trials, "
+            f"{generations} of {GENERATIONS} generations, "
+            f"{curves.at('pareto', generations).value:.1%} of them with Pareto selection{more}"
+        )
+        return [claim._replace(paper="SRNE", scale=scale) for claim in claims]
+
+    controls = min(settings.evolve.control_generations, last)
+    rivals = "; rivals re-implemented, with one seed and no constant fitting"
+    # A small network is fast for being small, which says nothing for a large one.
+    full_size = (model.width, model.blocks, last) == (WIDTH, BLOCKS, GENERATIONS)
+    return [
+        *scaled(_validity(curves)),
+        *scaled(_losses(summary, curves)),
+        *scaled(_fronts(tables["srne_fronts"])),
+        *scaled(_dominance(tables["srne_fronts"], summary), more=rivals),
+        *scaled(_beside_others(summary, tests, "Table 1", "unseen", TABLE_1), more=rivals),
+        *scaled(_beside_others(summary, tests, "Table 2", "benchmark", TABLE_2)),
+        *scaled(claim._replace(testable=full_size) for claim in _times(tables["srne_times"])),
+        *scaled(_control(summary, "best_founder", last, testable=True)),
+        # Until Pareto selection has run, the two arms are one.
+        *scaled(_control(summary, "ce_only", controls, curves.had_pareto(controls)), controls),
+    ]
+
+
+class _Curves:
+    def __init__(self, history: pd.DataFrame) -> None:
+        self.rows = where(history, arm="srne")
+        self.last = int(self.rows["generation"].max())
+
+    def at(self, metric: str, generation: int) -> Measured:
+        """At the nearest generation that the table keeps."""
+        kept = min(sorted(set(self.rows["generation"])), key=lambda kept: abs(kept - generation))
+        found = Measured.of(self.rows, metric=metric, generation=kept)
+        return found if generation <= self.last else Measured()
+
+    def had_pareto(self, generation: int) -> bool:
+        return self.at("pareto_ever", generation).value > 0
+
+
+def _validity(curves: _Curves) -> Iterator[Claim]:
+    started = where(curves.rows, metric="pareto_ever")
+    # A trial that never gets there counts its whole length.
+    wait = Measured(np.diff(started["generation"]) @ (1 - started["value"].to_numpy()[:-1]))
+    text = "Figure 2: mean generations before Pareto selection"
+    yield Claim(text, at_most(MEAN_WAIT), wait, curves.last >= LONGEST_WAIT)
+    text = f"Figure 2: share of trials with Pareto selection by generation {LONGEST_WAIT}"
+    yield Claim(text, at_least(1), curves.at("pareto_ever", LONGEST_WAIT))
+    for generation, share in INVALID_SHARES.items():
+        text = f"Figure 2: share of networks with an invalid equation at generation {generation}"
+        # Generation 0 has only the founders here, and the paper may have counted children too.
+        yield Claim(text, at_most(share), curves.at("invalid", generation), generation > 0)
+
+
+def _losses(summary: pd.DataFrame, curves: _Curves) -> Iterator[Claim]:
+    """All are on the equations that evolution selects on."""
+    ce = partial(Measured.of, summary, test_set="evolution", metric="ce")
+    first, last = ce(arm="best_founder", versus=None), curves.last
+    yield Claim("Figure 3: training CE at generation 0", at_most(FIRST_CE), first)
+    end = ce(arm="srne", generation=last, versus=None)
+    yield Claim("Figure 3: training CE at the last generation", at_most(LAST_CE), end)
+    change = ce(arm="srne", generation=last, versus="best_founder")
+    yield Claim("Figure 3: change in training CE", NEGATIVE, change)
+    bar = differs_by(LAST_CE / FIRST_CE - 1)
+    yield Claim("Figure 3: relative change in training CE", bar, change.over(first))
+    text = f"Figure 3: change in training CE up to generation {MOSTLY_DONE_BY}, minus that after it"
+    split = early_minus_late(*(curves.at("ce", at) for at in (0, MOSTLY_DONE_BY, last)))
+    yield Claim(text, NEGATIVE, split)
+
+    early, late = curves.at("mse", LONGEST_WAIT), curves.at("mse", last)
+    yield Claim(f"Figure 4: training MSE at generation {LONGEST_WAIT}", at_most(FIRST_MSE), early)
+    yield Claim("Figure 4: training MSE at the last generation", at_most(LAST_MSE), late)
+    testable = math.isfinite(early.value) and curves.had_pareto(last)
+    yield Claim("Figure 4: change in training MSE", NEGATIVE, late.minus(early), testable)
+
+
+def _fronts(fronts: pd.DataFrame) -> Iterator[Claim]:
+    best = fronts.loc[fronts["test_front"], "test_ce"]
+    for name, claimed, value in [
+        ("lowest training CE of any trial", FRONT_CE, fronts["ce"].min()),
+        ("lowest training MSE of any trial", FRONT_MSE, fronts["mse"].min()),
+        ("lowest median NMSE of the front on the unseen equations", 0, fronts["nmse"].min()),
+        ("lowest CE of that front", FRONT_TEST_CE[0], best.min()),
+        ("highest CE of that front", FRONT_TEST_CE[1], best.max()),
+    ]:
+        yield Claim(f"Figure 5: {name}", at_most(claimed), Measured(value))
+
+
+def _dominance(fronts: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Claim]:
+    """The paper compares CE, which depends on the tokens, so tree edit distance stands in."""
+    front, both = fronts[fronts["test_front"]], ["ted", "nmse"]
+    rows = where(summary, test_set="unseen", protocol="greedy", versus=None)
+    beaten = [
+        front[both].le([Measured.of(rows, arm=arm, metric=m).value for m in both]).all(axis=1).any()
+        for arm in TABLE_1
+        if arm != "srne"
+    ]
+    text = "Figure 5: share of the rivals that some network of that front dominates"
+    yield Claim(text, at_least(1), Measured(float(np.mean(beaten))))
+
+
+def _beside_others(
+    summary: pd.DataFrame,
+    tests: pd.DataFrame,
+    place: str,
+    test_set: str,
+    table: Mapping[str, Mapping[str, float]],
+) -> Iterator[Claim]:
+    """The rivals go without constant fitting, as SRNE does."""
+    rows, tests = (where(t[t["protocol"] != "fitted"], test_set=test_set) for t in (summary, tests))
+    plain = partial(Measured.of, at_the_end(rows))
+    last = where(rows, generation=where(rows, arm="srne")["generation"].max())
+    for metric, claimed in table["srne"].items():
+        own, name = plain(arm="srne", metric=metric), f"{place}: {METRICS[metric]}"
+        yield Claim(f"{name} of SRNE", at_most(claimed), own)
+        for other in [arm for arm in table if arm != "srne"]:
+            theirs, label = plain(arm=other, metric=metric), look(other).label
+            # The claim is that it does this badly. Only PySR is the program that the paper ran.
+            yield Claim(
+                f"{name} of {label}", at_least(table[other][metric]), theirs, other == "pysr"
+            )
+            options = [  # paired where the summary has that, either way round
+                Measured.of(last, arm="srne", versus=other, metric=metric),
+                Measured.of(last, arm=other, versus="srne", metric=metric).times(-1),
+                own.minus(theirs),
+            ]
+            gap = next((gap for gap in options if not math.isnan(gap.value)), Measured())
+            bar = differs_by(claimed - table[other][metric])
+            yield Claim(f"{name}, SRNE minus {label}", bar, gap)
+    wins = (tests["effect"] < 0) & (tests["p_bonferroni"] < SIGNIFICANT)
+    text = f"{place}: share of comparisons that SRNE wins with p < {SIGNIFICANT}"
+    yield Claim(text, at_least(1), Measured(wins.mean()))
+
+
+def _times(times: pd.DataFrame) -> Iterator[Claim]:
+    own, pysr = where(times, arm="srne").iloc[0], where(times, arm="pysr")["testing_seconds"].max()
+    testing, cases = own["testing_seconds"], own["cases"]
+    for name, bar, value in [
+        *(
+            (f"seconds of {s}", at_most(t), own[f"{s}_seconds"])
+            for s, t in TRAINING_SECONDS.items()
+        ),
+        ("SRNE's seconds an equation", at_most(TESTING_SECONDS / CASES), testing / cases),
+        ("PySR's seconds an equation", at_least(PYSR_SECONDS / CASES), pysr / cases),
+        ("times faster than PySR", at_least(PYSR_SECONDS / TESTING_SECONDS), pysr / testing),
+        ("equations to break even with PySR", at_most(BREAK_EVEN), own["break_even"]),
+    ]:
+        yield Claim(f"Table 2: {name}", bar, Measured(value))
+
+
+def _control(summary: pd.DataFrame, other: str, generation: int, testable: bool) -> Iterator[Claim]:
+    rows = where(summary, arm="srne", versus=other, generation=generation, metric="ted")
+    for test_set in ("benchmark", "held_out"):
+        text = f"Conclusion: {METRICS['ted']} on {test_set}, SRNE minus {look(other).label}"
+        yield Claim(text, NEGATIVE, Measured.of(rows, test_set=test_set), testable)

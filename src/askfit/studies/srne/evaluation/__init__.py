@@ -1,0 +1,1 @@
+"""Scoring the equations that networks and PySR write."""

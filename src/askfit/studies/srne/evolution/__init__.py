@@ -1,0 +1,1 @@
+"""Breeding and selecting networks, and the gradient control at the same compute."""

@@ -1,0 +1,78 @@
+"""Honest fitness: CE from a shifted teacher-forced pass, MSE from free-running decoding."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from askfit.expr.program import evaluate
+from askfit.nets.decoding.grammar import PrefixGrammar
+from askfit.nets.decoding.stepwise import decode, until_end
+from askfit.nets.equations.equation_net import EquationNet
+from askfit.nets.equations.packing import PADDING, pack
+from askfit.nets.equations.pointnet import as_points
+from askfit.nets.equations.vocabulary import tokenize
+from askfit.studies.common.data.corpus import Corpus
+from askfit.studies.common.metrics import errors
+from askfit.studies.common.regress.supervised import label_losses
+from askfit.studies.srne.equations import read_prefix
+
+
+class Scores(NamedTuple):
+    ce: np.ndarray  # (members,)
+    mse: np.ndarray  # (members,), infinite if any one equation is invalid
+
+
+class Fitness:
+    def __init__(self, cases: Corpus, network: EquationNet, numeric: bool = True) -> None:
+        """For populations of networks like this one. Unless `numeric`, every MSE is infinite."""
+        self.numeric = numeric
+        self.cases, self.vocabulary, device = cases, network.vocabulary, network.device
+        self.points = as_points(cases.x, cases.y).to(device)
+        self.packed = pack(tokenize(self.vocabulary, cases.target.tolist()), device)
+        self.real = self.packed.labels != PADDING
+        self.grammar = PrefixGrammar(network)
+        # Relatives mostly write the same equations, so each is evaluated once.
+        self.error = lru_cache(maxsize=1 << 16)(self._error)
+
+    @torch.no_grad()
+    def __call__(self, population: EquationNet) -> Scores:
+        summary = population.encode(self.points)
+        logits = population(summary, self.packed)
+        ce = (label_losses(logits, self.packed).sum(dim=1) / self.real.sum()).double().cpu().numpy()
+        ce = np.where(np.isnan(ce), np.inf, ce)
+        if not self.numeric:
+            return Scores(ce, np.full_like(ce, np.inf))
+
+        rows = self._unsettled(logits)
+        summary = summary.take_along_dim(rows[..., None], dim=1)
+        written = decode(population, summary, give_up=self._is_doomed).byte().cpu().numpy()
+        mse = [
+            sum(self.error(case, tokens.tobytes()) for case, tokens in zip(*member, strict=True))
+            for member in zip(rows.tolist(), written, strict=True)
+        ]
+        return Scores(ce, np.array(mse) / len(self.cases))
+
+    def _unsettled(self, logits: Tensor) -> Tensor:
+        """The cases that each member must decode: (members, the most that any has).
+
+        Where the likeliest token is the true one at every place, greedy decoding would write the
+        true equation, whose error is 0.
+        """
+        wrong = ((logits.argmax(dim=-1) != self.packed.labels) & self.real).flatten(1).float()
+        mistakes = wrong.new_zeros(len(wrong), len(self.cases))
+        settled = mistakes.index_add_(1, self.packed.owner.flatten(), wrong) == 0
+        most = len(self.cases) - int(settled.sum(dim=1).min())
+        return settled.byte().argsort(stable=True)[:, : max(most, 1)]
+
+    def _is_doomed(self, tokens: Tensor) -> Tensor:
+        """One malformed equation settles a member's MSE, so its others need no decoding."""
+        return self.grammar.is_malformed(tokens).any(dim=1)
+
+    def _error(self, case: int, tokens: bytes) -> float:
+        tree = read_prefix(self.vocabulary.decode(until_end(list(tokens))))
+        if tree is None:
+            return np.inf
+        return errors.mse(self.cases.y[case], evaluate(tree, self.cases.x[case]))

@@ -1,0 +1,1 @@
+"""SRNE's figures and tables, drawn."""

@@ -1,0 +1,62 @@
+"""Training `repaired`, or one of its ablations."""
+
+import logging
+from collections.abc import Sequence
+
+import pandas as pd
+import torch
+
+from askfit.expr.text import to_text
+from askfit.expr.tree import Node
+from askfit.nets.equations.curve_net import CurveNet
+from askfit.nets.equations.equation_net import EquationNet
+from askfit.nets.resume import ResumeFile
+from askfit.nets.settings import CurveNetwork
+from askfit.nets.training import train
+from askfit.seeds import derive_seed, random_stream
+from askfit.studies.common.data.corpus import Corpus
+from askfit.studies.common.regress.supervised import Supervised
+from askfit.studies.srne.equations import VOCABULARY, to_prefix
+from askfit.studies.srne.repair.objective import FormAndFunction
+from askfit.studies.srne.repair.stream import draw_stream
+from askfit.studies.srne.settings import Repair, SrneCorpus
+
+log = logging.getLogger(__name__)
+
+NETWORKS: dict[str, type[EquationNet]] = {"curve": CurveNet, "pointnet": EquationNet}
+MOST_VALIDATION_ROWS = 1000
+
+
+def train_repaired(
+    settings: Repair,
+    corpus: SrneCorpus,
+    withheld: Sequence[Node],
+    seed: int,
+    device: torch.device,
+    resume: ResumeFile | None = None,
+) -> tuple[EquationNet, pd.DataFrame]:
+    stream = draw_stream(settings, corpus.x_limit, withheld, seed)
+    rng = random_stream(seed, "validation")
+    stream = [stream[index] for index in rng.permutation(len(stream))]
+    spare = min(MOST_VALIDATION_ROWS, len(stream) // 10)
+    stream, aside = stream[spare:], stream[:spare]
+    log.info("The stream has %d equations, %d of them distinct", len(stream), len(set(stream)))
+    x = rng.uniform(-corpus.x_limit, corpus.x_limit, (spare, corpus.points, 1))
+    validation = Corpus.of(list(map(to_prefix, aside)), list(map(to_text, aside)), x)
+
+    torch.manual_seed(derive_seed(seed, "weights"))
+    network = NETWORKS[settings.encoder](_shape(settings, corpus), VOCABULARY).to(device)
+    learn = FormAndFunction(network, stream, corpus, settings)
+    budget = settings.model_copy(update={"epochs": settings.epochs / settings.step_cost})
+    return network, train(network, learn, Supervised(network, validation), budget, seed, resume)
+
+
+def _shape(settings: Repair, corpus: SrneCorpus) -> CurveNetwork:
+    return CurveNetwork(
+        **settings.model_dump(include=set(CurveNetwork.model_fields)),
+        context=corpus.max_tokens + 1,
+        x_limit=corpus.x_limit,
+        dropout=0,
+        batch_norm=False,
+        layer_norm=True,
+    )

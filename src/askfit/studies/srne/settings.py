@@ -1,0 +1,165 @@
+"""The `srne` and `baselines` sections. `config.yaml` explains each key."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from askfit.nets.settings import (
+    AtLeastTwo,
+    Network,
+    Section,
+    Share,
+    SymformerNetwork,
+    Training,
+    check_heads,
+)
+from askfit.studies.common.settings import PysrBudget, Rival, named, varied
+
+RepairName = Annotated[str, named("repaired_[a-z0-9_]+", start="repaired_")]
+
+
+class SrneCorpus(Section):
+    train: AtLeastTwo
+    validation: PositiveInt
+    shards: PositiveInt
+    max_tokens: Annotated[int, Field(ge=13, le=100)]  # the longest benchmark has 13
+    x_limit: Annotated[float, Field(ge=0.01, le=100)]  # any closer, and curves look constant
+    points: Annotated[int, Field(ge=4)]  # `repaired` lays cubics through them
+
+    @model_validator(mode="after")
+    def _no_shard_is_empty(self) -> Self:
+        if self.shards > self.train:
+            raise ValueError(f"shards ({self.shards}) exceeds train ({self.train})")
+        return self
+
+
+class Breeding(Section):
+    parents: AtLeastTwo
+    crossover_rate: Share
+    mutation_rate: Share
+    mutation_size: NonNegativeFloat
+
+
+class Evolution(Breeding):
+    generations: PositiveInt
+    control_generations: PositiveInt
+    equations: PositiveInt
+
+
+class SrneTest(Section):
+    held_out: PositiveInt
+    novel: Annotated[int, Field(ge=1, le=10_000)]
+    benchmark: PositiveInt
+
+
+class Stream(Section):
+    equations: Annotated[int, Field(ge=100)]
+    longest: Annotated[int, Field(ge=3)]
+    length_power: Share
+    canonical: bool
+
+
+class Repair(Stream, Training):
+    encoder: Literal["curve", "pointnet"]
+    grid: AtLeastTwo
+    hidden: PositiveInt
+    encoder_blocks: PositiveInt
+    width: PositiveInt
+    blocks: PositiveInt
+    heads: PositiveInt
+    numeric_weight: NonNegativeFloat
+    numeric_rows: PositiveInt
+    numeric_samples: AtLeastTwo
+    step_cost: PositiveFloat
+
+    @model_validator(mode="after")
+    def _sizes_agree(self) -> Self:
+        check_heads(self.heads, width=self.width)
+        if 2 * self.numeric_rows > self.batch_size:
+            raise ValueError(f"numeric_rows must be at most half of batch_size ({self.batch_size})")
+        return self
+
+
+class Sampling(Section):
+    samples: Annotated[int, Field(ge=1, le=100_000)]
+    temperature: Annotated[float, Field(ge=0.1, le=10)]
+
+
+class Repaired(Section):
+    seeds: PositiveInt
+    ablation_seeds: PositiveInt
+    method: Repair
+    sampling: Sampling
+    ablations: tuple[RepairName, ...]
+    variants: dict[RepairName, dict[str, Any]]
+
+    def method_of(self, arm: str) -> Repair:
+        return varied(self.method, self.variants.get(arm, {}), f"variants.{arm}")
+
+    @field_validator("ablations")
+    @classmethod
+    def _order_is_free(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted(set(names)))
+
+    @model_validator(mode="after")
+    def _ablations_are_variants(self) -> Self:
+        for name in self.variants:
+            self.method_of(name)
+        for name in self.ablations:
+            if name not in self.variants:
+                raise ValueError(f"ablations: {name} must be in variants")
+        return self
+
+
+class Srne(Section):
+    seeds: PositiveInt
+    trials: PositiveInt
+    leaky_seeds: PositiveInt
+    corpus: SrneCorpus
+    model: Network
+    pretrain: Training
+    evolve: Evolution
+    test: SrneTest
+    repaired: Repaired
+
+    @model_validator(mode="after")
+    def _sections_agree(self) -> Self:
+        if self.model.context < self.corpus.max_tokens + 2:
+            raise ValueError(
+                f"model.context ({self.model.context}) must exceed corpus.max_tokens "
+                f"({self.corpus.max_tokens}) by 2"
+            )
+        for arm in ["repaired", *self.repaired.variants]:
+            longest = self.repaired.method_of(arm).longest
+            if longest > self.corpus.max_tokens:
+                key = "method" if arm == "repaired" else f"variants.{arm}"
+                raise ValueError(
+                    f"repaired.{key}.longest ({longest}) must not exceed "
+                    f"corpus.max_tokens ({self.corpus.max_tokens})"
+                )
+        if self.model.batch_norm:
+            raise ValueError("model.batch_norm must be false: its statistics cannot be evolved")
+        return self
+
+
+class Pysr(PysrBudget):
+    enabled: bool
+    shards: Annotated[int, Field(ge=1, le=5)]
+
+
+class Symformer(Rival):
+    samples: PositiveInt
+    top_k: PositiveInt
+    model: SymformerNetwork
+
+
+class Baselines(Section):
+    pysr: Pysr
+    symformer: Symformer

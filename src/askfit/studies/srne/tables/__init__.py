@@ -1,0 +1,1 @@
+"""The SRNE study's summary, and the tables behind its figures."""

@@ -1,0 +1,67 @@
+"""The SRNE study's summaries."""
+
+import numpy as np
+import pandas as pd
+
+from askfit.studies.common.metrics.intervals import Statistic
+from askfit.studies.common.metrics.summary import newcomers_in, summarise, summarise_newcomers
+from askfit.studies.srne.equations import UNSEEN
+
+# Numeric errors have no upper bound, so they are summarised by medians, as in the paper.
+METRICS: dict[str, Statistic] = {
+    "ce": "mean",
+    "valid": "mean",
+    "exact": "mean",
+    "ted": "mean",
+    "mse": "median",
+    "nmse": "median",
+    "one_minus_r2": "median",
+}
+RIVALS = ["symbolicgpt", "nesymres", "symformer"]
+SHARING_FOUNDERS = ["best_founder", "srne", "ce_only", "more_sgd"]
+COMPARISONS = [
+    *(("srne", other) for other in ["pretrained", "ce_only", "more_sgd", "pysr"]),
+    *((rival, "srne") for rival in RIVALS),  # this way round, a row names the rival's protocol
+    *((arm, "best_founder") for arm in SHARING_FOUNDERS[1:]),
+]
+
+
+def name_founders(cases: pd.DataFrame) -> pd.DataFrame:
+    """A trial's champion at generation 0 is the arm `best_founder`. Its controls share it."""
+    first = cases["generation"] == 0
+    founders = cases[first & (cases["arm"] == "srne")].assign(arm="best_founder", generation=np.nan)
+    return pd.concat([cases[~first], founders], ignore_index=True)
+
+
+def with_unseen(cases: pd.DataFrame) -> pd.DataFrame:
+    """The test set `unseen` is a part of `benchmark`."""
+    unseen = cases[(cases["test_set"] == "benchmark") & cases["target"].isin(UNSEEN)]
+    return pd.concat([cases, unseen.assign(test_set="unseen")], ignore_index=True)
+
+
+def as_summary_rows(cases: pd.DataFrame) -> pd.DataFrame:
+    return _with_equations(with_unseen(cases))
+
+
+def summarise_srne(cases: pd.DataFrame) -> pd.DataFrame:
+    """A researcher's own arms, which name no regressor, are paired with every valid other."""
+    rows = as_summary_rows(cases)
+    own = newcomers_in(cases)
+    built_in = rows[~rows["arm"].isin(own)]
+    summary = summarise(built_in, METRICS, COMPARISONS, ["generation"], SHARING_FOUNDERS)
+    if own:
+        valid = rows[rows["arm"] != "leaky"]
+        summary = pd.concat([summary, summarise_newcomers(valid, own, METRICS)])
+    return summary.astype({"generation": "Int64"})
+
+
+def summarise_repair(cases: pd.DataFrame) -> pd.DataFrame:
+    arms = set(cases["arm"])
+    comparisons = [(arm, "repaired") for arm in arms - {"repaired"}]
+    return summarise(_with_equations(cases), METRICS, comparisons, ["protocol"], arms)
+
+
+def _with_equations(cases: pd.DataFrame) -> pd.DataFrame:
+    """A benchmark case is one of several samples of an equation. Any other is a draw of its own."""
+    repeated = cases["test_set"].isin(["benchmark", "unseen"])
+    return cases.assign(equation=cases["target"].where(repeated, cases["case"].astype(str)))

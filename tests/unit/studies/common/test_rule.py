@@ -1,0 +1,50 @@
+from math import inf, nan
+
+import pytest
+
+from askfit.studies.common.claims.measured import Measured, early_minus_late
+from askfit.studies.common.claims.rule import (
+    NEGATIVE,
+    POSITIVE,
+    Claim,
+    at_least,
+    at_most,
+    differs_by,
+    verdict,
+)
+
+
+@pytest.mark.parametrize(
+    ("bar", "measured", "expected"),
+    [
+        (at_least(0.5), (0.48, 0.46, 0.50), "holds"),
+        (at_least(0.5), (0.48, 0.44, 0.52), "inconclusive"),
+        (at_least(0.5), (0.40, 0.36, 0.44), "does not hold"),
+        (at_most(10), (10.9, nan, nan), "holds"),
+        (at_most(10), (11.1, nan, nan), "does not hold"),
+        (at_most(0), (0, 0, 1e-9), "holds"),
+        (at_most(0), (inf, inf, inf), "does not hold"),
+        (at_most(0), (0.5, 0, inf), "inconclusive"),
+        (differs_by(0.1), (0.07, 0.051, 0.09), "holds"),
+        (differs_by(0.1), (0.03, 0.01, 0.049), "does not hold"),
+        (differs_by(-0.1), (-0.07, -0.09, -0.051), "holds"),
+        (differs_by(-0.1), (0.07, 0.051, 0.09), "does not hold"),
+        (POSITIVE, (0.01, -0.01, 0.03), "inconclusive"),
+        (POSITIVE, (0.02, 0, 0.03), "inconclusive"),
+        (NEGATIVE, (0, 0, 0), "does not hold"),
+        (NEGATIVE, (-1, -2, nan), "inconclusive"),
+        (POSITIVE, (), "inconclusive"),
+    ],
+)
+def test_the_whole_interval_must_lie_on_one_side_of_the_bar(bar, measured, expected):
+    claim = Claim("a claim", bar, Measured(*measured))
+    assert verdict(claim) == expected
+    assert verdict(claim._replace(testable=False)) == "inconclusive"
+
+
+def test_arithmetic_keeps_the_ends_in_order():
+    first, second = Measured(2, 1, 4), Measured(10, 9, 12)
+    assert first.times(-1) == (-2, -4, -1)
+    assert first.over(second) == pytest.approx((0.2, 0.1, 0.4))
+    assert second.minus(first) == (8, 5, 11)
+    assert early_minus_late(first, second, Measured(11, 11, 11)) == (7, 3, 12)

@@ -1,0 +1,50 @@
+import pytest
+
+from askfit.errors import AskfitError
+from askfit.studies.pipeline.publishing.folder import MOST_BYTES, Published
+from askfit.studies.pipeline.publishing.record import make_record, receipts_behind
+from askfit.studies.pipeline.reruns.receipt import Receipt
+from support.configs import ROOT, load_config
+
+
+def test_times_are_those_of_the_jobs_upstream_and_leave_out_pauses(tmp_path):
+    a, b, c, d = (str(tmp_path / name) for name in "abcd")
+    jobs = [
+        Receipt("make", ["/outside"], [a], 0, 120, "one"),
+        Receipt("make", [], [b], 60, 180, "two"),
+        Receipt("join", [a, b], [c], 6000, 6060, "one"),
+        Receipt("other", [a], [d], 0, 9000, "three"),
+    ]
+    for place, job in enumerate(jobs):
+        job.save(tmp_path / f"receipts/{place}.json")
+    record = make_record(receipts_behind([tmp_path / "c"], tmp_path), ROOT, {})
+    assert (record["wall_minutes"], record["job_minutes"], record["most_jobs_at_once"]) == (4, 5, 2)
+    assert record["rules"] == {
+        "make": {"jobs": 2, "seconds": 240},
+        "join": {"jobs": 1, "seconds": 60},
+    }
+    assert record["hardware"] == ["one", "two"] and record["versions"]["torch"]
+
+    (tmp_path / "receipts/1.json").unlink()
+    with pytest.raises(AskfitError, match="no receipt"):
+        receipts_behind([tmp_path / "c"], tmp_path)
+
+
+def test_outside_files_keep_only_their_names(tmp_path):
+    paths = {"quosr.test.file": "/home/me/a.jsonl", "engine.test.nist": "~/data/nist/"}
+    paths["predictions.mine.novel"] = "/home/me/b.csv"
+    published = Published(tmp_path)
+    published.add("engine", [], [], load_config("tiny", paths), {})
+    names = {"quosr.test.file": "a.jsonl", "engine.test.nist": "nist"}
+    names["predictions.mine.novel"] = "b.csv"
+    assert published.config("engine") == load_config("tiny", names)
+
+
+def test_too_large_a_study_writes_nothing(tmp_path, tiny):
+    (table := tmp_path / "engine_summary.csv").write_bytes(b"0" * (MOST_BYTES // 2))
+    published = Published(tmp_path / "published")
+    for _ in range(2):  # what is replaced does not count
+        published.add("engine", [table], [], tiny, {})
+    with pytest.raises(AskfitError, match="Nothing was written"):
+        published.add("srne", [table.rename(tmp_path / "srne_summary.csv")], [], tiny, {})
+    assert not list(published.folder.rglob("srne*"))

@@ -1,0 +1,34 @@
+import numpy as np
+import pandas as pd
+
+from askfit.studies.common.data.corpus import Corpus
+from askfit.studies.quosr.tables.examples import tabulate_cases
+from askfit.studies.quosr.tables.summary import METRICS, summarise_quosr
+
+
+def test_each_arm_is_paired_with_what_it_must_beat_under_the_same_conditions():
+    arms = ["uniform", "chebyshev", "query", "query_improved", "query_improved_misled"]
+    rows = [
+        {"arm": arm, "points": points, "case": case} | dict.fromkeys(METRICS, place * points)
+        for place, arm in enumerate(arms)
+        for points in (6, 9)
+        for case in range(3)
+    ]
+    summary = summarise_quosr(pd.DataFrame(rows).assign(seed=0, seen=True))
+    own = summary.query("arm == 'query_improved' and points == 9 and metric == 'r2'")
+    paired = own.query("subset == 'all'").dropna(subset="versus").set_index("versus")["value"]
+    assert paired.to_dict() == {
+        "uniform": 27,
+        "chebyshev": 18,
+        "query": 9,
+        "query_improved_misled": -9,
+    }
+
+
+def test_the_case_plots_show_the_largest_losses_beside_the_largest_gains():
+    cases = Corpus.of(["x1"] * 6, ["x1"] * 6, np.zeros((6, 3, 1)))
+    r2 = {"uniform": [0.5] * 6, "query": [0.5, 0.1, 0.9, 0.6, 0.0, 1.0]}
+    scores = pd.concat(pd.DataFrame({"arm": arm, "case": range(6), "r2": r2[arm]}) for arm in r2)
+    scores = scores.assign(protocol="tuned", predicted="", constants=None)
+    table = tabulate_cases(dict.fromkeys(r2, cases), scores, 5)
+    assert table["case"].unique().tolist() == [5, 2, 4, 1]

@@ -1,8 +1,0 @@
-import pandas as pd
-from job import Job
-
-from askfit.data.parquet import count_targets, write_table
-
-with Job(snakemake) as job:
-    table = pd.DataFrame(count_targets(*job.inputs()).most_common(), columns=["target", "count"])
-    write_table(job.output(), table, job.recipe)

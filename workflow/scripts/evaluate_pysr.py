@@ -1,9 +1,0 @@
-from job import Job
-
-from askfit.data.parquet import read_dataset, write_table
-from askfit.srne.pysr import score_formulas
-
-with Job(snakemake) as job:
-    cases = read_dataset(job.input("cases"))
-    table = score_formulas(cases, job.inputs("formulas"), job.recipe["x_limit"])
-    write_table(job.output(), table, job.recipe)

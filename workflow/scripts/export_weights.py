@@ -1,8 +1,0 @@
-from job import Job
-
-from askfit.api.suggestions import SHIPPED_POLICY
-from askfit.engine.proposer import SHIPPED
-from askfit.engine_study.shipping import export_weights
-
-with Job(snakemake) as job:
-    export_weights({SHIPPED: job.input("proposer"), SHIPPED_POLICY: job.input("policy")})

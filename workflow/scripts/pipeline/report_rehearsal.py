@@ -1,0 +1,13 @@
+from pathlib import Path
+
+from job import Job
+
+from askfit.studies.common.data.parquet import read_table
+from askfit.studies.pipeline.config import Config
+from askfit.studies.pipeline.rehearsal.projection import write_report
+
+with Job(snakemake) as job:
+    config, folder = Config(**job.recipe["config"]), Path(snakemake.params.folder)
+    print("\n" + write_report(read_table(*job.inputs()), config, folder) + "\n", flush=True)
+    for path in job.inputs():  # so that the next rehearsal, perhaps on other nodes, measures afresh
+        path.unlink()

@@ -1,0 +1,16 @@
+from network_job import NetworkJob
+
+from askfit.nets.equations.equation_net import EquationNet
+from askfit.studies.common.data.parquet import read_dataset, write_table
+from askfit.studies.quosr.evaluation.symbolicgpt import evaluate_symbolicgpt
+from askfit.studies.quosr.settings import Protocols
+
+with NetworkJob(snakemake) as job:
+    table = evaluate_symbolicgpt(
+        EquationNet.load(job.input("model"), job.device),
+        read_dataset(job.input("cases")),
+        Protocols(**job.recipe["protocols"]),
+        job.seed,
+        shuffled=job.wildcards.arm == "uniform_shuffled",
+    )
+    write_table(job.output(), table.assign(**job.labels), job.recipe)

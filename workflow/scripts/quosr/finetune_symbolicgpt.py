@@ -1,0 +1,12 @@
+from network_job import NetworkJob
+
+from askfit.nets.equations.equation_net import EquationNet
+from askfit.nets.settings import Training
+from askfit.studies.common.data.parquet import read_dataset
+from askfit.studies.quosr.training.regressors import train_regressor
+
+with NetworkJob(snakemake) as job:
+    network = EquationNet.load(job.input("model"), job.device)
+    data = read_dataset(job.input("train")), read_dataset(job.input("validation"))
+    settings = Training(**job.recipe["training"])
+    job.finish(network, train_regressor(network, *data, settings, job.seed, job.resume))

@@ -1,0 +1,14 @@
+from job import Job
+
+from askfit.seeds import derive_seed
+from askfit.studies.common.data.experiment import fixed_design
+from askfit.studies.common.data.parquet import write_dataset
+from askfit.studies.quosr.datasets import measure
+from askfit.studies.quosr.settings import QuosrCorpus
+
+with Job(snakemake) as job:
+    corpus = QuosrCorpus(**job.recipe["corpus"])
+    design = fixed_design(job.wildcards.design)
+    for split in dict(snakemake.output.items()):
+        chunks = measure(job.inputs(split), design, corpus, derive_seed(job.seed, split))
+        write_dataset(job.output(split), chunks, job.recipe)

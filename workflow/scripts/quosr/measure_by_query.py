@@ -1,0 +1,15 @@
+from network_job import NetworkJob
+
+from askfit.nets.queries.query_net import QueryNet
+from askfit.seeds import derive_seed
+from askfit.studies.common.data.parquet import write_dataset
+from askfit.studies.quosr.asking import query_design
+from askfit.studies.quosr.datasets import measure
+from askfit.studies.quosr.settings import QuosrCorpus
+
+with NetworkJob(snakemake) as job:
+    corpus = QuosrCorpus(**job.recipe["corpus"])
+    design = query_design(QueryNet.load(job.input("network"), job.device))
+    for split in dict(snakemake.output.items()):
+        chunks = measure(job.inputs(split), design, corpus, derive_seed(job.seed, split))
+        write_dataset(job.output(split), chunks, job.recipe)

@@ -1,0 +1,12 @@
+from network_job import NetworkJob
+
+from askfit.nets.settings import Training
+from askfit.studies.common.data.parquet import read_dataset
+from askfit.studies.quosr.settings import SymbolicGpt
+from askfit.studies.quosr.training.regressors import new_symbolicgpt, train_regressor
+
+with NetworkJob(snakemake) as job:
+    network = new_symbolicgpt(SymbolicGpt(**job.recipe["model"]), job.seed, job.device)
+    data = read_dataset(*job.inputs("train")), read_dataset(*job.inputs("validation"))
+    settings = Training(**job.recipe["training"])
+    job.finish(network, train_regressor(network, *data, settings, job.seed, job.resume))

@@ -1,0 +1,16 @@
+from network_job import NetworkJob
+
+from askfit.nets.queries.query_net import QueryNet
+from askfit.studies.common.data.parquet import read_dataset, write_table
+from askfit.studies.quosr.tables.latent import tabulate_embeddings, tabulate_variance
+
+with NetworkJob(snakemake) as job:
+    arms = {
+        arm: [QueryNet.load(path, job.device) for path in job.inputs(arm)]
+        for arm in job.recipe["arms"]
+    }
+    by_form = QueryNet.load(job.input("by_form"), job.device)
+    cases = read_dataset(job.input("cases"))
+    embeddings = tabulate_embeddings(arms["query"][0], by_form, cases, job.seed)
+    write_table(job.output("embeddings"), embeddings, job.recipe)
+    write_table(job.output("variance"), tabulate_variance(arms, cases, job.seed), job.recipe)

@@ -1,0 +1,8 @@
+from job import Job
+
+from askfit.studies.common.data.parquet import read_dataset, write_table
+from askfit.studies.quosr.tables.examples import tabulate_queries
+
+with Job(snakemake) as job:
+    datasets = {design: read_dataset(job.input(design)) for design, _ in snakemake.input.items()}
+    write_table(job.output(), tabulate_queries(datasets, job.recipe["x_limit"]), job.recipe)

@@ -1,0 +1,22 @@
+from network_job import NetworkJob
+
+from askfit.studies.common.data.parquet import read_counts, read_dataset
+from askfit.studies.quosr.evaluation.library import Library, commonest_skeletons
+from askfit.studies.quosr.settings import Improved, QuosrCorpus
+from askfit.studies.quosr.training.policy import train_policy
+
+with NetworkJob(snakemake) as job:
+    corpus = QuosrCorpus(**job.recipe["corpus"])
+    shares = commonest_skeletons(read_counts(job.input("counts")), job.recipe["skeletons"])
+    policy, curve = train_policy(
+        read_dataset(*job.inputs("train")),
+        read_dataset(*job.inputs("validation")),
+        Library(shares, corpus.x_limit),
+        corpus,
+        job.recipe["condition"],
+        Improved(**job.recipe["improved"]),
+        job.seed,
+        job.device,
+        job.resume,
+    )
+    job.finish(policy, curve)

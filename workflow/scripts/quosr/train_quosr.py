@@ -1,0 +1,18 @@
+from network_job import NetworkJob
+
+from askfit.nets.settings import Query
+from askfit.studies.common.data.parquet import read_dataset
+from askfit.studies.quosr.settings import QuosrCorpus
+from askfit.studies.quosr.training.query import train_query_net
+
+with NetworkJob(snakemake) as job:
+    network, curve = train_query_net(
+        read_dataset(*job.inputs("train")),
+        read_dataset(*job.inputs("validation")),
+        QuosrCorpus(**job.recipe["corpus"]),
+        Query(**job.recipe["query"]),
+        job.seed,
+        job.device,
+        job.resume,
+    )
+    job.finish(network, curve)

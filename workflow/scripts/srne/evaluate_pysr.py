@@ -1,0 +1,9 @@
+from job import Job
+
+from askfit.studies.common.data.parquet import read_dataset, write_table
+from askfit.studies.srne.evaluation.pysr import score_formulas
+
+with Job(snakemake) as job:
+    cases = read_dataset(job.input("cases"))
+    table = score_formulas(cases, job.inputs("formulas"), job.recipe["x_limit"])
+    write_table(job.output(), table, job.recipe)

@@ -1,0 +1,13 @@
+from network_job import NetworkJob
+
+from askfit.nets.equations.equation_net import EquationNet
+from askfit.studies.common.data.parquet import read_dataset, write_table
+from askfit.studies.srne.evaluation.greedy import evaluate_greedy
+
+with NetworkJob(snakemake) as job:
+    network = EquationNet.load(job.input("model"), job.device)
+    test_sets = {name: read_dataset(job.input(name)) for name in job.recipe["test_sets"]}
+    table = evaluate_greedy(network, test_sets, job.recipe["x_limit"])
+    if generation := job.recipe["generation"]:
+        table["generation"] = generation
+    write_table(job.output(), table.assign(**job.labels), job.recipe)

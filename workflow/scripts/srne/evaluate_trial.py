@@ -1,0 +1,12 @@
+from network_job import NetworkJob
+
+from askfit.nets.equations.equation_net import EquationNet
+from askfit.studies.common.data.parquet import read_dataset, read_table, write_table
+from askfit.studies.srne.evaluation.champions import evaluate_trial
+
+with NetworkJob(snakemake) as job:
+    kept, roster = EquationNet.load(job.input("kept"), job.device), read_table(job.input("roster"))
+    test_sets = {name: read_dataset(job.input(name)) for name in job.recipe["test_sets"]}
+    cases, population = evaluate_trial(kept, roster, test_sets, job.recipe["x_limit"])
+    write_table(job.output("cases"), cases.assign(**job.labels), job.recipe)
+    write_table(job.output("population"), population.assign(**job.labels), job.recipe)

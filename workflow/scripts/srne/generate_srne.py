@@ -1,0 +1,11 @@
+from job import Job
+
+from askfit.studies.common.data.parquet import write_dataset
+from askfit.studies.srne.corpus import generate
+from askfit.studies.srne.settings import SrneCorpus
+
+with Job(snakemake) as job:
+    corpus, split = SrneCorpus(**job.recipe["corpus"]), job.wildcards.split
+    size, shard = job.recipe["size"], int(job.wildcards.shard)
+    rows = generate(corpus, job.seed, split, size, shard, job.recipe["evolution"])
+    write_dataset(job.output(), [rows], job.recipe)

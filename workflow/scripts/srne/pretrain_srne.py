@@ -1,0 +1,17 @@
+from network_job import NetworkJob
+
+from askfit.nets.settings import Network, Training
+from askfit.studies.common.data.parquet import read_dataset
+from askfit.studies.srne.pretraining import pretrain
+
+with NetworkJob(snakemake) as job:
+    network, curve = pretrain(
+        read_dataset(*job.inputs("train")),
+        read_dataset(*job.inputs("validation")),
+        Network(**job.recipe["model"]),
+        Training(**job.recipe["training"]),
+        job.seed,
+        job.device,
+        job.resume,
+    )
+    job.finish(network, curve)

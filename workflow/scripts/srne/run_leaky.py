@@ -1,0 +1,21 @@
+from network_job import NetworkJob
+
+from askfit.nets.settings import Network, Training
+from askfit.studies.common.data.parquet import read_dataset, write_table
+from askfit.studies.srne.leaky import demonstrate_leak
+
+with NetworkJob(snakemake) as job:
+    cases, curve = demonstrate_leak(
+        read_dataset(*job.inputs("train")),
+        read_dataset(job.input("validation")),
+        {name: read_dataset(job.input(name)) for name in job.recipe["test_sets"]},
+        Network(**job.recipe["model"]),
+        Training(**job.recipe["training"]),
+        job.recipe["x_limit"],
+        job.seed,
+        job.device,
+        job.resume,
+    )
+    write_table(job.output("cases"), cases.assign(arm="leaky", **job.labels), job.recipe)
+    write_table(job.output("curve"), curve, job.recipe)
+    job.resume.path.unlink(missing_ok=True)

@@ -1,0 +1,11 @@
+from network_job import NetworkJob
+
+from askfit.expr.parser import parse
+from askfit.studies.common.data.parquet import read_dataset
+from askfit.studies.srne.repair.training import train_repaired
+from askfit.studies.srne.settings import Repair, SrneCorpus
+
+with NetworkJob(snakemake) as job:
+    settings = Repair(**job.recipe["method"]), SrneCorpus(**job.recipe["corpus"])
+    withheld = [parse(form) for form in read_dataset(job.input("withheld")).form]
+    job.finish(*train_repaired(*settings, withheld, job.seed, job.device, job.resume))

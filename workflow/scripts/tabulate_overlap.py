@@ -1,8 +1,0 @@
-from job import Job
-
-from askfit.data.parquet import read_chunks, write_table
-from askfit.rivals.overlap import tabulate_overlap
-
-with Job(snakemake) as job:
-    corpora = {name: read_chunks(*job.inputs(name)) for name, _ in snakemake.input.items()}
-    write_table(job.output(), tabulate_overlap(corpora, job.recipe["x_limit"]), job.recipe)

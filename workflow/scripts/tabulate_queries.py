@@ -1,8 +1,0 @@
-from job import Job
-
-from askfit.data.parquet import read_dataset, write_table
-from askfit.quosr.examples import tabulate_queries
-
-with Job(snakemake) as job:
-    datasets = {design: read_dataset(job.input(design)) for design, _ in snakemake.input.items()}
-    write_table(job.output(), tabulate_queries(datasets, job.recipe["x_limit"]), job.recipe)
