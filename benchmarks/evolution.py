@@ -8,6 +8,7 @@ from timing import alternate, report_speed_up
 
 from askfit.nets.device import choose_device
 from askfit.nets.equations.equation_net import EquationNet
+from askfit.nets.training import Run
 from askfit.studies.srne.corpus import generate
 from askfit.studies.srne.evolution.fitness import Fitness
 from askfit.studies.srne.evolution.population import Population, Scorer
@@ -22,7 +23,8 @@ train = generate(srne.corpus, 0, "train", srne.corpus.train)
 validation = generate(srne.corpus, 0, "validation", srne.corpus.validation)
 cases = generate(srne.corpus, 0, "evolution", srne.evolve.equations)
 pool = [
-    pretrain(train, validation, srne.model, srne.pretrain, seed, device)[0] for seed in range(2)
+    pretrain(train, validation, srne.model, srne.pretrain, Run(seed, device))[0]
+    for seed in range(2)
 ]
 
 

@@ -5,7 +5,7 @@ import torch
 from timing import alternate, median_with_interval
 
 from askfit.nets.device import choose_device, mixed_precision
-from askfit.nets.training import descend, make_optimizer
+from askfit.nets.training import Run, descend, make_optimizer
 from askfit.studies.quosr.corpus import held_out_rows
 from askfit.studies.quosr.training.regressors import new_symbolicgpt, skeleton_objective
 from support.configs import load_config
@@ -14,7 +14,7 @@ ROUNDS = 6
 
 quosr, device = load_config("paper").quosr, choose_device("auto", threads=1)
 batch, steps = quosr.pretrain.batch_size, 50 if device.type == "cuda" else 1
-network = new_symbolicgpt(quosr.model, 0, device)
+network = new_symbolicgpt(quosr.model, Run(0, device))
 objective = skeleton_objective(network, held_out_rows(quosr.corpus, 0, "benchmark", 4 * batch))
 optimizer, rng = make_optimizer(network, quosr.pretrain), np.random.default_rng(0)
 

@@ -8,7 +8,7 @@ sys.path.insert(0, str(ROOT / "workflow"))
 
 from hooks.install import install
 
-from askfit.files import write_text
+from askfit.files import write_file
 
 
 def before_any_job(dag):
@@ -29,7 +29,7 @@ def once_up_to_date(job):
     """A study's summary is labelled with its config, for comparing runs."""
     if job.name in ("summarise_quosr", "summarise_srne"):
         path = RESULTS / f"{job.name.removeprefix('summarise_')}_config.yaml"
-        write_text(path, yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False))
+        write_file(path, yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False))
 
 
 overview = install(

@@ -20,6 +20,7 @@ def save_arrays(
     settings: Mapping[str, Any],
     **fields: Any,
 ) -> None:
+    """Write named arrays with a checksum. `kind` is the format; the rest goes in the header."""
     stored = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     header = make_header(kind, settings, checksum=_checksum(stored), **fields)
     with atomic(path) as partial:

@@ -15,6 +15,8 @@ _LINE = re.compile(r".*?: (.* \d+/\d+, (?:(\d+) days?, )?(\d+):(\d\d):(\d\d) lef
 
 
 class Progress:
+    """Logs how many of `total` units are done, and the time left, a few times a minute."""
+
     def __init__(self, unit: str, total: int, done: int = 0) -> None:
         self.unit, self.total, self.first = unit, total, done
         self.started = time.monotonic()

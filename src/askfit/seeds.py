@@ -13,6 +13,7 @@ def derive_seed(*names: str | int) -> int:
 
 
 def random_stream(*names: str | int) -> np.random.Generator:
+    """A generator that makes the same draws for the same names in every process."""
     return np.random.default_rng(derive_seed(*names))
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from askfit.expr.program import Functions
+from askfit.nets.training import Run
 from askfit.studies.srne.corpus import generate
 from askfit.studies.srne.pretraining import pretrain
 from support.configs import load_config
@@ -30,7 +31,7 @@ def equations(split, count):
 def trained(seed=0):
     """A small SRNE network that has learned the commonest equations. Don't change it."""
     data = equations("train", 1000), equations("validation", 100)
-    return pretrain(*data, SMALL.model, SMALL.pretrain, seed, CPU)[0]
+    return pretrain(*data, SMALL.model, SMALL.pretrain, Run(seed, CPU))[0]
 
 
 def overlap(forms, others):

@@ -22,7 +22,7 @@ from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
 
 from askfit.errors import AskfitError
-from askfit.files import write_text
+from askfit.files import write_file
 from askfit.studies.pipeline.jobs import cluster, retries
 from askfit.studies.pipeline.jobs.attempt import Attempt, forget_attempt, note_failure
 from askfit.studies.pipeline.jobs.cluster import Queued, Request, SlurmError
@@ -90,7 +90,7 @@ class Executor(plugin.Executor):
             self._ask_within_limits(job)
             if spec := spec_of(job):
                 forget_attempt(spec)
-                write_text(_marker(job), self.run_uuid)
+                write_file(_marker(job), self.run_uuid)
         except Exception as error:  # in this thread it would be lost, and the job with it
             self._report_job_error_threadsafe(SubmittedJobInfo(job), str(error))
         else:

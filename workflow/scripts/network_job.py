@@ -11,6 +11,7 @@ from job import Job
 
 from askfit.nets.device import choose_device
 from askfit.nets.resume import ResumeFile
+from askfit.nets.training import Run
 from askfit.studies.common.data.parquet import write_table
 from askfit.studies.pipeline.jobs.recording import longest_interval
 
@@ -37,6 +38,10 @@ class NetworkJob(Job):
             float(resources.checkpoint_seconds),
             longest_interval(),
         )
+
+    @property
+    def run(self) -> Run:
+        return Run(self.seed, self.device, self.resume)
 
     def finish(
         self, network: torch.nn.Module, curve: pd.DataFrame, keep_resume: bool = False

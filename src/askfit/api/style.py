@@ -24,6 +24,7 @@ styled = mpl.rc_context(
 
 @styled
 def save(figure: Figure, paths: Iterable[Path], dpi: int) -> None:
+    """Write the figure to each path, in the format that its suffix names."""
     # Each save would move a crowded layout on, so it is settled first and is one for every format.
     if layout := figure.get_layout_engine():
         figure.set_dpi(dpi)

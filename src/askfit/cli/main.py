@@ -19,6 +19,8 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=N
 
 
 class Strategy(StrEnum):
+    """The values of `--strategy`."""
+
     committee = "committee"
     quosr = "quosr"
 

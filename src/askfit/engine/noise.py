@@ -40,7 +40,7 @@ class Noise:
     def perfect_variance(self) -> float:
         """What the rounding of the arithmetic leaves. A fit that reaches it is perfect."""
         level = float(np.mean((self.y * self.weights) ** 2))
-        return ROUNDING**2 * (level + (100 * self.y_spread * self.weights.min()) ** 2)
+        return ROUNDING**2 * (level + float((100 * self.y_spread * self.weights.min()) ** 2))
 
     @cached_property
     def perfect_rss(self) -> float:

@@ -11,6 +11,8 @@ SOFTLOG_EPSILON = 1e-5
 
 
 class Operator(NamedTuple):
+    """An operator's code in compiled programs, and its number of arguments."""
+
     code: int
     arity: int
 

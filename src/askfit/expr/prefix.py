@@ -7,6 +7,8 @@ from askfit.expr.tree import Node, apply
 
 
 class PrefixNotation:
+    """Reads and writes trees made of these operators and of these named leaves."""
+
     def __init__(self, operators: Sequence[str], leaves: Mapping[str, Node]) -> None:
         self.words = (*operators, *leaves)
         self._operators, self._leaves = operators, leaves

@@ -14,10 +14,12 @@ _REINSTALL = "(pytorch.org has the command)"
 
 
 def gpu_was_allocated() -> bool:
+    """Whether SLURM gave this job a GPU."""
     return any(name in os.environ for name in _ALLOCATED)
 
 
 def has_nvidia_driver() -> bool:
+    """Whether this machine has NVIDIA's driver loaded."""
     return Path("/proc/driver/nvidia/version").exists()
 
 

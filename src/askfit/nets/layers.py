@@ -14,6 +14,8 @@ ONE_DNN_ROWS = 256  # with fewer, a call for each member costs more than it save
 
 
 class Linear(nn.Linear):
+    """(members, ..., inputs) to (members, ..., outputs)."""
+
     def forward(self, input: Tensor) -> Tensor:
         if self.weight.dim() == 2:
             return super().forward(input)
@@ -31,6 +33,8 @@ class Linear(nn.Linear):
 
 
 class LayerNorm(nn.LayerNorm):
+    """Over the last axis of (members, ..., width)."""
+
     def forward(self, input: Tensor) -> Tensor:
         if self.weight.dim() == 1:
             return super().forward(input)
@@ -39,6 +43,8 @@ class LayerNorm(nn.LayerNorm):
 
 
 class Embedding(nn.Embedding):
+    """Tokens (members or 1, ...) to vectors (members, ..., width)."""
+
     def forward(self, input: Tensor) -> Tensor:
         if self.weight.dim() == 2:
             return super().forward(input)

@@ -49,9 +49,11 @@ class ResumeFile:
 
 
 def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """The tensors named `prefix/name`, so that several groups share one file."""
     return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
 
 
 def unprefixed(prefix: str, state: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """The group that `prefixed` named, under its own names."""
     start = f"{prefix}/"
     return {name[len(start) :]: tensor for name, tensor in state.items() if name.startswith(start)}

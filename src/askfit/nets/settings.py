@@ -20,6 +20,8 @@ AtLeastTwo = Annotated[int, Field(ge=2)]
 
 
 class Section(BaseModel):
+    """A part of the config: frozen, and with no unknown keys."""
+
     # Not strict, because YAML reads 1e-4 as text, as does `--config` with every nested number.
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -33,12 +35,15 @@ class Section(BaseModel):
 
 
 def check_heads(heads: int, **widths: int) -> None:
+    """Raises unless each named width is a multiple of `heads`."""
     for key, width in widths.items():
         if width % heads:
             raise ValueError(f"{key} ({width}) must be a multiple of heads ({heads})")
 
 
 class Network(Section):
+    """A GPT's size. `context` is in tokens; `config.yaml` explains each key under `quosr.model`."""
+
     width: PositiveInt
     blocks: PositiveInt
     heads: PositiveInt
@@ -54,12 +59,16 @@ class Network(Section):
 
 
 class SetNetwork(Network):
+    """A GPT with a Set Transformer for its encoder, as under `quosr.nesymres.model`."""
+
     induced_blocks: PositiveInt
     inducing_points: PositiveInt
     pooled: PositiveInt
 
 
 class SymformerNetwork(SetNetwork):
+    """The same, with an encoder of another width."""
+
     encoder_width: PositiveInt
 
     @model_validator(mode="after")
@@ -69,6 +78,8 @@ class SymformerNetwork(SetNetwork):
 
 
 class CurveNetwork(Network):
+    """A GPT with an MLP for its encoder, on `grid` nodes within plus or minus `x_limit`."""
+
     grid: AtLeastTwo
     hidden: PositiveInt
     encoder_blocks: PositiveInt
@@ -76,6 +87,8 @@ class CurveNetwork(Network):
 
 
 class Training(Section):
+    """An optimiser with its schedule. `epochs` may be a fraction; `clip` is a gradient norm."""
+
     epochs: PositiveFloat
     batch_size: AtLeastTwo
     optimizer: Literal["adam", "sgd"]
@@ -87,6 +100,8 @@ class Training(Section):
 
 
 class Query(Training):
+    """The query network and its training: the section `quosr.query`."""
+
     latent: PositiveInt
     hidden: PositiveInt
     points_per_step: PositiveInt

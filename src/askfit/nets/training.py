@@ -3,9 +3,10 @@
 import logging
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,21 @@ FEWEST_VALIDATIONS = 4  # otherwise there is one after each epoch
 WARM_UP_SHARE = 0.02
 FINAL_RATE_SHARE = 0.1
 
+Net = TypeVar("Net", bound=nn.Module)
+
+
+class Run(NamedTuple):
+    """One training of one network: its seed, where it computes, and where it saves its state."""
+
+    seed: int
+    device: torch.device
+    resume: ResumeFile | None = None
+
+    def new(self, kind: Callable[..., Net], *shape: Any) -> Net:
+        """`kind(*shape)` on the device, with the first weights that the seed gives."""
+        torch.manual_seed(derive_seed(self.seed, "weights"))
+        return kind(*shape).to(self.device)
+
 
 class Objective(Protocol):
     """A loss on rows of a dataset."""
@@ -36,6 +52,8 @@ class Objective(Protocol):
 
 
 class Validation(Protocol):
+    """Data that gives one loss, by which a checkpoint is chosen."""
+
     def mean_loss(self, batch_size: int) -> float: ...
 
 
@@ -140,6 +158,7 @@ def make_optimizer(model: nn.Module, settings: Training) -> torch.optim.Optimize
 
 
 def learning_rate(settings: Training, step: int, total: int) -> float:
+    """The rate at `step`, counted from 1 to `total`."""
     if settings.schedule == "constant":
         return settings.learning_rate
     decay = max((1 + math.cos(math.pi * step / total)) / 2, FINAL_RATE_SHARE)
@@ -149,6 +168,7 @@ def learning_rate(settings: Training, step: int, total: int) -> float:
 def descend(
     model: nn.Module, optimizer: torch.optim.Optimizer, loss: Tensor, clip: float | None
 ) -> Tensor:
+    """One step of the optimiser on `loss`, which is returned without its graph."""
     optimizer.zero_grad()
     loss.backward()
     if clip:

@@ -29,21 +29,27 @@ EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 class Row(NamedTuple):
+    """A row's cells, and its line in the file, counted from 1."""
+
     line: int
     cells: Sequence[str]
 
 
 class Grid(NamedTuple):
+    """All the rows of a file that are not blank."""
+
     rows: list[Row]  # None is blank.
     separator: str  # " " for any whitespace, and "" in a workbook.
     notes: tuple[str, ...] = ()
 
 
 def plain(cell: str) -> str:
+    """The cell with ASCII signs and digits, and no space around it."""
     return cell.translate(PLAIN).strip()
 
 
 def is_number(cell: str) -> bool:
+    """Whether the cell is a number with either decimal mark."""
     return any(pattern.fullmatch(plain(cell)) for pattern in NUMBER.values())
 
 
@@ -54,10 +60,12 @@ def is_word(cell: str) -> bool:
 
 
 def quote(*cells: str) -> str:
+    """Cells in quotes for a message, cut short if they are long."""
     text = " ".join(cell.strip() for cell in cells).strip()
     return repr(text if len(text) <= 50 else text[:47] + "...")
 
 
 def check_row_count(count: int) -> None:
+    """Refuses a table that is past the limit."""
     if count > MAX_ROWS:
         raise AskfitError(f"there are more than {MAX_ROWS:,} rows. Average or thin them first")

@@ -44,6 +44,7 @@ def loose(name: str) -> str:
 
 
 def list_lines(lines: Sequence[int]) -> str:
+    """Such as "lines 3, 4", with the first five only."""
     shown = ", ".join(map(str, lines[:5])) + (", ..." if len(lines) > 5 else "")
     return f"line{'s' * (len(lines) > 1)} {shown}"
 

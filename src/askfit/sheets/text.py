@@ -14,6 +14,7 @@ _TRAILING_COMMENT = re.compile(r"\s+#\s.*")
 
 
 def read_text(content: bytes) -> Grid:
+    """The cells of a text file in UTF-8."""
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:

@@ -13,6 +13,7 @@ _TWO_NUMBERS = re.compile(rb'(?:<c(?![^>]* t="[^n])[^>]*><v>[^<]+</v></c>){2}')
 
 
 def read_workbook(content: bytes) -> Grid:
+    """The cells of the one sheet that holds a table."""
     try:
         _check_size(content)
         sheets = _filled_sheets(content)

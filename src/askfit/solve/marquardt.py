@@ -70,7 +70,7 @@ def fit_from_starts(
     for start in range(len(rss_of_start)):
         rss_of_start[start] = evaluate(problem, starts[start], project)
     best, evaluations = _smallest(rss_of_start), len(rss_of_start)
-    rss: float = rss_of_start[best]
+    rss = float(rss_of_start[best])
     scouting = Descent(SCOUTING_ITERATIONS, SCOUTING_TOLERANCE, *settings[2:])
     for _ in range(scouts if n_free else 0):
         start = _smallest(rss_of_start)

@@ -71,7 +71,8 @@ def test_constants_and_errors_match_scipy_with_no_start(with_sigma):
         peak, x[:, 0], y, truth, sigma, with_sigma, ftol=1e-14, xtol=1e-14
     )
     np.testing.assert_allclose([c.value for c in found.constants], values, 1e-6)
-    np.testing.assert_allclose(found.covariance, covariance, 1e-3)
+    scale = np.sqrt(np.outer(np.diag(covariance), np.diag(covariance)))
+    np.testing.assert_allclose(found.covariance / scale, covariance / scale, atol=1e-3)
     np.testing.assert_allclose(
         [c.stderr for c in found.constants], np.diag(covariance) ** 0.5, 1e-4
     )

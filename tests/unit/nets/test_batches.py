@@ -9,8 +9,8 @@ from askfit.nets.decoding.beam import distinct_candidates
 from askfit.nets.decoding.stepwise import write_texts
 from askfit.nets.equations.pointnet import as_points
 from askfit.nets.resume import ResumeFile
-from askfit.studies.quosr.evaluation.nesymres import new_nesymres
-from askfit.studies.quosr.training.regressors import new_symbolicgpt
+from askfit.nets.training import Run
+from askfit.studies.quosr.training.regressors import new_nesymres, new_symbolicgpt
 from support.configs import load_config
 from support.networks import CPU, equations, trained
 
@@ -26,9 +26,9 @@ def peak_bytes(work):
 def test_a_beam_search_that_never_ends_stays_within_the_memory_at_hand(monkeypatch, regressor):
     quosr = load_config("demo").quosr
     if regressor == "symbolicgpt":
-        network = new_symbolicgpt(quosr.model, 0, CPU).eval()
+        network = new_symbolicgpt(quosr.model, Run(0, CPU)).eval()
     else:
-        network = new_nesymres(quosr.nesymres.model, 0, CPU).eval()
+        network = new_nesymres(quosr.nesymres.model, Run(0, CPU)).eval()
     cases, free = equations("evolution", 6), 24 * batches.bytes_per_sequence(network)
 
     def search():

@@ -6,7 +6,7 @@ from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.equations.packing import PADDING, pack
 from askfit.nets.equations.pointnet import as_points
 from askfit.nets.equations.vocabulary import END, START
-from askfit.nets.training import descend, make_optimizer
+from askfit.nets.training import Run, descend, make_optimizer
 from askfit.studies.common.regress.supervised import Supervised
 from askfit.studies.quosr.corpus import held_out_rows
 from askfit.studies.quosr.training.regressors import new_symbolicgpt, skeleton_objective
@@ -85,7 +85,7 @@ def test_a_checkpoint_describes_itself(tmp_path):
 @pytest.mark.parametrize("study", ["quosr", "srne"])
 def test_paper_size_networks_have_30_million_parameters_and_learn(paper, study):
     if study == "quosr":
-        network, settings = new_symbolicgpt(paper.quosr.model, 0, CPU), paper.quosr.pretrain
+        network, settings = new_symbolicgpt(paper.quosr.model, Run(0, CPU)), paper.quosr.pretrain
         objective = skeleton_objective(network, held_out_rows(paper.quosr.corpus, 0, "test", 8))
     else:
         network, settings = EquationNet(paper.srne.model, VOCABULARY), paper.srne.pretrain

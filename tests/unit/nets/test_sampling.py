@@ -10,13 +10,14 @@ from askfit.nets.decoding.sampling import distinct_samples
 from askfit.nets.decoding.stepwise import top_k, write_texts
 from askfit.nets.equations.pointnet import as_points
 from askfit.nets.equations.vocabulary import START
+from askfit.nets.training import Run
 from askfit.studies.srne.equations import VOCABULARY, read_prefix
 from askfit.studies.srne.pretraining import new_network
 from support.networks import CPU, SMALL, equations, trained
 
 CASES = equations("held_out", 40)
 POINTS = as_points(CASES.x, CASES.y)
-SHORT = new_network(SMALL.model.model_copy(update={"context": 4}), 0, CPU)
+SHORT = new_network(SMALL.model.model_copy(update={"context": 4}), Run(0, CPU))
 ALL_SHORT = [
     text
     for length in (1, 2, 3)
@@ -31,7 +32,10 @@ def samples(network, count, seed=0):
 
 
 def test_a_mask_makes_even_an_untrained_network_write_whole_trees():
-    network, choose = new_network(SMALL.model, 0, CPU), top_k(99, torch.Generator().manual_seed(0))
+    network, choose = (
+        new_network(SMALL.model, Run(0, CPU)),
+        top_k(99, torch.Generator().manual_seed(0)),
+    )
     assert not all(map(read_prefix, write_texts(network, POINTS, choose)))
     assert all(
         map(read_prefix, write_texts(network, POINTS, choose, PrefixGrammar(network).allowed))

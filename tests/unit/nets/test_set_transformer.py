@@ -5,9 +5,9 @@ import torch
 from askfit.nets.equations.packing import pack
 from askfit.nets.equations.set_transformer import SetTransformerNet, half_precision_bits
 from askfit.nets.equations.vocabulary import START
+from askfit.nets.training import Run
 from askfit.studies.quosr.corpus import held_out_rows
-from askfit.studies.quosr.evaluation.nesymres import new_nesymres
-from askfit.studies.quosr.training.regressors import skeleton_objective
+from askfit.studies.quosr.training.regressors import new_nesymres, skeleton_objective
 from support.networks import CPU
 
 
@@ -17,7 +17,7 @@ def test_numbers_enter_as_their_half_precision_bits():
 
 
 def test_decoding_step_by_step_gives_the_teacher_forced_logits(tiny, tmp_path):
-    new_nesymres(tiny.quosr.nesymres.model, 0, CPU).save(tmp_path / "n", {})
+    new_nesymres(tiny.quosr.nesymres.model, Run(0, CPU)).save(tmp_path / "n", {})
     network, points = SetTransformerNet.load(tmp_path / "n", CPU), torch.randn(1, 30, 2)
     summary, cache, steps = network.encode(points), [], []
     torch.testing.assert_close(summary, network.encode(points.flip(1)))
@@ -28,7 +28,7 @@ def test_decoding_step_by_step_gives_the_teacher_forced_logits(tiny, tmp_path):
 
 
 def test_a_paper_size_step_reaches_the_encoder(paper):
-    network = new_nesymres(paper.quosr.nesymres.model, 0, CPU)
+    network = new_nesymres(paper.quosr.nesymres.model, Run(0, CPU))
     rows = held_out_rows(paper.quosr.corpus, 0, "test", 4)
     loss = skeleton_objective(network, rows).batch_loss(np.arange(4))
     loss.backward()

@@ -2,10 +2,10 @@ import json
 
 from job import Job
 
-from askfit.files import write_text
+from askfit.files import write_file
 from askfit.studies.engine.evaluation.operon import search_all
 from askfit.studies.engine.settings import OperonBudget
 
 with Job(snakemake) as job:
     found = search_all(json.loads(job.input().read_text()), OperonBudget(**job.recipe["budget"]))
-    write_text(job.output(), json.dumps(found))
+    write_file(job.output(), json.dumps(found))

@@ -7,4 +7,4 @@ from askfit.studies.engine.training.proposer import train_proposer
 with NetworkJob(snakemake) as job:
     corpus, counts = read_dataset(job.input("rows")), read_counts(job.input("counts"))
     settings = ProposerTraining(**job.recipe["proposer"])
-    job.finish(*train_proposer(corpus, counts, settings, job.seed, job.device, job.resume))
+    job.finish(*train_proposer(corpus, counts, settings, job.run))

@@ -2,11 +2,10 @@ from network_job import NetworkJob
 
 from askfit.nets.settings import SetNetwork, Training
 from askfit.studies.common.data.parquet import read_dataset
-from askfit.studies.quosr.evaluation.nesymres import new_nesymres
-from askfit.studies.quosr.training.regressors import train_regressor
+from askfit.studies.quosr.training.regressors import new_nesymres, train_regressor
 
 with NetworkJob(snakemake) as job:
-    network = new_nesymres(SetNetwork(**job.recipe["model"]), job.seed, job.device)
+    network = new_nesymres(SetNetwork(**job.recipe["model"]), job.run)
     data = read_dataset(*job.inputs("train")), read_dataset(*job.inputs("validation"))
     settings = Training(**job.recipe["training"])
-    job.finish(network, train_regressor(network, *data, settings, job.seed, job.resume))
+    job.finish(network, train_regressor(network, *data, settings, job.run))

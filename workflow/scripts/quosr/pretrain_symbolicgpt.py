@@ -6,7 +6,7 @@ from askfit.studies.quosr.settings import SymbolicGpt
 from askfit.studies.quosr.training.regressors import new_symbolicgpt, train_regressor
 
 with NetworkJob(snakemake) as job:
-    network = new_symbolicgpt(SymbolicGpt(**job.recipe["model"]), job.seed, job.device)
+    network = new_symbolicgpt(SymbolicGpt(**job.recipe["model"]), job.run)
     data = read_dataset(*job.inputs("train")), read_dataset(*job.inputs("validation"))
     settings = Training(**job.recipe["training"])
-    job.finish(network, train_regressor(network, *data, settings, job.seed, job.resume))
+    job.finish(network, train_regressor(network, *data, settings, job.run))

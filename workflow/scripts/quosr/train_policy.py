@@ -15,8 +15,6 @@ with NetworkJob(snakemake) as job:
         corpus,
         job.recipe["condition"],
         Improved(**job.recipe["improved"]),
-        job.seed,
-        job.device,
-        job.resume,
+        job.run,
     )
     job.finish(policy, curve)

@@ -11,8 +11,6 @@ with NetworkJob(snakemake) as job:
         read_dataset(*job.inputs("validation")),
         QuosrCorpus(**job.recipe["corpus"]),
         Query(**job.recipe["query"]),
-        job.seed,
-        job.device,
-        job.resume,
+        job.run,
     )
     job.finish(network, curve)

@@ -10,8 +10,6 @@ with NetworkJob(snakemake) as job:
         read_dataset(*job.inputs("validation")),
         Network(**job.recipe["model"]),
         Training(**job.recipe["training"]),
-        job.seed,
-        job.device,
-        job.resume,
+        job.run,
     )
     job.finish(network, curve)

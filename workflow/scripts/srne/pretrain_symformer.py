@@ -7,4 +7,4 @@ from askfit.studies.srne.rivals.symformer import train_symformer
 with NetworkJob(snakemake) as job:
     data = read_dataset(*job.inputs("train")), read_dataset(*job.inputs("validation"))
     settings = SymformerNetwork(**job.recipe["model"]), Training(**job.recipe["training"])
-    job.finish(*train_symformer(*data, *settings, job.seed, job.device, job.resume))
+    job.finish(*train_symformer(*data, *settings, job.run))

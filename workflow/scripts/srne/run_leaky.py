@@ -12,9 +12,7 @@ with NetworkJob(snakemake) as job:
         Network(**job.recipe["model"]),
         Training(**job.recipe["training"]),
         job.recipe["x_limit"],
-        job.seed,
-        job.device,
-        job.resume,
+        job.run,
     )
     write_table(job.output("cases"), cases.assign(arm="leaky", **job.labels), job.recipe)
     write_table(job.output("curve"), curve, job.recipe)

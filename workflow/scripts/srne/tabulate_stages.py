@@ -8,7 +8,7 @@ from askfit.studies.srne.tables.stages import early_stages, tabulate_stages
 with NetworkJob(snakemake) as job:
     data = read_dataset(*job.inputs("train")), read_dataset(job.input("validation"))
     settings = Network(**job.recipe["model"]), Training(**job.recipe["training"])
-    networks = early_stages(*data, *settings, job.seed, job.device, job.resume) | {
+    networks = early_stages(*data, *settings, job.run) | {
         "Pretrained": EquationNet.load(job.input("kept"), job.device).subset(0),
         "Evolved": EquationNet.load(job.input("evolved"), job.device),
     }

@@ -8,4 +8,4 @@ from askfit.studies.srne.settings import Repair, SrneCorpus
 with NetworkJob(snakemake) as job:
     settings = Repair(**job.recipe["method"]), SrneCorpus(**job.recipe["corpus"])
     withheld = [parse(form) for form in read_dataset(job.input("withheld")).form]
-    job.finish(*train_repaired(*settings, withheld, job.seed, job.device, job.resume))
+    job.finish(*train_repaired(*settings, withheld, job.run))

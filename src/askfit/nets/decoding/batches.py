@@ -26,6 +26,7 @@ def free_gpu_bytes(device: torch.device) -> int | None:
 
 
 def sequences_that_fit(network: EquationNet, most: int) -> int:
+    """How many of `most` sequences can be decoded together in the GPU's free memory."""
     if (free := free_gpu_bytes(network.device)) is None:
         return most
     return max(min(most, int(SHARE_OF_FREE_MEMORY * free / bytes_per_sequence(network))), 1)

@@ -9,6 +9,8 @@ from askfit.nets.equations.vocabulary import END, START
 
 
 class PrefixGrammar:
+    """Counts a sequence's missing subtrees, in one network's vocabulary and context."""
+
     def __init__(self, network: EquationNet) -> None:
         vocabulary = network.vocabulary
         words = (vocabulary.decode([token]) for token in range(len(vocabulary)))

@@ -17,6 +17,7 @@ GPU_STEPS_BETWEEN_CHECKS = 8  # asking which rows have ended stalls a GPU
 
 
 def greedy(logits: Tensor) -> Tensor:
+    """The likeliest token: (..., vocabulary) to (...)."""
     return logits.argmax(dim=-1)
 
 

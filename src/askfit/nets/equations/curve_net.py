@@ -43,6 +43,8 @@ def curve_features(points: Tensor, grid: Tensor) -> Tensor:
 
 
 class CurveEncoder(nn.Module):
+    """A residual MLP on `curve_features`."""
+
     def __init__(self, shape: CurveNetwork) -> None:
         super().__init__()
         self.shape, hidden = shape, shape.hidden

@@ -20,6 +20,8 @@ Cache = list[Tensor]  # for each block: (members, rows, tokens seen, 2, width)
 
 
 class EquationNet(nn.Module):
+    """One network, or a population of them stacked on a first axis of members."""
+
     kind: ClassVar[str] = "equation"
     shape_type: ClassVar[type[Network]] = Network
 

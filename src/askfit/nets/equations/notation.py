@@ -11,6 +11,8 @@ from askfit.nets.equations.vocabulary import Vocabulary
 
 
 class Notation(NamedTuple):
+    """One way to spell skeletons, with the vocabulary that it needs."""
+
     vocabulary: Vocabulary
     write: Callable[[str], str]  # from a corpus's skeleton to the network's text
     read: Callable[[str], Node | None]  # None if the network's text is not a formula in x1
@@ -46,4 +48,5 @@ PREFIX = Notation(Vocabulary(_PREFIX.words, " "), _write_prefix, lru_cache(1 << 
 
 
 def notation_of(vocabulary: Vocabulary) -> Notation:
+    """The notation that a network with this vocabulary writes."""
     return next(known for known in (SYMBOLS, CHARACTERS, PREFIX) if known.vocabulary == vocabulary)

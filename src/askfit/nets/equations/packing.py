@@ -22,6 +22,7 @@ class Packed(NamedTuple):
 
 
 def pack(sequences: Sequence[Sequence[int]], device: torch.device) -> Packed:
+    """Sequences of tokens, without start or end, in as few rows as the longest allows."""
     length = max(map(len, sequences)) + 1
     used: list[int] = []
     places = []

@@ -22,6 +22,8 @@ def as_points(x: np.ndarray, y: np.ndarray) -> Tensor:
 
 
 class PointNet(nn.Module):
+    """An MLP on each point, the maximum over the points, and an MLP on that."""
+
     def __init__(self, inputs: int, width: int, batch_norm: bool) -> None:
         super().__init__()
 

@@ -37,6 +37,8 @@ class _Attend(nn.Module):
 
 
 class SetEncoder(nn.Module):
+    """Induced attention over a set's points, pooled into a few vectors for the decoder."""
+
     def __init__(
         self, shape: SetNetwork, features: Callable[[Tensor], Tensor], lift: nn.Module, width: int
     ) -> None:

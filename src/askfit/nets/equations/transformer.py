@@ -24,10 +24,13 @@ def attend_once(query: Tensor, memory: Tensor, heads: int) -> Tensor:
 
 
 def make_norm(shape: Network) -> nn.Module:
+    """LayerNorm over the width, unless the shape turns it off."""
     return LayerNorm(shape.width) if shape.layer_norm else nn.Identity()
 
 
 class Block(nn.Module):
+    """Self-attention, any reading of a summary, and an MLP, each added to its input."""
+
     def __init__(self, shape: Network) -> None:
         super().__init__()
         self.heads = shape.heads

@@ -10,6 +10,8 @@ START, END = 0, 1
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """Token 0 is the start, 1 the end, and `words` follow. `separator` stands between words."""
+
     words: tuple[str, ...]
     separator: str = ""
 
@@ -35,5 +37,6 @@ class Vocabulary:
 
 
 def tokenize(vocabulary: Vocabulary, texts: list[str]) -> list[list[int]]:
+    """Each text's tokens, without start or end. A repeated text is encoded once."""
     distinct = {text: vocabulary.encode(text) for text in set(texts)}
     return [distinct[text] for text in texts]

@@ -13,6 +13,7 @@ Oracle = Callable[[Tensor], Tensor]  # the same, in tensors
 
 
 def as_oracle(ask: Ask) -> Oracle:
+    """`ask`, in tensors. No gradient passes through its answers."""
     return lambda x: _like(x, ask(x.detach().cpu().numpy()))
 
 

@@ -16,6 +16,8 @@ ANCHORS = 9  # where the curve so far is read off
 
 
 class Plan(NamedTuple):
+    """Where the policy measured."""
+
     x: Tensor  # (sets, points, 1), in the order asked
     shifts: Tensor  # (sets, points): how far each node was moved, in node spacings, before jitter
 

@@ -20,11 +20,15 @@ IGNORED = -1e9  # finite, so that a set with no answer at all still has a belief
 
 
 class Inquiry(NamedTuple):
+    """Where the network asked, and what it believed along the way."""
+
     x: Tensor  # (sets, points, variables), in the order asked
     beliefs: list[Tensor]  # (sets, 2 * latent) after each step: means, then log-variances
 
 
 class QueryNet(nn.Module):
+    """Encodes each answered point as a Gaussian, intersects them, and asks from the result."""
+
     def __init__(self, settings: Query, x_limit: float, variables: int = 1) -> None:
         super().__init__()
         self.settings, self.x_limit, self.variables = settings, x_limit, variables

@@ -9,11 +9,14 @@ from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, Validati
 from askfit.nets.settings import Section, Training
 
 SectionType = TypeVar("SectionType", bound=Section)
+UNORDERED = AfterValidator(lambda items: tuple(sorted(set(items))))  # so their order reruns nothing
 PathName = Annotated[str, Field(min_length=1)]
 Nodes = Annotated[int, Field(ge=7, le=100)]
 
 
 class PysrBudget(Section):
+    """PySR's search for one case. `max_size` is in nodes."""
+
     iterations: PositiveInt
     populations: PositiveInt
     max_size: Nodes

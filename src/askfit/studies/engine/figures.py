@@ -5,12 +5,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from askfit.api.style import styled
-from askfit.studies.common.figures.rows import where
+from askfit.studies.common.figures.rows import interval_of, where
 from askfit.studies.common.figures.style import in_order, look, shared_legend
 
 
 @styled
 def plot_accuracy_against_time(summary: pd.DataFrame) -> Figure:
+    """Each method's mean R squared against its CPU time, at each level of noise."""
     rows = where(summary, test_set="contest", subset="all", versus=None)
     levels = sorted(set(rows["noise"]))
     figure = Figure((1 + 2.9 * len(levels), 3.7))
@@ -43,6 +44,7 @@ def _draw_arm(axes: Axes, rows: pd.DataFrame, arm: str) -> None:
 
 @styled
 def plot_designs(summary: pd.DataFrame) -> Figure:
+    """Each design's paired gain over Uniform."""
     rows = where(summary, test_set="discover", versus="uniform")
     figure = Figure((7, 2.4))
     places = {"r2": "Beyond the measured range", "r2_inside": "Within it"}
@@ -50,9 +52,7 @@ def plot_designs(summary: pd.DataFrame) -> Figure:
         figure.subplots(1, 2, sharey=True), places.items(), strict=True
     ):
         for arm in in_order(rows["arm"]):
-            ((value, low, high),) = where(rows, arm=arm, metric=metric)[
-                ["value", "low", "high"]
-            ].to_numpy()
+            value, low, high = interval_of(rows, arm=arm, metric=metric)
             style = look(arm)
             axes.errorbar(
                 value,

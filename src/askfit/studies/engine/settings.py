@@ -2,19 +2,23 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from askfit.nets.settings import AtLeastTwo, Section, Share, Training
-from askfit.studies.common.settings import Nodes, PathName, PysrBudget
+from askfit.studies.common.settings import UNORDERED, Nodes, PathName, PysrBudget
 
 
 class EngineCorpus(Section):
+    """`engine.corpus`: the draws that make the library, and its training rows."""
+
     skeletons: NonNegativeInt
     textbook: AtLeastTwo
     rows_per_form: PositiveInt
 
 
 class ProposerTraining(Training):
+    """`engine.proposer`: the network that ranks the library, and its training."""
+
     width: AtLeastTwo
     blocks: PositiveInt
     embedding: PositiveInt
@@ -28,13 +32,10 @@ class EngineTest(Section):
     measured: PathName | None
     cases: AtLeastTwo
     every: PositiveInt
-    noise: Annotated[tuple[Share, ...], Field(min_length=1)]
-    efforts: Annotated[tuple[Annotated[float, Field(gt=0, le=100)], ...], Field(min_length=1)]
-
-    @field_validator("noise", "efforts")
-    @classmethod
-    def _order_is_free(cls, levels: tuple[float, ...]) -> tuple[float, ...]:
-        return tuple(sorted(set(levels)))
+    noise: Annotated[tuple[Share, ...], Field(min_length=1), UNORDERED]
+    efforts: Annotated[
+        tuple[Annotated[float, Field(gt=0, le=100)], ...], Field(min_length=1), UNORDERED
+    ]
 
 
 class Discover(Section):
@@ -44,6 +45,8 @@ class Discover(Section):
 
 
 class OperonBudget(Section):
+    """Operon's search for one case. `max_length` is in nodes."""
+
     evaluations: PositiveInt
     population: Annotated[int, Field(ge=10)]
     optimizer_iterations: NonNegativeInt
@@ -55,6 +58,8 @@ class Operon(OperonBudget):
 
 
 class Engine(Section):
+    """The whole section."""
+
     corpus: EngineCorpus
     proposer: ProposerTraining
     policy: dict[str, Any]

@@ -8,6 +8,8 @@ from askfit.studies.pipeline.config import Config
 
 
 class Drawing(NamedTuple):
+    """Where a figure's function is, and what it is given. Calling it draws the figure."""
+
     module: str  # of askfit.studies
     function: str
     tables: Sequence[str]  # its arguments, in order
@@ -73,4 +75,5 @@ STUDIES = {"quosr": "QUOSR", "srne": "SRNE", "engine": "Engine"}
 
 
 def drawings_of(study: str) -> dict[str, Drawing]:
+    """One study's figures, by name."""
     return {name: drawing for name, drawing in DRAWINGS.items() if name.startswith(f"{study}_")}

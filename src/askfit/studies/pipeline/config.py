@@ -39,6 +39,8 @@ TestSet = Literal["generated", "external", "evolution", "held_out", "novel", "be
 
 
 class Config(Section):
+    """Every setting of a run. `config.yaml` explains each key."""
+
     preset: str
     run: str | None = None
     seed: int
@@ -87,6 +89,7 @@ class Config(Section):
 
 
 def validate_config(config: Mapping[str, Any]) -> Config:
+    """The merged layers as a `Config`, or an AskfitError that names every faulty key."""
     try:
         return Config.model_validate(config)
     except ValidationError as error:

@@ -7,10 +7,12 @@ RUN_MARK = "@"
 
 
 def results_folder(preset: str, run: str | None = None) -> Path:
+    """Relative to the workflow's folder."""
     return RESULTS / (f"{preset}{RUN_MARK}{run}" if run else preset)
 
 
 def rehearsal_folder(results: Path) -> Path:
+    """Where the rehearsal of the run in `results` writes."""
     return results.parent / "rehearsal" / results.name
 
 

@@ -23,6 +23,7 @@ exec python "$@"
 
 
 def spec_digest(spec: Path) -> str:
+    """Eight characters that change with the environment's pins, and not with its comments."""
     pins = json.dumps(yaml.safe_load(spec.read_bytes()), sort_keys=True)
     return hashlib.sha256(pins.encode()).hexdigest()[:8]
 

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from askfit.errors import AskfitError
+from askfit.files import read_utf8
 from askfit.studies.common.data.designs import DESIGNS
 from askfit.studies.pipeline.config import Config, leaves, validate_config
 
@@ -32,14 +33,10 @@ def _merged(below: Any, above: Any) -> Any:
 
 def read_config_file(path: Path) -> dict[str, Any]:
     """Snakemake names no line for bad YAML, and lets a repeated key hide the first in silence."""
+    text = read_utf8(path)
     try:
-        text = path.read_text(encoding="utf-8-sig")
         repeated = next(_repeated_keys(yaml.compose(text)), None)
         config = yaml.safe_load(text)
-    except OSError as error:
-        raise AskfitError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise AskfitError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}" if mark else path
@@ -64,6 +61,7 @@ def _repeated_keys(node: yaml.Node | None) -> Iterator[yaml.Node]:
 
 
 def find_preset(folder: Path, name: object) -> Path:
+    """The file of the preset with this name."""
     presets = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
     if str(name) not in presets:
         raise AskfitError(f"preset: should be one of {', '.join(presets)} (got {name!r})")
@@ -84,6 +82,7 @@ def describe_preset(name: str, overlay: Mapping[str, Any]) -> str:
 
 
 def check_designs(config: Config) -> None:
+    """Refuses an arm whose name is unknown, taken or kept for a control."""
     quosr, reserved = config.quosr, [*DESIGNS, "query", "origin", "query_improved"]
     for name in quosr.variants:
         if name in reserved:

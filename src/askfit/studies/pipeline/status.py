@@ -16,6 +16,7 @@ OPTIONS = ("--config", "-C", "--configfile", "--configfiles", "--profile")
 
 
 def run_status(arguments: Sequence[str]) -> str:
+    """The text of `askfit status`, for these targets and settings."""
     for argument in arguments:
         if argument.startswith("-") and argument.partition("=")[0] not in OPTIONS:
             raise AskfitError(

@@ -38,6 +38,7 @@ EARLY_STEPS = 4
 
 
 def quosr_claims(tables: Mapping[str, pd.DataFrame], settings: Quosr, preset: str) -> list[Claim]:
+    """Every claim of the paper, measured from the study's tables, which are given by name."""
     run = _Run(tables, settings)
     both = [
         [claim._replace(text=f"{claim.text}, {reading}") for claim in run.of_queries(ending)]

@@ -11,7 +11,7 @@ from pydantic import (
 )
 
 from askfit.nets.settings import AtLeastTwo, Network, Query, Section, SetNetwork, Share, Training
-from askfit.studies.common.settings import Rival, named, varied
+from askfit.studies.common.settings import UNORDERED, Rival, named, varied
 
 UNGUARDED = "_unguarded"  # ends the name of an arm that has no guard against collapse
 
@@ -19,6 +19,8 @@ Name = Annotated[str, named("[a-z][a-z0-9_]*", start="a letter")]
 
 
 class QuosrCorpus(Section):
+    """`quosr.corpus`: how functions are drawn, and where they are measured and scored."""
+
     skeletons: AtLeastTwo
     constant_draws: PositiveInt
     validation: AtLeastTwo
@@ -42,10 +44,14 @@ class QuosrCorpus(Section):
 
 
 class SymbolicGpt(Network):
+    """`quosr.model`: the network, and how it spells a skeleton."""
+
     tokens: Literal["characters", "symbols"]
 
 
 class Protocols(Section):
+    """The keys of `quosr.test` that say how SymbolicGPT is decoded and fitted."""
+
     nucleus: Annotated[float, Field(gt=0, le=1)]
     candidates: PositiveInt
     starts: PositiveInt
@@ -64,6 +70,8 @@ class Nesymres(Rival):
 
 
 class Controls(Section):
+    """`quosr.controls`: the budgets of the regressors with no network."""
+
     skeletons: PositiveInt
     starts: PositiveInt
     true_starts: PositiveInt
@@ -79,16 +87,20 @@ class Budgets(Section):
 
 
 class Improved(Training):
+    """`quosr.improved`: the policy of the arm `query_improved`, and its training."""
+
     hidden: PositiveInt
     exploration: PositiveFloat
     validation: AtLeastTwo
 
 
 class Quosr(Section):
+    """The whole section."""
+
     seeds: PositiveInt
-    designs: tuple[Name, ...]
+    designs: Annotated[tuple[Name, ...], UNORDERED]
     ablation_seeds: PositiveInt
-    ablations: tuple[Name, ...]
+    ablations: Annotated[tuple[Name, ...], UNORDERED]
     ablate_on_file: bool
     corpus: QuosrCorpus
     query: Query
@@ -110,11 +122,6 @@ class Quosr(Section):
             changes = self.variants[ablation] | {"repulsion": 0}
             return varied(self.query, changes, f"variants.{ablation}")
         return self.query if arm == "query" else None
-
-    @field_validator("designs", "ablations")
-    @classmethod
-    def _order_is_free(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(sorted(set(names)))
 
     @field_validator("designs")
     @classmethod

@@ -39,6 +39,7 @@ TESTING_SECONDS, PYSR_SECONDS, CASES, BREAK_EVEN, SIGNIFICANT = 3.76, 25892.41, 
 
 
 def srne_claims(tables: Mapping[str, pd.DataFrame], settings: Srne, preset: str) -> list[Claim]:
+    """Every claim of the paper, measured from the study's tables, which are given by name."""
     model, last, summary = settings.model, settings.evolve.generations, tables["srne_summary"]
     curves, tests = _Curves(tables["srne_history"]), tables["srne_tests"]
 

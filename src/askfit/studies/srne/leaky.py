@@ -17,9 +17,8 @@ from askfit.nets.decoding.stepwise import until_end
 from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.equations.packing import PADDING, Packed, pack
 from askfit.nets.equations.vocabulary import END
-from askfit.nets.resume import ResumeFile
 from askfit.nets.settings import Network, Training
-from askfit.nets.training import train
+from askfit.nets.training import Run, train
 from askfit.seeds import random_stream
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.common.regress.supervised import Supervised
@@ -48,17 +47,15 @@ def demonstrate_leak(
     shape: Network,
     settings: Training,
     x_limit: float,
-    seed: int,
-    device: torch.device,
-    resume: ResumeFile | None = None,
+    run: Run,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each case's scores with the leak, with noise for data and by decoding; the loss curve."""
-    network = new_network(shape, seed, device)
+    network = new_network(shape, run)
     learn, check = _Leaked(network, training), _Leaked(network, validation)
-    curve = train(network, learn, check, settings, seed, resume)
+    curve = train(network, learn, check, settings, run.seed, run.resume)
     tables = [evaluate_greedy(network, test_sets, x_limit)]
     for name, cases in test_sets.items():
-        x, y = (random_stream(seed, name, k).standard_normal(cases.y.shape) for k in "xy")
+        x, y = (random_stream(run.seed, name, k).standard_normal(cases.y.shape) for k in "xy")
         shown = {"leaked": cases, "leaked_noise": replace(cases, x=x[..., None], y=y)}
         tables += [
             _copy(network, cases, seen, x_limit).assign(test_set=name, protocol=protocol)

@@ -1,32 +1,24 @@
 """Pretraining one of the networks that evolution starts from."""
 
 import pandas as pd
-import torch
 
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.resume import ResumeFile
 from askfit.nets.settings import Network, Training
-from askfit.nets.training import train
-from askfit.seeds import derive_seed
+from askfit.nets.training import Run, train
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.common.regress.supervised import Supervised
 from askfit.studies.srne.equations import VOCABULARY
 
 
-def new_network(shape: Network, seed: int, device: torch.device) -> EquationNet:
-    torch.manual_seed(derive_seed(seed, "weights"))
-    return EquationNet(shape, VOCABULARY).to(device).eval()
+def new_network(shape: Network, run: Run) -> EquationNet:
+    """An untrained network that writes SRNE's tokens."""
+    return run.new(EquationNet, shape, VOCABULARY).eval()
 
 
 def pretrain(
-    training: Corpus,
-    validation: Corpus,
-    shape: Network,
-    settings: Training,
-    seed: int,
-    device: torch.device,
-    resume: ResumeFile | None = None,
+    training: Corpus, validation: Corpus, shape: Network, settings: Training, run: Run
 ) -> tuple[EquationNet, pd.DataFrame]:
-    network = new_network(shape, seed, device)
+    """A network trained from scratch on cross-entropy, and its loss curve."""
+    network = new_network(shape, run)
     learn, check = Supervised(network, training), Supervised(network, validation)
-    return network, train(network, learn, check, settings, seed, resume)
+    return network, train(network, learn, check, settings, run.seed, run.resume)

@@ -7,7 +7,6 @@ from pydantic import (
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
-    field_validator,
     model_validator,
 )
 
@@ -20,12 +19,14 @@ from askfit.nets.settings import (
     Training,
     check_heads,
 )
-from askfit.studies.common.settings import PysrBudget, Rival, named, varied
+from askfit.studies.common.settings import UNORDERED, PysrBudget, Rival, named, varied
 
 RepairName = Annotated[str, named("repaired_[a-z0-9_]+", start="repaired_")]
 
 
 class SrneCorpus(Section):
+    """`srne.corpus`: how many equations are drawn, and where they are measured."""
+
     train: AtLeastTwo
     validation: PositiveInt
     shards: PositiveInt
@@ -41,6 +42,8 @@ class SrneCorpus(Section):
 
 
 class Breeding(Section):
+    """The keys of `srne.evolve` that say how children are made."""
+
     parents: AtLeastTwo
     crossover_rate: Share
     mutation_rate: Share
@@ -60,6 +63,8 @@ class SrneTest(Section):
 
 
 class Stream(Section):
+    """The keys of `srne.repaired.method` that say which equations it learns from."""
+
     equations: Annotated[int, Field(ge=100)]
     longest: Annotated[int, Field(ge=3)]
     length_power: Share
@@ -67,6 +72,8 @@ class Stream(Section):
 
 
 class Repair(Stream, Training):
+    """`srne.repaired.method`: its stream, its network and its training."""
+
     encoder: Literal["curve", "pointnet"]
     grid: AtLeastTwo
     hidden: PositiveInt
@@ -88,6 +95,8 @@ class Repair(Stream, Training):
 
 
 class Sampling(Section):
+    """`srne.repaired.sampling`: the protocol `sampled`."""
+
     samples: Annotated[int, Field(ge=1, le=100_000)]
     temperature: Annotated[float, Field(ge=0.1, le=10)]
 
@@ -97,16 +106,11 @@ class Repaired(Section):
     ablation_seeds: PositiveInt
     method: Repair
     sampling: Sampling
-    ablations: tuple[RepairName, ...]
+    ablations: Annotated[tuple[RepairName, ...], UNORDERED]
     variants: dict[RepairName, dict[str, Any]]
 
     def method_of(self, arm: str) -> Repair:
         return varied(self.method, self.variants.get(arm, {}), f"variants.{arm}")
-
-    @field_validator("ablations")
-    @classmethod
-    def _order_is_free(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(sorted(set(names)))
 
     @model_validator(mode="after")
     def _ablations_are_variants(self) -> Self:
@@ -119,6 +123,8 @@ class Repaired(Section):
 
 
 class Srne(Section):
+    """The whole section."""
+
     seeds: PositiveInt
     trials: PositiveInt
     leaky_seeds: PositiveInt
@@ -161,5 +167,7 @@ class Symformer(Rival):
 
 
 class Baselines(Section):
+    """The section `baselines`: PySR and Symformer."""
+
     pysr: Pysr
     symformer: Symformer

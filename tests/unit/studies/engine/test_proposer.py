@@ -7,6 +7,7 @@ from askfit.engine.forms.trees import read_form
 from askfit.engine.search.proposals.features import table_features
 from askfit.engine.search.proposals.proposer import WEIGHTS, Proposer, load_proposer
 from askfit.errors import AskfitError
+from askfit.nets.training import Run
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.engine.training.corpus import Draws
 from askfit.studies.engine.training.proposer import train_proposer
@@ -19,7 +20,7 @@ X = np.linspace(0.5, 3, 25)
 def test_a_saved_proposer_scores_as_its_network_did(tiny, tmp_path):
     draws = Draws(tiny.engine.corpus, tiny.quosr.corpus, 0)
     corpus, cpu = Corpus.concatenate(list(draws.rows(0))), torch.device("cpu")
-    matcher, _ = train_proposer(corpus, draws.counts(), tiny.engine.proposer, 0, cpu)
+    matcher, _ = train_proposer(corpus, draws.counts(), tiny.engine.proposer, Run(0, cpu))
     matcher.save(tmp_path / "proposer.safetensors", {})
     loaded = Proposer.load(tmp_path / "proposer.safetensors")
     with torch.no_grad():

@@ -4,7 +4,7 @@ import math
 import pytest
 
 from askfit.errors import AskfitError
-from askfit.files import write_text
+from askfit.files import write_file
 from askfit.studies.pipeline.jobs import cluster
 from askfit.studies.pipeline.jobs.attempt import Attempt
 from askfit.studies.pipeline.jobs.cluster import Request
@@ -60,7 +60,7 @@ def test_a_job_that_would_pend_for_ever_asks_for_less_or_fails():
 def test_only_a_fault_of_the_machine_is_retried(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(AskfitError) as disk:
-        write_text(tmp_path / "file/under", "")
+        write_file(tmp_path / "file/under", "")
     errors = [disk.value, OSError(errno.ESTALE, "stale"), RuntimeError("CUDA error: ECC")]
     errors.append(AskfitError("cannot use one: CUDA-capable device(s) is/are busy or unavailable"))
     assert set(map(remedy_for, errors)) == {"retry"}

@@ -3,12 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from askfit.nets.training import Run
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.quosr.evaluation.controls import evaluate_controls
-from askfit.studies.quosr.evaluation.nesymres import evaluate_nesymres, new_nesymres
+from askfit.studies.quosr.evaluation.nesymres import evaluate_nesymres
 from askfit.studies.quosr.evaluation.symbolicgpt import evaluate_symbolicgpt
 from askfit.studies.quosr.tables.summary import mark_seen
-from askfit.studies.quosr.training.regressors import new_symbolicgpt, train_regressor
+from askfit.studies.quosr.training.regressors import new_nesymres, new_symbolicgpt, train_regressor
 from support.networks import CPU
 
 
@@ -25,9 +26,9 @@ CASES = lines_and_parabolas(40, seed=1)
 @pytest.fixture(scope="module")
 def score(tiny):
     settings = tiny.quosr
-    network = new_symbolicgpt(settings.model.model_copy(update={"width": 16}), 0, CPU)
+    network = new_symbolicgpt(settings.model.model_copy(update={"width": 16}), Run(0, CPU))
     data = lines_and_parabolas(400, seed=0), lines_and_parabolas(20, seed=2)
-    train_regressor(network, *data, settings.pretrain, 0)
+    train_regressor(network, *data, settings.pretrain, Run(0, CPU))
     return lambda cases, **control: evaluate_symbolicgpt(
         network, cases, settings.test, 0, **control
     )
@@ -75,10 +76,10 @@ def test_seen_means_the_same_skeleton_in_any_spelling(score):
 
 
 def test_nesymres_learns_to_tell_the_skeletons_apart(tiny):
-    network = new_nesymres(tiny.quosr.nesymres.model.model_copy(update={"width": 16}), 0, CPU)
+    network = new_nesymres(tiny.quosr.nesymres.model.model_copy(update={"width": 16}), Run(0, CPU))
     data = lines_and_parabolas(800, seed=0), lines_and_parabolas(20, seed=2)
     settings = tiny.quosr.pretrain.model_copy(update={"learning_rate": 0.005})
-    train_regressor(network, *data, settings, 0)
+    train_regressor(network, *data, settings, Run(0, CPU))
     table = evaluate_nesymres(network, CASES, beams=1, starts=2, seed=0)
     assert (table[["solved", "isclose", "skeleton_match"]].mean() > 0.9).all()
 

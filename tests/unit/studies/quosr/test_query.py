@@ -6,7 +6,7 @@ from torch.distributions import Independent, Normal, kl_divergence
 from askfit.expr.program import Functions
 from askfit.nets.queries.answers import as_oracle, differentiable_oracle
 from askfit.nets.queries.query_net import QueryNet
-from askfit.nets.training import descend, make_optimizer
+from askfit.nets.training import Run, descend, make_optimizer
 from askfit.studies.common.data.experiment import fixed_design, run_experiment
 from askfit.studies.quosr.asking import query_design
 from askfit.studies.quosr.corpus import held_out_rows
@@ -120,7 +120,7 @@ def test_the_guard_keeps_queries_apart_where_they_would_collapse(tiny, corpus):
     def mean_distinct_x(weight):
         changes = {"repulsion": weight, "epochs": 20, "learning_rate": 0.01, "hidden": 32}
         settings = tiny.quosr.query.model_copy(update=changes)
-        network, _ = train_query_net(corpus, corpus[:16], tiny.quosr.corpus, settings, 0, CPU)
+        network, _ = train_query_net(corpus, corpus[:16], tiny.quosr.corpus, settings, Run(0, CPU))
         return distinct_x(
             run_experiment(query_design(network), corpus.functions, 30, 3, 0)[0][..., 0]
         ).mean()

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from askfit.nets.training import Run
 from askfit.studies.srne.evolution.more_sgd import descend_instead, scoring_cost
 from askfit.studies.srne.leaky import demonstrate_leak
 from askfit.studies.srne.tables.times import tabulate_times
@@ -15,7 +16,7 @@ from support.networks import CPU, SMALL, equations, trained
 def test_the_leak_scores_perfectly_without_data_and_cannot_decode():
     data = equations("train", 1000), equations("validation", 100)
     tests = {"benchmark": equations("benchmark", 1)}
-    cases, _ = demonstrate_leak(*data, tests, SMALL.model, SMALL.pretrain, 3, 0, CPU)
+    cases, _ = demonstrate_leak(*data, tests, SMALL.model, SMALL.pretrain, 3, Run(0, CPU))
     scores = cases.groupby("protocol")[["exact", "ce"]].mean()
     assert scores["exact"].to_dict() == {"leaked": 1, "leaked_noise": 1, "greedy": 0}
     assert scores["ce"]["leaked"] < 0.05 and scores["ce"]["greedy"] > 3

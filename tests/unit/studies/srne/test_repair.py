@@ -8,6 +8,7 @@ import torch
 from askfit.expr.parser import parse
 from askfit.expr.program import Functions
 from askfit.nets.equations.pointnet import as_points
+from askfit.nets.training import Run
 from askfit.studies.srne.equations import BENCHMARKS, to_prefix
 from askfit.studies.srne.pretraining import new_network
 from askfit.studies.srne.repair import evaluation, stream
@@ -66,7 +67,7 @@ def test_rewards_are_bounded_and_rank_by_fit():
 
 def test_the_numeric_gradient_alone_teaches_a_function():
     network, tree = (
-        new_network(SMALL.model.model_copy(update={"context": 4}), 0, CPU),
+        new_network(SMALL.model.model_copy(update={"context": 4}), Run(0, CPU)),
         parse("sin(x1)"),
     )
     objective = FormAndFunction(network, [tree], SMALL.corpus, method(numeric_samples=16))
@@ -88,7 +89,7 @@ def test_the_numeric_gradient_alone_teaches_a_function():
 
 @pytest.mark.parametrize(("batch", "blank"), [(8, 1), (128, 2)])
 def test_every_batch_teaches_the_prior(monkeypatch, batch, blank):
-    network = new_network(SMALL.model, 0, CPU)
+    network = new_network(SMALL.model, Run(0, CPU))
     objective = FormAndFunction(network, [parse("sin(x1)")], SMALL.corpus, method(numeric_weight=0))
     empty = "askfit.studies.srne.repair.objective.cross_entropy"
     monkeypatch.setattr(empty, lambda _, summary, __: [(summary == 0).all(-1).all(0).sum()])
@@ -97,7 +98,9 @@ def test_every_batch_teaches_the_prior(monkeypatch, batch, blank):
 
 def test_sampling_is_paid_for_with_fewer_steps():
     both, form = method(epochs=0.02), method(epochs=0.02, numeric_weight=0, step_cost=1)
-    steps = [train_repaired(m, SMALL.corpus, [], 0, CPU)[1]["step"].max() for m in (both, form)]
+    steps = [
+        train_repaired(m, SMALL.corpus, [], Run(0, CPU))[1]["step"].max() for m in (both, form)
+    ]
     assert steps[0] < steps[1] and steps[0] * both.step_cost == pytest.approx(steps[1], abs=2)
 
 

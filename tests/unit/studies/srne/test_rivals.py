@@ -5,6 +5,7 @@ import pytest
 
 from askfit.nets.decoding.stepwise import greedy
 from askfit.nets.equations.pointnet import as_points
+from askfit.nets.training import Run
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.quosr.training.regressors import new_symbolicgpt, train_regressor
 from askfit.studies.srne.rivals.evaluation import evaluate_rival
@@ -34,7 +35,7 @@ CASES = Corpus.of(["", ""], ["0.5*x1-1", "0.7*x1-2"], LINES.x[:2], x_score=2 * L
 
 @pytest.fixture(scope="module")
 def symformer():
-    return train_symformer(LINES, LINES, TINY.baselines.symformer.model, TRAINING, 0, CPU)[0]
+    return train_symformer(LINES, LINES, TINY.baselines.symformer.model, TRAINING, Run(0, CPU))[0]
 
 
 def test_a_constant_is_an_exponent_and_a_mantissa():
@@ -60,8 +61,8 @@ def test_fitting_makes_symformer_exact_and_the_truth_changes_nothing(symformer):
 
 
 def test_without_fitting_every_constant_of_a_skeleton_is_one():
-    network = new_symbolicgpt(TINY.quosr.model, 0, CPU)
-    train_regressor(network, LINES, LINES, TRAINING, 0)
+    network = new_symbolicgpt(TINY.quosr.model, Run(0, CPU))
+    train_regressor(network, LINES, LINES, TRAINING, Run(0, CPU))
     table = evaluate_rival(network, CASES, 3, (3, 2), 0)
     assert table["predicted"].tolist()[:2] == ["1*x1+1"] * 2
     assert table["exact"].tolist() == [False, False, True, True]

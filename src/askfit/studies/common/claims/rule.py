@@ -24,14 +24,17 @@ class Bar(NamedTuple):
 
 
 def at_least(claimed: float) -> Bar:
+    """For a claimed score, where higher is better."""
     return Bar(f"{claimed:g}", claimed * (1 - LEVEL_SLACK), 1)
 
 
 def at_most(claimed: float) -> Bar:
+    """For a claimed loss, where lower is better."""
     return Bar(f"{claimed:g}", claimed * (1 + LEVEL_SLACK) or ZERO_LOSS, -1)
 
 
 def differs_by(claimed: float) -> Bar:
+    """For a claimed difference of this size and sign."""
     return Bar(f"{claimed:.4g}", claimed * GAIN_SHARE, 1 if claimed > 0 else -1)
 
 
@@ -40,6 +43,8 @@ POSITIVE, NEGATIVE = Bar("> 0", 0, 1), Bar("< 0", 0, -1)
 
 
 class Claim(NamedTuple):
+    """One statement of a paper, with what was measured for it."""
+
     text: str
     bar: Bar
     measured: Measured
@@ -49,6 +54,7 @@ class Claim(NamedTuple):
 
 
 def verdict(claim: Claim) -> str:
+    """Holds if the whole interval passes the bar, fails if none of it does, and else is open."""
     _, bar, side = claim.bar
     margins = [side * (end - bar) for end in claim.measured.ends]
     if not claim.testable or any(map(math.isnan, margins)):
@@ -57,5 +63,6 @@ def verdict(claim: Claim) -> str:
 
 
 def judged(claims: Iterable[Claim]) -> pd.DataFrame:
+    """The rows of claims.csv."""
     rows = [(c.paper, c.text, c.bar.claimed, *c.measured, c.scale, verdict(c)) for c in claims]
     return pd.DataFrame(rows, columns=COLUMNS)

@@ -18,16 +18,19 @@ def design(function: FixedDesign) -> FixedDesign:
 # Random designs draw point by point, so that a smaller budget gets the start of a larger one.
 @design
 def uniform(rng: np.random.Generator, rows: int, points: int, limit: float) -> np.ndarray:
+    """Independent draws from the whole range."""
     return rng.uniform(-limit, limit, (points, rows)).T
 
 
 @design
 def normal(rng: np.random.Generator, rows: int, points: int, limit: float) -> np.ndarray:
+    """Standard normal draws, clipped to the range."""
     return rng.standard_normal((points, rows)).T.clip(-limit, limit)
 
 
 @design
 def grid(rng: np.random.Generator, rows: int, points: int, limit: float) -> np.ndarray:
+    """Even steps, with both ends."""
     return np.tile(limit * _even_steps(points), (rows, 1))
 
 

@@ -33,6 +33,8 @@ Design = Callable[[Ask, int, int, float, int], np.ndarray]  # (ask, rows, points
 
 
 def fixed_design(name: str) -> Design:
+    """The function of `designs.py` with this name, as a design that never asks."""
+
     def choose(ask: Ask, rows: int, points: int, limit: float, seed: int) -> np.ndarray:
         return DESIGNS[name](random_stream(seed, name), rows, points, limit)[..., None]
 
@@ -58,5 +60,6 @@ def run_experiment(
 
 @np.errstate(all="ignore")
 def spread(functions: Functions, x_limit: float) -> np.ndarray:
+    """(functions,) standard deviations over an even grid within plus or minus `x_limit`."""
     y = functions(np.linspace(-x_limit, x_limit, SPREAD_POINTS)[:, None])
     return np.nan_to_num(np.ma.masked_invalid(y).std(axis=1).filled(0), posinf=0)

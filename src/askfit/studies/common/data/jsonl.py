@@ -8,12 +8,15 @@ from typing import Any, NamedTuple
 
 from askfit.errors import AskfitError
 from askfit.expr.parser import FormulaError, parse
+from askfit.files import read_utf8
 
 MAX_MEGABYTES = 200
 MAX_POINTS = 1000
 
 
 class Row(NamedTuple):
+    """One test function: its text with numbers, its skeleton, its scoring x and its own x."""
+
     line: int
     formula: str
     skeleton: str
@@ -23,16 +26,8 @@ class Row(NamedTuple):
 
 def read_test_file(path: Path, own_x: bool = False) -> list[Row]:
     """Reads `EQ`, `Skeleton` and `XT`, and with `own_x` also `X`. y is always recomputed."""
-    try:
-        if path.stat().st_size > MAX_MEGABYTES * 1e6:
-            raise AskfitError(f"{path} is larger than {MAX_MEGABYTES} MB.")
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except OSError as error:
-        raise AskfitError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise AskfitError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     rows = []
-    for number, line in enumerate(lines, start=1):
+    for number, line in enumerate(read_utf8(path, MAX_MEGABYTES).split("\n"), start=1):
         try:
             if line.strip():
                 rows.append(Row(number, *_read_row(line, own_x)))

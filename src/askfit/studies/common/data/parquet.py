@@ -43,6 +43,7 @@ def write_dataset(path: Path, chunks: Iterable[Corpus], settings: Mapping[str, A
 
 
 def read_chunks(*paths: Path) -> Iterator[Corpus]:
+    """The datasets' rows in order, a few thousand at a time."""
     for path in paths:
         with _open(path, "dataset") as file:
             for batch in file.iter_batches(CHUNK_ROWS, use_threads=False):
@@ -50,6 +51,7 @@ def read_chunks(*paths: Path) -> Iterator[Corpus]:
 
 
 def read_dataset(*paths: Path) -> Corpus:
+    """All the rows of these datasets, in order."""
     chunks = list(read_chunks(*paths))
     if not chunks:
         raise AskfitError(f"{paths[0]} has no rows. Ask for a larger corpus.")
@@ -57,6 +59,7 @@ def read_dataset(*paths: Path) -> Corpus:
 
 
 def count_targets(*paths: Path) -> Counter[str]:
+    """How many rows of these datasets have each target."""
     counts: Counter[str] = Counter()
     for path in paths:
         with _open(path, "dataset") as file:
@@ -71,6 +74,7 @@ def read_counts(path: Path) -> dict[str, int]:
 
 
 def count_rows(*paths: Path) -> int:
+    """The rows of these datasets together, without reading them."""
     rows = 0
     for path in paths:
         with _open(path, "dataset") as file:
@@ -90,6 +94,7 @@ def write_table(path: Path, table: pd.DataFrame, settings: Mapping[str, Any]) ->
 
 
 def read_table(*paths: Path) -> pd.DataFrame:
+    """The rows of these CSV or Parquet tables, one under another."""
     tables = []
     for path in paths:
         if path.suffix == ".csv":

@@ -11,7 +11,7 @@ import numpy as np
 from askfit.errors import AskfitError
 from askfit.expr.parser import CORPUS, FormulaError, parse
 from askfit.expr.tree import Node, number
-from askfit.files import write_text
+from askfit.files import write_file
 from askfit.seeds import derive_seed
 from askfit.studies.common.data.corpus import Corpus
 
@@ -33,7 +33,7 @@ def export_points(
         | ({} if noise_sd is None else {"noise_sd": noise_sd[case]})
         for case in chosen
     ]
-    write_text(path, json.dumps(rows))
+    write_file(path, json.dumps(rows))
 
 
 def read_formula(formula: str) -> Node:

@@ -1,5 +1,6 @@
 """Picking rows out of a summary table."""
 
+import numpy as np
 import pandas as pd
 
 METRIC_LABELS = {
@@ -30,18 +31,24 @@ def at_the_end(summary: pd.DataFrame) -> pd.DataFrame:
 
 
 def sets_in(rows: pd.DataFrame) -> list[str]:
+    """The test sets that these rows have, in the order in which they are drawn."""
     return sorted(set(rows["test_set"]), reverse=True)  # generated, then external
+
+
+def interval_of(table: pd.DataFrame, **values: object) -> np.ndarray:
+    """The value, low and high of the one row with these values."""
+    (row,) = where(table, **values)[["value", "low", "high"]].to_numpy()
+    return row
 
 
 def with_interval(rows: pd.DataFrame, template: str = "{:.3f}") -> str:
     """The one row's value and interval, or a dash if there is no row."""
     if rows.empty:
         return "\N{EN DASH}"
-    ((value, low, high),) = rows[["value", "low", "high"]].to_numpy()
-    return f"{template} [{template}, {template}]".format(value, low, high).replace(
-        "-", "\N{MINUS SIGN}"
-    )
+    text = f"{template} [{template}, {template}]".format(*interval_of(rows))
+    return text.replace("-", "\N{MINUS SIGN}")
 
 
 def sample_size(n: int) -> str:
+    """A summary's `n`, in words for a title."""
     return f"cases \N{MULTIPLICATION SIGN} seeds = {n}"

@@ -8,6 +8,8 @@ from matplotlib.figure import Figure
 
 
 class Look(NamedTuple):
+    """How one arm is drawn."""
+
     label: str
     colour: str
     marker: str = "o"
@@ -54,6 +56,7 @@ def look(arm: str) -> Look:
 
 
 def in_order(arms: Iterable[str]) -> list[str]:
+    """Each arm once: askfit's own in their usual order, then any others by name."""
     present = set(arms)
     return [arm for arm in _LOOKS if arm in present] + sorted(present - set(_LOOKS))
 

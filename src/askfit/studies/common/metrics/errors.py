@@ -24,6 +24,7 @@ def _norm(values: np.ndarray) -> float:
 
 @np.errstate(over="ignore")
 def mse(y: np.ndarray, predicted: np.ndarray) -> float:
+    """The mean squared error, in y's units squared."""
     pair = _defined(y, predicted)
     return np.inf if pair is None else float(np.mean((pair[0] - pair[1]) ** 2))
 
@@ -37,6 +38,7 @@ def nmse(y: np.ndarray, predicted: np.ndarray) -> float:
 
 
 def solved(y: np.ndarray, predicted: np.ndarray) -> bool:
+    """SymbolicGPT's measure: the natural log of the NMSE is under -10."""
     return bool(nmse(y, predicted) < SOLVED_BELOW)
 
 
@@ -54,10 +56,12 @@ def one_minus_r2(y: np.ndarray, predicted: np.ndarray) -> float:
 
 
 def r2(y: np.ndarray, predicted: np.ndarray) -> float:
+    """R squared, clipped at 0."""
     return max(0.0, 1 - one_minus_r2(y, predicted))
 
 
 def exact(y: np.ndarray, predicted: np.ndarray, spread: float) -> bool:
+    """Whether every point is within a millionth of `spread`, or within rounding."""
     pair = _defined(y, predicted)
     return pair is not None and np.allclose(pair[1], pair[0], ROUNDING, EXACT_WITHIN * spread)
 

@@ -14,6 +14,8 @@ Statistic = Literal["mean", "median"]
 
 
 class Estimate(NamedTuple):
+    """A value with its 95% interval."""
+
     value: float
     low: float
     high: float

@@ -81,6 +81,7 @@ def fit_least_squares(
 def fit_random_starts(
     skeleton: Node, x: np.ndarray, y: np.ndarray, starts: int, rng: np.random.Generator
 ) -> Fit:
+    """Least squares from this many uniform starts. x: (points, variables), y: (points,)."""
     size = compile_tree(skeleton).n_constants
     return fit_least_squares(skeleton, x, y, rng.uniform(-START_RANGE, START_RANGE, (starts, size)))
 

@@ -19,6 +19,7 @@ def token_losses(network: EquationNet, summary: Tensor, packed: Packed) -> Tenso
 
 
 def label_losses(logits: Tensor, packed: Packed) -> Tensor:
+    """Nats for each label: (members, rows * length), from logits that end in the vocabulary."""
     labels = packed.labels.flatten().repeat(len(logits))
     losses = functional.cross_entropy(logits.float().flatten(0, -2), labels, reduction="none")
     return losses.view(len(logits), -1)

@@ -12,6 +12,7 @@ from askfit.studies.quosr.settings import QuosrCorpus
 
 
 def generated_rows(settings: QuosrCorpus, seed: int, count: int) -> Corpus:
+    """Test functions of SymbolicGPT's kind, from draws that no training has."""
     return held_out_rows(settings, seed, "engine_test", count)
 
 
@@ -23,4 +24,5 @@ def contest(rows: Corpus, every: int, noise: float, x_limit: float, seed: int) -
 
 
 def noise_sd(cases: Corpus, noise: float, x_limit: float) -> np.ndarray:
+    """(cases,) in y's units, for noise that is a share of each function's spread."""
     return noise * spread(cases.functions, x_limit)

@@ -17,6 +17,7 @@ DECIMALS = 60  # Operon prints no exponents, and float32 goes down to 1e-45
 
 
 def search_all(cases: list[dict[str, Any]], budget: OperonBudget) -> list[dict[str, Any]]:
+    """For each case, its two formulas as text and the CPU seconds that they took."""
     progress, found = Progress("Operon: case", len(cases)), []
     for done, case in enumerate(cases, start=1):
         start = time.process_time()
@@ -29,6 +30,7 @@ def search_all(cases: list[dict[str, Any]], budget: OperonBudget) -> list[dict[s
 
 
 def fit(case: dict[str, Any], budget: OperonBudget) -> SymbolicRegressor:
+    """One search, on one thread, told the size of the noise."""
     x, y = np.array(case["x"]), np.array(case["y"])
     floor = NOISE_FLOOR * (np.sqrt(np.mean(y**2)) or 1.0)
     return SymbolicRegressor(
@@ -57,6 +59,7 @@ def answers(model: SymbolicRegressor) -> dict[str, Any]:
 
 
 def formula_text(model: SymbolicRegressor, tree: Any) -> str:
+    """One of the model's trees in x1, with every digit."""
     with warnings.catch_warnings(action="ignore"):  # it warns of a formula with no x
         text = model.get_model_string(tree, DECIMALS, ["x1"])
     return re.sub(r"\d+\.\d+", lambda number: repr(float(number[0])), text)

@@ -21,6 +21,7 @@ FRESH_POINTS = 1000
 
 
 def known_formulas(path: Path, proposer: Proposer, seed: int) -> Iterator[dict[str, Any]]:
+    """One row for each formula in the CSV file: what was found, and whether it is exact."""
     for row in csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()):
         truth, unknown = read_own_formula(row["expression"], ["x1"])
         if unknown:

@@ -22,6 +22,7 @@ def read_in_x(path: Path) -> Dataset:
 
 
 def measured_shapes(folder: Path, proposer: Proposer, seed: int) -> Iterator[dict[str, Any]]:
+    """One row for each table in the folder."""
     for path in sorted(folder.glob("[!.]*.*")):
         data = read_in_x(path)
         found = fit(data, Options(proposer=proposer)).chosen

@@ -18,6 +18,7 @@ RSS_DIGITS, STDERR_DIGITS = 6, 3
 
 
 def nist_problems(folder: Path, proposer: Proposer, seed: int) -> Iterator[dict[str, Any]]:
+    """Rows for each problem: with its model, with none, and with a polynomial of that size."""
     for name, problem in json.loads((folder / "certified.json").read_text()).items():
         data, size = read_in_x(folder / f"{name}.csv"), len(problem["parameters"])
         model, certified = read_own_formula(problem["model"]), problem["certified_rss"]

@@ -72,6 +72,7 @@ class Draws:
 def textbook_rows(
     form: Form, ends: tuple[float, float], starts: Starts, rows: int, rng: np.random.Generator
 ) -> Corpus:
+    """`rows` functions of one form, with constants that show its shape between `ends`."""
     with np.errstate(all="ignore"):
         constants = starts.draw_sum(form, "group")[rng.choice(POOL, rows, replace=False)]
     x = np.tile(np.array(ends)[:, None], (rows, 1, 1))

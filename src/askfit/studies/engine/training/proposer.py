@@ -10,9 +10,8 @@ from torch.nn import functional
 
 from askfit.engine.search.proposals.features import MOST_POINTS, curve_features
 from askfit.expr.program import Functions
-from askfit.nets.resume import ResumeFile
-from askfit.nets.training import mean_over_batches, train
-from askfit.seeds import derive_seed, random_stream
+from askfit.nets.training import Run, mean_over_batches, train
+from askfit.seeds import random_stream
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.engine.settings import ProposerTraining
 from askfit.studies.engine.training.matcher import Matcher
@@ -79,18 +78,13 @@ def _spacings(rows: int, points: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def train_proposer(
-    corpus: Corpus,
-    counts: Mapping[str, int],
-    settings: ProposerTraining,
-    seed: int,
-    device: torch.device,
-    resume: ResumeFile | None = None,
+    corpus: Corpus, counts: Mapping[str, int], settings: ProposerTraining, run: Run
 ) -> tuple[Matcher, pd.DataFrame]:
-    torch.manual_seed(derive_seed(seed, "weights"))
-    matcher = Matcher(counts, settings).to(device)
+    """The trained network and its loss curve. `counts` is the library, by key."""
+    matcher = run.new(Matcher, counts, settings)
     forms = pd.Index(list(counts)).get_indexer(pd.Index(corpus.target))
-    shares = torch.from_numpy(np.bincount(forms) / len(forms)).float().to(device)
-    order = random_stream(seed, "validation").permutation(len(forms))
+    shares = torch.from_numpy(np.bincount(forms) / len(forms)).float().to(run.device)
+    order = random_stream(run.seed, "validation").permutation(len(forms))
     aside, kept = np.split(order, [max(int(VALIDATION_SHARE * len(order)), 2)])
     learn, check = (Matching(matcher, corpus[rows], forms[rows], shares) for rows in (kept, aside))
-    return matcher, train(matcher, learn, check, settings, seed, resume)
+    return matcher, train(matcher, learn, check, settings, run.seed, run.resume)

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from askfit.arrays import load_arrays
 from askfit.errors import AskfitError
-from askfit.files import atomic
+from askfit.files import write_file
 
 MOST_BYTES = 10_000_000
 
 
 def checksum_of(path: Path) -> str:
+    """The CRC-32 of a checkpoint's tensors, in hexadecimal."""
     return f"{load_arrays(path, 'checkpoint')[1]['checksum']:08x}"
 
 
@@ -22,5 +23,4 @@ def export_weights(files: Mapping[Path, Path]) -> None:
             "Shrink engine.proposer, engine.policy or engine.corpus."
         )
     for destination, source in files.items():
-        with atomic(destination) as partial:
-            partial.write_bytes(source.read_bytes())
+        write_file(destination, source.read_bytes())

@@ -68,6 +68,7 @@ BASELINES = {"": 45, "+C": 42, "+C*x+C": 8, "+C*x": 3, "+Q": 2}
 
 
 def draw_form(rng: np.random.Generator) -> Form:
+    """A few shapes on a baseline, with every value unknown."""
     while True:
         form = read_form(_with_polynomials(_draw_text(rng), rng))
         if len(form_values(form)) <= MOST_CONSTANTS:

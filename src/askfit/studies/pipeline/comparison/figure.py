@@ -31,6 +31,7 @@ MARKERS = "os^DvPX<>"
 
 @styled
 def plot_runs(table: pd.DataFrame) -> Figure:
+    """Each run's headline scores by arm, from runs.csv."""
     rows = _headline_rows(where(table, versus=None, versus_run=None))
     runs = list(rows["run"].unique())
     studies = [study for study in PANELS if study in set(rows["study"])]

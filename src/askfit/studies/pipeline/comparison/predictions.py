@@ -11,6 +11,7 @@ from typing import NamedTuple
 from askfit.errors import AskfitError
 from askfit.expr.parser import COMMON_FUNCTIONS, Dialect, FormulaError, parse
 from askfit.expr.tree import Node, X, number
+from askfit.files import read_utf8
 
 MAX_MEGABYTES = 50
 SEPARATORS = ",;\t|"
@@ -20,6 +21,8 @@ NUMBERS = {"pi": math.pi, "e": math.e}
 
 
 class Row(NamedTuple):
+    """One line of the file, as text."""
+
     line: int
     case: str
     formula: str
@@ -27,18 +30,15 @@ class Row(NamedTuple):
 
 
 class Prediction(NamedTuple):
+    """One case's formula, or the reason why it has none."""
+
     tree: Node | None
     fault: str = ""  # why there is no tree, with the line
 
 
 def read_rows(path: Path) -> list[Row]:
     """Raises for a fault of the whole file. Lines above the header and blank rows are skipped."""
-    if path.stat().st_size > MAX_MEGABYTES * 1e6:
-        raise AskfitError(f"{path} is larger than {MAX_MEGABYTES} MB.")
-    try:
-        lines = list(io.StringIO(path.read_text(encoding="utf-8-sig")))
-    except UnicodeDecodeError:
-        raise AskfitError(f"{path} is not UTF-8 text. Save it as UTF-8 CSV.") from None
+    lines = list(io.StringIO(read_utf8(path, MAX_MEGABYTES)))
     start, separator, names = _find_header(path, lines)
     rows = []
     for place, line in enumerate(lines[start:], start=start + 1):

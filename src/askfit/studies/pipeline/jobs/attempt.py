@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 import psutil
 
-from askfit.files import write_text
+from askfit.files import write_file
 from askfit.studies.pipeline.reruns.receipt import JobSpec
 
 HEARTBEAT_SECONDS = 20
@@ -23,6 +23,8 @@ Remedy = Literal["none", "memory", "retry"]
 
 
 class Attempt(NamedTuple):
+    """A job that has started, and has not finished well."""
+
     recipe: dict[str, Any]
     host: str
     pid: int
@@ -35,7 +37,7 @@ class Attempt(NamedTuple):
         return cls(job.recipe, socket.gethostname(), os.getpid(), time.time())
 
     def save(self, job: JobSpec) -> None:
-        write_text(note_of(job), json.dumps(self._asdict()))
+        write_file(note_of(job), json.dumps(self._asdict()))
 
     @classmethod
     def load(cls, job: JobSpec) -> Self | None:
@@ -56,12 +58,15 @@ class Attempt(NamedTuple):
 
 
 def note_of(job: JobSpec) -> Path:
+    """The file that holds a job's attempt, beside its log."""
     return job.log.with_suffix(".attempt")
 
 
 def note_failure(job: JobSpec, last_words: str, remedy: Remedy) -> None:
+    """Record why the job failed, and what might mend that."""
     Attempt.begin(job)._replace(last_words=last_words, remedy=remedy).save(job)
 
 
 def forget_attempt(job: JobSpec) -> None:
+    """Remove the record of the job's last attempt, if there is one."""
     note_of(job).unlink(missing_ok=True)

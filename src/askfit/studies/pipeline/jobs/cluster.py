@@ -23,6 +23,8 @@ class SlurmError(AskfitError):
 
 
 class Queued(NamedTuple):
+    """What `squeue` says of one job."""
+
     state: str
     reason: str  # why it is pending
     comment: str
@@ -39,10 +41,12 @@ class Request(NamedTuple):
 
 
 def will_pass(complaint: str) -> bool:
+    """Whether SLURM's complaint is of a passing fault, so that asking again may work."""
     return bool(_PASSING.search(complaint))
 
 
 def slurm(*command: str) -> str:
+    """What one of SLURM's commands prints. Raises SlurmError if it fails or hangs."""
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
     except subprocess.TimeoutExpired:

@@ -65,6 +65,7 @@ def start_log(job: JobSpec) -> None:
 
 
 def report_failure(job: JobSpec, error: Exception) -> None:
+    """Log the error, with a traceback unless it is a plain one, and record it for the retry."""
     plain = isinstance(error, AskfitError)
     words = str(error) if plain else f"{type(error).__name__}: {error}"
     if "CUDA out of memory" in words:

@@ -79,4 +79,5 @@ def after_refusal(complaint: str, asked: Request) -> Resubmit | Fail:
 
 
 def can_never_start(reason: str) -> bool:
+    """Whether waiting cannot mend this reason for a job to be pending."""
     return any(kind.search(reason) for kind in (_TOO_LONG, _IMPOSSIBLE, _HELD_AFTER_A_FAULT))

@@ -20,12 +20,16 @@ STATES: tuple[State, ...] = ("done", "running", "failed", "waiting")
 
 
 class Planned(NamedTuple):
+    """A job of the run, and whether it has yet to run."""
+
     job: JobSpec
     to_run: bool
     change: str | None = None  # why its results are out of date, if it has any
 
 
 class Standing(NamedTuple):
+    """How one job stands now."""
+
     job: JobSpec
     state: State
     words: str = ""  # its progress, or its last words

@@ -32,6 +32,8 @@ LOADED_ON_USE = {
 
 
 class Task(NamedTuple):
+    """A job for a worker to fork."""
+
     job: JobSpec
     script: Path  # as its author wrote it
     runnable: Path  # the same, after a preamble that defines `snakemake`
@@ -79,6 +81,7 @@ class Worker:
 
 
 def serve(descriptor: int) -> NoReturn:
+    """The worker's own loop: tasks come on standard input, and replies go to `descriptor`."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the job
     gc.disable()  # importing makes many objects and no garbage, so looking for it only costs
     with suppress(EOFError, BrokenPipeError), os.fdopen(descriptor, "w", buffering=1) as replies:

@@ -13,6 +13,7 @@ MOST_WORKERS = min(os.cpu_count() or 1, 8)
 
 
 def main(folder: Path) -> None:
+    """Redraw every published study's figures and claims."""
     published = Published(folder)
     if not published.studies:
         raise AskfitError(f"{folder} holds no published study.")

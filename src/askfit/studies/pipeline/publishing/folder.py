@@ -11,7 +11,7 @@ import yaml
 
 from askfit.api.style import save
 from askfit.errors import AskfitError
-from askfit.files import atomic, write_text
+from askfit.files import write_file
 from askfit.studies.common.claims.rule import Claim, judged
 from askfit.studies.pipeline.catalogue import STUDIES, drawings_of
 from askfit.studies.pipeline.config import Config, validate_config
@@ -63,8 +63,7 @@ class Published:
                 f"{MOST_BYTES / 1e6:g}. Lower figures.dpi. Nothing was written."
             )
         for path, content in files.items():
-            with atomic(path) as partial:
-                partial.write_bytes(content)
+            write_file(path, content)
         self.write_claims()
 
     def claims(self) -> pd.DataFrame:
@@ -80,7 +79,7 @@ class Published:
 
     def write_claims(self) -> None:
         if len(claims := self.claims()):
-            write_text(self.folder / "claims.csv", claims.to_csv(index=False, float_format="%.6g"))
+            write_file(self.folder / "claims.csv", claims.to_csv(index=False, float_format="%.6g"))
 
     def redraw(self, study: str, name: str) -> None:
         config, draw = self.config(study), drawings_of(study)[name]

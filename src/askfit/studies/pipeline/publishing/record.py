@@ -43,6 +43,7 @@ def receipts_behind(files: Sequence[Path], results: Path) -> list[Receipt]:
 def make_record(
     receipts: Iterable[Receipt], workflow: Path, digests: Mapping[str, Any]
 ) -> dict[str, Any]:
+    """The contents of a study's record.json. `digests` are those of its outside files."""
     jobs = pd.DataFrame(list(receipts))
     jobs["seconds"] = jobs["ended"] - jobs["started"]
     by_rule = jobs.groupby("rule").agg(jobs=("seconds", "size"), seconds=("seconds", "sum"))

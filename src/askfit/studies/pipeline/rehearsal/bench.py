@@ -17,6 +17,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from askfit.errors import AskfitError
 from askfit.nets.resume import ResumeFile
+from askfit.nets.training import Run
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.common.data.parquet import CHUNK_ROWS
 from askfit.studies.common.settings import SectionType
@@ -44,6 +45,8 @@ ON_GPU, ON_CPU = (
 
 
 class Timing(NamedTuple):
+    """What a rehearsal measured of one rule."""
+
     unit: str  # step, generation or case
     seconds_each: float
     units: float  # in a real job
@@ -125,24 +128,24 @@ class Bench:
         return time.perf_counter()
 
     @contextmanager
-    def after_a_stop(self, job: Callable[[ResumeFile], Any]) -> Iterator[StopsOnce]:
+    def after_a_stop(self, job: Callable[[Run], Any]) -> Iterator[StopsOnce]:
         """Runs `job` up to its first save. The body must take it up from there."""
         resume = StopsOnce(self.folder / "state.safetensors", "rehearsal", 0)
         resume.path.unlink(missing_ok=True)
         with suppress(_Stopped):
-            job(resume)
+            job(Run(0, self.device, resume))
         yield resume
         if not resume.was_resumed:
             raise AskfitError(f"The job did not resume from {resume.path}.")
 
-    def time_training(self, job: Callable[[ResumeFile], Any], steps: float) -> Timing:
+    def time_training(self, job: Callable[[Run], Any], steps: float) -> Timing:
         """`job` trains briefly, and returns any network that it keeps. In full it takes `steps`."""
         ticks: list[float] = []
         with self.after_a_stop(job) as resume:
             hook = register_optimizer_step_post_hook(lambda *_: ticks.append(self.now()))
             try:
                 started = self.now()
-                network = job(resume)
+                network = job(Run(0, self.device, resume))
             finally:
                 hook.remove()
         each = float(np.median(np.diff(ticks)))
@@ -156,6 +159,7 @@ class Bench:
 
 
 def with_state(timing: Timing, resume: StopsOnce) -> Timing:
+    """The timing, with the size of the saved state and the seconds that saving took."""
     size = resume.path.stat().st_size / 1e6
     return timing._replace(state_mb=size, save_seconds=resume.save_seconds or 0)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from askfit.files import write_text
+from askfit.files import write_file
 from askfit.studies.common.data.parquet import write_table
 from askfit.studies.pipeline.config import Config
 from askfit.studies.pipeline.rehearsal.rules import FOR_THE_PAPERS
@@ -78,8 +78,8 @@ def write_report(measured: pd.DataFrame, config: Config, folder: Path) -> str:
     profile = yaml.safe_dump({"set-resources": requests}, default_flow_style=None, sort_keys=False)
     text = _describe(table, folder)
     write_table(folder / "rehearsal.csv", table, {})
-    write_text(folder / "resources.yaml", profile)
-    write_text(folder / "rehearsal.txt", text + "\n")
+    write_file(folder / "resources.yaml", profile)
+    write_file(folder / "rehearsal.txt", text + "\n")
     return text
 
 

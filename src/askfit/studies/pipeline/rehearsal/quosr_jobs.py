@@ -6,8 +6,8 @@ from askfit.expr.parser import parse
 from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.equations.set_transformer import SetTransformerNet
 from askfit.nets.equations.symformer import SymformerNet
-from askfit.nets.resume import ResumeFile
 from askfit.nets.settings import Query, Training
+from askfit.nets.training import Run
 from askfit.seeds import random_stream
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.common.regress.constants import (
@@ -20,7 +20,7 @@ from askfit.studies.pipeline.rehearsal.bench import Bench, Timing
 from askfit.studies.quosr.evaluation import nesymres
 from askfit.studies.quosr.evaluation import symbolicgpt as evaluation
 from askfit.studies.quosr.training.query import train_query_net
-from askfit.studies.quosr.training.regressors import new_symbolicgpt, train_regressor
+from askfit.studies.quosr.training.regressors import new_nesymres, new_symbolicgpt, train_regressor
 from askfit.studies.srne.equations import BENCHMARKS
 from askfit.studies.srne.rivals import evaluation as rivals
 from askfit.studies.srne.rivals.symformer import VOCABULARY, train_symformer
@@ -56,7 +56,7 @@ def pretrain_symformer(bench: Bench) -> Timing:
     rival, data = bench.config.baselines.symformer, (bench.quosr_rows, bench.quosr_cases())
     brief, steps = bench.brief(rival.training(bench.config.quosr.pretrain), len(data[0]))
     return bench.time_training(
-        lambda resume: train_symformer(*data, rival.model, brief, 0, bench.device, resume)[0], steps
+        lambda run: train_symformer(*data, rival.model, brief, run)[0], steps
     )
 
 
@@ -98,11 +98,11 @@ def evaluate_rival(bench: Bench) -> Timing:
 
 
 def _symbolicgpt(bench: Bench) -> EquationNet:
-    return new_symbolicgpt(bench.config.quosr.model, 0, bench.device)
+    return new_symbolicgpt(bench.config.quosr.model, Run(0, bench.device))
 
 
 def _nesymres(bench: Bench) -> SetTransformerNet:
-    return nesymres.new_nesymres(bench.config.quosr.nesymres.model, 0, bench.device)
+    return new_nesymres(bench.config.quosr.nesymres.model, Run(0, bench.device))
 
 
 def _symformer(bench: Bench) -> EquationNet:
@@ -112,17 +112,15 @@ def _symformer(bench: Bench) -> EquationNet:
 def _train_query(bench: Bench, settings: Query) -> Timing:
     data, corpus = (bench.quosr_rows, bench.quosr_cases()), bench.config.quosr.corpus
     brief, steps = bench.brief(settings, len(data[0]))
-    return bench.time_training(
-        lambda resume: train_query_net(*data, corpus, brief, 0, bench.device, resume)[0], steps
-    )
+    return bench.time_training(lambda run: train_query_net(*data, corpus, brief, run)[0], steps)
 
 
 def _train(bench: Bench, make: Callable[[Bench], EquationNet], settings: Training) -> Timing:
     data = bench.quosr_rows, bench.quosr_cases()
     brief, steps = bench.brief(settings, len(data[0]))
 
-    def job(resume: ResumeFile) -> EquationNet:
-        train_regressor(network := make(bench), *data, brief, 0, resume)
+    def job(run: Run) -> EquationNet:
+        train_regressor(network := make(bench), *data, brief, run)
         return network
 
     return bench.time_training(job, steps)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.resume import ResumeFile
+from askfit.nets.training import Run
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.common.regress.supervised import Supervised
 from askfit.studies.engine.training import proposer
@@ -27,9 +27,7 @@ def pretrain_srne(bench: Bench) -> Timing:
     srne = bench.config.srne
     data = bench.srne_rows(srne.corpus.train), bench.srne_rows()
     brief, steps = bench.brief(srne.pretrain, srne.corpus.train)
-    return bench.time_training(
-        lambda resume: pretrain(*data, srne.model, brief, 0, bench.device, resume)[0], steps
-    )
+    return bench.time_training(lambda run: pretrain(*data, srne.model, brief, run)[0], steps)
 
 
 def run_leaky(bench: Bench) -> Timing:
@@ -37,9 +35,8 @@ def run_leaky(bench: Bench) -> Timing:
     data, tests = (bench.srne_rows(srne.corpus.train), bench.srne_rows()), bench.srne_rows(2)
     brief, steps = bench.brief(srne.pretrain, srne.corpus.train)
 
-    def job(resume: ResumeFile) -> None:
-        x_limit, device = srne.corpus.x_limit, bench.device
-        demonstrate_leak(*data, {"held_out": tests}, srne.model, brief, x_limit, 0, device, resume)
+    def job(run: Run) -> None:
+        demonstrate_leak(*data, {"held_out": tests}, srne.model, brief, srne.corpus.x_limit, run)
 
     return bench.time_training(job, steps)
 
@@ -63,9 +60,9 @@ def train_more_sgd(bench: Bench) -> Timing:
     )  # for each generation of the trial that it matches
     generations = math.ceil((bench.length.steps + 1) / steps_each)
 
-    def job(resume: ResumeFile) -> EquationNet:
+    def job(run: Run) -> EquationNet:
         data = rows, cases, bench.srne_rows()
-        return descend_instead(founders, *data, srne.pretrain, generations, 0, resume)[0]
+        return descend_instead(founders, *data, srne.pretrain, generations, 0, run.resume)[0]
 
     return bench.time_training(job, steps_each * _control_generations(bench))
 
@@ -77,7 +74,7 @@ def train_repaired(bench: Bench) -> Timing:
     part = {"equations": min(method.equations, MOST_EQUATIONS), "step_cost": 1.0}
     brief = brief.model_copy(update=part)
     timing = bench.time_training(
-        lambda resume: repair.train_repaired(brief, srne.corpus, [], 0, bench.device, resume)[0],
+        lambda run: repair.train_repaired(brief, srne.corpus, [], run)[0],
         steps / method.step_cost,
     )
     return timing._replace(fixed_seconds=timing.fixed_seconds * method.equations / brief.equations)
@@ -92,7 +89,7 @@ def train_proposer(bench: Bench) -> Timing:
     rows, counts = Corpus.concatenate(list(draws.rows(0))), draws.counts()
     brief, steps = bench.brief(engine.proposer, round(len(rows) * (1 - proposer.VALIDATION_SHARE)))
     return bench.time_training(
-        lambda resume: proposer.train_proposer(rows, counts, brief, 0, bench.device, resume)[0],
+        lambda run: proposer.train_proposer(rows, counts, brief, run)[0],
         steps / share,
     )
 
@@ -105,7 +102,7 @@ def _control_generations(bench: Bench) -> int:
 def _founders(bench: Bench) -> list[EquationNet]:
     """As many as a trial holds in memory."""
     srne = bench.config.srne
-    return [new_network(srne.model, seed, bench.device) for seed in range(srne.evolve.parents)]
+    return [new_network(srne.model, Run(seed, bench.device)) for seed in range(srne.evolve.parents)]
 
 
 def _evolve(bench: Bench, generations: int, numeric: bool, milestones: list[int]) -> Timing:
@@ -116,12 +113,12 @@ def _evolve(bench: Bench, generations: int, numeric: bool, milestones: list[int]
         bench.length.generations,
     )
 
-    def job(resume: ResumeFile) -> Trial:
-        return evolve(founders, *data, settings, played, 0, resume, milestones, numeric)
+    def job(run: Run) -> Trial:
+        return evolve(founders, *data, settings, played, 0, run.resume, milestones, numeric)
 
     with bench.after_a_stop(job) as resume:
         started = bench.now()
-        trial = job(resume)
+        trial = job(Run(0, bench.device, resume))
         seconds = bench.now() - started
     each = float(np.median(np.diff(trial.history["seconds"])))
     stored = bench.saved_mb(trial.kept) + bench.saved_mb(trial.champion)

@@ -21,10 +21,12 @@ _MAKERS_OF_REPORTERS = {"Progress", "logging.getLogger"}
 
 
 def is_plumbing(module: str) -> bool:
+    """Whether this dotted name lies in a module that no digest covers."""
     return bool(PLUMBING.match(module))
 
 
 def bare_tree(source: bytes) -> ast.Module:
+    """The module's syntax, without what cannot change a result."""
     tree = _Stripper().visit(ast.parse(source))
     used = names_used([tree])
     for statement in tree.body:  # a log line may have brought an import with it
@@ -35,6 +37,7 @@ def bare_tree(source: bytes) -> ast.Module:
 
 
 def names_used(nodes: Iterable[ast.AST]) -> set[str]:
+    """Every plain name that stands anywhere in these nodes."""
     return {part.id for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name)}
 
 

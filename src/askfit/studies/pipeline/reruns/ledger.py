@@ -22,6 +22,8 @@ INPUTS_CHANGED = "its inputs changed"
 
 
 class Verdict(NamedTuple):
+    """Whether a job's results stand, or can be taken from another run."""
+
     change: str | None = None  # why the job must run again
     receipt: Receipt | None = None  # that vouches for its outputs, if it need not
     donor: Path | None = None  # the folder of another run, from which to take them

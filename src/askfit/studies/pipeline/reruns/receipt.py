@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from askfit.files import write_text
+from askfit.files import write_file
 
 
 class JobSpec(NamedTuple):
@@ -72,6 +72,8 @@ class Stamp(NamedTuple):
 
 
 class Receipt(NamedTuple):
+    """What a finished job was made from, what it made, and where and when."""
+
     rule: str
     inputs: list[str]
     outputs: list[str]
@@ -85,7 +87,7 @@ class Receipt(NamedTuple):
     slurm_job: str | None = None
 
     def save(self, path: Path) -> None:
-        write_text(path, json.dumps(self._asdict()))
+        write_file(path, json.dumps(self._asdict()))
 
     @classmethod
     def load(cls, path: Path) -> Self | None:

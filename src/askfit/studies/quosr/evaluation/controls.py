@@ -17,6 +17,8 @@ from askfit.studies.quosr.settings import Controls
 def evaluate_controls(
     cases: Corpus, counts: Mapping[str, int], settings: Controls, seed: int
 ) -> pd.DataFrame:
+    """One row for each case and control. `counts` has the training skeletons."""
+
     def fit(skeletons: Sequence[Sequence[Node]], starts: int) -> Iterator[Fit | None]:
         for case, tried in enumerate(skeletons):
             rng = random_stream(seed, "starts", case)

@@ -47,6 +47,7 @@ def evaluate_symbolicgpt(
 def sample_and_fit(
     network: EquationNet, points: Tensor, x: np.ndarray, y: np.ndarray, mass: float, seed: int
 ) -> Iterator[Fit | None]:
+    """The protocol `paper`: one sampled skeleton a case, fitted once. None if it is no formula."""
     read = notation_of(network.vocabulary).read
     generator = torch.Generator(network.device).manual_seed(derive_seed(seed, "nucleus"))
     for case, text in enumerate(write_texts(network, points, nucleus(mass, generator))):
@@ -64,6 +65,10 @@ def search_and_fit(
     seed: int,
     method: Callable[..., Fit] = fit_random_starts,
 ) -> Iterator[Fit | None]:
+    """For each case, the best fit among its `candidates` likeliest skeletons.
+
+    The network reads `points`, and constants are fitted to x: (cases, points, variables) and y.
+    """
     read = notation_of(network.vocabulary).read
 
     def meaning(text: str) -> Node | None:

@@ -7,12 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from askfit.api.style import styled
-from askfit.studies.common.figures.rows import METRIC_LABELS, sample_size, where
+from askfit.studies.common.figures.rows import METRIC_LABELS, interval_of, sample_size, where
 from askfit.studies.common.figures.style import in_order, look, shared_legend
 
 
 @styled
 def plot_by_points(summary: pd.DataFrame, designs: Sequence[str]) -> Figure:
+    """Figure 3: each design's scores against its number of points."""
     rows = where(summary, protocol="paper", test_set="generated", subset="all", versus=None)
     rows = rows[rows["arm"].isin(designs)]
     figure = Figure(figsize=(10, 4.4))
@@ -45,9 +46,7 @@ def plot_under_noise(summary: pd.DataFrame) -> Figure:
     ]
     axes = figure.add_subplot(layout[1])
     for place, (arm, versus) in enumerate(pairs):
-        ((value, low, high),) = where(focus, arm=arm, versus=versus)[
-            ["value", "low", "high"]
-        ].to_numpy()
+        value, low, high = interval_of(focus, arm=arm, versus=versus)
         axes.hlines(place, low, high, color=look(arm).colour)
         axes.plot(value, place, look(arm).marker, color=look(arm).colour)
     axes.set_yticks(

@@ -13,6 +13,7 @@ from askfit.studies.common.figures.style import in_order, look, shared_legend
 
 @styled
 def plot_queries(table: pd.DataFrame) -> Figure:
+    """The density of each design's x, and where it measures four functions."""
     density, cases = where(table, kind="density"), table["case"].dropna().unique()
     designs = in_order(density["design"])
     figure = Figure(figsize=(10, 7))
@@ -33,10 +34,8 @@ def plot_queries(table: pd.DataFrame) -> Figure:
         rows, axes = where(table, case=case), figure.add_subplot(layout[1, column])
         low, high, step = _draw_truth(axes, rows)
         for place, design in enumerate(designs, start=2):
-            x, (label, colour, marker, _) = (
-                where(rows, kind="point", design=design)["x"],
-                look(design),
-            )
+            label, colour, marker, _ = look(design)
+            x = where(rows, kind="point", design=design)["x"]
             axes.scatter(
                 x, [low - step * place] * len(x), 9, colour, marker=marker, lw=0, label=label
             )
@@ -49,6 +48,7 @@ def plot_queries(table: pd.DataFrame) -> Figure:
 
 @styled
 def plot_cases(table: pd.DataFrame) -> Figure:
+    """Figure 5: the cases where asking gains most and loses most."""
     figure = Figure(figsize=(10, 7.5))
     for axes, case in zip(figure.subplots(2, 2).flat, table["case"].unique(), strict=False):
         rows, scores = where(table, case=case), []

@@ -15,6 +15,7 @@ TITLES = {"data": "Beliefs from data points", "form": "Beliefs from written form
 
 @styled
 def plot_embeddings(table: pd.DataFrame) -> Figure:
+    """Figure 4: beliefs in two dimensions, coloured by the function's shape."""
     figure = Figure(figsize=(13, 4.6))
     layout = figure.add_gridspec(1, 2, width_ratios=[2, 1.1])
     left, right = (figure.add_subfigure(layout[side]) for side in range(2))
@@ -44,6 +45,7 @@ def plot_embeddings(table: pd.DataFrame) -> Figure:
 
 @styled
 def plot_variance(table: pd.DataFrame) -> Figure:
+    """Figure 7: the belief's log-variance at each step."""
     figure = Figure(figsize=(6, 3.8))
     axes = figure.subplots()
     for arm in in_order(table["arm"]):

@@ -10,6 +10,7 @@ from askfit.api.style import styled
 from askfit.studies.common.figures.rows import (
     METRIC_LABELS,
     full_budget,
+    interval_of,
     sample_size,
     sets_in,
     where,
@@ -30,18 +31,21 @@ CONTROLS = {
 
 @styled
 def plot_scores(summary: pd.DataFrame, designs: Sequence[str]) -> Figure:
+    """Figure 2: each design's share solved and R squared."""
     title = "SymbolicGPT by where its points were measured (QUOSR, Figure 2)"
     return _panels(_main_arms(summary, designs), ["solved", "r2"], PROTOCOLS, title)
 
 
 @styled
 def plot_skeleton_match(summary: pd.DataFrame, designs: Sequence[str]) -> Figure:
+    """Figure 6: how often each design leads to the true skeleton."""
     title = "Finding the true skeleton (QUOSR, Figure 6)"
     return _panels(_main_arms(summary, designs), ["skeleton_match"], PROTOCOLS, title)
 
 
 @styled
 def plot_controls(summary: pd.DataFrame, designs: Sequence[str]) -> Figure:
+    """SymbolicGPT between a floor with no network and a ceiling that knows the form."""
     rows = _main_arms(summary, designs)
     title = "The same points with no network, and with the answer's form given"
     return _panels(rows[rows["arm"].isin(designs)], ["solved", "r2"], CONTROLS, title)
@@ -98,7 +102,7 @@ def _offset(arms: list[str], arm: str, span: float) -> float:
 
 def _bars(axes: Axes, centre: float, scores: pd.DataFrame, arms: list[str]) -> None:
     for arm in in_order(scores["arm"]):
-        ((value, low, high),) = where(scores, arm=arm)[["value", "low", "high"]].to_numpy()
+        value, low, high = interval_of(scores, arm=arm)
         label, colour, _, control = look(arm)
         x, hatch = centre + _offset(arms, arm, 0.9), "///" if control else None
         axes.bar(

@@ -59,6 +59,7 @@ def plot_ablations(
 
 @styled
 def plot_nesymres(summary: pd.DataFrame) -> Figure:
+    """Table 2: NeSymReS on each design's points."""
     scores = where(full_budget(summary), regressor="nesymres")
     arms = where(scores, versus=None)["arm"]
 

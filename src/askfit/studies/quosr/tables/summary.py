@@ -17,6 +17,7 @@ CONTROLS = ("_shuffled", "_misled")  # an arm's control has its name, with one o
 
 
 def mark_seen(cases: pd.DataFrame, training_skeletons: Iterable[str]) -> pd.DataFrame:
+    """The cases, with the column `seen`: whether training had the case's skeleton."""
     known = {canonical_skeleton(parse(text)) for text in training_skeletons}
     seen = {text: canonical_skeleton(parse(text)) in known for text in cases["target"].unique()}
     return cases.assign(seen=cases["target"].map(seen))

@@ -10,9 +10,7 @@ from torch import Tensor
 from askfit.expr.program import Functions, evaluate
 from askfit.nets.queries.answers import as_oracle
 from askfit.nets.queries.policy_net import PolicyNet
-from askfit.nets.resume import ResumeFile
-from askfit.nets.training import train
-from askfit.seeds import derive_seed
+from askfit.nets.training import Run, train
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.common.data.experiment import Instrument, run_experiment
 from askfit.studies.common.metrics import errors
@@ -81,17 +79,14 @@ def train_policy(
     corpus: QuosrCorpus,
     condition: tuple[int, float],
     settings: Improved,
-    seed: int,
-    device: torch.device,
-    resume: ResumeFile | None = None,
+    run: Run,
 ) -> tuple[PolicyNet, pd.DataFrame]:
     """`condition` is the number of points and the noise. The fits need `device` to be the CPU."""
-    torch.manual_seed(derive_seed(seed, "weights"))
-    policy = PolicyNet(settings.hidden, corpus.x_limit).to(device)
+    policy = run.new(PolicyNet, settings.hidden, corpus.x_limit)
     # Any design recovers a line or a parabola, so those rows would teach nothing.
     curved = np.flatnonzero([bool(re.search(r"[(/3-6]", form)) for form in training.form])
     learn, check = (
         Reward(policy, functions, library, corpus.score_limit, condition, settings.exploration)
         for functions in (training.functions[curved], validation.functions[: settings.validation])
     )
-    return policy, train(policy, learn, check, settings, seed, resume)
+    return policy, train(policy, learn, check, settings, run.seed, run.resume)

@@ -7,10 +7,8 @@ from torch import Tensor
 
 from askfit.nets.queries.answers import as_oracle, differentiable_oracle
 from askfit.nets.queries.query_net import QueryNet
-from askfit.nets.resume import ResumeFile
 from askfit.nets.settings import Query
-from askfit.nets.training import mean_over_batches, train
-from askfit.seeds import derive_seed
+from askfit.nets.training import Run, mean_over_batches, train
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.quosr.settings import QuosrCorpus
 from askfit.studies.quosr.training.query_loss import info_nce, repulsion
@@ -49,15 +47,9 @@ class Contrastive:
 
 
 def train_query_net(
-    training: Corpus,
-    validation: Corpus,
-    corpus: QuosrCorpus,
-    settings: Query,
-    seed: int,
-    device: torch.device,
-    resume: ResumeFile | None = None,
+    training: Corpus, validation: Corpus, corpus: QuosrCorpus, settings: Query, run: Run
 ) -> tuple[QueryNet, pd.DataFrame]:
-    torch.manual_seed(derive_seed(seed, "weights"))
-    network = QueryNet(settings, corpus.x_limit).to(device)
+    """The trained network and its loss curve."""
+    network = run.new(QueryNet, settings, corpus.x_limit)
     learn, check = Contrastive(network, training), Contrastive(network, validation)
-    return network, train(network, learn, check, settings, seed, resume)
+    return network, train(network, learn, check, settings, run.seed, run.resume)

@@ -1,37 +1,37 @@
 """Making and training the networks that write skeletons: SymbolicGPT and NeSymReS."""
 
 import pandas as pd
-import torch
 
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.equations.notation import CHARACTERS, SYMBOLS, notation_of
-from askfit.nets.resume import ResumeFile
-from askfit.nets.settings import Training
-from askfit.nets.training import train
-from askfit.seeds import derive_seed
+from askfit.nets.equations.notation import CHARACTERS, PREFIX, SYMBOLS, notation_of
+from askfit.nets.equations.set_transformer import SetTransformerNet
+from askfit.nets.settings import SetNetwork, Training
+from askfit.nets.training import Run, train
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.common.regress.supervised import Supervised
 from askfit.studies.quosr.settings import SymbolicGpt
 
 
-def new_symbolicgpt(settings: SymbolicGpt, seed: int, device: torch.device) -> EquationNet:
-    torch.manual_seed(derive_seed(seed, "weights"))
+def new_symbolicgpt(settings: SymbolicGpt, run: Run) -> EquationNet:
+    """An untrained SymbolicGPT."""
     notation = SYMBOLS if settings.tokens == "symbols" else CHARACTERS
-    return EquationNet(settings, notation.vocabulary).to(device)
+    return run.new(EquationNet, settings, notation.vocabulary)
+
+
+def new_nesymres(shape: SetNetwork, run: Run) -> SetTransformerNet:
+    """An untrained NeSymReS."""
+    return run.new(SetTransformerNet, shape, PREFIX.vocabulary)
 
 
 def skeleton_objective(network: EquationNet, corpus: Corpus) -> Supervised:
+    """The cross-entropy of the corpus's skeletons, as this network spells them."""
     write = notation_of(network.vocabulary).write
     return Supervised(network, corpus, [write(skeleton) for skeleton in corpus.target])
 
 
 def train_regressor(
-    network: EquationNet,
-    training: Corpus,
-    validation: Corpus,
-    settings: Training,
-    seed: int,
-    resume: ResumeFile | None = None,
+    network: EquationNet, training: Corpus, validation: Corpus, settings: Training, run: Run
 ) -> pd.DataFrame:
+    """Train the network in place, and return its loss curve."""
     learn, check = (skeleton_objective(network, rows) for rows in (training, validation))
-    return train(network, learn, check, settings, seed, resume)
+    return train(network, learn, check, settings, run.seed, run.resume)

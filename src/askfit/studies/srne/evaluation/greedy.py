@@ -20,6 +20,7 @@ def evaluate_greedy(
     x_limit: float,
     allowed: Mask | None = None,
 ) -> pd.DataFrame:
+    """One row for each test set and case. `allowed` limits the tokens that may be written."""
     tables = []
     for name, cases in test_sets.items():
         ce = Supervised(network, cases).case_losses()

@@ -19,6 +19,7 @@ def export_cases(cases: Corpus, paths: list[Path], seed: int) -> None:
 
 
 def score_formulas(cases: Corpus, paths: Iterable[Path], x_limit: float) -> pd.DataFrame:
+    """One row a case, from the files that PySR wrote."""
     by_case = {row["case"]: row for path in paths for row in json.loads(path.read_text())}
     rows = [by_case[case] for case in range(len(cases))]
     scores = score_equations(cases, [read_formula(row["formula"]) for row in rows], x_limit)

@@ -16,6 +16,7 @@ from askfit.studies.common.metrics.tree_distance import tree_edit_distance
 
 
 def score_equations(cases: Corpus, found: Sequence[Node | None], x_limit: float) -> pd.DataFrame:
+    """One row a case. `found` has a tree for each, or None where there was no equation."""
     rows = [
         {"case": case} | _score(parse(form), tree, x, x_score, x_limit)
         for case, (form, tree, x, x_score) in enumerate(

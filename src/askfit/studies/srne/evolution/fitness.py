@@ -21,11 +21,15 @@ from askfit.studies.srne.equations import read_prefix
 
 
 class Scores(NamedTuple):
+    """The two objectives, for each network of a population."""
+
     ce: np.ndarray  # (members,)
     mse: np.ndarray  # (members,), infinite if any one equation is invalid
 
 
 class Fitness:
+    """Scores a whole population on the equations that select it."""
+
     def __init__(self, cases: Corpus, network: EquationNet, numeric: bool = True) -> None:
         """For populations of networks like this one. Unless `numeric`, every MSE is infinite."""
         self.numeric = numeric

@@ -26,6 +26,7 @@ ABLATION_PANELS = {
 
 @styled
 def plot_controls(summary: pd.DataFrame, history: pd.DataFrame) -> Figure:
+    """What evolution and each control add to a trial's best founder."""
     rows = where(summary, versus="best_founder")
     rows = rows[rows["arm"].isin(["srne", "ce_only", "more_sgd"])]
     labels = rows["arm"].map(lambda arm: look(arm).label)
@@ -47,6 +48,7 @@ def plot_controls(summary: pd.DataFrame, history: pd.DataFrame) -> Figure:
 
 @styled
 def plot_ablations(summary: pd.DataFrame, times: pd.DataFrame) -> Figure:
+    """The repaired method, and each ablation's paired difference from it."""
     rows = where(summary, metric="exact")
     seconds = rows["arm"].map(times.groupby("arm")["pretraining_seconds"].first())
     names = rows["arm"] + seconds.map(" ({:,.0f} s)".format)

@@ -14,6 +14,7 @@ COLUMNS = 3
 
 @styled
 def plot_failures(failures: pd.DataFrame) -> Figure:
+    """Figure 6: wrong predictions beside the truth."""
     figure = Figure(figsize=(10, 6.5))
     figure.suptitle("Wrong predictions of the evolved networks (SRNE, Figure 6)")
     if failures.empty:
@@ -39,6 +40,7 @@ def plot_failures(failures: pd.DataFrame) -> Figure:
 
 @styled
 def plot_stages(stages: pd.DataFrame) -> Figure:
+    """Figure 7: what a network writes, from untrained to evolved."""
     sections = [
         [
             [f"Truth ({test_set})", str(target), ""],

@@ -35,6 +35,7 @@ class _ErrorAxis:
 
 @styled
 def plot_fronts(fronts: pd.DataFrame, summary: pd.DataFrame) -> Figure:
+    """Figure 5: the last populations, and their fronts beside the rivals."""
     figure = Figure(figsize=(10, 5))
     seen, unseen = figure.subplots(1, 2)
     _draw_populations(seen, fronts)

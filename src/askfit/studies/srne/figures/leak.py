@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from askfit.api.style import styled
-from askfit.studies.common.figures.rows import where
+from askfit.studies.common.figures.rows import interval_of, where
 from askfit.studies.common.figures.style import look, shared_legend
 
 BARS = {
@@ -18,16 +18,14 @@ METRICS = {"ce": "CE (nats a token)", "exact": "Share exact", "ted": "Mean tree 
 
 @styled
 def plot_leak(summary: pd.DataFrame) -> Figure:
+    """The leaky network's scores as the paper took them, on noise, and when it must decode."""
     figure = Figure(figsize=(12, 6.2))
     for panels, test_set in zip(figure.subplots(2, 3), ["held_out", "benchmark"], strict=True):
         for axes, (metric, name) in zip(panels, METRICS.items(), strict=True):
             rows = where(summary, test_set=test_set, metric=metric, versus=None)
             for place, (arm, protocol) in enumerate(BARS):
-                row, (label, colour, _, invalid) = (
-                    where(rows, arm=arm, protocol=protocol),
-                    look(arm),
-                )
-                ((value, low, high),) = row[["value", "low", "high"]].to_numpy()
+                label, colour, _, invalid = look(arm)
+                value, low, high = interval_of(rows, arm=arm, protocol=protocol)
                 hatch = "//" * invalid
                 axes.bar(place, value, color=colour, hatch=hatch, edgecolor="white", label=label)
                 axes.vlines(place, low, high, "black", linewidth=1)

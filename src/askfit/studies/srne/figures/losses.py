@@ -17,6 +17,7 @@ EARLY_GENERATIONS = 50
 
 @styled
 def plot_validity(history: pd.DataFrame) -> Figure:
+    """Figure 2: invalid networks over the generations."""
     history = where(history, arm="srne")
     figure = Figure(figsize=(9, 4))
     spans = {
@@ -35,6 +36,7 @@ def plot_validity(history: pd.DataFrame) -> Figure:
 
 @styled
 def plot_symbolic_loss(history: pd.DataFrame) -> Figure:
+    """Figure 3: the champion's cross-entropy over the generations."""
     figure = Figure(figsize=(9, 4))
     panels = {"ce": "On the equations that select it", "validation_ce": "On the validation set"}
     for axes, (metric, title) in zip(figure.subplots(1, 2), panels.items(), strict=True):
@@ -49,6 +51,7 @@ def plot_symbolic_loss(history: pd.DataFrame) -> Figure:
 
 @styled
 def plot_numeric_loss(history: pd.DataFrame) -> Figure:
+    """Figure 4: the lowest MSE, and how often Pareto selection has run."""
     history = where(history, arm="srne")
     figure = Figure(figsize=(6.5, 5.2))
     loss, selection = figure.subplots(2, sharex=True, height_ratios=[2, 1])

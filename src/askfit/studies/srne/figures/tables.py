@@ -32,6 +32,7 @@ EFFECTS = (
 
 @styled
 def plot_rivals(summary: pd.DataFrame, tests: pd.DataFrame) -> Figure:
+    """Table 1: SRNE beside three other networks."""
     scores, tests = where(at_the_end(summary), test_set="unseen"), where(tests, family="table1")
 
     def row(arm: str, protocol: str) -> Row:
@@ -56,12 +57,14 @@ def plot_rivals(summary: pd.DataFrame, tests: pd.DataFrame) -> Figure:
 
 @styled
 def plot_beside_pysr(summary: pd.DataFrame, times: pd.DataFrame, tests: pd.DataFrame) -> Figure:
+    """Table 2: SRNE's times and accuracy beside PySR's."""
     note = f"SRNE's pretraining is that of the whole pool.\n{EFFECTS}"
     return _beside_pysr(summary, times, where(tests, family="table2"), "SRNE, Table 2", note)
 
 
 @styled
 def plot_repair_beside_pysr(summary: pd.DataFrame, times: pd.DataFrame) -> Figure:
+    """The same for the repaired method."""
     times = times[times["arm"].isin(["repaired", "pysr"]) & times["protocol"].ne("greedy_unmasked")]
     untested = pd.DataFrame(columns=["versus", "metric"])
     note = '"No data" samples from the prior, and the points only pick the best sample.'

@@ -32,6 +32,7 @@ def evaluate_repaired(
     settings: Sampling,
     seed: int,
 ) -> pd.DataFrame:
+    """One row for each protocol, test set and case. Only the benchmarks are sampled for."""
     tables = [
         evaluate_greedy(network, test_sets, x_limit, PrefixGrammar(network).allowed),
         evaluate_greedy(network, test_sets, x_limit).assign(protocol="greedy_unmasked"),

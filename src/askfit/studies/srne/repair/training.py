@@ -4,16 +4,14 @@ import logging
 from collections.abc import Sequence
 
 import pandas as pd
-import torch
 
 from askfit.expr.text import to_text
 from askfit.expr.tree import Node
 from askfit.nets.equations.curve_net import CurveNet
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.resume import ResumeFile
 from askfit.nets.settings import CurveNetwork
-from askfit.nets.training import train
-from askfit.seeds import derive_seed, random_stream
+from askfit.nets.training import Run, train
+from askfit.seeds import random_stream
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.common.regress.supervised import Supervised
 from askfit.studies.srne.equations import VOCABULARY, to_prefix
@@ -28,15 +26,11 @@ MOST_VALIDATION_ROWS = 1000
 
 
 def train_repaired(
-    settings: Repair,
-    corpus: SrneCorpus,
-    withheld: Sequence[Node],
-    seed: int,
-    device: torch.device,
-    resume: ResumeFile | None = None,
+    settings: Repair, corpus: SrneCorpus, withheld: Sequence[Node], run: Run
 ) -> tuple[EquationNet, pd.DataFrame]:
-    stream = draw_stream(settings, corpus.x_limit, withheld, seed)
-    rng = random_stream(seed, "validation")
+    """The network and its loss curve. No function of `withheld` is in its stream."""
+    stream = draw_stream(settings, corpus.x_limit, withheld, run.seed)
+    rng = random_stream(run.seed, "validation")
     stream = [stream[index] for index in rng.permutation(len(stream))]
     spare = min(MOST_VALIDATION_ROWS, len(stream) // 10)
     stream, aside = stream[spare:], stream[:spare]
@@ -44,11 +38,12 @@ def train_repaired(
     x = rng.uniform(-corpus.x_limit, corpus.x_limit, (spare, corpus.points, 1))
     validation = Corpus.of(list(map(to_prefix, aside)), list(map(to_text, aside)), x)
 
-    torch.manual_seed(derive_seed(seed, "weights"))
-    network = NETWORKS[settings.encoder](_shape(settings, corpus), VOCABULARY).to(device)
+    network = run.new(NETWORKS[settings.encoder], _shape(settings, corpus), VOCABULARY)
     learn = FormAndFunction(network, stream, corpus, settings)
     budget = settings.model_copy(update={"epochs": settings.epochs / settings.step_cost})
-    return network, train(network, learn, Supervised(network, validation), budget, seed, resume)
+    return network, train(
+        network, learn, Supervised(network, validation), budget, run.seed, run.resume
+    )
 
 
 def _shape(settings: Repair, corpus: SrneCorpus) -> CurveNetwork:

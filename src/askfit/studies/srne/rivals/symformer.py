@@ -17,10 +17,8 @@ from askfit.nets.equations.packing import PADDING, pack
 from askfit.nets.equations.pointnet import as_points
 from askfit.nets.equations.symformer import SymformerNet
 from askfit.nets.equations.vocabulary import END, START, Vocabulary, tokenize
-from askfit.nets.resume import ResumeFile
 from askfit.nets.settings import SymformerNetwork, Training
-from askfit.nets.training import mean_over_batches, train
-from askfit.seeds import derive_seed
+from askfit.nets.training import Run, mean_over_batches, train
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.common.regress.supervised import label_losses
 
@@ -71,18 +69,12 @@ class TokensAndMantissas:
 
 
 def train_symformer(
-    training: Corpus,
-    validation: Corpus,
-    shape: SymformerNetwork,
-    settings: Training,
-    seed: int,
-    device: torch.device,
-    resume: ResumeFile | None = None,
+    training: Corpus, validation: Corpus, shape: SymformerNetwork, settings: Training, run: Run
 ) -> tuple[SymformerNet, pd.DataFrame]:
-    torch.manual_seed(derive_seed(seed, "weights"))
-    network = SymformerNet(shape, VOCABULARY).to(device)
+    """The trained network and its loss curve."""
+    network = run.new(SymformerNet, shape, VOCABULARY)
     learn, check = (TokensAndMantissas(network, rows) for rows in (training, validation))
-    return network, train(network, learn, check, settings, seed, resume)
+    return network, train(network, learn, check, settings, run.seed, run.resume)
 
 
 def write_equations(

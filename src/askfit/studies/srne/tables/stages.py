@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 
 import pandas as pd
-import torch
 
 from askfit.nets.decoding.stepwise import write_texts
 from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.equations.pointnet import as_points
-from askfit.nets.resume import ResumeFile
 from askfit.nets.settings import Network, Training
+from askfit.nets.training import Run
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.srne.equations import read_prefix
 from askfit.studies.srne.evaluation.scoring import score_equations
@@ -20,17 +19,12 @@ EARLY_SHARE = 0.1  # of pretraining: the paper's 5 epochs of 50
 
 
 def early_stages(
-    training: Corpus,
-    validation: Corpus,
-    shape: Network,
-    settings: Training,
-    seed: int,
-    device: torch.device,
-    resume: ResumeFile | None = None,
+    training: Corpus, validation: Corpus, shape: Network, settings: Training, run: Run
 ) -> dict[str, EquationNet]:
+    """A network before and early in its pretraining, each under its label in Figure 7."""
     brief = settings.model_copy(update={"epochs": EARLY_SHARE * settings.epochs})
-    early, _ = pretrain(training, validation, shape, brief, seed, device, resume)
-    return {"Untrained": new_network(shape, seed, device), f"{brief.epochs:g} epochs": early}
+    early, _ = pretrain(training, validation, shape, brief, run)
+    return {"Untrained": new_network(shape, run), f"{brief.epochs:g} epochs": early}
 
 
 def tabulate_stages(

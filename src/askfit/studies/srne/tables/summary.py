@@ -40,6 +40,7 @@ def with_unseen(cases: pd.DataFrame) -> pd.DataFrame:
 
 
 def as_summary_rows(cases: pd.DataFrame) -> pd.DataFrame:
+    """The cases with the set `unseen` added, and the equation that each is a sample of."""
     return _with_equations(with_unseen(cases))
 
 
@@ -56,6 +57,7 @@ def summarise_srne(cases: pd.DataFrame) -> pd.DataFrame:
 
 
 def summarise_repair(cases: pd.DataFrame) -> pd.DataFrame:
+    """Every arm's scores, and each ablation's paired difference from `repaired`."""
     arms = set(cases["arm"])
     comparisons = [(arm, "repaired") for arm in arms - {"repaired"}]
     return summarise(_with_equations(cases), METRICS, comparisons, ["protocol"], arms)
