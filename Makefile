@@ -5,9 +5,9 @@ PRESET ?= demo
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: figures redraw test compiled lint benchmarks setup
+.PHONY: figures redraw reference test compiled lint benchmarks setup
 
-figures: .venv/installed
+figures: compiled
 	$(if $(filter --config -C,$(ARGS)),$(error Snakemake keeps one --config only: use CONFIG="..."))
 	$(BIN)/snakemake figures --cores $(CORES) --rerun-incomplete $(ARGS) --scheduler greedy \
 		--quiet rules progress --config preset=$(PRESET) $(CONFIG)
@@ -18,12 +18,16 @@ redraw: .envs/redraw/installed
 	PYTHONPATH=src:docs .envs/redraw/bin/python -m tables
 
 # Four processes on two cores, since some wait for a cluster or for the run that they share.
-test: setup compiled
+test: setup
 	$(BIN)/pytest --numprocesses 4 --dist loadgroup $(ARGS)
 
-# Once, where the tests' processes would otherwise all compile the same kernels at the same time.
+reference: .venv/installed
+	$(BIN)/python docs/reference.py
+
+# Now, so that no first fit has to wait, and jobs need not all compile the same kernels at once.
 compiled: .venv/installed
 	$(BIN)/python -m compileall -q src
+	$(BIN)/askfit fit examples/pendulum.csv --effort 0.01 >/dev/null
 	$(BIN)/python tests/support/kernels.py
 
 lint: .venv/installed
@@ -37,7 +41,7 @@ BENCHMARKS ?= commands evolution constants query_step training scaling
 benchmarks: .venv/installed
 	for name in $(BENCHMARKS); do PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py || exit; done
 
-setup: .venv/installed .envs/installed
+setup: compiled .envs/installed
 
 CHECK_PYTHON = $(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 	"askfit needs Python 3.11 or later. Name one with: make PYTHON=python3.11 ...")'

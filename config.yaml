@@ -1,5 +1,5 @@
 # Every scientific value, at the papers' scale. A preset in workflow/presets/ overrides some of
-# them, and `--configfile` and `--config` override both. docs/config.md says what a change reruns.
+# them, and `--configfile` and `--config` override both. docs/running.md says what a change reruns.
 
 preset: paper # paper (a cluster), laptop (hours) or demo (minutes); results go to results/<preset>/
 run: null # a name keeps a variant in results/<preset>@<name>/, and reuses what is the same

@@ -2,11 +2,13 @@
 
 import json
 import math
+import os
 import re
 import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 
 import pytest
@@ -36,36 +38,55 @@ def repository(tmp_path_factory):
     return folder
 
 
-def install(source, folder):
-    """A new environment that borrows this one's dependencies, but not its askfit."""
+def install(source, folder, dependencies=None):
+    """A new environment that borrows its dependencies, by default this one's, but not askfit."""
     venv.create(folder, symlinks=True)
     python = folder / "bin/python"
     call(*PIP, "--python", python, "install", "--no-deps", source)
     (packages,) = folder.glob("lib/python*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    (packages / "borrowed.pth").write_text(str(dependencies or sysconfig.get_path("purelib")))
     assert call(python, "-c", "import askfit; print(askfit.__file__)").startswith(str(packages))
+    lend_compiled_kernels(package_of(python))
     return python
 
 
 @pytest.fixture(scope="module")
-def python(repository, tmp_path_factory):
-    """That of an environment with the wheel installed."""
+def wheel(repository, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     call(*PIP, "wheel", "--no-deps", "--wheel-dir", folder, repository)
-    python = install(*folder.glob("askfit-*.whl"), folder / "environment")
-    lend_compiled_kernels(ROOT / "src/askfit", package_of(python))
-    return python
+    return next(folder.glob("askfit-*.whl"))
 
 
-def lend_compiled_kernels(source, package):
-    """Numba trusts a cache whose source has the same date. Compiling again takes a minute."""
-    for path in source.rglob("*"):
-        copy = package / path.relative_to(source)
-        if path.suffix == ".py":
-            shutil.copystat(path, copy)
-        elif path.suffix in (".nbi", ".nbc"):
-            copy.parent.mkdir(exist_ok=True)
-            shutil.copy(path, copy)
+@pytest.fixture(scope="module")
+def python(wheel, tmp_path_factory):
+    """That of an environment with the wheel installed."""
+    return install(wheel, tmp_path_factory.mktemp("environment"))
+
+
+@pytest.fixture(scope="module")
+def light_packages(tmp_path_factory):
+    """The light list, really installed, and nothing else."""
+    folder, envs = tmp_path_factory.mktemp("light"), ROOT / "envs"
+    lists = ["--requirement", envs / "light.txt", "--constraint", envs / "requirements.txt"]
+    call(*PIP, "install", "--no-compile", "--target", folder, *lists)
+    assert not {"torch", "snakemake", "pandas"} & {path.name for path in folder.iterdir()}
+    return folder
+
+
+def lend_compiled_kernels(package):
+    """Numba trusts a cache whose source is the same. Compiling again takes a quarter minute."""
+    source = ROOT / "src/askfit"
+    for path in source.rglob("*.nb[ic]"):
+        (copy := package / path.relative_to(source)).parent.mkdir(exist_ok=True)
+        shutil.copy(path, copy)
+
+
+def check_fit(python, folder, **environment):
+    table, plot = folder / "table.csv", folder / "fit.png"
+    table.write_text("x,y\n" + "\n".join(f"{x},{3 * math.exp(-x / 2)}" for x in range(9)))
+    command = python.with_name("askfit"), "fit", table, "--json", "--plot", plot
+    assert json.loads(call(*command, env=os.environ | environment))["formula"] == "3*exp(-0.5*x)"
+    assert plot.exists()
 
 
 def package_of(python):
@@ -78,18 +99,56 @@ def contents(package):
     return {path.relative_to(package): path.read_bytes() for path in files if path.is_file()}
 
 
-def test_a_git_url_installs_the_same_files_as_the_wheel(repository, python, tmp_path):
-    other = install(f"git+{repository.as_uri()}", tmp_path)
+def test_the_wheel_fits_and_suggests(python, tmp_path):
+    check_fit(python, tmp_path)
+    command = python.with_name("askfit"), "suggest", tmp_path / "table.csv", "--range", "0", "9"
+    assert "query network" in call(*command, "--strategy", "quosr")
+
+
+def test_a_git_url_installs_the_same_files_and_fits(repository, python, tmp_path):
+    other = install(f"git+{repository.as_uri()}", tmp_path / "environment")
     assert contents(package_of(other)) == contents(package_of(python))
-    assert call(other.with_name("askfit"), "--version").startswith("askfit ")
+    check_fit(other, tmp_path)
 
 
-def test_fit_and_suggest_run(python, tmp_path):
-    askfit, table = python.with_name("askfit"), tmp_path / "table.csv"
-    table.touch()
-    assert "x = 4 " in call(askfit, "suggest", table, "--range", "0", "8")
-    table.write_text("x,y\n" + "\n".join(f"{x},{3 * math.exp(-x / 2)}" for x in range(9)))
-    assert json.loads(call(askfit, "fit", table, "--json"))["formula"] == "3*exp(-0.5*x)"
+@pytest.mark.parametrize("route", ["wheel", "git"])
+def test_a_light_install_fits_and_says_what_it_lacks(
+    route, wheel, repository, light_packages, tmp_path
+):
+    source = wheel if route == "wheel" else f"git+{repository.as_uri()}"
+    python = install(source, tmp_path / "environment", light_packages)
+    check_fit(python, tmp_path)
+    code = "import askfit; print(askfit.discover(lambda x: 2 * x, (0, 1), 5).sympy())"
+    assert call(python, "-c", code) == "2*x\n"
+    command = [python.with_name("askfit"), "suggest", tmp_path / "table.csv", "--range", "0", "9"]
+    done = subprocess.run([*command, "--strategy", "quosr"], capture_output=True, text=True)
+    assert done.stderr == "This needs the package torch, which is not installed.\n"
+
+
+def test_the_light_list_has_the_ranges_of_a_full_install():
+    full = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    assert set(re.findall(r"(?m)^\w.*", (ROOT / "envs/light.txt").read_text())) < set(full)
+
+
+@pytest.mark.parametrize("has_home", [True, False])
+def test_a_read_only_install_caches_at_home_or_goes_without(wheel, tmp_path, has_home):
+    """Root may write anywhere, so a plain file stands in the way of each folder."""
+    python, home = install(wheel, tmp_path / "environment"), tmp_path / "home"
+    for cache in list(package_of(python).rglob("__pycache__")):
+        shutil.rmtree(cache)
+        cache.touch()
+    home.mkdir() if has_home else home.touch()
+    check_fit(python, tmp_path, HOME=str(home), XDG_CACHE_HOME=str(home / ".cache"))
+    assert bool(list(tmp_path.rglob("*.nbc"))) == bool(list(home.rglob("*.nbc"))) == has_home
+
+
+def test_a_damaged_cache_is_made_again(wheel, tmp_path):
+    python = install(wheel, tmp_path / "environment")
+    indexes = list(package_of(python).rglob("description.*.nbi"))
+    for index in indexes:
+        index.write_bytes(b"cut")
+    check_fit(python, tmp_path)
+    assert any(index.stat().st_size > 100 for index in indexes)
 
 
 def test_init_writes_a_workflow_that_runs(python, tmp_path):

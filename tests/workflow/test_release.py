@@ -1,5 +1,6 @@
 """A config and results that the first release wrote, in tests/support/release_1."""
 
+import json
 import shutil
 
 import pandas as pd
@@ -31,3 +32,15 @@ def test_its_results_are_kept_by_touch_and_its_checkpoint_scores_the_same(tmp_pa
     scores, exact = project.table(SCORES), ["test_set", "target", "predicted", "exact", "ted"]
     pd.testing.assert_frame_equal(scores[exact], released[exact])
     assert scores["ce"].tolist() == pytest.approx(released["ce"].tolist(), rel=1e-4)
+
+
+def test_every_one_of_its_rules_and_targets_is_still_there(tmp_path):
+    rules = json.loads((ROOT / "tests/support/release_1/files/interface.json").read_text())["rules"]
+    assert len(rules) > 80
+    assert set(rules) <= set(Project.create(tmp_path).run("--list-rules").split())
+
+
+def test_a_workflow_that_it_wrote_says_how_to_upgrade(tmp_path):
+    (tmp_path / "Snakefile").write_text("from askfit.pipeline import startup\n")
+    output = Project(tmp_path).run("--dry-run", succeeds=False)
+    assert "askfit init NEW" in output and "Traceback" not in output

@@ -1,4 +1,4 @@
-"""The one rule that gives every verdict. docs/claims.md states it in words."""
+"""The one rule that gives every verdict. docs/results.md states it in words."""
 
 import math
 from collections.abc import Iterable

@@ -1,0 +1,48 @@
+"""Writes docs/api.md from the public docstrings. `make reference` runs it."""
+
+import inspect
+import re
+from pathlib import Path
+from textwrap import dedent
+
+import askfit
+
+PAGE = Path(__file__).with_name("api.md")
+HEAD = """# Python reference
+
+<!-- Written from the docstrings by `make reference`. -->
+
+These names are askfit's whole Python interface. A bad value raises `ValueError`.
+[The tutorial](tutorial.md#from-python) shows them in use.
+"""
+
+
+def reference() -> str:
+    """The page's text."""
+    parts = [HEAD]
+    for name in askfit.__all__:
+        parts.append(_entry("##", f"askfit.{name}", public := getattr(askfit, name)))
+        for method, function in vars(public).items() if inspect.isclass(public) else []:
+            if inspect.isfunction(function) and not method.startswith("_"):
+                parts.append(_entry("###", f"{name}.{method}", function))
+    return "\n".join(parts)
+
+
+def _entry(level: str, name: str, public: object) -> str:
+    parameters = [p for p in inspect.signature(public).parameters.values() if p.name != "self"]
+    bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
+    summary, *sections = re.split(r"\n\n(\w+):\n", inspect.getdoc(public))
+    parts = [f"{level} `{name}`", f"```python\n{name}{bare}\n```", summary]
+    for title, body in zip(sections[::2], map(dedent, sections[1::2]), strict=True):
+        if title == "Example":
+            parts.append(f"```pycon\n{body}\n```")
+        elif title == "Returns":
+            parts.append(f"Returns: {body}")
+        else:
+            rows = re.sub(r"(?m)^(\w+): (.*)", r"| `\1` | \2 |", re.sub(r"\n +", " ", body))
+            parts.append(f"| {title.replace('Args', 'Arguments')} | Meaning |\n|---|---|\n{rows}")
+    return "\n\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference(), encoding="utf-8")
