@@ -12,7 +12,7 @@ HEAD = """# Python reference
 
 <!-- Written from the docstrings by `make reference`. -->
 
-These names are askfit's whole Python interface. A bad value raises `ValueError`.
+These names are askfit's whole Python interface. Bad data or settings raise `ValueError`.
 [The tutorial](tutorial.md#from-python) shows them in use.
 """
 

@@ -38,18 +38,6 @@ def write_file(path: Path, content: str | bytes) -> None:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def read_utf8(path: Path, most_megabytes: int = 50) -> str:
-    """A user's text file, or an AskfitError that says what is wrong with it."""
-    try:
-        if path.stat().st_size > most_megabytes * 1e6:
-            raise AskfitError(f"{path} is larger than {most_megabytes} MB.")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise AskfitError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise AskfitError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-
-
 def make_header(kind: str, settings: Mapping[str, Any], **fields: Any) -> dict[str, str]:
     """The metadata of a file of this format, made with these settings."""
     header = {

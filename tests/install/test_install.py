@@ -122,7 +122,7 @@ def test_a_light_install_fits_and_says_what_it_lacks(
     assert call(python, "-c", code) == "2*x\n"
     command = [python.with_name("askfit"), "suggest", tmp_path / "table.csv", "--range", "0", "9"]
     done = subprocess.run([*command, "--strategy", "quosr"], capture_output=True, text=True)
-    assert done.stderr == "This needs the package torch, which is not installed.\n"
+    assert done.stderr == "This needs torch, which only a full install of askfit has.\n"
 
 
 def test_the_light_list_has_the_ranges_of_a_full_install():

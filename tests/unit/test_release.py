@@ -58,7 +58,8 @@ def assert_same_shape(now, then):
     if isinstance(then, dict):
         for key, value in then.items():
             assert_same_shape(now[key], value)
-    elif isinstance(then, list) and now and then:
+    elif isinstance(then, list) and then:
+        assert now
         assert_same_shape(now[0], then[0])
 
 

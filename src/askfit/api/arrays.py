@@ -21,7 +21,7 @@ def column(values: ArrayLike, name: str, gaps: bool = False) -> np.ndarray:
         raise InputError(f"{name} should be one column, but its shape is {array.shape}.")
     if not gaps and not np.isfinite(array).all():
         raise InputError(
-            f"{name} has a gap or infinity, first in row {np.isfinite(array).argmin()}."
+            f"{name} has a gap or infinity, first at index {np.isfinite(array).argmin()}."
         )
     return array.reshape(-1)
 

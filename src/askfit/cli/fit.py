@@ -70,7 +70,7 @@ def _chosen(model: Model) -> list[str]:
 def _with_error(constant: Constant) -> list[str]:
     """The value goes on to the third digit of its error."""
     value, error = constant.value, constant.stderr
-    if constant.tidied:
+    if constant.tidied and math.isfinite(error):
         return [f"{value:.12g}", f"tidied, from a fit with +/- {error:.2g}"]
     if not math.isfinite(error):
         return [f"{value:.6g}", "+/- unknown"]

@@ -43,7 +43,7 @@ def _plain_errors() -> Iterator[None]:
         typer.echo(error, err=True)
         raise typer.Exit(1) from None
     except ModuleNotFoundError as error:  # after a light install
-        typer.echo(f"This needs the package {error.name}, which is not installed.", err=True)
+        typer.echo(f"This needs {error.name}, which only a full install of askfit has.", err=True)
         raise typer.Exit(1) from None
 
 

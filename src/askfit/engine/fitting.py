@@ -15,7 +15,7 @@ from askfit.engine.result import FitResult
 from askfit.engine.search.proposals.proposer import Proposer, load_proposer
 from askfit.engine.search.proposals.source import Source
 from askfit.engine.search.ranking import rank_forms
-from askfit.engine.search.relative import fits_relative_noise_better, with_measured_share
+from askfit.engine.search.relative import fits_relative_noise_better, with_fitted_share
 from askfit.errors import InputError
 
 MOST_EFFORT = 100
@@ -50,7 +50,7 @@ def fit(data: Dataset, options: Options) -> FitResult:
         if fits_relative_noise_better(data, ranked, proposer):
             ranked = rank_forms(data.with_relative_noise(), proposer, effort / 2, seed, sources)
             best, model = choose(ranked, data.with_relative_noise())
-            data = with_measured_share(data, model.predict(data.X), best.n_free)
+            data = with_fitted_share(data, model.predict(data.X), best.n_free)
         # Put the best few in the user's units, refit them on every row, and tidy their numbers.
         result = finish_search(ranked, data)
     return replace(result, notes=(*result.notes, *notes_on(result, searched=not options.formula)))
@@ -61,5 +61,5 @@ def _check(data: Dataset, options: Options) -> None:
         raise InputError(f"The effort should be above 0, and at most {MOST_EFFORT}.")
     if len(data) < 2:
         raise InputError(f"A fit needs at least 2 points, not {len(data)}.")
-    if options.start and not options.formula:
+    if not options.formula and options.start is not None and len(options.start):
         raise InputError("Starting values need a formula of your own.")

@@ -48,7 +48,7 @@ class Noise:
         return self.perfect_variance * len(self.y)
 
     def variance(self, rss: float, n_constants: int) -> float:
-        """Estimated from a fit, which earns nothing by lying closer than any sigmas say."""
+        """Of the weighted residuals. A fit earns nothing by lying closer than any sigmas say."""
         spare = max(len(self.y) - n_constants, 1)
         return max(rss / spare, self.perfect_variance, float(self.has_sigmas))
 

@@ -76,7 +76,7 @@ def parse(text: str, dialect: Dialect = CORPUS) -> Node:
                 if value > sys.float_info.max:
                     raise FormulaError("a number in it is too large")
                 return number(value)
-            case ast.Name(name):
+            case ast.Name(name) if name in names:
                 return dialect.leaf(names[name])
             case ast.UnaryOp(ast.UAdd() | ast.USub() as sign, operand):
                 inner = convert(operand, depth + 1)
@@ -84,7 +84,7 @@ def parse(text: str, dialect: Dialect = CORPUS) -> Node:
                 return inner if isinstance(sign, ast.UAdd) else negative
             case ast.BinOp(left, op, right) if type(op) in _BINARY:
                 return apply(_BINARY[type(op)], convert(left, depth + 1), convert(right, depth + 1))
-            case ast.Call(ast.Name(name), args, []):
+            case ast.Call(ast.Name(name), args, []) if name in names:
                 operator = _operator(names[name], len(args), dialect)
                 trees = [convert(arg, depth + 1) for arg in args]
                 spell_out = _SPELLED_OUT.get(operator)

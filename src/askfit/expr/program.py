@@ -127,4 +127,6 @@ def evaluate(tree: Node, x: np.ndarray, constants: np.ndarray | None = None) -> 
 
 def value_of(tree: Node) -> float:
     """The value of a tree that has numbers only."""
+    if tree.op == "num":
+        return float(tree.value)
     return float(evaluate(tree, np.zeros((1, 0)))[0])

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from askfit.errors import InputError
 from askfit.solve.marquardt import Descent, fit_from_starts
 from askfit.solve.separable import Separable
 
@@ -37,4 +38,8 @@ def solve(
     starts = np.array(starts, np.float64, order="C")
     if starts.shape[1] < formula.n_constants or not len(starts):  # compiled code checks no index
         raise ValueError(f"Need starts of {formula.n_constants} constants, not {starts.shape}")
+    if formula.n_variables > rows[0].shape[1]:
+        raise InputError(
+            f"A formula needs {formula.n_variables} variables, and the data have fewer."
+        )
     return Solution(*fit_from_starts(*formula[:3], *rows, starts, scouts, good_enough, descent[:]))

@@ -6,6 +6,7 @@ import numpy as np
 
 from askfit.compiling import entry, inner
 from askfit.solve.projection import Problem, count_poles, differentiate, evaluate
+from askfit.solve.separable import WEIGHT
 from askfit.solve.vectors import dot, fill, magnitude, remove_component, scale
 
 SCOUTING_ITERATIONS, SCOUTING_TOLERANCE = 12, 1e-2
@@ -54,25 +55,25 @@ def fit_from_starts(
     triangle, residual = np.empty((size, size + 1)), np.empty(rows)
     problem = Problem(code, operand, parts, X, y, weights, value, basis, triangle, residual)
     final = Descent(*settings)  # a plain tuple is quicker to pass in
-    free, n_free = np.empty(n_constants, np.int64), 0
+    free, n_moved = np.empty(n_constants, np.int64), 0
     for constant in range(n_constants):
         is_linear = False
         for part in range(size):
-            is_linear |= parts[part, 3] == constant
-        free[n_free] = constant
-        n_free += not (is_linear and final.projecting)
+            is_linear |= parts[part, WEIGHT] == constant
+        free[n_moved] = constant
+        n_moved += not (is_linear and final.projecting)
     slope, jacobian = np.empty((len(code), rows)), np.empty((n_constants, rows))
-    matrices, vectors = np.empty((2, n_free, n_free)), np.empty((4, n_free))
-    scratch = Scratch(free[:n_free], slope, jacobian, np.empty(n_constants), matrices, vectors)
+    matrices, vectors = np.empty((2, n_moved, n_moved)), np.empty((4, n_moved))
+    scratch = Scratch(free[:n_moved], slope, jacobian, np.empty(n_constants), matrices, vectors)
 
-    project = n_free >= 0  # True, but a literal would have `evaluate` compiled a second time
-    rss_of_start = np.empty(len(starts) if n_free else 1)
+    project = n_moved >= 0  # True, but a literal would have `evaluate` compiled a second time
+    rss_of_start = np.empty(len(starts) if n_moved else 1)
     for start in range(len(rss_of_start)):
         rss_of_start[start] = evaluate(problem, starts[start], project)
     best, evaluations = _smallest(rss_of_start), len(rss_of_start)
     rss = float(rss_of_start[best])
     scouting = Descent(SCOUTING_ITERATIONS, SCOUTING_TOLERANCE, *settings[2:])
-    for _ in range(scouts if n_free else 0):
+    for _ in range(scouts if n_moved else 0):
         start = _smallest(rss_of_start)
         if rss_of_start[start] == np.inf or rss <= good_enough:
             break
@@ -81,7 +82,7 @@ def fit_from_starts(
         evaluations += used
         if reached <= rss:
             best, rss = start, reached
-    if n_free and rss < np.inf:
+    if n_moved and rss < np.inf:
         target = good_enough * 1e-8 if scouts else good_enough  # well past what ended the scouting
         rss, used = _descend(problem, starts[best], scratch, final, target)
         evaluations += used

@@ -11,6 +11,7 @@ import numpy as np
 from askfit.compiling import inner
 from askfit.expr.kernel import backward, forward
 from askfit.expr.operators import ABS, CONST, DIV, LOG
+from askfit.solve.separable import WEIGHT
 from askfit.solve.vectors import dot, fill, magnitude, remove_component, scale, subtract
 
 DEPENDENT = 1e-12  # a part with less than this share outside the earlier parts is left out
@@ -39,7 +40,8 @@ def evaluate(problem: Problem, constants: np.ndarray, project: bool) -> float:
     for row in range(len(y)):
         residual[row] = y[row] * weights[row]
     for part in range(size):
-        start, stop, first, weight = parts[part, 0], parts[part, 1], parts[part, 2], parts[part, 3]
+        start, stop, first = parts[part, 0], parts[part, 1], parts[part, 2]
+        weight = parts[part, WEIGHT]
         forward(code[start:stop], operand[start:stop], constants[first:], X, value[start:stop], ())
         for row in range(len(y)):
             basis[part, row] = value[stop - 1, row] * weights[row]
@@ -62,8 +64,8 @@ def evaluate(problem: Problem, constants: np.ndarray, project: bool) -> float:
         for later in range(part + 1, size):
             triangle[part, size] -= triangle[part, later] * triangle[later, size]
         triangle[part, size] /= triangle[part, part]
-        if parts[part, 3] >= 0:
-            constants[parts[part, 3]] = triangle[part, size]
+        if parts[part, WEIGHT] >= 0:
+            constants[parts[part, WEIGHT]] = triangle[part, size]
     rss = dot(residual, residual)
     return rss if rss < np.inf else np.inf
 
@@ -77,7 +79,8 @@ def differentiate(
     for constant in range(len(jacobian)):
         fill(jacobian[constant], 0.0)
     for part in range(len(parts)):
-        start, stop, first, weight = parts[part, 0], parts[part, 1], parts[part, 2], parts[part, 3]
+        start, stop, first = parts[part, 0], parts[part, 1], parts[part, 2]
+        weight = parts[part, WEIGHT]
         outer = constants[weight] if weight >= 0 else 1.0
         backward(code[start:stop], operand[start:stop], value[start:stop], slope[start:stop], ())
         for i in range(start, stop):

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askfit.expr.operators import OPERATORS
+from askfit.expr.operators import OPERATORS, VAR
 from askfit.expr.program import compile_tree
 from askfit.expr.tree import ONE, C, Node, apply, shared, shared_in, with_leaves
 
-NO_WEIGHT = -1
+WEIGHT, NO_WEIGHT = 3, -1  # a column of `Separable.parts`, and what it has for none
 
 # Roughly the nanoseconds that an operator takes on one point. Budgets count these, never seconds.
 _COSTS = np.full(len(OPERATORS), 20.0)
@@ -29,6 +29,7 @@ class Separable(NamedTuple):
     # the constant that multiplies it, or NO_WEIGHT
     parts: np.ndarray
     n_constants: int
+    n_variables: int
     cost: float  # of evaluating it at one point, in nominal nanoseconds
 
 
@@ -50,11 +51,13 @@ def separate(tree: Node) -> Separable:
     programs = [compile_tree(reduce(partial(apply, "add"), sum_)) for sum_ in grouped.values()]
     edges = np.cumsum([0, *(len(program.code) for program in programs)])
     code = np.concatenate([program.code for program in programs])
+    operand = np.concatenate([program.operand for program in programs])
     return Separable(
         code,
-        np.concatenate([program.operand for program in programs]),
+        operand,
         np.column_stack([edges[:-1], edges[1:], 0 * edges[1:], list(grouped)]),
         max(uses, default=-1) + 1,
+        int(operand[code == VAR].max(initial=-1)) + 1,
         float(_COSTS[code].sum()) + 2 * len(programs) ** 2,
     )
 
@@ -100,5 +103,6 @@ def joined(terms: Sequence[Separable]) -> Separable:
         np.concatenate([term.operand for term in terms]),
         np.concatenate(parts),
         constants,
+        max(term.n_variables for term in terms),
         sum(term.cost for term in terms) + len(terms) ** 2,
     )

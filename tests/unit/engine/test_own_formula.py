@@ -130,3 +130,13 @@ def test_units_are_inferred():
     formula = read_own_formula("a*exp(-k*x)/(1 + (x/w)**2) + s*x")
     expected = [[0, 1], [-1, 0], [1, 0], [-1, 1]]
     np.testing.assert_allclose(unit_powers(formula.template, 4), expected, atol=1e-12)
+
+
+def test_a_column_with_a_unit_answers_to_its_bare_name_unless_the_variable_is_named_otherwise():
+    assert read_own_formula("a*exp(-time/tau)", ["time (min)"]).names == ("a", "tau")
+    assert read_own_formula("a*exp(-x/time)", ["time (min)"]).names == ("a", "time")
+
+
+def test_a_combining_mark_is_refused_in_words():
+    with pytest.raises(ValueError, match="Cannot read the formula"):
+        read_own_formula("a*(x-x\N{COMBINING MACRON})")

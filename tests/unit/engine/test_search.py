@@ -186,3 +186,21 @@ def test_a_new_source_of_proposals_plugs_in():
         for sources in ([basic_forms], [basic_forms, chirps])
     )
     assert helped == "sin(40*x**2 + 1) + x" != without
+
+
+@pytest.mark.parametrize(
+    ("proposal", "message"),
+    [
+        (Proposal("C*x**1.5"), r"C\*x\*\*1.5 is not a form: it may have whole powers only"),
+        (Proposal("C*x/(C+x)", start=np.ones(2)), r"write C\*x/\(C\+x\) as C\*x\*\(C\*x\+C\)"),
+        (Proposal("C*x9+C"), "needs 9 variables"),
+    ],
+)
+def test_a_bad_proposal_is_named_and_never_misread(proposal, message):
+    with pytest.raises(ValueError, match=message):
+        search(measured(np.exp, 0, 1), effort=1e-6, sources=[lambda data: [proposal]])
+
+
+def test_a_search_that_fits_nothing_says_so():
+    with pytest.raises(ValueError, match="No formula can be fitted"):
+        search(measured(np.exp, 0, 1), effort=1e-6, sources=[])

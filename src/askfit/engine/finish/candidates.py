@@ -37,7 +37,7 @@ def finish_search(ranked: list[Candidate], data: Dataset) -> FitResult:
 def fit_without_search(data: Dataset) -> FitResult:
     """The mean at a single x, or the line through two points."""
     sloped = data.distinct == 2 and data.y[0] != data.y[1]
-    template = apply("add", apply("mul", shared(1), X), shared(0)) if sloped else shared(0)
+    template = apply("add", apply("mul", shared(0), X), shared(1)) if sloped else shared(0)
     model = tidy_model(Polished.of(template, np.ones(1 + sloped), data), nats=0.0)
     return FitResult(data, model, (model,))
 
@@ -87,6 +87,7 @@ def _improving(chosen: Model, others: Iterable[Model]) -> tuple[Model, ...]:
 def _different(chosen: Model, others: Iterable[Model]) -> tuple[Model, ...]:
     """The first few that are other functions, on the data's range and as far again beyond it."""
     data = chosen.data
+    # It starts off the first x, where a pole may be.
     around = data.X.min(axis=0) + np.ptp(data.X, axis=0) * np.linspace(0.013, 2, 50)[:, None]
     close = 1e-2 * math.sqrt(chosen.rss / len(data)) + 1e-6 * data.noise.y_spread
     kept = [chosen]

@@ -9,14 +9,14 @@ from askfit.engine.model import Model
 from askfit.expr.program import evaluate, value_of
 from askfit.expr.tree import Node, apply
 
-GRID = 2001
+GRID_POINTS = 2001
 MOST_POLES = 3
 
 
 @np.errstate(all="ignore")
 def find_poles(model: Model) -> list[float]:
     """Zeros of a denominator or of a log's argument, near which the formula keeps growing."""
-    grid, found = np.linspace(model.data.x[0], model.data.x[-1], GRID), set()
+    grid, found = np.linspace(model.data.x[0], model.data.x[-1], GRID_POINTS), set()
     nearby = (grid[1] - grid[0]) * np.array([[1e-2], [1e-5], [-1e-2], [-1e-5]])
     for under in (part for node in model.tree.walk() for part in _singular_parts(node)):
         for left in np.flatnonzero(_changes_sign(under, grid))[: 4 * MOST_POLES]:

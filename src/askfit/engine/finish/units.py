@@ -53,6 +53,7 @@ class _Rewriter:
         return tuple(terms)
 
     def _rescaled_term(self, term: Term) -> Term:
+        """In x's own units. What can be taken out of an inner sum goes into the term's weight."""
         factors, by, has_bracket = [], np.float64(1), False
         for factor in term.factors:
             inner, size = self.rescaled(factor.inner), 1.0

@@ -11,6 +11,7 @@ import numpy as np
 from askfit.compiling import entry
 from askfit.engine.forms.form import Form
 from askfit.solve.covariance import precision_nats
+from askfit.solve.separable import WEIGHT
 from askfit.solve.vectors import dot, fill
 
 LIBRARY_SHARE = 0.75  # of the prior; the rest goes to every form that the grammar can write
@@ -58,7 +59,7 @@ def constant_nats(
     widths, curve, nats = np.empty(len(constants)), np.empty(len(y)), 0.0
     fill(widths, INNER_SIZE)
     for part in range(len(parts)):
-        weight, mean, mean_y = parts[part, 3], 0.0, 0.0
+        weight, mean, mean_y = parts[part, WEIGHT], 0.0, 0.0
         for row in range(len(y)):
             curve[row] = jacobian[weight, row] / weights[row]
             mean, mean_y = mean + curve[row] / len(y), mean_y + y[row] / len(y)

@@ -21,7 +21,7 @@ class Factor(NamedTuple):
     kind: str  # x, x2, x3, ... for a variable, or else one of `trees.KINDS`
     inner: tuple["Term", ...] = ()
     power: int = 1
-    parameter: float | None = None  # the exponent of `pow`, or the width of `logsq`
+    parameter: float | None = None  # `pow`'s exponent or `logsq`'s width; see also `_one_power`
 
     @property
     def variable(self) -> int:
@@ -155,6 +155,7 @@ def _has_inner_constants(text: str) -> bool:
 
 
 def _normal_terms(term: Term) -> Form:
+    """One term's normal form: powers and exponentials merged, and idle brackets opened."""
     weight = 1.0 if term.weight is None else term.weight
     powers: dict[str, int] = {}  # of each variable
     factors, waiting = [], list(term.factors)

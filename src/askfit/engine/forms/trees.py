@@ -64,7 +64,7 @@ def _term_tree(
 
 def _leaf(name: str) -> Node:
     if name != "C" and not re.fullmatch(r"x\d?", name):
-        raise FormulaError(f"a form has no {name}")
+        raise FormulaError(f"it may have no {name}")
     return C if name == "C" else variable(Factor(name).variable)
 
 
@@ -76,8 +76,15 @@ _KEYS = Dialect(
 
 @lru_cache(maxsize=1 << 15)
 def read_form(text: str) -> Form:
-    """From a key, or any text in x whose constants are `C`. Every value is unknown."""
-    return normal_form(_from_tree(parse(text, _KEYS)))
+    """From a key, or other text in x, `C`, the functions of KINDS and whole powers.
+
+    Every term gets a weight whose value is unknown, so signs and other numbers say nothing:
+    `exp(-2*x)` is `C*exp(C*x)`. `pow(u)` and `u**C` are |u| to a fitted power.
+    """
+    try:
+        return normal_form(_from_tree(parse(text, _KEYS)))
+    except FormulaError as error:
+        raise FormulaError(f"{text} is not a form: {error}.") from None
 
 
 def _from_tree(tree: Node) -> Form:
@@ -85,6 +92,8 @@ def _from_tree(tree: Node) -> Form:
     match tree:
         case Node("add" | "sub"):
             return sums[0] + sums[1]
+        case Node("neg"):
+            return sums[0]
         case Node("const" | "num"):
             factors = []
         case Node("var", value=index):
@@ -93,12 +102,13 @@ def _from_tree(tree: Node) -> Form:
             factors = _factors(sums[0], 1) + _factors(sums[1], 1 if op == "mul" else -1)
         case Node("to_fitted_power") | Node("pow", (_, Node("const"))):
             factors = [Factor("pow", sums[0])]
-        case Node("pow", (_, Node("num", value=power))):
+        case Node("pow", (_, Node("num", value=power))) if power == int(power):
             factors = _factors(sums[0], int(power))
         case Node(kind) if kind in KINDS and len(sums) == 1:
             factors = [Factor(kind, sums[0])]
         case _:
-            raise FormulaError(f"a form has no such {tree.op}")
+            hint = "whole powers only; write pow(u) or sqrt(u)" if tree.op == "pow" else None
+            raise FormulaError(f"it may have {hint or f'no {tree.op}'}")
     return (Term(tuple(factors)),)
 
 

@@ -17,6 +17,7 @@ from askfit.expr.readable import readable
 from askfit.expr.tree import number, with_shared
 
 ROWS_FOR_STARTS = 500
+SLIGHTLY_WORSE = 1.001  # beyond this, it is a different optimum
 FAR_WORSE = 2  # a start whose fit has this many times the least sum of squares is given up
 
 NOTES = {
@@ -40,7 +41,7 @@ def fit_own_formula(
         if own.rss > FAR_WORSE * best.rss + rounding:
             codes.append("start_replaced")
         else:  # ties go to the start, which may be what tells two like terms apart
-            codes += ["start_kept"] * (own.rss > 1.001 * best.rss + rounding)
+            codes += ["start_kept"] * (own.rss > SLIGHTLY_WORSE * best.rss + rounding)
             best = own
     if not math.isfinite(best.rss):
         raise InputError(

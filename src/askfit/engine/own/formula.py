@@ -28,7 +28,10 @@ class OwnFormula(NamedTuple):
 def read_own_formula(text: str, x_names: Sequence[str] = ("x",)) -> OwnFormula:
     """Each variable goes by its column's name, and a lone one by x as well."""
     variables = {name: variable(index) for index, name in enumerate(x_names)}
+    bare = {re.sub(r"\s*[(\[].*", "", name): node for name, node in variables.items()}
     variables |= {"x": variable(0)} if len(x_names) == 1 else {}
+    if not {"x", *x_names} & set(re.findall(r"\w+", text)) and not any(n in text for n in x_names):
+        variables = bare | variables  # "time (min)" answers to "time", if nothing else names it
     known = {"pi": PI, "\N{GREEK SMALL LETTER PI}": PI} | variables
     names: list[str] = []
 

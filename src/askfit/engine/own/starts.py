@@ -10,7 +10,7 @@ from askfit.expr.tree import Node
 from askfit.seeds import random_stream
 from askfit.solve.least_squares import solve
 from askfit.solve.marquardt import Descent
-from askfit.solve.separable import separate
+from askfit.solve.separable import WEIGHT, separate
 
 BUDGET = 1e9  # at effort 1, in the units of `Separable.cost`
 MOST_ROUNDS = 300
@@ -25,7 +25,7 @@ class StartFinder:
         self.formula, self.data = separate(template), data
         self.rng, self.spent = random_stream(seed, "guesses"), 0.0
         self.powers = unit_powers(template, constants)
-        self.inner = np.setdiff1d(np.arange(constants), self.formula.parts[:, 3])
+        self.inner = np.setdiff1d(np.arange(constants), self.formula.parts[:, WEIGHT])
         self.width = float(np.ptp(data.x)) or abs(float(data.x[0])) or 1.0
         self.waves = any(node.op in ("sin", "cos") for node in template.walk())
         if self.waves and data.distinct > 1:

@@ -8,10 +8,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from askfit.engine.forms import neighbours
-from askfit.engine.forms.form import Form, form_key, normal_form, with_values
+from askfit.engine.forms.form import Form, form_key, normal_form
 from askfit.engine.forms.starts import Starts, strongest_frequencies
 from askfit.engine.forms.trees import read_form
-from askfit.engine.search.proposals.source import CERTAIN, Source
+from askfit.engine.search.proposals.source import CERTAIN, Source, started_form
 from askfit.engine.search.scoring import Candidate, Scorer
 from askfit.seeds import random_stream
 
@@ -27,9 +27,10 @@ AFTER_PERFECT = 0.02  # the share spent on looking for a shorter form that is pe
 CONSTANT_PENALTIES = (0.0, 6.0, 2.0, 15.0)
 WORTH_ANOTHER_TURN = 3  # nats that a parent must have gained since its last
 PERIODOGRAM_ROWS = 1000  # it holds a number for each row and frequency
-NEIGHBOUR_COST = 60_000  # of writing one down, in the budget's units
+NEIGHBOUR_COST = 60_000  # of writing one down, and of each turn of the loop, in the budget's units
+NEARLY_BEST = 30  # within this factor of the least RSS at its size, a log is also tried rounded
 
-Queue = list[tuple[float, int, str]]  # a heap of surprise, tries so far and key
+Queue = list[tuple[float, int, str]]  # a heap of surprise, the number of its next try, and key
 
 
 class Search:
@@ -80,18 +81,18 @@ class Search:
     def refit(self, candidates: Iterable[Candidate]) -> None:
         """Take over candidates that were found on other rows or weights, in the same units."""
         for candidate in candidates:
-            self._try(candidate.shape, candidate.key, candidate.constants[None], scouts=1)
+            self._try(candidate.started_from, candidate.key, candidate.constants[None], scouts=1)
 
     def _try_certain(self, sources: Iterable[Source]) -> Queue:
-        """Returns the proposals that must wait for their turn."""
+        """Try the CERTAIN proposals, and queue the others for their turn."""
         queue: Queue = []
         for source in sources:
             needs_more = not self.has_perfect_fit
             for key, surprise, start in source(self.scorer.data):
                 if surprise > CERTAIN:
                     queue.append((surprise, 1, key))
-                elif needs_more and start:
-                    self._try_from_own_values(with_values(read_form(key), iter(start)))
+                elif needs_more and len(start):
+                    self._try_from_own_values(started_form(key, start))
                 elif needs_more:
                     self._try_from_draws(read_form(key))
         return sorted(queue, key=lambda waiting: waiting[0])
@@ -101,7 +102,7 @@ class Search:
         fitted = self._try_from_draws(read_form(key))
         if fitted and "log" in key:
             least = min(rss for n_free, rss in self._least_rss.items() if n_free <= fitted.n_free)
-            if fitted.rss < 30 * least:
+            if fitted.rss < NEARLY_BEST * least:
                 self._try_from_own_values(neighbours.rounded_logs(fitted.form))
         if "(C" in key or "pow" in key:  # it has inner constants, so other starts may do better
             heapq.heappush(queue, (surprise + RETRY_POWER * math.log1p(1 / tries), tries + 1, key))
@@ -144,12 +145,12 @@ class Search:
     def _redraw_each_term(self, parent: Candidate) -> None:
         """Draw one term's constants afresh and keep the rest, to mend a misplaced peak or pole."""
         first = 0
-        for term in parent.shape:
+        for term in parent.started_from:
             drawn = self._starts.draw(term, DRAWS)
             if drawn.shape[1] > 1:
                 starts = np.tile(self.found[parent.key].constants, (len(drawn), 1))
                 starts[:, first : first + drawn.shape[1]] = drawn
-                self._try(parent.shape, parent.key, starts, SCOUTS)
+                self._try(parent.started_from, parent.key, starts, SCOUTS)
             first += drawn.shape[1]
 
     def _try(self, form: Form, key: str, starts: np.ndarray, scouts: int) -> Candidate | None:

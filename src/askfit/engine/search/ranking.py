@@ -12,9 +12,11 @@ from askfit.engine.search.proposals.ratios import promising_ratios
 from askfit.engine.search.proposals.source import Source
 from askfit.engine.search.scaling import origins_to_try
 from askfit.engine.search.scoring import Candidate, Scorer, best_of_each_size, shortest_first
+from askfit.errors import InputError
 
-BUDGET = 0.9e9  # at effort 1 and 30 rows, in the nominal nanoseconds of `Separable.cost`
-# The search sees the first of these many rows. Its best go on to each larger number in turn.
+USUAL_ROWS, FEW_ROWS = 30, 16
+BUDGET = 0.9e9  # at effort 1 and the usual rows, in the nominal nanoseconds of `Separable.cost`
+# The search sees the table thinned to the first size. Its best go on to each larger one in turn.
 SAMPLE_SIZES = (256, 2000, 20_000)
 REFITTED_ON_MORE_ROWS = 24
 
@@ -33,12 +35,12 @@ def rank_forms(
 ) -> list[Candidate]:
     """Every form that was tried, each with its best constants, shortest description first.
 
-    A form is a formula without its numbers, such as C*exp(C*x)+C. `effort` multiplies the budget
+    A form is a kind of formula, such as C*exp(C*x)+C. `effort` multiplies the budget
     of evaluations. `data` needs two distinct x.
     """
     sample, all_origins = data.thinned(SAMPLE_SIZES[0]), origins_to_try(data.X)
     # More rows make each fit dearer, and very few cannot support many forms.
-    size = math.sqrt(max(len(sample) / 30, 1)) * min(len(sample) / 16, 1) ** 2
+    size = math.sqrt(max(len(sample) / USUAL_ROWS, 1)) * min(len(sample) / FEW_ROWS, 1) ** 2
     budget = effort * BUDGET * size / math.sqrt(len(all_origins))
     found: list[Candidate] = []
     for origins in all_origins:
@@ -49,6 +51,8 @@ def rank_forms(
                 scorer = Scorer(data.thinned(more), origins, proposer.log_prior)
                 search = _refit_on_more_rows(search, scorer, budget / 2)
         found += search.found.values()
+    if not found:
+        raise InputError("No formula can be fitted. Rescale x, y or the sigmas toward 1.")
     return shortest_first(found)
 
 

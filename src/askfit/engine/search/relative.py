@@ -15,7 +15,9 @@ from askfit.engine.search.scoring import Candidate, Scorer
 
 LEAST_SPAN = 5  # the largest y over the smallest
 FEWEST_ROWS = 6
-REFITTED = 60  # of the best candidates, and as many of the best short ones
+SHORT_NATS = 10  # added for each constant, to rank the short candidates first
+LEAST_SIZE = 0.25  # of the measured y, for a row where the fit nearly vanishes
+CANDIDATES_REFITTED = 60  # of the best candidates, and as many of the best short ones
 # Equal errors are the default by this much at the least span. Few instruments keep them over
 # decades, so the margin shrinks by the log of any wider span.
 EVIDENCE_NATS = 5.0
@@ -31,13 +33,14 @@ def fits_relative_noise_better(data: Dataset, ranked: list[Candidate], proposer:
     seen = data.thinned(len(best.data)).with_relative_noise()
     search = Search(Scorer(seen, best.scaling.origins, proposer.log_prior), seed=0)
     alike = [candidate for candidate in ranked if candidate.data is best.data]
-    search.refit(alike[:REFITTED] + sorted(alike, key=lambda c: c.nats + 10 * c.n_free)[:REFITTED])
+    short = sorted(alike, key=lambda c: c.nats + SHORT_NATS * c.n_free)
+    search.refit(alike[:CANDIDATES_REFITTED] + short[:CANDIDATES_REFITTED])
     margin = max(EVIDENCE_NATS - math.log(sizes.max() / sizes.min() / LEAST_SPAN), 0)
     return search.best is not None and search.best.nats + margin < best.nats
 
 
-def with_measured_share(data: Dataset, fitted: np.ndarray, n_constants: int) -> Dataset:
+def with_fitted_share(data: Dataset, fitted: np.ndarray, n_constants: int) -> Dataset:
     """Errors as a share of the `fitted` y. By the measured y, low readings would weigh more."""
-    sizes = np.maximum(np.abs(fitted), np.abs(data.y) / 4)
+    sizes = np.maximum(np.abs(fitted), LEAST_SIZE * np.abs(data.y))
     variance = np.sum(((data.y - fitted) / sizes) ** 2) / max(len(data) - n_constants, 1)
     return data.with_relative_noise(max(math.sqrt(variance), ROUNDING), sizes)

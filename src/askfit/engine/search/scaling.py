@@ -8,7 +8,7 @@ import numpy as np
 
 from askfit.engine.dataset import Dataset
 
-FAR = 2  # an x this many widths from zero is also searched from an origin among its values
+FAR_WIDTHS = 2  # an x this far from zero is also searched from an origin near its values
 
 
 class Scaling(NamedTuple):
@@ -42,7 +42,7 @@ def origins_to_try(X: np.ndarray) -> list[np.ndarray]:
 
 def _round_origin(low: float, high: float) -> float:
     """The roundest number within the range or just before it, or 0 if that is near enough."""
-    if high == low or max(low, -high) <= FAR * (high - low):
+    if high == low or max(low, -high) <= FAR_WIDTHS * (high - low):
         return 0.0
     low, digits = low - (high - low) / 4, -math.ceil(math.log10(max(-low, high)))
     while (origin := round(math.ceil(low * 10.0**digits) / 10.0**digits, digits)) > high:

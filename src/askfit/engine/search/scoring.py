@@ -30,7 +30,7 @@ class Candidate(NamedTuple):
 
     nats: float  # its description length: the fewer, the better
     key: str
-    shape: Form  # the form, with the values that it started from
+    started_from: Form
     constants: np.ndarray  # fitted, in the order of `form_values`
     n_free: int  # constants that are not redundant
     rss: float  # weighted
@@ -45,7 +45,7 @@ class Candidate(NamedTuple):
     @property
     def form(self) -> Form:
         """With the fitted values."""
-        return with_values(self.shape, iter(self.constants.tolist()))
+        return with_values(self.started_from, iter(self.constants.tolist()))
 
 
 class _Prepared(NamedTuple):
@@ -72,7 +72,7 @@ class Scorer:
     def score(
         self, form: Form, key: str, starts: np.ndarray, scouts: int, most_constants: int
     ) -> Candidate | None:
-        """None for too many constants, or no finite fit. `starts` and `scouts` go to `solve`."""
+        """Fit it as `solve` does, and price it. None for too many constants, or no finite fit."""
         if key not in self._prepared:
             self._prepared[key] = _Prepared(
                 joined(list(map(_compiled_term, form))),

@@ -18,8 +18,8 @@ FEWEST_POINTS = 4  # with fewer, every formula fits, and the space is filled ins
 EFFORT = 0.4
 MEMBERS = 16
 TEMPERATURE = 2.0  # description length is too sure of itself on a few points
-NODES = 241
-SHOWN = 0.02  # of the best member's weight; lighter ones are neither drawn nor spoken of
+NODES = 241  # candidate x; an odd number, so that the middle is one
+LEAST_SHOWN = 0.02  # of the best member's weight; lighter ones are not drawn or spoken of
 MOST_GAP = 0.25  # of the half circle; lying farther from every point gains a node no more
 
 
@@ -70,7 +70,7 @@ def ask_committee(
         reasons.append(_reason(curves[:, best], weights, errors[0]))
         for belief in beliefs:
             belief.expect(best)
-    return Advice(taken[-count:], reasons, nodes, curves[weights > SHOWN * weights[0]])
+    return Advice(taken[-count:], reasons, nodes, curves[weights > LEAST_SHOWN * weights[0]])
 
 
 def _reason(predicted: np.ndarray, weights: np.ndarray, error: float) -> str:
@@ -80,7 +80,7 @@ def _reason(predicted: np.ndarray, weights: np.ndarray, error: float) -> str:
     shares = weights[known] + 1e-300
     low, high = np.quantile(predicted[known], [0.1, 0.9], weights=shares, method="inverted_cdf")
     if high - low <= (close := 2 * error + 1e-9 * abs(high)):
-        if np.ptp(predicted[weights > SHOWN * weights[0]]) <= close:
+        if np.ptp(predicted[weights > LEAST_SHOWN * weights[0]]) <= close:
             return "the formulas that fit agree here, so a point tests them and sharpens them"
         return "a less likely formula also fits, and differs from the others here"
     digits = 3 + int(math.log10(max(abs(high) / (high - low), 1)))
@@ -104,7 +104,7 @@ class _Belief:
 
     def __init__(self, member: Candidate, nodes: np.ndarray) -> None:
         data, scaling, noise = member.data, member.scaling, member.data.noise
-        function = Functions.of([to_tree(member.shape)], member.constants[None])
+        function = Functions.of([to_tree(member.started_from)], member.constants[None])
         X = np.concatenate([scaling.scaled_x(nodes), data.X])
         (y,), _, (slopes,) = function.with_derivatives(X, by_x=False)
         error = noise.typical_error(noise.variance(member.rss, member.n_free))

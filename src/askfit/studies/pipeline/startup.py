@@ -9,9 +9,9 @@ from typing import Any
 import yaml
 
 from askfit.errors import AskfitError
-from askfit.files import read_utf8
 from askfit.studies.common.data.designs import DESIGNS
 from askfit.studies.pipeline.config import Config, leaves, validate_config
+from askfit.text import read_utf8
 
 OTHER_ARMS = ["pretrained", "best_founder", "srne", "ce_only", "more_sgd", "leaky", "pysr"]
 OTHER_ARMS += ["symbolicgpt", "nesymres", "symformer"]

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,6 +25,8 @@ def run_status(arguments: Sequence[str]) -> str:
             )
     if not Path("Snakefile").exists():
         raise AskfitError("There is no Snakefile here. Run this in the workflow's folder.")
+    if not find_spec("snakemake"):
+        raise ModuleNotFoundError(name="snakemake")
     with TemporaryDirectory() as scratch:
         answer = Path(scratch) / "status.txt"
         done = subprocess.run(

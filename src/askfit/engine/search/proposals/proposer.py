@@ -6,7 +6,8 @@ The network runs here in NumPy, so that `askfit fit` need not wait for torch to 
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
+from itertools import repeat
 from pathlib import Path
 from typing import Any, Self
 
@@ -52,7 +53,8 @@ class Proposer:
     def _proposals(self, log_chances: np.ndarray) -> Iterator[Proposal]:
         places = np.argsort(-log_chances, kind="stable")[:MOST_PROPOSALS]
         keys = map(self.keys.__getitem__, places.tolist())
-        return map(Proposal, keys, (-log_chances[places]).tolist())
+        fields = zip(keys, (-log_chances[places]).tolist(), repeat(()))
+        return map(partial(tuple.__new__, Proposal), fields)  # as Proposal(*each), but far quicker
 
     def log_chances(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """(forms,): each form's share, times how much likelier this table is under it."""

@@ -14,11 +14,11 @@ from askfit.engine.forms.form import Factor, Form, Term, form_key, form_values, 
 from askfit.engine.search.proposals.source import Proposal
 
 TOP_DEGREES, BOTTOM_DEGREES = range(7), range(2, 5)
-KEPT = 4
+RATIOS_PROPOSED = 4
 
 
 def promising_ratios(data: Dataset) -> Iterator[Proposal]:
-    """The few with the best Bayesian information criterion, with their starts."""
+    """The best few, with their starts. A constant costs twice what it does in the usual BIC."""
     powers = np.vander(data.x, TOP_DEGREES.stop, increasing=True)
     y, weights = data.y, data.noise.weights / data.noise.weights.max()
     scored = []
@@ -32,9 +32,10 @@ def promising_ratios(data: Dataset) -> Iterator[Proposal]:
         rss = float(np.sum(((above @ p / (below @ q) - y) * data.noise.weights) ** 2))
         if math.isfinite(rss):
             score = len(y) * math.log(data.noise.variance(rss, size)) + 2 * size * math.log(len(y))
-            factors = Factor("group", _polynomial(p)), Factor("group", _polynomial(q), -1)
-            scored.append((score, normal_form((Term(factors, 1.0),))))
-    for _, form in sorted(scored, key=lambda pair: pair[0])[:KEPT]:
+            scored.append((score, p, q))
+    for _, p, q in sorted(scored, key=lambda ratio: ratio[0])[:RATIOS_PROPOSED]:
+        factors = Factor("group", _polynomial(p)), Factor("group", _polynomial(q), -1)
+        form = normal_form((Term(factors, 1.0),))
         yield Proposal(form_key(form), start=form_values(form))
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from askfit.errors import AskfitError
 from askfit.expr.parser import FormulaError, parse
-from askfit.files import read_utf8
+from askfit.text import read_utf8
 
 MAX_MEGABYTES = 200
 MAX_POINTS = 1000

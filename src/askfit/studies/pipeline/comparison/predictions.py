@@ -11,7 +11,7 @@ from typing import NamedTuple
 from askfit.errors import AskfitError
 from askfit.expr.parser import COMMON_FUNCTIONS, Dialect, FormulaError, parse
 from askfit.expr.tree import Node, X, number
-from askfit.files import read_utf8
+from askfit.text import read_utf8
 
 MAX_MEGABYTES = 50
 SEPARATORS = ",;\t|"
