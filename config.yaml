@@ -62,6 +62,9 @@ quosr:
     query_expr_qbs: { representation: expr, strategy: set }
     query_qbs: { strategy: set }
     query_qbp: { strategy: point }
+    query_slope: { slope_clip: 10 }
+    query_slope_unguarded: { slope_clip: 10, repulsion: 0 }
+    query_slope_qbp: { slope_clip: 10, strategy: point }
   model: # SymbolicGPT
     width: 512 # of the GPT; the PointNet's layers are 1, 2 and 4 times this
     blocks: 8 # transformer layers
@@ -123,6 +126,10 @@ quosr:
     cases: 1000 # the sweep uses the first of the generated cases, and the first seed
     focus_points: 9 # one condition gets every case and seed, and `improved` trains on it
     focus_noise: 0.01
+    room_points: [6, 9, 30] # at that noise, `bayes`, `best_fixed` and what asks get these too
+    askers: [query_slope, query_slope_unguarded] # names from `variants`, scored beside them
+    curves: 50000 # of training's functions: the prior of `bayes`
+    validation: 1000 # rows on which `best_fixed` is chosen
   improved: # the policy of the arm `query_improved`; training keys as in quosr.query
     hidden: 32 # width of its network
     exploration: 0.3 # the jitter of x in training, in node spacings
@@ -135,10 +142,28 @@ quosr:
     betas: [0.9, 0.999]
     weight_decay: 0.0
     clip: 1.0
+  features: # curves with a sharp feature at an unknown place, under the target `quosr_extras`
+    points: 12
+    noise: 0.05
+    train: 500000 # rows that the networks learn from
+    validation: 500 # rows that choose checkpoints, and `best_fixed`
+    cases: 1000
+    curves: 20000 # further rows: the prior of the regressor, and of `bayes`
+    askers: [query, query_slope, query_slope_unguarded, query_slope_qbp] # each is trained afresh
+    adaptive: # the policy of the arm `query_adaptive`; training keys as in quosr.query
+      hidden: 64 # width of its network
+      epochs: 0.1
+      batch_size: 16
+      optimizer: adam
+      learning_rate: 3.0e-3
+      schedule: cosine
+      betas: [0.9, 0.99]
+      weight_decay: 0.0
+      clip: 1.0
 
 srne:
   seeds: 25 # pretrained networks, the pool that every trial draws its parents from
-  trials: 20 # independent runs of evolution, and of each control
+  trials: 20 # independent runs of each reading of evolution, and of each control
   leaky_seeds: 3 # repeats of the retracted set-up, which is rebuilt to show what the leak did
   corpus:
     train: 5000 # pairs for pretraining
@@ -166,12 +191,18 @@ srne:
     clip: null
   evolve:
     generations: 10000 # raising it continues finished trials
-    control_generations: 10000 # `ce_only` and `more_sgd` stop here, and `srne` is scored here too
+    control_generations: 10000 # the controls stop here, and the trials are scored here too
     equations: 100 # pairs that evolution selects on
     parents: 15 # and as many children each generation
     crossover_rate: 0.5 # chance that a matrix takes its first half from another parent
     mutation_rate: 0.5 # chance that a matrix is mutated
     mutation_size: 0.01 # each of its weights then moves by up to this
+  pareto: # `srne_pareto`: one founder a trial, and Pareto selection in every generation
+    trials: null # null is srne.trials; any beyond that many stop with the controls
+    variant_trials: 5 # of each variant, under the target `srne_extras`; they stop there too
+    variants: # each may change the last four keys of `evolve`, or set those below
+      srne_pareto_undertrained: { founder_epochs: 1 } # the positive control
+      srne_pareto_fresh: { fresh_equations: true, bounded_error: false, mutation_size: 0.003 }
   test:
     held_out: 1000 # fresh draws, mostly of functions that training has too
     novel: 500 # fresh draws of functions that nothing learned from

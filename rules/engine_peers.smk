@@ -47,7 +47,10 @@ rule make_contest:
     localrule: True
     params:
         recipe=recipe(
-            "engine/make_contest", seed="contest", every=engine.test.every, x_limit=quosr.corpus.x_limit
+            "engine/make_contest",
+            seed="contest",
+            every=engine.test.every,
+            x_limit=quosr.corpus.x_limit,
         ),
     script:
         "../workflow/scripts/engine/make_contest.py"

@@ -60,7 +60,10 @@ use rule train_quosr as train_engine_policy with:
         runtime=30,
     params:
         recipe=recipe(
-            "quosr/train_quosr", seed="engine policy", corpus=quosr.corpus, query=settings.engine_policy
+            "quosr/train_quosr",
+            seed="engine policy",
+            corpus=quosr.corpus,
+            query=settings.engine_policy,
         ),
 
 

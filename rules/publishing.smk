@@ -43,7 +43,9 @@ for study in STUDIES:
             f"{LOGS}/publish_{study}.log",
         localrule: True
         params:
-            recipe=recipe("pipeline/publish", study=study, config=settings, sha256=outside_digests(study)),
+            recipe=recipe(
+                "pipeline/publish", study=study, config=settings, sha256=outside_digests(study)
+            ),
             folder="results/published",
             results=str(RESULTS),
             workflow=str(ROOT),

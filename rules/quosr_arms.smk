@@ -12,7 +12,17 @@ UNGUARDED_ABLATIONS = sorted(
     {arm + UNGUARDED for arm in quosr.ablations} - {*quosr.ablations, *quosr.designs}
 )
 LATENT_ARMS = [arm for arm in quosr.designs if quosr.query_of(arm)]
-NOISE_ARMS = [*quosr.designs, "query_misled", "query_improved", "query_improved_misled"]
+
+
+def with_misled(*arms):
+    return [arm + ending for arm in dict.fromkeys(arms) for ending in ("", "_misled")]
+
+
+# These get every number of points in `room_points`.
+ROOM_ARMS = ["best_fixed", *with_misled("bayes", "query", "query_adaptive", *quosr.budgets.askers)]
+NOISE_ARMS = list(dict.fromkeys([*quosr.designs, *with_misled("query_improved"), *ROOM_ARMS]))
+FOCUS = (quosr.budgets.focus_points, quosr.budgets.focus_noise)
+ROOM = sorted({FOCUS, *((points, FOCUS[1]) for points in quosr.budgets.room_points)})
 
 
 def design_of(arm):
@@ -26,10 +36,16 @@ def design_script(wildcards):
 
 
 def asker_of(wildcards):
-    """The network that chooses an arm's points, if one does."""
+    """What chooses an arm's points, unless a fixed design does: mostly a network."""
     design = design_of(wildcards.get("design") or wildcards.arm)
-    if design == "query_improved":
-        return f"{MODELS}/policy/seed{wildcards.seed}.safetensors"
+    others = {
+        "query_improved": f"{MODELS}/policy/seed{wildcards.seed}.safetensors",
+        "query_adaptive": f"{MODELS}/adaptive/query_adaptive/seed{wildcards.seed}.safetensors",
+        "best_fixed": TABLES + "/quosr_fixed_designs.csv",
+        "bayes": expressions("quosr", "train"),
+    }
+    if design in others:
+        return others[design]
     return (
         f"{MODELS}/query/{design}/seed{wildcards.seed}.safetensors"
         if quosr.query_of(design)
@@ -69,4 +85,14 @@ def noise_conditions(wildcards):
     budgets = quosr.budgets
     if wildcards.test_set == "sweep":
         return sorted({(points, noise) for points in budgets.points for noise in budgets.noise})
-    return [(budgets.focus_points, budgets.focus_noise)]
+    return ROOM if wildcards.arm in ROOM_ARMS else [FOCUS]
+
+
+def bayes_prior(wildcards):
+    """None for other arms, so that a change to it reruns only these."""
+    prior = {
+        "score_limit": quosr.corpus.score_limit,
+        "noise": FOCUS[1],
+        "curves": quosr.budgets.curves,
+    }
+    return prior if design_of(wildcards.arm) == "bayes" else None

@@ -20,11 +20,35 @@ rule train_policy:
             seed="policy {seed}",
             corpus=quosr.corpus,
             improved=quosr.improved,
-            condition=(quosr.budgets.focus_points, quosr.budgets.focus_noise),
+            condition=FOCUS,
             skeletons=quosr.budgets.skeletons,
         ),
     script:
         "../workflow/scripts/quosr/train_policy.py"
+
+
+rule rank_fixed_designs:
+    input:
+        validation=expressions("quosr", "validation"),
+        counts=SKELETON_COUNTS,
+    output:
+        TABLES + "/quosr_fixed_designs.csv",
+    log:
+        LOGS + "/rank_fixed_designs.log",
+    resources:
+        mem_mb=4000,
+        runtime=60,
+    params:
+        recipe=recipe(
+            "quosr/rank_fixed_designs",
+            seed="fixed designs",
+            x_limit=quosr.corpus.x_limit,
+            skeletons=quosr.budgets.skeletons,
+            conditions=ROOM,
+            cases=quosr.budgets.validation,
+        ),
+    script:
+        "../workflow/scripts/quosr/rank_fixed_designs.py"
 
 
 rule evaluate_under_noise:
@@ -50,6 +74,7 @@ rule evaluate_under_noise:
             x_limit=quosr.corpus.x_limit,
             skeletons=quosr.budgets.skeletons,
             conditions=noise_conditions,
+            prior=bayes_prior,
             cases=lambda wildcards: quosr.budgets.cases if wildcards.test_set == "sweep" else None,
         ),
     script:

@@ -18,7 +18,10 @@ rule pretrain_symbolicgpt:
         runtime=60,
     params:
         recipe=recipe(
-            "quosr/pretrain_symbolicgpt", seed="symbolicgpt", model=quosr.model, training=quosr.pretrain
+            "quosr/pretrain_symbolicgpt",
+            seed="symbolicgpt",
+            model=quosr.model,
+            training=quosr.pretrain,
         ),
     script:
         "../workflow/scripts/quosr/pretrain_symbolicgpt.py"

@@ -10,7 +10,7 @@ rule summarise_quosr:
         ],
         unguarded=once_wanted("quosr", NOISE_SUMMARY, ablations_scored(UNGUARDED_ABLATIONS)),
         counts=SKELETON_COUNTS,
-        extras=once_wanted("quosr", NOISE_SUMMARY, [NOISE_SUMMARY]),
+        extras=once_wanted("quosr", NOISE_SUMMARY, [NOISE_SUMMARY, FEATURES_SUMMARY]),
     output:
         cases=TABLES + "/quosr_cases.parquet",
         summary=captioned(TABLES + "/quosr_summary.csv", "QUOSR"),

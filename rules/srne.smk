@@ -18,7 +18,10 @@ rule pretrain_srne:
         runtime=30,
     params:
         recipe=recipe(
-            "srne/pretrain_srne", seed="pretrain srne {seed}", model=srne.model, training=srne.pretrain
+            "srne/pretrain_srne",
+            seed="pretrain srne {seed}",
+            model=srne.model,
+            training=srne.pretrain,
         ),
     script:
         "../workflow/scripts/srne/pretrain_srne.py"
@@ -45,7 +48,7 @@ rule evolve_srne:
         runtime=60,
     params:
         # The recipe keys the resume state. Leaving the generations out lets a trial be continued.
-        recipe=trial_recipe(numeric=True, milestones=[0, srne.evolve.control_generations]),
+        recipe=trial_recipe("evolve {seed}", [0, srne.evolve.control_generations]),
         generations=srne.evolve.generations,
     script:
         "../workflow/scripts/srne/evolve_srne.py"
@@ -64,7 +67,7 @@ use rule evolve_srne as evolve_ce_only with:
         mem_mb=12000,
         runtime=40,
     params:
-        recipe=trial_recipe(numeric=False, milestones=[]),
+        recipe=trial_recipe("evolve {seed}", numeric=False),
         generations=CONTROL_GENERATIONS,
 
 
@@ -73,7 +76,7 @@ rule train_more_sgd:
         pool=rules.evolve_srne.input.pool,
         train=expressions("srne", "train"),
         cases=expressions("srne", "evolution"),
-        validation=expressions("srne", "validation"),
+        chooser=expressions("srne", "validation"),
     output:
         model=MODELS + "/srne/more_sgd/seed{seed}.safetensors",
         curve=TABLES + "/curves/srne/more_sgd/seed{seed}.csv",
@@ -137,7 +140,7 @@ rule evaluate_srne:
     log:
         LOGS + "/evaluate_srne/{arm}-seed{seed}.log",
     wildcard_constraints:
-        arm="pretrained|more_sgd",
+        arm="pretrained|more_sgd|sgd_pareto_control",
     threads: settings.compute.threads
     resources:
         **compute(device="cpu"),
@@ -147,7 +150,7 @@ rule evaluate_srne:
         recipe=recipe(
             "srne/evaluate_srne",
             generation=lambda wildcards: (
-                CONTROL_GENERATIONS if wildcards.arm == "more_sgd" else None
+                None if wildcards.arm == "pretrained" else CONTROL_GENERATIONS
             ),
             **SRNE_SCORING,
         ),
@@ -166,7 +169,7 @@ rule evaluate_trial:
     log:
         LOGS + "/evaluate_trial/{arm}-seed{seed}.log",
     wildcard_constraints:
-        arm="srne|ce_only",
+        arm="srne|ce_only|srne_pareto[a-z0-9_]*|ce_pareto_control",
     threads: settings.compute.threads
     resources:
         **compute(device="cpu"),

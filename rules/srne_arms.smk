@@ -1,10 +1,14 @@
 # Helpers that say what each SRNE arm is made of.
 
-from askfit.studies.srne.settings import Breeding
+from askfit.studies.srne.arms import PARETO
+from askfit.studies.srne.settings import Selection
 
 SRNE_CASES = TABLES + "/cases/srne"
 REPAIR_SUMMARY = TABLES + "/srne_repair_summary.csv"
-TRIALS = range(srne.trials)
+VARIANTS_SUMMARY = TABLES + "/srne_variants_summary.csv"
+TRIALS_OF = dict.fromkeys(["srne", "ce_only", "more_sgd"], srne.trials)
+TRIALS_OF |= dict.fromkeys([PARETO.arm, *PARETO[2:]], srne.pareto_trials)
+EVOLVED = ["srne", "ce_only", PARETO.arm, PARETO.ce_control]
 CONTROL_GENERATIONS = min(srne.evolve.control_generations, srne.evolve.generations)
 RIVALS = ["symbolicgpt", "nesymres", "symformer"]
 PYSR_CASES = [SRNE_CASES + "/pysr.parquet"] * pysr.enabled
@@ -24,9 +28,24 @@ def trial_files(arm):
     }
 
 
-def trial_recipe(**options):
-    breeding = srne.evolve.model_dump(include=set(Breeding.model_fields))
-    return recipe("srne/evolve_srne", seed="evolve {seed}", breeding=breeding, options=options)
+def trial_recipe(seed, milestones=(), **selection):
+    return recipe(
+        "srne/evolve_srne",
+        seed=seed,
+        breeding=srne.breeding,
+        selection=Selection(**selection),
+        milestones=milestones,
+    )
+
+
+def founder_of(wildcards):
+    """Trial k of `srne_pareto`, of its controls and of its variants starts from network k."""
+    return [f"{MODELS}/srne/pretrained/seed{int(wildcards.seed) % srne.seeds}.safetensors"]
+
+
+def pareto_generations(wildcards):
+    """As many trials as the literal arm has go all the way. The rest stop with the controls."""
+    return srne.evolve.generations if int(wildcards.seed) < srne.trials else CONTROL_GENERATIONS
 
 
 def srne_curves(arm, seeds):

@@ -1,18 +1,23 @@
 rule summarise_srne:
     input:
+        **{arm: srne_curves(arm, TRIALS_OF[arm]) for arm in EVOLVED},
         cases=[
             *srne_cases("pretrained", srne.seeds),
-            *(srne_cases(arm, srne.trials) for arm in ["srne", "ce_only", "more_sgd"]),
+            *(srne_cases(arm, trials) for arm, trials in TRIALS_OF.items()),
             *srne_cases("leaky", srne.leaky_seeds),
             *expand(rules.evaluate_rival.output, arm=RIVALS),
             *PYSR_CASES,
             *own_cases(SRNE_SET_NAMES),
         ],
-        populations=expand(rules.evaluate_trial.output.population, arm="srne", seed=TRIALS),
+        populations=[
+            expand(rules.evaluate_trial.output.population, arm=arm, seed=range(TRIALS_OF[arm]))
+            for arm in ["srne", PARETO.arm]
+        ],
         pretrained=srne_curves("pretrained", srne.seeds),
-        srne=srne_curves("srne", srne.trials),
-        ce_only=srne_curves("ce_only", srne.trials),
         extras=once_wanted("srne", REPAIR_SUMMARY, [REPAIR_SUMMARY]),
+        variants=once_wanted(
+            "srne", REPAIR_SUMMARY, [VARIANTS_SUMMARY] * bool(srne.pareto.variants)
+        ),
     output:
         cases=TABLES + "/srne_cases.parquet",
         summary=captioned(TABLES + "/srne_summary.csv", "SRNE"),
@@ -25,7 +30,7 @@ rule summarise_srne:
         LOGS + "/summarise_srne.log",
     localrule: True
     params:
-        recipe=recipe("srne/summarise_srne", x_limit=srne.corpus.x_limit),
+        recipe=recipe("srne/summarise_srne", x_limit=srne.corpus.x_limit, evolved=EVOLVED),
     script:
         "../workflow/scripts/srne/summarise_srne.py"
 
@@ -37,8 +42,8 @@ rule tabulate_stages:
         validation=expressions("srne", "validation"),
         held_out=expressions("srne", "held_out"),
         benchmark=expressions("srne", "benchmark"),
-        kept=expand(rules.evolve_srne.output.kept, seed=0),
-        evolved=expand(rules.evolve_srne.output.model, seed=0),
+        kept=expand(rules.evolve_pareto.output.kept, seed=0),
+        evolved=expand(rules.evolve_pareto.output.model, seed=0),
     output:
         TABLES + "/srne_stages.csv",
     log:

@@ -12,7 +12,6 @@ import pytest
 
 from askfit.engine.search.proposals.proposer import WEIGHTS
 from askfit.studies.engine.training.shipping import checksum_of
-from askfit.studies.pipeline.catalogue import DRAWINGS
 from askfit.studies.pipeline.publishing.folder import MOST_BYTES, Published
 from askfit.studies.srne.figures.fronts import plot_fronts
 from tables.pages import PAGES, PUBLISHED, ROOT, TABLE, current
@@ -80,7 +79,7 @@ def test_every_figure_is_redrawn_from_the_tables(copy):
     (copy.folder / "claims.csv").unlink()
     assert redraw(copy).returncode == 0
     assert (copy.folder / "claims.csv").exists()
-    for name in DRAWINGS:
+    for name in [path.stem for path in PUBLISHED.folder.glob("figures/*.png")]:
         tracked, again = (plt.imread(p.folder / f"figures/{name}.png") for p in (PUBLISHED, copy))
         assert abs(tracked - again).mean() < 1e-3, name
 

@@ -3,11 +3,14 @@
 Each check takes the figure and then its tables, and picks the expected rows by itself.
 """
 
+from itertools import product
+
 import numpy as np
 from matplotlib.collections import LineCollection, PathCollection
 from numpy.testing import assert_allclose
 
 from askfit.studies.common.figures.style import look
+from askfit.studies.srne.arms import PARETO, main_reading, readings_in
 
 
 def pairs(rows, x, y):
@@ -102,8 +105,39 @@ def quosr_noise(figure, summary):
     sweep = rows.query("test_set == 'sweep' and versus.isna()")
     for axes, (_, level) in zip(figure.axes[:-1], sweep.groupby("noise"), strict=True):
         by_points(axes, level, ["uniform", "query_improved"])
-    paired = rows.query("test_set == 'generated' and versus.notna()")
-    assert whiskers(figure.axes[-1], 0) == set(map(tuple, pairs(paired, "low", "high")))
+    paired = rows.query("test_set == 'generated' and points == 9 and versus.notna()")
+    own = paired.query("arm == 'query_improved' and versus != 'best_fixed'")
+    assert ends(own) <= whiskers(figure.axes[-1], 0) <= ends(paired)
+
+
+def ends(rows):
+    assert len(rows), "nothing to check"
+    return set(map(tuple, pairs(rows, "low", "high")))
+
+
+def gains(panels, rows):
+    for axes, versus in zip(panels, ["best_fixed", "bayes_misled"], strict=True):
+        own = rows[(rows.arm == "bayes") & (rows.versus == versus)]
+        assert ends(own) <= whiskers(axes, 0) <= ends(rows)
+        assert own["value"].item() in [line[0, 0] for line in lines(axes) if len(line) == 1]
+
+
+def quosr_room(figure, summary):
+    budgets = summary.query("test_set == 'generated' and subset == 'all' and metric == 'r2'")
+    for column, (_, rows) in enumerate(budgets := budgets.groupby("points")):
+        gains(figure.axes[column :: len(budgets)], rows)
+
+
+def quosr_features(figure, summary):
+    gains(figure.axes, summary.query("subset == 'all' and metric == 'r2'"))
+
+
+def quosr_closing_in(figure, table):
+    step = table.query("kind == 'point' and family == 'step'")
+    assert_allclose(lines(figure.axes[0])[1], pairs(step, "x", "y"))
+    assert_allclose(*lines(figure.axes[4]), pairs(step, "x", "step"))
+    distances = table.query("kind == 'distance' and arm == 'query_adaptive'")
+    assert_allclose(*lines(figure.axes[-1], "Adaptive"), pairs(distances, "step", "y"))
 
 
 def quosr_figure4(figure, table):
@@ -154,28 +188,36 @@ def quosr_table2(figure, summary):
     assert {tuple(row[:3]) for row in cells(figure)[1:]} == expected
 
 
-def curve(history, metric, arm="srne"):
+def curve(history, metric, arm):
     rows = history[(history.arm == arm) & (history.metric == metric)].replace(np.inf, np.nan)
     return pairs(rows, "generation", "value")
 
 
+def trials(history, arm):
+    return f"{look(arm).label} ({history[history.arm == arm]['n'].max()} trials)"
+
+
 def srne_figure2(figure, history):
-    for line, metric in zip(lines(figure.axes[1]), ["invalid", "pareto_ever"], strict=True):
-        assert_allclose(line, curve(history, metric))
+    for axes, reading in zip(figure.axes[1::2], readings_in(history), strict=True):
+        for line, metric in zip(lines(axes), ["invalid", "pareto_ever"], strict=True):
+            assert_allclose(line, curve(history, metric, reading.arm))
 
 
 def srne_figure3(figure, history):
-    for axes, metric in zip(figure.axes, ["ce", "validation_ce"], strict=True):
-        for arm in ["srne", "ce_only"]:
-            assert_allclose(*lines(axes, look(arm).label), curve(history, metric, arm))
+    panels = product(readings_in(history), ["ce", "validation_ce"])
+    for axes, (reading, metric) in zip(figure.axes, panels, strict=True):
+        for arm in [reading.arm, reading.ce_control]:
+            assert_allclose(*lines(axes, trials(history, arm)), curve(history, metric, arm))
 
 
 def srne_figure4(figure, history):
     for axes, metric in zip(figure.axes, ["mse", "pareto"], strict=True):
-        assert_allclose(*lines(axes), curve(history, metric))
+        for arm, *_ in readings_in(history):
+            assert_allclose(*lines(axes, trials(history, arm)), curve(history, metric, arm))
 
 
 def srne_figure5(figure, fronts, summary):
+    fronts = fronts[fronts.arm == main_reading(summary).arm]
     drawn = np.concatenate([dots(figure.axes[0]), *lines(figure.axes[0], "A trial's front")])
     same_values(drawn[:, 0], fronts["ce"])
     ted = summary.query("arm == 'nesymres' and test_set == 'unseen' and metric == 'ted'")
@@ -200,14 +242,14 @@ def srne_figure7(figure, stages):
 
 def srne_table1(figure, summary, tests):
     ted = summary.query("test_set == 'unseen' and metric == 'ted' and versus.isna()")
-    _, own, *rivals = cells(figure)
-    assert own[2] == interval(ted.query("arm == 'srne'").nlargest(1, "generation"), ".3g")
+    own, rivals = cells(figure)[1:-6], cells(figure)[-6:]
+    for row, (arm, *_) in zip(own, readings_in(summary), strict=True):
+        assert row[2] == interval(ted[ted.arm == arm].nlargest(1, "generation"), ".3g")
     for row in rivals:
         arm, protocol = row[0].split(",")[0].lower(), "greedy" if "greedy" in row[1] else "fitted"
         assert row[2].startswith(
             interval(ted[(ted.arm == arm) & (ted.protocol == protocol)], ".3g")
         )
-    assert len(rivals) == 6
 
 
 def beside_pysr(columns):
@@ -223,12 +265,19 @@ def beside_pysr(columns):
 
 
 def srne_controls(figure, summary, history):
-    rows = summary.query(
-        "versus == 'best_founder' and test_set == 'held_out' and metric == 'exact'"
-    )
+    rows = summary.query("test_set == 'held_out' and metric == 'exact'")
+    rows = rows[rows.versus.isin(["founder", "best_founder"])]
     marks = [line[0, 0] for line in lines(figure.axes[2]) if len(line) == 1]
     same_values(marks, rows["value"])
     assert whiskers(figure.axes[2], 0) == set(map(tuple, pairs(rows, "low", "high")))
+
+
+def srne_variants(figure, summary):
+    rows = summary.query("test_set == 'held_out' and metric == 'ce' and versus.notna()")
+    rows = rows[rows.versus.str.endswith(PARETO.founder) & rows.arm.str.startswith(PARETO.arm)]
+    marks = [line[0, 0] for line in lines(figure.axes[1]) if len(line) == 1]
+    same_values(marks, rows[rows.generation == rows.generation.min()]["value"])
+    assert len(marks) == 3
 
 
 def srne_leak(figure, summary):
@@ -272,7 +321,7 @@ SHARED_CHECKS = {
     "quosr_figure2": quosr_bars(["solved", "r2"], PROTOCOLS),
     "quosr_figure6": quosr_bars(["skeleton_match"], PROTOCOLS),
     "quosr_controls": quosr_bars(["solved", "r2"], CONTROLS),
-    "srne_table2": beside_pysr(PYSR | {"SRNE": "arm == 'srne'"}),
+    "srne_table2": beside_pysr(PYSR | {"SRNE, literal": "arm == 'srne'"}),
     "srne_repair_table": beside_pysr(
         PYSR | {"Repaired, sampled": "arm == 'repaired' and protocol == 'sampled'"}
     ),

@@ -11,7 +11,8 @@ quosr:
   test: { cases: 8, fewer_points: [4], candidates: 3, starts: 2 }
   nesymres: { learning_rate: 0.02, beams: 3, starts: 2, model: { width: 8, blocks: 1 } }
   controls: { skeletons: 3, starts: 2, true_starts: 2 }
-  budgets: { skeletons: 5, points: [6, 9], noise: [0, 0.01], cases: 4 }
+  budgets: { skeletons: 5, points: [6, 9], noise: [0, 0.01], cases: 4, room_points: [6], askers: [], validation: 2 }
+  features: { points: 5, train: 32, validation: 4, cases: 8, curves: 50, askers: [query], adaptive: { hidden: 4, epochs: 1, batch_size: 16 } }
   improved: { hidden: 4, validation: 4, epochs: 1, batch_size: 16 }
 srne:
   seeds: 2
@@ -20,6 +21,7 @@ srne:
   model: { width: 8, blocks: 1, heads: 2, dropout: 0.1 }
   pretrain: { epochs: 8, batch_size: 16, learning_rate: 0.02 }
   evolve: { generations: 4, control_generations: 2, equations: 8, parents: 3 }
+  pareto: { variant_trials: 1 }
   test: { held_out: 8, novel: 4, benchmark: 1 }
   repaired:
     method: { equations: 200, longest: 5, hidden: 8, width: 8, blocks: 1, epochs: 0.01, batch_size: 64 }

@@ -62,6 +62,15 @@ def trial(seed, *arms):
         "srne": {f"evolve_srne {seed}", f"evaluate_trial srne {seed}"},
         "ce_only": {f"evolve_ce_only {seed}", f"evaluate_trial ce_only {seed}"},
         "more_sgd": {f"train_more_sgd {seed}", f"evaluate_srne more_sgd {seed}"},
+        "srne_pareto": {f"evolve_pareto {seed}", f"evaluate_trial srne_pareto {seed}"},
+        "ce_pareto_control": {
+            f"evolve_pareto_control {seed}",
+            f"evaluate_trial ce_pareto_control {seed}",
+        },
+        "sgd_pareto_control": {
+            f"train_pareto_control {seed}",
+            f"evaluate_srne sgd_pareto_control {seed}",
+        },
     }
     return SRNE_SUMMARY.union(*(jobs[arm] for arm in arms or jobs))
 
@@ -70,7 +79,10 @@ def rivals(*arms):
     return each("evaluate_rival", arms) | SRNE_SUMMARY
 
 
+LITERAL = ["srne", "ce_only", "more_sgd"]
+PARETO = ["srne_pareto", "ce_pareto_control", "sgd_pareto_control"]
 TRIAL = trial(0) | STAGES
+EVOLUTION = trial(0, *LITERAL[:2], *PARETO[:2]) | STAGES
 SRNE_SCORING = each("evaluate_srne", ["pretrained"], [0, 1]) | {"run_leaky 0"}
 SRNE_SCORING |= {job for job in trial(0) if not job.startswith(("evolve", "train"))}
 PRETRAINING = {"pretrain_srne 0", "pretrain_srne 1"} | SRNE_SCORING | TRIAL
@@ -146,16 +158,18 @@ CONFIG_CHANGES = [
     ("srne.corpus.train", 65, SRNE),
     ("srne.model.blocks", 2, PRETRAINING),
     ("srne.pretrain.epochs", 9, PRETRAINING),
-    ("srne.evolve.generations", 5, trial(0, "srne") | STAGES),
+    ("srne.evolve.generations", 5, trial(0, "srne", "srne_pareto") | STAGES),
     ("srne.evolve.control_generations", 3, TRIAL),
-    ("srne.evolve.mutation_size", 0.02, trial(0, "srne", "ce_only") | STAGES),
+    ("srne.evolve.mutation_size", 0.02, EVOLUTION),
     (
         "srne.evolve.equations",
         9,
         generating("srne", "evolution", "novel") | SRNE_SCORING | TRIAL | {"tabulate_overlap"},
     ),
     ("srne.trials", 2, trial(1)),
-    ("srne.seeds", 3, {"pretrain_srne 2", "evaluate_srne pretrained 2"} | TRIAL),
+    ("srne.seeds", 3, {"pretrain_srne 2", "evaluate_srne pretrained 2"} | trial(0, *LITERAL)),
+    ("srne.pareto.trials", 2, trial(1, *PARETO)),
+    ("srne.pareto.variant_trials", 2, set()),
     ("srne.leaky_seeds", 2, {"run_leaky 1"} | SRNE_SUMMARY),
     ("srne.repaired.method.epochs", 1, set()),
     ("srne.test.novel", 5, generating("srne", "novel") | SRNE_SCORING | SRNE_SUMMARY),
@@ -170,7 +184,7 @@ CODE_CHANGES = [
     ("studies/quosr/training/query_loss.py", QUERY),
     ("nets/equations/set_transformer.py", NESYMRES | SYMFORMER | rivals("symbolicgpt")),
     ("studies/quosr/evaluation/controls.py", scoring("controls", DESIGNS)),
-    ("studies/srne/evolution/selection.py", trial(0, "srne", "ce_only") | STAGES),
+    ("studies/srne/evolution/selection.py", EVOLUTION),
     ("studies/srne/leaky.py", {"run_leaky 0"} | SRNE_SUMMARY),
     (
         "studies/srne/rivals/__init__.py",

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from askfit.studies.common.metrics.summary import COLUMNS
-from askfit.studies.pipeline.catalogue import drawings_of
+from askfit.studies.pipeline.catalogue import DRAWINGS, drawings_of
 from askfit.studies.pipeline.publishing.folder import Published
 from support.project import Project, assert_same_results, check_figure
 
@@ -52,12 +52,24 @@ def test_the_quosr_summary_has_every_arm_and_every_case(finished):
 def test_extras_join_the_summary_once_asked_for_and_are_published(copied):
     copied.run("quosr_extras", "srne_extras", "figures", "--cores", 1)
     paired = copied.table("quosr_summary.csv").query("arm == 'query_improved' and points == 9")
-    assert set(paired["versus"].dropna()) == {"uniform", "query", "query_improved_misled"}
+    assert set(paired["versus"].dropna()) == {
+        "uniform",
+        "query",
+        "best_fixed",
+        "query_improved_misled",
+    }
     repaired = copied.table("srne_summary.csv").query("arm == 'repaired_form_only'")
     protocols = {"greedy", "greedy_unmasked", "sampled", "sampled_no_data"}
     assert set(repaired.query("versus == 'repaired'")["protocol"]) == protocols
-    for name in ["quosr_noise", "srne_repair", "srne_repair_table"]:
-        check_figure(copied, name)
+    for test_set in ["generated", "features"]:
+        rows = copied.table("quosr_summary.csv").query(
+            f"test_set == '{test_set}' and metric == 'r2'"
+        )
+        for arm in ["bayes", "query_adaptive"]:
+            assert {"best_fixed", f"{arm}_misled"} <= set(rows.loc[rows["arm"] == arm, "versus"])
+    for name, drawing in DRAWINGS.items():
+        if drawing.extra:
+            check_figure(copied, name)
     assert copied.stale() == set()
 
     copied.run("publish_quosr", "publish_srne", "claims", "--cores", 1)
@@ -82,16 +94,23 @@ def test_extras_join_the_summary_once_asked_for_and_are_published(copied):
 def test_the_srne_summary_has_every_arm_and_the_real_pysr(finished):
     summary = finished.table("srne_summary.csv")
     assert not summary.duplicated(COLUMNS[:10]).any()
+    mechanism = summary.query(
+        "arm == 'srne_pareto' and metric in ['pareto_share', 'children_surviving']"
+    )
+    assert mechanism["n"].tolist() == [1, 1]
     summary = summary.query("versus.isna()")
     benchmarks = {"benchmark", "unseen"}
     everything = {"evolution", "held_out", "novel"} | benchmarks
     own = ["pretrained", "best_founder", "srne", "ce_only", "more_sgd", "leaky"]
+    own += ["founder", "srne_pareto", "ce_pareto_control", "sgd_pareto_control"]
     others = ["pysr", "symbolicgpt", "nesymres", "symformer"]
     assert summary.groupby("arm")["test_set"].agg(set).to_dict() == (
         dict.fromkeys(own, everything) | dict.fromkeys(others, benchmarks)
     )
     generations = summary.dropna(subset="generation").groupby("arm")["generation"].agg(set)
-    assert generations.to_dict() == {"srne": {2, 4}, "ce_only": {2}, "more_sgd": {2}}
+    assert generations.to_dict() == {"srne": {2, 4}, "srne_pareto": {2, 4}} | {
+        arm: {2} for arm in ["ce_only", "more_sgd", "ce_pareto_control", "sgd_pareto_control"]
+    }
     assert summary.query("arm == 'pysr' and metric == 'one_minus_r2'")["value"].min() < 0.5
 
 

@@ -55,6 +55,7 @@ def test_another_mutation_size_pretrains_nothing(named, finished):
     worked = {job.split()[0] for job in named.planned if not job.startswith("plot_")}
     assert worked == {
         *("evolve_srne", "evolve_ce_only", "evaluate_trial", "tabulate_stages"),
+        *("evolve_pareto", "evolve_pareto_control"),
         *("score_predictions", "summarise_quosr", "summarise_srne", "compare_runs"),
     }
     ran = {

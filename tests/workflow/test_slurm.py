@@ -77,6 +77,7 @@ def test_requests_fit_the_partition_and_trivial_jobs_are_not_submitted(whole_run
         *("pretrain_nesymres", "finetune_nesymres", "evaluate_nesymres"),
         *("pretrain_symformer", "evaluate_rival", "tabulate_stages"),
         *("pretrain_srne", "evolve_srne", "evolve_ce_only", "train_more_sgd", "run_leaky"),
+        *("evolve_pareto", "evolve_pareto_control", "train_pareto_control"),
         *("evaluate_srne", "evaluate_trial"),
     }
     assert {job["TimeLimit"] for job in jobs} == {"00:20:00"}

@@ -21,6 +21,9 @@ GPU_RULES = {
     "evolve_srne": 20,
     "evolve_ce_only": 20,
     "train_more_sgd": 20,
+    "evolve_pareto": 20,
+    "evolve_pareto_control": 20,
+    "train_pareto_control": 20,
     "run_leaky": 3,
     "pretrain_symformer": 1,
     "evaluate_rival": 3,
@@ -28,8 +31,8 @@ GPU_RULES = {
 CPU_RULES = {
     "generate_expressions": 18,
     "build_dataset": 42,
-    "evaluate_srne": 45,
-    "evaluate_trial": 40,
+    "evaluate_srne": 65,
+    "evaluate_trial": 80,
     "run_pysr": 5,
 }
 

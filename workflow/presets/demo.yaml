@@ -13,7 +13,8 @@ quosr:
     budget: 0.25
     learning_rate: 3.0e-3
     model: { width: 32, blocks: 2, heads: 2, context: 101, induced_blocks: 1, inducing_points: 8, pooled: 4 }
-  budgets: { points: [6, 9, 15, 30], cases: 100 }
+  budgets: { points: [6, 9, 15, 30], cases: 100, curves: 10000, validation: 100 }
+  features: { train: 60000, validation: 200, cases: 300, curves: 10000 }
   improved: { epochs: 0.05, validation: 200 }
 srne:
   seeds: 3
@@ -22,6 +23,7 @@ srne:
   model: { width: 64, blocks: 2, heads: 4, dropout: 0.0 }
   pretrain: { epochs: 20 } # with 15, no child beat its founder in 80 generations
   evolve: { generations: 100, control_generations: 50 }
+  pareto: { variant_trials: 2 }
   test: { held_out: 500, novel: 200, benchmark: 1 }
   repaired:
     seeds: 1

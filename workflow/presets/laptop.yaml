@@ -13,12 +13,14 @@ quosr:
     learning_rate: 2.0e-3
     model: { width: 64, blocks: 2, heads: 4, context: 101, induced_blocks: 2, inducing_points: 8, pooled: 4 }
   controls: { skeletons: 8 }
-  budgets: { cases: 200 }
+  budgets: { cases: 200, validation: 500 }
+  features: { train: 200000 }
   improved: { epochs: 0.05 }
 srne:
   trials: 2
   model: { width: 64, blocks: 2, heads: 4, dropout: 0.0 }
-  evolve: { control_generations: 2000 }
+  evolve: { control_generations: 1000 }
+  pareto: { trials: 20 }
   repaired:
     seeds: 1
     ablation_seeds: 1

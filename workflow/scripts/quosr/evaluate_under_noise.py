@@ -1,21 +1,24 @@
 from network_job import NetworkJob
 
-from askfit.nets.queries.policy_net import PolicyNet
-from askfit.nets.queries.query_net import QueryNet
 from askfit.studies.common.data.experiment import fixed_design
-from askfit.studies.common.data.parquet import read_counts, read_dataset, write_table
-from askfit.studies.quosr.asking import query_design
+from askfit.studies.common.data.parquet import read_counts, read_dataset, read_table, write_table
+from askfit.studies.quosr.bayes import BayesDesign, corpus_prior
+from askfit.studies.quosr.best_fixed import best_fixed
 from askfit.studies.quosr.evaluation.library import Library, commonest_skeletons
 from askfit.studies.quosr.evaluation.noise import evaluate_under_noise
+from askfit.studies.quosr.learned import learned_design
 
 with NetworkJob(snakemake) as job:
-    arm, recipe = job.wildcards.arm, job.recipe
-    if not job.inputs("asker"):
-        design = fixed_design(arm)
-    elif arm.removesuffix("_misled") == "query_improved":
-        design = PolicyNet.load(job.input("asker"), job.device).design
+    arm, recipe = job.wildcards.arm.removesuffix("_misled"), job.recipe
+    if arm == "best_fixed":
+        design = best_fixed(read_table(job.input("asker")))
+    elif arm == "bayes":
+        known = read_dataset(*job.inputs("asker"))
+        design = BayesDesign(corpus_prior(known, recipe["x_limit"], **recipe["prior"]))
+    elif job.inputs("asker"):
+        design = learned_design(arm, job.input("asker"), job.device)
     else:
-        design = query_design(QueryNet.load(job.input("asker"), job.device))
+        design = fixed_design(arm)
     shares = commonest_skeletons(read_counts(job.input("counts")), recipe["skeletons"])
     table = evaluate_under_noise(
         Library(shares, recipe["x_limit"]),
@@ -23,6 +26,6 @@ with NetworkJob(snakemake) as job:
         read_dataset(job.input("cases"))[: recipe["cases"]],
         recipe["conditions"],
         job.seed,
-        misled=arm.endswith("_misled"),
+        misled=arm != job.wildcards.arm,
     )
     write_table(job.output(), table.assign(**job.labels), recipe)

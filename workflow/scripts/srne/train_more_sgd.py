@@ -7,6 +7,6 @@ from askfit.studies.srne.evolution.more_sgd import descend_instead
 
 with NetworkJob(snakemake) as job:
     founders = draw_founders(job.inputs("pool"), job.recipe["parents"], job.seed, job.device)
-    data = (read_dataset(*job.inputs(name)) for name in ("train", "cases", "validation"))
+    data = (read_dataset(*job.inputs(name)) for name in ("train", "cases", "chooser"))
     budget = Training(**job.recipe["training"]), job.recipe["generations"]
     job.finish(*descend_instead(founders, *data, *budget, job.seed, job.resume))

@@ -33,6 +33,7 @@ class Drawing(NamedTuple):
 
 _QUOSR, _SRNE, _ENGINE = "quosr_summary", "srne_summary", "engine_summary"
 _HISTORY, _TESTS, _REPAIR_TIMES = "srne_history", "srne_tests", "srne_repair_times"
+_ADAPTING = "quosr.figures.adapting"
 
 # A figure's name starts with its study's.
 DRAWINGS = {
@@ -50,6 +51,9 @@ DRAWINGS = {
     "quosr_noise": Drawing(
         "quosr.figures.budgets", "plot_under_noise", ["quosr_noise_summary"], extra=True
     ),
+    "quosr_room": Drawing(_ADAPTING, "plot_room", ["quosr_noise_summary"], extra=True),
+    "quosr_features": Drawing(_ADAPTING, "plot_features", ["quosr_features_summary"], extra=True),
+    "quosr_closing_in": Drawing(_ADAPTING, "plot_closing_in", ["quosr_closing_in"], extra=True),
     "srne_figure2": Drawing("srne.figures.losses", "plot_validity", [_HISTORY]),
     "srne_figure3": Drawing("srne.figures.losses", "plot_symbolic_loss", [_HISTORY]),
     "srne_figure4": Drawing("srne.figures.losses", "plot_numeric_loss", [_HISTORY]),
@@ -62,6 +66,7 @@ DRAWINGS = {
     ),
     "srne_controls": Drawing("srne.figures.arms", "plot_controls", [_SRNE, _HISTORY]),
     "srne_leak": Drawing("srne.figures.leak", "plot_leak", [_SRNE]),
+    "srne_variants": Drawing("srne.figures.arms", "plot_variants", [_SRNE], extra=True),
     "srne_repair": Drawing(
         "srne.figures.arms", "plot_ablations", ["srne_repair_summary", _REPAIR_TIMES], extra=True
     ),

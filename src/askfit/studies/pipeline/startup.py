@@ -12,10 +12,20 @@ from askfit.errors import AskfitError
 from askfit.files import read_utf8
 from askfit.studies.common.data.designs import DESIGNS
 from askfit.studies.pipeline.config import Config, leaves, validate_config
+from askfit.studies.srne.arms import LITERAL, PARETO
 
-OTHER_ARMS = ["pretrained", "best_founder", "srne", "ce_only", "more_sgd", "leaky", "pysr"]
-OTHER_ARMS += ["symbolicgpt", "nesymres", "symformer"]
-KEPT_NAMES = r"^repaired|_(shuffled|misled|unguarded)$"
+OTHER_ARMS = [
+    *PARETO,
+    *LITERAL,
+    "pretrained",
+    "leaky",
+    "pysr",
+    "symbolicgpt",
+    "nesymres",
+    "symformer",
+]
+ADAPTING_ARMS = ["bayes", "best_fixed", "query_adaptive", "query_adaptive_pooled"]
+KEPT_NAMES = r"^(repaired|srne_pareto)|_(shuffled|misled|unguarded)$"
 
 
 def read_layers(root: Path, overlays: Sequence[Path] = ()) -> Config:
@@ -83,7 +93,7 @@ def describe_preset(name: str, overlay: Mapping[str, Any]) -> str:
 
 def check_designs(config: Config) -> None:
     """Refuses an arm whose name is unknown, taken or kept for a control."""
-    quosr, reserved = config.quosr, [*DESIGNS, "query", "origin", "query_improved"]
+    quosr, reserved = config.quosr, [*DESIGNS, "query", "origin", "query_improved", *ADAPTING_ARMS]
     for name in quosr.variants:
         if name in reserved:
             raise AskfitError(f"quosr.variants: the name {name} is taken. Choose another.")

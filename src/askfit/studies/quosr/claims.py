@@ -1,5 +1,6 @@
 """QUOSR's claims, each with the guard against collapse and without it."""
 
+import math
 from collections.abc import Iterator, Mapping
 from functools import partial
 
@@ -7,7 +8,14 @@ import pandas as pd
 
 from askfit.nets.settings import Network
 from askfit.studies.common.claims.measured import Measured, early_minus_late
-from askfit.studies.common.claims.rule import NEGATIVE, POSITIVE, Claim, at_least, differs_by
+from askfit.studies.common.claims.rule import (
+    NEGATIVE,
+    POSITIVE,
+    Claim,
+    at_least,
+    differs_by,
+    given_mechanism,
+)
 from askfit.studies.common.figures.rows import full_budget, where
 from askfit.studies.common.figures.style import look
 from askfit.studies.quosr.settings import UNGUARDED, Quosr
@@ -35,13 +43,14 @@ TABLE_2 = {
     "origin": (0.6735, 0.80, 0.76),
 }
 EARLY_STEPS = 4
+MOVED_SHARE = 0.1  # if fewer of its questions depend on the answers, the network is a fixed design
 
 
 def quosr_claims(tables: Mapping[str, pd.DataFrame], settings: Quosr, preset: str) -> list[Claim]:
     """Every claim of the paper, measured from the study's tables, which are given by name."""
     run = _Run(tables, settings)
     both = [
-        [claim._replace(text=f"{claim.text}, {reading}") for claim in run.of_queries(ending)]
+        [claim._replace(text=f"{claim.text}, {reading}") for claim in run.if_it_listens(ending)]
         for reading, ending in READINGS.items()
     ]
     claims = [*(claim for pair in zip(*both, strict=True) for claim in pair), *run.of_baselines()]
@@ -59,7 +68,17 @@ class _Run:
         self.scale = self._scale(settings.model, 8, settings.seeds, self.test_set)
         self.nesymres_scale = self._scale(settings.nesymres.model, 5, settings.seeds, self.test_set)
 
-    def of_queries(self, ending: str) -> Iterator[Claim]:
+    def if_it_listens(self, ending: str) -> Iterator[Claim]:
+        """The claims about one query network, which are open unless its answers steer it."""
+        query = self.settings.query_of("query" + ending)
+        moved = Measured.of(self.variance, arm="query" + ending, metric="moved")
+        optimiser = "the paper's SGD" if query and query.optimizer == "sgd" else "askfit's Adam"
+        share = "not measured" if math.isnan(moved.value) else f"{moved.value:.0%}"
+        more = f"; trained by {optimiser}; questions that depend on the answers: {share}"
+        for claim in given_mechanism(self._of_queries(ending), moved.low > MOVED_SHARE):
+            yield claim._replace(scale=claim.scale + more)
+
+    def _of_queries(self, ending: str) -> Iterator[Claim]:
         arm = "query" + ending
         yield from (claim._replace(scale=self.scale) for claim in self._main(arm))
         yield from self._by_step(arm)
@@ -106,11 +125,15 @@ class _Run:
         yield claim(text, POSITIVE, early_minus_late(first, middle, last))
         yield claim("Figure 3: gain in mean R² after step 4", POSITIVE, last.minus(middle))
 
+        change = partial(Measured.of, self.variance, arm=arm, metric="change")
         first, middle, last = (
-            Measured.of(self.variance, arm=arm, metric="change", step=step)
-            for step in (0, EARLY_STEPS, self.variance["step"].max())
+            change(step=s) for s in (0, EARLY_STEPS, self.variance["step"].max())
         )
         yield claim("Figure 7: change in log-variance over all steps", NEGATIVE, last)
+        later = Measured.of(
+            self.variance, arm=arm, metric="later_change", step=self.variance["step"].max()
+        )
+        yield claim("Figure 7: change in log-variance after the first step", NEGATIVE, later)
         text = "Figure 7: change in log-variance up to step 4, minus that after it"
         yield claim(text, NEGATIVE, early_minus_late(first, middle, last))
 

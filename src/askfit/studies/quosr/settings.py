@@ -84,6 +84,11 @@ class Budgets(Section):
     cases: AtLeastTwo
     focus_points: AtLeastTwo
     focus_noise: Share
+    # These have defaults, since the first release's configs lack them.
+    room_points: Annotated[tuple[AtLeastTwo, ...], Field(min_length=1)] = (6, 9, 30)
+    askers: Annotated[tuple[Name, ...], UNORDERED] = ()
+    curves: PositiveInt = 50_000
+    validation: AtLeastTwo = 1000
 
 
 class Improved(Training):
@@ -92,6 +97,35 @@ class Improved(Training):
     hidden: PositiveInt
     exploration: PositiveFloat
     validation: AtLeastTwo
+
+
+class Adaptive(Training):
+    """`quosr.features.adaptive`: the policy of the arm `query_adaptive`, and its training."""
+
+    hidden: PositiveInt
+
+
+class Features(Section):
+    """`quosr.features`. Every key has a default, since the first release's configs have none."""
+
+    points: Annotated[int, Field(ge=4)] = 12
+    noise: Share = 0.05
+    train: AtLeastTwo = 500_000
+    cases: AtLeastTwo = 1000
+    validation: AtLeastTwo = 500
+    curves: PositiveInt = 20_000
+    askers: Annotated[tuple[Name, ...], UNORDERED] = ("query",)
+    adaptive: Adaptive = Adaptive(
+        hidden=64,
+        epochs=0.1,
+        batch_size=16,
+        optimizer="adam",
+        learning_rate=3e-3,
+        schedule="cosine",
+        betas=(0.9, 0.99),
+        weight_decay=0,
+        clip=1,
+    )
 
 
 class Quosr(Section):
@@ -113,6 +147,7 @@ class Quosr(Section):
     controls: Controls
     budgets: Budgets
     improved: Improved
+    features: Features = Features()
 
     def query_of(self, arm: str) -> Query | None:
         """The settings of an arm's query network, if it has one."""
@@ -137,6 +172,10 @@ class Quosr(Section):
         for name in self.ablations:
             if name not in self.variants or name in self.designs:
                 raise ValueError(f"ablations: {name} must be in variants, and not in designs")
+        for key, section in {"budgets": self.budgets, "features": self.features}.items():
+            for name in section.askers:
+                if not self.query_of(name):
+                    raise ValueError(f"{key}.askers: {name} must be query, or in variants")
         return self
 
     @model_validator(mode="after")

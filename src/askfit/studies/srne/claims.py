@@ -8,11 +8,20 @@ import numpy as np
 import pandas as pd
 
 from askfit.studies.common.claims.measured import Measured, early_minus_late
-from askfit.studies.common.claims.rule import NEGATIVE, Claim, at_least, at_most, differs_by
+from askfit.studies.common.claims.rule import (
+    NEGATIVE,
+    Claim,
+    at_least,
+    at_most,
+    differs_by,
+    given_mechanism,
+)
 from askfit.studies.common.figures.rows import at_the_end, where
 from askfit.studies.common.figures.style import look
+from askfit.studies.srne.arms import LITERAL, Reading, main_reading, tests_of
 from askfit.studies.srne.settings import Srne
 
+PARETO_SHARE = 0.5  # with fewer such generations, the two objectives did not really act together
 METRICS = {
     "ce": "CE",
     "ted": "mean tree edit distance",
@@ -41,48 +50,58 @@ TESTING_SECONDS, PYSR_SECONDS, CASES, BREAK_EVEN, SIGNIFICANT = 3.76, 25892.41, 
 def srne_claims(tables: Mapping[str, pd.DataFrame], settings: Srne, preset: str) -> list[Claim]:
     """Every claim of the paper, measured from the study's tables, which are given by name."""
     model, last, summary = settings.model, settings.evolve.generations, tables["srne_summary"]
-    curves, tests = _Curves(tables["srne_history"]), tables["srne_tests"]
+    reading, history = main_reading(summary), tables["srne_history"]
+    arm, controls = reading.arm, min(settings.evolve.control_generations, last)
+    tests, fronts = tests_of(tables["srne_tests"], arm), where(tables["srne_fronts"], arm=arm)
+    every = _Curves(history, arm)
+    longest = every if every.last == last else _Curves(history, f"{arm}_long")
 
-    def scaled(claims: Iterable[Claim], generations: int = last, more: str = "") -> list[Claim]:
+    def scaled(claims: Iterable[Claim], curves: _Curves, end: int, more: str = "") -> list[Claim]:
         scale = (
-            f"{preset}: width {model.width} and {model.blocks} blocks "
-            f"(paper {WIDTH} and {BLOCKS}); {settings.trials} of {TRIALS} trials, "
-            f"{generations} of {GENERATIONS} generations, "
-            f"{curves.at('pareto', generations).value:.1%} of them with Pareto selection{more}"
+            f"{preset}: {curves.arm.removesuffix('_long')}, width {model.width} and "
+            f"{model.blocks} blocks (paper {WIDTH} and {BLOCKS}); {curves.trials} of {TRIALS} "
+            f"trials, {end} of {GENERATIONS} generations, "
+            f"{curves.at('pareto', end).value:.1%} of them with Pareto selection{more}"
         )
         return [claim._replace(paper="SRNE", scale=scale) for claim in claims]
 
-    controls = min(settings.evolve.control_generations, last)
+    def if_it_ran(
+        claims: Iterable[Claim], curves: _Curves, end: int, more: str = ""
+    ) -> list[Claim]:
+        ran = curves.at("pareto", end).value >= PARETO_SHARE
+        return scaled(given_mechanism(claims, ran), curves, end, more)
+
     rivals = "; rivals re-implemented, with one seed and no constant fitting"
+    beside = partial(_beside_others, summary, tests, arm)
     # A small network is fast for being small, which says nothing for a large one.
     full_size = (model.width, model.blocks, last) == (WIDTH, BLOCKS, GENERATIONS)
+    times = (claim._replace(testable=full_size) for claim in _times(tables["srne_times"], arm))
+    literal = _Curves(history, LITERAL.arm)  # Figure 2 is about the switch, which only it has
     return [
-        *scaled(_validity(curves)),
-        *scaled(_losses(summary, curves)),
-        *scaled(_fronts(tables["srne_fronts"])),
-        *scaled(_dominance(tables["srne_fronts"], summary), more=rivals),
-        *scaled(_beside_others(summary, tests, "Table 1", "unseen", TABLE_1), more=rivals),
-        *scaled(_beside_others(summary, tests, "Table 2", "benchmark", TABLE_2)),
-        *scaled(claim._replace(testable=full_size) for claim in _times(tables["srne_times"])),
-        *scaled(_control(summary, "best_founder", last, testable=True)),
-        # Until Pareto selection has run, the two arms are one.
-        *scaled(_control(summary, "ce_only", controls, curves.had_pareto(controls)), controls),
+        *scaled(_validity(literal), literal, last),
+        *if_it_ran(_losses(summary, longest, reading), longest, last),
+        *if_it_ran(_fronts(fronts), every, every.last),
+        *if_it_ran(_dominance(fronts, summary), every, every.last, rivals),
+        *if_it_ran(beside("Table 1", "unseen", TABLE_1), longest, last, rivals),
+        *if_it_ran(beside("Table 2", "benchmark", TABLE_2), longest, last),
+        *if_it_ran(times, longest, last),
+        *if_it_ran(
+            _gain(summary, arm, reading.founder, "Best founder", every.last), every, every.last
+        ),
+        *if_it_ran(_gain(summary, arm, reading.ce_control, "CE only", controls), every, controls),
     ]
 
 
 class _Curves:
-    def __init__(self, history: pd.DataFrame) -> None:
-        self.rows = where(history, arm="srne")
-        self.last = int(self.rows["generation"].max())
+    def __init__(self, history: pd.DataFrame, arm: str) -> None:
+        self.arm, self.rows = arm, where(history, arm=arm)
+        self.last, self.trials = int(self.rows["generation"].max()), self.rows["n"].max()
 
     def at(self, metric: str, generation: int) -> Measured:
         """At the nearest generation that the table keeps."""
         kept = min(sorted(set(self.rows["generation"])), key=lambda kept: abs(kept - generation))
         found = Measured.of(self.rows, metric=metric, generation=kept)
         return found if generation <= self.last else Measured()
-
-    def had_pareto(self, generation: int) -> bool:
-        return self.at("pareto_ever", generation).value > 0
 
 
 def _validity(curves: _Curves) -> Iterator[Claim]:
@@ -99,15 +118,18 @@ def _validity(curves: _Curves) -> Iterator[Claim]:
         yield Claim(text, at_most(share), curves.at("invalid", generation), generation > 0)
 
 
-def _losses(summary: pd.DataFrame, curves: _Curves) -> Iterator[Claim]:
+def _losses(summary: pd.DataFrame, curves: _Curves, reading: Reading) -> Iterator[Claim]:
     """All are on the equations that evolution selects on."""
     ce = partial(Measured.of, summary, test_set="evolution", metric="ce")
-    first, last = ce(arm="best_founder", versus=None), curves.last
-    yield Claim("Figure 3: training CE at generation 0", at_most(FIRST_CE), first)
-    end = ce(arm="srne", generation=last, versus=None)
+    first, last = ce(arm=reading.founder, versus=None), curves.last
+    yield Claim(
+        "Figure 3: training CE at generation 0", at_most(FIRST_CE), first, of_mechanism=False
+    )
+    end = ce(arm=reading.arm, generation=last, versus=None)
     yield Claim("Figure 3: training CE at the last generation", at_most(LAST_CE), end)
-    change = ce(arm="srne", generation=last, versus="best_founder")
-    yield Claim("Figure 3: change in training CE", NEGATIVE, change)
+    change = ce(arm=reading.arm, generation=last, versus=reading.founder)
+    # The best always survives, so neither loss can rise. Only the size of a fall is a test.
+    yield Claim("Figure 3: change in training CE", NEGATIVE, change, testable=False)
     bar = differs_by(LAST_CE / FIRST_CE - 1)
     yield Claim("Figure 3: relative change in training CE", bar, change.over(first))
     text = f"Figure 3: change in training CE up to generation {MOSTLY_DONE_BY}, minus that after it"
@@ -117,8 +139,7 @@ def _losses(summary: pd.DataFrame, curves: _Curves) -> Iterator[Claim]:
     early, late = curves.at("mse", LONGEST_WAIT), curves.at("mse", last)
     yield Claim(f"Figure 4: training MSE at generation {LONGEST_WAIT}", at_most(FIRST_MSE), early)
     yield Claim("Figure 4: training MSE at the last generation", at_most(LAST_MSE), late)
-    testable = math.isfinite(early.value) and curves.had_pareto(last)
-    yield Claim("Figure 4: change in training MSE", NEGATIVE, late.minus(early), testable)
+    yield Claim("Figure 4: change in training MSE", NEGATIVE, late.minus(early), testable=False)
 
 
 def _fronts(fronts: pd.DataFrame) -> Iterator[Claim]:
@@ -149,6 +170,7 @@ def _dominance(fronts: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Claim]:
 def _beside_others(
     summary: pd.DataFrame,
     tests: pd.DataFrame,
+    arm: str,
     place: str,
     test_set: str,
     table: Mapping[str, Mapping[str, float]],
@@ -156,19 +178,18 @@ def _beside_others(
     """The rivals go without constant fitting, as SRNE does."""
     rows, tests = (where(t[t["protocol"] != "fitted"], test_set=test_set) for t in (summary, tests))
     plain = partial(Measured.of, at_the_end(rows))
-    last = where(rows, generation=where(rows, arm="srne")["generation"].max())
+    last = where(rows, generation=where(rows, arm=arm)["generation"].max())
     for metric, claimed in table["srne"].items():
-        own, name = plain(arm="srne", metric=metric), f"{place}: {METRICS[metric]}"
+        own, name = plain(arm=arm, metric=metric), f"{place}: {METRICS[metric]}"
         yield Claim(f"{name} of SRNE", at_most(claimed), own)
-        for other in [arm for arm in table if arm != "srne"]:
+        for other in [name for name in table if name != "srne"]:
             theirs, label = plain(arm=other, metric=metric), look(other).label
             # The claim is that it does this badly. Only PySR is the program that the paper ran.
-            yield Claim(
-                f"{name} of {label}", at_least(table[other][metric]), theirs, other == "pysr"
-            )
+            bar, testable = at_least(table[other][metric]), other == "pysr"
+            yield Claim(f"{name} of {label}", bar, theirs, testable, of_mechanism=False)
             options = [  # paired where the summary has that, either way round
-                Measured.of(last, arm="srne", versus=other, metric=metric),
-                Measured.of(last, arm=other, versus="srne", metric=metric).times(-1),
+                Measured.of(last, arm=arm, versus=other, metric=metric),
+                Measured.of(last, arm=other, versus=arm, metric=metric).times(-1),
                 own.minus(theirs),
             ]
             gap = next((gap for gap in options if not math.isnan(gap.value)), Measured())
@@ -179,8 +200,8 @@ def _beside_others(
     yield Claim(text, at_least(1), Measured(wins.mean()))
 
 
-def _times(times: pd.DataFrame) -> Iterator[Claim]:
-    own, pysr = where(times, arm="srne").iloc[0], where(times, arm="pysr")["testing_seconds"].max()
+def _times(times: pd.DataFrame, arm: str) -> Iterator[Claim]:
+    own, pysr = where(times, arm=arm).iloc[0], where(times, arm="pysr")["testing_seconds"].max()
     testing, cases = own["testing_seconds"], own["cases"]
     for name, bar, value in [
         *(
@@ -195,8 +216,8 @@ def _times(times: pd.DataFrame) -> Iterator[Claim]:
         yield Claim(f"Table 2: {name}", bar, Measured(value))
 
 
-def _control(summary: pd.DataFrame, other: str, generation: int, testable: bool) -> Iterator[Claim]:
-    rows = where(summary, arm="srne", versus=other, generation=generation, metric="ted")
+def _gain(summary: pd.DataFrame, arm: str, other: str, label: str, at: int) -> Iterator[Claim]:
+    rows = where(summary, arm=arm, versus=other, generation=at, metric="ted")
     for test_set in ("benchmark", "held_out"):
-        text = f"Conclusion: {METRICS['ted']} on {test_set}, SRNE minus {look(other).label}"
-        yield Claim(text, NEGATIVE, Measured.of(rows, test_set=test_set), testable)
+        text = f"Conclusion: {METRICS['ted']} on {test_set}, SRNE minus {label}"
+        yield Claim(text, NEGATIVE, Measured.of(rows, test_set=test_set))

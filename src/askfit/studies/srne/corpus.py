@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from askfit.expr.parser import parse
 from askfit.expr.program import evaluate
 from askfit.expr.text import to_text
 from askfit.expr.tree import Node
@@ -46,14 +47,13 @@ def generate(
         pairs = _draw_pairs(settings, seed, split, indices, banned)
     scoring = 0 if split == "train" else SCORING_POINTS
     fresh = random_stream(seed, split, "scoring")
-    return Corpus.of(
-        target=[to_prefix(tree) for tree, _ in pairs],
-        form=[to_text(tree) for tree, _ in pairs],
-        x=np.stack([x for _, x in pairs]),
-        x_score=fresh.uniform(
-            -2 * settings.x_limit, 2 * settings.x_limit, (len(pairs), scoring, 1)
-        ),
-    )
+    limit = 2 * settings.x_limit
+    return _as_corpus(pairs, fresh.uniform(-limit, limit, (len(pairs), scoring, 1)))
+
+
+def _as_corpus(pairs: list[Pair], x_score: np.ndarray | None = None) -> Corpus:
+    trees, x = zip(*pairs, strict=True)
+    return Corpus.of([*map(to_prefix, trees)], [*map(to_text, trees)], np.stack(x), x_score=x_score)
 
 
 def _draw_pairs(
@@ -73,3 +73,9 @@ def _draw_pairs(
 
 def _draw_x(rng: np.random.Generator, settings: SrneCorpus) -> np.ndarray:
     return rng.uniform(-settings.x_limit, settings.x_limit, (settings.points, 1))
+
+
+def fresh_supply(settings: SrneCorpus, seed: int, count: int, withheld: Corpus) -> Corpus:
+    """Further pairs for evolution to select on. None is a function of `withheld`."""
+    banned = [*BENCHMARKS, *map(parse, withheld.form)]
+    return _as_corpus(_draw_pairs(settings, seed, "fresh", range(count), banned))

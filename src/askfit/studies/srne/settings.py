@@ -21,6 +21,7 @@ from askfit.nets.settings import (
 )
 from askfit.studies.common.settings import UNORDERED, PysrBudget, Rival, named, varied
 
+VariantName = Annotated[str, named("srne_pareto_[a-z0-9_]+(?<!_founder)", start="srne_pareto_")]
 RepairName = Annotated[str, named("repaired_[a-z0-9_]+", start="repaired_")]
 
 
@@ -48,6 +49,37 @@ class Breeding(Section):
     crossover_rate: Share
     mutation_rate: Share
     mutation_size: NonNegativeFloat
+
+
+class Selection(Section):
+    """How the survivors are chosen. The defaults are the paper's, read literally."""
+
+    numeric: bool = True  # false selects by CE alone
+    always_pareto: bool = False  # also while some network has an infinite MSE
+    bounded_error: bool = False  # an equation's MSE counts over y's variance, and up to 1
+    fresh_equations: bool = False  # each generation is scored on new ones
+
+
+class Variant(Breeding):
+    """`srne_pareto`, or one of its variants."""
+
+    founder_epochs: PositiveFloat | None = None  # of pretraining, in place of the usual number
+    bounded_error: bool = False
+    fresh_equations: bool = False
+
+    @property
+    def selection(self) -> Selection:
+        """Pareto selection in every generation."""
+        changes = self.model_dump(include={"bounded_error", "fresh_equations"})
+        return Selection(always_pareto=True, **changes)
+
+
+class Pareto(Section):
+    """`srne.pareto`. Every key has a default, since the first release's configs have none."""
+
+    trials: PositiveInt | None = None
+    variant_trials: PositiveInt = 3
+    variants: dict[VariantName, dict[str, Any]] = Field(default_factory=dict)
 
 
 class Evolution(Breeding):
@@ -134,6 +166,22 @@ class Srne(Section):
     evolve: Evolution
     test: SrneTest
     repaired: Repaired
+    pareto: Pareto = Pareto()
+
+    @property
+    def pareto_trials(self) -> int:
+        """The trials of `srne_pareto`, and of each of its controls."""
+        return self.pareto.trials or self.trials
+
+    @property
+    def breeding(self) -> Breeding:
+        """The keys of `evolve` that do not say how long a trial is."""
+        return Breeding(**self.evolve.model_dump(include=set(Breeding.model_fields)))
+
+    def variant(self, arm: str) -> Variant:
+        """The method of `srne_pareto`, or of one of `pareto.variants`."""
+        changes = self.pareto.variants.get(arm, {})
+        return varied(Variant(**dict(self.breeding)), changes, f"pareto.variants.{arm}")
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
@@ -150,6 +198,8 @@ class Srne(Section):
                     f"repaired.{key}.longest ({longest}) must not exceed "
                     f"corpus.max_tokens ({self.corpus.max_tokens})"
                 )
+        for arm in self.pareto.variants:
+            self.variant(arm)
         if self.model.batch_norm:
             raise ValueError("model.batch_norm must be false: its statistics cannot be evolved")
         return self

@@ -14,7 +14,7 @@ from askfit.studies.srne.tables.summary import summarise_srne
 from support.configs import load_config
 
 
-def quosr_table(settings):
+def quosr_table(settings, moved=0.5):
     """With the guard, asking gains 0.3. Without it, asking loses."""
     scores = {"uniform": 0.4, "normal": 0.4, "origin": 0.35, "query": 0.7, "query_unguarded": 0.2}
     scores |= dict.fromkeys(settings.ablations, 0.6)
@@ -29,11 +29,14 @@ def quosr_table(settings):
     ]
     cases = pd.DataFrame(rows).assign(test_set="generated", seed=0, seen=True, distinct_x=1)
     variance = pd.DataFrame(
-        {"arm": arm, "metric": "change", "step": step}
+        {"arm": arm, "metric": metric, "step": step}
         | dict.fromkeys(["value", "low", "high"], sign / (1 + step) - sign)
         for arm, sign in {"query": 1, "query_unguarded": -1}.items()
         for step in range(10)
+        for metric in ["change", "later_change"]
     )
+    listening = pd.DataFrame({"arm": ["query", "query_unguarded"], "metric": "moved"})
+    variance = pd.concat([variance, listening.assign(value=moved, low=moved, high=moved)])
     tables = {"quosr_summary": summarise_quosr(cases), "quosr_variance": variance}
     return judged(quosr_claims(tables, settings, "made up"))
 
@@ -45,7 +48,7 @@ def test_each_of_quosrs_claims_is_read_with_the_guard_and_without(paper):
     other_cases = table.index.str.match("Table 2: ")
     assert set(table.loc[other_cases, "verdict"]) == {"inconclusive"}
     guarded, unguarded = (rows.query("verdict != 'inconclusive'") for rows in (guarded, unguarded))
-    assert len(guarded) == len(unguarded) == 43
+    assert len(guarded) == len(unguarded) == 44
     assert set(guarded["verdict"]) == {"holds"}
     held = ["Figure 3: gain in mean R² after step 4, without the guard"]
     assert list(unguarded.query("verdict == 'holds'").index) == held
@@ -54,35 +57,48 @@ def test_each_of_quosrs_claims_is_read_with_the_guard_and_without(paper):
     assert table["verdict"]["Figure 2: mean R², Uniform minus Origin"] == "holds"
 
 
+@pytest.mark.parametrize("moved", [0.05, np.nan])
+def test_no_claim_about_queries_is_judged_unless_they_depend_on_the_answers(paper, moved):
+    table = quosr_table(paper.quosr, moved)
+    about_queries = table["claim"].str.contains("the guard")
+    assert set(table.loc[about_queries, "verdict"]) == {"inconclusive"}
+    assert "holds" in set(table.loc[~about_queries, "verdict"])
+
+
 def test_an_ablations_difference_needs_a_second_seed():
     table = quosr_table(load_config("paper", {"quosr.ablation_seeds": 1}).quosr)
     differences = table["claim"].str.contains("Query minus the same")
     assert list(table.loc[differences, "verdict"]) == ["inconclusive"] * 28
 
 
-def srne_table(settings, loss):
-    """`srne` ends with this loss on every metric. Its founders and its rivals have 30."""
+def srne_table(settings, loss, pareto=True):
+    """`srne_pareto` ends with this loss on every metric. Its founders and its rivals have 30."""
     last = settings.evolve.generations
-    arms = [("srne", "greedy", last), ("ce_only", "greedy", last), ("best_founder", "greedy", None)]
+    arms = [(arm, "greedy", last) for arm in ("srne_pareto", "ce_pareto_control")]
+    arms += [("founder", "greedy", None)]
     arms += [(arm, "greedy", None) for arm in ("symbolicgpt", "nesymres", "symformer")]
     arms += [("symformer", "fitted", None), ("pysr", "search", None)]
     rows = [
         {"arm": arm, "protocol": protocol, "generation": generation, "test_set": test_set}
-        | dict.fromkeys(["ce", "ted", "mse", "nmse", "one_minus_r2"], loss if arm == "srne" else 30)
+        | dict.fromkeys(
+            ["ce", "ted", "mse", "nmse", "one_minus_r2"], loss if arm == "srne_pareto" else 30
+        )
         for arm, protocol, generation in arms
         for test_set in ["evolution", "held_out", "benchmark"]
     ]
     cases = pd.DataFrame(rows).assign(seed=0, case=0, target=UNSEEN[0], valid=1, exact=1)
-    curve = pd.DataFrame({"generation": np.arange(last + 1), "pareto": not loss})
+    curve = pd.DataFrame({"generation": np.arange(last + 1), "pareto": pareto})
     course = np.where(curve["generation"] < 100, 30, loss)
     curve = curve.assign(ce=course, validation_ce=course, mse=course, invalid=float(loss > 0))
-    times = {"arm": ["srne", "pysr"], "testing_seconds": [1 + loss, 3e4], "cases": 125}
+    times = {"arm": ["srne_pareto", "pysr"], "testing_seconds": [1 + loss, 3e4], "cases": 125}
     times |= dict.fromkeys(["pretraining_seconds", "evolution_seconds", "break_even"], 1e4 * loss)
     front = dict.fromkeys(["ce", "mse", "nmse", "ted", "test_ce"], loss)
     tables = {
         "srne_summary": summarise_srne(cases),
-        "srne_history": summarise_history({"srne": [curve]}),
-        "srne_fronts": pd.DataFrame([front]).assign(test_front=True),
+        "srne_history": summarise_history(
+            {"srne_pareto": [curve], "srne": [curve.assign(pareto=not loss)]}
+        ),
+        "srne_fronts": pd.DataFrame([front]).assign(test_front=True, arm="srne_pareto"),
         "srne_tests": pd.DataFrame({"test_set": ["unseen", "benchmark"]}).assign(
             protocol="greedy", effect=np.sign(loss - 30), p_bonferroni=1e-9
         ),
@@ -103,16 +119,22 @@ def test_srnes_claims_hold_if_evolution_ends_perfect_and_not_if_it_harms(paper):
     assert list(perfect.index[perfect != "holds"]) == [
         founders,
         "Figure 3: training CE at generation 0",
+        "Figure 3: change in training CE",  # this and the last cannot be false
         "Figure 4: training MSE at generation 21",
+        "Figure 4: change in training MSE",
     ]
     assert all("PySR" in claim and "SRNE" not in claim for claim in harmed.index[harmed == "holds"])
-    # Pareto selection never ran there, which the last three need.
     assert list(harmed.index[harmed == "inconclusive"]) == [
         founders,
+        "Figure 3: change in training CE",
         "Figure 4: change in training MSE",
-        "Conclusion: mean tree edit distance on benchmark, SRNE minus CE only",
-        "Conclusion: mean tree edit distance on held_out, SRNE minus CE only",
     ]
+
+
+@pytest.mark.parametrize("loss", [0, 50])
+def test_nothing_that_rests_on_evolution_is_judged_if_pareto_selection_never_ran(paper, loss):
+    judged_anyway = srne_table(paper.srne, loss, pareto=False).query("verdict != 'inconclusive'")
+    assert judged_anyway["claim"].str.contains("Figure 2|generation 0|of PySR").all()
 
 
 def test_a_small_networks_times_are_inconclusive():

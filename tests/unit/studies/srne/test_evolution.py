@@ -1,6 +1,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -10,6 +11,8 @@ from askfit.studies.srne.evolution.breeding import breed, evolved_names
 from askfit.studies.srne.evolution.fitness import Fitness
 from askfit.studies.srne.evolution.population import Population
 from askfit.studies.srne.evolution.trial import evolve
+from askfit.studies.srne.settings import Selection
+from askfit.studies.srne.tables.mechanism import summarise_mechanism
 from support.networks import SMALL, equations, trained
 from support.oracle import plain_fitness
 
@@ -99,6 +102,35 @@ def test_milestones_are_the_champions_of_shorter_trials_and_survive_a_resume(tmp
     np.testing.assert_allclose(scores.ce[front["place"]], front["ce"], rtol=1e-4)
 
 
+def selected_by(selection, supply=None):
+    founders = [trained()] * 6
+    return evolve(founders, CASES, CASES, SMALL.evolve, 5, 0, None, (), selection, supply).history
+
+
+def test_a_bounded_error_lets_pareto_selection_run_in_every_generation():
+    history = selected_by(Selection(always_pareto=True, bounded_error=True))[1:]
+    assert history["pareto"].all() and history["mse"].between(0, 1).all()
+    assert history["mse"].is_monotonic_decreasing and history["surviving"].between(0, 1).all()
+    assert history["surviving"].sum() > 0
+
+
+def test_fresh_equations_rescore_the_parents():
+    history = selected_by(Selection(fresh_equations=True), equations("validation", 60))
+    assert history["ce"].nunique() == 6 and not history["ce"].is_monotonic_decreasing
+
+
+def test_the_mechanisms_rows_count_trials_and_leave_out_generation_zero():
+    curves = [
+        pd.DataFrame({"pareto": [False, True, ran], "surviving": [0, 0.2, 0.4]})
+        for ran in (True, False)
+    ]
+    rows = summarise_mechanism({"srne_pareto": curves}).set_index("metric")
+    assert rows["value"].to_dict() == pytest.approx(
+        {"pareto_share": 0.75, "children_surviving": 0.3}
+    )
+    assert rows["n"].tolist() == [2, 2]
+
+
 def test_ce_alone_never_selects_by_mse():
-    history = evolve([trained()] * 6, CASES, CASES, SMALL.evolve, 5, 0, numeric=False).history
+    history = selected_by(Selection(numeric=False))
     assert not history["pareto"].any() and history["ce"][5] < history["ce"][0]

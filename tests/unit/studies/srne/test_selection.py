@@ -9,9 +9,9 @@ losses = st.integers(0, 6).map(float)
 populations = st.lists(st.tuples(losses, losses, st.integers(0, 3)), min_size=2, max_size=30)
 
 
-def run(rows, keep, seed=0):
+def run(rows, keep, seed=0, always=False):
     ce, mse, born = map(np.array, zip(*rows, strict=True))
-    survivors, pareto = select(ce, mse, born, keep, np.random.default_rng(seed))
+    survivors, pareto = select(ce, mse, born, keep, np.random.default_rng(seed), always)
     return survivors.tolist(), pareto
 
 
@@ -38,3 +38,12 @@ def test_one_invalid_network_switches_selection_to_ce():
     rows = [(1, 5, 0), (2, 6, 0), (3, 0, 0), (4, 7, 0)]
     assert run(rows, 2) == ([0, 2], True)
     assert run([*rows[:3], (4, np.inf, 0)], 2) == ([0, 1], False)
+
+
+def test_always_pareto_takes_an_invalid_network_for_the_worst_by_mse():
+    rows = [(1, 5, 0), (2, 6, 0), (3, 0, 0), (4, np.inf, 0)]
+    assert run(rows, 2, always=True) == ([0, 2], True)
+
+
+def test_it_has_not_run_where_mse_has_no_two_to_compare():
+    assert run([(1, 5, 0), (2, np.inf, 0), (3, np.inf, 0)], 2, always=True)[1] is False

@@ -51,6 +51,12 @@ class Claim(NamedTuple):
     testable: bool = True  # false where this run's size or set-up cannot speak to it
     scale: str = ""
     paper: str = ""
+    of_mechanism: bool = True  # false where it would be as true had the method never acted
+
+
+def given_mechanism(claims: Iterable[Claim], ran: bool) -> list[Claim]:
+    """Unless the paper's central mechanism ran, what rests on it was not put to the test."""
+    return [c if ran or not c.of_mechanism else c._replace(testable=False) for c in claims]
 
 
 def verdict(claim: Claim) -> str:

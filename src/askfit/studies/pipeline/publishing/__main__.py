@@ -6,7 +6,6 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from askfit.errors import AskfitError
-from askfit.studies.pipeline.catalogue import drawings_of
 from askfit.studies.pipeline.publishing.folder import Published
 
 MOST_WORKERS = min(os.cpu_count() or 1, 8)
@@ -20,7 +19,9 @@ def main(folder: Path) -> None:
     with ProcessPoolExecutor(MOST_WORKERS) as pool:
         jobs = [pool.submit(published.write_claims)]
         for study in published.studies:
-            jobs += [pool.submit(published.redraw, study, name) for name in drawings_of(study)]
+            jobs += [
+                pool.submit(published.redraw, study, name) for name in published.drawings(study)
+            ]
         for job in jobs:
             job.result()
     print(f"Redrew {len(jobs) - 1} figures in {folder}/figures")

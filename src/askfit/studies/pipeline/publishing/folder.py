@@ -39,6 +39,10 @@ class Published:
     def record(self, study: str) -> dict[str, Any]:
         return json.loads(self._run_file(study, "record.json").read_bytes())
 
+    def drawings(self, study: str) -> list[str]:
+        """The figures that its run made. A run of an earlier release made fewer."""
+        return [n for n in drawings_of(study) if f"plot_{n}" in self.record(study)["rules"]]
+
     def tables(self, study: str) -> dict[str, pd.DataFrame]:
         return {path.stem: pd.read_csv(path) for path in self.folder.glob(f"{study}_*.csv")}
 

@@ -30,6 +30,7 @@ def count_jobs(config: Config, extras: bool = False) -> dict[str, int]:
         (arm, seed) for arm in quosr.designs if quosr.query_of(arm) for seed in range(quosr.seeds)
     }
     askers |= {(arm, seed) for arm in ablations for seed in range(quosr.ablation_seeds)}
+    askers |= {(arm, s) for arm in quosr.budgets.askers if extras for s in range(quosr.seeds)}
     main, ablated = len(quosr.designs) * quosr.seeds, len(ablations) * quosr.ablation_seeds
     test_sets = 2 if quosr.test.file else 1
     repaired = srne.repaired.seeds + len(srne.repaired.ablations) * srne.repaired.ablation_seeds
@@ -47,6 +48,11 @@ def count_jobs(config: Config, extras: bool = False) -> dict[str, int]:
         "pretrain_srne": srne.seeds,
         "run_leaky": srne.leaky_seeds,
         **dict.fromkeys(["evolve_srne", "evolve_ce_only", "train_more_sgd"], srne.trials),
+        **dict.fromkeys(
+            ["evolve_pareto", "evolve_pareto_control", "train_pareto_control"], srne.pareto_trials
+        ),
+        "train_feature_asker": len(quosr.features.askers) * quosr.seeds * extras,
+        "evolve_variant": len(srne.pareto.variants) * srne.pareto.variant_trials * extras,
         "train_repaired": repaired * extras,
         **dict.fromkeys(["train_proposer", "train_engine_policy"], int(extras)),
     }
@@ -61,7 +67,7 @@ def project(measured: pd.DataFrame, config: Config) -> pd.DataFrame:
     seconds = START_SECONDS + table["fixed_seconds"] + table["seconds_each"] * table["units"]
     table["job_minutes"] = seconds / 60
     # A finished trial keeps its state, so that it can be continued.
-    kept_mb = table["state_mb"].where(rules == "evolve_srne", 0)
+    kept_mb = table["state_mb"].where(rules.isin(["evolve_srne", "evolve_pareto"]), 0)
     table["job_gb"] = (table["output_mb"] + table["dataset_mb"] + kept_mb) / 1000
     # While a job saves, its old state and its new one are both on the disk.
     table["running_gb"] = (2 * table["state_mb"] - kept_mb) / 1000

@@ -30,6 +30,11 @@ def train_quosr(bench: Bench) -> Timing:
     return _train_query(bench, bench.config.quosr.query)
 
 
+def train_feature_asker(bench: Bench) -> Timing:
+    """On the ordinary corpus, whose longer inquiries make this an upper bound."""
+    return train_quosr(bench)
+
+
 def train_engine_policy(bench: Bench) -> Timing:
     return _train_query(bench, bench.config.engine_policy)
 

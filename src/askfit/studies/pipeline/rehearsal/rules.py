@@ -15,6 +15,15 @@ FOR_THE_PAPERS = (
     "evolve_srne",
     "evolve_ce_only",
     "train_more_sgd",
+    "evolve_pareto",
+    "evolve_pareto_control",
+    "train_pareto_control",
 )
-FOR_THE_EXTRAS = ("train_repaired", "train_proposer", "train_engine_policy")
+FOR_THE_EXTRAS = (
+    "train_feature_asker",
+    "evolve_variant",
+    "train_repaired",
+    "train_proposer",
+    "train_engine_policy",
+)
 GPU_RULES = FOR_THE_PAPERS + FOR_THE_EXTRAS

@@ -17,6 +17,7 @@ from askfit.studies.srne.leaky import demonstrate_leak
 from askfit.studies.srne.pretraining import new_network, pretrain
 from askfit.studies.srne.repair import training as repair
 from askfit.studies.srne.repair.objective import PAIRS_PER_EPOCH
+from askfit.studies.srne.settings import Selection
 
 # The extras draw their data for many minutes, so they are rehearsed on a part of it.
 MOST_EQUATIONS = 30_000
@@ -43,11 +44,21 @@ def run_leaky(bench: Bench) -> Timing:
 
 def evolve_srne(bench: Bench) -> Timing:
     generations = bench.config.srne.evolve.generations
-    return _evolve(bench, generations, numeric=True, milestones=[0, bench.length.generations])
+    return _evolve(bench, generations, Selection())
 
 
 def evolve_ce_only(bench: Bench) -> Timing:
-    return _evolve(bench, _control_generations(bench), numeric=False, milestones=[])
+    return _evolve(bench, _control_generations(bench), Selection(numeric=False))
+
+
+def evolve_pareto(bench: Bench) -> Timing:
+    return _evolve(bench, bench.config.srne.evolve.generations, Selection(always_pareto=True))
+
+
+def evolve_variant(bench: Bench) -> Timing:
+    """At its dearest: with fresh equations, the parents are scored again too."""
+    selection = Selection(always_pareto=True, fresh_equations=True)
+    return _evolve(bench, _control_generations(bench), selection)
 
 
 def train_more_sgd(bench: Bench) -> Timing:
@@ -65,6 +76,9 @@ def train_more_sgd(bench: Bench) -> Timing:
         return descend_instead(founders, *data, srne.pretrain, generations, 0, run.resume)[0]
 
     return bench.time_training(job, steps_each * _control_generations(bench))
+
+
+evolve_pareto_control, train_pareto_control = evolve_ce_only, train_more_sgd
 
 
 def train_repaired(bench: Bench) -> Timing:
@@ -105,7 +119,7 @@ def _founders(bench: Bench) -> list[EquationNet]:
     return [new_network(srne.model, Run(seed, bench.device)) for seed in range(srne.evolve.parents)]
 
 
-def _evolve(bench: Bench, generations: int, numeric: bool, milestones: list[int]) -> Timing:
+def _evolve(bench: Bench, generations: int, selection: Selection) -> Timing:
     """Untrained founders write nonsense, which is given up early, so real decoding takes longer."""
     settings, founders = bench.config.srne.evolve, _founders(bench)
     data, played = (
@@ -113,8 +127,12 @@ def _evolve(bench: Bench, generations: int, numeric: bool, milestones: list[int]
         bench.length.generations,
     )
 
+    milestones = [0, played] * selection.numeric
+
     def job(run: Run) -> Trial:
-        return evolve(founders, *data, settings, played, 0, run.resume, milestones, numeric)
+        return evolve(
+            founders, *data, settings, played, 0, run.resume, milestones, selection, data[0]
+        )
 
     with bench.after_a_stop(job) as resume:
         started = bench.now()

@@ -40,7 +40,10 @@ def plot_under_noise(summary: pd.DataFrame) -> Figure:
         axes.set(title=f"{100 * noise:g}% noise, {sample_size(sweep['n'].max())}")
     panels[0].set(ylabel="Mean $R^2$ beyond the measured range")
 
-    focus = where(rows, test_set="generated").dropna(subset="versus")
+    focus = where(rows, test_set="generated")
+    focus = where(focus, points=where(focus, arm="uniform")["points"].max()).dropna(subset="versus")
+    swept = {*sweep["arm"], *(sweep["arm"] + "_misled")}  # `quosr_room` has the other arms
+    focus = focus[focus["arm"].isin(swept) & focus["versus"].isin(swept)]
     pairs = [
         (a, v) for v in in_order(focus["versus"]) for a in in_order(where(focus, versus=v)["arm"])
     ]

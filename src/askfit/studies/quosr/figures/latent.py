@@ -55,7 +55,7 @@ def plot_variance(table: pd.DataFrame) -> Figure:
     axes.set(
         xlabel="Query step (0 is the uniform start)", ylabel=r"Mean $\ln \sigma^2$ of the belief"
     )
-    axes.set_xticks(table["step"].unique())
+    axes.set_xticks(table["step"].dropna().unique())
     shared_legend(figure, f"Means with 95% intervals, {sample_size(table['n'].max())}")
     figure.suptitle("Latent variance by step (QUOSR, Figure 7)")
     return figure

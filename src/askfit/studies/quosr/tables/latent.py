@@ -11,8 +11,9 @@ from sklearn.neighbors import NearestNeighbors
 
 from askfit.nets.queries.query_net import QueryNet
 from askfit.studies.common.data.corpus import Corpus
+from askfit.studies.common.data.experiment import run_experiment
 from askfit.studies.common.metrics.intervals import estimate
-from askfit.studies.quosr.asking import investigate
+from askfit.studies.quosr.asking import investigate, query_design
 
 CLUSTERS = 9
 NEIGHBOURS = 5
@@ -23,8 +24,29 @@ PERPLEXITY = 30
 def tabulate_variance(
     arms: Mapping[str, Sequence[QueryNet]], cases: Corpus, seed: int
 ) -> pd.DataFrame:
-    """The belief's mean log-variance at each step: its `level`, and its `change` since step 0."""
-    return pd.concat(_variance(arms[arm], cases, seed).assign(arm=arm) for arm in arms)
+    """The belief's mean log-variance at each step: its `level`, its `change` since step 0, and its
+    `later_change` since step 1.
+
+    One more row, `moved`, says whether the network listens: the share of its questions that move
+    by over half of an even spacing when it hears another function's answers.
+    """
+    tables = (
+        table(networks, cases, seed).assign(arm=arm)
+        for arm, networks in arms.items()
+        for table in (_variance, _moved)
+    )
+    return pd.concat(tables).astype({"step": "Int64"})
+
+
+def _moved(networks: Sequence[QueryNet], cases: Corpus, seed: int) -> pd.DataFrame:
+    points, shares = cases.x.shape[1], []
+    for network in networks:
+        experiment = query_design(network), cases.functions, points, network.x_limit, seed
+        (x, _), (misled_x, _) = (run_experiment(*experiment, misled=m) for m in (False, True))
+        asked = abs(x - misled_x)[:, network.settings.points_per_step :]
+        shares.append((asked > network.x_limit / points).mean(axis=1))
+    values = np.stack(shares)  # (networks, cases, 1)
+    return pd.DataFrame([{"metric": "moved", "n": values.size} | estimate(values)._asdict()])
 
 
 def _variance(networks: Sequence[QueryNet], cases: Corpus, seed: int) -> pd.DataFrame:
@@ -35,6 +57,7 @@ def _variance(networks: Sequence[QueryNet], cases: Corpus, seed: int) -> pd.Data
         for metric, steps in {
             "level": log_variance,
             "change": log_variance - log_variance[0],
+            "later_change": log_variance - log_variance[1],
         }.items()
         for step, values in enumerate(steps)
     )

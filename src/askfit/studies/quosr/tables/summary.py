@@ -37,19 +37,19 @@ def summarise_quosr(cases: pd.DataFrame) -> pd.DataFrame:
     summary = summarise(
         rows[~rows["arm"].isin(own)],
         METRICS,
-        [pair for arm in arms for pair in _comparisons(arm)],
+        [pair for arm in arms for pair in comparisons_of(arm)],
         paired_within=["regressor", "protocol"],
         same_seeds=arms,
     )
     return pd.concat([summary, summarise_newcomers(rows, own, METRICS)]) if own else summary
 
 
-def _comparisons(arm: str) -> list[tuple[str, str]]:
-    """Every arm against `uniform` and its own control, and each rival against what it must beat."""
+def comparisons_of(arm: str) -> list[tuple[str, str]]:
+    """Every arm against `uniform`, `best_fixed` and its own control, and what else it must beat."""
     if arm.endswith(CONTROLS):
         # A misled policy is a fixed design, and shows how much of a gain needs no adapting.
         return [(arm.rpartition("_")[0], arm)] + [(arm, "chebyshev")] * arm.endswith("_misled")
-    references = ["uniform"]
+    references = ["uniform", "best_fixed"]
     references += ["query"] * arm.startswith("query_")
     references += ["query_unguarded"] * arm.endswith("_unguarded")
     references += ["normal", "origin"] * (arm in ("query", "query_unguarded"))

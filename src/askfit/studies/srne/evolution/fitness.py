@@ -30,9 +30,15 @@ class Scores(NamedTuple):
 class Fitness:
     """Scores a whole population on the equations that select it."""
 
-    def __init__(self, cases: Corpus, network: EquationNet, numeric: bool = True) -> None:
-        """For populations of networks like this one. Unless `numeric`, every MSE is infinite."""
-        self.numeric = numeric
+    def __init__(
+        self, cases: Corpus, network: EquationNet, numeric: bool = True, bounded: bool = False
+    ) -> None:
+        """For populations of networks like this one. Unless `numeric`, every MSE is infinite.
+
+        If `bounded`, an equation's error is its share of y's variance, and at most 1, even if it
+        is invalid.
+        """
+        self.numeric, self.bounded = numeric, bounded
         self.cases, self.vocabulary, device = cases, network.vocabulary, network.device
         self.points = as_points(cases.x, cases.y).to(device)
         self.packed = pack(tokenize(self.vocabulary, cases.target.tolist()), device)
@@ -52,7 +58,8 @@ class Fitness:
 
         rows = self._unsettled(logits)
         summary = summary.take_along_dim(rows[..., None], dim=1)
-        written = decode(population, summary, give_up=self._is_doomed).byte().cpu().numpy()
+        give_up = None if self.bounded else self._is_doomed
+        written = decode(population, summary, give_up=give_up).byte().cpu().numpy()
         mse = [
             sum(self.error(case, tokens.tobytes()) for case, tokens in zip(*member, strict=True))
             for member in zip(rows.tolist(), written, strict=True)
@@ -77,6 +84,8 @@ class Fitness:
 
     def _error(self, case: int, tokens: bytes) -> float:
         tree = read_prefix(self.vocabulary.decode(until_end(list(tokens))))
-        if tree is None:
-            return np.inf
-        return errors.mse(self.cases.y[case], evaluate(tree, self.cases.x[case]))
+        x, y = self.cases.x[case], self.cases.y[case]
+        predicted = y * np.nan if tree is None else evaluate(tree, x)
+        return (
+            min(errors.one_minus_r2(y, predicted), 1) if self.bounded else errors.mse(y, predicted)
+        )

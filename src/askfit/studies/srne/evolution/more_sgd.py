@@ -1,4 +1,4 @@
-"""The control `more_sgd`: a trial's compute, spent on gradient descent from its best founder."""
+"""The gradient controls: a trial's compute, spent on gradient descent from its best founder."""
 
 from collections.abc import Sequence
 
@@ -25,7 +25,11 @@ def descend_instead(
     seed: int,
     resume: ResumeFile | None = None,
 ) -> tuple[EquationNet, pd.DataFrame]:
-    """It learns from all that a trial has seen: the pretraining pairs, and evolution's `cases`."""
+    """It learns from all that a trial has seen: the pretraining pairs, and evolution's `cases`.
+
+    It keeps the checkpoint with the lowest CE on `validation`. Given `cases` for that, it chooses
+    its final network by the rule that evolution does.
+    """
     ce, _ = Fitness(cases, founders[0], numeric=False)(EquationNet.stack(founders))
     network = founders[int(ce.argmin())]
     learn = Supervised(network, Corpus.concatenate([training, cases]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -17,6 +17,14 @@ from askfit.studies.srne.evolution.selection import select
 from askfit.studies.srne.settings import Breeding
 
 Scorer = Callable[[EquationNet], Scores]
+
+
+class Outcome(NamedTuple):
+    """What happened in one generation."""
+
+    invalid: float  # the share of parents and children with an infinite MSE
+    pareto: bool  # whether Pareto selection ran, with two or more finite MSEs
+    surviving: float  # the share of the children
 
 
 @dataclass
@@ -39,15 +47,21 @@ class Population:
         return int(np.lexsort((self.mse, self.ce))[0])
 
     def advance(
-        self, generation: int, score: Scorer, settings: Breeding, seed: int
-    ) -> tuple[float, bool]:
-        """Breed and select. Returns the share of invalid networks, and if Pareto selection ran."""
+        self,
+        generation: int,
+        score: Scorer,
+        settings: Breeding,
+        seed: int,
+        always_pareto: bool = False,
+    ) -> Outcome:
+        """Breed and select."""
         count, seed = self.parents.members, derive_seed(seed, "generation", generation)
         breed(self.parents, self.children, settings, seed)
         young = score(self.children)
         ce, mse = np.append(self.ce, young.ce), np.append(self.mse, young.mse)
         born = np.append(self.born, np.full(count, generation))
-        survivors, pareto = select(ce, mse, born, count, random_stream(seed, "selection"))
+        rng = random_stream(seed, "selection")
+        survivors, pareto = select(ce, mse, born, count, rng, always_pareto)
 
         # Surviving children take the places of the parents that died.
         vacant = np.setdiff1d(np.arange(count), survivors)
@@ -60,7 +74,7 @@ class Population:
         for old, new in zip(self.parents.parameters(), self.children.parameters(), strict=True):
             for place, newcomer in zip(vacant, newcomers, strict=True):
                 old[place] = new[newcomer - count]
-        return float(np.isinf(mse).mean()), pareto
+        return Outcome(float(np.isinf(mse).mean()), pareto, len(newcomers) / count)
 
     def tensors(self) -> dict[str, Tensor]:
         scores = {name: torch.from_numpy(getattr(self, name)) for name in ("ce", "mse", "born")}

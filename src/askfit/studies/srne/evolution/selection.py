@@ -4,14 +4,20 @@ import numpy as np
 
 
 def select(
-    ce: np.ndarray, mse: np.ndarray, born: np.ndarray, keep: int, rng: np.random.Generator
+    ce: np.ndarray,
+    mse: np.ndarray,
+    born: np.ndarray,
+    keep: int,
+    rng: np.random.Generator,
+    always_pareto: bool = False,
 ) -> tuple[np.ndarray, bool]:
-    """The survivors' indices in ascending order, and whether Pareto selection ran.
+    """The survivors' indices in ascending order, and whether MSE could choose between any two.
 
-    It runs only when every network's MSE is finite. Otherwise the lowest by CE survive.
+    The paper runs Pareto selection only when every MSE is finite, and otherwise the lowest by CE
+    survive. With `always_pareto`, an infinite MSE is just the worst there is.
     """
     by_ce = np.lexsort((-born, mse, ce))
-    pareto = bool(np.isfinite(mse).all())
+    pareto = always_pareto or bool(np.isfinite(mse).all())
     alive = np.ones(len(ce), bool)
     if pareto:
         beats = _beats(ce, mse, rank=by_ce.argsort())
@@ -22,7 +28,7 @@ def select(
             if not len(losers):
                 break
             alive[rng.choice(losers)] = False
-    return np.sort(by_ce[alive[by_ce]][:keep]), pareto
+    return np.sort(by_ce[alive[by_ce]][:keep]), pareto and bool(np.isfinite(mse).sum() >= 2)
 
 
 def _beats(ce: np.ndarray, mse: np.ndarray, rank: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,16 +13,18 @@ import torch
 from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.resume import ResumeFile, prefixed, unprefixed
 from askfit.progress import Progress
+from askfit.seeds import random_stream
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.common.metrics.pareto import non_dominated
 from askfit.studies.common.regress.supervised import Supervised
 from askfit.studies.srne.evolution.fitness import Fitness
-from askfit.studies.srne.evolution.population import Population
-from askfit.studies.srne.settings import Breeding
+from askfit.studies.srne.evolution.population import Outcome, Population
+from askfit.studies.srne.settings import Breeding, Selection
 
 log = logging.getLogger(__name__)
 
-HISTORY_COLUMNS = ["generation", "ce", "mse", "invalid", "pareto", "validation_ce", "seconds"]
+HISTORY_COLUMNS = ["generation", "ce", "mse", *Outcome._fields, "validation_ce", "seconds"]
+AS_PRINTED = Selection()
 
 
 class Trial(NamedTuple):
@@ -46,14 +49,19 @@ def evolve(
     seed: int,
     resume: ResumeFile | None = None,
     milestones: Sequence[int] = (),
-    numeric: bool = True,
+    selection: Selection = AS_PRINTED,
+    supply: Corpus | None = None,
 ) -> Trial:
     """Keeps the champions of the last generation, and of those `milestones` that it reaches.
 
     `validation` is only watched, to show overfitting. It takes no part in selection. `resume` is
-    left holding the last generation, so that a longer trial can go on from it.
+    left holding the last generation, so that a longer trial can go on from it. Fresh equations are
+    drawn from `supply`, as many as `cases` has.
     """
-    fitness = Fitness(cases, founders[0], numeric)
+    fitness_on = partial(
+        Fitness, network=founders[0], numeric=selection.numeric, bounded=selection.bounded_error
+    )
+    fitness = fitness_on(cases)
     population = Population.of(founders, fitness)
     history: list[list[float]] = []
     champions: dict[str, torch.Tensor] = {}  # weights, prefixed by generation
@@ -67,10 +75,18 @@ def evolve(
     state_bytes = sum(weights.nbytes for weights in population.parents.parameters())
     watched, validation_ce = None, np.nan
     for generation in range(len(history), generations + 1):
+        if generation and selection.fresh_equations and supply:
+            rows = random_stream(seed, "equations", generation).choice(
+                len(supply), len(cases), False
+            )
+            fitness = fitness_on(supply[rows])
+            population.ce, population.mse = fitness(population.parents)
         if generation:
-            invalid, pareto = population.advance(generation, fitness, settings, seed)
+            outcome = population.advance(
+                generation, fitness, settings, seed, selection.always_pareto
+            )
         else:
-            invalid, pareto = float(np.isinf(population.mse).mean()), False
+            outcome = Outcome(float(np.isinf(population.mse).mean()), pareto=False, surviving=0)
         champion = population.champion
         if watched != (champion, population.born[champion]):
             watched = (champion, population.born[champion])
@@ -80,8 +96,8 @@ def evolve(
             weights = population.parents.subset(champion).state_dict()
             champions |= prefixed(str(generation), {k: w.clone() for k, w in weights.items()})
         ce, mse, seconds = population.ce.min(), population.mse.min(), time.monotonic() - started
-        history.append([generation, ce, mse, invalid, pareto, validation_ce, seconds])
-        progress.update(generation, f"CE {ce:.4f}" + f", MSE {mse:.4g}" * numeric)
+        history.append([generation, ce, mse, *outcome, validation_ce, seconds])
+        progress.update(generation, f"CE {ce:.4f}" + f", MSE {mse:.4g}" * selection.numeric)
         if resume and (resume.is_due(state_bytes) or generation == generations):
             state = population.tensors() | prefixed("champions", champions)
             resume.save(state | {"history": torch.from_numpy(np.array(history))})

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from askfit.api.style import styled
 from askfit.studies.common.figures.rows import where
-from askfit.studies.common.figures.style import in_order, look
+from askfit.studies.common.figures.style import look
+from askfit.studies.srne.arms import PARETO, readings_in
 
 CONTROL_PANELS = {
     "CE, evolution": {"test_set": "evolution", "metric": "ce"},
@@ -26,23 +27,43 @@ ABLATION_PANELS = {
 
 @styled
 def plot_controls(summary: pd.DataFrame, history: pd.DataFrame) -> Figure:
-    """What evolution and each control add to a trial's best founder."""
-    rows = where(summary, versus="best_founder")
-    rows = rows[rows["arm"].isin(["srne", "ce_only", "more_sgd"])]
+    """What evolution and each control add to a trial's founder."""
+    readings = readings_in(summary)
+    rows = pd.concat(
+        where(summary, arm=arm, versus=reading.founder).sort_values("generation")
+        for reading in readings
+        for arm in (reading.arm, reading.ce_control, reading.gradient_control)
+    )
     labels = rows["arm"].map(lambda arm: look(arm).label)
     rows = rows.assign(name=labels + rows["generation"].map(", generation {:.0f}".format))
-    rows = pd.concat(
-        where(rows, arm=arm).sort_values("generation") for arm in in_order(rows["arm"])
-    )
-    figure = Figure(figsize=(11, 3.2))
+    figure = Figure(figsize=(11, 1.6 + 0.4 * rows["name"].nunique()))
     _draw_panels(list(figure.subplots(1, 4, sharey=True)), rows, CONTROL_PANELS, zero=True)
-    pareto = where(history, arm="srne", metric="pareto").iloc[-1]
+    ends = [where(history, arm=reading.arm, metric="pareto").iloc[-1] for reading in readings]
+    shares = " ".join(
+        f"{look(end['arm']).label}: {end['n']} trials, "
+        f"Pareto selection in {end['value']:.0%} of generations."
+        for end in ends
+    )
+    figure.supxlabel(f"Minus the trial's founder, with paired 95% intervals.\n{shares}", fontsize=9)
+    figure.suptitle("What evolution adds, beside its controls at equal compute")
+    return figure
+
+
+@styled
+def plot_variants(summary: pd.DataFrame) -> Figure:
+    """What `srne_pareto` and each of its variants add to their own founders."""
+    gains = summary[summary["arm"].str.startswith(PARETO.arm)]
+    gains = gains[gains["versus"].fillna("").str.endswith(PARETO.founder)]
+    rows = where(gains, generation=gains["generation"].min())
+    rows = rows.assign(name=rows["arm"], arm=PARETO.arm)
+    figure = Figure(figsize=(11, 1.6 + 0.4 * rows["name"].nunique()))
+    _draw_panels(list(figure.subplots(1, 4, sharey=True)), rows, CONTROL_PANELS, zero=True)
     figure.supxlabel(
-        f"Minus the trial's best founder, with paired 95% intervals over {pareto['n']} trials. "
-        f"SRNE's numeric objective took part in {pareto['value']:.1%} of its generations.",
+        f"Minus the trial's founder after {rows['generation'].min():.0f} generations, "
+        "with paired 95% intervals over trials and equations.",
         fontsize=9,
     )
-    figure.suptitle("What evolution adds, beside its controls at equal compute")
+    figure.suptitle("Can evolution help at all? The positive control, and the try to generalise")
     return figure
 
 

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from askfit.api.style import styled
 from askfit.studies.common.figures.style import look, shared_legend
 from askfit.studies.common.figures.text_table import draw_table
+from askfit.studies.srne.arms import PARETO
 
 COLUMNS = 3
 
@@ -26,7 +27,7 @@ def plot_failures(failures: pd.DataFrame) -> Figure:
         axes.plot(rows["x"], rows["y"], color="#999999", linewidth=2, label="Truth")
         low, high = axes.get_ylim()
         axes.plot(
-            rows["x"], rows["predicted_y"], "--", color=look("srne").colour, label="Predicted"
+            rows["x"], rows["predicted_y"], "--", color=look(PARETO.arm).colour, label="Predicted"
         )
         reach = axes.get_ylim()  # a wild prediction must not flatten the truth
         axes.set_ylim(max(reach[0], 2 * low - high), min(reach[1], 2 * high - low))
@@ -59,6 +60,6 @@ def plot_stages(stages: pd.DataFrame) -> Figure:
         "From untrained to evolved (SRNE, Figure 7)",
         ["Network", "Tokens", "Verdict"],
         sections,
-        "The first two are pretraining's seed 0. The others are the first trial's best founder\n"
+        "The first two are pretraining's seed 0. The others are the first trial's founder\n"
         "and its last champion. Cases: each test set's last two equations of 4 to 7 tokens.",
     )

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from askfit.api.style import styled
 from askfit.studies.common.figures.rows import where
 from askfit.studies.common.figures.style import in_order, look, shared_legend
+from askfit.studies.srne.arms import PARETO, main_reading
 
 SMALLEST = 1e-6  # a logarithmic axis draws all smaller errors here
 
@@ -36,7 +37,7 @@ class _ErrorAxis:
 @styled
 def plot_fronts(fronts: pd.DataFrame, summary: pd.DataFrame) -> Figure:
     """Figure 5: the last populations, and their fronts beside the rivals."""
-    figure = Figure(figsize=(10, 5))
+    fronts, figure = where(fronts, arm=main_reading(fronts).arm), Figure(figsize=(10, 5))
     seen, unseen = figure.subplots(1, 2)
     _draw_populations(seen, fronts)
     rivals = where(summary, test_set="unseen", regressor="reimplementation", versus=None)
@@ -51,7 +52,7 @@ def plot_fronts(fronts: pd.DataFrame, summary: pd.DataFrame) -> Figure:
 
 
 def _draw_populations(axes: Axes, fronts: pd.DataFrame) -> None:
-    place, colour = _ErrorAxis(axes, fronts["mse"], "MSE"), look("srne").colour
+    place, colour = _ErrorAxis(axes, fronts["mse"], "MSE"), look(PARETO.arm).colour
     rest = where(fronts, role="dominated")
     axes.scatter(rest["ce"], place(rest["mse"]), 10, "#BBBBBB", lw=0, label="Dominated networks")
     for _, front in where(fronts, role="front").sort_values("ce").groupby("seed"):
@@ -63,7 +64,7 @@ def _draw_populations(axes: Axes, fronts: pd.DataFrame) -> None:
 def _draw_beside_rivals(axes: Axes, fronts: pd.DataFrame, rivals: pd.DataFrame) -> None:
     errors = pd.concat([fronts["nmse"], where(rivals, metric="nmse")["value"]])
     place = _ErrorAxis(axes, errors, f"Median NMSE (at least {SMALLEST:g})")
-    axes.plot(fronts["ted"], place(fronts["nmse"]), "X", color=look("srne").colour)
+    axes.plot(fronts["ted"], place(fronts["nmse"]), "X", color=look(PARETO.arm).colour)
     _draw_meta_front(axes, fronts[fronts["test_front"]], "ted", place(fronts["nmse"]))
     for arm in in_order(rivals["arm"]):
         label, colour, marker, _ = look(arm)

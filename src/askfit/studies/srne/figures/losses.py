@@ -10,41 +10,50 @@ from matplotlib.ticker import LogFormatter
 
 from askfit.api.style import styled
 from askfit.studies.common.figures.rows import where
-from askfit.studies.common.figures.style import look, shared_legend
+from askfit.studies.common.figures.style import in_order, look, shared_legend
+from askfit.studies.srne.arms import LITERAL, PARETO, readings_in
 
 EARLY_GENERATIONS = 50
+LONG = f"{PARETO.arm}_long"  # its trials that go on beyond the controls
+SUBTITLES = {PARETO: "One founder, always Pareto", LITERAL: "Literal: mixed founders"}
 
 
 @styled
 def plot_validity(history: pd.DataFrame) -> Figure:
-    """Figure 2: invalid networks over the generations."""
-    history = where(history, arm="srne")
-    figure = Figure(figsize=(9, 4))
-    spans = {
-        "The first generations": history[history["generation"] <= EARLY_GENERATIONS],
-        "The whole run": history,
-    }
-    for axes, (title, rows) in zip(figure.subplots(1, 2, sharey=True), spans.items(), strict=True):
-        _curve(axes, rows, "invalid", "Networks with an invalid equation", color="black", ls="--")
-        label = "Trials that have had a generation with none"
-        _curve(axes, rows, "pareto_ever", label, color=look("srne").colour)
-        axes.set(xlabel="Generation", ylabel="Share", ylim=(-0.03, 1.03), title=title)
-    shared_legend(figure, f"{history['n'].max()} trials, with 95% intervals")
+    """Figure 2: invalid networks over the generations, in a row for each reading."""
+    readings = readings_in(history)
+    figure = Figure(figsize=(9, 1.2 + 2.6 * len(readings)))
+    panels = figure.subplots(len(readings), 2, sharey=True, squeeze=False)
+    for reading, (early, whole) in zip(readings, panels, strict=True):
+        own = where(history, arm=reading.arm)
+        for axes, rows in {early: own[own["generation"] <= EARLY_GENERATIONS], whole: own}.items():
+            label = "Networks with an invalid equation"
+            _curve(axes, rows, "invalid", label, color="black", ls="--")
+            label = "Trials in which Pareto selection has run"
+            _curve(axes, rows, "pareto_ever", label, color=look(PARETO.arm).colour)
+            axes.set(xlabel="Generation", ylabel="Share", ylim=(-0.03, 1.03))
+        early.set(title=f"{SUBTITLES[reading]}, {own['n'].max()} trials")
+        whole.set(title="The whole run")
+    shared_legend(figure, "Bands are 95% intervals")
     figure.suptitle("Valid equations, without which MSE selects nothing (SRNE, Figure 2)")
     return figure
 
 
 @styled
 def plot_symbolic_loss(history: pd.DataFrame) -> Figure:
-    """Figure 3: the champion's cross-entropy over the generations."""
-    figure = Figure(figsize=(9, 4))
-    panels = {"ce": "On the equations that select it", "validation_ce": "On the validation set"}
-    for axes, (metric, title) in zip(figure.subplots(1, 2), panels.items(), strict=True):
-        for arm, line in {"srne": "-", "ce_only": ":"}.items():
-            label, colour, *_ = look(arm)
-            _curve(axes, where(history, arm=arm), metric, label, color=colour, ls=line)
-        axes.set(xlabel="Generation", ylabel="CE of the best network (nats a token)", title=title)
-    shared_legend(figure, f"Mean of {history['n'].max()} trials, with 95% interval")
+    """Figure 3: the champion's cross-entropy over the generations, in a row for each reading."""
+    readings = readings_in(history)
+    figure = Figure(figsize=(9, 1.2 + 2.8 * len(readings)))
+    panels = figure.subplots(len(readings), 2, squeeze=False)
+    titles = {"ce": "On the equations that select it", "validation_ce": "On the validation set"}
+    for reading, row in zip(readings, panels, strict=True):
+        lines = {reading.arm: "-", reading.ce_control: ":"}
+        lines |= {LONG: "-"} if reading == LITERAL else {}  # they are equally long
+        for axes, (metric, title) in zip(row, titles.items(), strict=True):
+            for arm, line in lines.items():
+                _arm_curve(axes, history, arm, metric, ls=line)
+            axes.set(xlabel="Generation", ylabel="Champion's CE (nats a token)", title=title)
+    shared_legend(figure, "Means over the trials, with 95% intervals", columns=3)
     figure.suptitle("Symbolic loss (SRNE, Figure 3)")
     return figure
 
@@ -52,32 +61,34 @@ def plot_symbolic_loss(history: pd.DataFrame) -> Figure:
 @styled
 def plot_numeric_loss(history: pd.DataFrame) -> Figure:
     """Figure 4: the lowest MSE, and how often Pareto selection has run."""
-    history = where(history, arm="srne")
-    figure = Figure(figsize=(6.5, 5.2))
+    history = history[history["arm"].isin([PARETO.arm, LONG, LITERAL.arm])]
+    figure = Figure(figsize=(7.5, 5.6))
     loss, selection = figure.subplots(2, sharex=True, height_ratios=[2, 1])
-    label = f"Median of {history['n'].max()} trials, with 95% interval"
-    _curve(loss, history, "mse", label, color=look("srne").colour)
+    for arm in in_order(history["arm"]):
+        _arm_curve(loss, history, arm, "mse")
+        _arm_curve(selection, history, arm, "pareto")
     loss.set(ylabel="Lowest MSE in the population")
-    loss.legend(loc="lower center", bbox_to_anchor=(0.5, 1))
-    mse = history[history["metric"] == "mse"]
+    mse = where(history, metric="mse")
     if (mse["low"] > 0).all() and np.isfinite(mse["value"]).any():
         loss.set_yscale("log")
         loss.yaxis.set_major_formatter("{x:g}")
         loss.yaxis.set_minor_formatter(_PlainLogFormatter(minor_thresholds=(2, 0.5)))
-    if np.isinf(mse["high"]).any():
-        figure.supxlabel("A gap means that every network of a trial was invalid.", fontsize=8)
-
-    _curve(
-        selection,
-        history,
-        "pareto",
-        "Generations so far with Pareto selection",
-        color=look("srne").colour,
-    )
-    selection.set(xlabel="Generation", ylabel="Share", ylim=(-0.03, 1.03))
-    selection.legend(ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
+    selection.set(xlabel="Generation", ylim=(-0.05, 1.05))
+    selection.set(ylabel="Share so far with\nPareto selection")
+    if (history["arm"] == LONG).any():
+        selection.set_xscale("symlog", linthresh=10)
+        selection.set_xlim(left=0)
+    note = "Medians above and means below, with 95% intervals."
+    gaps = "\nA gap means that every network of a trial was invalid."
+    shared_legend(figure, note + gaps * bool(np.isinf(mse["high"]).any()), columns=2)
     figure.suptitle("Numeric loss (SRNE, Figure 4)")
     return figure
+
+
+def _arm_curve(axes: Axes, history: pd.DataFrame, arm: str, metric: str, **style: Any) -> None:
+    if len(rows := where(history, arm=arm)):
+        label = f"{look(arm).label} ({rows['n'].max()} trials)"
+        _curve(axes, rows, metric, label, color=look(arm).colour, **style)
 
 
 class _PlainLogFormatter(LogFormatter):

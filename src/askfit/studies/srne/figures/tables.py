@@ -7,6 +7,7 @@ from askfit.api.style import styled
 from askfit.studies.common.figures.rows import at_the_end, where, with_interval
 from askfit.studies.common.figures.style import in_order, look
 from askfit.studies.common.figures.text_table import Row, draw_table
+from askfit.studies.srne.arms import main_reading, readings_in, tests_of
 
 RIVAL_METRICS = {"ted": "TED, mean", "nmse": "NMSE, median", "one_minus_r2": "1 - R², median"}
 FITTING = {"greedy": "greedy, no fitting", "fitted": "search, constants fitted"}
@@ -25,7 +26,7 @@ PYSR_METRICS = {
 PROTOCOLS = {"greedy": "greedy", "sampled": "sampled", "sampled_no_data": "no data"}
 INTERVALS = "Brackets are 95% intervals over equations and seeds."
 EFFECTS = (
-    "r is the effect size of SRNE against that arm, from -1 (SRNE is always better) to 1.\n"
+    "r is the effect size of the first SRNE arm against that one, from -1 (always better) to 1.\n"
     "*: Mann-Whitney p < 0.05 after Bonferroni's correction, taking cases as independent."
 )
 
@@ -33,12 +34,13 @@ EFFECTS = (
 @styled
 def plot_rivals(summary: pd.DataFrame, tests: pd.DataFrame) -> Figure:
     """Table 1: SRNE beside three other networks."""
-    scores, tests = where(at_the_end(summary), test_set="unseen"), where(tests, family="table1")
+    scores, own = where(at_the_end(summary), test_set="unseen"), readings_in(summary)
+    tests = where(tests_of(tests, own[0].arm), family="table1")
 
     def row(arm: str, protocol: str) -> Row:
         return [
-            look(arm).label + ", re-implemented" * (arm != "srne"),
-            "greedy, no constants" if arm == "srne" else FITTING[protocol],
+            look(arm).label + ", re-implemented" * (arm in rivals),
+            FITTING[protocol] if arm in rivals else "greedy, no constants",
             *(
                 with_interval(where(scores, arm=arm, protocol=protocol, metric=metric), "{:.3g}")
                 + _effect(where(tests, versus=arm, protocol=protocol, metric=metric))
@@ -50,7 +52,10 @@ def plot_rivals(summary: pd.DataFrame, tests: pd.DataFrame) -> Figure:
     return draw_table(
         "The four unseen equations (SRNE, Table 1)",
         ["Network", "Decoding", *RIVAL_METRICS.values()],
-        [[row("srne", "greedy")], *([row(arm, fitting) for arm in rivals] for fitting in FITTING)],
+        [
+            [row(reading.arm, "greedy") for reading in own],
+            *([row(arm, fitting) for arm in rivals] for fitting in FITTING),
+        ],
         f"{INTERVALS} This pipeline trained the rivals, on SymbolicGPT's corpus.\n{EFFECTS}",
     )
 
@@ -58,8 +63,9 @@ def plot_rivals(summary: pd.DataFrame, tests: pd.DataFrame) -> Figure:
 @styled
 def plot_beside_pysr(summary: pd.DataFrame, times: pd.DataFrame, tests: pd.DataFrame) -> Figure:
     """Table 2: SRNE's times and accuracy beside PySR's."""
-    note = f"SRNE's pretraining is that of the whole pool.\n{EFFECTS}"
-    return _beside_pysr(summary, times, where(tests, family="table2"), "SRNE, Table 2", note)
+    note = f"The literal arm's pretraining is that of the whole pool.\n{EFFECTS}"
+    tests = where(tests_of(tests, main_reading(summary).arm), family="table2")
+    return _beside_pysr(summary, times, tests, "SRNE, Table 2", note)
 
 
 @styled

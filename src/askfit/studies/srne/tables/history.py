@@ -1,6 +1,7 @@
 """The course of the trials, and where their populations ended: the paper's Figures 2 to 5."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,30 +25,40 @@ def summarise_history(trials: Mapping[str, Sequence[pd.DataFrame]]) -> pd.DataFr
     """Each arm's curves over its trials, with intervals, at a few hundred generations.
 
     `pareto` is the share of the generations so far in which Pareto selection ran, and
-    `pareto_ever` the share of trials in which it has run at all.
+    `pareto_ever` the share of trials in which it has run at all. An arm's curves end with its
+    shortest trial. Those that go on are followed alone as well, as the arm `<arm>_long`.
     """
     rows = []
     for arm, histories in trials.items():
-        last = len(histories[0]) - 1
-        spaced = np.linspace(0, last, MAX_CURVE_POINTS).round().astype(int)
-        shown = np.union1d(spaced, range(min(FIRST_GENERATIONS, last) + 1))
-        curves = {name: np.stack([h[name] for h in histories]) for name in histories[0]}
-        so_far = curves["pareto"].cumsum(axis=1)
-        curves |= {"pareto": so_far / curves["generation"].clip(1), "pareto_ever": so_far > 0}
-        rows += [
-            {"arm": arm, "generation": generation, "metric": metric, "n": len(histories)}
-            | estimate(curves[metric][:, generation, None, None].astype(float), kind)._asdict()
-            for generation in shown
-            for metric, kind in CURVES.items()
-            if arm == "srne" or metric.endswith("ce")  # `ce_only` decodes nothing
-        ]
+        shortest = min(map(len, histories))
+        rows += _curves(arm, [history[:shortest] for history in histories])
+        if longer := [history for history in histories if len(history) > shortest]:
+            rows += _curves(f"{arm}_long", longer)
     return pd.DataFrame(rows)
 
 
+def _curves(arm: str, histories: list[pd.DataFrame]) -> list[dict[str, Any]]:
+    last = len(histories[0]) - 1
+    spaced = np.linspace(0, last, MAX_CURVE_POINTS).round().astype(int)
+    shown = np.union1d(spaced, range(min(FIRST_GENERATIONS, last) + 1))
+    curves = {name: np.stack([history[name] for history in histories]) for name in histories[0]}
+    so_far = curves["pareto"].cumsum(axis=1)
+    curves |= {"pareto": so_far / curves["generation"].clip(1), "pareto_ever": so_far > 0}
+    return [
+        {"arm": arm, "generation": generation, "metric": metric, "n": len(histories)}
+        | estimate(curves[metric][:, generation, None, None].astype(float), kind)._asdict()
+        for generation in shown
+        for metric, kind in CURVES.items()
+        if arm.startswith("srne") or metric.endswith("ce")  # the controls decode nothing
+    ]
+
+
 def tabulate_fronts(populations: pd.DataFrame) -> pd.DataFrame:
-    """Every trial's last population, with the fronts of all trials together marked."""
-    fronts = populations[populations["role"] == "front"]
+    """Every trial's last population, with each arm's front of all its trials marked."""
+    arms = populations[populations["role"] == "front"].groupby("arm")
     for name, losses in {"meta_front": ["ce", "mse"], "test_front": ["ted", "nmse"]}.items():
-        best = fronts.index[non_dominated(*fronts[losses].to_numpy().T)]
+        best = [
+            i for _, rows in arms for i in rows.index[non_dominated(*rows[losses].to_numpy().T)]
+        ]
         populations = populations.assign(**{name: populations.index.isin(best)})
     return populations

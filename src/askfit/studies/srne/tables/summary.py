@@ -5,6 +5,7 @@ import pandas as pd
 
 from askfit.studies.common.metrics.intervals import Statistic
 from askfit.studies.common.metrics.summary import newcomers_in, summarise, summarise_newcomers
+from askfit.studies.srne.arms import LITERAL, PARETO
 from askfit.studies.srne.equations import UNSEEN
 
 # Numeric errors have no upper bound, so they are summarised by medians, as in the paper.
@@ -18,19 +19,19 @@ METRICS: dict[str, Statistic] = {
     "one_minus_r2": "median",
 }
 RIVALS = ["symbolicgpt", "nesymres", "symformer"]
-SHARING_FOUNDERS = ["best_founder", "srne", "ce_only", "more_sgd"]
 COMPARISONS = [
-    *(("srne", other) for other in ["pretrained", "ce_only", "more_sgd", "pysr"]),
-    *((rival, "srne") for rival in RIVALS),  # this way round, a row names the rival's protocol
-    *((arm, "best_founder") for arm in SHARING_FOUNDERS[1:]),
+    *((r.arm, other) for r in (PARETO, LITERAL) for other in [*r[2:], "pretrained", "pysr"]),
+    *((arm, r.founder) for r in (PARETO, LITERAL) for arm in r if arm != r.founder),
+    # This way round, a row names the rival's protocol.
+    *((rival, r.arm) for r in (PARETO, LITERAL) for rival in RIVALS),
 ]
 
 
 def name_founders(cases: pd.DataFrame) -> pd.DataFrame:
-    """A trial's champion at generation 0 is the arm `best_founder`. Its controls share it."""
-    first = cases["generation"] == 0
-    founders = cases[first & (cases["arm"] == "srne")].assign(arm="best_founder", generation=np.nan)
-    return pd.concat([cases[~first], founders], ignore_index=True)
+    """A trial's champion at generation 0 becomes an arm of its own. Its controls share it."""
+    first, names = cases["generation"] == 0, {r.arm: r.founder for r in (PARETO, LITERAL)}
+    founders = cases[first & cases["arm"].isin(names)].replace({"arm": names})
+    return pd.concat([cases[~first], founders.assign(generation=np.nan)], ignore_index=True)
 
 
 def with_unseen(cases: pd.DataFrame) -> pd.DataFrame:
@@ -49,7 +50,7 @@ def summarise_srne(cases: pd.DataFrame) -> pd.DataFrame:
     rows = as_summary_rows(cases)
     own = newcomers_in(cases)
     built_in = rows[~rows["arm"].isin(own)]
-    summary = summarise(built_in, METRICS, COMPARISONS, ["generation"], SHARING_FOUNDERS)
+    summary = summarise(built_in, METRICS, COMPARISONS, ["generation"], [*PARETO, *LITERAL])
     if own:
         valid = rows[rows["arm"] != "leaky"]
         summary = pd.concat([summary, summarise_newcomers(valid, own, METRICS)])

@@ -9,13 +9,15 @@ Costs = Mapping[str, tuple[float, float]]  # an arm's seconds of pretraining, an
 
 
 def training_costs(curves: Mapping[str, Sequence[pd.DataFrame]]) -> Costs:
-    """From each arm's loss curves. A trial or a control is charged the whole pool's pretraining."""
-    seconds = {arm: np.array([c["seconds"].max() for c in runs]) for arm, runs in curves.items()}
-    pool = seconds["pretrained"].sum() if "pretrained" in seconds else np.nan
+    """From each arm's loss curves, and its longest trials. `srne` is charged the whole pool."""
+    seconds = {
+        arm: np.array([c["seconds"].max() for c in runs if len(c) == max(map(len, runs))])
+        for arm, runs in curves.items()
+    }
+    pool = seconds.get("pretrained", np.array([np.nan]))
+    founders = {"srne": pool.sum(), "srne_pareto": pool.mean()}
     return {
-        arm: (runs.mean(), np.nan)
-        if arm == "pretrained" or arm.startswith("repaired")
-        else (pool, runs.mean())
+        arm: (founders[arm], runs.mean()) if arm in founders else (runs.mean(), np.nan)
         for arm, runs in seconds.items()
     }
 

@@ -1,0 +1,83 @@
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from askfit.expr.program import Functions
+from askfit.nets.queries.pointer_net import PointerNet
+from askfit.nets.training import Run
+from askfit.studies.common.data.experiment import fixed_design, run_experiment
+from askfit.studies.quosr.bayes import BayesDesign, Prior, expected_curves
+from askfit.studies.quosr.best_fixed import SPACINGS, best_fixed, rank_spacings
+from askfit.studies.quosr.evaluation.features import FeatureTest
+from askfit.studies.quosr.features import FAMILIES, draw_features, places_of
+from askfit.studies.quosr.settings import Features
+from askfit.studies.quosr.training.imitation import train_adaptive
+
+CASES = draw_features(48, 12, 3, seed=0)
+
+
+@cache
+def bench(points=12):
+    return FeatureTest(draw_features(2000, 12, 3, seed=1), 3, points, 0.05)
+
+
+def test_each_family_changes_fastest_beside_its_place():
+    x = np.linspace(-3, 3, 1201)
+    steepest = x[abs(np.diff(CASES.functions(x[:, None]))).argmax(axis=1)]
+    assert abs(steepest - places_of(CASES)).max() < 0.12
+    assert set(CASES.target) == set(FAMILIES)
+
+
+def test_the_regressor_recovers_a_known_curve_in_any_units_and_skips_gaps():
+    goal = np.linspace(-3, 3, 7)
+    prior = Prior(Functions.of(["x1", "x1**2", "sin(x1)"]), 3, goal, noise=0.01)
+    x = np.linspace(-2, 2, 6)
+    y = np.where(x == -2, np.nan, 5e4 - 3e3 * np.sin(x))
+    (found,) = expected_curves(prior, x[None, :, None], y[None])
+    np.testing.assert_allclose(found, 5e4 - 3e3 * np.sin(goal), rtol=1e-3)
+
+
+def test_the_bayesian_design_gains_by_its_answers_and_by_nothing_else():
+    design = BayesDesign(bench().prior)
+    own, misled, even = (
+        bench()(d, CASES, 0, m)["r2"].mean()
+        for d, m in [(design, False), (design, True), (fixed_design("grid"), False)]
+    )
+    assert own > even + 0.015 and even > misled
+
+
+def test_the_best_fixed_design_is_the_winner_for_each_number_of_points():
+    ranking = rank_spacings(
+        lambda spacing: pd.DataFrame(
+            {"points": [5, 9], "r2": [spacing == SPACINGS[3], spacing == SPACINGS[-1]]}
+        )
+    )
+    for points, winner in {5: SPACINGS[3], 9: SPACINGS[-1]}.items():
+        asked = None, 2, points, 3.0, 0
+        np.testing.assert_array_equal(best_fixed(ranking)(*asked), winner(*asked))
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+def test_the_policy_ignores_ys_units_and_survives_its_checkpoint(tmp_path, pooled):
+    torch.manual_seed(0)
+    PointerNet(8, pooled).save(tmp_path / "policy", {})
+    policy = PointerNet.load(tmp_path / "policy", torch.device("cpu"))
+    x, y = torch.from_numpy(CASES.x[:, :7, 0] / 3).float(), torch.from_numpy(CASES.y[:, :7])
+    torch.testing.assert_close(policy(x, y), policy(x, 7e3 - 1e5 * y), atol=1e-4, rtol=0)
+    assert policy(x, y * torch.nan).isfinite().all()
+
+
+def test_a_briefly_taught_policy_asks_nearer_the_feature_than_when_misled():
+    settings = Features().adaptive.model_copy(update={"hidden": 16, "epochs": 1, "batch_size": 8})
+    run, rows = Run(0, torch.device("cpu")), draw_features(800, 8, 3, seed=2)
+    policy, _ = train_adaptive(rows, rows[:16], bench(8), settings, False, run)
+    own, misled = (
+        np.median(abs(x[:, -1, 0] - places_of(CASES)))
+        for x, _ in (
+            run_experiment(policy.design, CASES.functions, 8, 3, 0, 0.05, m) for m in (False, True)
+        )
+    )
+    assert own < misled / 2

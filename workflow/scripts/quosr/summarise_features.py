@@ -1,0 +1,10 @@
+from job import Job
+
+from askfit.studies.common.data.parquet import read_dataset, read_table, write_table
+from askfit.studies.quosr.tables.features import summarise_features, tabulate_closing_in
+
+with Job(snakemake) as job:
+    cases, functions = read_table(*job.inputs("cases")), read_dataset(job.input("functions"))
+    closing_in = tabulate_closing_in(cases, functions, job.recipe["x_limit"])
+    write_table(job.output("summary"), summarise_features(cases), job.recipe)
+    write_table(job.output("closing_in"), closing_in, job.recipe)

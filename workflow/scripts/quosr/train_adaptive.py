@@ -1,0 +1,12 @@
+from network_job import NetworkJob
+
+from askfit.studies.common.data.parquet import read_dataset
+from askfit.studies.quosr.evaluation.features import FeatureTest
+from askfit.studies.quosr.settings import Adaptive
+from askfit.studies.quosr.training.imitation import train_adaptive
+
+with NetworkJob(snakemake) as job:
+    test = FeatureTest(read_dataset(job.input("known")), **job.recipe["test"])
+    data = read_dataset(job.input("train")), read_dataset(job.input("validation"))
+    settings, pooled = Adaptive(**job.recipe["adaptive"]), job.wildcards.arm.endswith("_pooled")
+    job.finish(*train_adaptive(*data, test, settings, pooled, job.run))
