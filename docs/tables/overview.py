@@ -15,7 +15,6 @@ MAIN_CLAIMS = {
         "The same without that guard against asking one x again and again"
     ),
     "Table 1: share solved of Query, with the guard": "It solves this share of the test functions",
-    "Figure 3: change in training CE": "Evolution lowers cross-entropy on its training equations",
     "Table 1: CE of SRNE": "Cross-entropy on unseen benchmarks is near 0",
     "Table 2: mean tree edit distance, SRNE minus PySR": (
         "Its benchmark formulas are closer to the truth than PySR's (tree edits, minus PySR's)"

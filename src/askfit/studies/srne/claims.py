@@ -128,7 +128,7 @@ def _losses(summary: pd.DataFrame, curves: _Curves, reading: Reading) -> Iterato
     end = ce(arm=reading.arm, generation=last, versus=None)
     yield Claim("Figure 3: training CE at the last generation", at_most(LAST_CE), end)
     change = ce(arm=reading.arm, generation=last, versus=reading.founder)
-    # The best always survives, so neither loss can rise. Only the size of a fall is a test.
+    # The champion always survives, so this cannot rise. Only the size of a fall is a test.
     yield Claim("Figure 3: change in training CE", NEGATIVE, change, testable=False)
     bar = differs_by(LAST_CE / FIRST_CE - 1)
     yield Claim("Figure 3: relative change in training CE", bar, change.over(first))
@@ -139,7 +139,8 @@ def _losses(summary: pd.DataFrame, curves: _Curves, reading: Reading) -> Iterato
     early, late = curves.at("mse", LONGEST_WAIT), curves.at("mse", last)
     yield Claim(f"Figure 4: training MSE at generation {LONGEST_WAIT}", at_most(FIRST_MSE), early)
     yield Claim("Figure 4: training MSE at the last generation", at_most(LAST_MSE), late)
-    yield Claim("Figure 4: change in training MSE", NEGATIVE, late.minus(early), testable=False)
+    fall, testable = late.minus(early), math.isfinite(early.value)
+    yield Claim("Figure 4: change in training MSE", NEGATIVE, fall, testable)
 
 
 def _fronts(fronts: pd.DataFrame) -> Iterator[Claim]:

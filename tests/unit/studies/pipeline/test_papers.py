@@ -119,15 +119,13 @@ def test_srnes_claims_hold_if_evolution_ends_perfect_and_not_if_it_harms(paper):
     assert list(perfect.index[perfect != "holds"]) == [
         founders,
         "Figure 3: training CE at generation 0",
-        "Figure 3: change in training CE",  # this and the last cannot be false
+        "Figure 3: change in training CE",  # it cannot be false
         "Figure 4: training MSE at generation 21",
-        "Figure 4: change in training MSE",
     ]
     assert all("PySR" in claim and "SRNE" not in claim for claim in harmed.index[harmed == "holds"])
     assert list(harmed.index[harmed == "inconclusive"]) == [
         founders,
         "Figure 3: change in training CE",
-        "Figure 4: change in training MSE",
     ]
 
 
