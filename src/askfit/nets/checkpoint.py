@@ -1,4 +1,4 @@
-"""Tensors in the files of `data.arrays`."""
+"""Tensors in the files of `askfit.arrays`."""
 
 from collections.abc import Mapping
 from pathlib import Path
