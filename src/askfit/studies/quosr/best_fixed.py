@@ -16,7 +16,7 @@ class Spacing(NamedTuple):
     shift: float  # of the inner points, in spacings; it misses a pole at 0, and breaks symmetry
     reach: float  # the share of the range between its ends
 
-    def __call__(self, ask: Ask, rows: int, points: int, limit: float, seed: int) -> np.ndarray:
+    def design(self, ask: Ask, rows: int, points: int, limit: float, seed: int) -> np.ndarray:
         steps = np.arange(points, dtype=float)
         steps[1:-1] += self.shift
         even = 2 * steps / (points - 1) - 1
@@ -32,7 +32,7 @@ SPACINGS = [
 
 def rank_spacings(score: Callable[[Design], pd.DataFrame]) -> pd.DataFrame:
     """Each spacing's mean `r2` at each number of `points`, from `score`'s row a validation case."""
-    cases = pd.concat(score(spacing).assign(**spacing._asdict()) for spacing in SPACINGS)
+    cases = pd.concat(score(spacing.design).assign(**spacing._asdict()) for spacing in SPACINGS)
     means = cases.groupby(["points", *Spacing._fields], as_index=False)[["r2"]].mean()
     return means.sort_values(["points", "r2"], ascending=[True, False])
 
@@ -43,6 +43,6 @@ def best_fixed(ranking: pd.DataFrame) -> Design:
 
     def choose(ask: Ask, rows: int, points: int, limit: float, seed: int) -> np.ndarray:
         spacing = Spacing(*(best[field][points] for field in Spacing._fields))
-        return spacing(ask, rows, points, limit, seed)
+        return spacing.design(ask, rows, points, limit, seed)
 
     return choose

@@ -29,7 +29,7 @@ def draw_features(count: int, points: int, x_limit: float, seed: int) -> Corpus:
     offset, sign = rng.uniform(-1, 1, count), rng.choice([-1, 1], count)
     height = sign * rng.uniform(*HEIGHTS, count)
     place = x_limit * rng.uniform(-FARTHEST_PLACE, FARTHEST_PLACE, count)
-    width = x_limit * np.exp(rng.uniform(*np.log(WIDTHS), count))
+    width = x_limit * np.exp(rng.uniform(np.log(WIDTHS[0]), np.log(WIDTHS[1]), count))
     constants = np.stack([offset, height, place, width, place, width], axis=1)
     names = [list(FAMILIES)[row % len(FAMILIES)] for row in range(count)]
     x = rng.uniform(-x_limit, x_limit, (count, points, 1))

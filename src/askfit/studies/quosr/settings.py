@@ -172,8 +172,8 @@ class Quosr(Section):
         for name in self.ablations:
             if name not in self.variants or name in self.designs:
                 raise ValueError(f"ablations: {name} must be in variants, and not in designs")
-        for key, section in {"budgets": self.budgets, "features": self.features}.items():
-            for name in section.askers:
+        for key, names in [("budgets", self.budgets.askers), ("features", self.features.askers)]:
+            for name in names:
                 if not self.query_of(name):
                     raise ValueError(f"{key}.askers: {name} must be query, or in variants")
         return self

@@ -51,13 +51,13 @@ def test_the_bayesian_design_gains_by_its_answers_and_by_nothing_else():
 
 def test_the_best_fixed_design_is_the_winner_for_each_number_of_points():
     ranking = rank_spacings(
-        lambda spacing: pd.DataFrame(
-            {"points": [5, 9], "r2": [spacing == SPACINGS[3], spacing == SPACINGS[-1]]}
+        lambda design: pd.DataFrame(
+            {"points": [5, 9], "r2": [design.__self__ == SPACINGS[i] for i in (3, -1)]}
         )
     )
     for points, winner in {5: SPACINGS[3], 9: SPACINGS[-1]}.items():
         asked = None, 2, points, 3.0, 0
-        np.testing.assert_array_equal(best_fixed(ranking)(*asked), winner(*asked))
+        np.testing.assert_array_equal(best_fixed(ranking)(*asked), winner.design(*asked))
 
 
 @pytest.mark.parametrize("pooled", [False, True])

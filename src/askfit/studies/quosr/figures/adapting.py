@@ -48,7 +48,8 @@ def plot_closing_in(table: pd.DataFrame) -> Figure:
     """The adaptive policy's questions on one case of each family, and how near all designs come."""
     curves = where(table, kind="curve")
     figure = Figure(figsize=(12, 5.2))
-    left, right = figure.subfigures(1, 2, width_ratios=[2.6, 1])
+    layout = figure.add_gridspec(1, 2, width_ratios=[2.6, 1])
+    left, right = (figure.add_subfigure(layout[side]) for side in range(2))
     panels = left.subplots(2, curves["family"].nunique(), sharex=True, squeeze=False)
     colour = look("query_adaptive").colour
     for (family, curve), (shape, order) in zip(
