@@ -14,8 +14,9 @@ from askfit.studies.quosr.asking import query_design
 from askfit.studies.quosr.corpus import held_out_rows
 from askfit.studies.quosr.evaluation.nesymres import evaluate_nesymres
 from askfit.studies.quosr.evaluation.symbolicgpt import evaluate_symbolicgpt
+from askfit.studies.quosr.training.nesymres import new_nesymres
 from askfit.studies.quosr.training.query import train_query_net
-from askfit.studies.quosr.training.regressors import new_nesymres, new_symbolicgpt, train_regressor
+from askfit.studies.quosr.training.regressors import new_symbolicgpt, train_regressor
 from askfit.studies.srne.evolution.fitness import Fitness
 from askfit.studies.srne.evolution.population import Population
 from askfit.studies.srne.evolution.trial import evolve

@@ -217,7 +217,7 @@ def test_an_edit_to_the_library_reruns_the_stages_that_use_it(copied, library, m
 
 
 def test_a_design_added_as_the_docs_show_runs_only_its_own_jobs(copied, library, complete):
-    example = (ROOT / "docs/extending.md").read_text().split("```python")[1].split("```")[0]
+    example = (ROOT / "docs/architecture.md").read_text().split("```python")[1].split("```")[0]
     with (library / "studies/common/data/designs.py").open("a") as file:
         file.write(example)
     copied.configure(complete | {"quosr.designs": [*DESIGNS, "jittered"]})

@@ -138,7 +138,7 @@ def test_only_evolution_keeps_its_resume_state(copied, complete):
     copied.configure(complete | {"compute.checkpoint_seconds": 0})
     copied.run("--cores", 1, "--force", "results/tiny/models/srne/pretrained/seed0.safetensors")
     kept = [path.name for path in (copied.results / "resume").rglob("*") if path.is_file()]
-    assert kept == ["srne-seed0.safetensors"]
+    assert sorted(kept) == ["srne-seed0.safetensors", "srne_pareto-seed0.safetensors"]
 
 
 def test_the_report_has_every_figure_and_summary_with_its_caption(copied):

@@ -89,7 +89,7 @@ def test_one_table_and_figure_compare_the_runs(named, finished):
     assert unchanged[["value", "low", "high"]].to_numpy().tolist() == [[0, 0, 0]]
 
     axes = plot_runs(table).axes[3]
-    row = [label.get_text() for label in axes.get_yticklabels()].index("SRNE")
+    row = [label.get_text() for label in axes.get_yticklabels()].index("SRNE, literal")
     assert [x for ((x, y),) in lines(axes) if round(y) == row] == values
 
 

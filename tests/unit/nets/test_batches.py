@@ -10,7 +10,8 @@ from askfit.nets.decoding.stepwise import write_texts
 from askfit.nets.equations.pointnet import as_points
 from askfit.nets.resume import ResumeFile
 from askfit.nets.training import Run
-from askfit.studies.quosr.training.regressors import new_nesymres, new_symbolicgpt
+from askfit.studies.quosr.training.nesymres import new_nesymres
+from askfit.studies.quosr.training.regressors import new_symbolicgpt
 from support.configs import load_config
 from support.networks import CPU, equations, trained
 

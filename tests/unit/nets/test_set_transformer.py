@@ -7,7 +7,8 @@ from askfit.nets.equations.set_transformer import SetTransformerNet, half_precis
 from askfit.nets.equations.vocabulary import START
 from askfit.nets.training import Run
 from askfit.studies.quosr.corpus import held_out_rows
-from askfit.studies.quosr.training.regressors import new_nesymres, skeleton_objective
+from askfit.studies.quosr.training.nesymres import new_nesymres
+from askfit.studies.quosr.training.regressors import skeleton_objective
 from support.networks import CPU
 
 

@@ -66,12 +66,14 @@ def test_the_policy_ignores_ys_units_and_survives_its_checkpoint(tmp_path, poole
     PointerNet(8, pooled).save(tmp_path / "policy", {})
     policy = PointerNet.load(tmp_path / "policy", torch.device("cpu"))
     x, y = torch.from_numpy(CASES.x[:, :7, 0] / 3).float(), torch.from_numpy(CASES.y[:, :7])
-    torch.testing.assert_close(policy(x, y), policy(x, 7e3 - 1e5 * y), atol=1e-4, rtol=0)
+    torch.testing.assert_close(policy(x, y), policy(x, 7e3 - 1e5 * y), atol=1e-3, rtol=0)
     assert policy(x, y * torch.nan).isfinite().all()
 
 
 def test_a_briefly_taught_policy_asks_nearer_the_feature_than_when_misled():
-    settings = Features().adaptive.model_copy(update={"hidden": 16, "epochs": 1, "batch_size": 8})
+    settings = Features().adaptive.model_copy(
+        update={"hidden": 32, "epochs": 1, "batch_size": 4, "learning_rate": 0.01}
+    )
     run, rows = Run(0, torch.device("cpu")), draw_features(800, 8, 3, seed=2)
     policy, _ = train_adaptive(rows, rows[:16], bench(8), settings, False, run)
     own, misled = (

@@ -9,7 +9,8 @@ from askfit.studies.quosr.evaluation.controls import evaluate_controls
 from askfit.studies.quosr.evaluation.nesymres import evaluate_nesymres
 from askfit.studies.quosr.evaluation.symbolicgpt import evaluate_symbolicgpt
 from askfit.studies.quosr.tables.summary import mark_seen
-from askfit.studies.quosr.training.regressors import new_nesymres, new_symbolicgpt, train_regressor
+from askfit.studies.quosr.training.nesymres import new_nesymres
+from askfit.studies.quosr.training.regressors import new_symbolicgpt, train_regressor
 from support.networks import CPU
 
 

@@ -71,7 +71,7 @@ def test_an_inquiry_stays_in_range_and_masks_a_pole(tiny, arm):
     oracle = differentiable_oracle(Functions.of(["1/x1"]), slope_clip=5)
     network = QueryNet(tiny.quosr.query_of(arm), x_limit=3)
     x, beliefs = network.inquire(oracle, FIRST_X, 30)
-    assert x.shape == (1, 30, 1) and len(beliefs) == (28 if arm == "query_qbp" else 10)
+    assert x.shape == (1, 30, 1) and len(beliefs) == (28 if arm.endswith("_qbp") else 10)
     assert torch.equal(x[:, :3], FIRST_X) and x.abs().max() <= 3
     torch.testing.assert_close(beliefs[0], network.inquire(oracle, FIRST_X[:, 1:], 2).beliefs[0])
     beliefs[-1].sum().backward()

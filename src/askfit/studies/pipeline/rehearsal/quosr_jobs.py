@@ -19,8 +19,9 @@ from askfit.studies.common.regress.constants import (
 from askfit.studies.pipeline.rehearsal.bench import Bench, Timing
 from askfit.studies.quosr.evaluation import nesymres
 from askfit.studies.quosr.evaluation import symbolicgpt as evaluation
+from askfit.studies.quosr.training.nesymres import new_nesymres
 from askfit.studies.quosr.training.query import train_query_net
-from askfit.studies.quosr.training.regressors import new_nesymres, new_symbolicgpt, train_regressor
+from askfit.studies.quosr.training.regressors import new_symbolicgpt, train_regressor
 from askfit.studies.srne.equations import BENCHMARKS
 from askfit.studies.srne.rivals import evaluation as rivals
 from askfit.studies.srne.rivals.symformer import VOCABULARY, train_symformer

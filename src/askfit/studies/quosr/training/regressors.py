@@ -1,11 +1,10 @@
-"""Making and training the networks that write skeletons: SymbolicGPT and NeSymReS."""
+"""Making SymbolicGPT, and training either of the networks that write skeletons."""
 
 import pandas as pd
 
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.equations.notation import CHARACTERS, PREFIX, SYMBOLS, notation_of
-from askfit.nets.equations.set_transformer import SetTransformerNet
-from askfit.nets.settings import SetNetwork, Training
+from askfit.nets.equations.notation import CHARACTERS, SYMBOLS, notation_of
+from askfit.nets.settings import Training
 from askfit.nets.training import Run, train
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.common.regress.supervised import Supervised
@@ -16,11 +15,6 @@ def new_symbolicgpt(settings: SymbolicGpt, run: Run) -> EquationNet:
     """An untrained SymbolicGPT."""
     notation = SYMBOLS if settings.tokens == "symbols" else CHARACTERS
     return run.new(EquationNet, settings, notation.vocabulary)
-
-
-def new_nesymres(shape: SetNetwork, run: Run) -> SetTransformerNet:
-    """An untrained NeSymReS."""
-    return run.new(SetTransformerNet, shape, PREFIX.vocabulary)
 
 
 def skeleton_objective(network: EquationNet, corpus: Corpus) -> Supervised:
