@@ -302,6 +302,7 @@ engine: # the search behind `askfit fit`
     nist: null # a folder of NIST's nonlinear regression files
     measured: null # a folder of measured tables
     cases: 1000 # rows generated when `rows` is null
+    real_noise: 300 # tables of each kind, with wild rows, other kinds of noise, or no law at all
     every: 10 # the contest with PySR and Operon uses rows 0, 10, 20 and so on
     noise: [0.0, 0.01, 0.05] # in the contest, as shares of each function's standard deviation
     efforts: [0.0625, 0.25, 1.0] # of the engine in the contest; 1 is its default

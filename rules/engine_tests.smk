@@ -70,6 +70,28 @@ rule evaluate_outside:
         "../workflow/scripts/engine/evaluate_outside.py"
 
 
+rule evaluate_real_noise:
+    input:
+        MEASURED["proposer"],
+    output:
+        ENGINE_CASES + "/real_noise/{arm}.parquet",
+    log:
+        LOGS + "/evaluate_real_noise/{arm}.log",
+    resources:
+        mem_mb=2000,
+        runtime=60,
+    params:
+        recipe=recipe(
+            "engine/evaluate_real_noise",
+            seed="real noise",
+            cases=engine.test.real_noise,
+            effort=min(max(engine.test.efforts), 1.0),
+        ),
+    script:
+        "../workflow/scripts/engine/evaluate_real_noise.py"
+
+
+NOISE_CONDITIONS = ["equal", "typo", "wild", "relative", "poisson", "peak", "no_law", "repeats"]
 SEARCHES = expand(rules.evaluate_engine.output, arm=["engine", "no_network"], allow_missing=True)
 
 
@@ -82,6 +104,7 @@ rule summarise_engine:
                 SEARCHES, engine_set="contest", noise=engine.test.noise, effort=engine.test.efforts
             ),
             *PEER_CASES,
+            *expand(rules.evaluate_real_noise.output, arm=NOISE_CONDITIONS),
             *expand(
                 rules.evaluate_discover.output, arm=["uniform", "chebyshev", "committee", "query"]
             ),

@@ -2,6 +2,7 @@
 
 import textwrap
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,14 +16,14 @@ from askfit.engine.suggest.box import Box
 from askfit.engine.suggest.committee import Advice
 
 DPI = 150
-MOST_DRAWN = 5000
-FIT, DATA, FAINT = "#D55E00", "#222222", "#56B4E9"
+MOST_DRAWN, MOST_LABELLED = 5000, 6
+FIT, DATA, FAINT, WILD = "#D55E00", "#222222", "#56B4E9", "#CC79A7"
 
 
 @styled
-def plot_fit(data: Dataset, result: FitResult, path: Path) -> None:
+def plot_fit(result: FitResult, path: Path) -> None:
     """Draw the data with the chosen formula and its rivals, above the residuals."""
-    figure, chosen = Figure((6.4, 4.6)), result.chosen
+    figure, chosen, data = Figure((6.4, 4.6)), result.chosen, result.data
     above, below = figure.subplots(2, sharex=True, height_ratios=[3, 1])
     grid = np.linspace(data.X[0], data.X[-1], 2001)
     _draw_points(above, data, data.y, label="Data")
@@ -32,7 +33,8 @@ def plot_fit(data: Dataset, result: FitResult, path: Path) -> None:
     for place, rival in enumerate(result.rivals):
         curve, label = _broken_at_poles(rival.predict(grid), data.y), None if place else "Rivals"
         above.plot(grid, curve, "--", color=FAINT, linewidth=1, label=label)
-    above.legend()
+    _mark_wild(above, result.wild, "Set aside" if result.set_aside else "Far from the fit")
+    above.legend(frameon=True)
     title = f"{data.y_column.in_formula} = {chosen.text()}"
     above.set_title(textwrap.fill(title, 75, max_lines=4), parse_math=False)
     above.set_ylabel(_label(data.y_column), parse_math=False)
@@ -55,10 +57,34 @@ def plot_advice(data: Dataset, advice: Advice, box: Box, path: Path) -> None:
         axes.plot(advice.grid, _broken_at_poles(curve, data.y), color=FAINT, lw=1, label=label)
     for place, (x,) in enumerate(advice.X):
         axes.axvline(x, color=FIT, linestyle="--", label=None if place else "Measure next")
-    axes.legend()
+    _mark_wild(axes, advice.wild, "Set aside")
+    if knee := box.suited_to(data.X).knee:
+        axes.set_xscale("symlog", linthresh=knee) if box.low <= 0 else axes.set_xscale("log")
+    axes.legend(frameon=True)
     axes.set_xlabel(_label(*data.x_columns), parse_math=False)
     axes.set_ylabel(_label(data.y_column), parse_math=False)
     save(figure, [path], DPI)
+
+
+def _mark_wild(axes: Axes, wild: Dataset | None, label: str) -> None:
+    """One far off the scale is drawn at its edge, or it would flatten the picture."""
+    if wild is not None and len(wild):
+        low, high = axes.get_ylim()
+        shown = wild.y.clip(low - (high - low) / 8, high + (high - low) / 8)
+        axes.plot(wild.x, shown, "o", color=WILD, markerfacecolor="none", ms=9, label=label)
+        for row in range(len(wild) if len(wild) <= MOST_LABELLED else 0):
+            text = f"{wild.line_word} {wild.lines[row]}"
+            text += f": {wild.y[row]:g}, off the scale" * bool(shown[row] != wild.y[row])
+            side = -1 if wild.x[row] > np.mean(axes.get_xlim()) else 1
+            place: dict[str, Any] = {"xytext": (8 * side, 0), "ha": "left" if side > 0 else "right"}
+            axes.annotate(
+                text,
+                (wild.x[row], shown[row]),
+                textcoords="offset points",
+                va="center",
+                fontsize=8,
+                **place,
+            )
 
 
 def _label(column: Column) -> str:

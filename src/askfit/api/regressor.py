@@ -1,6 +1,7 @@
 """The scikit-learn estimator."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,6 +28,10 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         effort: Multiplies the search's budget. Above 0, and at most 100.
         model: Another checkpoint of the network that proposes forms.
         random_state: The seed. None means 0.
+        errors: How y's errors vary: "equal", "relative" to the curve, or "poisson" for counts.
+            With None the search chooses, and your own formula takes them to be equal.
+        robust: Set aside all wild rows, up to 30% of them. Otherwise the search sets aside only
+            a lone one, and your own formula none.
 
     Attributes:
         formula_: The formula in x, as text that SymPy reads.
@@ -34,6 +39,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         rss_: The sum of squared residuals, in y's units squared.
         candidates_: Formulas from simple to accurate, as in the JSON of `askfit fit`.
         notes_: Sentences on what to know before trusting the fit.
+        errors_: The kind of errors that was used, or "given" for sigmas.
+        set_aside_: The indices of the rows that were not fitted, in the order given.
         x_: The inputs, as (rows,), in ascending order.
         y_: The output at each.
 
@@ -53,9 +60,12 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         effort: float = 1.0,
         model: str | Path | None = None,
         random_state: int | None = 0,
+        errors: str | None = None,
+        robust: bool = False,
     ) -> None:
         self.formula, self.start, self.effort = formula, start, effort
         self.model, self.random_state = model, random_state
+        self.errors, self.robust = errors, robust
 
     def fit(self, X: ArrayLike, y: ArrayLike, sigma: ArrayLike | None = None) -> Self:
         """Find or fit the formula, and return the estimator.
@@ -69,7 +79,9 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         data = as_dataset(X, y, sigma, *names[:1])
         own = None if self.formula is None else read_own_formula(self.formula, names or ["x"])
         proposer = None if own or self.model is None else load_proposer(Path(self.model))
-        result = fit(data, Options(own, self.start, self.effort, self.random_state or 0, proposer))
+        options = Options(own, self.start, self.effort, self.random_state or 0, proposer)
+        result = fit(data, replace(options, errors=self.errors, robust=self.robust))
+        self.errors_, self.set_aside_ = result.data.noise.kind, np.array(result.set_aside, int) - 1
         self._chosen, record = result.chosen, result.to_json()
         self.formula_, self.constants_ = record["formula"], record["constants"]
         self.rss_, self.candidates_ = record["rss"], record["candidates"]

@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 
 from askfit.api.arrays import as_dataset, column
 from askfit.engine.dataset import Dataset
+from askfit.engine.fitting import Options
 from askfit.engine.search.proposals.proposer import WEIGHTS, load_proposer
 from askfit.engine.suggest.box import Box
 from askfit.engine.suggest.committee import Advice, ask_committee
+from askfit.engine.weighing import check_errors
 from askfit.errors import InputError
 from askfit.seeds import derive_seed, random_stream
 
@@ -31,31 +33,39 @@ class Adviser:
     strategy: str = "committee"
     model: Path | None = None  # the checkpoint of that strategy's network
     seed: int = 0
+    errors: str | None = None  # these two are for the committee
+    robust: bool = False
 
     def __post_init__(self) -> None:
         if self.strategy not in STRATEGIES:
             raise InputError(f"The strategy is {' or '.join(STRATEGIES)}, not {self.strategy!r}.")
+        if self.strategy == "quosr" and (self.errors or self.robust):
+            raise InputError("The strategy quosr has no model of the noise. Use the committee.")
 
     def advise(self, data: Dataset, count: int, failed: np.ndarray | None = None) -> Advice:
         """`count` more points. `failed`: (points, variables) were tried, and gave no y."""
         check_count(count, "The number of points")
         taken = data.X if failed is None else np.vstack([data.X, failed])
+        check_errors(data, self.errors)
+        box = self.box.suited_to(taken)
         if self.strategy == "quosr":
-            return self._ask_policy(data, count, derive_seed(self.seed, len(taken)))
-        return ask_committee(data, self.box, taken, count, load_proposer(self.model), self.seed)
+            return self._ask_policy(data, box, count, derive_seed(self.seed, len(taken)))
+        proposer = load_proposer(self.model)
+        options = Options(seed=self.seed, proposer=proposer, errors=self.errors, robust=self.robust)
+        return ask_committee(data, box, taken, count, options)
 
-    def _ask_policy(self, data: Dataset, count: int, seed: int) -> Advice:
+    def _ask_policy(self, data: Dataset, box: Box, count: int, seed: int) -> Advice:
         if len(data):
             from askfit.nets.queries.advice import next_shares  # loads torch
 
             few, model = data.thinned(POLICY_ROWS), self.model or SHIPPED_POLICY
             y = (few.y - few.y.mean()) / few.noise.y_spread
-            shares = next_shares(model, self.box.shares(few.X), y, count + SPARE_POINTS, seed)
+            shares = next_shares(model, box.shares(few.X), y, count + SPARE_POINTS, seed)
             reason = "QUOSR's query network expects to learn most here"
         else:
-            shares = random_stream(seed).random((count + SPARE_POINTS, len(self.box.low)))
+            shares = random_stream(seed).random((count + SPARE_POINTS, len(box.low)))
             reason = "QUOSR starts from random points"
-        asked = list(map(tuple, self.box.at(shares)))
+        asked = list(map(tuple, box.at(shares)))
         chosen = [*dict.fromkeys(asked), *asked][:count]  # repeats only as a last resort
         return Advice(np.array(chosen), [reason] * count)
 
@@ -84,6 +94,8 @@ def suggest(
     strategy: str = "committee",
     model: str | Path | None = None,
     random_state: int | None = 0,
+    errors: str | None = None,
+    robust: bool = False,
 ) -> np.ndarray:
     """Say where to measure next.
 
@@ -97,6 +109,8 @@ def suggest(
             QUOSR's query network, and needs torch.
         model: Another checkpoint of that strategy's network.
         random_state: The seed. None means 0.
+        errors: As for `SymbolicRegressor`.
+        robust: As for `SymbolicRegressor`.
 
     Returns:
         The next x, as (n,), the most useful first.
@@ -106,5 +120,6 @@ def suggest(
         >>> askfit.suggest([], [], bounds=(0, 10)).tolist()
         [0.0, 5.0, 10.0]
     """
-    adviser = Adviser(as_box(bounds), strategy, Path(model) if model else None, random_state or 0)
+    checkpoint = Path(model) if model else None
+    adviser = Adviser(as_box(bounds), strategy, checkpoint, random_state or 0, errors, robust)
     return adviser.advise(as_dataset(x, y, sigma), n).X[:, 0]

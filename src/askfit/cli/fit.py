@@ -2,12 +2,14 @@
 
 import math
 import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from askfit.cli.request import Request
 from askfit.engine.fitting import Options, fit
 from askfit.engine.model import Constant, Model
 from askfit.engine.own.formula import read_own_formula
-from askfit.engine.result import FitResult
+from askfit.engine.result import FitResult, Note
 from askfit.engine.search.proposals.proposer import load_proposer
 from askfit.errors import AskfitError
 from askfit.text import aligned
@@ -15,21 +17,32 @@ from askfit.text import aligned
 
 def run_fit(request: Request, formula: str | None, start: list[str], effort: float) -> None:
     """Read the table, fit it, print the result, and draw it if asked."""
-    starts, (data, notes) = _read_starts(start), request.read()
+    starts, (data, notes, unread) = _read_starts(start), request.read()
     x_name, y_name = data.x_columns[0].name, data.y_column.name
     own = None if formula is None else read_own_formula(formula, [x_name])
     proposer = None if own else load_proposer(request.model)
-    result = fit(data, Options(own, starts, effort, request.seed, proposer))
+    options = Options(own, starts, effort, request.seed, proposer)
+    result = fit(data, replace(options, errors=request.errors, robust=request.robust))
+    if own:
+        result = replace(result, notes=(*_on_columns(own.names, [y_name, *unread]), *result.notes))
     latex = result.chosen.latex(with_y=True)
-    record = result.to_json() | {"latex": latex, "points": len(data)}
+    record = result.to_json() | {"latex": latex, "points": len(result.data)}
     record |= {"x_name": x_name, "y_name": y_name}
     record["notes"] = [*notes, *(note.text for note in result.notes)]
     lines = [*_candidates(result), *_chosen(result.chosen), f"LaTeX: {latex}"]
-    request.answer(record, lines + [f"\nNote: {note.text}" for note in result.notes])
+    request.answer(data, record, lines + [f"\nNote: {note.text}" for note in result.notes])
     if request.plot:
         from askfit.api.plots import plot_fit
 
-        plot_fit(data, result, request.plot)
+        plot_fit(result, request.plot)
+
+
+def _on_columns(constants: Sequence[str], columns: Sequence[str]) -> Iterator[Note]:
+    names = {re.sub(r"\s*[(\[].*", "", column).casefold() for column in columns}
+    for name in constants:
+        if name.casefold() in names:
+            text = f"{name} is also a column, but it was fitted as one constant for all the rows."
+            yield Note("column_fitted", text)
 
 
 def _read_starts(texts: list[str]) -> dict[str, float]:
@@ -64,7 +77,8 @@ def _chosen(model: Model) -> list[str]:
         rows = [["", c.name, "=", *_with_error(c)] for c in model.constants]
         lines += [f"As {model.text(with_numbers=False)}, with standard errors:", aligned(rows), ""]
     chi2 = "" if model.chi2 is None else f", chi2 {model.chi2:.6g}"
-    return [*lines, f"RSS {model.rss:.8g}{chi2}, on {len(model.data):,} points"]
+    kind, points = model.data.noise.kind, f"{len(model.data):,} points"
+    return [*lines, f"RSS {model.rss:.8g}{chi2}, on {points}, with {kind} errors"]
 
 
 def _with_error(constant: Constant) -> list[str]:

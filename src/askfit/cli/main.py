@@ -3,14 +3,16 @@
 import atexit
 import gc
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from askfit import __version__
 from askfit.errors import AskfitError
@@ -25,13 +27,38 @@ class Strategy(StrEnum):
     quosr = "quosr"
 
 
-File = Annotated[Path, Argument(metavar="FILE", help="CSV, TSV, spaced text or xlsx.")]
+class Errors(StrEnum):
+    """The values of `--errors`."""
+
+    equal = "equal"
+    relative = "relative"
+    poisson = "poisson"
+
+
+class OnceEach(TyperCommand):
+    """Refuses an option that is given twice, where the usual parser would keep only the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(args=list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                ctx.fail(f"{option.opts[0]} is given {count} times, and takes one value.")
+        return super().parse_args(ctx, args)
+
+
+File = Annotated[
+    Path, Argument(metavar="FILE", help="CSV, TSV, spaced text or xlsx; - is standard input.")
+]
 XColumn = Annotated[str | None, Option("--x", metavar="COL", help="The input's column.")]
 YColumn = Annotated[str | None, Option("--y", metavar="COL", help="The output's column.")]
 Sigma = Annotated[str | None, Option(metavar="COL", help="The column of y's standard errors.")]
 Plot = Annotated[Path | None, Option(metavar="OUT", help="Draw a .png, .pdf or .svg file.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 Model = Annotated[Path | None, Option(metavar="FILE", help="Another checkpoint of the network.")]
+ErrorKind = Annotated[Errors | None, Option(case_sensitive=False, help="How y's errors vary.")]
+Robust = Annotated[bool, Option("--robust", help="Set wild rows aside, up to 30% of them.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="If not UTF-8, such as cp1252.")]
+SheetName = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")]
 Seed = Annotated[int, Option(metavar="N", help="Another seed makes another search.")]
 
 
@@ -66,7 +93,7 @@ def main(
     atexit.register(gc.freeze)
 
 
-@app.command(context_settings={"allow_extra_args": True})
+@app.command(cls=OnceEach, context_settings={"allow_extra_args": True})
 def fit(
     context: typer.Context,
     file: File,
@@ -84,6 +111,10 @@ def fit(
     effort: Annotated[float, Option(metavar="TIMES", help="Search longer, or less.")] = 1.0,
     model: Model = None,
     seed: Seed = 0,
+    errors: ErrorKind = None,
+    robust: Robust = False,
+    encoding: Encoding = None,
+    sheet: SheetName = None,
 ) -> None:
     """Find a formula for a table of measurements, with error bars."""
     from askfit.cli.fit import run_fit
@@ -96,11 +127,24 @@ def fit(
     if extras and "=" in file.name and not file.exists():  # FILE came after them
         file, extras = Path(extras[-1]), [str(file), *extras[:-1]]
     with _plain_errors():
-        request = Request(file, x, y, sigma, plot, json, model, seed)
+        request = Request(
+            file,
+            x,
+            y,
+            sigma,
+            plot,
+            json,
+            model,
+            seed,
+            errors and errors.value,
+            robust,
+            encoding,
+            sheet,
+        )
         run_fit(request, formula, [*(start or []), *extras], effort)
 
 
-@app.command()
+@app.command(cls=OnceEach)
 def suggest(
     file: File,
     bounds: Annotated[
@@ -121,13 +165,31 @@ def suggest(
     json: Json = False,
     model: Model = None,
     seed: Seed = 0,
+    errors: ErrorKind = None,
+    robust: Robust = False,
+    encoding: Encoding = None,
+    sheet: SheetName = None,
 ) -> None:
     """Say where to measure next, and why. FILE may be empty."""
     from askfit.cli.request import Request
     from askfit.cli.suggest import run_suggest
 
     with _plain_errors():
-        run_suggest(Request(file, x, y, sigma, plot, json, model, seed), bounds, count, strategy)
+        request = Request(
+            file,
+            x,
+            y,
+            sigma,
+            plot,
+            json,
+            model,
+            seed,
+            errors and errors.value,
+            robust,
+            encoding,
+            sheet,
+        )
+        run_suggest(request, bounds, count, strategy)
 
 
 @app.command()

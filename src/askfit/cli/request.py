@@ -8,6 +8,7 @@ from typing import Any
 import typer
 
 from askfit.cli.compiling import announce_compiling
+from askfit.engine.dataset import Dataset
 from askfit.errors import AskfitError
 from askfit.sheets.measurements import Sheet, read_measurements
 
@@ -26,6 +27,10 @@ class Request:
     json: bool
     model: Path | None
     seed: int
+    errors: str | None
+    robust: bool
+    encoding: str | None
+    sheet: str | None
 
     def read(self, allow_empty: bool = False) -> Sheet:
         """The file's table. A plot that cannot be written is refused now, not after a search."""
@@ -33,12 +38,16 @@ class Request:
             raise AskfitError(f"The plot's name should end in {', '.join(PLOT_FORMATS)}.")
         if self.plot and self.plot.resolve() == self.file.resolve():
             raise AskfitError("The plot would overwrite the data. Give it another name.")
-        table = read_measurements(self.file, self.x, self.y, self.sigma, allow_empty)
+        columns = self.x, self.y, self.sigma
+        table = read_measurements(self.file, *columns, allow_empty, self.encoding, self.sheet)
         for note in table.notes:
             typer.echo(note, err=True)
         announce_compiling()
         return table
 
-    def answer(self, record: dict[str, Any], lines: list[str]) -> None:
+    def answer(self, data: Dataset, record: dict[str, Any], lines: list[str]) -> None:
         """Print the record if JSON was asked for, and otherwise the lines."""
-        typer.echo(json.dumps(record, indent=2) if self.json else "\n".join(lines))
+        x, y = data.x_columns[0], data.y_column
+        units = {"x_unit": x.unit, "x_origin": x.origin, "y_unit": y.unit, "y_origin": y.origin}
+        record = record | {key: text or None for key, text in units.items()}
+        typer.echo(json.dumps(record, indent=2, allow_nan=False) if self.json else "\n".join(lines))

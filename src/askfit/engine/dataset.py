@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from askfit.engine.noise import ROUNDING, GivenNoise, Noise, RelativeNoise
+from askfit.engine.noise import GivenNoise, Noise, noise_about, rounding_step
 
 
 class Column(NamedTuple):
@@ -15,6 +15,7 @@ class Column(NamedTuple):
 
     name: str
     unit: str = ""
+    origin: str = ""  # for dates and clock times, the one that counts as 0
 
     @property
     def in_formula(self) -> str:
@@ -32,6 +33,7 @@ class Dataset:
     lines: np.ndarray  # (rows,) each row's line in its file, or else its place counted from 1
     x_columns: tuple[Column, ...] = (Column("x"),)
     y_column: Column = Column("y")  # noqa: RUF009
+    line_word: str = "row"  # what `lines` are called
 
     @classmethod
     def of(
@@ -45,7 +47,7 @@ class Dataset:
         """From finite floats in any order. X may be (rows,) for one variable. `sigma` is y's."""
         X = X[:, None] if X.ndim == 1 else X
         order = np.lexsort([*([] if sigma is None else [sigma]), y, *X.T[::-1]])
-        noise = Noise(y) if sigma is None else GivenNoise(y, sigma)
+        noise = Noise(y, step=rounding_step(y)) if sigma is None else GivenNoise(y, sigma)
         return cls(X, noise, np.arange(len(y)) + 1 if lines is None else lines, **columns)[order]
 
     def __len__(self) -> int:
@@ -70,6 +72,11 @@ class Dataset:
         return int(np.count_nonzero(np.diff(self.X, axis=0).any(axis=1))) + 1
 
     @property
+    def ends(self) -> np.ndarray:
+        """(2, variables): the lowest and the highest of each."""
+        return np.array([self.X.min(axis=0), self.X.max(axis=0)])
+
+    @property
     def weighted(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """X, y and the weights, for the solver."""
         return self.X, self.noise.y, self.noise.weights
@@ -84,7 +91,8 @@ class Dataset:
         rows[[0, -1]] = 0, len(self) - 1
         return self[rows]
 
-    def with_relative_noise(self, share: float = ROUNDING, sizes: np.ndarray | None = None) -> Self:
-        """Errors that are `share` of `sizes`, or of y. The default is too small to limit a fit."""
-        sigma = share * np.abs(self.y if sizes is None else sizes)
-        return replace(self, noise=RelativeNoise(self.y, sigma, share))
+    def with_errors(self, kind: str, curve: np.ndarray, spare: int = 0) -> Self:
+        """The same rows under `noise_about` this curve. Sigmas that were given stay as they are."""
+        if kind == "given":
+            return self
+        return replace(self, noise=noise_about(curve, kind, self.noise, spare))

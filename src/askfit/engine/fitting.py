@@ -7,15 +7,16 @@ from numbers import Real
 import numpy as np
 
 from askfit.engine.dataset import Dataset
-from askfit.engine.finish.candidates import choose, finish_search, fit_without_search
+from askfit.engine.finish.candidates import finish_search, fit_without_search
 from askfit.engine.finish.notes import notes_on
-from askfit.engine.own.fit import fit_own_formula
+from askfit.engine.own.fit import OwnFitter, fit_own_formula
 from askfit.engine.own.formula import OwnFormula
 from askfit.engine.result import FitResult
 from askfit.engine.search.proposals.proposer import Proposer, load_proposer
 from askfit.engine.search.proposals.source import Source
-from askfit.engine.search.ranking import rank_forms
-from askfit.engine.search.relative import fits_relative_noise_better, with_fitted_share
+from askfit.engine.search.ranking import Ranking, Searcher
+from askfit.engine.weighing import Weighed, Weigher, check_errors
+from askfit.engine.wild import LONE, ROBUST
 from askfit.errors import InputError
 
 MOST_EFFORT = 100
@@ -31,6 +32,8 @@ class Options:
     seed: int = 0
     proposer: Proposer | None = None  # the library of forms; by default the one that is shipped
     sources: Sequence[Source] | None = None  # of forms to try; by default `usual_sources`
+    errors: str | None = None  # one of ERRORS; the search weighs them all unless told
+    robust: bool = False  # expect many wild rows, and not just a lone one
 
 
 @np.errstate(all="ignore")
@@ -38,27 +41,31 @@ def fit(data: Dataset, options: Options) -> FitResult:
     """The formula that describes the data most briefly, or else the user's own, with notes."""
     _check(data, options)
     if options.formula:
-        result = fit_own_formula(options.formula, data, options.start, options.effort, options.seed)
+        fitter = OwnFitter(options.formula, options.start, options.effort, options.seed)
+        result = fit_own_formula(fitter, data, options.errors, options.robust)
     elif data.distinct == 1 or len(data) == 2:
-        result = fit_without_search(data)
+        result = fit_without_search(data.with_errors(options.errors or data.noise.kind, data.y))
     else:
-        proposer = options.proposer or load_proposer()
-        effort, seed, sources = options.effort, options.seed, options.sources
-        # Try many forms, fit each one's constants, and rank them by description length.
-        ranked = rank_forms(data, proposer, effort, seed, sources)
-        # If the scatter grows with y, search again with the large y weighing less.
-        if fits_relative_noise_better(data, ranked, proposer):
-            ranked = rank_forms(data.with_relative_noise(), proposer, effort / 2, seed, sources)
-            best, model = choose(ranked, data.with_relative_noise())
-            data = with_fitted_share(data, model.predict(data.X), best.n_free)
+        # Try many forms, fit each one's constants, and rank them by description length. If another
+        # kind of noise, or setting a wild row aside, shortens that, search again under it.
+        ranked, _, data, kept, *_ = search(data, options)
         # Put the best few in the user's units, refit them on every row, and tidy their numbers.
-        result = finish_search(ranked, data)
-    return replace(result, notes=(*result.notes, *notes_on(result, searched=not options.formula)))
+        result = replace(finish_search(ranked, data[kept]), wild=data[~kept])
+    notes = notes_on(result, searched=not options.formula, errors_chosen=bool(options.errors))
+    return replace(result, notes=(*result.notes, *notes))
+
+
+def search(data: Dataset, options: Options) -> Weighed[Ranking]:
+    """The ranking of forms, under the noise and on the rows that suit the data best."""
+    proposer = options.proposer or load_proposer()
+    searcher = Searcher(data.ends, proposer, options.effort, options.seed, options.sources)
+    return Weigher(searcher, options.errors, ROBUST if options.robust else LONE)(data)
 
 
 def _check(data: Dataset, options: Options) -> None:
     if not isinstance(options.effort, Real) or not 0 < float(options.effort) <= MOST_EFFORT:
         raise InputError(f"The effort should be above 0, and at most {MOST_EFFORT}.")
+    check_errors(data, options.errors)
     if len(data) < 2:
         raise InputError(f"A fit needs at least 2 points, not {len(data)}.")
     if not options.formula and options.start is not None and len(options.start):

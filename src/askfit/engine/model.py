@@ -11,7 +11,7 @@ import numpy as np
 from askfit.engine.dataset import Dataset
 from askfit.expr.latex import latex_name, to_latex
 from askfit.expr.program import evaluate
-from askfit.expr.readable import with_exact_exponents
+from askfit.expr.readable import for_sympy, with_exact_exponents
 from askfit.expr.text import to_text
 from askfit.expr.tree import Node, shared, variable
 
@@ -35,6 +35,7 @@ class Model:
     covariance: np.ndarray  # (constants, constants); 0 for a tidied one, NaN if not determined
     data: Dataset  # with the noise that was assumed
     nats: float | None = None  # its description length above the chosen model's, after a search
+    form: str = ""  # its key, after a search
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """y: (rows,) at X: (rows, variables). NaN or infinite wherever the formula is."""
@@ -71,11 +72,11 @@ class Model:
     def to_json(self) -> dict[str, Any]:
         """Plain values. The formulas are in x, whatever the column's name, for SymPy to read."""
         return {
-            "formula": self._text(with_exact_exponents(self.tree), ["x"]),
-            "template": self._text(self.template, ["x"]),
+            "formula": self._text(for_sympy(with_exact_exponents(self.tree)), ["x"]),
+            "template": self._text(for_sympy(self.template), ["x"]),
             "rss": _finite(self.rss),
             "chi2": _finite(self.chi2),
-            "nats": self.nats,
+            "nats": _finite(self.nats),
             "constants": [c._asdict() | {"stderr": _finite(c.stderr)} for c in self.constants],
         }
 

@@ -4,13 +4,17 @@
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
 ROUNDING = 1e-13  # a residual below this share of y is the arithmetic's own
+ERRORS = ("equal", "relative", "poisson")  # the kinds that a user can choose
+# Where a curve nearly vanishes, a row's size is taken from these shares of its y instead.
+LEAST_RELATIVE, LEAST_COUNT = 0.25, 0.05
+FEWEST_ROUNDED = 12  # fewer rows cannot show the steps, and whole numbers may well be exact
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +22,8 @@ class Noise:
     """Gaussian errors of one unknown size. The other kinds change how the rows are weighed."""
 
     y: np.ndarray  # (rows,) as measured
+    step: float = field(default=0.0, kw_only=True)  # that y was rounded to, or 0
+    kind: ClassVar[str] = "equal"
     has_sigmas: ClassVar[bool] = False  # True where the weights say how large the errors are
 
     @cached_property
@@ -27,7 +33,7 @@ class Noise:
 
     def of_rows(self, rows: np.ndarray | slice, y_unit: float = 1.0) -> Self:
         """The same noise on some of the rows, with y counted in multiples of `y_unit`."""
-        return replace(self, y=self.y[rows] / y_unit)
+        return replace(self, y=self.y[rows] / y_unit, step=self.step / y_unit)
 
     @cached_property
     def y_spread(self) -> float:
@@ -47,18 +53,26 @@ class Noise:
         """The same, summed over the rows."""
         return self.perfect_variance * len(self.y)
 
+    @cached_property
+    def rounding_variance(self) -> float:
+        """What the rounding of y leaves, even under the true formula."""
+        return float(np.mean((self.step * self.weights) ** 2)) / 12
+
     def variance(self, rss: float, n_constants: int) -> float:
         """Of the weighted residuals. A fit earns nothing by lying closer than any sigmas say."""
         spare = max(len(self.y) - n_constants, 1)
-        return max(rss / spare, self.perfect_variance, float(self.has_sigmas))
+        rounding = self.rounding_variance if rss > self.perfect_rss else 0.0
+        return max(rss / spare, self.perfect_variance, rounding, float(self.has_sigmas))
 
     def nats(self, rss: float, variance: float) -> float:
         """Minus the log-likelihood, up to a constant that is the same for every kind of noise."""
+        if rss > self.perfect_rss:  # following the steps that rounding left earns nothing
+            rss = max(rss, self.rounding_variance * len(self.y))
         return (len(self.y) * math.log(variance) + rss / variance) / 2 - self._log_weights
 
-    def typical_error(self, variance: float) -> float:
-        """The standard deviation to expect of one more measurement, in y's units."""
-        return math.sqrt(variance) / float(np.median(self.weights))
+    def error_at(self, curve: np.ndarray, variance: float) -> np.ndarray:
+        """The standard deviation of a new measurement at each of these values of the curve."""
+        return np.full(curve.shape, math.sqrt(variance) / float(np.median(self.weights)))
 
     @cached_property
     def _log_weights(self) -> float:
@@ -70,6 +84,7 @@ class GivenNoise(Noise):
     """Gaussian errors whose sizes the user knows."""
 
     sigma: np.ndarray  # (rows,) standard deviations, in y's units
+    kind: ClassVar[str] = "given"
     has_sigmas: ClassVar[bool] = True
 
     @cached_property
@@ -77,11 +92,71 @@ class GivenNoise(Noise):
         return 1 / self.sigma
 
     def of_rows(self, rows: np.ndarray | slice, y_unit: float = 1.0) -> Self:
-        return replace(self, y=self.y[rows] / y_unit, sigma=self.sigma[rows] / y_unit)
+        return replace(super().of_rows(rows, y_unit), sigma=self.sigma[rows] / y_unit)
 
 
 @dataclass(frozen=True, eq=False)
 class RelativeNoise(GivenNoise):
-    """Gaussian errors that are a fixed share of y."""
+    """Gaussian errors that are a fixed share of the curve."""
 
-    share: float
+    sizes: np.ndarray  # (rows,) of the curve, kept from zero
+    kind: ClassVar[str] = "relative"
+    power: ClassVar[float] = 1.0  # of the sizes, to which the sigmas are proportional
+
+    @property
+    def share(self) -> float:
+        """A sigma over that power of its size."""
+        return float(self.sigma[0] / self.sizes[0] ** self.power)
+
+    def of_rows(self, rows: np.ndarray | slice, y_unit: float = 1.0) -> Self:
+        return replace(super().of_rows(rows, y_unit), sizes=self.sizes[rows] / y_unit)
+
+    def error_at(self, curve: np.ndarray, variance: float) -> np.ndarray:
+        sizes = np.fmax(np.abs(curve), LEAST_RELATIVE * self.sizes.min())
+        return math.sqrt(variance) * self.share * sizes**self.power
+
+
+class CountNoise(RelativeNoise):
+    """The variance is the curve. Reweighing until that settles maximises Poisson's likelihood."""
+
+    kind, power = "poisson", 0.5
+
+
+def noise_about(curve: np.ndarray, kind: str, measured: Noise, spare: int = 0) -> Noise:
+    """One of ERRORS for the same y. By the measured y, low readings would weigh too much.
+
+    Relative errors get their share from the residuals if `spare` says how many rows a fit left
+    over. Otherwise it is too small to limit a fit.
+    """
+    y, step, curve = measured.y, measured.step, np.where(np.isfinite(curve), curve, measured.y)
+    if kind == "equal":
+        return Noise(y, step=step)
+    if kind == "poisson":
+        sizes = np.maximum(curve, LEAST_COUNT * y.clip(1))
+        return CountNoise(y, np.sqrt(sizes), sizes)
+    sizes = np.maximum(np.abs(curve), LEAST_RELATIVE * np.abs(y))
+    # A zero is as uncertain as the smallest of the others.
+    sizes = np.maximum(sizes, (y == 0) * np.abs(y[y != 0]).min(initial=np.abs(y).max() or 1.0))
+    share = math.sqrt(np.sum(((y - curve) / sizes) ** 2) / spare) if spare > 0 else 0.0
+    return RelativeNoise(y, max(share, ROUNDING) * sizes, sizes, step=step)
+
+
+@np.errstate(all="ignore")
+def rounding_step(y: np.ndarray) -> float:
+    """The last decimal place that any y has, or the gap between levels on which y keeps landing."""
+    levels = np.unique(y)
+    if len(y) < FEWEST_ROUNDED or len(levels) < 2:
+        return 0.0
+    gap = float(np.diff(levels).min())
+    steps = (levels - levels[0]) / gap
+    if 4 <= len(levels) <= 2 / 3 * len(y) and steps[-1] < len(y) and _are_whole(steps, 0.05):
+        return gap
+    if not 1e-300 < gap < 1e300:
+        return 0.0
+    largest = min(math.floor(math.log10(gap * 1.001)), 0)
+    places = (10.0**power for power in range(largest, largest - 4, -1))
+    return next((place for place in places if _are_whole(levels / place, 1e-4)), 0.0)
+
+
+def _are_whole(values: np.ndarray, tolerance: float) -> bool:
+    return bool(np.abs(values).max() < 1e11 and np.abs(values - values.round()).max() < tolerance)

@@ -39,7 +39,11 @@ def _rarer_value(kind: int, u: float) -> float:
         return np.arcsin(u) if kind == op.ASIN else np.arccos(u)
     if kind == op.SINH or kind == op.COSH:
         return np.sinh(u) if kind == op.SINH else np.cosh(u)
-    return math.erf(u)
+    if kind == op.SIGN or kind == op.STEP:
+        if u == 0:
+            return 0.0 if kind == op.SIGN else 1.0
+        return 1.0 if u > 0 else u if u != u else -1.0 if kind == op.SIGN else 0.0
+    return math.erf(u) if kind == op.ERF else math.erfc(u)
 
 
 @inner
@@ -52,7 +56,9 @@ def _rarer_slope(kind: int, u: float, value: float) -> float:
         return (1 if kind == op.ASIN else -1) / np.sqrt(1 - u * u)
     if kind == op.SINH or kind == op.COSH:
         return np.cosh(u) if kind == op.SINH else np.sinh(u)
-    return 2 / np.sqrt(np.pi) * np.exp(-u * u)
+    if kind == op.SIGN or kind == op.STEP:
+        return 0.0
+    return (2 if kind == op.ERF else -2) / np.sqrt(np.pi) * np.exp(-u * u)
 
 
 @inner
@@ -115,6 +121,11 @@ def forward(
         elif kind == op.SQRT:
             for p in points:
                 value[i, p] = np.sqrt(value[j, p])
+        elif kind == op.MIN or kind == op.MAX:
+            for p in points:
+                first, second = value[k, p], value[j, p]
+                takes_first = first < second if kind == op.MIN else first > second
+                value[i, p] = first if takes_first or first != first else second
         else:
             for p in points:
                 value[i, p] = _rarer_value(kind, value[j, p])
@@ -176,6 +187,11 @@ def backward(
         elif kind == op.SQRT:
             for p in points:
                 slope[j, p] = slope[i, p] / (2 * value[i, p])
+        elif kind == op.MIN or kind == op.MAX:
+            for p in points:
+                took_first = value[i, p] == value[k, p]
+                slope[k, p] = slope[i, p] if took_first else 0.0
+                slope[j, p] = 0.0 if took_first else slope[i, p]
         else:
             for p in points:
                 slope[j, p] = slope[i, p] * _rarer_slope(kind, value[j, p], value[i, p])

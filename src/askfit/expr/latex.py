@@ -7,7 +7,7 @@ from askfit.expr.tree import Node
 _ESCAPES = {letter: "\\" + letter for letter in "{}$&#%_"}
 _ESCAPES |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
 _COMMANDS = {"log": "ln", "asin": "arcsin", "acos": "arccos", "atan": "arctan"}
-_COMMANDS |= {"erf": "operatorname{erf}"}
+_COMMANDS |= {name: f"operatorname{{{name}}}" for name in ("erf", "erfc", "sign", "step")}
 
 
 def latex_name(name: str) -> str:
@@ -50,6 +50,8 @@ def to_latex(node: Node, x_names: Sequence[str]) -> str:
             return f"e^{{{args[0]}}}"
         case "sqrt":
             return rf"\sqrt{{{args[0]}}}"
+        case "min" | "max":
+            return "\\" + node.op + _bracketed(", ".join(args))
         case "abs":
             return rf"\left|{args[0]}\right|"
     argument = args[0] if node.args[0].op == "abs" else _bracketed(args[0])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 # Codes in compiled programs.
 VAR, NUM, CONST, ADD, SUB, MUL, DIV, POW, NEG, SIN, COS, EXP, LOG, SOFTLOG = range(14)
 ABS, SQRT, TAN, ASIN, ACOS, ATAN, SINH, COSH, TANH, ERF = range(14, 24)
+ERFC, SIGN, STEP, MIN, MAX = range(24, 29)
 
 # softlog(u) = ln(sqrt(u^2 + SOFTLOG_EPSILON)) is what SymbolicGPT's corpus means by "log".
 SOFTLOG_EPSILON = 1e-5
@@ -44,6 +45,11 @@ OPERATORS = {
     "cosh": Operator(COSH, 1),
     "tanh": Operator(TANH, 1),
     "erf": Operator(ERF, 1),
+    "erfc": Operator(ERFC, 1),
+    "sign": Operator(SIGN, 1),
+    "step": Operator(STEP, 1),  # 0 below zero, and 1 from there on
+    "min": Operator(MIN, 2),
+    "max": Operator(MAX, 2),
 }
 
 FUNCTIONS = tuple(name for name, operator in OPERATORS.items() if operator.code > NEG)

@@ -5,11 +5,12 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Mapping
+from functools import partial, reduce
 from typing import NamedTuple
 
 from askfit.errors import InputError
 from askfit.expr.operators import FUNCTIONS, OPERATORS
-from askfit.expr.tree import C, Node, apply, number, variable
+from askfit.expr.tree import ONE, C, Node, apply, number, variable
 
 MAX_CHARACTERS = 5000
 
@@ -22,15 +23,16 @@ _SIGNS = str.maketrans(
 _NUMBER_OR_NAME = re.compile(r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|([^\W\d]\w*)")
 _MODULE = re.compile(r"\b(np|numpy|math|sympy|sp|torch)\.")
 # Functions that have no operator of their own.
-_SPELLED_OUT: dict[str, Callable[[Node], Node]] = {
+_SPELLED_OUT: dict[str, Callable[..., Node]] = {
+    "heaviside": lambda *arguments: _heaviside(*arguments),
     "square": lambda u: apply("pow", u, number(2)),
     "log2": lambda u: apply("div", apply("log", u), apply("log", number(2))),
     "log10": lambda u: apply("div", apply("log", u), apply("log", number(10))),
 }
 
 # What people call each function, in lower case, and its operator.
-COMMON_FUNCTIONS = {name: name for name in [*FUNCTIONS, "pow", "div", "log10", "log2"]}
-COMMON_FUNCTIONS |= {"ln": "log", "power": "pow"}
+COMMON_FUNCTIONS = {name: name for name in [*FUNCTIONS, "pow", "div", "log10", "log2", "heaviside"]}
+COMMON_FUNCTIONS |= {"ln": "log", "power": "pow", "minimum": "min", "maximum": "max"}
 COMMON_FUNCTIONS |= {"arcsin": "asin", "arccos": "acos", "arctan": "atan"}
 
 
@@ -87,6 +89,8 @@ def parse(text: str, dialect: Dialect = CORPUS) -> Node:
             case ast.Call(ast.Name(name), args, []) if name in names:
                 operator = _operator(names[name], len(args), dialect)
                 trees = [convert(arg, depth + 1) for arg in args]
+                if operator in ("min", "max"):
+                    return reduce(partial(apply, operator), trees)
                 spell_out = _SPELLED_OUT.get(operator)
                 return spell_out(*trees) if spell_out else apply(operator, *trees)
         raise FormulaError("a formula may hold only numbers, names, + - * / ** and functions")
@@ -103,12 +107,20 @@ def parse(text: str, dialect: Dialect = CORPUS) -> Node:
     return convert(syntax.body, depth=0)
 
 
+def _heaviside(u: Node, at_zero: Node = ONE) -> Node:
+    if at_zero != ONE:
+        raise FormulaError("Heaviside is read as step, which is 1 at zero")
+    return apply("step", u)
+
+
 def _operator(name: str, arguments: int, dialect: Dialect) -> str:
     if not (operator := dialect.functions.get(name.lower())):
         raise FormulaError(
             f"it calls {name}, which is not one of {', '.join(dialect.functions)}. "
             f"For a product, write {name}*(...)"
         )
+    if (operator in ("min", "max") and arguments > 2) or (operator, arguments) == ("heaviside", 2):
+        return operator
     if arguments != (arity := OPERATORS[operator].arity if operator in OPERATORS else 1):
         raise FormulaError(f"{name} takes {'one argument' if arity == 1 else 'two arguments'}")
     return operator

@@ -125,6 +125,15 @@ def evaluate(tree: Node, x: np.ndarray, constants: np.ndarray | None = None) -> 
     return np.concatenate([function(chunk)[0] for chunk in chunks])
 
 
+def with_slopes(tree: Node, x: np.ndarray, constants: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `evaluate`, with the slopes by the constants too: (points, constants), 0 if not finite."""
+    function = Functions.of([tree], constants[None])
+    firsts = range(0, len(x) or 1, CHUNK)
+    chunks = [function.with_derivatives(x[first : first + CHUNK], by_x=False) for first in firsts]
+    slopes = np.concatenate([chunk.by_constant[0] for chunk in chunks])
+    return np.concatenate([chunk.y[0] for chunk in chunks]), np.nan_to_num(slopes, False, 0, 0, 0)
+
+
 def value_of(tree: Node) -> float:
     """The value of a tree that has numbers only."""
     if tree.op == "num":

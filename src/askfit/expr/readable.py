@@ -13,7 +13,7 @@ def readable(node: Node) -> Node:
     node = node._replace(args=tuple(map(readable, node.args)))
     match node:
         case Node("mul", (first, second)) if first in (ONE, MINUS_ONE):
-            return second if first == ONE else apply("neg", second)
+            return second if first == ONE else readable(apply("neg", second))
         case Node("mul", (first, Node("div", (top, bottom)))) if top == ONE:
             return apply("div", first, bottom)
         case Node("add", (first, second)) if ZERO in (first, second):
@@ -24,6 +24,8 @@ def readable(node: Node) -> Node:
             return apply("sub" if op == "add" else "add", first, positive)
         case Node("add", (first, second)) if positive := _without_minus(first):
             return apply("sub", second, positive)
+        case Node("neg", (Node("sub", (first, second)),)):
+            return apply("sub", second, first)
         case Node("neg", (only,)) if positive := _without_minus(only):
             return positive
     return node
@@ -38,6 +40,12 @@ def _without_minus(node: Node) -> Node | None:
     if node.op in ("mul", "div") and (first := _without_minus(node.args[0])):
         return node._replace(args=(first, node.args[1]))
     return None
+
+
+def for_sympy(node: Node) -> Node:
+    """For `to_text` alone: with SymPy's name for a step."""
+    op = "Heaviside" if node.op == "step" else node.op
+    return node._replace(op=op, args=tuple(map(for_sympy, node.args)))
 
 
 def with_exact_exponents(node: Node) -> Node:

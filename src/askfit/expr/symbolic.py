@@ -16,6 +16,9 @@ TO_SYMPY: dict[str, Callable[..., Any]] = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "pow", "neg")},
     "div": operator.truediv,
     "abs": sympy.Abs,
+    "min": sympy.Min,
+    "max": sympy.Max,
+    "step": lambda u: sympy.Heaviside(u, 1),
     "softlog": lambda u: sympy.log(u**2 + SOFTLOG_EPSILON) / 2,
 }
 

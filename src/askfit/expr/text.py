@@ -29,7 +29,9 @@ def to_text(node: Node, names: Mapping[Node, str] | None = None) -> str:
         case "neg":
             return "-" + _bracket(node.args[0], _PRECEDENCE["neg"], names)
         case op if op in FUNCTIONS:
-            return f"{op}({to_text(node.args[0], names)})"
+            return f"{op}({', '.join(to_text(arg, names) for arg in node.args)})"
+        case "Heaviside":  # see `for_sympy`
+            return f"Heaviside({to_text(node.args[0], names)}, 1)"
     level = _PRECEDENCE[node.op]
     # Powers group from the right, the rest from the left.
     left, right = (level + 1, level) if node.op == "pow" else (level, level + 1)

@@ -3,22 +3,106 @@
 import contextlib
 import math
 import re
+from collections import Counter
 
 import numpy as np
 from numpy.typing import NDArray
 
+from askfit.engine.dataset import Column
 from askfit.errors import AskfitError
-from askfit.sheets.grid import EITHER_MARK, MISSING, NUMBER, PLAIN, Row, quote
+from askfit.sheets.grid import (
+    EITHER_MARK,
+    MISSING,
+    NUMBER,
+    PLAIN,
+    QUANTITY,
+    Row,
+    is_moment,
+    is_number,
+    is_value,
+    list_lines,
+    quote,
+    sample_of,
+)
+from askfit.sheets.times import Unreadable, read_times
 
 _TO_PYTHON = {".": str.maketrans("dD", "ee", ", '"), ",": str.maketrans("dD,", "ee.", ". '")}
-_DATE = re.compile(r"\d+([-/.])\w+\1\d+\b.*|\d+:\d\d.*")
+CODES = [99.9, 99.99, 999, 999.9, 999.99, 999.25, 9999, 9999.9, 9999.99, 99999, 999999, 32768]
+CODES += [9.9e37, 9.91e37]  # what bench instruments send when out of range
+FEWEST_BESIDE_CODES = 3
+OTHER_UNIT = "\0"  # no cell has it
 
 
 def read_column(
-    rows: list[Row], index: int, name: str, separator: str, notes: list[str]
+    rows: list[Row], index: int, column: Column, separator: str, notes: list[str]
+) -> tuple[NDArray[np.float64], Column]:
+    """The values, with NaN for a gap, and the column with any unit that its cells have."""
+    cells, name = _cells(rows, index), column.name
+    filled = [cell for cell in sample_of(cells) if cell not in MISSING]
+    if 2 * sum(map(is_moment, filled)) > len(filled):
+        return _times(rows, cells, name, notes)
+    if 2 * sum(map(is_number, filled)) < len(filled):
+        cells, unit = _without_unit(cells, filled)
+        notes += [f"Column {name!r} is in {unit}, as its cells say."] * bool(unit)
+        column = column._replace(unit=unit or column.unit)
+    values = _numbers(rows, cells, name, separator, notes)
+    for code in _missing_codes(values):
+        lines = list_lines([rows[place].line for place in np.flatnonzero(values == code)])
+        notes.append(f"Took {code:g} in column {name!r} for a missing value ({lines}).")
+        values[values == code] = np.nan
+    return values, column
+
+
+def _times(
+    rows: list[Row], cells: list[str], name: str, notes: list[str]
+) -> tuple[NDArray[np.float64], Column]:
+    filled = [place for place, cell in enumerate(cells) if cell not in MISSING]
+    try:
+        elapsed, unit, origin, remark = read_times([cells[place] for place in filled])
+    except Unreadable as fault:
+        place = filled[fault.args[0]]
+        raise AskfitError(
+            f"line {rows[place].line} has {quote(cells[place])} in column {name!r}, which is not "
+            "a date or a time like the others. Write them all as in 2024-03-31 or 14:05:00"
+        ) from None
+    notes.append(f"Column {name!r} is counted in {unit} since {origin}. {remark}".strip())
+    values = np.full(len(cells), np.nan)
+    values[filled] = elapsed
+    return values, Column(name, unit, origin)
+
+
+def _without_unit(cells: list[str], sample: list[str]) -> tuple[list[str], str]:
+    """A cell with any other unit, or with none unless it is 0, is left for `_numbers` to refuse."""
+    units = Counter(m.group("before", "after") for m in map(QUANTITY.fullmatch, sample) if m)
+    usual = max(units, key=units.__getitem__, default=("", None))
+    if not (unit := usual[0] + (usual[1] or "")) or 2 * sum(map(is_value, sample)) < len(sample):
+        return cells, ""
+
+    def bare(cell: str) -> str:
+        if (found := QUANTITY.fullmatch(cell)) and found.group("before", "after") == usual:
+            return found["number"]
+        return cell + OTHER_UNIT + unit if found and cell != "0" else cell
+
+    return list(map(bare, cells)), unit
+
+
+def _missing_codes(values: np.ndarray) -> list[float]:
+    """Values such as -999 that lie far from all the others. Loggers write them for a gap."""
+    is_code = np.isin(np.abs(values), CODES) & ~np.isin(values, (99.9, 99.99))
+    others = values[~is_code & np.isfinite(values)]
+    if len(others) < FEWEST_BESIDE_CODES:
+        return []
+    low, high = others.min(), others.max()
+    return [
+        code
+        for code in np.unique(values[is_code])
+        if code < (2 * low - high if low < 0 else 0) or code > 10 * max(high - low, high)
+    ]
+
+
+def _numbers(
+    rows: list[Row], cells: list[str], name: str, separator: str, notes: list[str]
 ) -> NDArray[np.float64]:
-    """An empty cell becomes NaN."""
-    cells = _cells(rows, index)
     mark = _decimal_mark(rows, cells, name, separator, notes)
     # Most columns hold nothing but bare numbers, and need no look at each cell.
     if re.fullmatch(rf"[0-9eE+{mark}-]*", "".join(cells)):
@@ -32,7 +116,7 @@ def read_column(
         value = float(cell.translate(to_python)) if is_valid(cell) else math.nan
         if not math.isfinite(value) and cell not in MISSING:
             raise AskfitError(
-                f"line {row.line} has {quote(row.cells[index])} in column {name!r}, "
+                f"line {row.line} has {quote(cell.partition(OTHER_UNIT)[0])} in column {name!r}, "
                 + _fault(cell, mark, is_first=not values)
             )
         values.append(value)
@@ -83,7 +167,9 @@ def _fault(cell: str, mark: str, is_first: bool) -> str:
         return "which is infinite or too large. Remove the row, or leave the cell empty"
     if any(pattern.fullmatch(cell) for pattern in NUMBER.values()):
         return f"but other numbers there have {mark!r} as their decimal mark. Use one mark for all"
-    if _DATE.fullmatch(cell):
-        return "which looks like a date or a time. Use a number, such as days since the start"
+    if OTHER_UNIT in cell:
+        return f"but other cells there are in {cell.partition(OTHER_UNIT)[2]}. Use one unit for all"
+    if is_moment(cell):
+        return "which looks like a date or a time, among numbers. Use one kind for all"
     fix = "which is not a number. Write a plain number, leave the cell empty, or remove the row"
     return fix + ". If this line is the header, name its columns with --x and --y" * is_first

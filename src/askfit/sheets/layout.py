@@ -1,36 +1,34 @@
-"""Tells titles, comments, the header and its units from the rows of data."""
+"""Finds a file's table: the longest run of rows of one shape. All else is skipped with a note."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from askfit.errors import AskfitError
+from askfit.sheets.closing import count_summary_rows
 from askfit.sheets.grid import (
     COMMENT,
+    HASH_ID,
     MISSING,
-    SAMPLE_ROWS,
     Grid,
     Row,
     check_row_count,
     is_number,
+    is_value,
     is_word,
+    list_lines,
     plain,
     quote,
+    sample_of,
 )
+from askfit.sheets.header import find_header, has_row_names, is_pandas_header
+from askfit.sheets.shape import Shape
 
-_SYMBOL = (
-    r"(?:[fpnuµμmcdhkMGT]?(?:mol|Hz|Pa|eV|Wh|bar|rad|cal|[Oo]hm|Bq|Gy|Sv|pc|[msgAKNJWVCFSTHLlMΩ])"
-    r"|[°º] ?[CF]?|deg ?[CF]?|%|Å|h|hr|d|yr|min|sec|atm|psi|[Tt]orr|mmHg|pp[mb]|rpm|dB|in|ft|lb|AU"
-    r"|a\.?u\.?|(?:second|minute|hour|day|year|met(?:er|re)|gram|volt|degree|count|unit)s?)"
-    r"(?:\^?-?\d|[⁻¹²³]+)?"
-)
-_UNIT = re.compile(rf"\(.*\)|\[.*\]|(?:1/)?{_SYMBOL}(?:[ /*·.]{_SYMBOL})*")
-_SUMMARY = re.compile(r"(?i)\s*((grand )?totals?|sum|mean|average)\W*")
+STRAY_ROWS = 2  # so few, beyond a line of words, are settings that happen to have the table's shape
 
 
 class Table(NamedTuple):
-    """A grid without its titles and comments."""
+    """A grid without its titles, comments and summaries."""
 
     header: Sequence[str]  # Empty if there is none.
     rows: list[Row]
@@ -38,147 +36,120 @@ class Table(NamedTuple):
     units: dict[int, str]  # by column
 
 
-def loose(name: str) -> str:
-    """A name as it is compared. `% yield` may have lost its sign as a commented header."""
-    return " ".join(name.lstrip(" #%").casefold().split())
-
-
-def list_lines(lines: Sequence[int]) -> str:
-    """Such as "lines 3, 4", with the first five only."""
-    shown = ", ".join(map(str, lines[:5])) + (", ..." if len(lines) > 5 else "")
-    return f"line{'s' * (len(lines) > 1)} {shown}"
-
-
 def find_table(grid: Grid, asked: list[str]) -> Table:
     """`asked` holds the user's column names, which settle which line is the header."""
+    rows, comments = _without_comments(grid)
+    shape = Shape([*sample_of(rows)] or comments[-1:], grid.separator)
+    start, stop = _extent(rows, shape)
+    check_row_count(stop - start - 1)
+    first = next((i for i in range(start, stop) if shape.is_data(rows[i])), stop)
+    leading = [row for row in comments if first == len(rows) or row.line < rows[first].line]
+    header = find_header(rows[:first], rows[first : first + 1], leading, shape, asked)
+    notes = list(grid.notes)
+    units: dict[int, str] = {}
+
+    def skip(skipped: list[Row], what: str) -> None:
+        if skipped:
+            lines = list_lines([row.line for row in skipped])
+            notes.append(f"Skipped {lines} {what}, starting {quote(*skipped[0].cells)}.")
+
+    if header is None and first < stop and is_pandas_header(rows[first], rows[first + 1 : stop]):
+        header = rows[first]
+        notes.append(f"Took line {header.line} for the numbers that pandas names columns by.")
+    if header in rows[: first + 1]:
+        start = rows.index(header) + 1
+    skip([row for row in rows[:start] if row != header], "above the table")
+    while header and start < first and _has_words_only(row := rows[start], shape):
+        if shape.spans(row) and not units:
+            cells = enumerate(plain(cell).strip("()[]") for cell in row.cells)
+            units = {place: unit for place, unit in cells if unit not in MISSING}
+        notes.append(f"Skipped line {row.line} as units: {quote(*row.cells)}.")
+        start += 1
+    if among := [row.line for row in comments[len(leading) :]]:
+        notes.append(f"Skipped comments on {list_lines(among)}.")
+    end = stop - count_summary_rows(rows[start:stop], shape)
+    skip(rows[end:stop], "as a summary of the rows above")
+    skip(rows[stop:], "below the table")
+    names = [" ".join(cell.split()) for cell in header.cells] if header else []
+    if header and has_row_names(header, rows[start:end], grid):
+        names = ["", *names]
+        notes.append("The header is one name short, so the first column is taken to name the rows.")
+    check_row_count(end - start)
+    _check_rows(rows[start:end], names, shape, grid.separator)
+    return Table(names, rows[start:end], notes, units)
+
+
+def _without_comments(grid: Grid) -> tuple[list[Row], list[Row]]:
+    """A row that starts with # is data if most rows do, or if #12 stands among other names."""
+    marked = [bool(COMMENT.match(row.cells[0])) for row in grid.rows]
+    if not any(marked):
+        return grid.rows, []
+    tagged = [row for row in grid.rows if row.cells[0].lstrip()[1:2].isalnum()]
+    tagged = [
+        row
+        for row in tagged
+        if row.cells[0].lstrip()[0] == "#" and any(map(is_value, row.cells[1:]))
+    ]
+    bare = [row for row, mark in zip(grid.rows, marked, strict=True) if not mark]
+    bare = [row for row in bare if any(map(is_value, row.cells[1:]))] if tagged else bare
+    if len(tagged) <= len(bare) + (not bare):
+        among_names = all(not is_value(row.cells[0]) for row in sample_of(bare))
+        tagged = [row for row in tagged if among_names and HASH_ID.match(row.cells[0])]
+    data = {row.line for row in tagged}
     rows: list[Row] = []
     comments: list[Row] = []
-    for row in grid.rows:
-        (comments if COMMENT.match(row.cells[0]) else rows).append(row)
-    shape = _Shape(rows[-SAMPLE_ROWS:] or comments[-1:], grid.separator)
-    first = next((i for i, row in enumerate(rows) if shape.is_data(row)), len(rows))
-    check_row_count(len(rows) - first - 1)
-    above = [row for row in comments if first == len(rows) or row.line < rows[first].line]
-    # A lone percent sign is more often part of a name, as in `% yield`.
-    lone_percent = len(above) == 1 and "%" in above[0].cells[0] and grid.separator != " "
-    commented = above if lone_percent else [_uncomment(row, shape.width) for row in above]
-    header = (
-        shape.named_header(commented + rows[: first + 1], asked)
-        or shape.header(rows[:first])
-        or shape.header([row for row in commented if len(row.cells) == shape.width], strict=False)
-    )
-    start = sum(row.line <= header.line for row in rows[: first + 1]) if header else 0
-    if not header or header in commented:
-        start = next((i for i in range(first) if shape.is_faulty_data(rows[i])), first)
-    titles = [row for row in rows[:start] if row != header]
-    notes, units = list(grid.notes), {}
-    if titles:
-        lines = list_lines([row.line for row in titles])
-        notes.append(f"Skipped {lines} above the table, starting {quote(*titles[0].cells)}.")
-    if header and start < first and _is_units(rows[start]):
-        notes.append(f"Skipped line {rows[start].line} as units: {quote(*rows[start].cells)}.")
-        cells = enumerate(plain(cell).strip("()[]") for cell in rows[start].cells)
-        units, start = {place: unit for place, unit in cells if unit not in MISSING}, start + 1
-    if among := [row.line for row in comments[len(above) :]]:
-        notes.append(f"Skipped comments on {list_lines(among)}.")
-    names = [" ".join(cell.split()) for cell in header.cells] if header else []
-    table = Table(names, rows[start:], notes, units)
-    check_row_count(len(table.rows))
-    _check_rows(table, len(table.header) or shape.width, grid.separator)
-    return table
+    for row, mark in zip(grid.rows, marked, strict=True):
+        (comments if mark and row.line not in data else rows).append(row)
+    return rows, comments
 
 
-class _Shape:
-    """What a typical row of data looks like: its width, and where its numbers are."""
+def _extent(rows: list[Row], shape: Shape) -> tuple[int, int]:
+    """From the first run of data to the last. Words between those are faults, to be named later."""
+    runs, place = [], 0
+    for is_prose, group in groupby(rows, shape.is_prose):
+        run = list(group)
+        if not is_prose and any(map(shape.is_data, run)):
+            runs.append(range(place, place + len(run)))
+        place += len(run)
+    if not runs:
+        return len(rows), len(rows)
+    longest = max(reversed(runs), key=len)
 
-    def __init__(self, sample: list[Row], separator: str) -> None:
-        self.spaced = separator == " "
-        shapes = Counter(
-            (len(cells), tuple(i for i, cell in enumerate(cells) if is_number(cell)))
-            for _, cells in reversed(sample)
-        )
-        self.width, numeric = max(
-            shapes, key=lambda shape: (min(len(shape[1]), 2), shapes[shape]), default=(0, ())
-        )
-        self.numeric = numeric or range(self.width)
+    def is_stray(run: range, between: list[Row]) -> bool:
+        # A logger's ERR,ERR is a row that failed, and no heading.
+        headings = [
+            row for row in between if len(set(row.cells) - {""}) == len([*filter(None, row.cells)])
+        ]
+        parted = any(_has_words_only(row, shape) for row in headings)
+        return parted and len(run) <= STRAY_ROWS and run != longest
 
-    def values(self, row: Row) -> list[str]:
-        cells = (plain(row.cells[i]) for i in self.numeric if i < len(row.cells))
-        return [cell for cell in cells if cell not in MISSING]
-
-    def spans(self, row: Row) -> bool:
-        return len(row.cells) == self.width if self.spaced else any(map(plain, row.cells[1:]))
-
-    def is_data(self, row: Row) -> bool:
-        values = self.values(row)
-        return len(row.cells) >= min(self.width, 2) and {*map(is_number, values)} == {True}
-
-    def is_faulty_data(self, row: Row) -> bool:
-        cells = self.values(row) if self.spans(row) else row.cells[:1]
-        return not cells or not all(map(is_word, cells))
-
-    def is_header(self, row: Row) -> bool:
-        values = self.values(row)
-        # A lone cell is a title, even if it is indented. `,y` leaves the first name out.
-        names = sum(bool(plain(cell)) for cell in row.cells)
-        wide = self.spans(row) and (names >= 2 or len(row.cells) == 2)
-        return wide and any(map(is_word, values)) and not any(map(is_number, values))
-
-    def named_header(self, rows: list[Row], asked: list[str]) -> Row | None:
-        positions = {str(i + 1) for i in range(self.width)}
-        names = {loose(name) for name in asked} - positions
-        named = (row for row in reversed(rows) if names <= {*map(loose, row.cells)})
-        return next(filter(self.spans, named), None) if names else None
-
-    def header(self, rows: list[Row], strict: bool = True) -> Row | None:
-        found = [row for row in rows if self.is_header(row)]
-        if len(found) < 2 or found[-2].line + 1 != found[-1].line:
-            return found[-1] if found else None
-        upper, lower = found[-2:]
-        if _is_units(lower):
-            return upper
-        prose = re.search(r"[^\W\d]{2} \w|:", (" " if self.spaced else ",").join(upper.cells))
-        if strict and not (prose and all(map(is_word, self.values(lower)))):
-            raise AskfitError(
-                f"line {lower.line} has text ({quote(*lower.cells)}) where numbers should follow "
-                f"the names on line {upper.line}. Mend it, or put # before the line that is not "
-                "the header"
-            )
-        return lower
+    while len(runs) > 1 and is_stray(runs[0], rows[runs[0].stop : longest.start]):
+        del runs[0]
+    while len(runs) > 1 and is_stray(runs[-1], rows[longest.stop : runs[-1].start]):
+        del runs[-1]
+    return runs[0].start, runs[-1].stop
 
 
-def _uncomment(row: Row, width: int) -> Row:
-    first = COMMENT.sub("", row.cells[0], count=1)
-    if not first and len(row.cells) > width:
-        return Row(row.line, row.cells[1:])
-    cells = (first or row.cells[0], *row.cells[1:])
-    return Row(row.line, first.split() if len(cells) == 1 else cells)
+def _has_words_only(row: Row, shape: Shape) -> bool:
+    values = shape.values(row) if shape.spans(row) else row.cells[:1]
+    return bool(values) and all(map(is_word, values))
 
 
-def _is_units(row: Row) -> bool:
-    cells = [cell for cell in map(plain, row.cells) if cell not in MISSING]
-    return bool(cells) and all(map(_UNIT.fullmatch, cells))
-
-
-def _check_rows(table: Table, width: int, separator: str) -> None:
+def _check_rows(rows: list[Row], names: list[str], shape: Shape, separator: str) -> None:
+    width = len(names) or shape.width
     # In these files a short row does not show which of its cells is missing.
-    needs_all = width > 2 and (separator == " " or (separator == "," and not table.header))
-    for line, cells in table.rows if separator else []:
+    needs_all = width > 2 and (separator == " " or (separator == "," and not names))
+    for line, cells in rows:
+        if names and cells[0] == names[0] and [*cells] == names and any(map(is_word, cells)):
+            raise AskfitError(f"line {line} starts a second table. Keep one table in a file")
         if len(cells) < width:
             ragged = needs_all
         else:
             ragged = len(cells) > width and (separator == " " or any(map(is_number, cells[width:])))
-        if ragged:
+        if ragged and separator:
             fix = "If commas also mark decimals or thousands, separate columns with semicolons"
             raise AskfitError(
                 f"line {line} ({quote(separator.join(cells))}) has {len(cells)} cells, but the "
                 f"table has {width} columns. "
                 + (fix if separator == "," else "Give each column one cell, with NA for a gap")
             )
-    # Its label may stand in a column that is not read, beside numbers that look like any others.
-    for line, cells in table.rows[1:][-3:]:
-        for cell in filter(_SUMMARY.fullmatch, cells):
-            if not any(cell in row.cells for row in table.rows[:-3]):
-                raise AskfitError(
-                    f"line {line} is a summary ({quote(cell)}), not a measurement. Remove it"
-                )

@@ -5,26 +5,46 @@ import re
 from collections import Counter
 
 from askfit.errors import AskfitError
-from askfit.sheets.grid import COMMENT, SAMPLE_ROWS, Grid, Row, check_row_count, is_number
+from askfit.sheets.grid import (
+    COMMENT,
+    SAMPLE_ROWS,
+    Grid,
+    Row,
+    check_row_count,
+    is_number,
+    is_value,
+    sample_of,
+)
 
+USUAL_ENCODINGS = "cp1252 or utf-16"
 SEPARATORS = "\t;|, "  # The earlier wins a tie.
 # A quoted name, or a word with its comment mark and its unit: `# T (K)`, `yield %`.
 _WORD = re.compile(r'"[^"]*"|(?:^[#%/]+\s*)?[^\s(\[]\S*(?: (?:\(.*?\)|\[.*?\]|%(?!\S)))?|\S+')
+_DATE_AND_TIME = re.compile(r"(?:\d+[-/.]\w+[-/.]\d+ )?\d+:\S+(?: [AP]M\b)?|\S+")
+_TAGGED = re.compile(r"\s*#\w*\d")
 _TRAILING_COMMENT = re.compile(r"\s+#\s.*")
 
 
-def read_text(content: bytes) -> Grid:
-    """The cells of a text file in UTF-8."""
+def read_text(content: bytes, encoding: str = "UTF-8") -> Grid:
+    """The cells of a text file."""
     try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
+        text = content.decode(encoding).removeprefix("\ufeff")
+    except LookupError:
+        raise AskfitError(f"there is no encoding {encoding!r}. Try {USUAL_ENCODINGS}") from None
+    except ValueError:
         text = "\0"
     if re.search(r"[\0-\x08]", text):
-        raise AskfitError("this is not UTF-8 text. Save it as UTF-8 CSV, or as xlsx")
+        raise AskfitError(
+            f"this is not {encoding} text. Name its encoding with --encoding, such as "
+            f"{USUAL_ENCODINGS}, or save it as UTF-8 CSV"
+        )
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    filled = [line for line in lines if line.strip(' \t;|,"') and not COMMENT.match(line)]
+    filled = [line for line in lines if line.strip(' \t;|,"')]
+    tagged = [line for line in filled if _TAGGED.match(line)]
+    filled = [line for line in filled if not COMMENT.match(line)]
+    filled += tagged if len(tagged) > len(filled) else []  # then they are the rows
     # With no rows yet, a commented header is all there is to go by.
-    sample = filled[-SAMPLE_ROWS:] or [line for line in lines if line.strip()][-1:]
+    sample = [*sample_of(filled)] or [line for line in lines if line.strip()][-1:]
     try:
         if declared := re.fullmatch(r'(?i)"?sep=(.)"?[\t;, ]*', lines[0]):
             separator, lines[0] = declared[1], ""
@@ -32,11 +52,12 @@ def read_text(content: bytes) -> Grid:
             separator = _find_separator(sample)
         # Refuse a long file before splitting it. Its first lines with text may not be data.
         head = ([*filter(None, _split(line, separator))] for line in filled[:SAMPLE_ROWS])
-        check_row_count(len(filled) - sum(not all(map(is_number, cells)) for cells in head))
+        check_row_count(len(filled) - sum(not all(map(is_value, cells)) for cells in head))
         rows = _spaced_rows(lines, sample) if separator == " " else _csv_rows(lines, separator)
     except csv.Error:
         raise AskfitError("a cell is far too long. Look for a quote that is not closed") from None
-    return Grid([row for row in rows if "".join(row.cells).strip()], separator)
+    quoted = {number for number, line in enumerate(lines[:1000], start=1) if line.startswith('"')}
+    return Grid([row for row in rows if "".join(row.cells).strip()], separator, (), quoted)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -45,7 +66,7 @@ def _split(line: str, separator: str) -> list[str]:
     if "#" in line and not COMMENT.match(line):
         line = _TRAILING_COMMENT.sub("", line)
     if line.lstrip()[:1] in "0123456789-" and '"' not in line:
-        return line.split()
+        return _DATE_AND_TIME.findall(line) if ":" in line else line.split()
     return [word.strip('"') for word in _WORD.findall(line.strip())]
 
 
@@ -53,10 +74,12 @@ def _find_separator(sample: list[str]) -> str:
     numeric, clean, even, splits = {}, {}, {}, {}
     for separator in SEPARATORS:
         rows = [_split(line, separator) for line in sample]
-        cells = [[is_number(cell) for cell in row if cell.strip()] for row in rows]
+        cells = [[is_value(cell) for cell in row if cell.strip()] for row in rows]
         numeric[separator] = sum(sum(row) >= 2 for row in cells)
         clean[separator] = sum(len(row) >= 2 and all(row) for row in cells)
-        splits[separator] = bool(rows) and len(rows[-1]) >= 2
+        # The last line may be an end marker, so the last that has two values speaks for the rest.
+        last = [row for row, values in zip(rows, cells, strict=True) if sum(values) >= 2] or rows
+        splits[separator] = bool(rows) and len(last[-1]) >= 2
         even[separator] = splits[separator] and len(set(map(len, rows))) == 1
 
     def merit(separator: str) -> tuple[int, ...]:

@@ -17,6 +17,7 @@ WEIGHT, NO_WEIGHT = 3, -1  # a column of `Separable.parts`, and what it has for 
 _COSTS = np.full(len(OPERATORS), 20.0)
 for _name in ("var", "num", "const", "add", "sub", "mul", "div", "neg", "abs", "sqrt"):
     _COSTS[OPERATORS[_name].code] = 1
+_COSTS[[OPERATORS[name].code for name in ("sign", "step", "min", "max")]] = 3
 _COSTS[[OPERATORS[name].code for name in ("exp", "log", "pow")]] = 9
 
 

@@ -97,3 +97,53 @@ def test_suggest_answers_and_draws(table, tmp_path, strategy, empty):
 def test_help_loads_nothing_heavy():
     code = "import sys, askfit.cli.main; assert not {'numpy', 'pydantic'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_standard_input_in_another_encoding_with_dates():
+    text = "day;T (\N{DEGREE SIGN}C)\n" + "".join(f"{d}.03.2024;{2 * d}\n" for d in range(5, 9))
+    done = CliRunner().invoke(
+        app, ["fit", "-", "--encoding", "cp1252", "--json"], text.encode("cp1252")
+    )
+    found = json.loads(done.stdout)
+    assert (found["formula"], found["y_name"]) == ("2*x + 10", "T (\N{DEGREE SIGN}C)")
+    assert (found["x_unit"], found["x_origin"]) == ("days", "2024-03-05")
+
+
+@pytest.mark.parametrize("command", [["fit"], ["suggest", "--range", 0, 1]])
+@pytest.mark.parametrize("option", ["--x", "--y", "--seed", "--encoding"])
+def test_an_option_given_twice_is_refused(table, command, option):
+    assert (
+        f"{option} is given 2 times" in run(*command, table, option, 1, option, 2, status=2).stderr
+    )
+
+
+def test_a_constant_with_a_columns_name_stays_one_with_a_note(tmp_path):
+    (tmp_path / "gas.csv").write_text("v,Temp (K),p\n1,300,6\n2,310,3\n3,290,2\n6,280,1\n")
+    options = "--x", "v", "--y", "p", "--formula", "temp/v", "--json"
+    found = json.loads(run("fit", tmp_path / "gas.csv", *options).stdout)
+    assert found["constants"][0]["value"] == pytest.approx(6)
+    assert found["notes"][0].startswith("temp is also a column")
+
+
+def test_a_wild_row_is_named_by_its_line_and_marked(tmp_path, monkeypatch):
+    rows = [f"{x},{(3 * x + np.cos(x * x) / 9) * (10 if x == 5 else 1)}" for x in X]
+    (tmp_path / "typo.csv").write_text("\n".join(["Title", "x,y", *rows]))
+    figures = []
+    monkeypatch.setattr("askfit.api.plots.save", lambda figure, *_: figures.append(figure))
+    for command in ["fit"], ["suggest", "--range", 0, 20]:
+        done = run(*command, tmp_path / "typo.csv", "--json", "--plot", tmp_path / "a.png")
+        found = json.loads(done.stdout)
+        assert found["set_aside"] == [7] and any("line 7" in note for note in found["notes"])
+        (mark,) = figures.pop().axes[0].texts
+        assert mark.get_text().startswith("line 7") and mark.xy[0] == 5
+
+
+@pytest.mark.parametrize("low", [0, 0.01])
+def test_suggestions_for_a_dilution_series_are_spread_over_its_decades(tmp_path, low):
+    (tmp_path / "a.csv").write_text(
+        "\n".join(f"{x},{x / (x + 0.3)}" for x in np.logspace(-2, 3, 6))
+    )
+    asked = json.loads(
+        run("suggest", tmp_path / "a.csv", "--range", low, 1000, "-n", 6, "--json").stdout
+    )["x"]
+    assert sum(x < 10 for x in asked) >= 3 and low <= min(asked) and max(asked) <= 1000

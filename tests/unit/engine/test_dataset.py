@@ -28,7 +28,11 @@ def test_scaling_treats_each_variable_alone_and_leaves_the_weighted_residuals():
 
 def test_every_kind_of_noise_prices_a_misfit_on_one_scale():
     equal, residuals = Dataset.of(X, Y), np.array([0.1, -0.3, 0.2, 0.05])
-    for data in (equal, Dataset.of(X, Y, sigma=Y**2), equal.with_relative_noise(0.1)):
+    for data in (
+        equal,
+        Dataset.of(X, Y, sigma=Y**2),
+        *(equal.with_errors(kind, equal.y + 1, 2) for kind in ("relative", "poisson")),
+    ):
         weights = data.noise.weights
         expected = -norm.logpdf(residuals, scale=2 / weights).sum() - 2 * np.log(2 * np.pi)
         assert data.noise.nats(np.sum((residuals * weights) ** 2), 4) == pytest.approx(expected)

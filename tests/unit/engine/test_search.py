@@ -8,7 +8,7 @@ from askfit.engine.noise import RelativeNoise
 from askfit.engine.search.proposals.basics import basic_forms
 from askfit.engine.search.proposals.proposer import load_proposer
 from askfit.engine.search.proposals.source import Proposal
-from askfit.engine.search.ranking import rank_forms
+from askfit.engine.search.ranking import Searcher
 from support.tables import measured
 
 
@@ -103,7 +103,8 @@ def test_sigmas_let_a_wild_point_count_for_nothing():
             "pole",
             "pole within the data's range, at x = 1.25",
         ),
-        (measured(lambda x: x, 0, 1, count=60, noise=1e3), "poor_fit", "Nothing fits"),
+        (measured(lambda x: x, 0, 1, count=60, noise=1e3), "constant", "better than chance"),
+        (measured(lambda x: x, 0, 1, count=200, noise=2), "poor_fit", "Nothing fits"),
         (
             measured(lambda x: x**1.2, 1, 2, count=6, noise=0.05),
             "rivals",
@@ -112,8 +113,8 @@ def test_sigmas_let_a_wild_point_count_for_nothing():
         (measured(lambda x: x**2 + 1, 1, 3, count=3), "few_points", "only 3 points"),
         (
             measured(lambda x: x + 30 * (x == 11), 0, 24, count=25, noise=0.01),
-            "far_point",
-            "x = 11 lies far",
+            "set_aside",
+            "row 12 (x = 11",
         ),
         (Dataset.of(np.ones(4), np.arange(4.0)), "same_x", "same x"),
     ],
@@ -169,7 +170,10 @@ def test_errors_that_grow_with_y_are_noticed(proportional):
 def test_any_candidate_is_finished_or_passed_over(x_unit, y_unit):
     rng = np.random.default_rng(0)
     points = Dataset.of(x_unit * rng.uniform(0, 1, 12), y_unit * rng.lognormal(0, 2, 12))
-    finished = [finish(c, points, 0) for c in rank_forms(points, load_proposer(), 0.1)[:120]]
+    finished = [
+        finish(c, points, 0)
+        for c in Searcher(points.ends, load_proposer(), 0.1).search(points)[:120]
+    ]
     assert sum(map(bool, finished)) > 60
     assert all(np.isfinite(formula.rss) for formula in finished if formula)
 

@@ -3,14 +3,32 @@ import pytest
 import sympy
 from hypothesis import assume, given, settings
 
+from askfit.expr.operators import OPERATORS
 from askfit.expr.parser import parse
 from askfit.expr.program import Functions, compile_tree, evaluate
 from askfit.expr.symbolic import symbol, to_sympy
 from support.trees import trees
 
+SMOOTH = [n for n, op in OPERATORS.items() if op.arity and n not in ("sign", "step", "min", "max")]
+
+
+@pytest.mark.parametrize(
+    ("text", "y", "slopes"),
+    [
+        ("min(x1,2*x1)", [-2, 0, 1], [2, 2, 1]),
+        ("max(x1,0.5)", [0.5, 0.5, 1], [0, 0, 1]),
+        ("sign(x1)", [-1, 0, 1], [0, 0, 0]),
+        ("3*step(x1)", [0, 3, 3], [0, 0, 0]),
+    ],
+)
+def test_corners_and_jumps(text, y, slopes):
+    found = Functions.of([text]).with_derivatives(np.array([[-1], [0], [1], [np.nan]]))
+    np.testing.assert_array_equal(found.y[0], [*y, np.nan])
+    assert found.by_x[0, [0, 2], 0].tolist() == slopes[::2]
+
 
 @settings(max_examples=200)
-@given(trees())
+@given(trees(operators=SMOOTH))
 def test_values_and_derivatives_match_sympy(tree):
     rng = np.random.default_rng(0)
     count = compile_tree(tree).n_constants

@@ -43,7 +43,7 @@ def test_a_table_with_a_title_a_margin_and_gaps(save):
 )
 def test_cells_that_are_not_numbers(save, row, message):
     with pytest.raises(AskfitError, match=message):
-        read_measurements(save(run=[*TABLE, row]))
+        read_measurements(save(run=[*TABLE, row, [5, 6]]))
 
 
 def test_several_tables(save):
@@ -68,3 +68,22 @@ def test_too_many_rows_are_refused_before_parsing(save, monkeypatch):
     monkeypatch.delattr(openpyxl, "load_workbook")
     with pytest.raises(AskfitError, match="more than 2 rows"):
         read_measurements(save(run=[*TABLE, [3, 4]]))
+
+
+@pytest.mark.parametrize("name", ["Run 2", " run 2", "3"])
+def test_a_sheet_is_chosen_by_its_name_or_number(save, name):
+    path = save(first=TABLE, **{"Run 2": [["t", "v"], [7, 8]]})
+    assert read_measurements(path, sheet=name).data.y.tolist() == [8]
+
+
+@pytest.mark.parametrize(
+    ("times", "x", "unit"),
+    [
+        ([datetime.date(2024, 2, day) for day in (27, 29)], [0, 2], "days"),
+        ([datetime.time(0, 0), datetime.time(0, 7, 30)], [0, 7.5], "minutes"),
+        ([datetime.timedelta(0), datetime.timedelta(hours=30)], [0, 30], "hours"),
+    ],
+)
+def test_dates_and_durations(save, times, x, unit):
+    data = read_measurements(save(run=[["t", "v"], *([time, 1] for time in times)])).data
+    assert (data.x.tolist(), data.x_columns[0].unit) == (x, unit)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,6 +24,7 @@ SHORTER_IN_TABLE, LONGER_IN_TABLE = 4, 2  # the most, by their number of constan
 def finish_search(ranked: list[Candidate], data: Dataset) -> FitResult:
     """`ranked` has the shortest description first. The result has no notes yet."""
     best, chosen = choose(ranked, data)
+    data = chosen.data
     sizes = best_of_each_size(ranked)
     shorter = [c for c in sizes if c.n_free < best.n_free][-SHORTER_IN_TABLE:]
     longer = [c for c in sizes if c.n_free > best.n_free and c.rss < best.rss]
@@ -38,28 +40,31 @@ def fit_without_search(data: Dataset) -> FitResult:
     """The mean at a single x, or the line through two points."""
     sloped = data.distinct == 2 and data.y[0] != data.y[1]
     template = apply("add", apply("mul", shared(0), X), shared(1)) if sloped else shared(0)
-    model = tidy_model(Polished.of(template, np.ones(1 + sloped), data), nats=0.0)
-    return FitResult(data, model, (model,))
+    model = tidy_model(Polished.of(template, np.ones(1 + sloped), data).reweighed(), nats=0.0)
+    return FitResult(model.data, model, (model,))
 
 
 def choose(ranked: list[Candidate], data: Dataset) -> tuple[Candidate, Model]:
     """The first candidate that can be finished, and its model."""
     for candidate in ranked:
-        if model := finish(candidate, data, candidate.nats):
+        if model := finish(candidate, data, candidate.nats, reweigh=True):
             return candidate, model
     raise InputError("No formula can be computed in these units. Rescale x or y toward 1.")
 
 
 @np.errstate(all="ignore")
-def finish(candidate: Candidate, data: Dataset, best_nats: float) -> Model | None:
+def finish(
+    candidate: Candidate, data: Dataset, best_nats: float, reweigh: bool = False
+) -> Model | None:
     """Refitted on all the rows, in their own units. None if it has no value at some of them."""
     try:
-        polished = Polished.of(*in_user_units(candidate, data.X), data)
+        polished = Polished.of(*in_user_units(candidate, data.X), data).with_jumps_centred()
+        polished = polished.reweighed() if reweigh else polished
     except (ArithmeticError, ValueError):  # a constant overflows, or vanishes, in these units
         return None
     if not np.isfinite([polished.rss, *polished.values]).all():
         return None
-    model = tidy_model(polished, candidate.nats - best_nats)
+    model = replace(tidy_model(polished, candidate.nats - best_nats), form=candidate.key)
     return model if np.isfinite(model.residuals).all() else None
 
 

@@ -5,22 +5,55 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from askfit.engine.dataset import Dataset
 from askfit.engine.finish.poles import find_poles
 from askfit.engine.model import Model
-from askfit.engine.noise import RelativeNoise
+from askfit.engine.noise import CountNoise, Noise, RelativeNoise
 from askfit.engine.result import FitResult, Note
 
 FEW_SPARE = 3  # rows beyond the number of constants
 POOR_R2, GOOD_R2 = 0.5, 0.99
 PATTERN_SCORE = 2.6  # standard errors by which neighbouring residuals are alike
 MISFIT_SCORE = 3.5  # standard normal scores of chi-squared
-FEWEST_FOR_OUTLIERS, OUTLIER_RATIO = 10, 8
+FEWEST_REPEATS = 5  # rows beyond the first at each x, for their scatter to test the formula
+LACK_OF_FIT_CHANCE = 0.005
+ONLY_ROUNDING = 1.5  # times the variance that rounding leaves
+MOST_NAMED = 20  # wild rows
 
 
-def notes_on(result: FitResult, searched: bool) -> list[Note]:
+def notes_on(result: FitResult, searched: bool, errors_chosen: bool = False) -> list[Note]:
     """`searched` is false for a formula of the user's own."""
-    return [Note(code, text) for code, text in _notes(result, searched)]
+    found = [*_on_rows(result, searched), *_notes(result, searched)]
+    found += [] if errors_chosen else _on_noise(result.data.noise)
+    return [Note(code, text) for code, text in found]
+
+
+def _on_rows(result: FitResult, searched: bool) -> Iterator[tuple[str, str]]:
+    if result.wild is None or not (count := len(wild := result.wild)):
+        return
+    lines = [*map(str, np.sort(wild.lines)[:MOST_NAMED])] + ["..."] * (count > MOST_NAMED)
+    if count == 1:
+        at = ", ".join(
+            f"{c.in_formula} = {x:.15g}" for c, x in zip(wild.x_columns, wild.X[0], strict=True)
+        )
+        subject = f"The point on {wild.line_word} {lines[0]} ({at}, y = {wild.y[0]:.15g}) lies"
+    else:
+        subject = f"{count:,} points, on {wild.line_word}s {', '.join(lines)}, lie"
+    text = f"{subject} far from the formula that the others follow"
+    them = "it" if count == 1 else "them"
+    if result.set_aside:
+        yield "set_aside", f"{text}, and {'was' if count == 1 else 'were'} set aside. Check {them}."
+    else:
+        yield "far_point", f"{text}. Check {them}, or set {them} aside with --robust."
+
+
+def _on_noise(noise: Noise) -> list[tuple[str, str]]:
+    other = "Choose otherwise with --errors, or give sigmas of your own."
+    if isinstance(noise, CountNoise):
+        return [("poisson_noise", f"y scatters as counts do, so Poisson errors were used. {other}")]
+    if isinstance(noise, RelativeNoise):
+        used = f"relative errors of {100 * noise.share:.2g}% were used"
+        return [("relative_noise", f"The scatter grows with y, so {used}. {other}")]
+    return []
 
 
 def _notes(result: FitResult, searched: bool) -> Iterator[tuple[str, str]]:
@@ -35,15 +68,8 @@ def _notes(result: FitResult, searched: bool) -> Iterator[tuple[str, str]]:
         yield "same_y", "Every row has the same y."
     else:
         yield from _misfits(chosen, spare, searched)
-        if _weighted_rss(chosen) and (row := _lone_outlier(data)) is not None:
-            at = f"{x} = {data.x[row]:.15g}"
-            yield "far_point", f"The point at {at} lies far from its neighbours. Check it."
         if spare < FEW_SPARE:
             yield "few_points", f"With only {len(data)} points, many formulas fit. Measure more."
-    if isinstance(data.noise, RelativeNoise):
-        given = f"each row was given a sigma of {100 * data.noise.share:.2g}% of its y"
-        advice = "Give sigmas of your own to change that."
-        yield "relative_noise", f"The scatter grows with y, so {given}. {advice}"
     for pole in find_poles(chosen):
         yield "pole", f"The formula has a pole within the data's range, at {x} = {pole:.15g}."
     if loose := [c.name for c in chosen.constants if not (c.tidied or math.isfinite(c.stderr))]:
@@ -62,20 +88,24 @@ def _weighted_rss(model: Model) -> float:
 def _misfits(chosen: Model, spare: int, searched: bool) -> Iterator[tuple[str, str]]:
     (_, y, weights), rss = chosen.data.weighted, _weighted_rss(chosen)
     mean = np.average(y, weights=(weights / weights.max()) ** 2)
-    explained = 1 - rss / float(np.sum(((y - mean) * weights) ** 2))
+    explained = 1 - rss / (float(np.sum(((y - mean) * weights) ** 2)) or math.inf)
     verdict = "Nothing fits well: the best formula" if searched else "The formula fits badly: it"
-    score = _chi2_score(rss, spare) if chosen.data.noise.has_sigmas and spare > 0 else 0.0
+    is_known = chosen.data.noise.kind in ("given", "poisson")
+    score = _chi2_score(rss, spare) if is_known and spare > 0 else 0.0
     if score > MISFIT_SCORE:
         text = (
             f"{verdict} misses by more than the sigmas allow (chi-squared {rss:.4g} for {spare} "
             "degrees of freedom). The standard errors trust the sigmas, so they are too small."
         )
         yield "beyond_sigmas", text
+    elif searched and not chosen.tree.has_variable:
+        yield "constant", "No formula does better than chance would, so y is taken to be constant."
     elif explained < POOR_R2:
         yield "poor_fit", f"{verdict} explains only {max(explained, 0):.0%} of the variance of y."
-    elif rss and _pattern_score(chosen.residuals * weights) > PATTERN_SCORE:
-        text = "leaves a pattern in the residuals, so the standard errors are too small."
-        yield "pattern", f"{verdict if explained < GOOD_R2 else 'The formula'} {text}"
+    elif rss > ONLY_ROUNDING * chosen.data.noise.rounding_variance * len(y):
+        subject = verdict if explained < GOOD_R2 else "The formula"
+        for code, fault in _systematic_errors(chosen, spare):
+            yield code, f"{subject} {fault}, so the standard errors are too small."
     if score < -MISFIT_SCORE:
         text = "The points lie closer to the formula than their sigmas suggest."
         yield "within_sigmas", f"{text} Are those too large?"
@@ -93,12 +123,22 @@ def _pattern_score(residuals: np.ndarray) -> float:
     return float(1 - ratio / 2) * math.sqrt((count**2 - 1) / max(count - 2, 1))
 
 
-def _lone_outlier(data: Dataset) -> int | None:
-    """A row without which y is far smoother."""
-    if len(data) < FEWEST_FOR_OUTLIERS or data.noise.has_sigmas:
-        return None
-    y = data.y / data.noise.y_spread
-    row = int((kinks := np.abs(np.diff(y, 2))).argmax()) + 1
-    return (
-        row if kinks.max() > OUTLIER_RATIO * np.abs(np.diff(np.delete(y, row), 2)).max() else None
-    )
+def _systematic_errors(model: Model, spare: int) -> Iterator[tuple[str, str]]:
+    """Repeats measure the noise with no formula. Without them, neighbours must show a pattern."""
+    data = model.data
+    weights = data.noise.weights / data.noise.weights.max()
+    group = np.concatenate([[0], np.diff(data.X, axis=0).any(axis=1).cumsum()])
+    masses = np.bincount(group, weights**2)
+    means = np.bincount(group, weights**2 * model.residuals) / masses
+    scatter = float(np.sum((weights * (model.residuals - means[group])) ** 2))
+    repeats, misfit = len(data) - data.distinct, float(masses @ means**2)
+    if repeats >= FEWEST_REPEATS and scatter > 0:
+        from scipy.special import fdtrc  # slow to import, and seldom needed
+
+        if (degrees := spare - repeats) > 0:
+            ratio = misfit / degrees / (scatter / repeats)
+            if (chance := fdtrc(degrees, repeats, ratio)) < LACK_OF_FIT_CHANCE:
+                test = f"lack-of-fit F = {ratio:.3g}, p = {chance:.2g}"
+                yield "lack_of_fit", f"misses by more than the repeats scatter ({test})"
+    elif misfit and _pattern_score(means * np.sqrt(masses)) > PATTERN_SCORE:
+        yield "pattern", "leaves a pattern in the residuals"

@@ -8,6 +8,8 @@ from typing import Self
 import numpy as np
 
 from askfit.engine.dataset import Dataset
+from askfit.engine.finish.jumps import find_jumps, gap_at, gaps_near
+from askfit.expr.program import evaluate, with_slopes
 from askfit.expr.tree import Node, shared_in
 from askfit.solve.covariance import Covariance
 from askfit.solve.least_squares import solve
@@ -17,6 +19,7 @@ from askfit.solve.separable import separate
 THOROUGH = Descent(max_iterations=500, tolerance=1e-14)
 QUICK = Descent(max_iterations=30, tolerance=1e-9)
 QUICK_FROM_ROWS = 5000
+MOST_REWEIGHINGS, MOST_JUMP_MOVES = 30, 12
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,46 @@ class Polished:
             template, *solve(separate(template), data.weighted, start[None], descent)[:3], data
         )
 
+    def at(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """y: (rows,) and its slopes by the constants: (rows, constants)."""
+        return with_slopes(self.template, X, self.values)
+
+    def reweighed(self) -> Self:
+        """Refitted, until errors that follow the curve are those of this very curve."""
+        fit, kind = self, self.data.noise.kind
+        for _ in range(MOST_REWEIGHINGS if kind in ("relative", "poisson") else 0):
+            curve, spare = (
+                evaluate(fit.template, fit.data.X, fit.values),
+                len(fit.data) - len(fit.used),
+            )
+            before, data = fit.data.noise.weights, fit.data.with_errors(kind, curve, max(spare, 1))
+            fit = self.of(fit.template, fit.values, data)
+            if np.allclose(before, data.noise.weights, rtol=1e-6, atol=0):
+                break
+        return fit
+
+    def with_jumps_centred(self) -> Self:
+        """No slope moves a jump. So each tries the gaps nearby, and sits midway in the best."""
+        fit = self
+        for _ in range(MOST_JUMP_MOVES if self.jumps else 0):
+            before = fit.rss
+            for index, flips in find_jumps(fit.template, fit.values, fit.data.X).items():
+                starts = np.tile(
+                    fit.values, (len(places := gaps_near(flips, fit.values[index])), 1)
+                )
+                starts[:, index] = places
+                best = solve(separate(fit.template), fit.data.weighted, starts, QUICK).constants
+                fit = self.of(fit.template, best, fit.data)
+            if not fit.rss < before * (1 - 1e-9):
+                break
+        return fit
+
+    @cached_property
+    def jumps(self) -> dict[int, float]:
+        """For each constant that places a jump, how far it can move before a row changes sides."""
+        flips = find_jumps(self.template, self.values, self.data.X)
+        return {index: gap_at(flips[index], self.values[index]) for index in flips}
+
     @cached_property
     def used(self) -> list[int]:
         """The indices of the constants that the template has."""
@@ -53,10 +96,14 @@ class Polished:
         """Of the constants that are used, if that variance were 1."""
         return Covariance.of(self.jacobian[self.used])
 
+    @np.errstate(all="ignore")
     def covariance(self, indices: list[int]) -> np.ndarray:
         """(indices, indices), and 0 for a constant that is no longer used."""
         matrix = np.zeros((len(self.values), len(self.values)))
         matrix[np.ix_(self.used, self.used)] = self.unit_covariance.matrix * self._scale**2
+        for index in self.jumps:
+            matrix[index], matrix[:, index] = 0, 0
+            matrix[index, index] = self.stderr(index) ** 2
         return matrix[np.ix_(indices, indices)]
 
     def stderr(self, index: int, scale: float | None = None) -> float:
@@ -64,6 +111,8 @@ class Polished:
 
         `scale` is the weighted residuals' standard deviation, in place of the estimate.
         """
+        if index in self.jumps:
+            return self.jumps[index] / math.sqrt(12)  # anywhere in its gap
         unit_error = self.unit_covariance.standard_errors[self.used.index(index)]
         return float(unit_error * (self._scale if scale is None else scale))
 

@@ -4,7 +4,16 @@ import math
 
 import numpy as np
 
-from askfit.engine.forms.form import HOMOGENEOUS, Factor, Form, Term, gain, is_bracket, scaled
+from askfit.engine.forms.form import (
+    HOMOGENEOUS,
+    ONE_SIDED,
+    Factor,
+    Form,
+    Term,
+    gain,
+    is_bracket,
+    scaled,
+)
 from askfit.engine.forms.starts import CENTRED
 from askfit.engine.forms.trees import KINDS, sum_tree
 from askfit.engine.search.scaling import Scaling
@@ -13,7 +22,7 @@ from askfit.expr.program import evaluate
 from askfit.expr.tree import Node, apply, number, shared, variable, with_leaves
 
 LOGS = ("log", "logsq")
-ODD, EVEN = ("sin", "tanh", "atan"), ("cos", "gauss", *LOGS)
+ODD, EVEN = ("sin", "tanh", "atan"), ("cos", "gauss", "lorentz", *LOGS)
 REACH = 3  # abs is kept if its argument changes sign within this many widths of the data
 
 
@@ -64,6 +73,9 @@ class _Rewriter:
             elif factor.kind in HOMOGENEOUS:
                 size = self._pivot(inner)
                 by *= gain(factor, size)
+            elif factor.kind in ONE_SIDED:
+                size = abs(inner[0].weight or 1.0)
+                by *= size**factor.power if factor.kind == "ramp" else 1
             elif factor.kind in ODD + EVEN:
                 size = self._sign(inner) if factor.kind in LOGS else _leading_sign(inner)
                 by *= size**factor.power if factor.kind in ODD else 1
@@ -149,7 +161,7 @@ class _Rewriter:
 
 def _place(factor: Factor) -> tuple[bool, bool]:
     """Waves follow their envelopes, and factors below the line come last."""
-    return factor.power < 0 or factor.kind == "logistic", factor.kind in ("sin", "cos")
+    return factor.power < 0 or factor.kind in ("logistic", "lorentz"), factor.kind in ("sin", "cos")
 
 
 def _leading_sign(inner: Form) -> float:

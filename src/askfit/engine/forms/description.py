@@ -10,6 +10,7 @@ import numpy as np
 
 from askfit.compiling import entry
 from askfit.engine.forms.form import Form
+from askfit.engine.forms.shapes import LOG_SHARES
 from askfit.solve.covariance import precision_nats
 from askfit.solve.separable import WEIGHT
 from askfit.solve.vectors import dot, fill
@@ -17,6 +18,7 @@ from askfit.solve.vectors import dot, fill
 LIBRARY_SHARE = 0.75  # of the prior; the rest goes to every form that the grammar can write
 TERM_NATS, X_NATS, POWER_NATS, FUNCTION_NATS = 1.3, 0.5, 0.5, 2.3
 RARE_NATS = {"logsq": 3.0, "abs": 2.0, "atan": 1.5, "tanh": 1.0, "rise": 1.0, "sqrt": 0.5}
+RARE_NATS |= {"ramp": 1.0, "step": 1.0, "clip": 1.5}
 ORIGIN_NATS = 4.0  # for each variable that is not counted from zero
 POLE_NATS = 2.0  # for each pole among the points
 INNER_SIZE = 2.0  # of a constant inside a function, where x reaches 1
@@ -26,7 +28,7 @@ def form_nats(form: Form, key: str, log_prior: Mapping[str, float]) -> float:
     """`log_prior` has the library's shares. The network, which saw the data, has no say."""
     anywhere = math.log(1 - LIBRARY_SHARE) - _grammar_nats(form)
     # A rounded logarithm is a variant of the plain one.
-    if (log_share := log_prior.get(key.replace("logsq", "log"))) is None:
+    if (log_share := log_prior.get(key.replace("logsq", "log"), LOG_SHARES.get(key))) is None:
         return -anywhere
     drawn = math.log(LIBRARY_SHARE) + log_share - key.count("logsq") * RARE_NATS["logsq"]
     return -max(anywhere, drawn) - math.log1p(math.exp(-abs(anywhere - drawn)))

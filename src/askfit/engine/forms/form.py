@@ -60,6 +60,7 @@ Form = tuple[Term, ...]  # their sum
 WITH_PARAMETER = ("pow", "logsq")
 # Scaling the inner sum of these only scales the factor, so one of its weights is not free.
 HOMOGENEOUS = ("group", "pow", "sqrt", "abs")
+ONE_SIDED = ("ramp", "step")  # the same holds for these, but only of scaling by a positive number
 
 
 def form_key(form: Form) -> str:
@@ -101,6 +102,7 @@ def redundant_constants(form: Form) -> int:
         count -= any(map(is_bracket, term.factors))
         for factor in term.factors:
             count += factor.kind in HOMOGENEOUS and len(factor.inner) > 1
+            count += factor.kind in ONE_SIDED
             count += redundant_constants(factor.inner)
     return count
 

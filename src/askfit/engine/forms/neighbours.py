@@ -15,7 +15,8 @@ def _terms(text: str) -> list[Term]:
 
 # Terms worth adding to the outer sum, and to an inner one; and factors worth multiplying by.
 NEW_TERMS = _terms(
-    "sin(x+C) exp(x) log(x+C) 1/(x+C) gauss(x+C) 1/x log(x) sin(x) cos(x) x**C logistic(x+C)"
+    "sin(x+C) exp(x) log(x+C) 1/(x+C) gauss(x+C) 1/x log(x) sin(x) cos(x) x**C logistic(x+C) "
+    "step(x+C) ramp(x+C)"
 )
 NEW_INNER_TERMS = _terms("sin(x+C) exp(x) log(x+C) 1/x")
 NEW_FACTORS = _terms("exp(x) sin(x+C) 1/(x+C) log(x+C) sin(x) cos(x)")
@@ -28,9 +29,12 @@ SWAPS = {
     "logsq": ["log"],
     "pow": ["sqrt", "log", "abs"],
     "sqrt": ["pow", "log"],
-    "abs": ["pow"],
+    "abs": ["pow", "ramp"],
     "group": ["pow"],
-    "gauss": ["cos"],
+    "gauss": ["cos", "lorentz"],
+    "lorentz": ["gauss"],
+    "clip": ["ramp", "step"],
+    "ramp": ["abs"],
     "logistic": ["tanh", "atan"],
     "tanh": ["logistic", "atan", "sin"],
     "atan": ["tanh"],

@@ -20,9 +20,11 @@ X_TERM = (Factor("x"),)
 
 # The standard deviation of an inner sum is log-uniform between these.
 SWINGS = {"sin": (0.3, 10), "cos": (0.3, 10), "exp": (0.15, 6), "rise": (0.15, 6)}
-SWINGS |= {"gauss": (0.5, 15)} | dict.fromkeys(["logistic", "tanh", "atan"], (0.5, 10))
+SWINGS |= dict.fromkeys(["gauss", "lorentz"], (0.5, 15))
+SWINGS |= dict.fromkeys(["logistic", "tanh", "atan"], (0.5, 10))
 PLAIN_SWING = (0.3, 3)
-CENTRED = ("gauss", "logistic", "tanh", "atan", "abs")  # these do their work where the sum is zero
+# These do their work where the sum is zero.
+CENTRED = ("gauss", "lorentz", "logistic", "tanh", "atan", "abs", "ramp", "clip", "step")
 EXPONENTS = (-2.5, 3.0)
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache, partial, reduce
 
 from askfit.engine.forms.form import Factor, Form, Term, normal_form
 from askfit.expr.parser import Dialect, FormulaError, parse
-from askfit.expr.tree import ONE, C, Node, apply, number, variable
+from askfit.expr.tree import ONE, ZERO, C, Node, apply, number, variable
 
 # Each kind of factor, from its inner sum and its parameter. `abs` lets a fit cross zero; it is
 # printed wherever the data need it.
@@ -25,6 +25,10 @@ KINDS: dict[str, Callable[[Node, Node], Node]] = {
     "gauss": lambda u, c: apply("exp", apply("neg", _square(u))),
     "rise": lambda u, c: apply("sub", ONE, apply("exp", u)),
     "logistic": lambda u, c: apply("div", ONE, apply("add", ONE, apply("exp", u))),
+    "lorentz": lambda u, c: apply("div", ONE, apply("add", ONE, _square(u))),
+    "ramp": lambda u, c: apply("max", ZERO, u),
+    "clip": lambda u, c: apply("min", ONE, apply("max", ZERO, u)),
+    "step": lambda u, c: apply("step", u),
 }
 
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from askfit.errors import InputError
-from askfit.expr.operators import FUNCTIONS
 from askfit.expr.parser import COMMON_FUNCTIONS, Dialect, FormulaError, parse
 from askfit.expr.program import value_of
 from askfit.expr.tree import PI, Node, shared, shared_in, variable
@@ -15,7 +14,8 @@ MAX_DEPTH = 40
 MAX_CONSTANTS = 30
 
 _FUNCTIONS = {name: op for name, op in COMMON_FUNCTIONS.items() if name != "softlog"}
-_NEVER_CONSTANTS = (*FUNCTIONS, "ln", "log10", "log2")  # as in exp^x, which is a slip
+# A name is a function only before a bracket. As constants, these are more likely slips.
+SLIPS = ("exp", "log", "ln", "log10", "log2", "sqrt", "abs", "erf", "sin", "cos", "tan", "tanh")
 
 
 class OwnFormula(NamedTuple):
@@ -37,7 +37,7 @@ def read_own_formula(text: str, x_names: Sequence[str] = ("x",)) -> OwnFormula:
 
     def leaf(name: str) -> Node:
         if name not in known:
-            if name in _NEVER_CONSTANTS:
+            if name in SLIPS and re.search(rf"\b{name}\s*(\^|\*\*)", text):
                 raise FormulaError(f"{name} needs its argument in brackets, as in {name}(x)")
             known[name] = shared(len(names))
             names.append(name)

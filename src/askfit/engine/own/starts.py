@@ -27,6 +27,11 @@ class StartFinder:
         self.powers = unit_powers(template, constants)
         self.inner = np.setdiff1d(np.arange(constants), self.formula.parts[:, WEIGHT])
         self.width = float(np.ptp(data.x)) or abs(float(data.x[0])) or 1.0
+        # Under min and max, a level far from the data would have no slope to follow.
+        self.levels = 0.6 * any(node.op in ("min", "max") for node in template.walk())
+        self.places = (
+            0.8 if self.levels or {"step", "sign"} & {n.op for n in template.walk()} else 0.4
+        )
         self.waves = any(node.op in ("sin", "cos") for node in template.walk())
         if self.waves and data.distinct > 1:
             self.frequencies = strongest_frequencies(data.x, data.y / data.noise.y_spread)
@@ -85,8 +90,10 @@ class StartFinder:
         sign = rng.choice([1, -1], shape, p=[0.75, 0.25])
         plain = np.exp(rng.normal(0, 1.3, shape))
         drawn = sign * length**by_x * height**by_y * np.where(np.abs(by_x) > 0.01, 1, plain)
-        is_place = np.isclose(by_x, 1) & np.isclose(by_y, 0) & (rng.random(shape) < 0.4)
+        is_place = np.isclose(by_x, 1) & np.isclose(by_y, 0) & (rng.random(shape) < self.places)
         drawn = np.where(is_place, sign * rng.uniform(x.min(), x.max(), shape), drawn)
+        is_level = np.isclose(by_x, 0) & np.isclose(by_y, 1) & (rng.random(shape) < self.levels)
+        drawn = np.where(is_level, rng.choice(y, shape), drawn)
         # A formula need not be consistent in its units.
         return np.where(rng.random(shape) < 0.1, sign * plain**3, drawn)
 
@@ -105,7 +112,9 @@ def unit_powers(template: Node, constants: int) -> np.ndarray:
             return np.eye(constants + 1)[int(node.value) if node.op == "shared" else -1]
         units = [unit(arg) for arg in node.args]
         match node.op:
-            case "add" | "sub":
+            case "sign" | "step":
+                return nothing
+            case "add" | "sub" | "min" | "max":
                 equations.append(units[0] - units[1])
                 return units[0]
             case "mul" | "div":

@@ -3,7 +3,8 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from askfit.engine.forms import neighbours
 from askfit.engine.forms.form import Form, form_key, normal_form
 from askfit.engine.forms.starts import Starts, strongest_frequencies
 from askfit.engine.forms.trees import read_form
-from askfit.engine.search.proposals.source import CERTAIN, Source, started_form
+from askfit.engine.search.proposals.source import CERTAIN, Source, with_starts
 from askfit.engine.search.scoring import Candidate, Scorer
 from askfit.seeds import random_stream
 
@@ -44,12 +45,19 @@ class Search:
         self._visits: Counter[str] = Counter()
         self._least_rss: dict[int, float] = {}  # by the number of free constants
         self._expanded_at: dict[tuple[str, bool], float] = {}  # nats, by key and whether it grew
-        few = scorer.data.thinned(PERIODOGRAM_ROWS)
-        frequencies = strongest_frequencies(few.x, few.y)
-        self._starts = Starts(few.X, random_stream(seed, "search"), frequencies)
+        self._seed = seed
 
-    def run(self, sources: Iterable[Source], budget: float) -> None:
-        """Take turns between proposals and climbs, until the budget ends or a fit is perfect."""
+    @cached_property
+    def _starts(self) -> Starts:
+        few = self.scorer.data.thinned(PERIODOGRAM_ROWS)
+        frequencies = strongest_frequencies(few.x, few.y)
+        return Starts(few.X, random_stream(self._seed, "search"), frequencies)
+
+    def run(self, sources: Iterable[Source], budget: float, later: Sequence[Source] = ()) -> None:
+        """Take turns between proposals and climbs, until the budget ends or a fit is perfect.
+
+        The `later` sources are asked before the first climb, which easy data never reach.
+        """
         scorer, queue = self.scorer, self._try_certain(sources)
         on_proposals, climbs, limit = 0.0, 0, budget
         while scorer.spent < limit:
@@ -59,6 +67,8 @@ class Search:
             if queue and on_proposals <= max(PROPOSAL_SHARE * before, OPENING_SHARE * budget):
                 self._try_likeliest(queue)
                 on_proposals += scorer.spent - before
+            elif later and not self.has_perfect_fit:
+                queue, later = sorted([*queue, *self._try_certain(later)]), ()
             else:
                 self.climb(CONSTANT_PENALTIES[climbs % len(CONSTANT_PENALTIES)], limit)
                 climbs += 1
@@ -79,7 +89,7 @@ class Search:
             self._expand(self.best, grow=False)
 
     def refit(self, candidates: Iterable[Candidate]) -> None:
-        """Take over candidates that were found on other rows or weights, in the same units."""
+        """Take over candidates that were found on other rows or weights, from the same origins."""
         for candidate in candidates:
             self._try(candidate.started_from, candidate.key, candidate.constants[None], scouts=1)
 
@@ -92,7 +102,8 @@ class Search:
                 if surprise > CERTAIN:
                     queue.append((surprise, 1, key))
                 elif needs_more and len(start):
-                    self._try_from_own_values(started_form(key, start))
+                    form, starts = with_starts(key, start)
+                    self._try(form, key, starts, SCOUTS)
                 elif needs_more:
                     self._try_from_draws(read_form(key))
         return sorted(queue, key=lambda waiting: waiting[0])

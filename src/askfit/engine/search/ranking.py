@@ -2,23 +2,28 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import dataclass
+
+import numpy as np
 
 from askfit.engine.dataset import Dataset
 from askfit.engine.search.loop import CONSTANT_PENALTIES, Search
 from askfit.engine.search.proposals.basics import basic_forms
 from askfit.engine.search.proposals.proposer import Proposer
 from askfit.engine.search.proposals.ratios import promising_ratios
+from askfit.engine.search.proposals.shapes import corners_and_knees, overlapping_peaks
 from askfit.engine.search.proposals.source import Source
-from askfit.engine.search.scaling import origins_to_try
+from askfit.engine.search.scaling import Scaling, origins_to_try
 from askfit.engine.search.scoring import Candidate, Scorer, best_of_each_size, shortest_first
 from askfit.errors import InputError
 
 USUAL_ROWS, FEW_ROWS = 30, 16
 BUDGET = 0.9e9  # at effort 1 and the usual rows, in the nominal nanoseconds of `Separable.cost`
-# The search sees the table thinned to the first size. Its best go on to each larger one in turn.
-SAMPLE_SIZES = (256, 2000, 20_000)
-REFITTED_ON_MORE_ROWS = 24
+LARGER_SAMPLES = (2000, 20_000)  # of a long table
+REFITTED, SHORT_NATS = 24, 10  # candidates; and what each constant adds, to find the short ones
+LATER_SOURCES = (corners_and_knees, overlapping_peaks)
+
+Ranking = list[Candidate]
 
 
 def usual_sources(library: Source) -> list[Source]:
@@ -26,41 +31,85 @@ def usual_sources(library: Source) -> list[Source]:
     return [basic_forms, promising_ratios, library]
 
 
-def rank_forms(
-    data: Dataset,
-    proposer: Proposer,
-    effort: float = 1.0,
-    seed: int = 0,
-    sources: Sequence[Source] | None = None,
-) -> list[Candidate]:
-    """Every form that was tried, each with its best constants, shortest description first.
+@dataclass(frozen=True)
+class Searcher:
+    """The search, as `weighing.py` drives it.
 
-    A form is a kind of formula, such as C*exp(C*x)+C. `effort` multiplies the budget
-    of evaluations. `data` needs two distinct x.
+    It finds a ranking: every form that was tried, with its best constants, shortest description
+    first. A form is a kind of formula, such as C*exp(C*x)+C. `effort` multiplies its budget.
     """
-    sample, all_origins = data.thinned(SAMPLE_SIZES[0]), origins_to_try(data.X)
-    # More rows make each fit dearer, and very few cannot support many forms.
-    size = math.sqrt(max(len(sample) / USUAL_ROWS, 1)) * min(len(sample) / FEW_ROWS, 1) ** 2
-    budget = effort * BUDGET * size / math.sqrt(len(all_origins))
-    found: list[Candidate] = []
-    for origins in all_origins:
-        search = Search(Scorer(sample, origins, proposer.log_prior), seed)
-        search.run(usual_sources(proposer.likeliest_forms) if sources is None else sources, budget)
-        for fewer, more in pairwise(SAMPLE_SIZES):
-            if len(data) > fewer:
-                scorer = Scorer(data.thinned(more), origins, proposer.log_prior)
-                search = _refit_on_more_rows(search, scorer, budget / 2)
-        found += search.found.values()
-    if not found:
-        raise InputError("No formula can be fitted. Rescale x, y or the sigmas toward 1.")
-    return shortest_first(found)
+
+    ends: np.ndarray  # (2, variables): the table's extremes, so that all its parts share x's units
+    proposer: Proposer
+    effort: float = 1.0
+    seed: int = 0
+    sources: Sequence[Source] | None = None  # in place of `usual_sources`
+
+    def search(self, data: Dataset, share: float = 1, earlier: Ranking | None = None) -> Ranking:
+        """`data` needs two distinct x, and should have a few hundred rows at most."""
+        sources = (
+            usual_sources(self.proposer.likeliest_forms) if self.sources is None else self.sources
+        )
+        all_origins = origins_to_try(self.ends)
+        found: Ranking = []
+        budget = share * self._budget(len(data)) / math.sqrt(len(all_origins))
+        for origins in all_origins:
+            search = self._begin(data, origins)
+            search.refit(_most_promising(earlier or [], origins))
+            search.run(sources, budget, LATER_SOURCES if sources else ())
+            found += search.found.values()
+        if not found:
+            raise InputError("No formula can be fitted. Rescale x, y or the sigmas toward 1.")
+        return shortest_first(found)
+
+    def refit(self, earlier: Ranking, data: Dataset) -> Ranking | None:
+        """The most promising candidates, and whatever is simpler than the best of them."""
+        origins = earlier[0].scaling.origins
+        search = self._begin(data, origins)
+        search.refit(_most_promising(earlier, origins)[: 1 if earlier[0].is_perfect else None])
+        search.simplify_best()
+        return shortest_first(search.found.values()) or None
+
+    def extend(self, earlier: Ranking, data: Dataset) -> Ranking:
+        """The best go on to each larger sample in turn, and climb a little further on each."""
+        all_origins, found = origins_to_try(self.ends), []
+        budget = self._budget(len(earlier[0].data)) / math.sqrt(len(all_origins)) / 2
+        for origins in {c.scaling.origins.tobytes(): c.scaling.origins for c in earlier}.values():
+            ranked = earlier
+            for size in sorted({min(size, len(data)) for size in LARGER_SAMPLES}):
+                search = self._begin(data.thinned(size), origins)
+                search.refit(_most_promising(ranked, origins, short=0))
+                for penalty in CONSTANT_PENALTIES:
+                    if search.scorer.spent < budget and not search.has_perfect_fit:
+                        search.climb(penalty, budget)
+                search.simplify_best()
+                ranked = shortest_first(search.found.values())
+            found += ranked
+        return shortest_first(found) or earlier
+
+    def nats(self, found: Ranking) -> float:
+        """The best one's, with y in the user's units."""
+        return found[0].nats + len(found[0].data) * math.log(found[0].scaling.y_unit)
+
+    def at(self, found: Ranking, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The best one's values and slopes."""
+        return found[0].at(X)
+
+    def _begin(self, data: Dataset, origins: np.ndarray) -> Search:
+        scaling = Scaling.of(data, origins, self.ends)
+        return Search(Scorer(data, scaling, self.proposer.log_prior), self.seed)
+
+    def _budget(self, rows: int) -> float:
+        """More rows make each fit dearer, and very few cannot support many forms."""
+        size = math.sqrt(max(rows / USUAL_ROWS, 1)) * min(rows / FEW_ROWS, 1) ** 2
+        return self.effort * BUDGET * size
 
 
-def _refit_on_more_rows(earlier: Search, scorer: Scorer, budget: float) -> Search:
-    ranked, search = shortest_first(earlier.found.values()), Search(scorer, seed=0)
-    search.refit([*ranked[:REFITTED_ON_MORE_ROWS], *best_of_each_size(ranked)])
-    for penalty in CONSTANT_PENALTIES:
-        if scorer.spent < budget and not search.has_perfect_fit:
-            search.climb(penalty, budget)
-    search.simplify_best()
-    return search
+def _most_promising(ranked: Ranking, origins: np.ndarray, short: int = REFITTED) -> Ranking:
+    """Of those from these origins: the best, the best of each size, and the best short ones."""
+    alike = [
+        c for c in ranked if c.scaling.origins is origins or (c.scaling.origins == origins).all()
+    ]
+    by_size = sorted(alike, key=lambda c: c.nats + SHORT_NATS * c.n_free)[:short]
+    chosen = [*alike[:REFITTED], *best_of_each_size(alike), *by_size]
+    return list({candidate.key: candidate for candidate in chosen}.values())

@@ -19,9 +19,12 @@ class Scaling(NamedTuple):
     y_unit: float
 
     @classmethod
-    def of(cls, data: Dataset, origins: np.ndarray) -> Self:
-        """The scaling that suits these data, with X counted from `origins`."""
-        reach = np.abs(data.X - origins).max(axis=0)
+    def of(cls, data: Dataset, origins: np.ndarray, ends: np.ndarray | None = None) -> Self:
+        """The scaling that suits these data, with X counted from `origins`.
+
+        `ends`: (2, variables) are X's extremes, if `data` is only a part of the table.
+        """
+        reach = np.abs((data.X if ends is None else ends) - origins).max(axis=0)
         return cls(origins, np.where(reach > 0, reach, 1.0), data.noise.y_spread)
 
     def scaled_x(self, X: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from askfit.engine.forms import description
 from askfit.engine.forms.form import Form, Term, redundant_constants, with_values
 from askfit.engine.forms.trees import to_tree
 from askfit.engine.search.scaling import Scaling
+from askfit.expr.program import with_slopes
 from askfit.solve.least_squares import solve
 from askfit.solve.marquardt import Descent
 from askfit.solve.separable import Separable, joined, separate
@@ -20,6 +21,8 @@ MOST_CONSTANTS = 14
 # Budgets are in the nominal nanoseconds of `Separable.cost`. To those a fit adds Python's time,
 # and each instruction the time of so many more rows.
 CALL_COST, OVERHEAD_ROWS = 130_000, 12
+# Of thousands of forms, one fits pure noise by chance. So a constant has this head start.
+NOTHING_NATS, ROWS_FOR_CHANCE = 2.5, 16
 MOST_COMPILED = 20_000
 
 _compiled: dict[str, Separable] = {}  # by the key of a term
@@ -47,6 +50,13 @@ class Candidate(NamedTuple):
         """With the fitted values."""
         return with_values(self.started_from, iter(self.constants.tolist()))
 
+    def at(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """y: (rows,) and its slopes by the constants: (rows, constants), in the user's units."""
+        y, slopes = with_slopes(
+            to_tree(self.started_from), self.scaling.scaled_x(X), self.constants
+        )
+        return y * self.scaling.y_unit, slopes * self.scaling.y_unit
+
 
 class _Prepared(NamedTuple):
     """What every fit of one form shares."""
@@ -59,14 +69,14 @@ class _Prepared(NamedTuple):
 class Scorer:
     """Scores forms on one table in one scaling, and keeps count of what that has cost."""
 
-    def __init__(self, data: Dataset, origins: np.ndarray, log_prior: Mapping[str, float]) -> None:
+    def __init__(self, data: Dataset, scaling: Scaling, log_prior: Mapping[str, float]) -> None:
         """`data` is in the user's units. `log_prior` has each library form's share, by key."""
-        self.scaling, self.log_prior = Scaling.of(data, origins), log_prior
+        self.scaling, self.log_prior = scaling, log_prior
         self.data = self.scaling.scaled(data)
         # One row must be left over to judge by, except that two x may have their line.
         self.most_constants = min(MOST_CONSTANTS, self.data.distinct, max(len(data) - 1, 2))
         self.spent = 0.0
-        self._origin_nats = description.ORIGIN_NATS * np.count_nonzero(origins)
+        self._origin_nats = description.ORIGIN_NATS * np.count_nonzero(scaling.origins)
         self._prepared: dict[str, _Prepared] = {}
 
     def score(
@@ -77,7 +87,7 @@ class Scorer:
             self._prepared[key] = _Prepared(
                 joined(list(map(_compiled_term, form))),
                 starts.shape[1] - redundant_constants(form),
-                self._origin_nats + description.form_nats(form, key, self.log_prior),
+                self._form_nats(form, key),
             )
         formula, n_free, nats = self._prepared[key]
         if n_free > most_constants:
@@ -96,6 +106,11 @@ class Scorer:
         nats += noise.nats(rss, variance) + description.POLE_NATS * poles
         found = Candidate(nats, key, form, constants, n_free, rss, data, self.scaling)
         return found if nats < math.inf else None
+
+    def _form_nats(self, form: Form, key: str) -> float:
+        nats = self._origin_nats + description.form_nats(form, key, self.log_prior)
+        nats += key.count("step") * math.log(self.data.distinct)  # no slope prices a jump's place
+        return nats - (key == "C") * NOTHING_NATS * min(len(self.data) / ROWS_FOR_CHANCE, 1)
 
 
 def shortest_first(candidates: Iterable[Candidate]) -> list[Candidate]:

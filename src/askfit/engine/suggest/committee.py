@@ -1,17 +1,17 @@
 """Where to measure next: where the formulas that fit so far disagree."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from askfit.engine.dataset import Dataset
+from askfit.engine.fitting import Options, search
 from askfit.engine.forms.trees import to_tree
-from askfit.engine.search.proposals.proposer import Proposer
-from askfit.engine.search.ranking import rank_forms
 from askfit.engine.search.scoring import Candidate
 from askfit.engine.suggest.box import Box
-from askfit.expr.program import Functions
+from askfit.expr.program import with_slopes
 from askfit.solve.covariance import Covariance
 
 FEWEST_POINTS = 4  # with fewer, every formula fits, and the space is filled instead
@@ -30,6 +30,8 @@ class Advice(NamedTuple):
     reasons: list[str]  # one for each point
     grid: np.ndarray = np.empty((0, 1))  # (nodes, variables)
     curves: np.ndarray = np.empty((0, 0))  # (formulas, nodes)
+    errors: str = "equal"  # the kind of noise that was assumed
+    wild: Dataset | None = None  # the rows that were set aside
 
 
 def _fill_space(box: Box, taken: np.ndarray, count: int) -> Advice:
@@ -44,7 +46,7 @@ def _fill_space(box: Box, taken: np.ndarray, count: int) -> Advice:
 
 @np.errstate(all="ignore")
 def ask_committee(
-    data: Dataset, box: Box, taken: np.ndarray, count: int, proposer: Proposer, seed: int
+    data: Dataset, box: Box, taken: np.ndarray, count: int, options: Options
 ) -> Advice:
     """`count` points within `box`. `taken`: (rows, variables) is all that was tried, with y or not.
 
@@ -53,7 +55,8 @@ def ask_committee(
     """
     if data.distinct < FEWEST_POINTS:
         return _fill_space(box, taken, count)
-    members = rank_forms(data, proposer, EFFORT, seed)[:MEMBERS]
+    ranked, errors_kind, data, kept, *_ = search(data, replace(options, effort=EFFORT))
+    members = ranked[:MEMBERS]
     nodes = box.nodes(max(NODES, 4 * count + 1))
     beliefs = [_Belief(member, nodes) for member in members]
     weights = np.exp((members[0].nats - np.array([m.nats for m in members])) / TEMPERATURE)
@@ -67,10 +70,11 @@ def ask_committee(
         best = int((worth * box.gaps(nodes, taken).clip(1e-6, MOST_GAP) * apart).argmax())
         apart *= (2 * count * np.linalg.norm(shares - shares[best], axis=1)).clip(0, 1) ** 2
         taken = np.vstack([taken, nodes[best]])
-        reasons.append(_reason(curves[:, best], weights, errors[0]))
+        reasons.append(_reason(curves[:, best], weights, errors[0, best]))
         for belief in beliefs:
             belief.expect(best)
-    return Advice(taken[-count:], reasons, nodes, curves[weights > LEAST_SHOWN * weights[0]])
+    shown = curves[weights > LEAST_SHOWN * weights[0]]
+    return Advice(taken[-count:], reasons, nodes, shown, errors_kind, data[~kept])
 
 
 def _reason(predicted: np.ndarray, weights: np.ndarray, error: float) -> str:
@@ -95,7 +99,7 @@ def _disagreement(
     A difference counts up to y's spread only, or poles would attract every query.
     """
     apart = np.fmin(np.abs(curves[:, None] - curves), y_spread)
-    nats = np.log1p((apart / np.hypot(error[:, None], error)[..., None]) ** 2) / 2
+    nats = np.log1p((apart / np.hypot(error[:, None], error)) ** 2) / 2
     return np.einsum("i,j,ijn->n", weights, weights, np.nan_to_num(nats))
 
 
@@ -103,19 +107,17 @@ class _Belief:
     """One member's curve, and how unsure of it its constants leave it."""
 
     def __init__(self, member: Candidate, nodes: np.ndarray) -> None:
-        data, scaling, noise = member.data, member.scaling, member.data.noise
-        function = Functions.of([to_tree(member.started_from)], member.constants[None])
-        X = np.concatenate([scaling.scaled_x(nodes), data.X])
-        (y,), _, (slopes,) = function.with_derivatives(X, by_x=False)
-        error = noise.typical_error(noise.variance(member.rss, member.n_free))
-        self.curve = np.where(np.isfinite(y), y, np.nan)[: len(nodes)] * scaling.y_unit
-        self.error, self._most = error * scaling.y_unit, 1 / error**2
-        slopes = np.nan_to_num(slopes, posinf=0, neginf=0).clip(-1e100, 1e100)
-        covariance = Covariance.of(
-            slopes[len(nodes) :].T * noise.weights / np.median(noise.weights)
+        noise, y_unit = member.data.noise, member.scaling.y_unit
+        variance, (y, slopes) = noise.variance(member.rss, member.n_free), member.at(nodes)
+        self.curve = np.where(np.isfinite(y), y, np.nan)
+        self.error = y_unit * noise.error_at(
+            np.nan_to_num(y / y_unit, posinf=0, neginf=0), variance
         )
+        self._most = (y_unit / self.error) ** 2
+        _, measured = with_slopes(to_tree(member.started_from), member.data.X, member.constants)
+        covariance = Covariance.of(measured.T * noise.weights / math.sqrt(variance))
         # A row's squared length is the curve's variance at that node, over the noise's.
-        self._doubt = slopes[: len(nodes)] @ covariance.factor
+        self._doubt = (slopes / self.error[:, None]).clip(-1e100, 1e100) @ covariance.factor
 
     def gain(self) -> np.ndarray:
         """(nodes,) the nats that a measurement would teach about the constants."""

@@ -31,6 +31,7 @@ class EngineTest(Section):
     nist: PathName | None
     measured: PathName | None
     cases: AtLeastTwo
+    real_noise: AtLeastTwo = 300  # the first release's configs lack it
     every: PositiveInt
     noise: Annotated[tuple[Share, ...], Field(min_length=1), UNORDERED]
     efforts: Annotated[

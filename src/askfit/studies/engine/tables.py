@@ -9,6 +9,8 @@ SEARCH_METRICS = ["solved", "r2", "r2_inside", "seconds"]
 POOLED_METRICS = ["exact", "rss_matches", "stderr_matches", "close_and_small"]
 PROBLEM_METRICS = [*POOLED_METRICS, "rss_ratio", "extra_constants"]
 PROBLEM_METRICS += ["r2", "is_line", "saturates", "power"]
+REAL_NOISE_METRICS = ["true_form", "wrongly_set_aside", "right_errors", "formula_claimed"]
+REAL_NOISE_METRICS += ["misfit_noted", "seconds"]
 OUTSIDE = ["formulas", "nist", "measured"]
 PEERS = ["pysr", "pysr_accurate", "operon", "operon_accurate"]
 COMPARISONS = [("engine", other) for other in ["no_network", *PEERS]]
@@ -19,7 +21,8 @@ COMPARISONS += [("committee", "chebyshev"), ("query", "chebyshev"), ("committee"
 def summarise_engine(cases: pd.DataFrame, proposer: str, policy: str) -> pd.DataFrame:
     """The column `regressor` gets the checksums of the weights that a row used."""
     is_outside = cases["test_set"].isin(OUTSIDE)
-    parts = [_searches(cases[~is_outside])]
+    is_faulty = cases["test_set"] == "real_noise"
+    parts = [_searches(cases[~is_outside & ~is_faulty]), summarise_real_noise(cases[is_faulty])]
     for _, problems in cases[is_outside].groupby("test_set"):
         parts += [_pooled(problems), _by_problem(problems)]
     summary = pd.concat(parts, ignore_index=True).reindex(columns=COLUMNS)
@@ -27,6 +30,12 @@ def summarise_engine(cases: pd.DataFrame, proposer: str, policy: str) -> pd.Data
     uses_policy = (summary["arm"] == "query") | (summary["versus"] == "query")
     names = uses_policy.map({False: "", True: f"+policy-{policy}"})
     return summary.assign(regressor=(f"proposer-{proposer}" + names).where(uses_weights))
+
+
+def summarise_real_noise(cases: pd.DataFrame) -> pd.DataFrame:
+    """Each condition is an arm. Those with wild rows are paired with the same tables without."""
+    pairs = [("typo", "equal"), ("wild", "equal")]
+    return summarise(cases, _means(cases, REAL_NOISE_METRICS), pairs)
 
 
 def _searches(cases: pd.DataFrame) -> pd.DataFrame:

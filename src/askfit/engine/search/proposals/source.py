@@ -4,8 +4,11 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from askfit.engine.dataset import Dataset
-from askfit.engine.forms.form import Form, form_key, form_values, with_values
+from askfit.engine.forms.form import Form, form_key, form_values
 from askfit.engine.forms.trees import read_form
 
 CERTAIN = -math.inf
@@ -20,15 +23,16 @@ class Proposal(NamedTuple):
 
     key: str  # such as "C*exp(C*x)+C"; see `read_form`
     surprise: float = CERTAIN  # minus the log of its chance, in nats
-    start: Sequence[float] = ()  # see `started_form`; only a CERTAIN one's is used
+    # For a CERTAIN one: a value for each C, or several rows of them. With none, they are drawn.
+    start: Sequence[float] | Sequence[Sequence[float]] | np.ndarray = ()
 
 
 Source = Callable[[Dataset], Iterable[Proposal]]  # is given the data in the search's units
 
 
-def started_form(key: str, start: Sequence[float]) -> Form:
-    """A value for each C of the key, in order. So the key must be spelled as `form_key` has it."""
-    form = read_form(key)
-    if form_key(form) != key or len(start) != len(form_values(form)):
+def with_starts(key: str, start: ArrayLike) -> tuple[Form, np.ndarray]:
+    """The form, and (starts, constants). The key must be spelled as `form_key` has it."""
+    form, starts = read_form(key), np.atleast_2d(np.asarray(start, np.float64))
+    if form_key(form) != key or starts.shape[1] != len(form_values(form)):
         raise ValueError(f"With a start, write {key} as {form_key(form)}, and give each C a value")
-    return with_values(form, iter(start))
+    return form, starts

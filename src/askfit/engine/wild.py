@@ -1,0 +1,109 @@
+"""Wild rows: those that lie far from the curve which the other rows follow."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from askfit.engine.dataset import Dataset
+from askfit.solve.covariance import Covariance
+
+SUSPECT_SCORE = 3.5  # robust standard deviations, beyond which a row is tested by leaving it out
+SUSPECT_LEVERAGE = 0.8  # so is a row that decides this share of the curve's value there
+RUN, RUN_SCORE = 3, 2.0  # so many neighbours that all stray to one side are a feature
+SPIKE_STEPS = 3  # and one that sticks out by so many of the usual steps between neighbours
+FEWEST_SPARE = 4  # rows that must be left, beyond the constants
+
+
+class Strictness(NamedTuple):
+    """When rows may be set aside."""
+
+    nats: float  # that leaving one out must gain, beyond the log of the number of rows
+    share: float  # the most, of all the rows
+    at_least: int  # but so many may go from any table of 15 rows
+
+    def most(self, rows: int) -> int:
+        """The number that may go."""
+        return max(int(self.share * rows), min(self.at_least, rows // 15 + 1))
+
+
+# Gaussian noise alone passes these in about one table of 500, and one of 200.
+LONE, ROBUST = Strictness(4.6, 0.05, 2), Strictness(3.7, 0.3, 2)
+
+
+class Residuals(NamedTuple):
+    """Every row's distance from a curve that was fitted to the kept ones. All are (rows,)."""
+
+    scores: np.ndarray  # weighted, and corrected for how much each row drew the curve to itself
+    leverage: np.ndarray
+    kept: np.ndarray
+    spare: int  # kept rows less constants
+    least_variance: float  # what rounding, or the sigmas, account for
+
+    @classmethod
+    @np.errstate(all="ignore")
+    def of(cls, data: Dataset, kept: np.ndarray, curve: np.ndarray, slopes: np.ndarray) -> Self:
+        """`curve`: (rows,) and its `slopes` by the constants: (rows, constants) cover all rows."""
+        weights, own = data.noise.weights, data.noise.of_rows(kept)
+        slopes = (slopes * weights[:, None]).clip(-1e100, 1e100)
+        factor = Covariance.of(slopes[kept].T).factor
+        leverage = ((slopes @ factor) ** 2).sum(axis=1)
+        spread = np.sqrt(np.where(kept, (1 - leverage).clip(1e-9), 1 + leverage))
+        scores = np.nan_to_num((data.y - curve) * weights / spread, nan=1e100).clip(-1e100, 1e100)
+        # Equal weights depend on the rows, so the floors are brought to those of all the rows.
+        least = max(
+            own.perfect_variance * 1e4,
+            own.rounding_variance,
+            own.kind != "relative" and own.has_sigmas,
+        )
+        least *= (weights[kept][0] / own.weights[0]) ** 2
+        return cls(scores, leverage, kept, int(kept.sum()) - factor.shape[1], least)
+
+    @property
+    def robust_scores(self) -> np.ndarray:
+        """In standard deviations, as the median distance gives them."""
+        usual = 1.4826 * float(np.median(np.abs(self.scores)))
+        return self.scores / max(usual, math.sqrt(self.least_variance))
+
+    def suspects(self, most: int) -> list[np.ndarray]:
+        """Masks of kept rows worth leaving out: those far off, those fitted alone, and both."""
+        return [self.far(most), self.far(most) | self._alone(most), self.far(1), self._alone(1)]
+
+    def far(self, most: int) -> np.ndarray:
+        """A mask of the kept rows that lie far off, up to so many."""
+        return _highest(np.abs(self.robust_scores) * self.kept, SUSPECT_SCORE, most)
+
+    def _alone(self, most: int) -> np.ndarray:
+        return _highest(self.leverage * self.kept, SUSPECT_LEVERAGE, most)
+
+    def wild(self, strictness: Strictness, in_order: bool) -> np.ndarray:
+        """Those of the rows left out that deserve it. Rows `in_order` have neighbours."""
+        if self.spare < FEWEST_SPARE:
+            return np.zeros(len(self.kept), bool)
+        squares = self.scores[self.kept] ** 2 @ (1 - self.leverage[self.kept]).clip(0)
+        variance = max(squares / self.spare, self.least_variance)
+        nats = (self.spare - 0.5) / 2 * np.log1p(self.scores**2 / variance / self.spare)
+        far = ~self.kept & (nats > math.log(len(nats)) + strictness.nats)
+        return far & ~self._in_runs() if in_order else far
+
+    def _in_runs(self) -> np.ndarray:
+        scores = self.robust_scores
+        sides = np.sign(scores) * (np.abs(scores) > RUN_SCORE)
+        starts = np.abs(np.convolve(sides, np.ones(RUN), "valid")) == RUN
+        return np.convolve(starts, np.ones(RUN)) > 0
+
+
+def _highest(values: np.ndarray, least: float, most: int) -> np.ndarray:
+    mask = np.zeros(len(values), bool)
+    mask[np.argsort(-values, kind="stable")[:most]] = True
+    return mask & (values > least)
+
+
+def spikes(y: np.ndarray, most: int) -> list[np.ndarray]:
+    """Masks of rows that stick out from both neighbours. They are suspects whatever was fitted."""
+    lower, upper = np.minimum(y[:-2], y[2:]), np.maximum(y[:-2], y[2:])
+    beyond = np.pad(np.abs(y[1:-1] - y[1:-1].clip(lower, upper)), 1)
+    least = SPIKE_STEPS * float(np.median(np.abs(np.diff(y))))
+    # A spike's neighbour can stick out the other way, though by less.
+    beyond *= beyond >= np.maximum(np.roll(beyond, 1), np.roll(beyond, -1))
+    return [_highest(beyond, least, most), _highest(beyond, least, 1)]
