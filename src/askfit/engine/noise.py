@@ -70,6 +70,14 @@ class Noise:
             rss = max(rss, self.rounding_variance * len(self.y))
         return (len(self.y) * math.log(variance) + rss / variance) / 2 - self._log_weights
 
+    def misses(self, curve: np.ndarray) -> np.ndarray:
+        """(rows,) weighted residuals, with tails that are near enough Gaussian to test rows by."""
+        return (self.y - curve) * self.weights
+
+    def likelihood_correction(self, curve: np.ndarray) -> float:
+        """What the true likelihood adds to `nats`, which takes every error for Gaussian."""
+        return 0.0
+
     def error_at(self, curve: np.ndarray, variance: float) -> np.ndarray:
         """The standard deviation of a new measurement at each of these values of the curve."""
         return np.full(curve.shape, math.sqrt(variance) / float(np.median(self.weights)))
@@ -120,6 +128,20 @@ class CountNoise(RelativeNoise):
     """The variance is the curve. Reweighing until that settles maximises Poisson's likelihood."""
 
     kind, power = "poisson", 0.5
+
+    def misses(self, curve: np.ndarray) -> np.ndarray:
+        """Deviance residuals: 3 counts where 0.3 are expected is rare, but not five sigmas."""
+        y, mean = self.y, np.maximum(curve, LEAST_COUNT)
+        deviance = 2 * (y * np.log(y.clip(1e-300) / mean) - y + mean)
+        return np.sign(y - mean) * np.sqrt(deviance.clip(0))
+
+    def likelihood_correction(self, curve: np.ndarray) -> float:
+        # A count's own entropy, by Stirling's series, beside the Gaussian's at the same weight.
+        own = np.log((self.y + 1 / 6) * self.weights**2)
+        return (
+            float(np.sum(self.misses(curve) ** 2 + own - ((self.y - curve) * self.weights) ** 2))
+            / 2
+        )
 
 
 def noise_about(curve: np.ndarray, kind: str, measured: Noise, spare: int = 0) -> Noise:

@@ -22,8 +22,9 @@ FEWEST_ROWS, LEAST_SPAN = 6, 3  # of y's largest over its smallest, for errors t
 MOST_ROUNDS, MOST_REWEIGHINGS = 5, 3
 # Each kind's handicap in nats. Counts have no scale to fit, and must be whole numbers.
 ERRORS_NATS = {"equal": 0.0, "given": 0.0, "relative": 1.0, "poisson": -1.5}
+ROW_NATS = 2.0  # where another kind of noise does nearly as well, the rows had better stay
 LONG_FORMULA, CLEAN = 7, 2e-3  # constants; and a miss as a share of y's spread
-COUNTS_SCATTER = 2.5  # the most standard deviations by which their chi-squared may be off
+COUNTS_SCATTER = 2.5  # the most standard deviations by which their chi-squared may be too high
 
 Found = TypeVar("Found")
 
@@ -85,8 +86,9 @@ class Weigher(Generic[Found]):
         for _ in range(MOST_ROUNDS):
             changes = [*self.other_errors(now), *self._other_rows(now)]
             untried = [c for c in changes if c.choice not in tried and not _only_approximates(c)]
-            if not (best := min(untried, key=_nats, default=now)).nats < now.nats:
+            if not (better := [change for change in untried if change.nats < now.nats]):
                 break
+            best = min(better, key=lambda change: change.nats + ROW_NATS * (~change.kept).sum())
             tried.add(best.choice)
             share = 0.5 if np.array_equal(best.kept, now.kept) else 0.75
             now = min(now, self._search_again(best, share), key=_nats)
@@ -99,6 +101,7 @@ class Weigher(Generic[Found]):
         # A row that is set aside is sent as it is: which one, and its value to within its miss.
         aside = np.log(len(data) * 2.5 * misses.clip(1e-300, 1e300)).sum()
         nats = self.fitter.nats(found) + ERRORS_NATS[errors] + float(aside)
+        nats += data[kept].noise.likelihood_correction(curve[kept])
         if errors in ("relative", "poisson") and not self.errors and not _spans(curve[kept]):
             nats = math.inf  # under a level curve they are equal errors, and only look better
         return Weighed(
@@ -129,6 +132,7 @@ class Weigher(Generic[Found]):
             return
         most = self.strictness.most(len(now.data))
         groups = [~now.kept, *now.residuals.suspects(most)]
+        groups += [now.residuals.farthest(most)] if self.strictness is ROBUST else []
         groups += spikes(now.data.y, most) if now.data.X.shape[1] == 1 else []
         for aside in np.unique(np.array(groups) | ~now.kept, axis=0):
             other = self._without(now, aside)
@@ -138,7 +142,7 @@ class Weigher(Generic[Found]):
                 yield other
 
     def _wild(self, weighed: Weighed[Found]) -> np.ndarray:
-        return weighed.residuals.wild(self.strictness or LONE, weighed.data.X.shape[1] == 1)
+        return weighed.residuals.wild(self.strictness or LONE)
 
     def _without(self, now: Weighed[Found], aside: np.ndarray) -> Weighed[Found] | None:
         if (aside != now.kept).all():
@@ -180,7 +184,7 @@ class Weigher(Generic[Found]):
         every = Residuals.of(data, np.ones(len(data), bool), curve, slopes)
         far = every.far(ROBUST.most(len(data)))
         rest = Residuals.of(data, ~far, curve, slopes) if far.any() else every
-        wild = rest.wild(strictness, data.X.shape[1] == 1)
+        wild = rest.wild(strictness)
         return wild & (wild.sum() <= strictness.most(len(data)))
 
 
@@ -221,8 +225,10 @@ def _only_approximates(weighed: Weighed[Found]) -> bool:
 
 
 def _scatters_as_counts(weighed: Weighed[Found]) -> bool:
-    misses = ((weighed.data.y - weighed.curve) * weighed.data.noise.weights)[weighed.kept]
-    spare = max(weighed.residuals.spare, 1)
+    rows, curve = weighed.data[weighed.kept], weighed.curve[weighed.kept]
+    misses = (rows.y - curve) * rows.noise.weights
+    # A row's expected square is 1, but less where the curve is too near zero to be its variance.
+    spare = max(weighed.residuals.spare * float(np.mean(curve.clip(0) * rows.noise.weights**2)), 1)
     # Over many rows, a few percent would be significant, and no reason to doubt them.
     allowed = COUNTS_SCATTER * math.sqrt(2 / min(spare, 100))
-    return abs(math.log(misses @ misses / spare + 1e-300)) < allowed
+    return math.log(misses @ misses / spare + 1e-300) < allowed

@@ -12,7 +12,8 @@ SUSPECT_SCORE = 3.5  # robust standard deviations, beyond which a row is tested 
 SUSPECT_LEVERAGE = 0.8  # so is a row that decides this share of the curve's value there
 RUN, RUN_SCORE = 3, 2.0  # so many neighbours that all stray to one side are a feature
 SPIKE_STEPS = 3  # and one that sticks out by so many of the usual steps between neighbours
-FEWEST_SPARE = 4  # rows that must be left, beyond the constants
+CHANCE_RUNS = 0.05  # where wild rows are many, a run must be so long that chance gives only so few
+FEWEST_SPARE = 3  # rows that must be left, beyond the constants
 
 
 class Strictness(NamedTuple):
@@ -37,6 +38,7 @@ class Residuals(NamedTuple):
     scores: np.ndarray  # weighted, and corrected for how much each row drew the curve to itself
     leverage: np.ndarray
     kept: np.ndarray
+    places: np.ndarray | None  # with one variable, each row's place among the distinct x
     spare: int  # kept rows less constants
     least_variance: float  # what rounding, or the sigmas, account for
 
@@ -49,7 +51,7 @@ class Residuals(NamedTuple):
         factor = Covariance.of(slopes[kept].T).factor
         leverage = ((slopes @ factor) ** 2).sum(axis=1)
         spread = np.sqrt(np.where(kept, (1 - leverage).clip(1e-9), 1 + leverage))
-        scores = np.nan_to_num((data.y - curve) * weights / spread, nan=1e100).clip(-1e100, 1e100)
+        scores = np.nan_to_num(data.noise.misses(curve) / spread, nan=1e100).clip(-1e100, 1e100)
         # Equal weights depend on the rows, so the floors are brought to those of all the rows.
         least = max(
             own.perfect_variance * 1e4,
@@ -57,13 +59,19 @@ class Residuals(NamedTuple):
             own.kind != "relative" and own.has_sigmas,
         )
         least *= (weights[kept][0] / own.weights[0]) ** 2
-        return cls(scores, leverage, kept, int(kept.sum()) - factor.shape[1], least)
+        places = np.unique(data.x, return_inverse=True)[1] if data.X.shape[1] == 1 else None
+        return cls(scores, leverage, kept, places, int(kept.sum()) - factor.shape[1], least)
 
     @property
     def robust_scores(self) -> np.ndarray:
         """In standard deviations, as the median distance gives them."""
-        usual = 1.4826 * float(np.median(np.abs(self.scores)))
-        return self.scores / max(usual, math.sqrt(self.least_variance))
+        scores = self.scores - np.median(self.scores)  # wild rows on one side shift the curve
+        usual = 1.4826 * float(np.median(np.abs(scores)))
+        return scores / max(usual, math.sqrt(self.least_variance))
+
+    def farthest(self, count: int) -> np.ndarray:
+        """A mask of so many rows. Many wild ones bend the curve until none seems far off."""
+        return _highest(np.abs(self.robust_scores), 0, count)
 
     def suspects(self, most: int) -> list[np.ndarray]:
         """Masks of kept rows worth leaving out: those far off, those fitted alone, and both."""
@@ -76,21 +84,25 @@ class Residuals(NamedTuple):
     def _alone(self, most: int) -> np.ndarray:
         return _highest(self.leverage * self.kept, SUSPECT_LEVERAGE, most)
 
-    def wild(self, strictness: Strictness, in_order: bool) -> np.ndarray:
-        """Those of the rows left out that deserve it. Rows `in_order` have neighbours."""
+    def wild(self, strictness: Strictness) -> np.ndarray:
+        """Those of the rows left out that deserve it."""
         if self.spare < FEWEST_SPARE:
             return np.zeros(len(self.kept), bool)
         squares = self.scores[self.kept] ** 2 @ (1 - self.leverage[self.kept]).clip(0)
         variance = max(squares / self.spare, self.least_variance)
         nats = (self.spare - 0.5) / 2 * np.log1p(self.scores**2 / variance / self.spare)
         far = ~self.kept & (nats > math.log(len(nats)) + strictness.nats)
-        return far & ~self._in_runs() if in_order else far
+        return far if self.places is None or not far.any() else far & ~self._in_runs(self.places)
 
-    def _in_runs(self) -> np.ndarray:
+    def _in_runs(self, places: np.ndarray) -> np.ndarray:
+        """Rows at neighbouring x that stray to one side. Most of the repeats at an x must."""
         scores = self.robust_scores
-        sides = np.sign(scores) * (np.abs(scores) > RUN_SCORE)
-        starts = np.abs(np.convolve(sides, np.ones(RUN), "valid")) == RUN
-        return np.convolve(starts, np.ones(RUN)) > 0
+        votes = np.bincount(places, np.sign(scores) * (np.abs(scores) > RUN_SCORE))
+        sides = np.sign(votes) * (np.abs(votes) > np.bincount(places) / 2)
+        runs = np.concatenate([[0], np.cumsum(np.diff(sides) != 0)])
+        lengths = (np.bincount(runs)[runs] * np.abs(sides))[places]
+        lone = np.mean((lengths < RUN) & (np.abs(scores) > SUSPECT_SCORE))
+        return (lengths >= RUN) & (len(sides) * lone**lengths < CHANCE_RUNS)
 
 
 def _highest(values: np.ndarray, least: float, most: int) -> np.ndarray:

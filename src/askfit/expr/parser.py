@@ -23,8 +23,7 @@ _SIGNS = str.maketrans(
 _NUMBER_OR_NAME = re.compile(r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|([^\W\d]\w*)")
 _MODULE = re.compile(r"\b(np|numpy|math|sympy|sp|torch)\.")
 # Functions that have no operator of their own.
-_SPELLED_OUT: dict[str, Callable[..., Node]] = {
-    "heaviside": lambda *arguments: _heaviside(*arguments),
+_SPELLED_OUT: dict[str, Callable[[Node], Node]] = {
     "square": lambda u: apply("pow", u, number(2)),
     "log2": lambda u: apply("div", apply("log", u), apply("log", number(2))),
     "log10": lambda u: apply("div", apply("log", u), apply("log", number(10))),
@@ -89,6 +88,8 @@ def parse(text: str, dialect: Dialect = CORPUS) -> Node:
             case ast.Call(ast.Name(name), args, []) if name in names:
                 operator = _operator(names[name], len(args), dialect)
                 trees = [convert(arg, depth + 1) for arg in args]
+                if operator == "heaviside":
+                    return _heaviside(*trees)
                 if operator in ("min", "max"):
                     return reduce(partial(apply, operator), trees)
                 spell_out = _SPELLED_OUT.get(operator)

@@ -17,6 +17,7 @@ from askfit.sheets.grid import (
     PLAIN,
     QUANTITY,
     Row,
+    as_signed,
     is_moment,
     is_number,
     is_value,
@@ -27,8 +28,10 @@ from askfit.sheets.grid import (
 from askfit.sheets.times import Unreadable, read_times
 
 _TO_PYTHON = {".": str.maketrans("dD", "ee", ", '"), ",": str.maketrans("dD,", "ee.", ". '")}
-CODES = [99.9, 99.99, 999, 999.9, 999.99, 999.25, 9999, 9999.9, 9999.99, 99999, 999999, 32768]
+CODES = [999, 999.9, 999.99, 999.25, 9999, 9999.9, 9999.99, 99999, 999999]
 CODES += [9.9e37, 9.91e37]  # what bench instruments send when out of range
+CODES += [-code for code in [*CODES, 99, 99.9, 99.99, 32768]]
+FAR_RANGES = 3
 FEWEST_BESIDE_CODES = 3
 OTHER_UNIT = "\0"  # no cell has it
 
@@ -72,32 +75,40 @@ def _times(
 
 
 def _without_unit(cells: list[str], sample: list[str]) -> tuple[list[str], str]:
-    """A cell with any other unit, or with none unless it is 0, is left for `_numbers` to refuse."""
+    """A cell with any other unit, or none unless it is 0 or a code, is left to be refused."""
     units = Counter(m.group("before", "after") for m in map(QUANTITY.fullmatch, sample) if m)
     usual = max(units, key=units.__getitem__, default=("", None))
     if not (unit := usual[0] + (usual[1] or "")) or 2 * sum(map(is_value, sample)) < len(sample):
         return cells, ""
 
+    bare_ones = {"0", *(f"{code:g}" for code in CODES)}
+
     def bare(cell: str) -> str:
         if (found := QUANTITY.fullmatch(cell)) and found.group("before", "after") == usual:
             return found["number"]
-        return cell + OTHER_UNIT + unit if found and cell != "0" else cell
+        return cell + OTHER_UNIT + unit if found and cell not in bare_ones else cell
 
     return list(map(bare, cells)), unit
 
 
 def _missing_codes(values: np.ndarray) -> list[float]:
     """Values such as -999 that lie far from all the others. Loggers write them for a gap."""
-    is_code = np.isin(np.abs(values), CODES) & ~np.isin(values, (99.9, 99.99))
-    others = values[~is_code & np.isfinite(values)]
+    is_code = np.isin(values, CODES)
+    others = np.unique(values[~is_code & np.isfinite(values)])
     if len(others) < FEWEST_BESIDE_CODES:
         return []
-    low, high = others.min(), others.max()
     return [
-        code
-        for code in np.unique(values[is_code])
-        if code < (2 * low - high if low < 0 else 0) or code > 10 * max(high - low, high)
+        code for code in np.unique(values[is_code]) if _is_apart(abs(code), others * np.sign(code))
     ]
+
+
+def _is_apart(size: float, others: np.ndarray) -> bool:
+    """It has the other sign, or lies far beyond them, and not just next in a series that grows."""
+    *_, second, top = np.sort(others).tolist()
+    if top <= 0:
+        return True
+    grows_to = top * (top / second) ** 3 if others.min() > 0 else 0
+    return size > max(top + FAR_RANGES * np.ptp(others), grows_to)
 
 
 def _numbers(
@@ -149,7 +160,7 @@ def _decimal_mark(
 
 def _cells(rows: list[Row], index: int) -> list[str]:
     cells = [row.cells[index] if index < len(row.cells) else "" for row in rows]
-    return [(cell if cell.isascii() else cell.translate(PLAIN)).strip() for cell in cells]
+    return [as_signed((c if c.isascii() else c.translate(PLAIN)).strip()) for c in cells]
 
 
 def _mark_shown(cells: list[str]) -> str:

@@ -34,8 +34,10 @@ QUANTITY = re.compile(
 # Roughly a date or a time of day. `times.py` reads them exactly.
 MOMENT = re.compile(
     r"(?i)(?:\d{1,4}([-/. ])(?:\d\d?|[a-z]{3,9})\1\d\d?(?:\d\d)?|[a-z]{3,9} \d\d?,? \d{4}"
-    r"|\d{4}-\d\d)(?:[T ]+\d\d?:\d\d[\d:.+Z-]*(?: ?[AP]M)?)?|\d+:\d\d[\d:.]*(?: ?[AP]M)?"
+    r"|\d{4}-\d\d|(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*[ -]\d\d(?:\d\d)?)"
+    r"(?:[T ]+\d\d?:\d\d[\d:.+Z-]*(?: ?[AP]M| UTC)?)?|\d+:\d\d(?::\d\d,\d+|[\d:.]*)(?: ?[AP]M)?"
 )
+_NEGATIVE = re.compile(r"\((\d[\d.,]*)\)|(\d[\d.,]*)-")
 EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -60,7 +62,16 @@ class Grid(NamedTuple):
 
 def plain(cell: str) -> str:
     """The cell with ASCII signs and digits, and no space around it."""
-    return cell.translate(PLAIN).strip()
+    text = cell.translate(PLAIN).strip()
+    return as_signed(text) if "." in text or "," in text or "-" in text else text
+
+
+def as_signed(text: str) -> str:
+    """Accountants write -1.5 as (1.5) or 1.5-, and a sign before a currency."""
+    if text[1:2] in ("$", "€", "£", "¥") and text[0] == "-":
+        return f"{text[1]}-{text[2:]}"
+    found = text[-1:] in ")-" and _NEGATIVE.fullmatch(text)
+    return f"-{found[1] or found[2]}" if found else text
 
 
 def is_number(cell: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from askfit.sheets.grid import COMMENT, MISSING, Grid, Row, is_value, plain
+from askfit.sheets.grid import COMMENT, MISSING, Grid, Row, is_value, is_word, plain, sample_of
 from askfit.sheets.shape import Shape
 
 _SYMBOL = (
@@ -48,9 +48,20 @@ def _likeliest(rows: list[Row], shape: Shape, units: bool = True) -> Row | None:
     lower, upper = block[:2]
     in_settings = any(row.line == upper.line - 1 and shape.spans(row) for row in rows)
     symbols = all(len(plain(cell)) == 1 for cell in lower.cells)
-    if in_settings or symbols or re.search(r":|(^| )\d+( |$)", " ".join(upper.cells)):
+    if (
+        in_settings
+        or symbols
+        or shape.spaced
+        or re.search(r":|(^| )\d+( |$)", " ".join(upper.cells))
+    ):
         return upper if any(map(_is_surely_unit, lower.cells)) else lower
     return upper
+
+
+def is_units(row: Row) -> bool:
+    """Whether each cell is a common unit, or the 1 that stands for none."""
+    cells = [cell for cell in row.cells if plain(cell) != "1"]
+    return bool(known := _known_units(Row(row.line, cells))) and all(known)
 
 
 def _is_surely_unit(cell: str) -> bool:
@@ -71,17 +82,28 @@ def _uncomment(row: Row, width: int) -> Row:
     return Row(row.line, first.split() if len(cells) == 1 else cells)
 
 
-def is_pandas_header(row: Row, below: list[Row]) -> bool:
-    """pandas names columns 0, 1, ... unless told otherwise, and writes every float with a point."""
+def is_pandas_header(row: Row, below: list[Row]) -> bool | None:
+    """pandas names columns 0, 1, ... unless told otherwise, and writes every float with a point.
+
+    None if it may be that, but the rows below lead up to the point (0, 1).
+    """
     cells = [*map(plain, row.cells)]
     indexed = not cells[0]
     if cells[indexed:] != [*map(str, range(len(cells) - indexed))] or not below:
         return False
-    decimals = all(not re.fullmatch(r"-?\d+", plain(c)) for r in below for c in r.cells[indexed:])
-    counts_again = plain(below[0].cells[0]) == "0" and not any(
-        plain(r.cells[0]) == "0" for r in below[1:]
-    )
-    return decimals or counts_again or indexed
+    columns = zip(*(cells for _, cells in sample_of(below)), strict=False)
+    if indexed or not any(all("." in cell or "," in cell for cell in column) for column in columns):
+        return indexed
+    return None if len(cells) == 2 and _leads_up_to_one(below) else True
+
+
+def _leads_up_to_one(rows: list[Row]) -> bool:
+    try:
+        (x1, y1), (x2, y2) = ([float(c.replace(",", ".")) for c in cells] for _, cells in rows[:2])
+        at_zero = y1 - x1 * (y2 - y1) / (x2 - x1)
+    except (ValueError, ZeroDivisionError):
+        return False
+    return 0 < x1 < x2 and abs(at_zero - 1) < min(abs(y1 - at_zero) + abs(y2 - y1), 1) / 2
 
 
 def has_row_names(header: Row, rows: list[Row], grid: Grid) -> bool:
@@ -97,5 +119,5 @@ def has_row_names(header: Row, rows: list[Row], grid: Grid) -> bool:
         return True
     # Under x,y the row 1,5,2 may be 1.5 and 2, and 1,5,ok a row with a remark.
     points = grid.separator != "," or any("." in cell for row in rows for cell in row.cells)
-    counting = firsts == [str(number + 1) for number in range(len(rows))]
-    return counting and points and is_value(rows[0].cells[-1])
+    counting = all(map(str.isdigit, firsts)) and firsts == sorted(firsts, key=int)
+    return counting and points and not is_word(rows[0].cells[-1])

@@ -21,7 +21,7 @@ from askfit.sheets.grid import (
     quote,
     sample_of,
 )
-from askfit.sheets.header import find_header, has_row_names, is_pandas_header
+from askfit.sheets.header import find_header, has_row_names, is_pandas_header, is_units
 from askfit.sheets.shape import Shape
 
 STRAY_ROWS = 2  # so few, beyond a line of words, are settings that happen to have the table's shape
@@ -53,19 +53,27 @@ def find_table(grid: Grid, asked: list[str]) -> Table:
             lines = list_lines([row.line for row in skipped])
             notes.append(f"Skipped {lines} {what}, starting {quote(*skipped[0].cells)}.")
 
-    if header is None and first < stop and is_pandas_header(rows[first], rows[first + 1 : stop]):
-        header = rows[first]
-        notes.append(f"Took line {header.line} for the numbers that pandas names columns by.")
+    if header is None and first < stop:
+        line, verdict = rows[first].line, is_pandas_header(rows[first], rows[first + 1 : stop])
+        if verdict:
+            header, fix = rows[first], "If it is a point, write it with decimals."
+            notes.append(f"Took line {line} for the numbers that pandas names columns by. {fix}")
+        elif verdict is None:
+            notes.append(f"Took line {line} for a point. If it is pandas' header, remove it.")
     if header in rows[: first + 1]:
         start = rows.index(header) + 1
     skip([row for row in rows[:start] if row != header], "above the table")
-    while header and start < first and _has_words_only(row := rows[start], shape):
+    while (
+        header and start < first and (_has_words_only(row := rows[start], shape) or is_units(row))
+    ):
         if shape.spans(row) and not units:
             cells = enumerate(plain(cell).strip("()[]") for cell in row.cells)
             units = {place: unit for place, unit in cells if unit not in MISSING}
         notes.append(f"Skipped line {row.line} as units: {quote(*row.cells)}.")
         start += 1
-    if among := [row.line for row in comments[len(leading) :]]:
+    under = [row for row in leading if header and row.line > header.line]
+    under = [row for row in under if any(map(is_value, row.cells[1:]))]  # they could pass for rows
+    if among := [row.line for row in [*under, *comments[len(leading) :]]]:
         notes.append(f"Skipped comments on {list_lines(among)}.")
     end = stop - count_summary_rows(rows[start:stop], shape)
     skip(rows[end:stop], "as a summary of the rows above")
@@ -92,8 +100,8 @@ def _without_comments(grid: Grid) -> tuple[list[Row], list[Row]]:
     ]
     bare = [row for row, mark in zip(grid.rows, marked, strict=True) if not mark]
     bare = [row for row in bare if any(map(is_value, row.cells[1:]))] if tagged else bare
-    if len(tagged) <= len(bare) + (not bare):
-        among_names = all(not is_value(row.cells[0]) for row in sample_of(bare))
+    among_names = all(not is_value(row.cells[0]) for row in sample_of(bare))
+    if len(tagged) <= len(bare) + (not bare) or not among_names:
         tagged = [row for row in tagged if among_names and HASH_ID.match(row.cells[0])]
     data = {row.line for row in tagged}
     rows: list[Row] = []
@@ -121,7 +129,11 @@ def _extent(rows: list[Row], shape: Shape) -> tuple[int, int]:
             row for row in between if len(set(row.cells) - {""}) == len([*filter(None, row.cells)])
         ]
         parted = any(_has_words_only(row, shape) for row in headings)
-        return parted and len(run) <= STRAY_ROWS and run != longest
+        # Nor is one line of words in the midst of a table that has its header already.
+        lines = [row.line for row in rows[max(run.start - 1, 0) : longest.start + 1]]
+        is_headed = run.start < longest.start and run.start and shape.is_header(rows[run.start - 1])
+        in_midst = is_headed and len(between) == 1 and lines[-1] - lines[0] == len(lines) - 1
+        return parted and len(run) <= STRAY_ROWS and run != longest and not in_midst
 
     while len(runs) > 1 and is_stray(runs[0], rows[runs[0].stop : longest.start]):
         del runs[0]

@@ -1,5 +1,6 @@
 """What a typical row of a file's table looks like, and what its other rows are by that."""
 
+import re
 from collections import Counter
 
 from askfit.sheets.grid import MISSING, Row, is_moment, is_number, is_value, is_word, plain
@@ -36,11 +37,20 @@ class Shape:
 
     def is_prose(self, row: Row) -> bool:
         """Whether a word stands where values should start. Other rows are data, if faulty."""
-        first = self.places[0] if self.places else 0
-        if first < len(row.cells) and row.cells[first][:2].isdigit():  # most rows, so be quick
+        first, is_whole = self.places[0] if self.places else 0, len(row.cells) == self.width
+        if is_whole and first < self.width and row.cells[first][:2].isdigit():  # be quick for most
             return False
+        if (
+            not is_whole
+            and re.search(
+                r"[^\W\d]{3} [^\W\d]{2}", " ".join(row.cells[: None if self.spaced else 1])
+            )
+            and not self.is_data(row)
+        ):
+            return True  # such as "6 rows exported"
         values = self.values(row) if self.spans(row) else [*map(plain, row.cells[:1])]
-        return bool(values) and is_word(values[0])
+        # An id such as QC may stand in a column of numbers that is not read.
+        return bool(values) and is_word(values[0]) and sum(map(is_value, values)) < 2
 
     def is_header(self, row: Row) -> bool:
         """Whether it could name the columns."""

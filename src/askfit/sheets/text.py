@@ -13,6 +13,7 @@ from askfit.sheets.grid import (
     check_row_count,
     is_number,
     is_value,
+    is_word,
     sample_of,
 )
 
@@ -98,15 +99,34 @@ def _find_separator(sample: list[str]) -> str:
 def _spaced_rows(lines: list[str], sample: list[str]) -> list[Row]:
     widths = Counter(len(_split(line, " ")) for line in reversed(sample))
     width = max(widths, key=widths.__getitem__, default=0)
-    rows = []
+    rows, units = [], _unit_places(lines, sample, width)
     for number, line in enumerate(lines, start=1):
         cells = _split(line, " ")
+        if units and len(cells) == width and is_number(cells[units[0] - 1]):
+            for place in units:
+                cells[place - 1 : place + 1] = [" ".join(cells[place - 1 : place + 1])]
         if len(cells) > width:  # Names in aligned columns may hold single spaces.
             aligned = re.split(r"\s{2,}|\t", line.strip())
             cells = aligned if len(aligned) == width else cells
         if cells:
             rows.append(Row(number, tuple(cells)))
     return rows
+
+
+def _unit_places(lines: list[str], sample: list[str], width: int) -> list[int]:
+    """From the right: where each row has one word after a number, and the header has no name."""
+    rows = [cells for line in sample if len(cells := _split(line, " ")) == width]
+    rows = [cells for cells in rows if any(map(is_number, cells))]
+    places = [
+        place
+        for place in range(width - 1, 0, -1)
+        if len({cells[place] for cells in rows}) == 1
+        and is_word(rows[0][place])
+        and is_number(rows[0][place - 1])
+    ]
+    heads = (_split(line, " ") for line in lines[:SAMPLE_ROWS] if places)
+    names = (cells for cells in heads if all(map(is_word, cells)))
+    return places if width - len(places) in map(len, names) else []
 
 
 def _csv_rows(lines: list[str], separator: str) -> list[Row]:

@@ -16,7 +16,8 @@ UNITS, FEW = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1}, 4
 _DATES = ["%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d", "%Y-%m", "%d.%m.%Y", "%d.%m.%y"]
 _DATES += [s.join(order) for order in (["%d", "%m", "%Y"], ["%m", "%d", "%Y"]) for s in "/-"]
 _DATES += ["%d/%m/%y", "%m/%d/%y", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y"]
-_DATES += ["%b %d, %Y", "%B %d, %Y", "%b %d %Y"]
+_DATES += ["%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%d-%m-%y", "%m-%d-%y", "%b %Y", "%B %Y", "%b-%y"]
+_YEAR_FIRST = ["%y/%m/%d", "%y-%m-%d"]  # these fit nearly any date, so they count only if likelier
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
 _CLOCK = re.compile(r"(?i)(\d+):([0-5]\d(?:\.\d+)?)(?::([0-5]\d(?:\.\d+)?))? ?(?:([AP])M)?")
 
@@ -36,7 +37,9 @@ class Unreadable(AskfitError):
 
 def read_times(cells: Sequence[str]) -> Elapsed:
     """None of the cells is empty, and they are in the file's order."""
-    return _clock_times(cells) if _CLOCK.fullmatch(cells[0]) else _dates(cells)
+    if _CLOCK.fullmatch(cells[0].replace(",", ".")):
+        return _clock_times([cell.replace(",", ".") for cell in cells])
+    return _dates([cell.replace(" UTC", "Z") for cell in cells])
 
 
 def _dates(cells: Sequence[str]) -> Elapsed:
@@ -63,12 +66,19 @@ def _moments(cells: Sequence[str]) -> list[datetime]:
             readings.append(moments)
     if not readings:
         raise Unreadable(reached)
+    for moments in (_in_format(cells, date) for date in _YEAR_FIRST):
+        if len(moments) == len(cells) and 10 * _span(moments) < _span(readings[0]):
+            readings.append(moments)
     if len(readings) > 1:
         raise AskfitError(
-            f"the day and the month cannot be told apart in dates such as {cells[-1]!r}. "
-            "Write them as year-month-day"
+            f"the day, the month and the year cannot be told apart in dates such as {cells[-1]!r}. "
+            "Write them as in 2024-03-31"
         )
     return readings[0]
+
+
+def _span(moments: list[datetime]) -> timedelta:
+    return max(moments) - min(moments)
 
 
 def _in_format(cells: Sequence[str], date: str) -> list[datetime]:
@@ -102,10 +112,15 @@ def _clock_times(cells: Sequence[str]) -> Elapsed:
     elif not has_seconds[0] and not clocks[0][3]:
         remarks.append(f"{cells[-1]} was taken for hours and minutes.")
     steps = np.diff(seconds, prepend=seconds[0])
-    midnights = steps < -DAY / 2
+    midnights = steps <= -DAY / 2
     if midnights.any() and (steps[~midnights] >= 0).all() and seconds.max() < DAY:
         seconds = seconds + DAY * midnights.cumsum()
         remarks.append("They run past midnight.")
+    elif (steps < 0).any():
+        back = cells[int((steps < 0).argmax())]
+        remarks.append(
+            f"They go back at {back}, and were all taken for one day. If not, add dates."
+        )
     # A stopwatch starts at zero, and a wall clock anywhere.
     origin = seconds.min() if seconds.min() > np.ptp(seconds) else 0.0
     unit = _unit_for(seconds.max() - origin)

@@ -142,3 +142,24 @@ def test_pure_noise_gives_a_constant():
     assert (result.chosen.form, result.data.noise.kind) == ("C", "equal") and "constant" in codes(
         result
     )
+
+
+@pytest.mark.parametrize("formula", [None, "a*x+b"])
+@pytest.mark.parametrize(("levels", "wild"), [(1000, 200), (1000, 100), (10, 40)])
+def test_many_wild_rows_on_one_side_all_go(formula, levels, wild):
+    rng = np.random.default_rng(0)
+    x = np.linspace(1, 10, levels).repeat(1000 // levels)
+    y, rows = 2 * x + 1 + rng.normal(0, 0.1, 1000), rng.choice(1000, wild, replace=False)
+    y[rows] += 30
+    assert fitted(y, x, formula, robust=True).set_aside == sorted(rows + 1)
+
+
+def test_a_typo_among_six_rows():
+    assert fitted(np.array([3, 5, 7, 90, 11, 13.0]), X[:6]).set_aside == [4]
+
+
+@pytest.mark.parametrize("seed", [0, 3, 4])
+def test_low_counts_are_neither_wild_nor_of_equal_errors(seed):
+    x = np.linspace(0, 10, 40)
+    result = fitted(np.random.default_rng(seed).poisson(5 * np.exp(-x / 2)).astype(float), x)
+    assert (result.set_aside, result.data.noise.kind) == ([], "poisson")

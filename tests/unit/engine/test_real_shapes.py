@@ -110,3 +110,10 @@ def test_years_and_unix_times_fit_as_well_as_small_x(first, unit, text, law):
 def test_a_power_law_is_never_shifted():
     result = own("a*x^b", measured(lambda x: (x - 1980) ** 0.5, 1990, 2020))
     assert result.chosen.text(with_numbers=False) == "a*x**b"
+
+
+def test_starts_still_name_the_terms_when_x_is_shifted():
+    near = measured(lambda t: 5 * np.exp(-t / 200) + 2 * np.exp(-t / 2000), 0, 3600, 40, 0.005)
+    result = own("a*exp(-k*x)+b*exp(-m*x)", Dataset.of(1.7e9 + near.x, near.y), k=5e-4, m=5e-3)
+    assert result.chosen.constants[1].value == pytest.approx(5e-4, rel=0.05)
+    assert [note.code for note in result.notes] == ["shifted"]

@@ -109,6 +109,37 @@ def test_an_unlabelled_row_of_means_is_told_from_a_reading_at_the_middle(path):
         assert len(read_measurements(path).data) == count
 
 
-def test_a_value_of_999_among_its_like_is_no_code(path):
-    path.write_text("1,-700\n10,-850\n100,-999\n999,-1200\n")
-    assert len(read_measurements(path).data) == 4
+@pytest.mark.parametrize(
+    ("last", "rows", "noted"),
+    [
+        ("Mean,2.5,5.4\nSD,1.29,2.9\nn,4,4", 4, True),
+        ("Mean (n=4),2.5,5.4", 4, True),
+        ("QC,5,11", 5, False),
+        ("5,5,11,max", 5, False),
+    ],
+)
+def test_closing_rows(path, last, rows, noted):
+    path.write_text("id,x,y,note\n1,1,2\n2,2,4.5\n3,3,6\n4,4,9\n" + last)
+    data, notes, _ = read_measurements(path, "x", "y")
+    assert (len(data), bool(notes)) == (rows, noted)
+
+
+@pytest.mark.parametrize(
+    ("y", "rows"),
+    [
+        ([1012, 1013, 9999, 1011, 1010], 4),
+        ([2, 6, -99, 3, 5], 4),
+        ([1, 3, 9, 30, 90, 999], 6),
+        ([-100, -250, -400, -520, -999], 5),
+    ],
+)
+def test_a_code_lies_far_from_the_other_values(path, y, rows):
+    path.write_text("\n".join(f"{x},{value}" for x, value in enumerate(y, start=1)))
+    assert len(read_measurements(path).data) == rows
+
+
+@pytest.mark.parametrize(("below", "rows"), [("0.5,0.61\n1.0,0.37", 3), ("1,70.5\n2,60.1", 2)])
+def test_zero_one_is_a_point_if_the_others_lead_up_to_it(path, below, rows):
+    path.write_text("0,1\n" + below)
+    data, (note,), _ = read_measurements(path)
+    assert len(data) == rows and "pandas" in note

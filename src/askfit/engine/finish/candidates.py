@@ -94,12 +94,12 @@ def _different(chosen: Model, others: Iterable[Model]) -> tuple[Model, ...]:
     data = chosen.data
     # It starts off the first x, where a pole may be.
     around = data.X.min(axis=0) + np.ptp(data.X, axis=0) * np.linspace(0.013, 2, 50)[:, None]
-    close = 1e-2 * math.sqrt(chosen.rss / len(data)) + 1e-6 * data.noise.y_spread
+    close = 5e-2 * math.sqrt(chosen.rss / len(data)) + 1e-6 * data.noise.y_spread
     kept = [chosen]
     for model in others:
         curve = model.predict(around)
         if not any(
-            np.allclose(curve, m.predict(around), 1e-3, close, equal_nan=True) for m in kept
+            np.allclose(curve, m.predict(around), 1e-2, close, equal_nan=True) for m in kept
         ):
             kept.append(model)
         if len(kept) > MOST_RIVALS:

@@ -14,6 +14,7 @@ FEW_SPARE = 3  # rows beyond the number of constants
 POOR_R2, GOOD_R2 = 0.5, 0.99
 PATTERN_SCORE = 2.6  # standard errors by which neighbouring residuals are alike
 MISFIT_SCORE = 3.5  # standard normal scores of chi-squared
+FEWEST_COUNTS = 3  # with lower ones, chi-squared does not have its usual distribution
 FEWEST_REPEATS = 5  # rows beyond the first at each x, for their scatter to test the formula
 LACK_OF_FIT_CHANCE = 0.005
 ONLY_ROUNDING = 1.5  # times the variance that rounding leaves
@@ -90,7 +91,8 @@ def _misfits(chosen: Model, spare: int, searched: bool) -> Iterator[tuple[str, s
     mean = np.average(y, weights=(weights / weights.max()) ** 2)
     explained = 1 - rss / (float(np.sum(((y - mean) * weights) ** 2)) or math.inf)
     verdict = "Nothing fits well: the best formula" if searched else "The formula fits badly: it"
-    is_known = chosen.data.noise.kind in ("given", "poisson")
+    kind = chosen.data.noise.kind
+    is_known = kind == "given" or (kind == "poisson" and np.quantile(y, 0.25) >= FEWEST_COUNTS)
     score = _chi2_score(rss, spare) if is_known and spare > 0 else 0.0
     if score > MISFIT_SCORE:
         text = (

@@ -64,8 +64,10 @@ class OwnFitter:
         if earlier:
             best = min(best, self.extend(earlier, data), key=lambda fit: fit.rss)
         if start:
-            finder = StartFinder(template, len(names), data.thinned(ROWS_FOR_STARTS), self.seed)
-            own = Polished.of(template, finder.complete(given), data).with_jumps_centred()
+            own = self._from_start(template, given, data)
+            if origin.any():
+                moved = self._from_start(counted_from(template, origin), given, data)
+                own = with_best_origin(own, moved, origin)
             if own.rss > FAR_WORSE * best.rss + data.noise.perfect_rss:
                 self.codes.append("start_replaced")
             else:  # ties go to the start, which may be what tells two like terms apart
@@ -100,6 +102,10 @@ class OwnFitter:
     def at(self, found: Polished, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Its values and slopes."""
         return found.at(X)
+
+    def _from_start(self, template: Node, given: np.ndarray, data: Dataset) -> Polished:
+        finder = StartFinder(template, len(given), data.thinned(ROWS_FOR_STARTS), self.seed)
+        return Polished.of(template, finder.complete(given), data).with_jumps_centred()
 
     def _from_many_starts(
         self, template: Node, given: np.ndarray, data: Dataset, effort: float

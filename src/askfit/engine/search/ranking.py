@@ -66,7 +66,9 @@ class Searcher:
         """The most promising candidates, and whatever is simpler than the best of them."""
         origins = earlier[0].scaling.origins
         search = self._begin(data, origins)
-        search.refit(_most_promising(earlier, origins)[: 1 if earlier[0].is_perfect else None])
+        search.refit(earlier[:1])
+        if not search.has_perfect_fit:
+            search.refit(_most_promising(earlier, origins)[1:])
         search.simplify_best()
         return shortest_first(search.found.values()) or None
 

@@ -219,6 +219,6 @@ def _times(times: pd.DataFrame, arm: str) -> Iterator[Claim]:
 
 def _gain(summary: pd.DataFrame, arm: str, other: str, label: str, at: int) -> Iterator[Claim]:
     rows = where(summary, arm=arm, versus=other, generation=at, metric="ted")
-    for test_set in ("benchmark", "held_out"):
+    for test_set in ("benchmark", "held_out", "novel"):
         text = f"Conclusion: {METRICS['ted']} on {test_set}, SRNE minus {label}"
         yield Claim(text, NEGATIVE, Measured.of(rows, test_set=test_set))

@@ -84,7 +84,7 @@ def srne_table(settings, loss, pareto=True):
             ["ce", "ted", "mse", "nmse", "one_minus_r2"], loss if arm == "srne_pareto" else 30
         )
         for arm, protocol, generation in arms
-        for test_set in ["evolution", "held_out", "benchmark"]
+        for test_set in ["evolution", "held_out", "novel", "benchmark"]
     ]
     cases = pd.DataFrame(rows).assign(seed=0, case=0, target=UNSEEN[0], valid=1, exact=1)
     curve = pd.DataFrame({"generation": np.arange(last + 1), "pareto": pareto})

@@ -97,6 +97,7 @@ def evaluate_real_noise(
         scores = {
             "true_form": result.chosen.form == form,
             "wrongly_set_aside": bool(set(result.set_aside) - wild),
+            "wild_kept": bool(wild - set(result.set_aside)),
             "right_errors": result.data.noise.kind == errors,
             "formula_claimed": result.chosen.tree.has_variable,
             "misfit_noted": any(note.code in ("pattern", "lack_of_fit") for note in result.notes),
