@@ -44,7 +44,7 @@ rule train_proposer:
         "../workflow/scripts/engine/train_proposer.py"
 
 
-# The query network behind `--strategy quosr`, small enough to ship.
+# The paper's query network, small enough to ship, for the arm `query` of `discover`.
 use rule train_quosr as train_engine_policy with:
     output:
         model=MODELS + "/engine/policy.safetensors",
@@ -77,6 +77,7 @@ TRAINED = {
 rule export_weights:
     input:
         **TRAINED,
+        adaptive=expand(rules.train_adaptive.output.model, arm="query_adaptive", seed=0),
     log:
         LOGS + "/export_weights.log",
     localrule: True

@@ -12,7 +12,7 @@ from askfit.engine.dataset import Dataset
 from askfit.engine.suggest.committee import FEWEST_POINTS
 from askfit.errors import InputError
 
-QUOSR_STEP = 3
+QUOSR_STEP = 3  # the paper's network was trained to ask so many at once
 GROWTH = 8  # the committee asks one point a step at first, and later this share of those it has
 
 
@@ -25,7 +25,9 @@ def inquire(f: Callable[[float], float], adviser: Adviser, budget: int) -> Datas
         if len(y) == budget:
             return data
         step = max(FEWEST_POINTS - len(y), len(y) // GROWTH, 1)
-        count = min(QUOSR_STEP if adviser.strategy == "quosr" else step, budget - len(y))
+        if adviser.strategy == "quosr":
+            step = QUOSR_STEP if adviser.model else 1
+        count = min(step, budget - len(y))
         for asked in adviser.advise(data, count, failed=X[~known]).X:
             answer = column(np.ravel(f(*asked)), "The answer of f", gaps=True)
             if len(answer) != 1:

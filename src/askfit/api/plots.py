@@ -50,6 +50,11 @@ def plot_advice(data: Dataset, advice: Advice, box: Box, path: Path) -> None:
     """Draw the data, the formulas that fit it so far, and where to measure next."""
     figure = Figure((6.4, 3.8))
     axes = figure.subplots()
+    if knee := box.suited_to(data.X).knee:
+        if box.low > 0 and (data.X > 0).all():
+            axes.set_xscale("log")
+        else:
+            axes.set_xscale("symlog", linthresh=knee)
     axes.axvspan(box.low.item(), box.high.item(), color="#F4F4F4", zorder=0)
     _draw_points(axes, data, data.y, label="Data")
     for place, curve in enumerate(advice.curves):
@@ -58,8 +63,6 @@ def plot_advice(data: Dataset, advice: Advice, box: Box, path: Path) -> None:
     for place, (x,) in enumerate(advice.X):
         axes.axvline(x, color=FIT, linestyle="--", label=None if place else "Measure next")
     _mark_wild(axes, advice.wild, "Set aside")
-    if knee := box.suited_to(data.X).knee:
-        axes.set_xscale("symlog", linthresh=knee) if box.low <= 0 else axes.set_xscale("log")
     axes.legend(frameon=True)
     axes.set_xlabel(_label(*data.x_columns), parse_math=False)
     axes.set_ylabel(_label(data.y_column), parse_math=False)

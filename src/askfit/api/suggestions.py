@@ -16,10 +16,10 @@ from askfit.engine.suggest.box import Box
 from askfit.engine.suggest.committee import Advice, ask_committee
 from askfit.engine.weighing import check_errors
 from askfit.errors import InputError
-from askfit.seeds import derive_seed, random_stream
+from askfit.seeds import derive_seed
 
 STRATEGIES = ("committee", "quosr")
-SHIPPED_POLICY = WEIGHTS / "policy.safetensors"
+SHIPPED_POLICY = WEIGHTS / "adaptive.safetensors"
 MOST_POINTS = 1000
 SPARE_POINTS = 6  # asked of the query network, which may repeat itself
 POLICY_ROWS = 300  # a longer table is thinned for the query network
@@ -49,22 +49,23 @@ class Adviser:
         check_errors(data, self.errors)
         box = self.box.suited_to(taken)
         if self.strategy == "quosr":
-            return self._ask_policy(data, box, count, derive_seed(self.seed, len(taken)))
+            return self._ask_policy(
+                data, taken[len(data) :], box, count, derive_seed(self.seed, len(taken))
+            )
         proposer = load_proposer(self.model)
         options = Options(seed=self.seed, proposer=proposer, errors=self.errors, robust=self.robust)
         return ask_committee(data, box, taken, count, options)
 
-    def _ask_policy(self, data: Dataset, box: Box, count: int, seed: int) -> Advice:
-        if len(data):
-            from askfit.nets.queries.advice import next_shares  # loads torch
+    def _ask_policy(
+        self, data: Dataset, failed: np.ndarray, box: Box, count: int, seed: int
+    ) -> Advice:
+        from askfit.nets.queries.advice import next_shares  # loads torch
 
-            few, model = data.thinned(POLICY_ROWS), self.model or SHIPPED_POLICY
-            y = (few.y - few.y.mean()) / few.noise.y_spread
-            shares = next_shares(model, box.shares(few.X), y, count + SPARE_POINTS, seed)
-            reason = "QUOSR's query network expects to learn most here"
-        else:
-            shares = random_stream(seed).random((count + SPARE_POINTS, len(box.low)))
-            reason = "QUOSR starts from random points"
+        few, model = data.thinned(POLICY_ROWS), self.model or SHIPPED_POLICY
+        y = (few.y - few.y.mean()) / few.noise.y_spread if len(few) else few.y
+        X, y = np.vstack([few.X, failed]), np.append(y, np.full(len(failed), np.nan))
+        shares = next_shares(model, box.shares(X), y, count + SPARE_POINTS, seed)
+        reason = "the learned policy expects to learn most here"
         asked = list(map(tuple, box.at(shares)))
         chosen = [*dict.fromkeys(asked), *asked][:count]  # repeats only as a last resort
         return Advice(np.array(chosen), [reason] * count)
@@ -106,7 +107,7 @@ def suggest(
         n: How many points to suggest, at most 1,000.
         sigma: The standard deviation of y's errors, in y's units: one number, or (rows,).
         strategy: "committee" asks where the formulas that fit so far disagree. "quosr" asks
-            QUOSR's query network, and needs torch.
+            a learned policy that closes in on sharp features, and needs torch.
         model: Another checkpoint of that strategy's network.
         random_state: The seed. None means 0.
         errors: As for `SymbolicRegressor`.

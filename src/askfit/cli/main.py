@@ -158,7 +158,7 @@ def suggest(
         Strategy,
         Option(
             case_sensitive=False,
-            help="Where candidate formulas disagree, or where QUOSR's learned policy asks.",
+            help="Where candidate formulas disagree, or where a learned policy asks.",
         ),
     ] = Strategy.committee,
     plot: Plot = None,

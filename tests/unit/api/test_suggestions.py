@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+import askfit
 from askfit import discover, suggest
+from askfit.engine.search.proposals.proposer import SHIPPED
 
 STRATEGIES = ["committee", "quosr"]
 
@@ -59,3 +61,18 @@ def test_discover_spends_its_budget_exactly(strategy):
 def test_bad_requests_are_refused(changes, words):
     with pytest.raises(ValueError, match=words):
         suggest([], [], **{"bounds": (0, 1)} | changes)
+
+
+def test_the_shipped_policy_closes_in_on_a_step():
+    asked = []
+    askfit.discover(
+        lambda x: asked.append(x) or np.tanh((x - 63) / 1.5), (0, 100), 10, strategy="quosr"
+    )
+    assert asked[:2] == [0, 100] and sum(abs(x - 63) < 5 for x in asked) >= 3
+
+
+def test_the_papers_network_can_still_be_its_model():
+    model = SHIPPED.with_name("policy.safetensors")
+    for x in [], [1, 2, 3]:
+        asked = askfit.suggest(x, x, (0, 9), 4, strategy="quosr", model=model)
+        assert len(set(asked)) == 4 and asked.min() >= 0 and asked.max() <= 9
