@@ -32,7 +32,9 @@ def _entry(level: str, name: str, public: object) -> str:
     parameters = [p for p in inspect.signature(public).parameters.values() if p.name != "self"]
     bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
     summary, *sections = re.split(r"\n\n(\w+):\n", inspect.getdoc(public))
-    parts = [f"{level} `{name}`", f"```python\n{name}{bare}\n```", summary]
+    call = f"{name}{bare}"
+    call = call if len(call) <= 100 else f"{name}(\n    {str(bare)[1:-1]}\n)"  # as ruff would
+    parts = [f"{level} `{name}`", f"```python\n{call}\n```", summary]
     for title, body in zip(sections[::2], map(dedent, sections[1::2]), strict=True):
         if title == "Example":
             parts.append(f"```pycon\n{body}\n```")

@@ -102,7 +102,7 @@ def contents(package):
 def test_the_wheel_fits_and_suggests(python, tmp_path):
     check_fit(python, tmp_path)
     command = python.with_name("askfit"), "suggest", tmp_path / "table.csv", "--range", "0", "9"
-    assert "query network" in call(*command, "--strategy", "quosr")
+    assert "learned policy" in call(*command, "--strategy", "quosr")
 
 
 def test_a_git_url_installs_the_same_files_and_fits(repository, python, tmp_path):

@@ -52,7 +52,7 @@ def test_the_summary_names_its_weights_and_has_every_case(study):
         (
             "engine.test.weights",
             "shipped",
-            {"evaluate_engine", "evaluate_discover", "evaluate_outside"},
+            {"evaluate_engine", "evaluate_discover", "evaluate_outside", "evaluate_real_noise"},
         ),
     ],
 )

@@ -119,10 +119,10 @@ def _chi2_score(chi2: float, degrees: int) -> float:
     return ((chi2 / degrees) ** (1 / 3) - 1 + variance) / math.sqrt(variance)
 
 
-def _pattern_score(residuals: np.ndarray) -> float:
-    """How many standard errors Durbin and Watson's ratio lies below that of independent noise."""
+def has_pattern(residuals: np.ndarray) -> bool:
+    """Whether Durbin and Watson's ratio lies well below that of independent noise."""
     count, ratio = len(residuals), np.sum(np.diff(residuals) ** 2) / (residuals @ residuals)
-    return float(1 - ratio / 2) * math.sqrt((count**2 - 1) / max(count - 2, 1))
+    return float(1 - ratio / 2) * math.sqrt((count**2 - 1) / max(count - 2, 1)) > PATTERN_SCORE
 
 
 def _systematic_errors(model: Model, spare: int) -> Iterator[tuple[str, str]]:
@@ -142,5 +142,5 @@ def _systematic_errors(model: Model, spare: int) -> Iterator[tuple[str, str]]:
             if (chance := fdtrc(degrees, repeats, ratio)) < LACK_OF_FIT_CHANCE:
                 test = f"lack-of-fit F = {ratio:.3g}, p = {chance:.2g}"
                 yield "lack_of_fit", f"misses by more than the repeats scatter ({test})"
-    elif misfit and _pattern_score(means * np.sqrt(masses)) > PATTERN_SCORE:
+    elif misfit and has_pattern(means * np.sqrt(masses)):
         yield "pattern", "leaves a pattern in the residuals"

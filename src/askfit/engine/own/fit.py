@@ -8,6 +8,7 @@ from numbers import Real
 import numpy as np
 
 from askfit.engine.dataset import Dataset
+from askfit.engine.finish.notes import has_pattern
 from askfit.engine.finish.polish import Polished
 from askfit.engine.model import Constant, Model
 from askfit.engine.own.formula import SLIPS, OwnFormula
@@ -151,7 +152,10 @@ def _advice_on_errors(fitter: OwnFitter, fit: Polished, far: np.ndarray) -> list
     kept = ~np.isin(sample.lines, fit.data.lines[far])
     now = weigher.weighed(fitter.extend(fit, sample[kept]), sample, kept)
     best = min(weigher.other_errors(now), key=lambda other: other.nats, default=now)
-    return [Note("other_errors", NOTES[best.errors])] if best.nats < now.nats else []
+    # What a wrong formula leaves can grow with y too, but it is no noise.
+    if not best.nats < now.nats or has_pattern(best.residuals.scores):
+        return []
+    return [Note("other_errors", NOTES[best.errors])]
 
 
 def _check(names: tuple[str, ...], data: Dataset, start: Mapping[str, float]) -> None:

@@ -68,6 +68,7 @@ def plot_closing_in(table: pd.DataFrame) -> Figure:
         rows, (label, colour, marker, _) = where(table, kind="distance", arm=arm), look(arm)
         axes.plot(rows["step"], rows["y"], color=colour, marker=marker, ms=4, label=label)
     axes.set(xlabel="Question", ylabel="Median distance from the feature", yscale="log")
+    axes.locator_params(axis="x", integer=True)
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=2, fontsize=8)
     figure.suptitle("The adaptive policy closes in, on the first test case of each family")
     return figure
