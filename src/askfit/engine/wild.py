@@ -12,6 +12,7 @@ SUSPECT_SCORE = 3.5  # robust standard deviations, beyond which a row is tested 
 SUSPECT_LEVERAGE = 0.8  # so is a row that decides this share of the curve's value there
 RUN, RUN_SCORE = 3, 2.0  # so many neighbours that all stray to one side are a feature
 SPIKE_STEPS = 3  # and one that sticks out by so many of the usual steps between neighbours
+SHOULDER_SCORE, SHOULDER_SHARE = 2.5, 0.1  # a neighbour so far along makes a row not lone
 CHANCE_RUNS = 0.05  # where wild rows are many, a run must be so long that chance gives only so few
 FEWEST_SPARE = 3  # rows that must be left, beyond the constants
 
@@ -22,6 +23,7 @@ class Strictness(NamedTuple):
     nats: float  # that leaving one out must gain, beyond the log of the number of rows
     share: float  # the most, of all the rows
     at_least: int  # but so many may go from any table of 15 rows
+    lone_only: bool
 
     def most(self, rows: int) -> int:
         """The number that may go."""
@@ -29,7 +31,7 @@ class Strictness(NamedTuple):
 
 
 # Gaussian noise alone passes these in about one table of 500, and one of 200.
-LONE, ROBUST = Strictness(4.6, 0.05, 2), Strictness(3.7, 0.3, 2)
+LONE, ROBUST = Strictness(4.6, 0.05, 2, lone_only=True), Strictness(3.7, 0.3, 2, lone_only=False)
 
 
 class Residuals(NamedTuple):
@@ -92,7 +94,20 @@ class Residuals(NamedTuple):
         variance = max(squares / self.spare, self.least_variance)
         nats = (self.spare - 0.5) / 2 * np.log1p(self.scores**2 / variance / self.spare)
         far = ~self.kept & (nats > math.log(len(nats)) + strictness.nats)
-        return far if self.places is None or not far.any() else far & ~self._in_runs(self.places)
+        if self.places is None or not far.any():
+            return far
+        # Where both neighbours have constants of their own, the formula sees a feature already.
+        alone = np.pad(self.kept & (self.leverage > SUSPECT_LEVERAGE), 1)
+        far &= ~(alone[:-2] & alone[2:]) & ~self._in_runs(self.places)
+        return far & ~self._has_shoulder(self.places) if strictness.lone_only else far
+
+    def _has_shoulder(self, places: np.ndarray) -> np.ndarray:
+        """Whether the rows at a neighbouring x go part of the way with it."""
+        scores = self.robust_scores
+        means = np.pad(np.bincount(places, scores) / np.bincount(places), 1)
+        beside = np.maximum(means[places] * np.sign(scores), means[places + 2] * np.sign(scores))
+        is_single = np.bincount(places)[places] == 1  # a repeat is judged by its fellows
+        return is_single & (beside > np.maximum(SHOULDER_SCORE, SHOULDER_SHARE * np.abs(scores)))
 
     def _in_runs(self, places: np.ndarray) -> np.ndarray:
         """Rows at neighbouring x that stray to one side. Most of the repeats at an x must."""

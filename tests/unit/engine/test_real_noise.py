@@ -163,3 +163,9 @@ def test_low_counts_are_neither_wild_nor_of_equal_errors(seed):
     x = np.linspace(0, 10, 40)
     result = fitted(np.random.default_rng(seed).poisson(5 * np.exp(-x / 2)).astype(float), x)
     assert (result.set_aside, result.data.noise.kind) == ([], "poisson")
+
+
+def test_a_peak_with_one_clear_shoulder_is_no_lone_row():
+    y = 2 * X + 7 + 0.2 * DRAWS
+    y[13:16] += [0.2, 4, 1]
+    assert not fitted(y).set_aside
