@@ -1,5 +1,7 @@
 # The papers' claims beside what was measured, and the tracked copy of each study's results.
 
+from askfit.studies.pipeline.catalogue import PARTS
+
 
 rule claims:
     input:
@@ -26,12 +28,12 @@ def published_tables(study):
 
 
 def outside_digests(study):
-    files = {"quosr": {"file": TEST_FILE}, "srne": {}, "engine": ENGINE_FILES}[study]
+    files = {"quosr": {"file": TEST_FILE}, "srne": {}, "engine": ENGINE_FILES}.get(study, {})
     return lambda wildcards: {key: content_digest(name) for key, name in files.items() if name}
 
 
 # These declare no output. Snakemake would take a clone's published files for finished work.
-for study in STUDIES:
+for study in [*STUDIES, *PARTS]:
 
     rule:
         name:

@@ -1,7 +1,7 @@
 import pandas as pd
 
 from askfit.studies.common.figures.rows import where
-from askfit.studies.pipeline.catalogue import STUDIES
+from askfit.studies.pipeline.catalogue import PARTS, STUDIES
 from askfit.studies.pipeline.publishing.folder import Published
 from tables import engine
 from tables.cells import Rows
@@ -57,10 +57,10 @@ def headlines(published: Published) -> Rows:
 
 def runs(published: Published) -> Rows:
     yield ["Study", "Preset", "Commit", "Hardware", "Jobs", "Minutes", "Jobs at once"]
-    for study in published.studies:
-        record = published.record(study)
+    for study in published.runs:
+        record, title = published.record(study), STUDIES.get(study) or PARTS[study].title
         yield [
-            f"[{STUDIES[study]}](../results/published/runs/{study}_record.json)",
+            f"[{title}](../results/published/runs/{study}_record.json)",
             f"[`{published.config(study).preset}`](../results/published/runs/{study}_config.yaml)",
             f"`{record['commit'][:7]}`",
             "; ".join(record["hardware"]),

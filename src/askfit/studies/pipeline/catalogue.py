@@ -79,6 +79,25 @@ DRAWINGS = {
 STUDIES = {"quosr": "QUOSR", "srne": "SRNE", "engine": "Engine"}
 
 
+class Part(NamedTuple):
+    """Figures of a study that share no table with its others, and so can be published alone."""
+
+    study: str
+    title: str
+    figures: Sequence[str]
+
+
+PARTS = {
+    "quosr_adapting": Part(
+        "quosr",
+        "QUOSR, where adapting could pay",
+        ["quosr_noise", "quosr_room", "quosr_features", "quosr_closing_in"],
+    )
+}
+
+
 def drawings_of(study: str) -> dict[str, Drawing]:
-    """One study's figures, by name."""
+    """The figures of one study, or of one of PARTS, by name."""
+    if study in PARTS:
+        return {name: DRAWINGS[name] for name in PARTS[study].figures}
     return {name: drawing for name, drawing in DRAWINGS.items() if name.startswith(f"{study}_")}

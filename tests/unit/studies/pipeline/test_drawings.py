@@ -14,7 +14,7 @@ def published(study):
     return PUBLISHED.tables(study), PUBLISHED.config(study)
 
 
-@pytest.mark.parametrize("name", [n for s in PUBLISHED.studies for n in PUBLISHED.drawings(s)])
+@pytest.mark.parametrize("name", PUBLISHED.drawings())
 def test_a_figure_shows_the_numbers_of_its_tables_and_no_others(name):
     draw, (by_name, config) = DRAWINGS[name], published(name.partition("_")[0])
     tables = [by_name[table] for table in draw.tables]

@@ -48,3 +48,15 @@ def test_too_large_a_study_writes_nothing(tmp_path, tiny):
     with pytest.raises(AskfitError, match="Nothing was written"):
         published.add("srne", [table.rename(tmp_path / "srne_summary.csv")], [], tiny, {})
     assert not list(published.folder.rglob("srne*"))
+
+
+def test_a_part_has_its_own_record_until_its_study_is_published_again(tmp_path, tiny, monkeypatch):
+    monkeypatch.setattr(Published, "write_claims", lambda self: None)
+    published = Published(tmp_path)
+    whole = {"rules": {"plot_quosr_figure2": {}, "plot_quosr_noise": {}}}
+    published.add("quosr", [], [], tiny, whole)
+    published.add("quosr_adapting", [], [], tiny, {"rules": {"plot_quosr_noise": {}}})
+    assert published.drawings() == {"quosr_figure2": "quosr", "quosr_noise": "quosr_adapting"}
+    assert published.studies == ["quosr"]
+    published.add("quosr", [], [], tiny, whole)
+    assert published.drawings() == {"quosr_figure2": "quosr", "quosr_noise": "quosr"}

@@ -18,10 +18,8 @@ def main(folder: Path) -> None:
         raise AskfitError(f"{folder} holds no published study.")
     with ProcessPoolExecutor(MOST_WORKERS) as pool:
         jobs = [pool.submit(published.write_claims)]
-        for study in published.studies:
-            jobs += [
-                pool.submit(published.redraw, study, name) for name in published.drawings(study)
-            ]
+        for name, run in published.drawings().items():
+            jobs.append(pool.submit(published.redraw, run, name))
         for job in jobs:
             job.result()
     print(f"Redrew {len(jobs) - 1} figures in {folder}/figures")

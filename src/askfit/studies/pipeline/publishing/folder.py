@@ -13,7 +13,7 @@ from askfit.api.style import save
 from askfit.errors import AskfitError
 from askfit.files import write_file
 from askfit.studies.common.claims.rule import Claim, judged
-from askfit.studies.pipeline.catalogue import STUDIES, drawings_of
+from askfit.studies.pipeline.catalogue import DRAWINGS, PARTS, STUDIES, drawings_of
 from askfit.studies.pipeline.config import Config, validate_config
 from askfit.studies.quosr.claims import quosr_claims
 from askfit.studies.srne.claims import srne_claims
@@ -33,15 +33,21 @@ class Published:
     def studies(self) -> list[str]:
         return [study for study in STUDIES if self._run_file(study, "config.yaml").exists()]
 
+    @property
+    def runs(self) -> list[str]:
+        """The studies, and then any of their parts that were published after them."""
+        return [run for run in [*STUDIES, *PARTS] if self._run_file(run, "config.yaml").exists()]
+
     def config(self, study: str) -> Config:
         return validate_config(yaml.safe_load(self._run_file(study, "config.yaml").read_bytes()))
 
     def record(self, study: str) -> dict[str, Any]:
         return json.loads(self._run_file(study, "record.json").read_bytes())
 
-    def drawings(self, study: str) -> list[str]:
-        """The figures that its run made. A run of an earlier release made fewer."""
-        return [n for n in drawings_of(study) if f"plot_{n}" in self.record(study)["rules"]]
+    def drawings(self) -> dict[str, str]:
+        """Each figure that is there, and the run that made it. Earlier releases made fewer."""
+        made = ((name, run) for run in self.runs for name in drawings_of(run))
+        return {name: run for name, run in made if f"plot_{name}" in self.record(run)["rules"]}
 
     def tables(self, study: str) -> dict[str, pd.DataFrame]:
         return {path.stem: pd.read_csv(path) for path in self.folder.glob(f"{study}_*.csv")}
@@ -54,7 +60,7 @@ class Published:
         config: Config,
         record: Mapping[str, Any],
     ) -> None:
-        """Replaces that study's files. If they would not fit, nothing is written."""
+        """Replaces the files of a study, or of a part of one. If they would not fit, none."""
         files = {self.folder / path.name: path.read_bytes() for path in tables}
         files |= {self.folder / "figures" / path.name: path.read_bytes() for path in figures}
         files[self._run_file(study, "record.json")] = f"{json.dumps(record, indent=1)}\n".encode()
@@ -68,6 +74,9 @@ class Published:
             )
         for path, content in files.items():
             write_file(path, content)
+        for name in (name for name, part in PARTS.items() if part.study == study):
+            for superseded in self.folder.glob(f"runs/{name}_*"):
+                superseded.unlink()
         self.write_claims()
 
     def claims(self) -> pd.DataFrame:
@@ -85,8 +94,8 @@ class Published:
         if len(claims := self.claims()):
             write_file(self.folder / "claims.csv", claims.to_csv(index=False, float_format="%.6g"))
 
-    def redraw(self, study: str, name: str) -> None:
-        config, draw = self.config(study), drawings_of(study)[name]
+    def redraw(self, run: str, name: str) -> None:
+        config, draw = self.config(run), DRAWINGS[name]
         paths = [self.folder / f"{table}.csv" for table in draw.tables]
         if missing := [path for path in paths if not path.exists()]:
             raise AskfitError(f"{name} needs {missing[0]}, which is missing.")
