@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from askfit.engine.noise import GivenNoise, Noise, noise_about, rounding_step
+from askfit.engine.noise import ROUNDING_OF_SEVERAL, GivenNoise, Noise, noise_about, rounding_step
 
 
 class Column(NamedTuple):
@@ -22,6 +22,11 @@ class Column(NamedTuple):
         """The name, in square brackets if it could pass for anything else, such as c1 or a sum."""
         plain = "".join(letter if letter.isprintable() else " " for letter in self.name)
         return plain if plain.isidentifier() and not re.fullmatch(r"c\d+", plain) else f"[{plain}]"
+
+
+def plain_names(variables: int) -> list[str]:
+    """x for a lone variable, and otherwise x1, x2 and so on."""
+    return ["x"] if variables == 1 else [f"x{place + 1}" for place in range(variables)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +53,8 @@ class Dataset:
         X = X[:, None] if X.ndim == 1 else X
         order = np.lexsort([*([] if sigma is None else [sigma]), y, *X.T[::-1]])
         noise = Noise(y, step=rounding_step(y)) if sigma is None else GivenNoise(y, sigma)
+        columns.setdefault("x_columns", tuple(map(Column, plain_names(X.shape[1]))))
+        noise = replace(noise, precision=ROUNDING_OF_SEVERAL) if X.shape[1] > 1 else noise
         return cls(X, noise, np.arange(len(y)) + 1 if lines is None else lines, **columns)[order]
 
     def __len__(self) -> int:
@@ -65,6 +72,11 @@ class Dataset:
     def x(self) -> np.ndarray:
         """(rows,). Code that works for one variable only reads this, which fails for more."""
         return self.X.squeeze(axis=1)
+
+    @property
+    def variables(self) -> int:
+        """The number of columns of X."""
+        return self.X.shape[1]
 
     @cached_property
     def distinct(self) -> int:

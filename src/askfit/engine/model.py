@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from askfit.engine.dataset import Dataset
+from askfit.engine.dataset import Dataset, plain_names
 from askfit.expr.latex import latex_name, to_latex
 from askfit.expr.program import evaluate
 from askfit.expr.readable import for_sympy, with_exact_exponents
@@ -59,10 +59,19 @@ class Model:
         noise = self.data.noise
         return float(np.sum((self.residuals * noise.weights) ** 2)) if noise.has_sigmas else None
 
+    @property
+    def unused(self) -> list[str]:
+        """The names of the inputs that the formula does not have."""
+        nodes = set(self.tree.walk())
+        return [c.name for i, c in enumerate(self.data.x_columns) if variable(i) not in nodes]
+
     def text(self, with_numbers: bool = True) -> str:
         """For people, in the columns' names, and with the constants' values or else their names."""
-        names = [column.in_formula for column in self.data.x_columns]
-        return self._text(self.tree if with_numbers else self.template, names)
+        return self.spell(self.tree if with_numbers else self.template)
+
+    def spell(self, part: Node) -> str:
+        """Any part of the formula, in the same way."""
+        return self._text(part, [column.in_formula for column in self.data.x_columns])
 
     def latex(self, with_y: bool = False) -> str:
         """For math mode, in the columns' names. `with_y` makes it an equation."""
@@ -70,10 +79,11 @@ class Model:
         return f"{latex_name(self.data.y_column.name)} = {right}" if with_y else right
 
     def to_json(self) -> dict[str, Any]:
-        """Plain values. The formulas are in x, whatever the column's name, for SymPy to read."""
+        """Plain values. The formulas are in `plain_names`, for SymPy to read."""
+        names = plain_names(self.data.variables)
         return {
-            "formula": self._text(for_sympy(with_exact_exponents(self.tree)), ["x"]),
-            "template": self._text(for_sympy(self.template), ["x"]),
+            "formula": self._text(for_sympy(with_exact_exponents(self.tree)), names),
+            "template": self._text(for_sympy(self.template), names),
             "rss": _finite(self.rss),
             "chi2": _finite(self.chi2),
             "nats": _finite(self.nats),

@@ -11,9 +11,11 @@ from typing import ClassVar, Self
 import numpy as np
 
 ROUNDING = 1e-13  # a residual below this share of y is the arithmetic's own
+ROUNDING_OF_SEVERAL = 1e-11  # formulas of several variables often lose digits in a difference
 ERRORS = ("equal", "relative", "poisson")  # the kinds that a user can choose
 # Where a curve nearly vanishes, a row's size is taken from these shares of its y instead.
 LEAST_RELATIVE, LEAST_COUNT = 0.25, 0.05
+WIDEST_SPAN = 1e-100  # of y's largest; smaller values weigh no more, or weights would overflow
 FEWEST_ROUNDED = 12  # fewer rows cannot show the steps, and whole numbers may well be exact
 
 
@@ -23,6 +25,7 @@ class Noise:
 
     y: np.ndarray  # (rows,) as measured
     step: float = field(default=0.0, kw_only=True)  # that y was rounded to, or 0
+    precision: float = field(default=ROUNDING, kw_only=True)  # of the arithmetic that made y
     kind: ClassVar[str] = "equal"
     has_sigmas: ClassVar[bool] = False  # True where the weights say how large the errors are
 
@@ -46,7 +49,8 @@ class Noise:
     def perfect_variance(self) -> float:
         """What the rounding of the arithmetic leaves. A fit that reaches it is perfect."""
         level = float(np.mean((self.y * self.weights) ** 2))
-        return ROUNDING**2 * (level + float((100 * self.y_spread * self.weights.min()) ** 2))
+        spread = float(100 * self.y_spread * self.weights.min())
+        return self.precision**2 * (level + spread**2)
 
     @cached_property
     def perfect_rss(self) -> float:
@@ -150,17 +154,19 @@ def noise_about(curve: np.ndarray, kind: str, measured: Noise, spare: int = 0) -
     Relative errors get their share from the residuals if `spare` says how many rows a fit left
     over. Otherwise it is too small to limit a fit.
     """
-    y, step, curve = measured.y, measured.step, np.where(np.isfinite(curve), curve, measured.y)
+    y, curve = measured.y, np.where(np.isfinite(curve), curve, measured.y)
+    step, precision = measured.step, measured.precision
     if kind == "equal":
-        return Noise(y, step=step)
+        return Noise(y, step=step, precision=precision)
     if kind == "poisson":
         sizes = np.maximum(curve, LEAST_COUNT * y.clip(1))
-        return CountNoise(y, np.sqrt(sizes), sizes)
+        return CountNoise(y, np.sqrt(sizes), sizes, precision=precision)
     sizes = np.maximum(np.abs(curve), LEAST_RELATIVE * np.abs(y))
     # A zero is as uncertain as the smallest of the others.
     sizes = np.maximum(sizes, (y == 0) * np.abs(y[y != 0]).min(initial=np.abs(y).max() or 1.0))
+    sizes = np.maximum(sizes, WIDEST_SPAN * np.abs(y).max())
     share = math.sqrt(np.sum(((y - curve) / sizes) ** 2) / spare) if spare > 0 else 0.0
-    return RelativeNoise(y, max(share, ROUNDING) * sizes, sizes, step=step)
+    return RelativeNoise(y, max(share, ROUNDING) * sizes, sizes, step=step, precision=precision)
 
 
 @np.errstate(all="ignore")

@@ -19,6 +19,7 @@ from askfit.errors import InputError
 
 SAMPLE_ROWS = 256  # the choices are made on so many, and then carried over to all
 FEWEST_ROWS, LEAST_SPAN = 6, 3  # of y's largest over its smallest, for errors to be told apart
+WIDE_SPAN = 1000
 MOST_ROUNDS, MOST_REWEIGHINGS = 5, 3
 # Each kind's handicap in nats. Counts have no scale to fit, and must be whole numbers.
 ERRORS_NATS = {"equal": 0.0, "given": 0.0, "relative": 1.0, "poisson": -1.5}
@@ -111,10 +112,15 @@ class Weigher(Generic[Found]):
     def other_errors(self, now: Weighed[Found]) -> Iterator[Weighed[Found]]:
         """These rows, and all the rows, under each other kind of noise that they could have."""
         data, y = now.data, now.data.y[now.kept]
-        if self.errors or now.errors == "given" or len(y) < FEWEST_ROWS or _is_exact(now):
+        if self.errors or now.errors == "given" or len(y) < FEWEST_ROWS:
+            return
+        # A product of several variables spans decades with either sign. Exact or not, its
+        # smallest values then tell as much as its largest.
+        is_product = data.variables > 1 and _spans(y)
+        if _is_exact(now) and not (is_product and _spans(y[y != 0], WIDE_SPAN)):
             return
         kinds = ["equal"]
-        if (y.min() >= 0 or y.max() <= 0) and _spans(y):
+        if is_product or ((y.min() >= 0 or y.max() <= 0) and _spans(y)):
             kinds += ["relative"] + ["poisson"] * bool(y.min() >= 0 and not (y % 1).any())
         # A row that is wild under one kind of noise may be quite usual under another.
         for errors, kept in product(kinds, np.unique([now.kept, now.kept | True], axis=0)):
@@ -133,7 +139,7 @@ class Weigher(Generic[Found]):
         most = self.strictness.most(len(now.data))
         groups = [~now.kept, *now.residuals.suspects(most)]
         groups += [now.residuals.farthest(most)] if self.strictness is ROBUST else []
-        groups += spikes(now.data.y, most) if now.data.X.shape[1] == 1 else []
+        groups += spikes(now.data.y, most) if now.data.variables == 1 else []
         for aside in np.unique(np.array(groups) | ~now.kept, axis=0):
             other = self._without(now, aside)
             while other and (wild := self._wild(other)).sum() < (~other.kept).sum():
@@ -201,8 +207,8 @@ def check_errors(data: Dataset, errors: str | None) -> None:
         raise InputError(f"Poisson errors are for counts, but {at} has a y below zero.")
 
 
-def _spans(y: np.ndarray) -> bool:
-    return bool(np.abs(y).max() > LEAST_SPAN * np.abs(y).min())
+def _spans(y: np.ndarray, factor: float = LEAST_SPAN) -> bool:
+    return bool(np.abs(y).max() > factor * np.abs(y).min())
 
 
 def _nats(weighed: Weighed[Found]) -> float:
@@ -218,6 +224,8 @@ def _is_exact(weighed: Weighed[Found]) -> bool:
 def _only_approximates(weighed: Weighed[Found]) -> bool:
     """What a long formula leaves of clean data is its own shortfall, and says nothing of noise."""
     kept = weighed.data[weighed.kept]
+    if kept.variables > 1 and weighed.kept.all():  # there, the weights still choose the best
+        return False
     is_long = len(kept) - weighed.residuals.spare > LONG_FORMULA
     usual_miss = np.median(np.abs(kept.y - weighed.curve[weighed.kept]))
     is_clean = usual_miss < CLEAN * np.median(np.abs(kept.y - np.median(kept.y)))

@@ -61,7 +61,7 @@ class Residuals(NamedTuple):
             own.kind != "relative" and own.has_sigmas,
         )
         least *= (weights[kept][0] / own.weights[0]) ** 2
-        places = np.unique(data.x, return_inverse=True)[1] if data.X.shape[1] == 1 else None
+        places = np.unique(data.x, return_inverse=True)[1] if data.variables == 1 else None
         return cls(scores, leverage, kept, places, int(kept.sum()) - factor.shape[1], least)
 
     @property

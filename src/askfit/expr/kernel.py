@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from askfit.compiling import entry_without_allocation, inner
+from askfit.expr import elementary
 from askfit.expr import operators as op
 
 # The number of points, or () to read it from the arrays. A tuple's length is part of its type, so
@@ -25,6 +26,17 @@ def _power(base: float, exponent: float) -> float:
             product *= base
         return product
     return base**exponent
+
+
+@inner
+def _wave(angles: np.ndarray, is_cosine: bool, found: np.ndarray) -> None:
+    large = 0
+    for p in range(len(angles)):
+        found[p] = elementary.wave(angles[p], 0.5 * is_cosine)
+        large += abs(angles[p]) > elementary.LARGEST_ANGLE
+    for p in range(len(angles) if large else 0):
+        if abs(angles[p]) > elementary.LARGEST_ANGLE:
+            found[p] = np.cos(angles[p]) if is_cosine else np.sin(angles[p])
 
 
 @inner
@@ -70,14 +82,14 @@ def forward(
     value: np.ndarray,
     count: Count,
 ) -> None:
-    """Fill value[i, p] for each instruction i, at the points x: (points, variables)."""
-    points = range(len(count) or x.shape[0])
+    """Fill value[i, p] for each instruction i, at the points x: (variables, points)."""
+    points = range(len(count) or x.shape[1])
     for i in range(len(code)):
         kind, j = code[i], i - 1
         k = 0 if kind == op.NUM else int(operand[i])
         if kind == op.VAR:
             for p in points:
-                value[i, p] = x[p, k]
+                value[i, p] = x[k, p]
         elif kind == op.NUM or kind == op.CONST:
             fixed = operand[i] if kind == op.NUM else constants[k]
             for p in points:
@@ -100,27 +112,29 @@ def forward(
         elif kind == op.NEG:
             for p in points:
                 value[i, p] = -value[j, p]
-        elif kind == op.SIN:
-            for p in points:
-                value[i, p] = np.sin(value[j, p])
-        elif kind == op.COS:
-            for p in points:
-                value[i, p] = np.cos(value[j, p])
+        elif kind == op.SIN or kind == op.COS:
+            _wave(value[j], kind == op.COS, value[i])
         elif kind == op.EXP:
             for p in points:
-                value[i, p] = np.exp(value[j, p])
+                value[i, p] = elementary.exp(value[j, p])
         elif kind == op.LOG:
             for p in points:
-                value[i, p] = np.log(value[j, p])
+                value[i, p] = elementary.log(value[j, p])
         elif kind == op.SOFTLOG:
             for p in points:
-                value[i, p] = 0.5 * np.log(value[j, p] ** 2 + op.SOFTLOG_EPSILON)
+                value[i, p] = 0.5 * elementary.log(value[j, p] ** 2 + op.SOFTLOG_EPSILON)
         elif kind == op.ABS:
             for p in points:
                 value[i, p] = abs(value[j, p])
         elif kind == op.SQRT:
             for p in points:
                 value[i, p] = np.sqrt(value[j, p])
+        elif kind == op.WITH_SIGN:
+            for p in points:
+                value[i, p] = value[j, p] * math.copysign(1.0, value[k, p])
+        elif kind == op.ASINH:
+            for p in points:
+                value[i, p] = elementary.asinh(value[j, p])
         elif kind == op.MIN or kind == op.MAX:
             for p in points:
                 first, second = value[k, p], value[j, p]
@@ -166,12 +180,10 @@ def backward(
         elif kind == op.NEG:
             for p in points:
                 slope[j, p] = -slope[i, p]
-        elif kind == op.SIN:
+        elif kind == op.SIN or kind == op.COS:
+            _wave(value[j], kind == op.SIN, slope[j])
             for p in points:
-                slope[j, p] = slope[i, p] * np.cos(value[j, p])
-        elif kind == op.COS:
-            for p in points:
-                slope[j, p] = -slope[i, p] * np.sin(value[j, p])
+                slope[j, p] *= slope[i, p] if kind == op.SIN else -slope[i, p]
         elif kind == op.EXP:
             for p in points:
                 slope[j, p] = slope[i, p] * value[i, p]
@@ -187,6 +199,12 @@ def backward(
         elif kind == op.SQRT:
             for p in points:
                 slope[j, p] = slope[i, p] / (2 * value[i, p])
+        elif kind == op.WITH_SIGN:
+            for p in points:
+                slope[j, p] = slope[i, p] * math.copysign(1.0, value[k, p])
+        elif kind == op.ASINH:
+            for p in points:
+                slope[j, p] = slope[i, p] / np.sqrt(1 + value[j, p] * value[j, p])
         elif kind == op.MIN or kind == op.MAX:
             for p in points:
                 took_first = value[i, p] == value[k, p]
@@ -212,9 +230,10 @@ def evaluate_batch(
 ) -> None:
     """Fill y, and add to those derivatives that have rows. `Functions` gives the shapes.
 
-    Row r runs instructions bounds[r, 0] to bounds[r, 1]. `scratch` is (2, longest program, points).
+    Row r runs instructions bounds[r, 0] to bounds[r, 1]. x is (rows, variables, points), and
+    `scratch` is (2, longest program, points).
     """
-    points, value, slope = len(count) or x.shape[1], scratch[0], scratch[1]
+    points, value, slope = len(count) or x.shape[2], scratch[0], scratch[1]
     want_by_x, want_by_constant = len(by_x) > 0, len(by_constant) > 0
     for row in range(len(x)):
         start, stop = bounds[row, 0], bounds[row, 1]

@@ -7,7 +7,7 @@ from askfit.expr.tree import Node
 _ESCAPES = {letter: "\\" + letter for letter in "{}$&#%_"}
 _ESCAPES |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
 _COMMANDS = {"log": "ln", "asin": "arcsin", "acos": "arccos", "atan": "arctan"}
-_COMMANDS |= {name: f"operatorname{{{name}}}" for name in ("erf", "erfc", "sign", "step")}
+_COMMANDS |= {name: f"operatorname{{{name}}}" for name in ("erf", "erfc", "asinh", "sign", "step")}
 
 
 def latex_name(name: str) -> str:

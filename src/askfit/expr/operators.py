@@ -5,7 +5,8 @@ from typing import NamedTuple
 # Codes in compiled programs.
 VAR, NUM, CONST, ADD, SUB, MUL, DIV, POW, NEG, SIN, COS, EXP, LOG, SOFTLOG = range(14)
 ABS, SQRT, TAN, ASIN, ACOS, ATAN, SINH, COSH, TANH, ERF = range(14, 24)
-ERFC, SIGN, STEP, MIN, MAX = range(24, 29)
+ERFC, SIGN, STEP, MIN, MAX, ASINH = range(24, 30)
+WITH_SIGN = 30  # gives its last argument the sign of an earlier instruction. No tree has it
 
 # softlog(u) = ln(sqrt(u^2 + SOFTLOG_EPSILON)) is what SymbolicGPT's corpus means by "log".
 SOFTLOG_EPSILON = 1e-5
@@ -44,6 +45,7 @@ OPERATORS = {
     "sinh": Operator(SINH, 1),
     "cosh": Operator(COSH, 1),
     "tanh": Operator(TANH, 1),
+    "asinh": Operator(ASINH, 1),
     "erf": Operator(ERF, 1),
     "erfc": Operator(ERFC, 1),
     "sign": Operator(SIGN, 1),

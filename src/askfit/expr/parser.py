@@ -32,7 +32,7 @@ _SPELLED_OUT: dict[str, Callable[[Node], Node]] = {
 # What people call each function, in lower case, and its operator.
 COMMON_FUNCTIONS = {name: name for name in [*FUNCTIONS, "pow", "div", "log10", "log2", "heaviside"]}
 COMMON_FUNCTIONS |= {"ln": "log", "power": "pow", "minimum": "min", "maximum": "max"}
-COMMON_FUNCTIONS |= {"arcsin": "asin", "arccos": "acos", "arctan": "atan"}
+COMMON_FUNCTIONS |= {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arcsinh": "asinh"}
 
 
 class FormulaError(InputError):

@@ -102,12 +102,12 @@ class Functions:
         """A derivative that is not asked for has no rows."""
         if x.shape[-1] < self.n_variables:
             raise ValueError(f"Need {self.n_variables} variables in the last axis: {x.shape}")
-        points = np.empty((len(self), *x.shape[-2:]))
-        points[:] = x
-        rows, count, _ = points.shape
+        rows, count, variables = len(self), *x.shape[-2:]
+        points = np.empty((rows, variables, count))
+        points[:] = x.swapaxes(-1, -2)
         found = Derivatives(
             np.empty((rows, count)),
-            np.zeros((rows * by_x, *points.shape[1:])),
+            np.zeros((rows * by_x, count, variables)),
             np.zeros((rows * by_constant, count, self.constants.shape[1])),
         )
         scratch = np.zeros((2, self.longest, count))

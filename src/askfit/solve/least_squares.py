@@ -42,4 +42,6 @@ def solve(
         raise InputError(
             f"A formula needs {formula.n_variables} variables, and the data have fewer."
         )
-    return Solution(*fit_from_starts(*formula[:3], *rows, starts, scouts, good_enough, descent[:]))
+    given = np.ascontiguousarray(rows[0].T), *rows[1:], starts, scouts, good_enough, descent[:]
+    constants, rss, jacobian, poles, evaluations, _ = fit_from_starts(*formula[:3], *given)
+    return Solution(constants, rss, jacobian, poles, evaluations)

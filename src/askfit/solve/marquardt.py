@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askfit.compiling import entry, inner
+from askfit.compiling import entry, inner, inner_sum
 from askfit.solve.projection import Problem, count_poles, differentiate, evaluate
 from askfit.solve.separable import WEIGHT
-from askfit.solve.vectors import dot, fill, magnitude, remove_component, scale
+from askfit.solve.vectors import dot, dots, fill, magnitude, remove_component, scale
 
 SCOUTING_ITERATIONS, SCOUTING_TOLERANCE = 12, 1e-2
 MOST_DAMPING, LEAST_DAMPING = 1e10, 1e-14
+TRIAL_STEPS, HOPEFUL_STEPS = 5, 12  # before a descent may give up, and those that it looks ahead
 
 
 class Descent(NamedTuple):
@@ -23,6 +24,7 @@ class Descent(NamedTuple):
     backoff: float = 4.0  # multiplies the damping when a step fails after one that gained
     memory: float = 0.5  # the share of a constant's curvature that still damps the next step
     foresight: float = 0.01  # of the tolerance: a step that promises less ends it untried
+    to_beat: float = np.inf  # it gives up when, at its pace, it would not get under this sum
 
 
 class Scratch(NamedTuple):
@@ -47,11 +49,15 @@ def fit_from_starts(
     starts: np.ndarray,
     scouts: int,
     good_enough: float,
-    settings: tuple[int, float, bool, float, float, float, float],
-) -> tuple[np.ndarray, float, np.ndarray, int, int]:
-    """See `least_squares.solve`, which calls this. It overwrites `starts`."""
+    settings: tuple[int, float, bool, float, float, float, float, float],
+) -> tuple[np.ndarray, float, np.ndarray, int, int, np.ndarray]:
+    """See `least_squares.solve`, which calls this with X transposed. It overwrites `starts`.
+
+    Last comes each instruction's value and slope at the solution: (2, instructions, rows).
+    """
     rows, size, n_constants = len(y), len(parts), starts.shape[1]
-    value, basis = np.empty((len(code), rows)), np.empty((size, rows))
+    trace, basis = np.empty((2, len(code), rows)), np.empty((size, rows))
+    value, slope, jacobian = trace[0], trace[1], np.empty((n_constants, rows))
     triangle, residual = np.empty((size, size + 1)), np.empty(rows)
     problem = Problem(code, operand, parts, X, y, weights, value, basis, triangle, residual)
     final = Descent(*settings)  # a plain tuple is quicker to pass in
@@ -62,7 +68,6 @@ def fit_from_starts(
             is_linear |= parts[part, WEIGHT] == constant
         free[n_moved] = constant
         n_moved += not (is_linear and final.projecting)
-    slope, jacobian = np.empty((len(code), rows)), np.empty((n_constants, rows))
     matrices, vectors = np.empty((2, n_moved, n_moved)), np.empty((4, n_moved))
     scratch = Scratch(free[:n_moved], slope, jacobian, np.empty(n_constants), matrices, vectors)
 
@@ -88,7 +93,7 @@ def fit_from_starts(
         evaluations += used
     evaluate(problem, starts[best], not project)
     differentiate(problem, starts[best], slope, jacobian)
-    return starts[best], rss, jacobian, count_poles(code, value), evaluations
+    return starts[best], rss, jacobian, count_poles(code, value), evaluations, trace
 
 
 @inner
@@ -105,7 +110,7 @@ def _descend(
         trial[i] = constants[i]
     rss = evaluate(problem, constants, descent.projecting)
     damping, growth, moved, evaluations = descent.first_damping, 2.0, True, 1
-    for _ in range(descent.max_iterations):
+    for iteration in range(descent.max_iterations):
         if not good_enough < rss < np.inf or damping > MOST_DAMPING:
             break
         if moved:
@@ -120,8 +125,7 @@ def _descend(
                 for part in range(len(problem.basis) if descent.projecting else 0):
                     remove_component(column, problem.basis[part])  # Kaufman's Jacobian
                 gradient[i] = dot(column, problem.residual)
-                for j in range(i + 1):
-                    curvature[i, j] = dot(column, jacobian[free[j]])
+                dots(column, jacobian, free[: i + 1], curvature[i])
                 stiffness[i] = max(descent.memory * stiffness[i], max(curvature[i, i], floor))
         _solve_damped(curvature, stiffness, damping, gradient, matrices[1], step)
         promised = 0.0
@@ -139,6 +143,9 @@ def _descend(
                 constants[i] = trial[i]
             if gain < descent.tolerance * rss and damping < 1:
                 break
+            hoped = rss * (rss / (rss + gain)) ** HOPEFUL_STEPS
+            if iteration >= TRIAL_STEPS and hoped > descent.to_beat:
+                break
             damping = max(damping * max(0.1, 1 - (2 * gain / promised - 1) ** 3), LEAST_DAMPING)
             growth = descent.backoff
         else:
@@ -147,7 +154,7 @@ def _descend(
     return rss, evaluations
 
 
-@inner
+@inner_sum
 def _solve_damped(
     curvature: np.ndarray,
     stiffness: np.ndarray,

@@ -23,7 +23,7 @@ class Problem(NamedTuple):
     code: np.ndarray
     operand: np.ndarray
     parts: np.ndarray
-    X: np.ndarray  # (rows, variables)
+    X: np.ndarray  # (variables, rows)
     y: np.ndarray  # (rows,)
     weights: np.ndarray  # (rows,) of the residuals
     value: np.ndarray  # (instructions, rows)

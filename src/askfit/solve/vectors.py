@@ -15,6 +15,20 @@ def dot(first: np.ndarray, second: np.ndarray) -> float:
 
 
 @inner_sum
+def dots(vector: np.ndarray, matrix: np.ndarray, rows: np.ndarray, found: np.ndarray) -> None:
+    """found[i] = vector @ matrix[rows[i]]. Four at a time read the vector only once."""
+    last = len(rows) - 1
+    for i in range(0, len(rows), 4):
+        j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        first, second, third = matrix[rows[i]], matrix[rows[j]], matrix[rows[k]]
+        fourth, a, b, c, d = matrix[rows[m]], 0.0, 0.0, 0.0, 0.0
+        for p in range(len(vector)):
+            a, b = a + vector[p] * first[p], b + vector[p] * second[p]
+            c, d = c + vector[p] * third[p], d + vector[p] * fourth[p]
+        found[i], found[j], found[k], found[m] = a, b, c, d
+
+
+@inner_sum
 def magnitude(vector: np.ndarray) -> float:
     """The sum of absolute values, which does not overflow where the squares would."""
     total = 0.0

@@ -1,7 +1,7 @@
 """From the search's ranking to the chosen model, the table around it, and its rivals."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,15 +13,21 @@ from askfit.engine.finish.units import in_user_units
 from askfit.engine.model import Model
 from askfit.engine.result import FitResult
 from askfit.engine.search.scoring import Candidate, best_of_each_size
+from askfit.engine.several.judge import Verdict
+from askfit.engine.several.spelling.shortest import spelled
 from askfit.errors import InputError
-from askfit.expr.tree import X, apply, shared
+from askfit.expr.tree import apply, shared, variable
+from askfit.seeds import random_stream
 
 TIE_NATS = 2.5  # a rival within this is at least a twelfth as probable as the chosen formula
 MOST_RIVALS = 3
+SPELLINGS, OTHER_SPELLINGS = 20, 3  # tried in vain for the chosen nest, and for each other one
 SHORTER_IN_TABLE, LONGER_IN_TABLE = 4, 2  # the most, by their number of constants
 
+Found = Candidate | Verdict  # by the search in one variable, and by that in several
 
-def finish_search(ranked: list[Candidate], data: Dataset) -> FitResult:
+
+def finish_search(ranked: Sequence[Found], data: Dataset) -> FitResult:
     """`ranked` has the shortest description first. The result has no notes yet."""
     best, chosen = choose(ranked, data)
     data = chosen.data
@@ -39,12 +45,13 @@ def finish_search(ranked: list[Candidate], data: Dataset) -> FitResult:
 def fit_without_search(data: Dataset) -> FitResult:
     """The mean at a single x, or the line through two points."""
     sloped = data.distinct == 2 and data.y[0] != data.y[1]
-    template = apply("add", apply("mul", shared(0), X), shared(1)) if sloped else shared(0)
+    x = variable(int(np.ptp(data.X, axis=0).astype(bool).argmax()))
+    template = apply("add", apply("mul", shared(0), x), shared(1)) if sloped else shared(0)
     model = tidy_model(Polished.of(template, np.ones(1 + sloped), data).reweighed(), nats=0.0)
     return FitResult(model.data, model, (model,))
 
 
-def choose(ranked: list[Candidate], data: Dataset) -> tuple[Candidate, Model]:
+def choose(ranked: Sequence[Found], data: Dataset) -> tuple[Found, Model]:
     """The first candidate that can be finished, and its model."""
     for candidate in ranked:
         if model := finish(candidate, data, candidate.nats, reweigh=True):
@@ -54,11 +61,15 @@ def choose(ranked: list[Candidate], data: Dataset) -> tuple[Candidate, Model]:
 
 @np.errstate(all="ignore")
 def finish(
-    candidate: Candidate, data: Dataset, best_nats: float, reweigh: bool = False
+    candidate: Found, data: Dataset, best_nats: float, reweigh: bool = False
 ) -> Model | None:
     """Refitted on all the rows, in their own units. None if it has no value at some of them."""
     try:
-        polished = Polished.of(*in_user_units(candidate, data.X), data).with_jumps_centred()
+        if isinstance(candidate, Verdict):
+            written = spelled(candidate, data.X, SPELLINGS if reweigh else OTHER_SPELLINGS)
+        else:
+            written = in_user_units(candidate, data.X)
+        polished = Polished.of(*written, data).with_jumps_centred()
         polished = polished.reweighed() if reweigh else polished
     except (ArithmeticError, ValueError):  # a constant overflows, or vanishes, in these units
         return None
@@ -68,7 +79,7 @@ def finish(
     return model if np.isfinite(model.residuals).all() else None
 
 
-def _finished(candidates: list[Candidate], data: Dataset, best: Candidate) -> Iterator[Model]:
+def _finished(candidates: list[Found], data: Dataset, best: Found) -> Iterator[Model]:
     return filter(None, (finish(candidate, data, best.nats) for candidate in candidates))
 
 
@@ -93,7 +104,8 @@ def _different(chosen: Model, others: Iterable[Model]) -> tuple[Model, ...]:
     """The first few that are other functions, on the data's range and as far again beyond it."""
     data = chosen.data
     # It starts off the first x, where a pole may be.
-    around = data.X.min(axis=0) + np.ptp(data.X, axis=0) * np.linspace(0.013, 2, 50)[:, None]
+    shares = np.linspace(0.013, 2, 50)[:, None].repeat(data.variables, axis=1)
+    around = data.X.min(axis=0) + np.ptp(data.X, axis=0) * random_stream(0).permuted(shares, axis=0)
     close = 5e-2 * math.sqrt(chosen.rss / len(data)) + 1e-6 * data.noise.y_spread
     kept = [chosen]
     for model in others:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from askfit.engine.finish.inputs import notes_on_inputs
 from askfit.engine.finish.poles import find_poles
 from askfit.engine.model import Model
 from askfit.engine.noise import CountNoise, Noise, RelativeNoise
@@ -24,6 +25,7 @@ MOST_NAMED = 20  # wild rows
 def notes_on(result: FitResult, searched: bool, errors_chosen: bool = False) -> list[Note]:
     """`searched` is false for a formula of the user's own."""
     found = [*_on_rows(result, searched), *_notes(result, searched)]
+    found += notes_on_inputs(result.chosen, searched) if result.data.variables > 1 else []
     found += [] if errors_chosen else _on_noise(result.data.noise)
     return [Note(code, text) for code, text in found]
 
@@ -51,14 +53,15 @@ def _on_noise(noise: Noise) -> list[tuple[str, str]]:
     other = "Choose otherwise with --errors, or give sigmas of your own."
     if isinstance(noise, CountNoise):
         return [("poisson_noise", f"y scatters as counts do, so Poisson errors were used. {other}")]
-    if isinstance(noise, RelativeNoise):
+    if isinstance(noise, RelativeNoise) and noise.share > 1e-8:
         used = f"relative errors of {100 * noise.share:.2g}% were used"
         return [("relative_noise", f"The scatter grows with y, so {used}. {other}")]
     return []
 
 
 def _notes(result: FitResult, searched: bool) -> Iterator[tuple[str, str]]:
-    chosen, data, x = result.chosen, result.data, result.data.x_columns[0].in_formula
+    chosen, data = result.chosen, result.data
+    x = ", ".join(column.in_formula for column in data.x_columns)
     spare = len(data) - sum(not constant.tidied for constant in chosen.constants)
     if data.distinct == 1:
         yield (
@@ -71,7 +74,7 @@ def _notes(result: FitResult, searched: bool) -> Iterator[tuple[str, str]]:
         yield from _misfits(chosen, spare, searched)
         if spare < FEW_SPARE:
             yield "few_points", f"With only {len(data)} points, many formulas fit. Measure more."
-    for pole in find_poles(chosen):
+    for pole in find_poles(chosen) if data.variables == 1 else ():
         yield "pole", f"The formula has a pole within the data's range, at {x} = {pole:.15g}."
     if loose := [c.name for c in chosen.constants if not (c.tidied or math.isfinite(c.stderr))]:
         yield "undetermined", f"The data do not determine a standard error for {', '.join(loose)}."
@@ -119,10 +122,12 @@ def _chi2_score(chi2: float, degrees: int) -> float:
     return ((chi2 / degrees) ** (1 / 3) - 1 + variance) / math.sqrt(variance)
 
 
-def has_pattern(residuals: np.ndarray) -> bool:
-    """Whether Durbin and Watson's ratio lies well below that of independent noise."""
-    count, ratio = len(residuals), np.sum(np.diff(residuals) ** 2) / (residuals @ residuals)
-    return float(1 - ratio / 2) * math.sqrt((count**2 - 1) / max(count - 2, 1)) > PATTERN_SCORE
+def has_pattern(residuals: np.ndarray, X: np.ndarray) -> bool:
+    """Whether Durbin and Watson's ratio, along any variable, lies well below that of noise."""
+    steps = np.diff(residuals[X.argsort(axis=0, kind="stable")], axis=0)
+    count, ratio = len(residuals), np.sum(steps**2, axis=0).min() / (residuals @ residuals)
+    least = math.sqrt(PATTERN_SCORE**2 + 2 * math.log(X.shape[1]))  # as rare by chance for all
+    return float(1 - ratio / 2) * math.sqrt((count**2 - 1) / max(count - 2, 1)) > least
 
 
 def _systematic_errors(model: Model, spare: int) -> Iterator[tuple[str, str]]:
@@ -142,5 +147,5 @@ def _systematic_errors(model: Model, spare: int) -> Iterator[tuple[str, str]]:
             if (chance := fdtrc(degrees, repeats, ratio)) < LACK_OF_FIT_CHANCE:
                 test = f"lack-of-fit F = {ratio:.3g}, p = {chance:.2g}"
                 yield "lack_of_fit", f"misses by more than the repeats scatter ({test})"
-    elif misfit and has_pattern(means * np.sqrt(masses)):
+    elif misfit and has_pattern(means * np.sqrt(masses), np.unique(data.X, axis=0)):
         yield "pattern", "leaves a pattern in the residuals"

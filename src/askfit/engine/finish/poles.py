@@ -18,7 +18,7 @@ def find_poles(model: Model) -> list[float]:
     """Zeros of a denominator or of a log's argument, near which the formula keeps growing."""
     grid, found = np.linspace(model.data.x[0], model.data.x[-1], GRID_POINTS), set()
     nearby = (grid[1] - grid[0]) * np.array([[1e-2], [1e-5], [-1e-2], [-1e-5]])
-    for under in (part for node in model.tree.walk() for part in _singular_parts(node)):
+    for under in (part for node in model.tree.walk() for part in singular_parts(node)):
         for left in np.flatnonzero(_changes_sign(under, grid))[: 4 * MOST_POLES]:
             near = model.predict((root := _root(under, grid[left], grid[left + 1])) + nearby)
             if np.fmax.reduce(np.abs(near[1::2] - near[::2])) > 0.01 * model.data.noise.y_spread:
@@ -26,7 +26,7 @@ def find_poles(model: Model) -> list[float]:
     return sorted(found)[:MOST_POLES]
 
 
-def _singular_parts(node: Node) -> Iterator[Node]:
+def singular_parts(node: Node) -> Iterator[Node]:
     """Expressions that change sign where the node may be infinite."""
     if node.op == "tan":
         yield apply("cos", *node.args)

@@ -115,6 +115,9 @@ def _tidy_numbers(value: float, is_exponent: bool) -> Iterator[tuple[Node, float
             turns = Fraction(value / math.pi).limit_denominator(6)
             times = apply("mul", number(turns.numerator), PI)
             yield apply("div", times, number(turns.denominator)), math.pi / 50
+            per_pi = Fraction(value * math.pi).limit_denominator(8)
+            times = apply("mul", number(per_pi.denominator), PI)
+            yield apply("div", number(per_pi.numerator), times), 1 / 200
 
 
 def _fraction(value: Fraction) -> Node:

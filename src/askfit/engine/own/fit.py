@@ -33,7 +33,7 @@ NOTES = {
     "e_fitted": "e was fitted, like any other name. For Euler's number, write exp(...).",
     "function_fitted": "{0} was fitted as a constant. For the function, write {0}(...).",
     "shifted": "Counted from zero, a constant would be too large to hold or too sensitive to fit. "
-    "So {0} was shifted by {1:.15g}, and the constants are those of the formula as it is printed.",
+    "So {0}, and the constants are those of the formula as it is printed.",
     "relative": "Errors were taken to be equal, but the scatter grows with y. "
     "Try --errors relative.",
     "poisson": "Errors were taken to be equal, but y scatters as counts do. Try --errors poisson.",
@@ -141,8 +141,9 @@ def fit_own_formula(
     for name in set(names) & set(SLIPS):
         notes.append(Note("function_fitted", NOTES["function_fitted"].format(name)))
     if best.template != template:
-        x, (origin,) = data.x_columns[0].in_formula, origins_to_try(data.X)[-1]
-        notes.append(Note("shifted", NOTES["shifted"].format(x, origin)))
+        origins = zip(data.x_columns, origins_to_try(data.X)[-1], strict=True)
+        shifts = [f"{x.in_formula} was shifted by {by:.15g}" for x, by in origins if by]
+        notes.append(Note("shifted", NOTES["shifted"].format(" and ".join(shifts))))
     return FitResult(best.data, model, (model,), notes=(*notes, *advice), wild=wild)
 
 
@@ -153,7 +154,7 @@ def _advice_on_errors(fitter: OwnFitter, fit: Polished, far: np.ndarray) -> list
     now = weigher.weighed(fitter.extend(fit, sample[kept]), sample, kept)
     best = min(weigher.other_errors(now), key=lambda other: other.nats, default=now)
     # What a wrong formula leaves can grow with y too, but it is no noise.
-    if not best.nats < now.nats or has_pattern(best.residuals.scores):
+    if not best.nats < now.nats or has_pattern(best.residuals.scores, sample.X):
         return []
     return [Note("other_errors", NOTES[best.errors])]
 

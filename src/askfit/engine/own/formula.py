@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from askfit.engine.dataset import plain_names
 from askfit.errors import InputError
 from askfit.expr.parser import COMMON_FUNCTIONS, Dialect, FormulaError, parse
 from askfit.expr.program import value_of
@@ -26,12 +27,17 @@ class OwnFormula(NamedTuple):
 
 
 def read_own_formula(text: str, x_names: Sequence[str] = ("x",)) -> OwnFormula:
-    """Each variable goes by its column's name, and a lone one by x as well."""
+    """Each variable goes by its column's name, and by x or x1, x2, ... as well."""
     variables = {name: variable(index) for index, name in enumerate(x_names)}
     bare = {re.sub(r"\s*[(\[].*", "", name): node for name, node in variables.items()}
-    variables |= {"x": variable(0)} if len(x_names) == 1 else {}
-    if not {"x", *x_names} & set(re.findall(r"\w+", text)) and not any(n in text for n in x_names):
+    if len(x_names) > 1:
+        numbered = {name: variable(i) for i, name in enumerate(plain_names(len(x_names)))}
+        variables = numbered | (bare if len(bare) == len(x_names) else {}) | variables
+    elif not {"x", *x_names} & set(re.findall(r"\w+", text)) and not any(
+        n in text for n in x_names
+    ):
         variables = bare | variables  # "time (min)" answers to "time", if nothing else names it
+    variables |= {"x": variable(0)} if len(x_names) == 1 else {}
     known = {"pi": PI, "\N{GREEK SMALL LETTER PI}": PI} | variables
     names: list[str] = []
 
@@ -58,7 +64,7 @@ def read_own_formula(text: str, x_names: Sequence[str] = ("x",)) -> OwnFormula:
         if not (node.has_variable or shared_in(node) or math.isfinite(value_of(node))):
             raise InputError("A part of the formula made of numbers alone has no finite value.")
     if not template.has_variable:
-        called = " or ".join(reversed(variables))
+        called = " or ".join(reversed(variables) if len(x_names) == 1 else x_names)
         raise InputError(f"The formula {text[:80]!r} has no variable. Call it {called}.")
     return OwnFormula(template, tuple(names))
 
@@ -67,4 +73,6 @@ def _right_side(text: str) -> str:
     left, equals, right = text.partition("=")
     if equals and not re.fullmatch(r"\s*(\[.*\]|[^-+*/^()]*(\([^-+*]*\))?)\s*", left):
         raise FormulaError("only a name may stand to the left of =")
+    if equals and "(" in left and left.partition("(")[0].strip().lower() in _FUNCTIONS:
+        raise FormulaError(f"y is fitted as it is, so add a column that holds {left.strip()}")
     return right if equals else left

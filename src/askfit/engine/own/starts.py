@@ -24,19 +24,20 @@ class StartFinder:
     def __init__(self, template: Node, constants: int, data: Dataset, seed: int) -> None:
         self.formula, self.data = separate(template), data
         self.rng, self.spent = random_stream(seed, "guesses"), 0.0
-        self.powers = unit_powers(template, constants)
+        self.powers = unit_powers(template, constants, data.variables)
         self.inner = np.setdiff1d(np.arange(constants), self.formula.parts[:, WEIGHT])
-        self.width = float(np.ptp(data.x)) or abs(float(data.x[0])) or 1.0
+        self.widths = [float(np.ptp(x)) or abs(float(x[0])) or 1.0 for x in data.X.T]
         # Under min and max, a level far from the data would have no slope to follow.
         self.levels = 0.6 * any(node.op in ("min", "max") for node in template.walk())
         self.places = (
             0.8 if self.levels or {"step", "sign"} & {n.op for n in template.walk()} else 0.4
         )
         self.waves = any(node.op in ("sin", "cos") for node in template.walk())
-        if self.waves and data.distinct > 1:
-            self.frequencies = strongest_frequencies(data.x, data.y / data.noise.y_spread)
-        else:
-            self.frequencies = np.array([1 / self.width])
+        y, self.frequencies = data.y / data.noise.y_spread, []
+        for x, width in zip(data.X.T, self.widths, strict=True):
+            order, shows = x.argsort(kind="stable"), self.waves and np.ptp(x) > 0
+            found = strongest_frequencies(x[order], y[order]) if shows else [1 / width]
+            self.frequencies.append(np.array(found))
 
     def complete(self, given: np.ndarray) -> np.ndarray:
         """`given`: (constants,), with the best values found in place of each NaN."""
@@ -64,7 +65,7 @@ class StartFinder:
     @np.errstate(all="ignore")
     def _oddness(self, values: np.ndarray) -> float:
         """Tells a wave from its aliases, and a phase from itself plus many turns."""
-        usual = self.powers @ np.log([self.width, self.data.noise.y_spread])
+        usual = self.powers @ np.log([*self.widths, self.data.noise.y_spread])
         return float(
             np.maximum(np.abs(np.log(np.abs(values)) - usual), 1)[self.inner].sum().round(2)
         )
@@ -76,40 +77,47 @@ class StartFinder:
 
     @np.errstate(all="ignore")
     def _draw(self, count: int) -> np.ndarray:
-        rng, (x, y, _) = self.rng, self.data.weighted
+        rng, (X, y, _) = self.rng, self.data.weighted
         shape = count, len(self.powers)
-        by_x, by_y = self.powers.T
-        lengths = [
-            self.width * np.exp(rng.uniform(-4.5, 1, shape)),
-            np.abs(x).max() * np.exp(rng.uniform(-2, 2.5, shape)),
-            rng.choice([1, math.tau], shape) / rng.choice(self.frequencies, shape),
-        ]
-        chances = [0.3, 0.2, 0.5] if self.waves else [0.6, 0.4, 0]
-        length = np.choose(rng.choice(3, shape, p=chances), lengths)
+        by_x, by_y = self.powers[:, :-1], self.powers[:, -1]
+        size = np.prod([self._lengths(i, shape) ** power for i, power in enumerate(by_x.T)], axis=0)
         height = rng.choice([self.data.noise.y_spread, np.abs(y).max() or 1], shape)
         sign = rng.choice([1, -1], shape, p=[0.75, 0.25])
         plain = np.exp(rng.normal(0, 1.3, shape))
-        drawn = sign * length**by_x * height**by_y * np.where(np.abs(by_x) > 0.01, 1, plain)
-        is_place = np.isclose(by_x, 1) & np.isclose(by_y, 0) & (rng.random(shape) < self.places)
-        drawn = np.where(is_place, sign * rng.uniform(x.min(), x.max(), shape), drawn)
-        is_level = np.isclose(by_x, 0) & np.isclose(by_y, 1) & (rng.random(shape) < self.levels)
+        drawn = sign * size * height**by_y * np.where(np.abs(by_x).max(axis=1) > 0.01, 1, plain)
+        *as_x, as_y = np.isclose(self.powers, np.eye(X.shape[1] + 1)[:, None]).all(axis=2)
+        for x, has_its_unit in zip(X.T, as_x, strict=True):
+            is_place = has_its_unit & (rng.random(shape) < self.places)
+            drawn = np.where(is_place, sign * rng.uniform(x.min(), x.max(), shape), drawn)
+        is_level = as_y & (rng.random(shape) < self.levels)
         drawn = np.where(is_level, rng.choice(y, shape), drawn)
         # A formula need not be consistent in its units.
         return np.where(rng.random(shape) < 0.1, sign * plain**3, drawn)
 
+    def _lengths(self, index: int, shape: tuple[int, int]) -> np.ndarray:
+        """Along one variable: parts of its width, its size, or its strongest wavelengths."""
+        rng = self.rng
+        lengths = [
+            self.widths[index] * np.exp(rng.uniform(-4.5, 1, shape)),
+            np.abs(self.data.X[:, index]).max() * np.exp(rng.uniform(-2, 2.5, shape)),
+            rng.choice([1, math.tau], shape) / rng.choice(self.frequencies[index], shape),
+        ]
+        chances = [0.3, 0.2, 0.5] if self.waves else [0.6, 0.4, 0]
+        return np.choose(rng.choice(3, shape, p=chances), lengths)
 
-def unit_powers(template: Node, constants: int) -> np.ndarray:
-    """(constants, 2): the powers of x's unit and of y's that each constant has.
 
-    A node's unit is linear in the constants' unknown powers and in that of x. Terms of a sum agree,
+def unit_powers(template: Node, constants: int, variables: int = 1) -> np.ndarray:
+    """(constants, variables + 1): the powers of the units of X and of y that each constant has.
+
+    A node's unit is linear in the constants' unknown powers and in those of X. Terms of a sum agree,
     a function's argument has none, and the whole has y's.
     """
     equations: list[np.ndarray] = []
-    nothing = np.zeros(constants + 1)
+    nothing = np.zeros(constants + variables)
 
     def unit(node: Node) -> np.ndarray:
         if node.op in ("shared", "var"):
-            return np.eye(constants + 1)[int(node.value) if node.op == "shared" else -1]
+            return np.eye(len(nothing))[int(node.value) + constants * (node.op == "var")]
         units = [unit(arg) for arg in node.args]
         match node.op:
             case "sign" | "step":
@@ -128,5 +136,5 @@ def unit_powers(template: Node, constants: int) -> np.ndarray:
 
     whole = unit(template)
     system = np.array([*equations, whole])
-    wanted = np.column_stack([-system[:, -1], np.arange(len(system)) == len(equations)])
-    return np.linalg.lstsq(system[:, :-1], wanted)[0] if constants else np.empty((0, 2))
+    wanted = np.column_stack([-system[:, constants:], np.arange(len(system)) == len(equations)])
+    return np.linalg.lstsq(system[:, :constants], wanted)[0] if constants else wanted[:0]

@@ -1,8 +1,8 @@
 """Fitting one form to the scaled data, and pricing it by its description length."""
 
 import math
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,8 @@ CALL_COST, OVERHEAD_ROWS = 130_000, 12
 # Of thousands of forms, one fits pure noise by chance. So a constant has this head start.
 NOTHING_NATS, ROWS_FOR_CHANCE = 2.5, 16
 MOST_COMPILED = 20_000
+
+Sized = TypeVar("Sized", bound=Any)  # anything that has `n_free`
 
 _compiled: dict[str, Separable] = {}  # by the key of a term
 
@@ -118,7 +120,7 @@ def shortest_first(candidates: Iterable[Candidate]) -> list[Candidate]:
     return sorted(candidates, key=lambda candidate: candidate.nats)
 
 
-def best_of_each_size(ranked: list[Candidate]) -> list[Candidate]:
+def best_of_each_size(ranked: Sequence[Sized]) -> list[Sized]:
     """The first with each number of free constants, from the fewest to the most."""
     best = {candidate.n_free: candidate for candidate in reversed(ranked)}
     return [best[size] for size in sorted(best)]

@@ -20,7 +20,7 @@ def minimise_from_starts(
     y: np.ndarray,
     good_enough: float,
 ) -> tuple[np.ndarray, float]:
-    """The constants with the least sum of squares, and that sum."""
+    """The constants with the least sum of squares, and that sum. x: (variables, points)."""
     size = starts.shape[1]
     value, slope = np.empty((len(code), len(y))), np.zeros((len(code), len(y)))
     leaves = np.flatnonzero(code == CONST)

@@ -93,7 +93,7 @@ def fit_bfgs_restarts(
     x, y = _known_points(x, y)
     code, operand, size = compile_tree(skeleton)
     guesses = rng.standard_normal((starts, size))
-    return Fit(skeleton, *minimise_from_starts(code, operand, guesses, x, y, _perfect(y)))
+    return Fit(skeleton, *minimise_from_starts(code, operand, guesses, x.T.copy(), y, _perfect(y)))
 
 
 def best_fit(

@@ -1,0 +1,153 @@
+"""Moves that add a term or a factor. Each screens many candidates, and proposes the best."""
+
+import math
+import random
+from typing import NamedTuple
+
+import numpy as np
+
+from askfit.engine.several import nests
+from askfit.engine.several.compiled import layout
+from askfit.engine.several.compiled.layout import EXP, LOG_LOSS, ONE_PLUS
+from askfit.engine.several.dictionary import Bends, Dictionary, Powers
+from askfit.engine.several.nests import NO_POWERS, OUTSIDE, Nest
+from askfit.engine.several.outlook import Outlook
+
+# What is drawn from these, in proportion to how often it stands there.
+KINDS = [layout.SIN, layout.COS] * 15 + [EXP] * 6 + [layout.EXP_MINUS_ONE] * 4
+KINDS += [layout.TANH, layout.LOG] * 3 + [layout.LOG, layout.ASIN, layout.ASIN, layout.ATAN]
+POWERS = [1, 1, 1, -1, -1, -1, 0.5, -0.5, -0.5, 2, -2]
+BLOCKS = [1, 1, 2, 4]  # of candidates to screen. A short look keeps the moves varied
+
+
+class _Law(NamedTuple):
+    """A power law that a screening chose."""
+
+    gain: float
+    weight: float
+    exponents: np.ndarray
+    values: np.ndarray | float  # (rows,)
+
+
+class Grower:
+    """Proposes richer nests. A move gives None where no candidate explains anything."""
+
+    def __init__(self, dictionary: Dictionary, rng: random.Random, loss: int) -> None:
+        self.dictionary, self.rng, self.loss = dictionary, rng, loss
+
+    def new_term(self, view: Outlook) -> Nest | None:
+        """In any sum. It may be a variation on a term that is there, and share its factors."""
+        rng, nest = self.rng, view.nest
+        holder = OUTSIDE if rng.random() < 0.3 else rng.choice([OUTSIDE, *view.factors])
+        carrier, new = view.by_sum(holder), nests.term(1)
+        if rng.random() < 0.65:
+            like = rng.choice([place for place in view.terms if view.holders[place] == holder])
+            new = nests.term(1, nest[like]["exponents"].round() + 0.0)
+            carrier = carrier * self.dictionary.with_values(new["exponents"]).values[0]
+            shared = [place for place in view.factors if view.holders[place] == like]
+            for place in shared if rng.random() < 0.5 else ():
+                carrier = carrier * view.factor_values(place, *nest[["value", "odd"]][place].item())
+                new = nests.inserted(new, 0, nests.part_at(nest, place))
+        new = self._completed(view, carrier, new, is_small=self.loss == LOG_LOSS)
+        return None if new is None else nests.inserted(nest, holder, new)
+
+    def new_correction(self, view: Outlook) -> Nest | None:
+        """A term times (1 + a new term) to some power."""
+        place, power = self.rng.choice(view.terms), self.rng.choice(POWERS)
+        new = self._completed(view, view.by_term(place), nests.term(1 / power), is_small=True)
+        if new is None:
+            return None
+        return nests.inserted(view.nest, place, nests.factor(ONE_PLUS, power, new))
+
+    def new_factor(self, view: Outlook) -> Nest | None:
+        """A term times a function of a power law."""
+        rng = self.rng
+        place = 0 if rng.random() < 0.4 else rng.choice(view.terms)
+        kind, carrier = ONE_PLUS if rng.random() < 0.35 else rng.choice(KINDS), view.by_term(place)
+        if kind == EXP:  # to first order, it adds its argument times the term
+            law = self._best_law(view, carrier)
+            new = nests.factor(EXP, 1, nests.term(law.weight, law.exponents))
+            return nests.inserted(view.nest, place, new) if law.gain else None
+        # The new term is screened as it would be, or else by its log, which finds its power too.
+        is_outer = view.holders[place] == OUTSIDE
+        by_log = rng.random() < (0.4 if self.loss != LOG_LOSS else 1 if is_outer else 0.5)
+        bends, index, gain, weight = self._best_bend(view, carrier, kind, by_log)
+        if not gain:
+            return None
+        power = 1.0
+        if by_log:
+            is_root = abs(weight) < 0.7 and kind == ONE_PLUS
+            power = math.copysign(0.5 if is_root else min(max(round(abs(weight)), 1), 4), weight)
+        grown = nests.inserted(view.nest, place, bends.as_factor(index, power))
+        keeps_size = np.exp(-power * bends.logs[index].sum() / len(carrier))
+        grown[place]["value"] *= keeps_size if by_log or weight > 0 else -keeps_size
+        return grown
+
+    def best_of(self, view: Outlook, powers: Powers) -> Nest | None:
+        """With the best of these power laws added to the outer sum."""
+        index, gain, weight = view.best(powers.values, view.by_sum(OUTSIDE))
+        new = nests.term(weight, powers.exponents[index])
+        return nests.inserted(view.nest, OUTSIDE, new) if gain else None
+
+    def _completed(
+        self, view: Outlook, carrier: np.ndarray, new: Nest, is_small: bool
+    ) -> Nest | None:
+        """The term `new` times the best power law, and at times a function too.
+
+        `carrier` is its effect so far. If `is_small`, a large one may be scaled down to start with.
+        """
+        rng = self.rng
+        if view.factors and rng.random() < 0.12:  # a function that the nest has elsewhere
+            place = rng.choice(view.factors)
+            again = nests.copied(nests.part_at(view.nest, place))
+            power = 1 if again[0]["kind"] == EXP or rng.random() < 0.6 else rng.choice(POWERS)
+            again[0]["value"], again[0]["odd"], again[0]["free"] = power, power % 2 == 1, 0
+            carrier = carrier * view.factor_values(place, power, power % 2 == 1)
+            new = nests.inserted(new, 0, again)
+        if rng.random() < 0.35:
+            kind = layout.COS if rng.random() < 0.4 else rng.choice(KINDS)
+            # The function and the power law are chosen in turns.
+            law = self._best_law(view, carrier) if rng.random() < 0.4 else _Law(0, 0, NO_POWERS, 1)
+            for _ in range(rng.choice([1, 2])):
+                bends, index, *_ = self._best_bend(view, carrier * law.values, kind, by_log=False)
+                law = self._best_law(view, carrier * bends.values[index])
+            carrier = carrier * bends.values[index]
+            new = nests.inserted(new, 0, bends.as_factor(index, 1))
+        else:
+            law = self._best_law(view, carrier)
+        if not law.gain:
+            return None
+        weight, head = law.weight, new[0]
+        if is_small and rng.random() < 0.5:
+            weight /= max(abs(weight) * float(np.abs(carrier * law.values).max()) / 0.9, 1)
+        head["exponents"] += law.exponents
+        head["value"], head["odd"] = head["value"] * weight, nests.implied_signs(head["exponents"])
+        return new
+
+    def _best_law(self, view: Outlook, carrier: np.ndarray) -> _Law:
+        """The best of a few blocks, and then better ones a step or two away."""
+        dictionary, best = self.dictionary, _Law(0.0, 0.0, NO_POWERS, 1.0)
+        blocks = [dictionary.powers() for _ in range(self.rng.choice(BLOCKS) - 1)]
+        blocks.append(dictionary.steps(double=False) if blocks else dictionary.powers())
+        for powers in blocks:
+            index, gain, weight = view.best(powers.values, carrier)
+            if gain > best.gain:
+                best = _Law(gain, weight, powers.exponents[index], powers.values[index])
+        for turn in range(self.rng.choice([0, 1, 2, 3])):
+            steps = dictionary.steps(double=turn == 1)
+            index, gain, weight = view.best(steps.values, carrier * best.values)
+            if gain > 1.001 * best.gain:
+                exponents = best.exponents + steps.exponents[index]
+                best = _Law(gain, weight, exponents, best.values * steps.values[index])
+        return best
+
+    def _best_bend(
+        self, view: Outlook, carrier: np.ndarray, kind: int, by_log: bool
+    ) -> tuple[Bends, int, float, float]:
+        """Its block and its index there, its gain, and its weight."""
+        dictionary, rng = self.dictionary, self.rng
+        blocks = [dictionary.bends(kind) for _ in range(rng.choice(BLOCKS))]
+        if rng.random() < 0.1:  # of the power laws that the nest has
+            blocks.append(dictionary.bends_like(kind, view.nest["exponents"][view.terms].round()))
+        found = [(b, *view.best(b.logs if by_log else b.values, carrier)) for b in blocks]
+        return max(found, key=lambda one: one[2])

@@ -1,0 +1,124 @@
+"""Pricing nests by their description length, on all the rows and under one kind of noise."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from askfit.engine.dataset import Dataset
+from askfit.engine.several import nests
+from askfit.engine.several.compiled import refining
+from askfit.engine.several.compiled.fitting import fit_nest
+from askfit.engine.several.compiled.length import nest_nats
+from askfit.engine.several.compiled.program import WEIGHT
+from askfit.engine.several.frame import Frame
+from askfit.engine.several.nests import Nest
+from askfit.solve.covariance import precision_nats
+
+TERM_NATS, FREE_NATS = 4.5, 4.0  # besides their digits, which cost what the data fix of them
+WEIGHT_WIDTH, EXPONENT_WIDTH = 3.0, 1.5  # of the priors: in multiples of a weight's size; as it is
+ORIGIN_NATS = 4.0  # for each variable that is not counted from zero
+NOTHING_NATS = 2.5  # a constant's head start, since of so many nests one fits noise
+ITERATIONS = 20
+WORTH_PRUNING = 0.3  # nats a row, by which a nest may be behind the best
+VERDICT_COST = 150_000  # Python's share, in the budget's units
+CHUNK = 10_000  # rows evaluated at once
+
+
+class Verdict(NamedTuple):
+    """A nest with its fitted constants. It stands where a `Candidate` does with one variable."""
+
+    nats: float  # with y in the user's units
+    key: str
+    nest: Nest
+    n_free: int
+    rss: float  # weighted
+    data: Dataset
+    frame: Frame
+
+    @property
+    def is_perfect(self) -> bool:
+        """Whether it fits to the rounding of the arithmetic."""
+        return self.rss <= self.data.noise.perfect_rss
+
+    def at(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """y: (rows,) and its slopes by the constants: (rows, constants), in the user's units."""
+        values, slopes = [], []
+        for rows in np.array_split(X, len(X) // CHUNK + 1):
+            goal = self.frame.goal(rows, np.zeros(len(rows)), np.ones(len(rows)))
+            fit = fit_nest(nests.copied(self.nest), goal[:], 0, math.inf)
+            values, slopes = [*values, fit.trace[0, -1].copy()], [*slopes, fit.jacobian.T]
+        unit = self.frame.y_unit
+        return np.concatenate(values) * unit, np.concatenate(slopes) * unit
+
+
+class Judge:
+    """Keeps the best fit of each nest that it is shown."""
+
+    def __init__(self, data: Dataset, frame: Frame) -> None:
+        self.data, self.frame, weights = data, frame, data.noise.weights
+        # Residuals are made shares of y's spread, or of y, whatever the size of any sigmas.
+        self._unit = float(np.sqrt(np.mean((data.y * weights) ** 2))) or 1.0
+        self.goal = frame.goal(data.X, data.y / frame.y_unit, weights * frame.y_unit / self._unit)
+        self.verdicts: dict[str, Verdict] = {}
+        self.best: Verdict | None = None
+        self.spent = 0.0
+        self._pruned: dict[str, float] = {}  # the nats that each had then
+
+    def hear(self, nest: Nest) -> Verdict | None:
+        """Fit it and price it. None if it has too many constants, or no finite value."""
+        nest, noise = nests.copied(nest), self.data.noise
+        fit = fit_nest(nest, self.goal[:], ITERATIONS, math.inf)
+        self.spent += VERDICT_COST + fit.cost
+        size, rss = len(fit.constants), fit.rss * self._unit**2
+        if not rss < math.inf or size > min(self.data.distinct, max(len(self.data) - 2, 1)):
+            return None
+        variance, is_weight = noise.variance(rss, size), fit.slots[:, 1] == WEIGHT
+        widths = np.where(is_weight, WEIGHT_WIDTH * np.abs(fit.constants), EXPONENT_WIDTH)
+        nats = noise.nats(rss, variance) + ORIGIN_NATS * np.count_nonzero(self.frame.origins)
+        nats += precision_nats(fit.jacobian, widths, variance / self._unit**2)
+        nats += nest_nats(nest, self.goal.signed, TERM_NATS, FREE_NATS)
+        nats += self._choice_nats(nest)
+        if not nats < math.inf:
+            return None
+        nest["odd"] &= np.where(nest["kind"], 1, self.goal.signed)
+        verdict = Verdict(nats, nests.key_of(nest), nest, size, rss, self.data, self.frame)
+        if nats < self.verdicts.setdefault(verdict.key, verdict).nats:
+            self.verdicts[verdict.key] = verdict
+        if self.best is None or nats < self.best.nats:
+            self.best = verdict
+        return verdict
+
+    def hear_and_prune(self, nest: Nest) -> None:
+        """If it comes near the best, go on to drop its parts for as long as that pays."""
+        now = self.hear(nest)
+        while now and self.best and now.nats < self.best.nats + WORTH_PRUNING * len(self.data) + 10:
+            if now.nats > self._pruned.get(now.key, math.inf) - 1:
+                return
+            self._pruned[now.key] = now.nats
+            shorter = (nests.without(now.nest, place) for place in reversed(range(len(now.nest))))
+            others = (self._relaxed(n) for n in (*shorter, nests.copied(now.nest)) if n is not None)
+            to_beat = now.nats - 0.01
+            now = next((other for other in others if other and other.nats < to_beat), None)
+
+    def _relaxed(self, nest: Nest) -> Verdict | None:
+        """With its exponents fitted anew, since they may have made up for what is gone."""
+        assert self.best
+        if (plain := self.hear(nest)) and plain is self.best:
+            return plain
+        rows, rss = len(self.data), self.best.rss + self.data.noise.perfect_rss
+        to_beat = rss * math.exp(40 / rows) * 1.5 / self._unit**2
+        # As it is, it gives up sooner if far off; but so an exact one would too.
+        to_beat = max(to_beat, 1e-6 * rows * self.best.is_perfect)
+        nats, _, cost = refining.refine(
+            nest, self.goal[:], refining.WARM_UP, to_beat, rows, rows / 2
+        )
+        self.spent += cost
+        return self.hear(nest) if nats < math.inf else None
+
+    def _choice_nats(self, nest: Nest) -> float:
+        """Naming the variables that it has, among all the columns."""
+        used = np.count_nonzero(nest["exponents"].any(axis=0))
+        if len(nest) == 1 and not used and not nest[0]["odd"] & self.goal.signed:
+            return -NOTHING_NATS
+        return used * math.log(self.data.variables) / 2

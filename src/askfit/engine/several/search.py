@@ -1,0 +1,220 @@
+"""The search in one frame: climb after climb, each toward another target or under another loss."""
+
+import math
+import random
+from collections.abc import Callable, Sequence
+from itertools import count, cycle
+from typing import NamedTuple
+
+import numpy as np
+
+from askfit.engine.dataset import Dataset
+from askfit.engine.several import nests
+from askfit.engine.several.climb import Climb
+from askfit.engine.several.compiled import refining
+from askfit.engine.several.compiled.fitting import fit_nest
+from askfit.engine.several.compiled.layout import Goal
+from askfit.engine.several.dictionary import Dictionary
+from askfit.engine.several.frame import Frame, under_asinh, under_log
+from askfit.engine.several.judge import Judge, Verdict
+from askfit.engine.several.nests import Nest
+from askfit.engine.several.targets import Target, targets_for
+
+CLIMBING_ROWS = 96  # the judges see them all
+LEAST_EVIDENCE = 6  # rows; a climb takes up to three times as many
+PATIENCE, PATIENCE_GROWTH = 40, 0.6  # idle moves in the first climb; the power by which they grow
+JUDGED = 2  # of each climb's best
+PROGRESS_NATS = 3.0
+LONG_NEST = 9  # constants. If so many are best, the data are clean and the law is still missing
+AFTER_PERFECT = 0.03  # of the idle budget for each node, to look for a shorter perfect nest
+
+
+class Plan(NamedTuple):
+    """What one climb is fitted to."""
+
+    target: str
+    loss: str  # "log", "noise" for the best judge's weights, "equal", or a key of ASINH_SCALES
+
+
+# Of the target, and of its power law. Below 1/scale, a miss counts as it is.
+ASINH_SCALES = {"tight": 1.0, "loose": 0.2}
+LOG, ON_BEST = Plan("y", "log"), Plan("y", "best")
+PLANS = [LOG, Plan("y", "tight"), Plan("1/y", "tight"), LOG, Plan("y**2", "loose"), ON_BEST]
+PLANS += [Plan("y", "equal"), LOG, Plan("y", "loose"), Plan("1/y**2", "loose"), Plan("y", "noise")]
+PLANS += [Plan("other", "log"), LOG, Plan("1/y", "loose"), Plan("log", "equal"), ON_BEST]
+POLYNOMIAL_DEGREES = {1: 8, 2: 5, 3: 4}  # by the number of variables, and 3 for more
+
+
+class Budget(NamedTuple):
+    """In nominal nanoseconds."""
+
+    idle: float  # it ends when so much has brought no progress,
+    most: float  # unless the law is plainly still missing
+
+
+class Search:
+    """`tables` are the same rows under each kind of noise that they may have."""
+
+    def __init__(self, tables: Sequence[Dataset], frame: Frame, seed: int) -> None:
+        self.judges = [Judge(data, frame) for data in tables]
+        self.frame, self.rng, self.moves = frame, random.Random(seed), 0
+        self._rows = np.sort(self.rng.sample(range(len(tables[0])), len(tables[0]))[:CLIMBING_ROWS])
+        X, y = tables[0].X[self._rows], tables[0].y[self._rows]
+        self._plain = frame.goal(X, y, np.ones(len(y)))
+        self._targets = targets_for(tables[0].y, frame, self.judges[0].goal.signs)
+        self._dictionary = Dictionary(self._plain, frame.centres, seed)
+        self._whole_dictionary: Dictionary | None = None
+        self._seed, self._climbed = seed, 0.0
+        self._promise: dict[str, float] = {}  # the least nats reached toward each target
+
+    @property
+    def spent(self) -> float:
+        """So far, in the budget's units."""
+        parts = [self._dictionary, self._whole_dictionary, *self.judges]
+        return self._climbed + sum(part.spent for part in parts if part)
+
+    @property
+    def leader(self) -> Judge:
+        """The judge whose noise gives the shortest description."""
+        return min(self.judges, key=lambda judge: judge.best.nats if judge.best else math.inf)
+
+    def hear(self, nest: Nest) -> float:
+        """Show a nest for y to the judges. Returns the least nats that any gave it."""
+        nats = min((v.nats for j in self.judges if (v := j.hear(nest))), default=math.inf)
+        (leader := self.leader).hear_and_prune(nest)
+        for judge in self.judges:
+            if leader.best and leader.best.key not in judge.verdicts:
+                judge.hear(leader.best.nest)
+        return nats
+
+    def run(self, budget: Budget, report: Callable[[float], None], only_best: bool = False) -> None:
+        """Until a fit is perfect or the budget ends. `report` is told the share that is spent."""
+        if not only_best:
+            self._start()
+        progress_at, least, limit = 0.0, math.inf, budget.most
+        for turn, plan in zip(count(1), cycle([ON_BEST] if only_best else PLANS)):
+            if not (best := self.leader.best):
+                return
+            if best.nats < least - PROGRESS_NATS:
+                progress_at, least = self.spent, best.nats
+            if self._is_solved(best):
+                if len(best.nest) == 1:
+                    return
+                doubts = len(best.nest) - 1 + 4 * np.count_nonzero(best.nest["free"])
+                limit = min(budget.most, progress_at + doubts * AFTER_PERFECT * budget.idle)
+                plan = ON_BEST if turn % 2 else plan
+            end = limit if best.n_free >= LONG_NEST else min(limit, progress_at + budget.idle)
+            if self.spent >= end:
+                return
+            report(self.spent / end)
+            self._climb(plan, PATIENCE * turn**PATIENCE_GROWTH, limit)
+
+    def _is_solved(self, best: Verdict) -> bool:
+        """Under equal errors, a fit can be perfect and still miss the smallest y by far."""
+        if len(best.data) - best.n_free < 3:
+            return False
+        return best.is_perfect and (
+            best.data.noise.has_sigmas or len(self.judges) == 1 or self._fits_small(best)
+        )
+
+    def _fits_small(self, best: Verdict) -> bool:
+        sizes = np.abs(best.data.y)
+        misses = np.abs(best.at(best.data.X)[0] - best.data.y)
+        return bool((misses <= 1e-7 * np.maximum(sizes, 1e-3 * np.median(sizes))).all())
+
+    def _start(self) -> None:
+        """A constant, a power law for each target, and sparse polynomials."""
+        self.hear(nests.term(float(np.mean(self._targets["y"].values)) or 1.0))
+        for name, target in self._targets.items():
+            if self.leader.best and self._is_solved(self.leader.best):
+                return
+            climb = Climb(under_log(self._goal(target)), self._dictionary, 20, self.rng)
+            climb.offer(self._power_law(climb.goal), refining.RELAXED)
+            self._finish(climb, name)
+        degree = POLYNOMIAL_DEGREES.get(len(self.frame.columns), 3)
+        powers = self._dictionary.polynomial(degree)
+        for name, loss in [("y", "equal"), ("y", "noise"), ("1/y", "loose"), ("y**2", "loose")]:
+            if name in self._targets and not (self.leader.best and self.leader.best.is_perfect):
+                goal = self._under(loss, self._targets[name])
+                climb = Climb(goal, self._dictionary, len(goal.target) / 2, self.rng)
+                climb.add_greedily(powers)
+                self._finish(climb, name)
+
+    def _climb(self, plan: Plan, patience: float, limit: float) -> None:
+        name = self._other_target() if plan.target == "other" else plan.target
+        evidence = LEAST_EVIDENCE * 3 ** self.rng.random()
+        if name not in self._targets:
+            return
+        if plan == ON_BEST:
+            climb, patience = self._from_best(), patience / 3
+        else:
+            goal = self._under(plan.loss, self._targets[name])
+            climb = Climb(goal, self._dictionary, evidence, self.rng)
+            law = self._power_law(under_log(self._goal(self._targets[name])))
+            climb.offer(nests.copied(law), refining.AS_IT_IS, 0)
+            climb.offer(law, refining.RELAXED)
+            if plan.loss in ("equal", "noise"):
+                climb.add_greedily(self._dictionary.polynomial(2))
+        left = limit - self.spent
+        for _ in climb.moving(patience):
+            if climb.spent > left:
+                break
+        self._finish(climb, name)
+
+    def _from_best(self) -> Climb:
+        """On all the rows and by the judge's own weights, so that small terms can show."""
+        judge = self.leader
+        if not self._whole_dictionary:
+            self._whole_dictionary = Dictionary(judge.goal, self.frame.centres, self._seed + 1)
+        evidence = len(judge.data) ** self.rng.uniform(0.6, 0.95)
+        climb = Climb(judge.goal, self._whole_dictionary, evidence, self.rng)
+        by_size = {v.n_free: v for v in sorted(judge.verdicts.values(), key=lambda v: -v.nats)}
+        for verdict in by_size.values():
+            climb.offer(nests.copied(verdict.nest), refining.AS_IT_IS, 0)
+        if climb.is_exact:  # only a shorter one is worth having, so go on from those
+            shortest = nests.count_terms(climb.best()[0].nest)
+            climb.pool = {size: kept for size, kept in climb.pool.items() if size <= shortest}
+            climb.is_exact = False
+        return climb
+
+    def _finish(self, climb: Climb, name: str) -> None:
+        self._climbed, self.moves = self._climbed + climb.spent, self.moves + climb.moves
+        ranked = climb.best()
+        for member in ranked[:JUDGED]:
+            nats = self.hear(self._targets[name].undone(member.nest))
+            self._promise[name] = min(nats, self._promise.get(name, math.inf))
+
+    def _other_target(self) -> str:
+        """Mostly the one that has done best, of those that have no turn of their own."""
+        others = [name for name in ("exp", "sin", "cos", "tan") if name in self._promise]
+        if others and self.rng.random() < 0.3:
+            return self.rng.choice(others)
+        return min(others, key=self._promise.__getitem__, default="")
+
+    def _goal(self, target: Target) -> Goal:
+        values = target.values[self._rows]
+        return self._plain._replace(target=values, sides=np.sign(values))
+
+    def _under(self, loss: str, target: Target) -> Goal:
+        goal = self._goal(target)
+        if loss == "log":
+            return under_log(goal)
+        if loss == "noise":
+            return goal._replace(weights=self.leader.goal.weights[self._rows])
+        if loss == "equal":
+            return goal._replace(weights=goal.weights / (np.abs(goal.target).max() or 1.0))
+        fit = fit_nest(self._power_law(under_log(goal)), under_log(goal)[:], 0, math.inf)
+        sizes = np.abs(fit.trace[0, fit.marks[-1, 0]])
+        sizes = np.where((sizes > 0) & (sizes < math.inf), sizes, 1.0)
+        return under_asinh(goal, ASINH_SCALES[loss] / sizes)
+
+    def _power_law(self, goal: Goal) -> Nest:
+        """The best one under this log loss, with free exponents and the best signs."""
+        law, variables = nests.term(1), len(goal.logs)
+        for variable, signs in enumerate(goal.signs):
+            # A variable that has zeros is a factor if the target is zero with it.
+            is_factor = not goal.sides[signs == 0].any()
+            law["exponents"][0, variable] = is_factor and (signs == 0).any()
+            law["free"] |= (is_factor and variables < len(goal.target) - 1) << variable
+        self._climbed += refining.refine(law, goal[:], refining.AS_IT_IS, 0.0, 1.0, 1.0)[2]
+        return law

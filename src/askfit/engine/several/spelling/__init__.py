@@ -1,0 +1,1 @@
+"""From a nest to the formula as a textbook would print it. Start at `shortest.py`."""
