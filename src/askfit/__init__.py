@@ -7,7 +7,8 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that `askfit --help` need not wait for Numba and scikit-learn.
 _HOMES = {"SymbolicRegressor": "regressor", "discover": "experiments", "suggest": "suggestions"}
-__all__ = ["SymbolicRegressor", "discover", "suggest"]
+_HOMES |= {"load": "regressor"}
+__all__ = ["SymbolicRegressor", "discover", "load", "suggest"]
 
 
 def __getattr__(name: str) -> Any:

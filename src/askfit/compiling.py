@@ -85,4 +85,4 @@ def inner_fused(function: Function) -> Function:
 
 def inner_once(function: Function) -> Function:
     """As `inner`, which would be compiled anew for each literal number that it is called with."""
-    return register_jitable(_nrt=False, **_OPTIONS)(function)  # type: ignore[no-any-return]
+    return register_jitable(_nrt=False, **_OPTIONS)(function)

@@ -1,19 +1,27 @@
 """Choosing where to measure next."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import starmap, zip_longest
 from numbers import Integral
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from askfit.api.arrays import as_dataset, column
+from askfit.api.arrays import as_dataset, column, listed, names_of
+from askfit.api.formulas import read_formulas
 from askfit.engine.dataset import Dataset
-from askfit.engine.fitting import Options
+from askfit.engine.options import Options
+from askfit.engine.own.formula import OwnFormula
+from askfit.engine.own.knowledge import Knowledge
 from askfit.engine.search.proposals.proposer import WEIGHTS, load_proposer
-from askfit.engine.suggest.box import Box
+from askfit.engine.several.columns import MOST_COLUMNS
+from askfit.engine.suggest.box import Box, Range
 from askfit.engine.suggest.committee import Advice, ask_committee
+from askfit.engine.suggest.formulas import advise_for_formulas
 from askfit.engine.weighing import check_errors
 from askfit.errors import InputError
 from askfit.seeds import derive_seed
@@ -32,28 +40,40 @@ class Adviser:
     box: Box
     strategy: str = "committee"
     model: Path | None = None  # the checkpoint of that strategy's network
-    seed: int = 0
-    errors: str | None = None  # these two are for the committee
-    robust: bool = False
+    options: Options = field(default_factory=Options)  # of the fits that it makes
+    formulas: Sequence[OwnFormula] = ()  # the user's own, in place of the committee's
+    derive: Sequence[str] = ()  # quantities to sharpen, in place of a lone formula's constants
 
     def __post_init__(self) -> None:
         if self.strategy not in STRATEGIES:
             raise InputError(f"The strategy is {' or '.join(STRATEGIES)}, not {self.strategy!r}.")
-        if self.strategy == "quosr" and (self.errors or self.robust):
+        if self.strategy == "quosr" and (self.options.errors or self.options.robust):
             raise InputError("The strategy quosr has no model of the noise. Use the committee.")
+        if self.strategy == "quosr" and (self.formulas or len(self.box.ranges) > 1):
+            raise InputError("The strategy quosr is for one variable, and takes no formula.")
+        if self.derive and len(self.formulas) != 1:
+            raise InputError("A derived quantity needs one formula or law.")
+        if self.options.known and not self.formulas:
+            raise InputError("Starts, bounds and fixed values need a formula of your own.")
+        self.options.known.check([name for formula in self.formulas for name in formula.names])
 
     def advise(self, data: Dataset, count: int, failed: np.ndarray | None = None) -> Advice:
         """`count` more points. `failed`: (points, variables) were tried, and gave no y."""
         check_count(count, "The number of points")
-        taken = data.X if failed is None else np.vstack([data.X, failed])
-        check_errors(data, self.errors)
-        box = self.box.suited_to(taken)
-        if self.strategy == "quosr":
-            return self._ask_policy(
-                data, taken[len(data) :], box, count, derive_seed(self.seed, len(taken))
+        if data.variables != len(self.box.ranges):
+            inputs = ", ".join(column.name for column in data.x_columns)
+            raise InputError(
+                f"Give one range for each input ({inputs}), not {len(self.box.ranges)}."
             )
-        proposer = load_proposer(self.model)
-        options = Options(seed=self.seed, proposer=proposer, errors=self.errors, robust=self.robust)
+        taken = data.X if failed is None else np.vstack([data.X, failed])
+        check_errors(data, self.options.errors)
+        box = self.box.suited_to(taken)
+        if self.formulas:
+            return advise_for_formulas(data, box, count, self.formulas, self.options, self.derive)
+        if self.strategy == "quosr":
+            seed = derive_seed(self.options.seed, len(taken))
+            return self._ask_policy(data, taken[len(data) :], box, count, seed)
+        options = replace(self.options, proposer=load_proposer(self.model))
         return ask_committee(data, box, taken, count, options)
 
     def _ask_policy(
@@ -71,12 +91,43 @@ class Adviser:
         return Advice(np.array(chosen), [reason] * count)
 
 
-def as_box(bounds: ArrayLike) -> Box:
-    """From a user's (low, high)."""
-    ends = column(bounds, "The range", gaps=True).tolist()
-    if len(ends) != 2 or not 0 < ends[1] - ends[0] < math.inf:
-        raise InputError(f"The range should be two finite numbers, the lower first, not {ends}.")
-    return Box(np.array(ends[:1]), np.array(ends[1:]))
+def as_box(bounds: Any, allowed: Any = None) -> Box:
+    """From a user's (low, high) or a list of them, and the settings that each variable allows."""
+    ranges, settings = _for_each_variable(bounds), _for_each_variable(allowed)
+    if not ranges and not settings:
+        raise InputError("Give the range that you can measure, or the settings that are allowed.")
+    if ranges and settings and len(ranges) != len(settings):
+        raise InputError(
+            "Give ranges and allowed settings for the same variables, with None for none."
+        )
+    if max(len(ranges), len(settings)) > MOST_COLUMNS:
+        raise InputError(f"There may be at most {MOST_COLUMNS} ranges.")
+    return Box(tuple(starmap(_as_range, zip_longest(ranges, settings))))
+
+
+def _for_each_variable(given: Any) -> list[Any]:
+    """A flat list of numbers is one variable's."""
+    if given is None:
+        return []
+    is_nested = np.iterable(given) and any(np.iterable(one) or one is None for one in given)
+    is_column = is_nested and all(np.shape(one) == (1,) for one in given)
+    return list(given) if is_nested and not is_column and not isinstance(given, str) else [given]
+
+
+def _as_range(bounds: ArrayLike | None, allowed: ArrayLike | None) -> Range:
+    ends = [-math.inf, math.inf]
+    if bounds is not None or allowed is None:
+        ends = column([] if bounds is None else bounds, "The range", gaps=True).tolist()
+        if len(ends) != 2 or not 0 < ends[1] - ends[0] < math.inf:
+            raise InputError(
+                f"The range should be two finite numbers, the lower first, not {ends}."
+            )
+    if allowed is None:
+        return Range(ends[0], ends[1])
+    settings = np.unique(column(allowed, "The allowed settings")).tolist()
+    if not (settings := [x for x in settings if ends[0] <= x <= ends[1]]):
+        raise InputError("None of the allowed settings lies within the range.")
+    return Range(settings[0], settings[-1], tuple(settings))
 
 
 def check_count(count: object, name: str, least: int = 1) -> None:
@@ -88,7 +139,7 @@ def check_count(count: object, name: str, least: int = 1) -> None:
 def suggest(
     x: ArrayLike,
     y: ArrayLike,
-    bounds: ArrayLike,
+    bounds: ArrayLike | None,
     n: int = 3,
     *,
     sigma: ArrayLike | None = None,
@@ -97,13 +148,20 @@ def suggest(
     random_state: int | None = 0,
     errors: str | None = None,
     robust: bool = False,
+    allowed: ArrayLike | Sequence[ArrayLike | None] | None = None,
+    formula: str | Sequence[str] | None = None,
+    law: str | Sequence[str] | None = None,
+    start: Mapping[str, float] | None = None,
+    fix: Mapping[str, float] | None = None,
+    derive: str | Sequence[str] | None = None,
 ) -> np.ndarray:
     """Say where to measure next.
 
     Args:
-        x: The inputs measured so far, as (rows,) or (rows, 1). There may be none.
+        x: The inputs measured so far, as (rows,) or (rows, variables). There may be none.
         y: The output at each, as (rows,).
-        bounds: The lowest and the highest x that you can measure.
+        bounds: The lowest and the highest x that you can measure, or such a pair for each
+            variable. With `allowed` it may be None.
         n: How many points to suggest, at most 1,000.
         sigma: The standard deviation of y's errors, in y's units: one number, or (rows,).
         strategy: "committee" asks where the formulas that fit so far disagree. "quosr" asks
@@ -112,15 +170,28 @@ def suggest(
         random_state: The seed. None means 0.
         errors: As for `SymbolicRegressor`.
         robust: As for `SymbolicRegressor`.
+        allowed: The only x that your instrument has. For several variables, a list of them for
+            each, or None where any x within its bounds will do.
+        formula: Your own formula, to get the points that best sharpen its constants. A list of
+            them gives the points that tell them apart.
+        law: The same, by name.
+        start: Guesses of its constants. With too few points to fit, it needs them.
+        fix: Constants that are known.
+        derive: A quantity to sharpen in place of the constants, as in "half_life=log(2)/k".
 
     Returns:
-        The next x, as (n,), the most useful first.
+        The next x, as (n,), or (n, variables) for several, the most useful first.
 
     Example:
         >>> import askfit
         >>> askfit.suggest([], [], bounds=(0, 10)).tolist()
         [0.0, 5.0, 10.0]
     """
-    checkpoint = Path(model) if model else None
-    adviser = Adviser(as_box(bounds), strategy, checkpoint, random_state or 0, errors, robust)
-    return adviser.advise(as_dataset(x, y, sigma), n).X[:, 0]
+    box, checkpoint = as_box(bounds, allowed), Path(model) if model else None
+    inputs = x if np.size(x) else np.empty((0, len(box.ranges)))
+    data = as_dataset(inputs, y, sigma, names_of(x))
+    known = Knowledge(start or {}, fix or {})
+    options = Options(known=known, seed=random_state or 0, errors=errors, robust=robust)
+    formulas = read_formulas(listed(formula), listed(law), data)
+    points = Adviser(box, strategy, checkpoint, options, formulas, listed(derive)).advise(data, n).X
+    return points[:, 0] if data.variables == 1 else points

@@ -11,7 +11,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
 
     def on_start(self, _: object) -> None:
         if self.due:
-            typer.echo("Compiling. This takes about 20 s, on the first run only.", err=True)
+            typer.echo("Compiling. This takes under a minute, on the first run only.", err=True)
         self.due = False
 
     def on_end(self, _: object) -> None:

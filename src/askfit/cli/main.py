@@ -3,63 +3,20 @@
 import atexit
 import gc
 import os
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
-from typer.core import TyperCommand
 
 from askfit import __version__
+from askfit.cli import options as o
+from askfit.cli.parsing import Command, read_names
 from askfit.errors import AskfitError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
-
-
-class Strategy(StrEnum):
-    """The values of `--strategy`."""
-
-    committee = "committee"
-    quosr = "quosr"
-
-
-class Errors(StrEnum):
-    """The values of `--errors`."""
-
-    equal = "equal"
-    relative = "relative"
-    poisson = "poisson"
-
-
-class OnceEach(TyperCommand):
-    """Refuses an option that is given twice, where the usual parser would keep only the last."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        *_, given = self.make_parser(ctx).parse_args(args=list(args))
-        for option, count in Counter(given).items():
-            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
-                ctx.fail(f"{option.opts[0]} is given {count} times, and takes one value.")
-        return super().parse_args(ctx, args)
-
-
-File = Annotated[
-    Path, Argument(metavar="FILE", help="CSV, TSV, spaced text or xlsx; - is standard input.")
-]
-XColumn = Annotated[str | None, Option("--x", metavar="COL", help="The input's column.")]
-YColumn = Annotated[str | None, Option("--y", metavar="COL", help="The output's column.")]
-Sigma = Annotated[str | None, Option(metavar="COL", help="The column of y's standard errors.")]
-Plot = Annotated[Path | None, Option(metavar="OUT", help="Draw a .png, .pdf or .svg file.")]
-Json = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
-Model = Annotated[Path | None, Option(metavar="FILE", help="Another checkpoint of the network.")]
-ErrorKind = Annotated[Errors | None, Option(case_sensitive=False, help="How y's errors vary.")]
-Robust = Annotated[bool, Option("--robust", help="Set wild rows aside, up to 30% of them.")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="If not UTF-8, such as cp1252.")]
-SheetName = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")]
-Seed = Annotated[int, Option(metavar="N", help="Another seed makes another search.")]
 
 
 @contextmanager
@@ -93,103 +50,123 @@ def main(
     atexit.register(gc.freeze)
 
 
-@app.command(cls=OnceEach, context_settings={"allow_extra_args": True})
+@app.command(cls=Command)
 def fit(
-    context: typer.Context,
-    file: File,
-    x: XColumn = None,
-    y: YColumn = None,
-    sigma: Sigma = None,
-    formula: Annotated[
-        str | None, Option(metavar="TEXT", help='Fit your own, such as "a*(1-exp(-k*x))".')
-    ] = None,
-    start: Annotated[
-        list[str] | None, Option(metavar="NAME=VALUE ...", help="Starting values for --formula.")
-    ] = None,
-    plot: Plot = None,
-    json: Json = False,
-    effort: Annotated[float, Option(metavar="TIMES", help="Search longer, or less.")] = 1.0,
-    model: Model = None,
-    seed: Seed = 0,
-    errors: ErrorKind = None,
-    robust: Robust = False,
-    encoding: Encoding = None,
-    sheet: SheetName = None,
+    file: o.File,
+    x: o.XColumns = None,
+    y: o.YColumn = None,
+    sigma: o.Sigma = None,
+    errors: o.ErrorKind = None,
+    robust: o.Robust = False,
+    formula: o.Formulas = None,
+    law: o.Laws = None,
+    search: o.Search = False,
+    start: o.Starts = None,
+    bounds: o.Bounds = None,
+    fix: o.Fixes = None,
+    derive: o.Derive = None,
+    by: o.By = None,
+    shared: o.Shared = None,
+    without: o.Without = None,
+    effort: o.Effort = 1.0,
+    plot: o.Plot = None,
+    log: o.LogAxes = None,
+    json: o.Json = False,
+    model: o.Model = None,
+    seed: o.Seed = 0,
+    encoding: o.Encoding = None,
+    sheet: o.SheetName = None,
 ) -> None:
     """Find a formula for a table of measurements, with error bars."""
+    arguments = locals().copy()
     from askfit.cli.fit import run_fit
     from askfit.cli.request import Request
 
-    # An option takes one value, so in `--start a=1 b=2` the second arrives as an extra argument.
-    if context.args and not start:
-        context.fail(f"Got an unexpected extra argument ({context.args[0]})")
-    extras = context.args
-    if extras and "=" in file.name and not file.exists():  # FILE came after them
-        file, extras = Path(extras[-1]), [str(file), *extras[:-1]]
     with _plain_errors():
-        request = Request(
-            file,
-            x,
-            y,
-            sigma,
-            plot,
-            json,
-            model,
-            seed,
-            errors and errors.value,
-            robust,
-            encoding,
-            sheet,
-        )
-        run_fit(request, formula, [*(start or []), *extras], effort)
+        request, banned = Request.of(arguments), read_names(without)
+        run_fit(request, effort, search, banned, by, read_names(shared), log and str(log))
 
 
-@app.command(cls=OnceEach)
+@app.command(cls=Command)
+def predict(
+    saved: o.SavedFit,
+    at: o.At = None,
+    file: o.PointsFile = None,
+    inverse: o.Inverse = None,
+    kind: o.BandKind = o.Kind.confidence,
+    level: o.Level = 0.95,
+    group: o.GroupName = None,
+    json: o.Json = False,
+    x: o.XColumns = None,
+    encoding: o.Encoding = None,
+    sheet: o.SheetName = None,
+) -> None:
+    """Use a saved fit: y at new points, or x at a given y, with intervals."""
+    from askfit.cli.predict import backward, forward, points_in_file, points_typed, print_answers
+    from askfit.engine.intervals.saved import read_saved_fit
+
+    with _plain_errors():
+        if sum(map(bool, (at, file, inverse))) != 1:
+            raise AskfitError("Give one of --at, --file and --inverse.")
+        if not file and (x or encoding or sheet):
+            raise AskfitError("--x, --encoding and --sheet say how to read --file.")
+        _, curve = read_saved_fit(saved, group)
+        if inverse:
+            found = backward(curve, inverse, level, kind)
+        elif file:
+            found = forward(
+                curve, points_in_file(curve, file, x or (), encoding, sheet), level, kind
+            )
+        else:
+            found = forward(curve, points_typed(curve, at or ()), level, kind)
+        print_answers(curve, found, bool(inverse), level, kind, json)
+
+
+@app.command(cls=Command)
 def suggest(
-    file: File,
-    bounds: Annotated[
-        tuple[float, float], Option("--range", metavar="LOW HIGH", help="The x you can measure.")
-    ],
-    count: Annotated[int, Option("-n", metavar="N", help="How many points.")] = 3,
-    x: XColumn = None,
-    y: YColumn = None,
-    sigma: Sigma = None,
-    strategy: Annotated[
-        Strategy,
-        Option(
-            case_sensitive=False,
-            help="Where candidate formulas disagree, or where a learned policy asks.",
-        ),
-    ] = Strategy.committee,
-    plot: Plot = None,
-    json: Json = False,
-    model: Model = None,
-    seed: Seed = 0,
-    errors: ErrorKind = None,
-    robust: Robust = False,
-    encoding: Encoding = None,
-    sheet: SheetName = None,
+    file: o.File,
+    ranges: o.Ranges = None,
+    allowed: o.Allowed = None,
+    count: o.Count = 3,
+    x: o.XColumns = None,
+    y: o.YColumn = None,
+    sigma: o.Sigma = None,
+    errors: o.ErrorKind = None,
+    robust: o.Robust = False,
+    formula: o.Formulas = None,
+    law: o.Laws = None,
+    start: o.Starts = None,
+    bounds: o.Bounds = None,
+    fix: o.Fixes = None,
+    derive: o.Derive = None,
+    strategy: o.StrategyName = o.Strategy.committee,
+    plot: o.Plot = None,
+    json: o.Json = False,
+    model: o.Model = None,
+    seed: o.Seed = 0,
+    encoding: o.Encoding = None,
+    sheet: o.SheetName = None,
 ) -> None:
     """Say where to measure next, and why. FILE may be empty."""
+    arguments = locals().copy()
     from askfit.cli.request import Request
     from askfit.cli.suggest import run_suggest
 
     with _plain_errors():
-        request = Request(
-            file,
-            x,
-            y,
-            sigma,
-            plot,
-            json,
-            model,
-            seed,
-            errors and errors.value,
-            robust,
-            encoding,
-            sheet,
-        )
-        run_suggest(request, bounds, count, strategy)
+        run_suggest(Request.of(arguments), ranges or (), allowed or (), count, strategy)
+
+
+@app.command()
+def laws() -> None:
+    """List the named formulas that --law takes."""
+    from askfit.engine.own.laws import LAWS
+    from askfit.text import aligned
+
+    rows = []
+    for law in LAWS:
+        inputs = [f"x{place} is the {what}" for place, what in enumerate(law.inputs, start=1)]
+        rows.append([law.name, law.formula, "; ".join([law.title, *inputs * (len(inputs) > 1)])])
+    typer.echo(aligned(rows))
 
 
 @app.command()

@@ -1,14 +1,19 @@
-"""What `fit` and `suggest` share: a table in, and text or JSON out."""
+"""What `fit` and `suggest` share: a table and formulas in, and text or JSON out."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import typer
 
+from askfit.api.formulas import read_formulas
 from askfit.cli.compiling import announce_compiling
+from askfit.cli.parsing import read_bounds, read_values
 from askfit.engine.dataset import Dataset
+from askfit.engine.options import Options
+from askfit.engine.own.formula import OwnFormula
+from askfit.engine.own.knowledge import Knowledge
 from askfit.errors import AskfitError
 from askfit.sheets.measurements import Sheet, read_measurements
 
@@ -17,10 +22,10 @@ PLOT_FORMATS = (".png", ".pdf", ".svg")
 
 @dataclass(frozen=True)
 class Request:
-    """The options that both commands have."""
+    """The options that both commands have, as they were typed."""
 
     file: Path
-    x: str | None
+    x: list[str] | None
     y: str | None
     sigma: str | None
     plot: Path | None
@@ -31,23 +36,46 @@ class Request:
     robust: bool
     encoding: str | None
     sheet: str | None
+    formula: list[str] | None
+    law: list[str] | None
+    start: list[str] | None
+    fix: list[str] | None
+    bounds: list[str] | None
+    derive: list[str] | None
 
-    def read(self, allow_empty: bool = False) -> Sheet:
+    @classmethod
+    def of(cls, arguments: dict[str, Any]) -> Self:
+        """From a command's arguments, by name."""
+        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
+
+    @property
+    def options(self) -> Options:
+        """Those that do not depend on the table."""
+        values = read_values("--start", self.start), read_values("--fix", self.fix)
+        known, errors = (
+            Knowledge(*values, read_bounds(self.bounds)),
+            self.errors and str(self.errors),
+        )
+        return Options(known=known, seed=self.seed, errors=errors, robust=self.robust)
+
+    def formulas(self, data: Dataset) -> list[OwnFormula]:
+        """Those of --formula and --law."""
+        return read_formulas(self.formula or [], self.law or [], data)
+
+    def read(self, allow_empty: bool = False, by: str | None = None) -> Sheet:
         """The file's table. A plot that cannot be written is refused now, not after a search."""
         if self.plot and self.plot.suffix.lower() not in PLOT_FORMATS:
             raise AskfitError(f"The plot's name should end in {', '.join(PLOT_FORMATS)}.")
         if self.plot and self.plot.resolve() == self.file.resolve():
             raise AskfitError("The plot would overwrite the data. Give it another name.")
         columns = self.x, self.y, self.sigma
-        table = read_measurements(self.file, *columns, allow_empty, self.encoding, self.sheet)
+        table = read_measurements(self.file, *columns, allow_empty, self.encoding, self.sheet, by)
         for note in table.notes:
             typer.echo(note, err=True)
         announce_compiling()
         return table
 
-    def answer(self, data: Dataset, record: dict[str, Any], lines: list[str]) -> None:
-        """Print the record if JSON was asked for, and otherwise the lines."""
-        x, y = data.x_columns[0], data.y_column
-        units = {"x_unit": x.unit, "x_origin": x.origin, "y_unit": y.unit, "y_origin": y.origin}
-        record = record | {key: text or None for key, text in units.items()}
-        typer.echo(json.dumps(record, indent=2, allow_nan=False) if self.json else "\n".join(lines))
+
+def print_json(record: dict[str, Any]) -> None:
+    """Always valid JSON, and so with no NaN."""
+    typer.echo(json.dumps(record, indent=2, allow_nan=False))

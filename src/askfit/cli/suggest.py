@@ -1,32 +1,85 @@
 """`askfit suggest`."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+import typer
+
 from askfit.api.suggestions import Adviser, as_box
-from askfit.cli.request import Request
+from askfit.cli.parsing import JOINER, each_value, read_numbers
+from askfit.cli.request import Request, print_json
+from askfit.engine.dataset import Dataset
+from askfit.engine.result import about_columns
+from askfit.engine.suggest.box import Box
+from askfit.errors import AskfitError
 from askfit.sheets.grid import list_lines
 from askfit.text import aligned
 
 
-def run_suggest(request: Request, bounds: tuple[float, float], count: int, strategy: str) -> None:
+def run_suggest(
+    request: Request, ranges: Sequence[str], allowed: Sequence[str], count: int, strategy: str
+) -> None:
     """Read the table, print the next points with their reasons, and draw them if asked."""
-    adviser = Adviser(
-        as_box(bounds), strategy, request.model, request.seed, request.errors, request.robust
-    )
-    data, notes, _ = request.read(allow_empty=True)
+    bounds = [read_numbers("--range", text) for text in ranges]
+    options, (data, notes, _) = request.options, request.read(allow_empty=True)
+    if (
+        not len(data)
+        and not request.x
+        and data.variables < (wanted := max(len(bounds), len(allowed)))
+    ):
+        data = replace(Dataset.of(np.empty((0, wanted)), np.empty(0)), y_column=data.y_column)
+    box, derive = _read_box(data, bounds, allowed), each_value(request.derive)
+    adviser = Adviser(box, strategy, request.model, options, request.formulas(data), derive)
     advice = adviser.advise(data, count)
-    chosen, name = advice.X[:, 0].tolist(), data.x_columns[0].in_formula
     aside = [] if advice.wild is None else sorted(advice.wild.lines.tolist())
     told = [f"Set aside {list_lines(aside)}, as far from the formulas that fit."] if aside else []
     if not request.errors and advice.errors in ("relative", "poisson"):
         told.append(f"The scatter grows with y, so the errors were taken to be {advice.errors}.")
-    record: dict[str, Any] = {"x": chosen, "reasons": advice.reasons, "strategy": strategy}
-    record |= {"notes": [*notes, *told], "set_aside": aside}
-    rows = [["", f"{name} = {x:.15g}", why] for x, why in zip(chosen, advice.reasons, strict=True)]
-    request.answer(
-        data, record, ["Measure next:", aligned(rows), *(f"\nNote: {note}" for note in told)]
-    )
+    if request.json:
+        chosen = advice.X[:, 0] if data.variables == 1 else advice.X
+        record: dict[str, Any] = {"x": chosen.tolist(), "reasons": advice.reasons}
+        record |= {"strategy": strategy, "notes": [*notes, *told], "set_aside": aside}
+        print_json(record | about_columns(data.x_columns, data.y_column))
+    else:
+        rows = [
+            [
+                "",
+                *(f"{c.in_formula} = {x:.15g}" for c, x in zip(data.x_columns, point, strict=True)),
+                why,
+            ]
+            for point, why in zip(advice.X, advice.reasons, strict=True)
+        ]
+        typer.echo("\n".join(["Measure next:", aligned(rows), *(f"\nNote: {n}" for n in told)]))
     if request.plot:
-        from askfit.api.plots import plot_advice
+        from askfit.api.plots.advice import plot_advice
 
-        plot_advice(data, advice, adviser.box, request.plot)
+        plot_advice(data, advice, box, request.plot)
+
+
+def _read_box(data: Dataset, bounds: list[list[float]], allowed: Sequence[str]) -> Box:
+    """Ranges go to the inputs in order: to all of them, or to those that have no settings."""
+    names = [column.name for column in data.x_columns]
+    lists: list[list[str]] = []  # a new one starts with each option, and with each name
+    for text in allowed:
+        for place, value in enumerate(text.split(JOINER)):
+            lists += [[]] * (not place or "=" in value)
+            lists[-1] = [*lists[-1], value]
+    settings: dict[str, list[float]] = {}
+    for place, values in enumerate(lists):
+        name, _, numbers = " ".join(values).rpartition("=")
+        if not name and len(lists) != len(names):
+            raise AskfitError(f"Give --allowed once for each input, or name one: {names[0]}=1,2,5.")
+        if (name := name.strip() or names[place]) not in names or name in settings:
+            raise AskfitError(
+                f"--allowed takes each input at most once ({', '.join(names)}), not {name}."
+            )
+        settings[name] = read_numbers("--allowed", numbers)
+    open_names = names if len(bounds) == len(names) else [n for n in names if n not in settings]
+    if len(bounds) != len(open_names):
+        raise AskfitError(
+            f"Give one --range LOW HIGH for each input, in order: {', '.join(open_names or names)}."
+        )
+    ranges = dict(zip(open_names, bounds, strict=True))
+    return as_box([ranges.get(name) for name in names], [settings.get(name) for name in names])

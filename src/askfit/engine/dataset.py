@@ -39,6 +39,7 @@ class Dataset:
     x_columns: tuple[Column, ...] = (Column("x"),)
     y_column: Column = Column("y")  # noqa: RUF009
     line_word: str = "row"  # what `lines` are called
+    groups: np.ndarray | None = None  # (rows,) each one's label, as text
 
     @classmethod
     def of(
@@ -61,7 +62,9 @@ class Dataset:
         return len(self.X)
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return replace(self, X=self.X[rows], noise=self.noise.of_rows(rows), lines=self.lines[rows])
+        groups = None if self.groups is None else self.groups[rows]
+        noise, lines = self.noise.of_rows(rows), self.lines[rows]
+        return replace(self, X=self.X[rows], noise=noise, lines=lines, groups=groups)
 
     @property
     def y(self) -> np.ndarray:
@@ -92,6 +95,10 @@ class Dataset:
     def weighted(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """X, y and the weights, for the solver."""
         return self.X, self.noise.y, self.noise.weights
+
+    def in_group(self, label: str) -> np.ndarray:
+        """(rows,) True for those of this group."""
+        return np.asarray(self.groups) == label
 
     def thinned(self, most: int) -> Self:
         """At most this many rows, spread over the table, with its first and its last."""

@@ -1,50 +1,36 @@
 """A whole fit, from a table to its result. The command line and Python both come through here."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from numbers import Real
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import starmap
 
 import numpy as np
 
 from askfit.engine.dataset import Dataset
+from askfit.engine.finish.averaging import plausible_members
 from askfit.engine.finish.candidates import Found, finish_search, fit_without_search
+from askfit.engine.finish.inputs import notes_on_inputs
 from askfit.engine.finish.notes import notes_on
+from askfit.engine.intervals.profile import with_intervals
+from askfit.engine.options import Options
 from askfit.engine.own.fit import OwnFitter, fit_own_formula
-from askfit.engine.own.formula import OwnFormula
-from askfit.engine.result import FitResult
-from askfit.engine.search.proposals.proposer import Proposer, load_proposer
-from askfit.engine.search.proposals.source import Source
+from askfit.engine.own.naming import name_law
+from askfit.engine.result import FitResult, Note
+from askfit.engine.search.proposals.proposer import load_proposer
 from askfit.engine.search.ranking import Searcher
-from askfit.engine.several.columns import MOST_COLUMNS, columns_to_search
+from askfit.engine.several.columns import columns_to_search
 from askfit.engine.several.searcher import SeveralSearcher
-from askfit.engine.weighing import Weighed, Weigher, check_errors
+from askfit.engine.weighing import Weighed, Weigher
 from askfit.engine.wild import LONE, ROBUST
-from askfit.errors import InputError
-
-MOST_EFFORT = 100
-
-
-@dataclass(frozen=True)
-class Options:
-    """All that steers a fit, besides the data."""
-
-    formula: OwnFormula | None = None  # the user's own, which is fitted in place of a search
-    start: Mapping[str, float] | None = None  # values for any of its constants, by name
-    effort: float = 1.0  # multiplies the budget, which counts evaluations and never seconds
-    seed: int = 0
-    proposer: Proposer | None = None  # the library of forms; by default the one that is shipped
-    sources: Sequence[Source] | None = None  # of forms to try; by default `usual_sources`
-    errors: str | None = None  # one of ERRORS; the search weighs them all unless told
-    robust: bool = False  # expect many wild rows, and not just a lone one
-    report: Callable[[float], None] = lambda share: None  # is told how far a long search has got
 
 
 @np.errstate(all="ignore")
 def fit(data: Dataset, options: Options) -> FitResult:
     """The formula that describes the data most briefly, or else the user's own, with notes."""
-    _check(data, options)
+    options.check(data)
     if options.formula:
-        fitter = OwnFitter(options.formula, options.start, options.effort, options.seed)
+        fitter = OwnFitter(options.formula, options.known, options.effort, options.seed)
         result = fit_own_formula(fitter, data, options.errors, options.robust)
     elif data.distinct == 1 or len(data) == 2:
         result = fit_without_search(data.with_errors(options.errors or data.noise.kind, data.y))
@@ -53,32 +39,30 @@ def fit(data: Dataset, options: Options) -> FitResult:
         # kind of noise, or setting a wild row aside, shortens that, search again under it.
         ranked, _, data, kept, *_ = search(data, options)
         # Put the best few in the user's units, refit them on every row, and tidy their numbers.
-        result = replace(finish_search(ranked, data[kept]), wild=data[~kept])
-    notes = notes_on(result, searched=not options.formula, errors_chosen=bool(options.errors))
-    return replace(result, notes=(*result.notes, *notes))
+        result = finish_search(ranked, data[kept], options.banned)
+        members = partial(plausible_members, ranked, result.chosen)
+        result = replace(result, wild=data[~kept], members=members, law=name_law(result.chosen))
+    return concluded(result, options)
 
 
 def search(data: Dataset, options: Options) -> Weighed[Sequence[Found]]:
     """The ranking of forms, under the noise and on the rows that suit the data best."""
-    strictness = ROBUST if options.robust else LONE
+    steering = options.effort, options.seed, options.banned, options.report
+    weigher = partial(Weigher, errors=options.errors, strictness=ROBUST if options.robust else LONE)
     if data.variables > 1:
         columns = columns_to_search(data.thinned(2000), options.seed)
-        steering = options.effort, options.seed, bool(options.errors), options.report
-        several = SeveralSearcher(columns, data.ends, *steering)
-        weighed = Weigher(several, options.errors, strictness)(data)
-        return Weighed(weighed.found.ranked, *weighed[1:])
+        found = weigher(SeveralSearcher(columns, data.ends, bool(options.errors), *steering))(data)
+        return Weighed(found.found.ranked, *found[1:])
     proposer = options.proposer or load_proposer()
-    searcher = Searcher(data.ends, proposer, options.effort, options.seed, options.sources)
-    return Weigher(searcher, options.errors, strictness)(data)
+    ranked, *choices = weigher(Searcher(data.ends, proposer, options.sources, *steering))(data)
+    return Weighed(ranked, *choices)
 
 
-def _check(data: Dataset, options: Options) -> None:
-    if not isinstance(options.effort, Real) or not 0 < float(options.effort) <= MOST_EFFORT:
-        raise InputError(f"The effort should be above 0, and at most {MOST_EFFORT}.")
-    check_errors(data, options.errors)
-    if data.variables > MOST_COLUMNS:
-        raise InputError(f"There are {data.variables} inputs. Choose at most {MOST_COLUMNS}.")
-    if len(data) < 2:
-        raise InputError(f"A fit needs at least 2 points, not {len(data)}.")
-    if not options.formula and options.start is not None and len(options.start):
-        raise InputError("Starting values need a formula of your own.")
+def concluded(result: FitResult, options: Options, with_inputs: bool = True) -> FitResult:
+    """With the constants' intervals, and with notes."""
+    result = result.with_models(lambda model, is_main: with_intervals(model, profiled=is_main))
+    searched = not options.formula
+    notes = notes_on(result, searched, errors_chosen=bool(options.errors))
+    if with_inputs and result.data.variables > 1:
+        notes += starmap(Note, notes_on_inputs(result.chosen, searched))
+    return replace(result, notes=(*result.notes, *notes))

@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from askfit.engine.dataset import Dataset, plain_names
+from askfit.engine.ranges import Bounds, limits_of
 from askfit.expr.latex import latex_name, to_latex
 from askfit.expr.program import evaluate
 from askfit.expr.readable import for_sympy, with_exact_exponents
 from askfit.expr.text import to_text
 from askfit.expr.tree import Node, shared, variable
+
+LEVEL = 0.95  # of an interval, unless another is asked for
 
 
 class Constant(NamedTuple):
@@ -23,6 +26,15 @@ class Constant(NamedTuple):
     value: float
     stderr: float  # not finite where the data do not determine it
     tidied: bool = False  # set to a short number; `stderr` is that of before
+    fixed: bool = False  # by the user
+    low: float = math.nan  # the ends of its interval, infinite where it is open
+    high: float = math.nan
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values."""
+        return self._asdict() | {
+            key: finite(getattr(self, key)) for key in ("value", "stderr", "low", "high")
+        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +44,28 @@ class Model:
     tree: Node  # with numbers
     template: Node  # the same, with shared(i) for constants[i]
     constants: tuple[Constant, ...]
-    covariance: np.ndarray  # (constants, constants); 0 for a tidied one, NaN if not determined
+    covariance: np.ndarray  # (constants, constants); NaN if not determined
     data: Dataset  # with the noise that was assumed
     nats: float | None = None  # its description length above the chosen model's, after a search
     form: str = ""  # its key, after a search
+    form_nats: float = 0.0  # and what it cost to single that form out
+    shown: Node | None = None  # with fewer digits than `tree`, for people
+    bounds: Bounds = field(default_factory=dict)
+
+    @property
+    def names(self) -> list[str]:
+        """Of the constants."""
+        return [constant.name for constant in self.constants]
+
+    @property
+    def values(self) -> np.ndarray:
+        """(constants,)"""
+        return np.array([constant.value for constant in self.constants], np.float64)
+
+    @property
+    def limits(self) -> np.ndarray:
+        """(2, constants): their bounds."""
+        return limits_of(self.bounds, len(self.constants))
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """y: (rows,) at X: (rows, variables). NaN or infinite wherever the formula is."""
@@ -59,6 +89,44 @@ class Model:
         noise = self.data.noise
         return float(np.sum((self.residuals * noise.weights) ** 2)) if noise.has_sigmas else None
 
+    @cached_property
+    def misfit(self) -> float:
+        """The weighted sum of squares, and zero where that is only rounding."""
+        rss = float(np.sum((self.residuals * self.data.noise.weights) ** 2))
+        return rss if rss > 1e4 * self.data.noise.perfect_rss else 0.0
+
+    @property
+    def dof(self) -> int:
+        """The rows less the constants that were left free."""
+        return len(self.data) - sum(not (c.tidied or c.fixed) for c in self.constants)
+
+    @property
+    def dof_of_variance(self) -> float:
+        """Infinite where the errors' size is known."""
+        return math.inf if self.data.noise.is_known else self.dof
+
+    @property
+    def variance(self) -> float:
+        """Of the weighted residuals. NaN if no row is left over to tell it."""
+        if self.data.noise.has_sigmas:
+            return 1.0
+        rss = float(np.sum((self.residuals * self.data.noise.weights) ** 2))
+        return rss / self.dof if self.dof > 0 else math.nan
+
+    @property
+    def deviance(self) -> float:
+        """Minus twice the log-likelihood, less n*(1 + log(2*pi)). So n*log(RSS/n) for equal errors."""
+        noise, rows = self.data.noise, len(self.data)
+        rss = max(float(np.sum((self.residuals * noise.weights) ** 2)), noise.perfect_rss)
+        own = rss - rows if noise.is_known else rows * math.log(rss / rows + 1e-300)
+        own += 2 * noise.likelihood_correction(self.data.y - self.residuals)
+        return own - 2 * float(np.log(noise.weights).sum())
+
+    @property
+    def n_estimated(self) -> int:
+        """The constants that the data chose, tidied or not, and the errors' size if it is one."""
+        return sum(not c.fixed for c in self.constants) + (not self.data.noise.is_known)
+
     @property
     def unused(self) -> list[str]:
         """The names of the inputs that the formula does not have."""
@@ -67,7 +135,7 @@ class Model:
 
     def text(self, with_numbers: bool = True) -> str:
         """For people, in the columns' names, and with the constants' values or else their names."""
-        return self.spell(self.tree if with_numbers else self.template)
+        return self.spell(self.shown or self.tree if with_numbers else self.template)
 
     def spell(self, part: Node) -> str:
         """Any part of the formula, in the same way."""
@@ -75,7 +143,7 @@ class Model:
 
     def latex(self, with_y: bool = False) -> str:
         """For math mode, in the columns' names. `with_y` makes it an equation."""
-        right = to_latex(self.tree, [column.name for column in self.data.x_columns])
+        right = to_latex(self.shown or self.tree, [column.name for column in self.data.x_columns])
         return f"{latex_name(self.data.y_column.name)} = {right}" if with_y else right
 
     def to_json(self) -> dict[str, Any]:
@@ -84,10 +152,10 @@ class Model:
         return {
             "formula": self._text(for_sympy(with_exact_exponents(self.tree)), names),
             "template": self._text(for_sympy(self.template), names),
-            "rss": _finite(self.rss),
-            "chi2": _finite(self.chi2),
-            "nats": _finite(self.nats),
-            "constants": [c._asdict() | {"stderr": _finite(c.stderr)} for c in self.constants],
+            "rss": finite(self.rss),
+            "chi2": finite(self.chi2),
+            "nats": finite(self.nats),
+            "constants": [constant.to_json() for constant in self.constants],
         }
 
     def _text(self, tree: Node, x_names: Sequence[str]) -> str:
@@ -95,6 +163,6 @@ class Model:
         return to_text(tree, names | {variable(i): name for i, name in enumerate(x_names)})
 
 
-def _finite(value: float | None) -> float | None:
+def finite(value: float | None) -> float | None:
     """JSON has no NaN or infinity."""
     return value if value is not None and math.isfinite(value) else None

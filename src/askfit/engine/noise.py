@@ -6,7 +6,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +17,18 @@ ERRORS = ("equal", "relative", "poisson")  # the kinds that a user can choose
 LEAST_RELATIVE, LEAST_COUNT = 0.25, 0.05
 WIDEST_SPAN = 1e-100  # of y's largest; smaller values weigh no more, or weights would overflow
 FEWEST_ROUNDED = 12  # fewer rows cannot show the steps, and whole numbers may well be exact
+
+
+class Scatter(NamedTuple):
+    """A new measurement's standard deviation is sd * max(|curve|, least)**power."""
+
+    sd: float
+    power: float = 0.0
+    least: float = 0.0
+
+    def at(self, curve: np.ndarray) -> np.ndarray:
+        """At each of these values of the curve."""
+        return self.sd * np.fmax(np.abs(curve), self.least) ** self.power
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +94,14 @@ class Noise:
         """What the true likelihood adds to `nats`, which takes every error for Gaussian."""
         return 0.0
 
-    def error_at(self, curve: np.ndarray, variance: float) -> np.ndarray:
-        """The standard deviation of a new measurement at each of these values of the curve."""
-        return np.full(curve.shape, math.sqrt(variance) / float(np.median(self.weights)))
+    def scatter(self, variance: float) -> Scatter:
+        """Of a new measurement. With sigmas of the user's, it is taken to be a middling one."""
+        return Scatter(math.sqrt(variance) / float(np.median(self.weights)))
+
+    @property
+    def is_known(self) -> bool:
+        """Whether the errors' size is known, and not estimated from the residuals."""
+        return self.kind in ("given", "poisson")
 
     @cached_property
     def _log_weights(self) -> float:
@@ -123,9 +140,9 @@ class RelativeNoise(GivenNoise):
     def of_rows(self, rows: np.ndarray | slice, y_unit: float = 1.0) -> Self:
         return replace(super().of_rows(rows, y_unit), sizes=self.sizes[rows] / y_unit)
 
-    def error_at(self, curve: np.ndarray, variance: float) -> np.ndarray:
-        sizes = np.fmax(np.abs(curve), LEAST_RELATIVE * self.sizes.min())
-        return math.sqrt(variance) * self.share * sizes**self.power
+    def scatter(self, variance: float) -> Scatter:
+        least = float(LEAST_RELATIVE * self.sizes.min())
+        return Scatter(math.sqrt(variance) * self.share, self.power, least)
 
 
 class CountNoise(RelativeNoise):

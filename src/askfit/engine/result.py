@@ -1,12 +1,19 @@
 """What a fit returns."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from askfit.engine.dataset import Dataset
-from askfit.engine.model import Model
+from askfit.engine.dataset import Column, Dataset
+from askfit.engine.intervals.curve import Curve, Member
+from askfit.engine.intervals.derived import mentions_any, read_quantities
+from askfit.engine.intervals.goodness import Goodness
+from askfit.engine.intervals.profile import estimate
+from askfit.engine.intervals.saved import FORMAT_VERSION, band_to_json
+from askfit.engine.model import Constant, Model, finite
 
 
 class Note(NamedTuple):
@@ -14,6 +21,20 @@ class Note(NamedTuple):
 
     code: str  # what kind of thing, such as "pole"
     text: str  # whole sentences
+
+
+class NamedLaw(NamedTuple):
+    """A law that a found formula turned out to be."""
+
+    name: str
+    title: str
+    model: Model  # in the law's own constants
+    aliases: tuple[str, ...] = ()  # the titles of other laws that are the same curve
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values."""
+        record = self.model.to_json()
+        return {"name": self.name} | {key: record[key] for key in ("template", "constants")}
 
 
 @dataclass(frozen=True)
@@ -26,18 +47,98 @@ class FitResult:
     rivals: tuple[Model, ...] = ()  # as good as `chosen`, but different functions
     notes: tuple[Note, ...] = ()
     wild: Dataset | None = None  # rows that lie far from the formula; set aside unless in `data`
+    derived: tuple[Constant, ...] = ()
+    law: NamedLaw | None = None
+    # Those that the bands average over, worked out when they are first needed
+    members: Callable[[], tuple[Member, ...]] = tuple
+
+    @cached_property
+    def curve(self) -> Curve:
+        """The chosen formula with its bands."""
+        return Curve.of(self.chosen, self.members())
+
+    @property
+    def goodness(self) -> Goodness:
+        """Of the chosen model."""
+        return Goodness.of([self.chosen])
+
+    @property
+    def form_nats(self) -> float:
+        """What it cost to find the form, if it was searched for."""
+        return self.chosen.form_nats
+
+    def deriving(self, texts: Sequence[str]) -> Self:
+        """With these quantities, as in "half_life=log(2)/k". They may be in a law's constants."""
+        model = self.chosen
+        if self.law and not mentions_any(texts, model.names):
+            model = self.law.model
+        derived = (estimate(model, *quantity) for quantity in read_quantities(texts, model.names))
+        return replace(self, derived=tuple(derived))
+
+    def with_models(self, change: Callable[[Model, bool], Model]) -> Self:
+        """Each one changed. `change` is also told whether it is the answer, or an alternative."""
+        chosen = change(self.chosen, True)
+        candidates = (chosen if m is self.chosen else change(m, False) for m in self.candidates)
+        return replace(
+            self,
+            chosen=chosen,
+            candidates=tuple(candidates),
+            rivals=tuple(change(model, False) for model in self.rivals),
+            law=self.law and self.law._replace(model=change(self.law.model, True)),
+        )
 
     @property
     def set_aside(self) -> list[int]:
         """The lines of the rows that were not fitted."""
-        return [] if self.wild is None else np.setdiff1d(self.wild.lines, self.data.lines).tolist()
+        return lines_aside(self.wild, self.data)
 
     def to_json(self) -> dict[str, Any]:
         """Plain values, under the keys that docs/fitting.md lists."""
         return self.chosen.to_json() | {
+            **about_table(self.data),
+            **self.goodness.to_json(),
+            "latex": self.chosen.latex(with_y=True),
+            "covariance": matrix_to_json(self.chosen.covariance),
+            "derived": [derived_to_json(quantity) for quantity in self.derived],
+            "law": self.law and self.law.to_json(),
+            "unused": self.chosen.unused,
             "candidates": [m.to_json() | {"chosen": m is self.chosen} for m in self.candidates],
             "rivals": [model.to_json() for model in self.rivals],
-            "errors": self.data.noise.kind,
             "set_aside": self.set_aside,
             "notes": [note.text for note in self.notes],
+            "band": band_to_json(self.curve),
         }
+
+
+def lines_aside(wild: Dataset | None, fitted: Dataset) -> list[int]:
+    """Of the wild rows that were not fitted."""
+    return [] if wild is None else np.setdiff1d(wild.lines, fitted.lines).tolist()
+
+
+def about_table(data: Dataset) -> dict[str, Any]:
+    """The keys that say what was fitted."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "points": len(data),
+        "errors": data.noise.kind,
+    } | about_columns(data.x_columns, data.y_column)
+
+
+def about_columns(x_columns: Sequence[Column], y_column: Column) -> dict[str, Any]:
+    """Names, units and origins. With several inputs, the keys for a lone one are null."""
+    record: dict[str, Any] = {}
+    for key in Column._fields:
+        texts = [getattr(column, key) or None for column in x_columns]
+        record |= {f"x_{key}": texts[0] if len(texts) == 1 else None, f"x_{key}s": texts}
+        record |= {f"y_{key}": getattr(y_column, key) or None}
+    return record
+
+
+def matrix_to_json(matrix: np.ndarray) -> list[list[float | None]]:
+    """As rows."""
+    return [list(map(finite, row)) for row in matrix.tolist()]
+
+
+def derived_to_json(quantity: Constant) -> dict[str, Any]:
+    """Without what only a constant can be."""
+    return {key: v for key, v in quantity.to_json().items() if key not in ("tidied", "fixed")}

@@ -18,8 +18,10 @@ def readable(node: Node) -> Node:
             return apply("div", first, bottom)
         case Node("add", (first, second)) if ZERO in (first, second):
             return second if first == ZERO else first
-        case Node("div" | "pow", (first, second)) if second == ONE:
+        case Node("mul" | "div" | "pow", (first, second)) if second == ONE:
             return first
+        case Node("pow", (_, second)) if second == ZERO:
+            return ONE
         case Node("add" | "sub" as op, (first, second)) if positive := _without_minus(second):
             return apply("sub" if op == "add" else "add", first, positive)
         case Node("add", (first, second)) if positive := _without_minus(first):

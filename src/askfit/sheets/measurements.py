@@ -1,20 +1,21 @@
 """Reads x, y and their errors from a user's file."""
 
 import sys
-from contextlib import nullcontext
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from askfit.engine.dataset import Column, Dataset
+from askfit.engine.dataset import Column, Dataset, plain_names
 from askfit.errors import AskfitError
 from askfit.sheets.columns import read_column
-from askfit.sheets.grid import Grid, is_value, list_lines, quote
-from askfit.sheets.header import loose
+from askfit.sheets.grid import Grid, list_lines, quote
 from askfit.sheets.layout import Table, find_table
+from askfit.sheets.picking import Asked, filled_columns, find_column, pick_columns
 from askfit.sheets.text import read_text
+from askfit.sheets.times import recounted
 from askfit.sheets.workbook import read_workbook
 
 MAX_MEGABYTES = 100
@@ -31,28 +32,74 @@ class Sheet(NamedTuple):
 
 def read_measurements(
     path: Path,
-    x: str | None = None,
+    x: str | Sequence[str] | None = None,
     y: str | None = None,
     sigma: str | None = None,
     allow_empty: bool = False,
     encoding: str | None = None,
     sheet: str | None = None,
+    by: str | None = None,
 ) -> Sheet:
     """From text or a workbook, in a file or on standard input, whose path is `-`.
 
-    Columns and the sheet are picked by name, or by their number from 1.
+    Columns and the sheet are picked by name, or by their number from 1. With `y` and no `x`, the
+    inputs are all the other columns of numbers. `by` holds the rows' groups.
     """
-    name = "Standard input" if path == STANDARD_INPUT else path
-    asked = {"x": x, "y": y} | ({} if sigma is None else {"sigma": sigma})
-    try:
+    asked = Asked((x,) if isinstance(x, str) else tuple(x or ()), y, sigma, by)
+    with _naming(path) as name:
         found = _measure(_read_grid(path, encoding, sheet), asked)
+    if not len(found.data) and not allow_empty:
+        raise AskfitError(" ".join([f"{name} has no rows of numbers.", *found.notes]))
+    return found
+
+
+def read_inputs(
+    path: Path,
+    wanted: Sequence[Column],
+    named: Sequence[str],
+    encoding: str | None,
+    sheet: str | None,
+) -> tuple[np.ndarray, list[str]]:
+    """X: (rows, variables) in the file's order, with NaN for a gap, and the notes on the file.
+
+    The columns are those `named`, or else those with the names of a fit's `wanted` ones.
+    """
+    with _naming(path):
+        grid = _read_grid(path, encoding, sheet)
+        table = find_table(grid, names := [*(named or (column.name for column in wanted))])
+        if not table.rows:
+            raise AskfitError("there are no rows of numbers")
+        columns, values = filled_columns(table), []
+        by_order = len(columns) == len(wanted) and not named
+        by_order &= len(columns) == 1 or not any(columns.values())
+        places = [*columns] if by_order else [find_column(columns, name) for name in names]
+        for place, theirs in zip(places, wanted, strict=True):
+            own = Column(columns[place] or theirs.name, table.units.get(place, ""))
+            found = read_column(table.rows, place, own, grid.separator, table.notes)
+            values.append(_in_units_of(theirs, *found))
+    return np.column_stack(values), [note for note in table.notes if "is counted in" not in note]
+
+
+def _in_units_of(wanted: Column, values: np.ndarray, own: Column) -> np.ndarray:
+    """Dates are counted from each file's earliest, so they are brought to the fit's origin."""
+    if wanted.origin and own.origin:
+        return recounted(values, (own.unit, own.origin), (wanted.unit, wanted.origin))
+    if own.origin or (own.unit and wanted.unit and own.unit != wanted.unit):
+        theirs = f"is in {wanted.unit}" if wanted.unit else "has plain numbers"
+        raise AskfitError(f"column {own.name!r} is in {own.unit}, but the fit's {theirs}")
+    return values
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[str]:
+    """Turns the clauses that the reader raises into sentences that name the file."""
+    name = "Standard input" if path == STANDARD_INPUT else str(path)
+    try:
+        yield name
     except OSError as error:
         raise AskfitError(f"Cannot read {path}: {error.strerror}.") from None
     except AskfitError as error:
         raise AskfitError(f"{name}: {error}.") from None
-    if not len(found.data) and not allow_empty:
-        raise AskfitError(" ".join([f"{name} has no rows of numbers.", *found.notes]))
-    return found
 
 
 def _read_grid(path: Path, encoding: str | None, sheet: str | None) -> Grid:
@@ -68,105 +115,61 @@ def _read_grid(path: Path, encoding: str | None, sheet: str | None) -> Grid:
     return read_workbook(content, sheet) if is_workbook else read_text(content, encoding or "UTF-8")
 
 
-def _measure(grid: Grid, asked: dict[str, str | None]) -> Sheet:
-    table = find_table(grid, [name for name in asked.values() if name is not None])
+def _measure(grid: Grid, asked: Asked) -> Sheet:
+    table = find_table(grid, asked.names)
     if not table.header and not table.rows:
-        x, y = Column(asked["x"] or "x"), Column(asked["y"] or "y")
-        empty = Dataset.of(np.empty(0), np.empty(0), x_columns=(x,), y_column=y)
+        inputs, y = tuple(map(Column, asked.x or ["x"])), Column(asked.y or "y")
+        empty = Dataset.of(np.empty((0, len(inputs))), np.empty(0), x_columns=inputs, y_column=y)
         return Sheet(empty, tuple(table.notes))
-    columns = _filled_columns(table)
-    picked = _pick(columns, asked, grid.separator, _has_index(table, columns))
-    names = {role: columns[index] or role for role, index in picked.items()}
-    values, described = {}, {}
-    for role in asked:
-        column = Column(names[role], table.units.get(picked[role], ""))
-        found = read_column(table.rows, picked[role], column, grid.separator, table.notes)
-        values[role], described[role] = found
-    complete = ~np.isnan(list(values.values())).any(axis=0)
-    if "sigma" in values and len(faulty := np.flatnonzero(complete & (values["sigma"] <= 0))):
+    columns = filled_columns(table)
+    picked = pick_columns(table, columns, asked, grid.separator)
+    roles = [*plain_names(len(picked.x)), "y", "sigma"]
+    places = [place for place in (*picked.x, picked.y, picked.sigma) if place is not None]
+    found = [
+        read_column(
+            table.rows,
+            i,
+            Column(columns[i] or role, table.units.get(i, "")),
+            grid.separator,
+            table.notes,
+        )
+        for i, role in zip(places, roles, strict=False)
+    ]
+    values, described = np.array([v for v, _ in found]), [column for _, column in found]
+    complete, count, groups = ~np.isnan(values).any(axis=0), len(picked.x), None
+    if picked.by is not None:
+        groups = _labels(table, picked.by)
+        complete &= groups != ""
+    if picked.sigma is not None and len(faulty := np.flatnonzero(complete & (values[-1] <= 0))):
         line, cells = table.rows[faulty[0]]
         raise AskfitError(
-            f"line {line} has {quote(cells[picked['sigma']])} in column {names['sigma']!r}, but "
+            f"line {line} has {quote(cells[picked.sigma])} in column {described[-1].name!r}, but "
             "errors must be above zero. Mend it, or fit without --sigma"
         )
     if gaps := [table.rows[i].line for i in np.flatnonzero(~complete)]:
-        count = f"{len(gaps):,} row{'s' * (len(gaps) > 1)}"
-        table.notes.append(f"Left out {count} with an empty cell ({list_lines(gaps)}).")
-    kept = {role: column[complete] for role, column in values.items()}
-    lines = np.array([row.line for row in table.rows], int)[complete]
-    x, y = described["x"], described["y"]
-    data = Dataset.of(kept["x"], kept["y"], kept.get("sigma"), lines, x_columns=(x,), y_column=y)
-    unread = [name for index, name in columns.items() if name and index not in picked.values()]
-    return Sheet(replace(data, line_word="line"), tuple(table.notes), tuple(unread))
-
-
-def _has_index(table: Table, columns: dict[int, str]) -> bool:
-    """Whether the first column only names the rows, as pandas and R write it: with no name."""
-    first, name = next(iter(columns.items()), (0, "?"))
-    if not any(columns.values()) or name not in ("", "Unnamed: 0"):
-        return False
-    cells = [row.cells[first].strip() for row in table.rows if first < len(row.cells)]
-    names = (cell.isdigit() or not is_value(cell) for cell in cells)
-    return len(set(cells)) == len(cells) and all(names)
-
-
-def _filled_columns(table: Table) -> dict[int, str]:
-    """The name, which may be empty, at each position that holds anything."""
-    width = max((len(row.cells) for row in table.rows), default=0)
-    names = dict.fromkeys(range(width), "") | dict(enumerate(table.header))
-    return {
-        i: name
-        for i, name in names.items()
-        if name or any(i < len(cells) and cells[i].strip() for _, cells in table.rows)
-    }
-
-
-def _pick(
-    columns: dict[int, str], asked: dict[str, str | None], separator: str, has_index: bool
-) -> dict[str, int]:
-    if len(columns) == 1:
-        raise AskfitError(
-            "the table has just one column, so there is no x. Add a column for it. If there are "
-            "two, separate them with commas, semicolons, tabs or spaces"
-        )
-    if len(columns) < len(asked):
-        raise AskfitError(
-            f"{' and '.join(asked)} need a column each, but the table has {len(columns)}. "
-            "Separate columns with commas, semicolons, tabs or spaces"
-        )
-    picked = {role: _find(columns, name) for role, name in asked.items() if name is not None}
-    if len(set(picked.values())) < len(picked):
-        options = " and ".join(f"--{role}" for role in picked)
-        raise AskfitError(f"{options} must be different columns among {_listing(columns)}")
-    open_roles = [role for role in asked if role not in picked]
-    others = [index for index in columns if index not in picked.values()]
-    if has_index and len(others) > len(open_roles) and others[0] == min(columns):
-        del others[0]
-    if open_roles and len(others) > len(open_roles):
-        hint = ". If commas also mark decimals, separate columns with semicolons"
-        raise AskfitError(
-            f"there are {len(columns)} columns: {_listing(columns)}. Choose with --x and --y"
-            + hint * (separator == "," and not any(columns.values()))
-        )
-    return picked | dict(zip(open_roles, others, strict=False))
-
-
-def _find(columns: dict[int, str], name: str) -> int:
-    unnamed_pair = len(columns) == 2 and not any(columns.values())
-    known = dict(zip(columns, "xy", strict=True)) if unnamed_pair else columns
-    matches = (
-        [i for i, column in known.items() if column and column == name]
-        or [i for i, column in known.items() if column and loose(column) == loose(name)]
-        or [i for number, i in enumerate(columns, start=1) if str(number) == name.strip()]
+        rows = f"{len(gaps):,} row{'s' * (len(gaps) > 1)}"
+        table.notes.append(f"Left out {rows} with an empty cell ({list_lines(gaps)}).")
+    kept, lines = values[:, complete], np.array([row.line for row in table.rows], int)[complete]
+    data = Dataset.of(
+        kept[:count].T,
+        kept[count],
+        None if picked.sigma is None else kept[-1],
+        lines,
+        x_columns=tuple(described[:count]),
+        y_column=described[count],
+        line_word="line",
+        groups=None if groups is None else groups[complete],
     )
-    if len(matches) == 1:
-        return matches[0]
-    fault = "several columns are" if matches else "no column is"
-    fix = "Pick one by its number" if matches else "Pick one by its name or number"
-    raise AskfitError(f"{fault} named {name!r}. {fix}: {_listing(columns)}")
+    unread = [name for place, name in columns.items() if name and place not in places]
+    return Sheet(data, tuple(table.notes), tuple(unread))
 
 
-def _listing(columns: dict[int, str]) -> str:
-    names = [quote(name) if name else "unnamed" for name in list(columns.values())[:30]]
-    listing = ", ".join(f"{name} ({number})" for number, name in enumerate(names, start=1))
-    return listing + ", ..." * (len(columns) > len(names))
+def _labels(table: Table, place: int) -> np.ndarray:
+    """Labels that differ only in case or in spaces are one group, as it is first written."""
+    cells = [
+        " ".join(cells[place].split()) if place < len(cells) else "" for _, cells in table.rows
+    ]
+    first = {cell.casefold(): cell for cell in reversed(cells)}
+    if others := sorted({cell for cell in cells if first[cell.casefold()] != cell}):
+        table.notes.append(f"Took {quote(others[0])} for the group {first[others[0].casefold()]}.")
+    return np.array([first[cell.casefold()] for cell in cells], object)

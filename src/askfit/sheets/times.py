@@ -42,6 +42,17 @@ def read_times(cells: Sequence[str]) -> Elapsed:
     return _dates([cell.replace(" UTC", "Z") for cell in cells])
 
 
+def recounted(values: np.ndarray, now: tuple[str, str], wanted: tuple[str, str]) -> np.ndarray:
+    """Times that are counted in one (unit, origin), in another."""
+    try:
+        origins = read_times(both := sorted([wanted[1], now[1]]))  # or it might pass midnight
+        apart = float(np.diff(origins.values)[0]) * UNITS[origins.unit]
+        apart *= 1 if both[0] == wanted[1] else -1
+        return (values * UNITS[now[0]] + apart) / UNITS[wanted[0]]
+    except (AskfitError, KeyError):
+        raise AskfitError(f"its times are not of the same kind as the fit's {wanted[1]}") from None
+
+
 def _dates(cells: Sequence[str]) -> Elapsed:
     moments = _moments(cells)
     zoned = [moment.tzinfo is not None for moment in moments]

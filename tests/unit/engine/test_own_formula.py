@@ -3,8 +3,8 @@ import pytest
 from scipy.optimize import curve_fit
 
 from askfit.engine.dataset import Dataset
-from askfit.engine.fitting import Options
 from askfit.engine.fitting import fit as fit_data
+from askfit.engine.options import Options
 from askfit.engine.own.formula import read_own_formula
 from askfit.engine.own.starts import unit_powers
 from askfit.errors import InputError

@@ -5,7 +5,8 @@ import pytest
 from scipy.optimize import minimize
 
 from askfit.engine.dataset import Dataset
-from askfit.engine.fitting import Options, fit
+from askfit.engine.fitting import fit
+from askfit.engine.options import Options
 from askfit.engine.own.formula import read_own_formula
 
 X = np.linspace(1, 30, 30)

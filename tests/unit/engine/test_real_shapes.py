@@ -8,10 +8,11 @@ import sympy
 from scipy.special import erfc
 
 from askfit.engine.dataset import Dataset
-from askfit.engine.fitting import Options, fit
+from askfit.engine.fitting import fit
 from askfit.engine.forms.form import form_key, form_values
 from askfit.engine.forms.shapes import CORNERS, KNEES, LOG_SHARES
 from askfit.engine.forms.trees import read_form
+from askfit.engine.options import Options
 from askfit.engine.own.formula import read_own_formula
 from support.tables import measured
 

@@ -3,8 +3,9 @@ import pytest
 
 from askfit.engine.dataset import Dataset
 from askfit.engine.finish.candidates import finish
-from askfit.engine.fitting import Options, fit
+from askfit.engine.fitting import fit
 from askfit.engine.noise import RelativeNoise
+from askfit.engine.options import Options
 from askfit.engine.search.proposals.basics import basic_forms
 from askfit.engine.search.proposals.proposer import load_proposer
 from askfit.engine.search.proposals.source import Proposal

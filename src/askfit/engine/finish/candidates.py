@@ -1,7 +1,7 @@
 """From the search's ranking to the chosen model, the table around it, and its rivals."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import replace
 
 import numpy as np
@@ -16,30 +16,32 @@ from askfit.engine.search.scoring import Candidate, best_of_each_size
 from askfit.engine.several.judge import Verdict
 from askfit.engine.several.spelling.shortest import spelled
 from askfit.errors import InputError
-from askfit.expr.tree import apply, shared, variable
+from askfit.expr.tree import Node, apply, shared, variable
 from askfit.seeds import random_stream
 
 TIE_NATS = 2.5  # a rival within this is at least a twelfth as probable as the chosen formula
 MOST_RIVALS = 3
-SPELLINGS, OTHER_SPELLINGS = 20, 3  # tried in vain for the chosen nest, and for each other one
+SPELLINGS, OTHER_SPELLINGS = 20, 2  # tried in vain for the chosen nest, and for each other one
 SHORTER_IN_TABLE, LONGER_IN_TABLE = 4, 2  # the most, by their number of constants
 
 Found = Candidate | Verdict  # by the search in one variable, and by that in several
 
 
-def finish_search(ranked: Sequence[Found], data: Dataset) -> FitResult:
+def finish_search(
+    ranked: Sequence[Found], data: Dataset, banned: Set[str] = frozenset()
+) -> FitResult:
     """`ranked` has the shortest description first. The result has no notes yet."""
-    best, chosen = choose(ranked, data)
+    best, chosen = choose(ranked, data, banned)
     data = chosen.data
     sizes = best_of_each_size(ranked)
     shorter = [c for c in sizes if c.n_free < best.n_free][-SHORTER_IN_TABLE:]
     longer = [c for c in sizes if c.n_free > best.n_free and c.rss < best.rss]
     others = shorter + ([] if best.is_perfect else longer[:LONGER_IN_TABLE])
-    table = _improving(chosen, _finished(others, data, best))
+    table = _improving(chosen, _finished(others, data, best, banned))
     close = [
         c for c in ranked[: 4 * MOST_RIVALS] if c is not best and c.nats <= best.nats + TIE_NATS
     ]
-    return FitResult(data, chosen, table, _different(chosen, _finished(close, data, best)))
+    return FitResult(data, chosen, table, _different(chosen, _finished(close, data, best, banned)))
 
 
 def fit_without_search(data: Dataset) -> FitResult:
@@ -51,10 +53,11 @@ def fit_without_search(data: Dataset) -> FitResult:
     return FitResult(model.data, model, (model,))
 
 
-def choose(ranked: Sequence[Found], data: Dataset) -> tuple[Found, Model]:
+def choose(ranked: Sequence[Found], data: Dataset, banned: Set[str]) -> tuple[Found, Model]:
     """The first candidate that can be finished, and its model."""
     for candidate in ranked:
-        if model := finish(candidate, data, candidate.nats, reweigh=True):
+        model = finish(candidate, data, candidate.nats, reweigh=True)
+        if model and _is_allowed(model, banned):
             return candidate, model
     raise InputError("No formula can be computed in these units. Rescale x or y toward 1.")
 
@@ -65,22 +68,33 @@ def finish(
 ) -> Model | None:
     """Refitted on all the rows, in their own units. None if it has no value at some of them."""
     try:
-        if isinstance(candidate, Verdict):
-            written = spelled(candidate, data.X, SPELLINGS if reweigh else OTHER_SPELLINGS)
-        else:
-            written = in_user_units(candidate, data.X)
-        polished = Polished.of(*written, data).with_jumps_centred()
+        start = written(candidate, data.X, SPELLINGS if reweigh else OTHER_SPELLINGS)
+        polished = Polished.of(*start, data).with_jumps_centred()
         polished = polished.reweighed() if reweigh else polished
     except (ArithmeticError, ValueError):  # a constant overflows, or vanishes, in these units
         return None
     if not np.isfinite([polished.rss, *polished.values]).all():
         return None
-    model = replace(tidy_model(polished, candidate.nats - best_nats), form=candidate.key)
+    model = tidy_model(polished, candidate.nats - best_nats)
+    model = replace(model, form=candidate.key, form_nats=candidate.form_nats)
     return model if np.isfinite(model.residuals).all() else None
 
 
-def _finished(candidates: list[Found], data: Dataset, best: Found) -> Iterator[Model]:
-    return filter(None, (finish(candidate, data, best.nats) for candidate in candidates))
+def _finished(
+    candidates: list[Found], data: Dataset, best: Found, banned: Set[str]
+) -> Iterator[Model]:
+    models = (finish(candidate, data, best.nats) for candidate in candidates)
+    return (model for model in models if model and _is_allowed(model, banned))
+
+
+def _is_allowed(model: Model, banned: Set[str]) -> bool:
+    """The search keeps to the ban, but whether abs or a root is needed shows only in the end."""
+    return not any(node.op in banned for node in model.tree.walk())
+
+
+def written(found: Found, X: np.ndarray, patience: int) -> tuple[Node, np.ndarray]:
+    """A tree with shared constants in the user's units, and their values. See `spelled`."""
+    return spelled(found, X, patience) if isinstance(found, Verdict) else in_user_units(found, X)
 
 
 def _improving(chosen: Model, others: Iterable[Model]) -> tuple[Model, ...]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from askfit.engine.finish.inputs import notes_on_inputs
 from askfit.engine.finish.poles import find_poles
 from askfit.engine.model import Model
 from askfit.engine.noise import CountNoise, Noise, RelativeNoise
@@ -25,7 +24,6 @@ MOST_NAMED = 20  # wild rows
 def notes_on(result: FitResult, searched: bool, errors_chosen: bool = False) -> list[Note]:
     """`searched` is false for a formula of the user's own."""
     found = [*_on_rows(result, searched), *_notes(result, searched)]
-    found += notes_on_inputs(result.chosen, searched) if result.data.variables > 1 else []
     found += [] if errors_chosen else _on_noise(result.data.noise)
     return [Note(code, text) for code, text in found]
 
@@ -62,7 +60,7 @@ def _on_noise(noise: Noise) -> list[tuple[str, str]]:
 def _notes(result: FitResult, searched: bool) -> Iterator[tuple[str, str]]:
     chosen, data = result.chosen, result.data
     x = ", ".join(column.in_formula for column in data.x_columns)
-    spare = len(data) - sum(not constant.tidied for constant in chosen.constants)
+    spare = chosen.dof
     if data.distinct == 1:
         yield (
             "same_x",
@@ -83,14 +81,8 @@ def _notes(result: FitResult, searched: bool) -> Iterator[tuple[str, str]]:
         yield "rivals", text + listed
 
 
-def _weighted_rss(model: Model) -> float:
-    """Zero where it is only rounding."""
-    rss = float(np.sum((model.residuals * model.data.noise.weights) ** 2))
-    return rss if rss > 1e4 * model.data.noise.perfect_rss else 0.0
-
-
 def _misfits(chosen: Model, spare: int, searched: bool) -> Iterator[tuple[str, str]]:
-    (_, y, weights), rss = chosen.data.weighted, _weighted_rss(chosen)
+    (_, y, weights), rss = chosen.data.weighted, chosen.misfit
     mean = np.average(y, weights=(weights / weights.max()) ** 2)
     explained = 1 - rss / (float(np.sum(((y - mean) * weights) ** 2)) or math.inf)
     verdict = "Nothing fits well: the best formula" if searched else "The formula fits badly: it"

@@ -9,6 +9,7 @@ import numpy as np
 
 from askfit.engine.dataset import Dataset
 from askfit.engine.finish.jumps import find_jumps, gap_at, gaps_near
+from askfit.engine.ranges import Bounds, limits_of
 from askfit.expr.program import evaluate, with_slopes
 from askfit.expr.tree import Node, shared_in
 from askfit.solve.covariance import Covariance
@@ -19,7 +20,7 @@ from askfit.solve.separable import separate
 THOROUGH = Descent(max_iterations=500, tolerance=1e-14)
 QUICK = Descent(max_iterations=30, tolerance=1e-9)
 QUICK_FROM_ROWS = 5000
-MOST_REWEIGHINGS, MOST_JUMP_MOVES = 30, 12
+MOST_REWEIGHINGS, MOST_JUMP_MOVES, MOST_RELEASES = 30, 12, 10
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,22 @@ class Polished:
         return cls(
             template, *solve(separate(template), data.weighted, start[None], descent)[:3], data
         )
+
+    @classmethod
+    def at_values(cls, template: Node, values: np.ndarray, data: Dataset) -> Self:
+        """With no descent."""
+        y, slopes = with_slopes(template, data.X, values)
+        rss = float(np.sum(((y - data.y) * data.noise.weights) ** 2))
+        return cls(template, values, rss, slopes.T * data.noise.weights, data)
+
+    def within(self, bounds: Bounds) -> Self:
+        """For a `clamped` template. A constant that overshot is put on its bound, and may return."""
+        fit, limits = self, limits_of(bounds, len(self.values))
+        for _ in range(MOST_RELEASES if bounds else 0):
+            before, fit = fit.rss, self.of(fit.template, fit.values.clip(*limits), fit.data)
+            if not fit.rss < before * (1 - 1e-12):
+                break
+        return fit
 
     def at(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """y: (rows,) and its slopes by the constants: (rows, constants)."""

@@ -34,7 +34,7 @@ ROUNDING_COST = 0.01  # of chi-squared, for dropping the digits that mean nothin
 def tidy_model(fit: Polished, nats: float) -> Model:
     """The fit as a model, with constants c1, c2, ... that are tidy or have no needless digits."""
     final, fixed = _with_tidy_numbers(fit)
-    values = _without_idle_digits(final)
+    values = without_idle_digits(final)
     numbers = dict(enumerate(map(number, values))) | fixed
     # A weight of 1 or an offset of 0 vanishes from the formula.
     listed = [index for index in fit.used if numbers[index] not in (ZERO, ONE, MINUS_ONE)]
@@ -45,7 +45,11 @@ def tidy_model(fit: Polished, nats: float) -> Model:
     )
     names = numbers | {index: shared(place) for place, index in enumerate(listed)}
     tree, template = (readable(with_shared(fit.template, leaves)) for leaves in (numbers, names))
-    return Model(tree, template, constants, final.covariance(listed), fit.data, nats)
+    covariance = final.covariance(listed)
+    for place, constant in enumerate(constants):
+        if constant.tidied:  # the others take it as exact, but it was measured no better
+            covariance[place, place] = constant.stderr**2 if constant.stderr < 1e150 else np.nan
+    return Model(tree, template, constants, covariance, fit.data, nats)
 
 
 def _with_tidy_numbers(fit: Polished) -> tuple[Polished, dict[int, Node]]:
@@ -79,7 +83,7 @@ def _with_tidy_numbers(fit: Polished) -> tuple[Polished, dict[int, Node]]:
     return fit, fixed
 
 
-def _without_idle_digits(fit: Polished) -> np.ndarray:
+def without_idle_digits(fit: Polished) -> np.ndarray:
     """The constants without the digits that make no difference to the fit."""
     values = fit.values.copy()
     allowed = math.sqrt(ROUNDING_COST * _variance(fit)) / max(len(fit.used), 1)

@@ -1,7 +1,7 @@
 """Forms from text, and forms as expression trees."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from functools import lru_cache, partial, reduce
 
 from askfit.engine.forms.form import Factor, Form, Term, normal_form
@@ -30,6 +30,13 @@ KINDS: dict[str, Callable[[Node, Node], Node]] = {
     "clip": lambda u, c: apply("min", ONE, apply("max", ZERO, u)),
     "step": lambda u, c: apply("step", u),
 }
+
+
+def kinds_with(operators: Set[str]) -> list[str]:
+    """The kinds of factor that are written with any of these. An inner abs is often not printed."""
+    inner = operators - {"abs"}
+    trees = {kind: write(ONE, ONE).walk() for kind, write in KINDS.items()}
+    return [kind for kind in KINDS if kind in operators or any(n.op in inner for n in trees[kind])]
 
 
 def _square(u: Node) -> Node:

@@ -24,6 +24,7 @@ class OwnFormula(NamedTuple):
 
     template: Node  # with shared(i) for names[i]
     names: tuple[str, ...]  # in the order first written
+    label: str = ""  # a law's name, or the text as typed
 
 
 def read_own_formula(text: str, x_names: Sequence[str] = ("x",)) -> OwnFormula:
@@ -66,7 +67,7 @@ def read_own_formula(text: str, x_names: Sequence[str] = ("x",)) -> OwnFormula:
     if not template.has_variable:
         called = " or ".join(reversed(variables) if len(x_names) == 1 else x_names)
         raise InputError(f"The formula {text[:80]!r} has no variable. Call it {called}.")
-    return OwnFormula(template, tuple(names))
+    return OwnFormula(template, tuple(names), text)
 
 
 def _right_side(text: str) -> str:

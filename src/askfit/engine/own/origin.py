@@ -29,6 +29,17 @@ def counted_from(template: Node, origins: np.ndarray) -> Node:
     return with_leaves(template, moved)
 
 
+def origins_in(moved: Node, template: Node, variables: int) -> np.ndarray:
+    """(variables,) from which `moved` is the template `counted_from`."""
+    origins, waiting = np.zeros(variables), [(moved, template)]
+    while waiting:
+        new, old = waiting.pop()
+        if old.op == "var" and new != old:
+            origins[int(old.value)] = new.args[1].value
+        waiting += zip(new.args, old.args, strict=False)
+    return origins
+
+
 @np.errstate(all="ignore")
 def with_best_origin(direct: Polished, moved: Polished, origins: np.ndarray) -> Polished:
     """The formula as it was written wherever that can be had, and otherwise `moved`.

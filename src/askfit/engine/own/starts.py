@@ -6,7 +6,8 @@ import numpy as np
 
 from askfit.engine.dataset import Dataset
 from askfit.engine.forms.starts import strongest_frequencies
-from askfit.expr.tree import Node
+from askfit.engine.ranges import Bounds, clamped, limits_of
+from askfit.expr.tree import Node, shared_in
 from askfit.seeds import random_stream
 from askfit.solve.least_squares import solve
 from askfit.solve.marquardt import Descent
@@ -21,11 +22,14 @@ DESCENT = Descent(max_iterations=100, tolerance=1e-6)
 class StartFinder:
     """Draws starts of the size that each constant's units suggest, and descends from the best."""
 
-    def __init__(self, template: Node, constants: int, data: Dataset, seed: int) -> None:
-        self.formula, self.data = separate(template), data
+    def __init__(
+        self, template: Node, constants: int, data: Dataset, seed: int, bounds: Bounds | None = None
+    ) -> None:
+        self.formula, self.data = separate(clamped(template, bounds or {})), data
+        self.limits, self.unknown = limits_of(bounds or {}, constants), np.full(constants, np.nan)
         self.rng, self.spent = random_stream(seed, "guesses"), 0.0
         self.powers = unit_powers(template, constants, data.variables)
-        self.inner = np.setdiff1d(np.arange(constants), self.formula.parts[:, WEIGHT])
+        self.inner = np.setdiff1d(np.array(shared_in(template), int), self.formula.parts[:, WEIGHT])
         self.widths = [float(np.ptp(x)) or abs(float(x[0])) or 1.0 for x in data.X.T]
         # Under min and max, a level far from the data would have no slope to follow.
         self.levels = 0.6 * any(node.op in ("min", "max") for node in template.walk())
@@ -73,7 +77,7 @@ class StartFinder:
     def _fit(self, starts: np.ndarray, scouts: int) -> tuple[np.ndarray, float]:
         found = solve(self.formula, self.data.weighted, starts, DESCENT, scouts)
         self.spent += found.evaluations * self.formula.cost * len(self.data)
-        return found.constants, found.rss
+        return found.constants.clip(*self.limits), found.rss
 
     @np.errstate(all="ignore")
     def _draw(self, count: int) -> np.ndarray:
@@ -92,7 +96,15 @@ class StartFinder:
         is_level = as_y & (rng.random(shape) < self.levels)
         drawn = np.where(is_level, rng.choice(y, shape), drawn)
         # A formula need not be consistent in its units.
-        return np.where(rng.random(shape) < 0.1, sign * plain**3, drawn)
+        return self._within_bounds(np.where(rng.random(shape) < 0.1, sign * plain**3, drawn))
+
+    def _within_bounds(self, drawn: np.ndarray) -> np.ndarray:
+        """A draw that lies outside is drawn anew between two ends, or mirrored in a lone one."""
+        if (inside := drawn.clip(*self.limits)).tolist() == drawn.tolist():
+            return drawn
+        low, high = self.limits
+        between = low + (high - low) * self.rng.random(drawn.shape)
+        return np.where(np.isfinite(between) & (inside != drawn), between, 2 * inside - drawn)
 
     def _lengths(self, index: int, shape: tuple[int, int]) -> np.ndarray:
         """Along one variable: parts of its width, its size, or its strongest wavelengths."""
@@ -107,7 +119,7 @@ class StartFinder:
 
 
 def unit_powers(template: Node, constants: int, variables: int = 1) -> np.ndarray:
-    """(constants, variables + 1): the powers of the units of X and of y that each constant has.
+    """(constants, variables + 1): each constant's powers of the units of X, and of y.
 
     A node's unit is linear in the constants' unknown powers and in those of X. Terms of a sum agree,
     a function's argument has none, and the whole has y's.
@@ -132,7 +144,7 @@ def unit_powers(template: Node, constants: int, variables: int = 1) -> np.ndarra
             case "pow" if node.args[1].op == "num":
                 return units[0] * node.args[1].value
         equations.extend(units[-1:])  # of a power, only the exponent
-        return nothing
+        return units[0] if node.op == "pow" else nothing  # so that K**n + x**n gives K that of x
 
     whole = unit(template)
     system = np.array([*equations, whole])

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from askfit.engine.forms import neighbours
 from askfit.engine.forms.form import Form, form_key, normal_form
 from askfit.engine.forms.starts import Starts, strongest_frequencies
-from askfit.engine.forms.trees import read_form
+from askfit.engine.forms.trees import kinds_with, read_form
 from askfit.engine.search.proposals.source import CERTAIN, Source, with_starts
 from askfit.engine.search.scoring import Candidate, Scorer
 from askfit.seeds import random_stream
@@ -37,8 +37,8 @@ Queue = list[tuple[float, int, str]]  # a heap of surprise, the number of its ne
 class Search:
     """The forms found so far on one scorer's data."""
 
-    def __init__(self, scorer: Scorer, seed: int) -> None:
-        self.scorer = scorer
+    def __init__(self, scorer: Scorer, seed: int, banned: Set[str] = frozenset()) -> None:
+        self.scorer, self._banned = scorer, [f"{kind}(" for kind in kinds_with(banned)]
         self.found: dict[str, Candidate] = {}  # the best fit of each form, by its key
         self.best: Candidate | None = None
         self.has_perfect_fit = False  # with two rows to spare
@@ -53,7 +53,13 @@ class Search:
         frequencies = strongest_frequencies(few.x, few.y)
         return Starts(few.X, random_stream(self._seed, "search"), frequencies)
 
-    def run(self, sources: Iterable[Source], budget: float, later: Sequence[Source] = ()) -> None:
+    def run(
+        self,
+        sources: Iterable[Source],
+        budget: float,
+        later: Sequence[Source] = (),
+        report: Callable[[float], None] = lambda share: None,
+    ) -> None:
         """Take turns between proposals and climbs, until the budget ends or a fit is perfect.
 
         The `later` sources are asked before the first climb, which easy data never reach.
@@ -63,7 +69,7 @@ class Search:
         while scorer.spent < limit:
             if self.has_perfect_fit:
                 limit = min(limit, scorer.spent + AFTER_PERFECT * budget)
-            before = scorer.spent
+            report((before := scorer.spent) / limit)
             if queue and on_proposals <= max(PROPOSAL_SHARE * before, OPENING_SHARE * budget):
                 self._try_likeliest(queue)
                 on_proposals += scorer.spent - before
@@ -99,6 +105,8 @@ class Search:
         for source in sources:
             needs_more = not self.has_perfect_fit
             for key, surprise, start in source(self.scorer.data):
+                if self._is_banned(key):
+                    continue
                 if surprise > CERTAIN:
                     queue.append((surprise, 1, key))
                 elif needs_more and len(start):
@@ -117,6 +125,9 @@ class Search:
                 self._try_from_own_values(neighbours.rounded_logs(fitted.form))
         if "(C" in key or "pow" in key:  # it has inner constants, so other starts may do better
             heapq.heappush(queue, (surprise + RETRY_POWER * math.log1p(1 / tries), tries + 1, key))
+
+    def _is_banned(self, key: str) -> bool:
+        return bool(self._banned) and any(call in key for call in self._banned)
 
     def _is_due(self, candidate: Candidate, grow: bool) -> bool:
         last_turn = self._expanded_at.get((candidate.key, grow), math.inf)
@@ -140,7 +151,7 @@ class Search:
         self.scorer.spent += NEIGHBOUR_COST
         key = form_key(form := normal_form(form))
         self._visits[key] += 1
-        if self._visits[key] > MOST_VISITS:
+        if self._visits[key] > MOST_VISITS or self._is_banned(key):
             return
         known = [term.values for term in form]
         starts, first = np.array([[value for some in known for value in some]]), 0

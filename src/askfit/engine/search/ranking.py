@@ -1,7 +1,7 @@
 """One whole search: from each origin of X, on a sample of the rows and then on more of them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,9 +41,11 @@ class Searcher:
 
     ends: np.ndarray  # (2, variables): the table's extremes, so that all its parts share x's units
     proposer: Proposer
+    sources: Sequence[Source] | None = None  # in place of `usual_sources`
     effort: float = 1.0
     seed: int = 0
-    sources: Sequence[Source] | None = None  # in place of `usual_sources`
+    banned: Set[str] = frozenset()  # operators
+    report: Callable[[float], None] = lambda share: None  # is told the share that is spent
 
     def search(self, data: Dataset, share: float = 1, earlier: Ranking | None = None) -> Ranking:
         """`data` needs two distinct x, and should have a few hundred rows at most."""
@@ -56,7 +58,7 @@ class Searcher:
         for origins in all_origins:
             search = self._begin(data, origins)
             search.refit(_most_promising(earlier or [], origins))
-            search.run(sources, budget, LATER_SOURCES if sources else ())
+            search.run(sources, budget, LATER_SOURCES if sources else (), self.report)
             found += search.found.values()
         if not found:
             raise InputError("No formula can be fitted. Rescale x, y or the sigmas toward 1.")
@@ -99,7 +101,7 @@ class Searcher:
 
     def _begin(self, data: Dataset, origins: np.ndarray) -> Search:
         scaling = Scaling.of(data, origins, self.ends)
-        return Search(Scorer(data, scaling, self.proposer.log_prior), self.seed)
+        return Search(Scorer(data, scaling, self.proposer.log_prior), self.seed, self.banned)
 
     def _budget(self, rows: int) -> float:
         """More rows make each fit dearer, and very few cannot support many forms."""

@@ -41,6 +41,7 @@ class Candidate(NamedTuple):
     rss: float  # weighted
     data: Dataset  # scaled, and perhaps thinned
     scaling: Scaling
+    form_nats: float  # the part of `nats` that names the form
 
     @property
     def is_perfect(self) -> bool:
@@ -91,7 +92,7 @@ class Scorer:
                 starts.shape[1] - redundant_constants(form),
                 self._form_nats(form, key),
             )
-        formula, n_free, nats = self._prepared[key]
+        formula, n_free, form_nats = self._prepared[key]
         if n_free > most_constants:
             return None
         data, noise = self.data, self.data.noise
@@ -102,11 +103,11 @@ class Scorer:
         if rss == math.inf:
             return None
         variance = noise.variance(rss, n_free)
-        nats += description.constant_nats(
+        nats = form_nats + description.constant_nats(
             jacobian, constants, formula.parts, noise.y, noise.weights, variance
         )
         nats += noise.nats(rss, variance) + description.POLE_NATS * poles
-        found = Candidate(nats, key, form, constants, n_free, rss, data, self.scaling)
+        found = Candidate(nats, key, form, constants, n_free, rss, data, self.scaling, form_nats)
         return found if nats < math.inf else None
 
     def _form_nats(self, form: Form, key: str) -> float:

@@ -1,11 +1,11 @@
-"""Moves that make a nest no longer. Each gives None where it does not apply."""
+"""Moves that need no screening. Each gives None where it does not apply."""
 
 import random
 
 import numpy as np
 
 from askfit.engine.several import nests
-from askfit.engine.several.compiled.layout import EXP, ONE_PLUS, TERM, Goal
+from askfit.engine.several.compiled.layout import EXP, MOST_VARIABLES, ONE_PLUS, TERM, Goal
 from askfit.engine.several.growing import KINDS, POWERS
 from askfit.engine.several.nests import Nest
 
@@ -71,3 +71,20 @@ def factor_out(nest: Nest, goal: Goal, rng: random.Random) -> Nest | None:
     rest["odd"][is_outer] ^= head["odd"]
     rest["free"][is_outer] |= head["free"]
     return nests.inserted(first, 0, nests.factor(ONE_PLUS, 1, rest))
+
+
+def power_to_exponential(nest: Nest, goal: Goal, rng: random.Random) -> Nest | None:
+    """x**e as exp(e*x), or as exp(-e/x), which has the same slope where x is 1."""
+    places, variables = nest["exponents"].nonzero()
+    if not len(places):
+        return None
+    exponents = nest["exponents"][places, variables]
+    (choice,) = rng.choices(range(len(places)), (exponents**2).tolist())
+    place, variable, order = places[choice], variables[choice], rng.choice([1, 1, -1, -1, 2])
+    inner = nests.term(exponents[choice] / order, order * np.eye(MOST_VARIABLES)[variable])
+    grown = nests.inserted(nest, place, nests.factor(EXP, 1, inner))
+    node = grown[place]
+    node["value"] *= np.exp(-inner[0]["value"])
+    node["exponents"][variable] = 0
+    node["odd"], node["free"] = (node[key] & ~(1 << variable) for key in ("odd", "free"))
+    return grown

@@ -10,7 +10,7 @@ import numpy as np
 
 from askfit.engine.several import altering, nests
 from askfit.engine.several.compiled import refining
-from askfit.engine.several.compiled.layout import LOG_LOSS, Goal
+from askfit.engine.several.compiled.layout import LOG_LOSS, TERM, Goal
 from askfit.engine.several.dictionary import Dictionary, Powers
 from askfit.engine.several.growing import Grower
 from askfit.engine.several.nests import Nest
@@ -24,9 +24,11 @@ EXACT = 1e-20  # of the mean square
 MOVE_COST = 70_000  # Python's share of a move, in the budget's units
 RELAXED_SHARE = 0.6
 # Each move's share of the turns.
-GROWING = {Grower.new_term: 0.3, Grower.new_correction: 0.18, Grower.new_factor: 0.28}
+GROWING = {Grower.new_term: 0.28, Grower.new_correction: 0.17, Grower.new_factor: 0.25}
+GROWING |= {Grower.new_series: 0.06}
 ALTERING = {altering.drop_part: 0.1, altering.change_factor: 0.05}
 ALTERING |= {altering.change_term: 0.06, altering.factor_out: 0.03}
+ALTERING |= {altering.power_to_exponential: 0.04}
 _MOVES, _SHARES = [*GROWING, *ALTERING], [*accumulate([*GROWING.values(), *ALTERING.values()])]
 
 
@@ -49,14 +51,19 @@ class Climb:
     """
 
     def __init__(
-        self, goal: Goal, dictionary: Dictionary, evidence: float, rng: random.Random
+        self,
+        goal: Goal,
+        dictionary: Dictionary,
+        evidence: float,
+        rng: random.Random,
+        most_terms: int = MOST_TERMS,
     ) -> None:
         self.goal, self.evidence, self.rng = goal, evidence, rng
         self.grower = Grower(dictionary, rng, goal.loss)
         self.pool: dict[int, list[Member]] = {}  # by the number of terms
         self.spent, self.moves, self.least_nats = 0.0, 0, math.inf
         self.is_exact = False
-        self._last_progress, self._most_terms = 0, min(MOST_TERMS, max(len(goal.target) // 3, 2))
+        self._last_progress, self._most_terms = 0, min(most_terms, max(len(goal.target) // 3, 2))
 
     def best(self) -> list[Member]:
         """The whole pool, shortest description first."""
@@ -65,7 +72,7 @@ class Climb:
     def offer(self, nest: Nest, step: int, to_beat: float = math.inf) -> Member | None:
         """Refine it from this step on, and keep it if it is among the best of its size."""
         size = nests.count_terms(nest)
-        if size > self._most_terms or len(nest) > MOST_NODES:
+        if size > self._most_terms or len(nest) > min(MOST_NODES, 2 * self._most_terms):
             return None
         snapping = self.evidence * (0.3 if self.rng.random() < 0.4 else 1)
         nats, rss, cost = refining.refine(
@@ -123,8 +130,13 @@ class Climb:
             nest = move(self.grower, view := parent.outlooks[relaxed])  # type: ignore[operator]
             self.spent, view.spent = self.spent + view.spent, 0.0
         else:
-            nest = move(parent.nest, goal, rng)  # type: ignore[operator]
+            nest = move(parent.nest, goal, rng)
         if nest is None or not np.isfinite(nest["value"]).all():
+            return
+        if move in ALTERING and not {*nest["kind"]} <= {
+            TERM,
+            *self.grower.dictionary.kinds,
+        }:
             return
         step = refining.AS_IT_IS
         if relaxed:

@@ -60,11 +60,11 @@ class Bends(NamedTuple):
 
 
 class Dictionary:
-    """For one set of rows. `centres` are the frame's."""
+    """For one set of rows. `centres` are the frame's, and `kinds` the factors that are allowed."""
 
-    def __init__(self, goal: Goal, centres: np.ndarray, seed: int) -> None:
+    def __init__(self, goal: Goal, centres: np.ndarray, kinds: list[int], seed: int) -> None:
         self.goal, self.centres, self.variables = goal, centres, len(goal.logs)
-        self.spent = 0.0
+        self.kinds, self.spent = kinds, 0.0
         self._rng, self._chance = np.random.default_rng(seed), random.Random(seed).random
         self._powers: list[Powers] = []
         self._bends: dict[int, list[Bends]] = {kind: [] for kind in FUNCTIONS}

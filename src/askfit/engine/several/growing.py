@@ -14,9 +14,12 @@ from askfit.engine.several.nests import NO_POWERS, OUTSIDE, Nest
 from askfit.engine.several.outlook import Outlook
 
 # What is drawn from these, in proportion to how often it stands there.
-KINDS = [layout.SIN, layout.COS] * 15 + [EXP] * 6 + [layout.EXP_MINUS_ONE] * 4
+KINDS = [layout.SIN, layout.COS] * 13 + [EXP] * 10 + [layout.EXP_MINUS_ONE] * 4
 KINDS += [layout.TANH, layout.LOG] * 3 + [layout.LOG, layout.ASIN, layout.ASIN, layout.ATAN]
 POWERS = [1, 1, 1, -1, -1, -1, 0.5, -0.5, -0.5, 2, -2]
+# Each kind, with the order and the weight of the first correction in f(u)/u, or in cos(u).
+SERIES = [(layout.SIN, 2, -1 / 6), (layout.TANH, 2, -1 / 3), (layout.ATAN, 2, -1 / 3)]
+SERIES += [(layout.ASIN, 2, 1 / 6), (layout.COS, 2, -1 / 2), (layout.EXP_MINUS_ONE, 1, 1 / 2)]
 BLOCKS = [1, 1, 2, 4]  # of candidates to screen. A short look keeps the moves varied
 
 
@@ -34,6 +37,7 @@ class Grower:
 
     def __init__(self, dictionary: Dictionary, rng: random.Random, loss: int) -> None:
         self.dictionary, self.rng, self.loss = dictionary, rng, loss
+        self.kinds = [kind for kind in KINDS if kind in dictionary.kinds] or [ONE_PLUS]
 
     def new_term(self, view: Outlook) -> Nest | None:
         """In any sum. It may be a variation on a term that is there, and share its factors."""
@@ -48,8 +52,8 @@ class Grower:
             for place in shared if rng.random() < 0.5 else ():
                 carrier = carrier * view.factor_values(place, *nest[["value", "odd"]][place].item())
                 new = nests.inserted(new, 0, nests.part_at(nest, place))
-        new = self._completed(view, carrier, new, is_small=self.loss == LOG_LOSS)
-        return None if new is None else nests.inserted(nest, holder, new)
+        whole = self._completed(view, carrier, new, is_small=self.loss == LOG_LOSS)
+        return None if whole is None else nests.inserted(nest, holder, whole)
 
     def new_correction(self, view: Outlook) -> Nest | None:
         """A term times (1 + a new term) to some power."""
@@ -63,7 +67,10 @@ class Grower:
         """A term times a function of a power law."""
         rng = self.rng
         place = 0 if rng.random() < 0.4 else rng.choice(view.terms)
-        kind, carrier = ONE_PLUS if rng.random() < 0.35 else rng.choice(KINDS), view.by_term(place)
+        kind, carrier = (
+            ONE_PLUS if rng.random() < 0.35 else rng.choice(self.kinds),
+            view.by_term(place),
+        )
         if kind == EXP:  # to first order, it adds its argument times the term
             law = self._best_law(view, carrier)
             new = nests.factor(EXP, 1, nests.term(law.weight, law.exponents))
@@ -81,6 +88,26 @@ class Grower:
         grown = nests.inserted(view.nest, place, bends.as_factor(index, power))
         keeps_size = np.exp(-power * bends.logs[index].sum() / len(carrier))
         grown[place]["value"] *= keeps_size if by_log or weight > 0 else -keeps_size
+        return grown
+
+    def new_series(self, view: Outlook) -> Nest | None:
+        """A term times f(u)/u, such as tanh(u)/u. For small u that is a slight correction."""
+        rng, place = self.rng, self.rng.choice(view.terms)
+        law, power = self._best_law(view, view.by_term(place)), rng.choice([1, 1, 1, -1, -1, 2, -2])
+        fitting = [
+            (kind, order, law.weight / (slope * power))
+            for kind, order, slope in SERIES
+            if kind in self.kinds and (order == 1 or law.weight * slope * power > 0)
+        ]
+        if not law.gain or not fitting:
+            return None
+        kind, order, size = rng.choice(fitting)
+        inner = nests.term(size ** (1 / order) if order > 1 else size, law.exponents / order)
+        grown = nests.inserted(view.nest, place, nests.factor(kind, power, inner))
+        if kind != layout.COS:
+            grown[place]["value"] /= inner[0]["value"] ** power
+            grown[place]["exponents"] -= power * inner[0]["exponents"]
+            grown[place]["odd"] ^= inner[0]["odd"] * (power % 2)
         return grown
 
     def best_of(self, view: Outlook, powers: Powers) -> Nest | None:
@@ -105,7 +132,8 @@ class Grower:
             carrier = carrier * view.factor_values(place, power, power % 2 == 1)
             new = nests.inserted(new, 0, again)
         if rng.random() < 0.35:
-            kind = layout.COS if rng.random() < 0.4 else rng.choice(KINDS)
+            is_wave = layout.COS in self.kinds and rng.random() < 0.4
+            kind = layout.COS if is_wave else rng.choice(self.kinds)
             # The function and the power law are chosen in turns.
             law = self._best_law(view, carrier) if rng.random() < 0.4 else _Law(0, 0, NO_POWERS, 1)
             for _ in range(rng.choice([1, 2])):

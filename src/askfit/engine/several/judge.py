@@ -8,20 +8,23 @@ import numpy as np
 from askfit.engine.dataset import Dataset
 from askfit.engine.several import nests
 from askfit.engine.several.compiled import refining
-from askfit.engine.several.compiled.fitting import fit_nest
+from askfit.engine.several.compiled.fitting import Fit, fit_nest
 from askfit.engine.several.compiled.length import nest_nats
 from askfit.engine.several.compiled.program import WEIGHT
 from askfit.engine.several.frame import Frame
 from askfit.engine.several.nests import Nest
-from askfit.solve.covariance import precision_nats
+from askfit.solve.covariance import Covariance, precision_nats
 
 TERM_NATS, FREE_NATS = 4.5, 4.0  # besides their digits, which cost what the data fix of them
 WEIGHT_WIDTH, EXPONENT_WIDTH = 3.0, 1.5  # of the priors: in multiples of a weight's size; as it is
 ORIGIN_NATS = 4.0  # for each variable that is not counted from zero
 NOTHING_NATS = 2.5  # a constant's head start, since of so many nests one fits noise
+# Laws often have a weight of 1, 2 or a half in the user's units. The prior's share for each:
+PLAIN_LOGS, PLAIN_SHARES = np.log([1, 2, 0.5]), np.array([0.3, 0.04, 0.04])
 ITERATIONS = 20
 WORTH_PRUNING = 0.3  # nats a row, by which a nest may be behind the best
-VERDICT_COST = 150_000  # Python's share, in the budget's units
+MOST_PRUNED, CLEAN = 8, 1e-3  # constants; and a miss as a share of y
+VERDICT_COST = 250_000  # Python's share, in the budget's units
 CHUNK = 10_000  # rows evaluated at once
 
 
@@ -35,6 +38,7 @@ class Verdict(NamedTuple):
     rss: float  # weighted
     data: Dataset
     frame: Frame
+    form_nats: float  # the part of `nats` that writes the nest down
 
     @property
     def is_perfect(self) -> bool:
@@ -47,7 +51,8 @@ class Verdict(NamedTuple):
         for rows in np.array_split(X, len(X) // CHUNK + 1):
             goal = self.frame.goal(rows, np.zeros(len(rows)), np.ones(len(rows)))
             fit = fit_nest(nests.copied(self.nest), goal[:], 0, math.inf)
-            values, slopes = [*values, fit.trace[0, -1].copy()], [*slopes, fit.jacobian.T]
+            values.append(fit.trace[0, -1].copy())
+            slopes.append(fit.jacobian.T)
         unit = self.frame.y_unit
         return np.concatenate(values) * unit, np.concatenate(slopes) * unit
 
@@ -77,12 +82,12 @@ class Judge:
         widths = np.where(is_weight, WEIGHT_WIDTH * np.abs(fit.constants), EXPONENT_WIDTH)
         nats = noise.nats(rss, variance) + ORIGIN_NATS * np.count_nonzero(self.frame.origins)
         nats += precision_nats(fit.jacobian, widths, variance / self._unit**2)
-        nats += nest_nats(nest, self.goal.signed, TERM_NATS, FREE_NATS)
-        nats += self._choice_nats(nest)
+        nats += (own := nest_nats(nest, self.goal.signed, TERM_NATS, FREE_NATS))
+        nats += self._choice_nats(nest) - self._plain_weights_nats(nest, fit, variance)
         if not nats < math.inf:
             return None
         nest["odd"] &= np.where(nest["kind"], 1, self.goal.signed)
-        verdict = Verdict(nats, nests.key_of(nest), nest, size, rss, self.data, self.frame)
+        verdict = Verdict(nats, nests.key_of(nest), nest, size, rss, self.data, self.frame, own)
         if nats < self.verdicts.setdefault(verdict.key, verdict).nats:
             self.verdicts[verdict.key] = verdict
         if self.best is None or nats < self.best.nats:
@@ -93,6 +98,8 @@ class Judge:
         """If it comes near the best, go on to drop its parts for as long as that pays."""
         now = self.hear(nest)
         while now and self.best and now.nats < self.best.nats + WORTH_PRUNING * len(self.data) + 10:
+            if now.n_free > MOST_PRUNED and not now.is_perfect and self._is_clean(now):
+                return  # it only approximates the law, and pruning it would take the whole budget
             if now.nats > self._pruned.get(now.key, math.inf) - 1:
                 return
             self._pruned[now.key] = now.nats
@@ -100,6 +107,9 @@ class Judge:
             others = (self._relaxed(n) for n in (*shorter, nests.copied(now.nest)) if n is not None)
             to_beat = now.nats - 0.01
             now = next((other for other in others if other and other.nats < to_beat), None)
+
+    def _is_clean(self, verdict: Verdict) -> bool:
+        return verdict.rss < (CLEAN * self._unit) ** 2 * len(self.data)
 
     def _relaxed(self, nest: Nest) -> Verdict | None:
         """With its exponents fitted anew, since they may have made up for what is gone."""
@@ -115,6 +125,18 @@ class Judge:
         )
         self.spent += cost
         return self.hear(nest) if nats < math.inf else None
+
+    def _plain_weights_nats(self, nest: Nest, fit: Fit, variance: float) -> float:
+        """What such weights save, by Savage and Dickey's ratio of densities at them."""
+        is_weight = fit.slots[:, 1] == WEIGHT
+        terms, errors = nest[fit.slots[is_weight, 0]], Covariance.of(fit.jacobian).standard_errors
+        sizes = np.abs(terms["value"])
+        errors = (errors[is_weight] * math.sqrt(variance) / self._unit / sizes)[:, None]
+        logs = np.log(sizes) - terms["exponents"] @ self.frame.centres
+        logs += math.log(self.frame.y_unit) * (terms["depth"] == 0)
+        ratios = WEIGHT_WIDTH / errors * np.exp(-(((logs[:, None] - PLAIN_LOGS) / errors) ** 2) / 2)
+        odds = 1 - PLAIN_SHARES.sum() + np.nan_to_num(ratios) @ PLAIN_SHARES * (terms["free"] == 0)
+        return float(np.log(odds).sum())
 
     def _choice_nats(self, nest: Nest) -> float:
         """Naming the variables that it has, among all the columns."""

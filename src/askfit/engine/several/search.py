@@ -2,31 +2,36 @@
 
 import math
 import random
-from collections.abc import Callable, Sequence
-from itertools import count, cycle
+from collections.abc import Callable, Sequence, Set
+from functools import cached_property
+from itertools import chain, count, cycle, product
 from typing import NamedTuple
 
 import numpy as np
 
 from askfit.engine.dataset import Dataset
-from askfit.engine.several import nests
+from askfit.engine.several import along, nests
 from askfit.engine.several.climb import Climb
 from askfit.engine.several.compiled import refining
 from askfit.engine.several.compiled.fitting import fit_nest
-from askfit.engine.several.compiled.layout import Goal
+from askfit.engine.several.compiled.layout import BRACKET, EXP, EXP_MINUS_ONE, NAMES, ONE_PLUS, Goal
 from askfit.engine.several.dictionary import Dictionary
 from askfit.engine.several.frame import Frame, under_asinh, under_log
 from askfit.engine.several.judge import Judge, Verdict
 from askfit.engine.several.nests import Nest
+from askfit.engine.several.polynomials import COLUMN_COST, sparse_sum
 from askfit.engine.several.targets import Target, targets_for
 
 CLIMBING_ROWS = 96  # the judges see them all
 LEAST_EVIDENCE = 6  # rows; a climb takes up to three times as many
 PATIENCE, PATIENCE_GROWTH = 40, 0.6  # idle moves in the first climb; the power by which they grow
+MOST_TERMS = (3, 4, 4, 5, 6, 8, 14)  # of a climb. Short nests are quick, and most laws are short
+ALONG_AT = (9, 15, 30)  # the turns at which the search in one variable is asked
 JUDGED = 2  # of each climb's best
 PROGRESS_NATS = 3.0
 LONG_NEST = 9  # constants. If so many are best, the data are clean and the law is still missing
-AFTER_PERFECT = 0.03  # of the idle budget for each node, to look for a shorter perfect nest
+ALIKE_SCORE = 3.5  # standard errors by which neighbouring residuals must be alike to show that too
+AFTER_PERFECT = 0.04  # of the idle budget for each node, to look for a shorter perfect nest
 
 
 class Plan(NamedTuple):
@@ -42,7 +47,9 @@ LOG, ON_BEST = Plan("y", "log"), Plan("y", "best")
 PLANS = [LOG, Plan("y", "tight"), Plan("1/y", "tight"), LOG, Plan("y**2", "loose"), ON_BEST]
 PLANS += [Plan("y", "equal"), LOG, Plan("y", "loose"), Plan("1/y**2", "loose"), Plan("y", "noise")]
 PLANS += [Plan("other", "log"), LOG, Plan("1/y", "loose"), Plan("log", "equal"), ON_BEST]
-POLYNOMIAL_DEGREES = {1: 8, 2: 5, 3: 4}  # by the number of variables, and 3 for more
+FIRST_LOOKS = [Plan("log", "equal"), *(Plan(name, "log") for name in ("exp", "sin", "cos"))]
+DEGREES, MOST_COLUMNS = (2, 3, 4), 70  # of the full polynomials that it starts from
+PLAIN_FACTOR = 0.15  # from a whole number: the exponent of a variable that may be a factor of all
 
 
 class Budget(NamedTuple):
@@ -55,23 +62,28 @@ class Budget(NamedTuple):
 class Search:
     """`tables` are the same rows under each kind of noise that they may have."""
 
-    def __init__(self, tables: Sequence[Dataset], frame: Frame, seed: int) -> None:
+    def __init__(
+        self, tables: Sequence[Dataset], frame: Frame, seed: int, banned: Set[str]
+    ) -> None:
         self.judges = [Judge(data, frame) for data in tables]
+        kinds = [kind for kind, name in NAMES.items() if name not in banned]
+        kinds += [ONE_PLUS, BRACKET, *[EXP_MINUS_ONE] * (EXP in kinds)]
         self.frame, self.rng, self.moves = frame, random.Random(seed), 0
         self._rows = np.sort(self.rng.sample(range(len(tables[0])), len(tables[0]))[:CLIMBING_ROWS])
         X, y = tables[0].X[self._rows], tables[0].y[self._rows]
         self._plain = frame.goal(X, y, np.ones(len(y)))
-        self._targets = targets_for(tables[0].y, frame, self.judges[0].goal.signs)
-        self._dictionary = Dictionary(self._plain, frame.centres, seed)
-        self._whole_dictionary: Dictionary | None = None
-        self._seed, self._climbed = seed, 0.0
+        self._targets = targets_for(tables[0].y, frame, self.judges[0].goal.signs, kinds)
+        self._dictionary = Dictionary(self._plain, frame.centres, kinds, seed)
+        self._on_all_rows = Dictionary(self.judges[0].goal, frame.centres, kinds, seed + 1)
+        self._climbed, self._banned = 0.0, banned
+        self._looked_along: set[tuple[float, ...]] = set()
         self._promise: dict[str, float] = {}  # the least nats reached toward each target
 
     @property
     def spent(self) -> float:
         """So far, in the budget's units."""
-        parts = [self._dictionary, self._whole_dictionary, *self.judges]
-        return self._climbed + sum(part.spent for part in parts if part)
+        on_candidates = self._dictionary.spent + self._on_all_rows.spent
+        return self._climbed + on_candidates + sum(judge.spent for judge in self.judges)
 
     @property
     def leader(self) -> Judge:
@@ -92,22 +104,54 @@ class Search:
         if not only_best:
             self._start()
         progress_at, least, limit = 0.0, math.inf, budget.most
-        for turn, plan in zip(count(1), cycle([ON_BEST] if only_best else PLANS)):
+        plans = cycle([ON_BEST]) if only_best else chain(PLANS[:3], FIRST_LOOKS, cycle(PLANS))
+        for turn, plan in zip(count(1), plans):
             if not (best := self.leader.best):
                 return
             if best.nats < least - PROGRESS_NATS:
                 progress_at, least = self.spent, best.nats
-            if self._is_solved(best):
+            is_missing = self._is_missing(best)
+            if turn in ALONG_AT and not only_best and (is_missing or not best.is_perfect):
+                self._look_along(best)
+            if self._is_solved(best) and not (is_missing and _loose(best)):
                 if len(best.nest) == 1:
                     return
-                doubts = len(best.nest) - 1 + 4 * np.count_nonzero(best.nest["free"])
+                doubts = len(best.nest) - 1 + 4 * _loose(best)
                 limit = min(budget.most, progress_at + doubts * AFTER_PERFECT * budget.idle)
                 plan = ON_BEST if turn % 2 else plan
-            end = limit if best.n_free >= LONG_NEST else min(limit, progress_at + budget.idle)
+            elif is_missing and plan == ON_BEST and not only_best and self.rng.random() < 0.7:
+                continue
+            end = limit if is_missing else min(limit, progress_at + budget.idle)
             if self.spent >= end:
                 return
             report(self.spent / end)
-            self._climb(plan, PATIENCE * turn**PATIENCE_GROWTH, limit)
+            self._climb(plan, PATIENCE * max(turn - len(FIRST_LOOKS), 1) ** PATIENCE_GROWTH, limit)
+
+    def _look_along(self, best: Verdict) -> None:
+        """Once for each way of reading the best nest as a power law times a curve."""
+        bent = along.bent_variable(best) if len(self.frame.columns) > 1 else None
+        if bent and (key := (bent[0], *bent[1].round(2))) not in self._looked_along:
+            self._looked_along.add(key)
+            self._climbed += along.COST
+            for nest in along.nests_along(best, *bent, self.rng.getrandbits(32), self._banned):
+                self.hear(nest)
+
+    def _is_missing(self, best: Verdict) -> bool:
+        """Whether the best nest plainly only approximates a law. It may even do so perfectly."""
+        if best.is_perfect or best.n_free >= LONG_NEST:
+            return best.n_free >= LONG_NEST or _loose(best) > 2
+        # Noise is unlike from one row to its nearest neighbour.
+        misses = (best.data.y - best.at(best.data.X)[0]) * best.data.noise.weights
+        signs, nearest = np.sign(misses - np.median(misses)), self._nearest
+        return bool(signs @ signs[nearest] > ALIKE_SCORE * math.sqrt(1.6 * len(signs)))
+
+    @cached_property
+    def _nearest(self) -> np.ndarray:
+        """(rows,) each one's nearest neighbour, by rank in each variable."""
+        ranks = self.judges[0].data.X[:, self.frame.columns].argsort(axis=0).argsort(axis=0)
+        squares = (ranks**2).sum(axis=1) - 2.0 * ranks @ ranks.T
+        np.fill_diagonal(squares, np.inf)
+        return squares.argmin(axis=1)
 
     def _is_solved(self, best: Verdict) -> bool:
         """Under equal errors, a fit can be perfect and still miss the smallest y by far."""
@@ -131,14 +175,33 @@ class Search:
             climb = Climb(under_log(self._goal(target)), self._dictionary, 20, self.rng)
             climb.offer(self._power_law(climb.goal), refining.RELAXED)
             self._finish(climb, name)
-        degree = POLYNOMIAL_DEGREES.get(len(self.frame.columns), 3)
-        powers = self._dictionary.polynomial(degree)
-        for name, loss in [("y", "equal"), ("y", "noise"), ("1/y", "loose"), ("y**2", "loose")]:
+        for name in ("y", "1/y", "y**2", "1/y**2", "log", "exp"):
             if name in self._targets and not (self.leader.best and self.leader.best.is_perfect):
-                goal = self._under(loss, self._targets[name])
-                climb = Climb(goal, self._dictionary, len(goal.target) / 2, self.rng)
-                climb.add_greedily(powers)
-                self._finish(climb, name)
+                self._start_polynomial(name)
+
+    def _start_polynomial(self, name: str) -> None:
+        """Also times the variables that are plain factors, as x is in x/(a**2 + a*b + b**2)."""
+        dictionary, target = self._on_all_rows, self._targets[name].values
+        rows, variables = len(target), len(self.frame.columns)
+        goal = dictionary.goal._replace(target=target, sides=np.sign(target))
+        exponents = self._power_law(under_log(goal))["exponents"][0]
+        near = exponents.round()
+        factors = near * (np.abs(exponents - near) < PLAIN_FACTOR) * (np.abs(near) <= 2)
+        fitting = [n for n in DEGREES if math.comb(variables + n, n) <= min(rows / 2, MOST_COLUMNS)]
+        all_weights = [1 / np.maximum(np.abs(target), 0.1 * np.median(np.abs(target)) + 1e-200)]
+        all_weights += [np.full(rows, 1 / np.abs(target).max())] * (name in ("y", "log"))
+        for weights in all_weights:
+            climb = Climb(goal._replace(weights=weights), dictionary, rows / 2, self.rng)
+            for degree, base in product(
+                {*fitting[:1], *fitting[-1:]}, {(0.0,) * len(near), (*factors,)}
+            ):
+                powers = dictionary.with_values(dictionary.polynomial(degree).exponents + base)
+                climb.spent += COLUMN_COST * len(powers.values)
+                if (nest := sparse_sum(powers, target, weights, MOST_TERMS[-1])) is not None:
+                    climb.offer(nest, refining.AS_IT_IS, 0)
+            if name == "y":
+                climb.add_greedily(dictionary.polynomial(3))
+            self._finish(climb, name)
 
     def _climb(self, plan: Plan, patience: float, limit: float) -> None:
         name = self._other_target() if plan.target == "other" else plan.target
@@ -149,7 +212,7 @@ class Search:
             climb, patience = self._from_best(), patience / 3
         else:
             goal = self._under(plan.loss, self._targets[name])
-            climb = Climb(goal, self._dictionary, evidence, self.rng)
+            climb = Climb(goal, self._dictionary, evidence, self.rng, self.rng.choice(MOST_TERMS))
             law = self._power_law(under_log(self._goal(self._targets[name])))
             climb.offer(nests.copied(law), refining.AS_IT_IS, 0)
             climb.offer(law, refining.RELAXED)
@@ -164,10 +227,8 @@ class Search:
     def _from_best(self) -> Climb:
         """On all the rows and by the judge's own weights, so that small terms can show."""
         judge = self.leader
-        if not self._whole_dictionary:
-            self._whole_dictionary = Dictionary(judge.goal, self.frame.centres, self._seed + 1)
         evidence = len(judge.data) ** self.rng.uniform(0.6, 0.95)
-        climb = Climb(judge.goal, self._whole_dictionary, evidence, self.rng)
+        climb = Climb(judge.goal, self._on_all_rows, evidence, self.rng)
         by_size = {v.n_free: v for v in sorted(judge.verdicts.values(), key=lambda v: -v.nats)}
         for verdict in by_size.values():
             climb.offer(nests.copied(verdict.nest), refining.AS_IT_IS, 0)
@@ -218,3 +279,8 @@ class Search:
             law["free"] |= (is_factor and variables < len(goal.target) - 1) << variable
         self._climbed += refining.refine(law, goal[:], refining.AS_IT_IS, 0.0, 1.0, 1.0)[2]
         return law
+
+
+def _loose(verdict: Verdict) -> int:
+    """The exponents that were not snapped."""
+    return sum(free.bit_count() for free in verdict.nest["free"].tolist())

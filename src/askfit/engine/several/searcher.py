@@ -1,7 +1,7 @@
 """One whole search in several variables, as `weighing.py` drives it."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -37,9 +37,10 @@ class SeveralSearcher:
 
     columns: np.ndarray  # of X: those to search
     ends: np.ndarray  # (2, all variables): the whole table's extremes
+    knows_noise: bool = False  # otherwise it also looks for what relative errors would favour
     effort: float = 1.0
     seed: int = 0
-    knows_noise: bool = False  # otherwise it also looks for what relative errors would favour
+    banned: Set[str] = frozenset()  # operators
     report: Callable[[float], None] = lambda share: None
 
     def search(self, data: Dataset, share: float = 1, earlier: Hearing | None = None) -> Hearing:
@@ -100,7 +101,7 @@ class SeveralSearcher:
         frame = (
             known[0].frame if known else Frame.of(*tables[0].weighted[:2], self.columns, origins)
         )
-        search = Search(tables, frame, derive_seed(self.seed, "several", len(known)))
+        search = Search(tables, frame, derive_seed(self.seed, "several", len(known)), self.banned)
         for verdict in known:
             search.judges[0].hear(verdict.nest)
         if best := search.judges[0].best:

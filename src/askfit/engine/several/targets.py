@@ -23,12 +23,17 @@ class Target(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def targets_for(y: np.ndarray, frame: Frame, signs: np.ndarray) -> dict[str, Target]:
-    """Those that these y allow, by name. `signs` are the variables': (variables, rows)."""
+def targets_for(
+    y: np.ndarray, frame: Frame, signs: np.ndarray, kinds: list[int]
+) -> dict[str, Target]:
+    """By name, those that these y and these kinds of factor allow.
+
+    `signs` are the variables': (variables, rows).
+    """
     z, found = y / frame.y_unit, {"y": Target(y / frame.y_unit, lambda nest: nest)}
 
     def offer(name: str, values: np.ndarray, kind: int, power: float, outer: Nest) -> None:
-        if np.isfinite(values).all():
+        if kind in kinds and np.isfinite(values).all():
             unit = math.exp(mean_log(values))
             found[name] = Target(values / unit, partial(_wrapped, unit, kind, power, outer))
 

@@ -1,26 +1,30 @@
 """Where to measure next: where the formulas that fit so far disagree."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from askfit.engine.dataset import Dataset
-from askfit.engine.fitting import Options, search
-from askfit.engine.forms.trees import to_tree
-from askfit.engine.search.scoring import Candidate
+from askfit.engine.fitting import search
+from askfit.engine.model import Model
+from askfit.engine.options import Options
 from askfit.engine.suggest.box import Box
 from askfit.expr.program import with_slopes
 from askfit.solve.covariance import Covariance
 
-FEWEST_POINTS = 4  # with fewer, every formula fits, and the space is filled instead
-EFFORT = 0.4
+EFFORT, EFFORT_IN_SEVERAL = 0.4, 0.2
+ROWS = 2000  # that say how unsure a member is
 MEMBERS = 16
 TEMPERATURE = 2.0  # description length is too sure of itself on a few points
 NODES = 241  # candidate x; an odd number, so that the middle is one
 LEAST_SHOWN = 0.02  # of the best member's weight; lighter ones are not drawn or spoken of
 MOST_GAP = 0.25  # of the half circle; lying farther from every point gains a node no more
+
+Curve = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # X to y and its slopes
 
 
 class Advice(NamedTuple):
@@ -34,9 +38,15 @@ class Advice(NamedTuple):
     wild: Dataset | None = None  # the rows that were set aside
 
 
-def _fill_space(box: Box, taken: np.ndarray, count: int) -> Advice:
+def fewest_points(variables: int) -> int:
+    """With fewer, every formula fits, and the space is filled instead."""
+    return 4 if variables == 1 else 3 * variables + 2
+
+
+def fill_space(box: Box, taken: np.ndarray, count: int) -> Advice:
+    """Each point as far as can be from all before it."""
     reasons = ["there are too few points to compare formulas, so this covers the range"] * count
-    if not len(taken):
+    if not len(taken) and len(box.ranges) == 1 and not box.ranges[0].settings:
         return Advice(box.nodes(count), reasons)
     nodes = box.nodes(max(NODES, 4 * count + 1))
     for _ in range(count):
@@ -53,14 +63,51 @@ def ask_committee(
     The committee is the best few forms of a short search. A point is worth more where they
     disagree, where it would sharpen their constants, and far from those taken.
     """
-    if data.distinct < FEWEST_POINTS:
-        return _fill_space(box, taken, count)
-    ranked, errors_kind, data, kept, *_ = search(data, replace(options, effort=EFFORT))
-    members = ranked[:MEMBERS]
+    if data.distinct < fewest_points(data.variables):
+        return fill_space(box, taken, count)
+    effort = EFFORT if data.variables == 1 else EFFORT_IN_SEVERAL
+    ranked, _, data, kept, *_ = search(data, replace(options, effort=effort))
+    members, few = ranked[:MEMBERS], data[kept].thinned(ROWS)
     nodes = box.nodes(max(NODES, 4 * count + 1))
-    beliefs = [_Belief(member, nodes) for member in members]
+    beliefs = [_Belief(member.at, member.n_free, few, nodes) for member in members]
     weights = np.exp((members[0].nats - np.array([m.nats for m in members])) / TEMPERATURE)
-    weights /= weights.sum()
+    advice = _choose(beliefs, weights / weights.sum(), few, box, nodes, taken, count)
+    return advice._replace(wild=data[~kept])
+
+
+@np.errstate(all="ignore")
+def tell_apart(models: Sequence[Model], box: Box, count: int) -> Advice:
+    """Points where these fits differ most, beside the noise and what refitting could make up."""
+    nodes, data = box.nodes(max(NODES, 4 * count + 1)), models[0].data
+    beliefs = [
+        _Belief(
+            partial(with_slopes, m.template, constants=m.values), len(m.data) - m.dof, m.data, nodes
+        )
+        for m in models
+    ]
+    curves, weights = np.array([b.curve for b in beliefs]), np.full(len(models), 1 / len(models))
+    chosen, shares, apart = [], box.shares(nodes), np.ones(len(nodes))
+    noise = np.min([belief.error for belief in beliefs], axis=0)  # a wrong formula overstates it
+    for _ in range(count):
+        errors = noise * np.array([np.exp(belief.gain()) for belief in beliefs]) ** 0.5
+        worth = np.expm1(2 * _disagreement(curves, weights, errors, data.noise.y_spread))
+        chosen.append(best := int((worth * apart).argmax()))
+        apart *= 0.1 + 0.9 * (2 * count * np.linalg.norm(shares - shares[best], axis=1)).clip(0, 1)
+        for belief in beliefs:
+            belief.expect(best)
+    reasons = [f"the formulas differ here, {_spread(curves[:, node])}" for node in chosen]
+    return Advice(nodes[chosen], reasons, nodes, curves, data.noise.kind)
+
+
+def _choose(
+    beliefs: list["_Belief"],
+    weights: np.ndarray,
+    data: Dataset,
+    box: Box,
+    nodes: np.ndarray,
+    taken: np.ndarray,
+    count: int,
+) -> Advice:
     curves, errors = np.array([b.curve for b in beliefs]), np.array([b.error for b in beliefs])
     disagreement = _disagreement(curves, weights, errors, data.noise.y_spread)
     reasons, shares = [], box.shares(nodes)
@@ -69,12 +116,13 @@ def ask_committee(
         worth = disagreement + weights @ np.array([belief.gain() for belief in beliefs]) + 1e-9
         best = int((worth * box.gaps(nodes, taken).clip(1e-6, MOST_GAP) * apart).argmax())
         apart *= (2 * count * np.linalg.norm(shares - shares[best], axis=1)).clip(0, 1) ** 2
+        apart = apart if apart.any() else apart + 1  # every setting has had its turn
         taken = np.vstack([taken, nodes[best]])
         reasons.append(_reason(curves[:, best], weights, errors[0, best]))
         for belief in beliefs:
             belief.expect(best)
     shown = curves[weights > LEAST_SHOWN * weights[0]]
-    return Advice(taken[-count:], reasons, nodes, shown, errors_kind, data[~kept])
+    return Advice(taken[-count:], reasons, nodes, shown, data.noise.kind)
 
 
 def _reason(predicted: np.ndarray, weights: np.ndarray, error: float) -> str:
@@ -87,8 +135,13 @@ def _reason(predicted: np.ndarray, weights: np.ndarray, error: float) -> str:
         if np.ptp(predicted[weights > LEAST_SHOWN * weights[0]]) <= close:
             return "the formulas that fit agree here, so a point tests them and sharpens them"
         return "a less likely formula also fits, and differs from the others here"
-    digits = 3 + int(math.log10(max(abs(high) / (high - low), 1)))
-    return f"the likeliest formulas disagree here, from {low:.{digits}g} to {high:.{digits}g}"
+    return f"the likeliest formulas disagree here, {_spread(np.array([low, high]))}"
+
+
+def _spread(values: np.ndarray) -> str:
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    digits = 3 + int(math.log10(max(abs(high) / (high - low), 1))) if high > low else 6
+    return f"from {low:.{digits}g} to {high:.{digits}g}"
 
 
 def _disagreement(
@@ -106,15 +159,12 @@ def _disagreement(
 class _Belief:
     """One member's curve, and how unsure of it its constants leave it."""
 
-    def __init__(self, member: Candidate, nodes: np.ndarray) -> None:
-        noise, y_unit = member.data.noise, member.scaling.y_unit
-        variance, (y, slopes) = noise.variance(member.rss, member.n_free), member.at(nodes)
+    def __init__(self, at: Curve, n_free: int, data: Dataset, nodes: np.ndarray) -> None:
+        noise, (y, slopes), (fitted, measured) = data.noise, at(nodes), at(data.X)
+        variance = noise.variance(float(np.sum(((fitted - data.y) * noise.weights) ** 2)), n_free)
         self.curve = np.where(np.isfinite(y), y, np.nan)
-        self.error = y_unit * noise.error_at(
-            np.nan_to_num(y / y_unit, posinf=0, neginf=0), variance
-        )
-        self._most = (y_unit / self.error) ** 2
-        _, measured = with_slopes(to_tree(member.started_from), member.data.X, member.constants)
+        self.error = noise.scatter(variance).at(np.nan_to_num(self.curve))
+        self._most = (noise.y_spread / self.error) ** 2
         covariance = Covariance.of(measured.T * noise.weights / math.sqrt(variance))
         # A row's squared length is the curve's variance at that node, over the noise's.
         self._doubt = (slopes / self.error[:, None]).clip(-1e100, 1e100) @ covariance.factor

@@ -14,6 +14,8 @@ import numpy as np
 
 MOST_VARIABLES = 10
 TERM, ONE_PLUS, BRACKET, EXP, EXP_MINUS_ONE, SIN, COS, TANH, LOG, ASIN, ACOS, ATAN = range(12)
+NAMES = {EXP: "exp", SIN: "sin", COS: "cos", TANH: "tanh", LOG: "log"}
+NAMES |= {ASIN: "asin", ACOS: "acos", ATAN: "atan"}
 
 # A nest is an array of these. Each is followed by those inside it, which are deeper.
 NODE = np.dtype(

@@ -19,6 +19,12 @@ def exponent_nats(exponent: float) -> float:
     return 0.5 * size + (1.5 if size % 1 == 0 else 2.55 if size < 1 else 3.0)
 
 
+@inner
+def _excess(exponent: float) -> float:
+    """A huge power imitates an exponential, and should cost more than one."""
+    return 0.5 * max(abs(exponent) - 3, 0.0)
+
+
 @entry
 def nest_nats(nest: np.ndarray, signed: int, term_nats: float, free_nats: float) -> float:
     """A term costs `term_nats` with its weight, and a free exponent `free_nats`."""
@@ -30,13 +36,13 @@ def nest_nats(nest: np.ndarray, signed: int, term_nats: float, free_nats: float)
             for variable in range(MOST_VARIABLES):
                 exponent, is_odd = node["exponents"][variable], node["odd"] >> variable & 1
                 if node["free"] >> variable & 1:
-                    nats += free_nats
+                    nats += free_nats + _excess(exponent)
                     continue
                 nats += exponent_nats(exponent)
                 if signed >> variable & 1 and is_odd != (exponent % 2 == 1):
                     nats += ODD_SIGN_NATS
             continue
-        nats += free_nats if node["free"] else exponent_nats(node["value"])
+        nats += free_nats + _excess(node["value"]) if node["free"] else exponent_nats(node["value"])
         if kind == layout.BRACKET:  # it has one weight too many
             nats -= term_nats
         elif kind != layout.ONE_PLUS:

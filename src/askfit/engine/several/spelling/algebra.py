@@ -17,8 +17,6 @@ from askfit.engine.several.frame import Frame
 from askfit.engine.several.nests import Nest
 
 SAME = 1e-8  # numbers that agree so closely are one, as they are in exact data
-NAMES = {layout.EXP: "exp", layout.SIN: "sin", layout.COS: "cos", layout.TANH: "tanh"}
-NAMES |= {layout.LOG: "log", layout.ASIN: "asin", layout.ACOS: "acos", layout.ATAN: "atan"}
 ODD_FUNCTIONS = ("sin", "tanh", "asin", "atan")
 
 
@@ -71,7 +69,7 @@ def from_nest(nest: Nest, frame: Frame) -> Sum:
             inner = (Product(1.0), *inner)
         elif kind == layout.EXP_MINUS_ONE:
             inner = Product(1.0, (Power(Base("exp", inner)),)), Product(-1.0)
-        return Power(Base(NAMES.get(kind, "bracket"), inner), exponent, bool(odd))
+        return Power(Base(layout.NAMES.get(kind, "bracket"), inner), exponent, bool(odd))
 
     return tuple(map(product, inside(nests.OUTSIDE)))
 

@@ -40,7 +40,7 @@ def _of_product(product: Product, algebra: Algebra) -> Iterator[Sum]:
             for part in [Product(abs(rest.weight)), *(Product(1, (other,)) for other in others)]:
                 inside = raised(part, -1 / exponent, odd=True)
                 yield (times(rest, _taken_out(inside, base.inner, exponent, odd)),)
-        if base.name == "log" and len(base.inner) == 1 and (power.exponent, others) == (1, ()):
+        if base.name == "log" and len(base.inner) == 1 and exponent == 1:
             yield from _root_out_of_log(rest, power)
         for inner in rewritten(base.inner, algebra):
             yield (times(rest, Product(1, (Power(base._replace(inner=inner), exponent, odd),))),)
@@ -113,4 +113,4 @@ def _root_out_of_log(rest: Product, power: Power) -> Iterator[Sum]:
     for by in {*(own.exponent for own in only.powers), 1 / rest.weight} - {0, 1}:
         log = power._replace(base=Base("log", (raised(only, 1 / by, odd=False),)))
         if by > 0 or power.odd:
-            yield (Product(rest.weight * by, (log,)),)
+            yield (times(rest, Product(by, (log,))),)

@@ -5,7 +5,15 @@ from functools import partial, reduce
 
 import numpy as np
 
-from askfit.engine.several.spelling.algebra import Algebra, Base, Power, Product, Sum, scaled
+from askfit.engine.several.spelling.algebra import (
+    Algebra,
+    Base,
+    Power,
+    Product,
+    Sum,
+    scaled,
+    signature,
+)
 from askfit.expr.tree import ONE, Node, apply, number, shared, variable
 
 CONSTANT_COST = 1.5  # in operations. It keeps out spellings that have a constant to spare
@@ -50,6 +58,7 @@ class Writer:
     def __init__(self, algebra: Algebra, origins: np.ndarray) -> None:
         self.algebra, self.origins = algebra, origins
         self.values: list[float] = []
+        self._written: dict[str, Node] = {}  # a base that stands twice has the same constants
 
     def tree(self, terms: Sum) -> Node:
         """Positive terms come first, and a number last unless it is 1."""
@@ -102,11 +111,25 @@ class Writer:
         return self._base(base) if side > 0 else apply("neg" if side else "abs", self._base(base))
 
     def _base(self, base: Base) -> Node:
+        if (key := signature(base)) not in self._written:
+            self._written[key] = self._new_base(base)
+        return self._written[key]
+
+    def _new_base(self, base: Base) -> Node:
         if base.name == "var":
             x, origin = variable(base.column), self.origins[base.column]
             return apply("sub", x, number(origin)) if origin else x
         if base.name == "log":
             return apply("log", self._size(Base("bracket", base.inner)))
+        if base.name == "exp" and len(base.inner) == 1:  # exp(a*log(u)) is u**a
+            weight, powers = self._with_plain_signs(base.inner[0])
+            for log in (
+                p
+                for p in powers
+                if p.base.name == "log" and p.exponent == 1 and (p.odd or self.algebra.side(p.base))
+            ):
+                exponent = self._product(Product(weight, tuple(p for p in powers if p != log)))
+                return apply("pow", self._size(Base("bracket", log.base.inner)), exponent)
         inner = self.tree(base.inner)
         return inner if base.name == "bracket" else apply(base.name, inner)
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from askfit.engine.dataset import Dataset
-from askfit.engine.fitting import Options, fit
+from askfit.engine.fitting import fit
+from askfit.engine.options import Options
 from askfit.engine.search.proposals.proposer import Proposer
 from askfit.progress import Progress
 from askfit.seeds import random_stream

@@ -9,10 +9,11 @@ import pandas as pd
 from askfit.api.experiments import inquire
 from askfit.api.suggestions import Adviser, as_box
 from askfit.engine.dataset import Dataset
-from askfit.engine.fitting import Options, fit
+from askfit.engine.fitting import fit
 from askfit.engine.forms.form import form_key
 from askfit.engine.forms.trees import read_form
 from askfit.engine.model import Model
+from askfit.engine.options import Options
 from askfit.engine.search.proposals.proposer import Proposer
 from askfit.engine.search.ranking import usual_sources
 from askfit.progress import Progress
@@ -64,7 +65,10 @@ def evaluate_design(
     if arm in STRATEGY_OF:
         draws = noise * random_stream(seed, "noise").standard_normal((budget, len(cases))).T
         strategy, box = STRATEGY_OF[arm], as_box((-x_limit, x_limit))
-        advisers = (Adviser(box, strategy, weights[strategy], case) for case in range(len(cases)))
+        advisers = (
+            Adviser(box, strategy, weights[strategy], Options(seed=case))
+            for case in range(len(cases))
+        )
         tables = (_ask(cases[i : i + 1], draws[i], adviser) for i, adviser in enumerate(advisers))
     else:
         x, y = run_experiment(fixed_design(arm), cases.functions, budget, x_limit, seed, noise)
@@ -80,7 +84,7 @@ def evaluate_design(
 
 
 def _ask(case: Corpus, draws: np.ndarray, adviser: Adviser) -> Dataset:
-    measure = Instrument(case.functions, adviser.box.high.item(), draws[None])
+    measure = Instrument(case.functions, adviser.box.ranges[0].high, draws[None])
     return inquire(lambda x: measure(np.full((1, 1, 1), x))[0, 0], adviser, len(draws))
 
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from askfit.engine.dataset import Dataset
-from askfit.engine.fitting import Options, fit
+from askfit.engine.fitting import fit
+from askfit.engine.options import Options
 from askfit.engine.own.formula import read_own_formula
 from askfit.engine.search.proposals.proposer import Proposer
 from askfit.errors import AskfitError
@@ -23,7 +24,7 @@ FRESH_POINTS = 1000
 def known_formulas(path: Path, proposer: Proposer, seed: int) -> Iterator[dict[str, Any]]:
     """One row for each formula in the CSV file: what was found, and whether it is exact."""
     for row in csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()):
-        truth, unknown = read_own_formula(row["expression"], ["x1"])
+        truth, unknown, _ = read_own_formula(row["expression"], ["x1"])
         if unknown:
             raise AskfitError(f"{path}: {row['name']} has the unknown name {unknown[0]}.")
         ((design, (low, high, size)),) = json.loads(row["train_spec"])["all"].items()

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from askfit.engine.dataset import Dataset
-from askfit.engine.fitting import Options, fit
+from askfit.engine.fitting import fit
 from askfit.engine.model import Model
+from askfit.engine.options import Options
 from askfit.engine.search.proposals.proposer import Proposer
 from askfit.expr.tree import X
 from askfit.sheets.measurements import read_measurements

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from askfit.engine.fitting import Options, fit
+from askfit.engine.fitting import fit
 from askfit.engine.model import Model
+from askfit.engine.options import Options
 from askfit.engine.own.formula import read_own_formula
+from askfit.engine.own.knowledge import Knowledge
 from askfit.engine.search.proposals.proposer import Proposer
 from askfit.expr.tree import X
 from askfit.studies.engine.outside.measured import read_in_x
@@ -24,7 +26,7 @@ def nist_problems(folder: Path, proposer: Proposer, seed: int) -> Iterator[dict[
         model, certified = read_own_formula(problem["model"]), problem["certified_rss"]
         near = dict(zip(problem["parameters"], problem["start2"], strict=True))
         for protocol, start in [("near_start", near), ("no_start", None)]:
-            fitted = fit(data, Options(model, start)).chosen
+            fitted = fit(data, Options(model, Knowledge(start or {}))).chosen
             row = {"arm": "own_formula", "protocol": protocol, "subset": name}
             row["rss_matches"] = _agree(fitted.rss, certified, RSS_DIGITS)
             if start:  # otherwise like terms may have changed places

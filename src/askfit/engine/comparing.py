@@ -1,0 +1,102 @@
+"""Several formulas of the user's, and perhaps the search, ranked on one scale."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from askfit.engine.dataset import Dataset
+from askfit.engine.groups.result import GroupedResult
+from askfit.engine.model import Model, finite
+from askfit.engine.options import Options
+from askfit.engine.own.formula import OwnFormula
+from askfit.engine.own.knowledge import Knowledge
+from askfit.engine.result import FitResult, Note
+from askfit.errors import InputError
+
+Result = FitResult | GroupedResult
+Fit = Callable[[Dataset, Options], Result]
+SEARCH = "search"
+MOST_FORMULAS = 40
+
+
+class Entry(NamedTuple):
+    """A formula's place in a ranking."""
+
+    name: str  # a law's, the text as typed, or SEARCH
+    result: Result
+    nats: float  # half its AICc, with what it cost to find its form, above the best's
+    weight: float  # Akaike's: its share of the support
+
+    @property
+    def model(self) -> Model:
+        """With the formula's own variables."""
+        result = self.result
+        return result.chosen if isinstance(result, FitResult) else result.groups[0].model
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values."""
+        record = self.result.to_json()
+        own = {key: record.get(key) for key in ("formula", "template", "constants", "rss", "aicc")}
+        return {"name": self.name, **own, "nats": finite(self.nats), "weight": self.weight}
+
+
+def compare(
+    fit: Fit, data: Dataset, options: Options, formulas: Sequence[OwnFormula], with_search: bool
+) -> list[Entry]:
+    """The best first. All are fitted to the same rows, under the same kind of noise.
+
+    The search chooses those if it takes part. Otherwise the rows are those that the closest robust
+    fit keeps. A formula that cannot be fitted is left out, with a note on the best.
+    """
+    if len(formulas) > MOST_FORMULAS:
+        raise InputError(f"At most {MOST_FORMULAS} formulas can be compared.")
+    options.known.check([*dict.fromkeys(name for formula in formulas for name in formula.names)])
+    results: dict[str, Result] = {}
+    own, first = replace(options, without=() if with_search else options.without), None
+    if with_search:
+        first = results[SEARCH] = fit(data, replace(options, formula=None, known=Knowledge()))
+        own = replace(own, errors=None if data.noise.has_sigmas else first.data.noise.kind)
+    elif options.robust:
+        first = min(_fit_each(fit, data, own, formulas)[0].values(), key=_usual_miss)
+    if first:
+        data = data[~np.isin(data.lines, first.set_aside)]
+    fitted, notes = _fit_each(fit, data, replace(own, robust=False), formulas)
+    if first and first.set_aside:
+        notes += [note for note in first.notes if note.code == "set_aside"]
+        fitted = {name: replace(result, wild=first.wild) for name, result in fitted.items()}
+    results = fitted | results
+    nats = {name: result.goodness.aicc / 2 + result.form_nats for name, result in results.items()}
+    if (least := min(nats.values())) == math.inf:
+        raise InputError(f"{len(data)} points are too few to compare these formulas.")
+    total = sum(math.exp(least - value) for value in nats.values())
+    ranked = [
+        Entry(name, results[name], nats[name] - least, math.exp(least - nats[name]) / total)
+        for name in sorted(nats, key=nats.__getitem__)
+    ]
+    best = ranked[0].result
+    all_notes = tuple(dict.fromkeys([*notes, *best.notes]))
+    return [ranked[0]._replace(result=replace(best, notes=all_notes)), *ranked[1:]]
+
+
+def _fit_each(
+    fit: Fit, data: Dataset, options: Options, formulas: Sequence[OwnFormula]
+) -> tuple[dict[str, Result], list[Note]]:
+    results, notes = {}, []
+    for formula in formulas:
+        try:
+            known = options.known.about(formula.names)
+            results[formula.label] = fit(data, replace(options, formula=formula, known=known))
+        except InputError as error:
+            notes.append(Note("not_fitted", f"{formula.label} could not be fitted. {error}"))
+    if not results:
+        raise InputError(notes[0].text)
+    return results, notes
+
+
+def _usual_miss(result: Result) -> float:
+    model = result.chosen if isinstance(result, FitResult) else result.joint
+    wild = np.full(len(result.set_aside), np.inf)
+    return float(np.median(np.append(np.abs(model.residuals), wild)))

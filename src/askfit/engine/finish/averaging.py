@@ -1,0 +1,49 @@
+"""The formulas that a search leaves plausible. A band that allows for them all is an honest one."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from askfit.engine.finish.candidates import Found, written
+from askfit.engine.intervals.curve import Member
+from askfit.engine.model import Model
+from askfit.expr.program import with_slopes
+from askfit.seeds import random_stream
+from askfit.solve.covariance import Covariance
+
+TEMPERATURE = 2.0  # description length is too sure of itself. This is set on validation tables
+LEAST_WEIGHT = 0.003  # of the best one's
+MOST_TRIED, MOST_MEMBERS = 60, 30
+SAME = 0.1  # standard errors. Curves and bands that agree so well everywhere are one function's
+PROBES = 24
+
+
+@np.errstate(all="ignore")
+def plausible_members(ranked: Sequence[Found], chosen: Model) -> tuple[Member, ...]:
+    """Each as it was before tidying. None if the data are exact, or many: `chosen` then will do."""
+    data = chosen.data
+    if ranked[0].is_perfect or len(data) > len(ranked[0].data) or chosen.dof < 1:
+        return ()
+    low, high = data.ends
+    shares = np.linspace(-0.5, 1.5, PROBES)[:, None].repeat(data.variables, axis=1)
+    probes = low + (high - low) * random_stream(0).permuted(shares, axis=0)
+    members: list[Member] = []
+    seen: list[np.ndarray] = []
+    for found in ranked[:MOST_TRIED]:
+        weight = math.exp((ranked[0].nats - found.nats) / TEMPERATURE)
+        if weight < LEAST_WEIGHT or len(members) == MOST_MEMBERS:
+            break
+        with suppress(ArithmeticError, ValueError):  # a constant overflows in the user's units
+            template, values = written(found, data.X, patience=0)
+            y, slopes = with_slopes(template, data.X, values)
+            rss = float(np.sum(((y - data.y) * data.noise.weights) ** 2))
+            variance = data.noise.variance(rss, len(values))
+            factor = Covariance.of(slopes.T * data.noise.weights).factor * math.sqrt(variance)
+            member = Member(template, values, factor, weight)
+            band = np.array(member.at(probes))
+            is_known = any(not (np.abs(band - other) > SAME * other[1]).any() for other in seen)
+            if math.isfinite(rss) and np.isfinite(factor).all() and not is_known:
+                members, seen = [*members, member], [*seen, band]
+    return tuple(members)

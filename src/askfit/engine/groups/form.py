@@ -1,0 +1,83 @@
+"""Searching for one form that suits every group."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from askfit.engine.dataset import Dataset
+from askfit.engine.finish.candidates import written
+from askfit.engine.finish.polish import Polished
+from askfit.engine.fitting import search
+from askfit.engine.options import Options
+from askfit.engine.own.fit import OwnFitter
+from askfit.engine.own.formula import OwnFormula
+from askfit.engine.own.naming import name_law
+from askfit.engine.search.scoring import best_of_each_size
+from askfit.errors import InputError
+from askfit.expr.readable import readable
+
+SEARCHED_GROUPS, FEWEST_POINTS = 4, 4  # the largest are searched, and the form must suit them all
+OFFERED = 6  # forms from each, besides the best of each size
+CONSTANT_NATS = 1.5  # for each constant in each group, besides the usual BIC
+ROWS = 256  # of each group
+
+
+class CommonForm(NamedTuple):
+    """As a formula in c1, c2, ..., or in the constants of the law that it is."""
+
+    formula: OwnFormula
+    like: Polished  # its fit to one of the groups
+    errors: str
+    wild_lines: np.ndarray  # that the searches set aside
+    form_nats: float
+
+
+def find_common_form(parts: Sequence[Dataset], options: Options) -> CommonForm:
+    """Each group offers its best forms. The shortest description of all the groups wins."""
+    largest = sorted(parts, key=lambda part: -part.distinct)[:SEARCHED_GROUPS]
+    if not (largest := [part for part in largest if part.distinct >= FEWEST_POINTS]):
+        raise InputError(
+            f"A search needs a group with {FEWEST_POINTS} different x. Give a formula."
+        )
+    found = [search(part, options) for part in largest]
+    errors = Counter(weighed.errors for weighed in found).most_common(1)[0][0]
+    wild = np.concatenate([weighed.data.lines[~weighed.kept] for weighed in found])
+    parts = [part[~np.isin(part.lines, wild)].thinned(ROWS) for part in parts]
+    parts = [part.with_errors(errors, part.y) for part in parts]
+    offers = {}
+    for ranked, _, data, kept, *_ in found:
+        for one in [*ranked[:OFFERED], *best_of_each_size(ranked)[:OFFERED]]:
+            with suppress(ArithmeticError, ValueError):  # a constant overflows in the user's units
+                if one.key not in offers:
+                    template, values = written(one, data.X, patience=5)
+                    like = Polished.of(readable(template), values, data[kept])
+                    offers[one.key] = like, one.form_nats
+    priced = [
+        (nats + _nats_of_groups(like, parts, options.seed), like, nats)
+        for like, nats in offers.values()
+        if not any(node.op in options.banned for node in like.template.walk())
+    ]
+    _, like, form_nats = min(priced, key=lambda offer: offer[0])
+    formula = _numbered(like)
+    if law := name_law(OwnFitter(formula).model(like)):
+        formula = OwnFormula(law.model.template, tuple(law.model.names), law.name)
+        like = Polished.of(formula.template, law.model.values, like.data)
+    return CommonForm(formula, like, errors, wild, form_nats)
+
+
+def _numbered(fit: Polished) -> OwnFormula:
+    return OwnFormula(fit.template, tuple(f"c{i + 1}" for i in range(len(fit.values))), "search")
+
+
+def _nats_of_groups(like: Polished, parts: Sequence[Dataset], seed: int) -> float:
+    fitter, nats = OwnFitter(_numbered(like), seed=seed), 0.0
+    for part in parts:
+        if not (fit := fitter.refit(replace(like, data=part), part)):
+            return math.inf
+        nats += fitter.nats(fit) + len(fit.used) * (math.log(len(part)) / 2 + CONSTANT_NATS)
+    return nats

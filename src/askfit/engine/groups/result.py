@@ -1,0 +1,95 @@
+"""What a fit by groups returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+from askfit.engine.dataset import Dataset
+from askfit.engine.intervals.curve import Curve
+from askfit.engine.intervals.derived import read_quantities
+from askfit.engine.intervals.goodness import Goodness
+from askfit.engine.intervals.profile import Block, estimate
+from askfit.engine.intervals.saved import band_to_json
+from askfit.engine.model import Constant, Model, finite
+from askfit.engine.result import Note, about_table, derived_to_json, lines_aside, matrix_to_json
+
+SIGNIFICANCE = 0.05
+
+
+class Group(NamedTuple):
+    """One group's rows under the formula. Its model's constants have their plain names."""
+
+    name: str
+    model: Model
+    curve: Curve
+
+
+class Difference(NamedTuple):
+    """The extra-sum-of-squares test of these curves against one curve for all the rows."""
+
+    test: str  # "F", or "chi2" where the errors' size is known
+    statistic: float
+    extra_dof: int
+    dof: int
+    p: float
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values."""
+        numbers = {"statistic": finite(self.statistic), "p": finite(self.p)}
+        return self._asdict() | numbers | {"differ": self.p < SIGNIFICANCE}
+
+
+@dataclass(frozen=True)
+class GroupedResult:
+    """Each group's curve, and all their constants as one model."""
+
+    data: Dataset  # the rows that were fitted
+    groups: tuple[Group, ...]
+    joint: Model  # of those rows, with a column of X for each group that is 1 in its rows
+    shared: tuple[str, ...]
+    blocks: tuple[Block, ...]  # the groups' constants, if each group has its own variance
+    difference: Difference | None
+    notes: tuple[Note, ...] = ()
+    wild: Dataset | None = None
+    derived: tuple[Constant, ...] = ()
+    form_nats: float = 0.0  # what it cost to find the form, if it was searched for
+
+    @property
+    def set_aside(self) -> list[int]:
+        """The lines of the rows that were not fitted."""
+        return lines_aside(self.wild, self.data)
+
+    @property
+    def goodness(self) -> Goodness:
+        """Of all the groups together."""
+        return Goodness.of([group.model for group in self.groups] if self.blocks else [self.joint])
+
+    def deriving(self, texts: Sequence[str]) -> Self:
+        """With these quantities, as in "ratio=Vm[treated]/Vm[control]"."""
+        quantities = read_quantities(texts, self.joint.names)
+        derived = (estimate(self.joint, *quantity, blocks=self.blocks) for quantity in quantities)
+        return replace(self, derived=tuple(derived))
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values, under the keys that docs/fitting.md lists."""
+        groups = [
+            {"name": name, **model.to_json(), "latex": model.latex(with_y=True)}
+            | {"points": len(model.data), "band": band_to_json(curve)}
+            for name, model, curve in self.groups
+        ]
+        chi2 = self.joint.chi2 if self.data.noise.has_sigmas else None
+        return {
+            "template": groups[0]["template"],
+            "constants": [constant.to_json() for constant in self.joint.constants],
+            "rss": finite(self.joint.rss),
+            "chi2": finite(chi2),
+            **about_table(self.data),
+            **self.goodness.to_json(),
+            "covariance": matrix_to_json(self.joint.covariance),
+            "derived": [derived_to_json(quantity) for quantity in self.derived],
+            "shared": list(self.shared),
+            "difference": self.difference and self.difference.to_json(),
+            "set_aside": self.set_aside,
+            "notes": [note.text for note in self.notes],
+            "groups": groups,
+        }

@@ -1,0 +1,163 @@
+"""Intervals from the profile likelihood (Bates and Watts), for a constant or a function of them.
+
+A value is in the interval if, with the quantity held there and all else refitted, the fit is not
+significantly worse. For a straight line that is the usual value +/- t standard errors. For a rate
+or a half-saturation constant from few points it is lopsided, and may be open on one side.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from askfit.engine.model import LEVEL, Constant, Model
+from askfit.engine.ranges import clamped
+from askfit.expr.program import evaluate, with_slopes
+from askfit.expr.tree import Node, apply, number, shared, shared_in, variable, with_shared
+from askfit.solve.least_squares import solve
+from askfit.solve.marquardt import Descent
+from askfit.solve.separable import separate
+
+MOST_ROWS, MOST_CONSTANTS = 3000, 40  # beyond these the linearised interval is used
+NEARLY_EXACT = 1e-5  # and also where the error is under this share of the value
+STIFFNESS = 30  # of the row that holds the quantity, beside the data's own hold on it
+MOST_STEPS, FARTHEST = 30, 1e6  # in standard errors; an interval that goes on beyond that is open
+DESCENT = Descent(max_iterations=60, tolerance=1e-7)
+
+
+class Block(NamedTuple):
+    """Constants that have a residual variance of their own, as a group's may."""
+
+    places: Sequence[int]
+    dof: float
+
+
+class _Point(NamedTuple):
+    """On a profile. `score` is the root of the chi-squared that it adds."""
+
+    distance: float
+    score: float
+    constants: np.ndarray
+
+
+def t_factor(dof: float, level: float = LEVEL) -> float:
+    """The standard errors on each side of an interval. NaN with no degree of freedom."""
+    return float(stdtrit(min(dof, 1e9), (1 + level) / 2)) if dof > 0 else math.nan
+
+
+def with_intervals(model: Model, profiled: bool) -> Model:
+    """With `low` and `high` for each constant."""
+    constants = []
+    for place, constant in enumerate(model.constants):
+        found = estimate(model, constant.name, shared(place), profiled)
+        constants.append(constant._replace(low=found.low, high=found.high))
+    return replace(model, constants=tuple(constants))
+
+
+@np.errstate(all="ignore")
+def estimate(
+    model: Model, name: str, quantity: Node, profiled: bool = True, blocks: Sequence[Block] = ()
+) -> Constant:
+    """A function of the model's constants, with its standard error and its interval."""
+    values, own = model.values, shared_in(quantity)
+    (value,), (slopes,) = with_slopes(quantity, np.zeros((1, 0)), values)
+    error = math.sqrt(max(slopes[own] @ model.covariance[np.ix_(own, own)] @ slopes[own], 0))
+    if not math.isfinite(error + value):
+        return Constant(name, float(value), math.inf)
+    dof = _pooled_dof(model, slopes, blocks) if blocks else model.dof_of_variance
+    factor = t_factor(dof)
+    low, high = value - factor * error, value + factor * error
+    is_smooth = not any(node.op in ("step", "sign") for node in model.template.walk())
+    is_small = len(model.data) <= MOST_ROWS and len(values) <= MOST_CONSTANTS
+    if profiled and is_smooth and is_small and error * factor > NEARLY_EXACT * abs(value):
+        low, high = _Profile(model, quantity, error).ends(factor)
+    if quantity.op == "shared":
+        least, most = model.bounds.get(int(quantity.value), (-math.inf, math.inf))
+        low, high = max(low, least), min(high, most)
+    ends = float(np.minimum(low, value)), float(np.maximum(high, value))
+    return Constant(name, float(value), error, low=ends[0], high=ends[1])
+
+
+def _pooled_dof(model: Model, slopes: np.ndarray, blocks: Sequence[Block]) -> float:
+    """By Welch and Satterthwaite."""
+    covariance = np.nan_to_num(model.covariance)
+    parts = np.array([slopes[p] @ covariance[np.ix_(p, p)] @ slopes[p] for p, _ in blocks])
+    return float(parts.sum() ** 2 / np.sum(parts**2 / [block.dof for block in blocks]))
+
+
+class _Profile:
+    """The quantity is held by one more row, which "measures" it far better than the data do."""
+
+    def __init__(self, model: Model, quantity: Node, error: float) -> None:
+        (X, y, weights), own = model.data.weighted, shared_in(quantity)
+        held = {
+            place: number(constant.value)
+            for place, constant in enumerate(model.constants)
+            if constant.fixed or (constant.tidied and place not in own)
+        }
+        curve, self.quantity = (
+            clamped(with_shared(tree, held), model.bounds) for tree in (model.template, quantity)
+        )
+        is_data, is_last = variable(X.shape[1]), variable(X.shape[1] + 1)
+        both = apply("add", apply("mul", curve, is_data), apply("mul", self.quantity, is_last))
+        last = np.arange(len(y) + 1) == len(y)
+        self.formula, self.error = separate(both), error
+        self.X = np.column_stack([np.vstack([X, X[len(X) // 2]]), ~last, last])
+        self.y, self.weights = np.append(y, 0.0), np.append(weights, 0.0)
+        self.limits = model.limits
+        self.centre, self.least, self.start = self._held_at(0.0, 0.0, model.values)
+        self.scale = 1.0 if model.data.noise.has_sigmas else math.sqrt(self.least / model.dof)
+
+    def ends(self, factor: float) -> tuple[float, float]:
+        """Where the profile's score reaches `factor`, on each side."""
+        low, high = (self._reach(self._walker(side, factor), factor) for side in (-1, 1))
+        return self.centre - low, self.centre + high
+
+    def _held_at(
+        self, target: float, weight: float, start: np.ndarray
+    ) -> tuple[float, float, np.ndarray]:
+        """The value that the quantity takes, the data's own sum of squares, and the constants."""
+        self.y[-1], self.weights[-1] = target, weight
+        rows = self.X, self.y, self.weights
+        found = solve(self.formula, rows, start.clip(*self.limits)[None], DESCENT)
+        value = float(evaluate(self.quantity, np.zeros((1, 0)), found.constants)[0])
+        return value, found.rss - (weight * (value - target)) ** 2, found.constants
+
+    def _walker(self, side: int, factor: float) -> Callable[[float, _Point], _Point]:
+        def walk(distance: float, inside: _Point) -> _Point:
+            weight = STIFFNESS * self.scale / max(self.error, distance / factor)
+            target = self.centre + side * distance
+            value, rss, constants = self._held_at(target, weight, inside.constants)
+            if not math.isfinite(rss):
+                return _Point(distance, math.inf, constants)
+            score = math.sqrt(max(rss - self.least, 0)) / self.scale
+            return _Point(side * (value - self.centre), score, constants)
+
+        return walk
+
+    def _reach(self, walk: Callable[[float, _Point], _Point], factor: float) -> float:
+        inside, outside, distance = _Point(0.0, 0.0, self.start), None, factor * self.error
+        for _ in range(MOST_STEPS):
+            point = walk(distance, inside)
+            if abs(point.score - factor) < 0.003 * factor:
+                return point.distance * factor / point.score
+            if point.score > factor:
+                outside = point
+            elif point.distance <= inside.distance * (1 + 1e-6):  # it can go no further
+                return inside.distance
+            else:
+                inside = point
+            if outside:
+                share = (factor - inside.score) / (outside.score - inside.score)
+                share = min(max(share, 0.1), 0.95) if outside.score < 3 * factor else 0.4
+                distance = inside.distance + share * (outside.distance - inside.distance)
+            elif inside.distance > FARTHEST * self.error:
+                return math.inf
+            else:
+                leap = (factor / max(inside.score, 1e-9)) ** 1.3
+                distance = max(distance, inside.distance) * min(max(leap, 1.02), 5)
+                distance *= 2 if distance > 10 * factor * self.error else 1
+        return outside.distance if outside else math.inf

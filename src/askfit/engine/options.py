@@ -1,0 +1,62 @@
+"""All that steers a fit, besides the data."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+
+from askfit.engine.dataset import Dataset
+from askfit.engine.own.formula import OwnFormula
+from askfit.engine.own.knowledge import Knowledge
+from askfit.engine.search.proposals.proposer import Proposer
+from askfit.engine.search.proposals.source import Source
+from askfit.engine.several.columns import MOST_COLUMNS
+from askfit.engine.weighing import check_errors
+from askfit.errors import InputError
+from askfit.expr.operators import FUNCTIONS
+from askfit.expr.parser import COMMON_FUNCTIONS
+
+MOST_EFFORT = 100
+
+
+@dataclass(frozen=True)
+class Options:
+    """The defaults are a plain search."""
+
+    formula: OwnFormula | None = None  # the user's own, which is fitted in place of a search
+    known: Knowledge = field(default_factory=Knowledge)  # of its constants
+    effort: float = 1.0  # multiplies the budget, which counts evaluations and never seconds
+    seed: int = 0
+    proposer: Proposer | None = None  # the library of forms; by default the one that is shipped
+    sources: Sequence[Source] | None = None  # of forms to try; by default `usual_sources`
+    errors: str | None = None  # one of ERRORS; the search weighs them all unless told
+    robust: bool = False  # expect many wild rows, and not just a lone one
+    without: Sequence[str] = ()  # functions that the search may not use
+    report: Callable[[float], None] = lambda share: None  # is told how far a long search has got
+
+    @property
+    def banned(self) -> frozenset[str]:
+        """The operators of `without`. A sine is a shifted cosine, so either bans both."""
+        names = {COMMON_FUNCTIONS.get(str(name).lower(), name) for name in self.without}
+        names = {"log" if name in ("log10", "log2") else name for name in names}
+        if unknown := names - {*FUNCTIONS}:
+            known = "exp, log, sqrt, abs, sin, cos, tanh, asin, acos, atan, min, max, step and sign"
+            raise InputError(f"{min(map(str, unknown))!r} is no function. The search has {known}.")
+        return frozenset(names | {"sin", "cos"} if names & {"sin", "cos"} else names)
+
+    def check(self, data: Dataset) -> None:
+        """Refuses what cannot be done with these data, before any work."""
+        if not isinstance(self.effort, Real) or not 0 < float(self.effort) <= MOST_EFFORT:
+            raise InputError(f"The effort should be above 0, and at most {MOST_EFFORT}.")
+        check_errors(data, self.errors)
+        if data.variables > MOST_COLUMNS:
+            raise InputError(f"There are {data.variables} inputs. Choose at most {MOST_COLUMNS}.")
+        if len(data) < 2:
+            raise InputError(
+                f"A fit needs at least 2 points, not {len(data)} (n_samples={len(data)})."
+            )
+        if self.formula:
+            self.known.check(self.formula.names)
+        elif self.known:
+            raise InputError("Starts, bounds and fixed values need a formula of your own.")
+        if self.banned and self.formula:
+            raise InputError("Functions can be banned from a search only, not from your formula.")
