@@ -301,10 +301,14 @@ engine: # the search behind `askfit fit`
     formulas: null # a CSV file of known formulas to recover
     nist: null # a folder of NIST's nonlinear regression files
     measured: null # a folder of measured tables
+    several: null # a folder of CSV files of laws of several variables
     cases: 1000 # rows generated when `rows` is null
     real_noise: 300 # tables of each kind, with wild rows, other kinds of noise, or no law at all
+    intervals: 2000 # tables under each kind of noise, for the constants' intervals
+    bands: 280 # tables for the bands of a formula that was searched for
     every: 10 # the contest with PySR and Operon uses rows 0, 10, 20 and so on
     noise: [0.0, 0.01, 0.05] # in the contest, as shares of each function's standard deviation
+    pysr_noise: null # those of the levels at which PySR runs, which is slow; null is all
     efforts: [0.0625, 0.25, 1.0] # of the engine in the contest; 1 is its default
   discover: # designs compared under one engine
     every: 2 # uses rows 0, 2, 4 and so on
@@ -320,6 +324,19 @@ engine: # the search behind `askfit fit`
     population: 1000 # formulas in each generation
     optimizer_iterations: 10 # Levenberg-Marquardt steps on each child
     max_length: 50 # nodes; its default
+  several: # laws of several variables: those of `test.several`, and generated ones
+    generated: 30
+    rows: 256
+    noise: 0.01 # as a share of each y
+    few_rows: 40
+    spare_columns: 3 # that y does not depend on
+    boxes: 100 # generated laws on which `discover` is set beside a Latin hypercube
+    box_points: 20
+    box_noise: 0.03 # as a share of y's standard deviation
+    # The peers get the laws clean and noisy, and `test.formulas` and `test.nist`. Keys as above.
+    pysr: { iterations: 15, populations: 15, max_size: 30 }
+    pysr_every: 3 # it gets laws 0, 3, 6 and so on
+    operon: { evaluations: 250000, population: 1000, optimizer_iterations: 10, max_length: 40 }
 
 # Your own method's formulas, scored as an arm: `my_method: { generated: formulas.csv }`.
 predictions: {}

@@ -92,16 +92,24 @@ rule run_operon:
         "../workflow/scripts/engine/run_operon.py"
 
 
+def levels_of(wildcards):
+    """The levels of noise at which a peer runs."""
+    only = engine.test.pysr_noise if wildcards.peer == "pysr" else None
+    return [level for level in engine.test.noise if only is None or level in only]
+
+
 rule evaluate_peer:
     input:
-        cases=expand(rules.make_contest.output.cases, noise=engine.test.noise),
-        formulas=expand(DATA + "/engine/{{peer}}-{noise}.json", noise=engine.test.noise),
+        cases=lambda wildcards: expand(rules.make_contest.output.cases, noise=levels_of(wildcards)),
+        formulas=lambda wildcards: expand(
+            f"{DATA}/engine/{wildcards.peer}-{{noise}}.json", noise=levels_of(wildcards)
+        ),
     output:
         ENGINE_CASES + "/{peer}.parquet",
     log:
         LOGS + "/evaluate_peer/{peer}.log",
     localrule: True
     params:
-        recipe=recipe("engine/evaluate_peer", noise=engine.test.noise),
+        recipe=recipe("engine/evaluate_peer", noise=levels_of),
     script:
         "../workflow/scripts/engine/evaluate_peer.py"

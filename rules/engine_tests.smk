@@ -89,34 +89,3 @@ rule evaluate_real_noise:
         ),
     script:
         "../workflow/scripts/engine/evaluate_real_noise.py"
-
-
-NOISE_CONDITIONS = ["equal", "typo", "wild", "relative", "poisson", "peak", "no_law", "repeats"]
-SEARCHES = expand(rules.evaluate_engine.output, arm=["engine", "no_network"], allow_missing=True)
-
-
-rule summarise_engine:
-    input:
-        **MEASURED,
-        cases=[
-            *expand(SEARCHES, engine_set="rows", noise=0.0, effort=1.0),
-            *expand(
-                SEARCHES, engine_set="contest", noise=engine.test.noise, effort=engine.test.efforts
-            ),
-            *PEER_CASES,
-            *expand(rules.evaluate_real_noise.output, arm=NOISE_CONDITIONS),
-            *expand(
-                rules.evaluate_discover.output, arm=["uniform", "chebyshev", "committee", "query"]
-            ),
-            *expand(rules.evaluate_outside.output, kind=sorted(set(ENGINE_FILES) - {"rows"})),
-        ],
-    output:
-        cases=TABLES + "/engine_cases.parquet",
-        summary=captioned(TABLES + "/engine_summary.csv", "Engine"),
-    log:
-        LOGS + "/summarise_engine.log",
-    localrule: True
-    params:
-        recipe=recipe("engine/summarise_engine"),
-    script:
-        "../workflow/scripts/engine/summarise_engine.py"

@@ -33,10 +33,18 @@ baselines:
 engine:
   corpus: { skeletons: 20, textbook: 20, rows_per_form: 4 }
   proposer: { width: 8, embedding: 4, epochs: 1, batch_size: 64 }
-  test: { cases: 4, real_noise: 2, every: 2, noise: [0.01], efforts: [0.02] }
+  test: { cases: 4, real_noise: 2, intervals: 2, bands: 2, every: 2, noise: [0.01], efforts: [0.02] }
   discover: { points: 5 }
   policy: { latent: 4, hidden: 8 }
   pysr: { iterations: 2, populations: 4 }
   operon: { evaluations: 2000, population: 50 }
+  several:
+    generated: 2
+    rows: 30
+    few_rows: 12
+    boxes: 4
+    box_points: 12
+    pysr: { iterations: 1, populations: 2 }
+    operon: { evaluations: 2000, population: 50 }
 figures:
   dpi: 50

@@ -54,8 +54,8 @@ def search(data: Dataset, options: Options) -> Weighed[Sequence[Found]]:
         found = weigher(SeveralSearcher(columns, data.ends, bool(options.errors), *steering))(data)
         return Weighed(found.found.ranked, *found[1:])
     proposer = options.proposer or load_proposer()
-    ranked, *choices = weigher(Searcher(data.ends, proposer, options.sources, *steering))(data)
-    return Weighed(ranked, *choices)
+    one = weigher(Searcher(data.ends, proposer, options.sources, *steering))(data)
+    return Weighed(one.found, *one[1:])
 
 
 def concluded(result: FitResult, options: Options, with_inputs: bool = True) -> FitResult:

@@ -28,6 +28,10 @@ OPERATORS: dict[str, dict[str, Any]] = {
         "unary_operators": ["sin", "cos", "exp", "square", "softlog"],
         "extra_sympy_mappings": {"softlog": lambda x: sympy.log(x**2 + 1e-5) / 2},
     },
+    "textbook": {
+        "binary_operators": ["+", "-", "*", "/"],
+        "unary_operators": ["sin", "cos", "exp", "log", "sqrt", "square", "tanh"],
+    },
 }
 
 
@@ -37,8 +41,8 @@ def search(
     iterations: int,
     populations: int,
     max_size: int,
-) -> dict[str, str]:
-    """PySR's own choice, and the formula with the lowest loss."""
+) -> dict[str, Any]:
+    """PySR's own choice, the formula with the lowest loss, and its whole front if asked."""
     model = PySRRegressor(
         **deepcopy(operators),  # PySR writes into its constraints
         niterations=iterations,
@@ -55,18 +59,27 @@ def search(
         progress=False,
         verbosity=0,
     )
-    model.fit(np.array(case["x"]), np.array(case["y"]), variable_names=["x1"])
+    x, weights = np.array(case["x"]), np.array(case["weights"]) if "weights" in case else None
+    names = [f"x{place + 1}" for place in range(x.shape[1])]
+    model.fit(x, np.array(case["y"]), weights=weights, variable_names=names)
     front = model.equations_
     answers = {"formula": model.get_best(), "accurate": front.loc[front["loss"].idxmin()]}
-    return {name: str(row["equation"]).replace("^", "**") for name, row in answers.items()}
+    found: dict[str, Any] = {name: _text(row["equation"]) for name, row in answers.items()}
+    return found | ({"front": list(map(_text, front["equation"]))} if case.get("front") else {})
 
 
-def warm_up(operators: dict[str, Any], budget: dict[str, int]) -> None:
+def _text(equation: object) -> str:
+    return str(equation).replace("^", "**")
+
+
+def warm_up(operators: dict[str, Any], budget: dict[str, int], weighted: bool) -> None:
     """Operators are defined only here: Julia would compile again after each new definition."""
     unary = [DEFINITIONS.get(name, name) for name in operators["unary_operators"]]
     x = np.linspace(-3, 3, 30)
     case = {"seed": 0, "x": x[:, None], "y": x * np.sin(1.7 * x) + 0.3}
     search(case, operators | {"unary_operators": unary}, **budget | {"iterations": 2})
+    if weighted:
+        search(case | {"weights": np.ones(30)}, operators, **budget | {"iterations": 2})
 
 
 def found_earlier(kept: Path, key: list[Any]) -> list[dict[str, Any]]:
@@ -78,7 +91,7 @@ def main(cases_file: str, formulas_file: str, kept_file: str, recipe: str) -> No
     cases, settings = json.loads(Path(cases_file).read_text()), json.loads(recipe)
     operators, budget = OPERATORS[settings["operators"]], settings["budget"]
     print("Compiling PySR, which takes a few minutes and is left out of the timings", flush=True)
-    warm_up(operators, budget)
+    warm_up(operators, budget, any("weights" in case for case in cases))
     kept, key = Path(kept_file), [settings, cases]
     if found := found_earlier(kept, key):
         print(f"Resuming after case {len(found)}", flush=True)

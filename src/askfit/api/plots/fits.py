@@ -1,9 +1,9 @@
 """A fit, or a fit for each group."""
 
-from typing import Any
 from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes

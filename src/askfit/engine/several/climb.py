@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
 
@@ -29,7 +29,8 @@ GROWING |= {Grower.new_series: 0.06}
 ALTERING = {altering.drop_part: 0.1, altering.change_factor: 0.05}
 ALTERING |= {altering.change_term: 0.06, altering.factor_out: 0.03}
 ALTERING |= {altering.power_to_exponential: 0.04}
-_MOVES, _SHARES = [*GROWING, *ALTERING], [*accumulate([*GROWING.values(), *ALTERING.values()])]
+_MOVES: list[Callable[..., Nest | None]] = [*GROWING, *ALTERING]
+_SHARES = [*accumulate([*GROWING.values(), *ALTERING.values()])]
 
 
 @dataclass(eq=False)
@@ -127,7 +128,7 @@ class Climb:
         if move in GROWING:
             if relaxed not in parent.outlooks:
                 parent.outlooks[relaxed] = Outlook(parent.nest, goal, relaxed)
-            nest = move(self.grower, view := parent.outlooks[relaxed])  # type: ignore[operator]
+            nest = move(self.grower, view := parent.outlooks[relaxed])
             self.spent, view.spent = self.spent + view.spent, 0.0
         else:
             nest = move(parent.nest, goal, rng)

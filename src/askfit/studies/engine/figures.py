@@ -17,7 +17,7 @@ def plot_accuracy_against_time(summary: pd.DataFrame) -> Figure:
     figure = Figure((1 + 2.9 * len(levels), 3.7))
     panels = figure.subplots(1, len(levels), sharex=True, sharey=True, squeeze=False)[0]
     for axes, noise in zip(panels, levels, strict=True):
-        for arm in in_order(rows["arm"]):
+        for arm in in_order(where(rows, noise=noise)["arm"]):
             _draw_arm(axes, where(rows, arm=arm, noise=noise), arm)
         axes.set(xscale="log", xlabel="CPU seconds a case", title=f"{100 * noise:g}% noise")
     panels[0].set_ylabel("Mean $R^2$ beyond the measured range")
@@ -26,8 +26,8 @@ def plot_accuracy_against_time(summary: pd.DataFrame) -> Figure:
     return figure
 
 
-def _draw_arm(axes: Axes, rows: pd.DataFrame, arm: str) -> None:
-    seconds, r2 = where(rows, metric="seconds")["value"].to_numpy(), where(rows, metric="r2")
+def _draw_arm(axes: Axes, rows: pd.DataFrame, arm: str, metric: str = "r2") -> None:
+    seconds, r2 = where(rows, metric="seconds")["value"].to_numpy(), where(rows, metric=metric)
     r2, style = r2.iloc[seconds.argsort()], look(arm.removesuffix("_accurate"))
     second_answer = arm.endswith("_accurate")  # from the same search, so it is drawn a bit aside
     axes.errorbar(
@@ -67,4 +67,22 @@ def plot_designs(summary: pd.DataFrame) -> Figure:
     figure.suptitle(
         f"{points:g} points, {100 * noise:g}% noise: {cases:g} paired cases, 95% intervals"
     )
+    return figure
+
+
+@styled
+def plot_recovery_against_time(summary: pd.DataFrame) -> Figure:
+    """Laws of several variables: the share recovered against CPU time, clean and under noise."""
+    rows = where(summary, test_set="several", versus=None)
+    rows = where(rows, subset="pysr" if "pysr" in set(rows["arm"]) else "all")
+    rows = rows[(rows["points"] == rows["points"].max()) & (rows["arm"] != "engine_spare")]
+    levels, figure = sorted(set(rows["noise"])), Figure((6.8, 3.7))
+    panels = figure.subplots(1, len(levels), sharex=True, sharey=True, squeeze=False)[0]
+    for axes, noise in zip(panels, levels, strict=True):
+        for arm in in_order(rows["arm"]):
+            _draw_arm(axes, where(rows, arm=arm, noise=noise), arm, "recovered")
+        axes.set(xscale="log", xlabel="CPU seconds a case", title=f"{100 * noise:g}% noise")
+    panels[0].set(ylabel="Share of the laws recovered", ylim=(-0.03, 1.03))
+    title = f"{rows['n'].max()} laws, with 95% intervals. askfit's points are levels of effort."
+    shared_legend(figure, title, columns=3)
     return figure

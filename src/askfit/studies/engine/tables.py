@@ -6,12 +6,12 @@ from askfit.studies.common.metrics.intervals import Statistic
 from askfit.studies.common.metrics.summary import COLUMNS, summarise
 
 SEARCH_METRICS = ["solved", "r2", "r2_inside", "seconds"]
-POOLED_METRICS = ["exact", "rss_matches", "stderr_matches", "close_and_small"]
+POOLED_METRICS = ["exact", "rss_matches", "stderr_matches", "close_and_small", "form_matches"]
 PROBLEM_METRICS = [*POOLED_METRICS, "rss_ratio", "extra_constants"]
-PROBLEM_METRICS += ["r2", "is_line", "saturates", "power"]
+PROBLEM_METRICS += ["r2", "is_line", "saturates", "power", "error_ratio", "exponent_miss"]
 REAL_NOISE_METRICS = ["true_form", "wrongly_set_aside", "right_errors", "formula_claimed"]
 REAL_NOISE_METRICS += ["wild_kept", "misfit_noted", "seconds"]
-OUTSIDE = ["formulas", "nist", "measured"]
+OUTSIDE = ["formulas", "nist", "measured", "tables"]
 PEERS = ["pysr", "pysr_accurate", "operon", "operon_accurate"]
 COMPARISONS = [("engine", other) for other in ["no_network", *PEERS]]
 COMPARISONS += [(arm, "uniform") for arm in ["chebyshev", "committee", "query"]]
@@ -22,7 +22,10 @@ def summarise_engine(cases: pd.DataFrame, proposer: str, policy: str) -> pd.Data
     """The column `regressor` gets the checksums of the weights that a row used."""
     is_outside = cases["test_set"].isin(OUTSIDE)
     is_faulty = cases["test_set"] == "real_noise"
-    parts = [_searches(cases[~is_outside & ~is_faulty]), summarise_real_noise(cases[is_faulty])]
+    own = {"several": _several, "boxes": _boxes, "intervals": _intervals, "bands": _bands}
+    is_search = ~is_outside & ~is_faulty & ~cases["test_set"].isin(own)
+    parts = [_searches(cases[is_search]), summarise_real_noise(cases[is_faulty])]
+    parts += [own[name](rows) for name in own if len(rows := cases[cases["test_set"] == name])]
     for _, problems in cases[is_outside].groupby("test_set"):
         parts += [_pooled(problems), _by_problem(problems)]
     summary = pd.concat(parts, ignore_index=True).reindex(columns=COLUMNS)
@@ -50,9 +53,44 @@ def _searches(cases: pd.DataFrame) -> pd.DataFrame:
     return summarise(cases, _means(cases, SEARCH_METRICS), COMPARISONS, ["protocol"])
 
 
+def _several(cases: pd.DataFrame) -> pd.DataFrame:
+    """`subset` is a suite, `all`, or `pysr` for the share of all that PySR was given."""
+    is_pysr = cases["arm"] == "pysr"
+    share = cases[cases["case"].isin(cases.loc[is_pysr, "case"])].assign(subset="pysr")
+    cases = pd.concat([cases[~is_pysr], cases[~is_pysr].assign(subset="all"), share])
+    pairs = [("engine", "pysr"), ("engine", "operon"), ("engine_spare", "engine")]
+    return summarise(cases, _means(cases, ["recovered", "compact", "seconds"]), pairs, ["protocol"])
+
+
+def _boxes(cases: pd.DataFrame) -> pd.DataFrame:
+    cases = pd.concat([cases, cases.assign(subset="all")])
+    return summarise(cases, _means(cases, ["r2", "r2_inside"]), [("committee", "latin_hypercube")])
+
+
+def _intervals(cases: pd.DataFrame) -> pd.DataFrame:
+    """For each number of points, and with that blank for them all."""
+    cases = pd.concat([cases, cases.assign(points=float("nan"))])
+    return summarise(cases, _means(cases, ["covered", "covered_if_linear"]), [])
+
+
+def _bands(cases: pd.DataFrame) -> pd.DataFrame:
+    metrics = _means(cases, ["covered", "covered_beyond", "width_ratio", "time_added"])
+    return summarise(cases, metrics, [("averaged", "best_alone")])
+
+
 def _pooled(problems: pd.DataFrame) -> pd.DataFrame:
     cases = problems.assign(seed=0, equation=problems["subset"], case=0, subset="all")
-    return summarise(cases, _means(cases, POOLED_METRICS), [])
+    # Not every table has every measure, and only one that all have can be pooled.
+    whole = [
+        m
+        for m in POOLED_METRICS
+        if m in cases
+        and cases.groupby(["arm", "protocol"], dropna=False)[m]
+        .agg(lambda v: v.notna().nunique())
+        .max()
+        == 1
+    ]
+    return summarise(cases, _means(cases, [*whole, "seconds"]), [])
 
 
 def _by_problem(problems: pd.DataFrame) -> pd.DataFrame:

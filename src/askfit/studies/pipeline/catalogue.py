@@ -74,6 +74,7 @@ DRAWINGS = {
         "srne.figures.tables", "plot_repair_beside_pysr", [_SRNE, _REPAIR_TIMES], extra=True
     ),
     "engine_time": Drawing("engine.figures", "plot_accuracy_against_time", [_ENGINE]),
+    "engine_several": Drawing("engine.figures", "plot_recovery_against_time", [_ENGINE]),
     "engine_designs": Drawing("engine.figures", "plot_designs", [_ENGINE]),
 }
 STUDIES = {"quosr": "QUOSR", "srne": "SRNE", "engine": "Engine"}

@@ -26,6 +26,7 @@ def engine_files(config: Config) -> dict[str, Path]:
         "formulas": _check_file,
         "nist": _check_folder,
         "measured": _check_folder,
+        "several": _check_folder,
     }
     return {
         key: path

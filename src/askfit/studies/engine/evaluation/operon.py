@@ -12,12 +12,13 @@ from askfit.progress import Progress
 from askfit.studies.engine.settings import OperonBudget
 
 SYMBOLS = "add,sub,mul,div,sin,cos,exp,logabs,square,constant,variable"
+TEXTBOOK_SYMBOLS = "add,sub,mul,div,sin,cos,exp,log,sqrt,square,tanh,constant,variable"
 NOISE_FLOOR = 1e-5  # as a share of y's size: description length needs some noise
 DECIMALS = 60  # Operon prints no exponents, and float32 goes down to 1e-45
 
 
 def search_all(cases: list[dict[str, Any]], budget: OperonBudget) -> list[dict[str, Any]]:
-    """For each case, its two formulas as text and the CPU seconds that they took."""
+    """For each case, its two formulas as text, its front if asked, and the CPU seconds that they took."""
     progress, found = Progress("Operon: case", len(cases)), []
     for done, case in enumerate(cases, start=1):
         start = time.process_time()
@@ -25,6 +26,8 @@ def search_all(cases: list[dict[str, Any]], budget: OperonBudget) -> list[dict[s
         seconds = time.process_time() - start
         texts = {name: formula_text(model, tree) for name, tree in answers(model).items()}
         found.append({"case": case["case"], **texts, "cpu_seconds": seconds})
+        if case.get("front"):
+            found[-1]["front"] = [formula_text(model, one["tree"]) for one in model.pareto_front_]
         progress.update(done)
     return found
 
@@ -34,7 +37,7 @@ def fit(case: dict[str, Any], budget: OperonBudget) -> SymbolicRegressor:
     x, y = np.array(case["x"]), np.array(case["y"])
     floor = NOISE_FLOOR * (np.sqrt(np.mean(y**2)) or 1.0)
     return SymbolicRegressor(
-        allowed_symbols=SYMBOLS,
+        allowed_symbols=TEXTBOOK_SYMBOLS if case.get("front") else SYMBOLS,
         objectives=["r2", "length"],
         uncertainty=[max(case["noise_sd"], floor)],
         optimizer_iterations=budget.optimizer_iterations,
@@ -59,7 +62,8 @@ def answers(model: SymbolicRegressor) -> dict[str, Any]:
 
 
 def formula_text(model: SymbolicRegressor, tree: Any) -> str:
-    """One of the model's trees in x1, with every digit."""
+    """One of the model's trees in x1, x2 and so on, with every digit."""
+    names = [f"x{place + 1}" for place in range(len(model.variables_))]
     with warnings.catch_warnings(action="ignore"):  # it warns of a formula with no x
-        text = model.get_model_string(tree, DECIMALS, ["x1"])
+        text = model.get_model_string(tree, DECIMALS, names)
     return re.sub(r"\d+\.\d+", lambda number: repr(float(number[0])), text)

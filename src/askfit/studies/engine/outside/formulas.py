@@ -2,7 +2,8 @@
 
 import csv
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from askfit.engine.own.formula import read_own_formula
 from askfit.engine.search.proposals.proposer import Proposer
 from askfit.errors import AskfitError
 from askfit.expr.program import evaluate
+from askfit.expr.tree import Node
 from askfit.seeds import random_stream
 from askfit.studies.common.metrics import errors
 
@@ -23,6 +25,20 @@ FRESH_POINTS = 1000
 
 def known_formulas(path: Path, proposer: Proposer, seed: int) -> Iterator[dict[str, Any]]:
     """One row for each formula in the CSV file: what was found, and whether it is exact."""
+    for name, X, y, is_exact in formula_problems(path, seed):
+        found = fit(Dataset.of(X, y), Options(proposer=proposer)).chosen
+        yield {
+            "arm": "engine",
+            "subset": name,
+            "predicted": found.text(),
+            "exact": is_exact(found.tree),
+        }
+
+
+def formula_problems(
+    path: Path, seed: int
+) -> Iterator[tuple[str, np.ndarray, np.ndarray, Callable[[Node], bool]]]:
+    """Each formula's name, its points, and the test of whether another is the same."""
     for row in csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()):
         truth, unknown, _ = read_own_formula(row["expression"], ["x1"])
         if unknown:
@@ -33,8 +49,10 @@ def known_formulas(path: Path, proposer: Proposer, seed: int) -> Iterator[dict[s
         count = int(size) if design == "U" or size > high - low else round((high - low) / size) + 1
         x = rng.uniform(low, high, count) if design == "U" else np.linspace(low, high, count)
         y = evaluate(truth, x[:, None])
-        data = Dataset.of(x[np.isfinite(y)], y[np.isfinite(y)])
-        found = fit(data, Options(proposer=proposer)).chosen
+        X, y = x[np.isfinite(y), None], y[np.isfinite(y)]
         fresh = low + (high - low) * rng.uniform(-0.5, 1.5, (FRESH_POINTS, 1))
-        exact = errors.exact(evaluate(truth, fresh), found.predict(fresh), float(data.y.std()))
-        yield {"arm": "engine", "subset": row["name"], "predicted": found.text(), "exact": exact}
+        yield row["name"], X, y, partial(_is_exact, truth, fresh, float(y.std()))
+
+
+def _is_exact(truth: Node, fresh: np.ndarray, spread: float, found: Node) -> bool:
+    return errors.exact(evaluate(truth, fresh), evaluate(found, fresh), spread)

@@ -20,7 +20,8 @@ from askfit.studies.srne.claims import srne_claims
 
 MOST_BYTES = 10_000_000
 CLAIMS_BYTES = 50_000  # room kept for claims.csv
-PATH_KEYS = {"quosr": ["file"], "engine": ["rows", "formulas", "nist", "measured"]}  # under `test`
+# The keys under `test` that name files.
+PATH_KEYS = {"quosr": ["file"], "engine": ["rows", "formulas", "nist", "measured", "several"]}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Tests of whether intervals and bands hold the truth as often as they say."""

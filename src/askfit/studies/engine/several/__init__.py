@@ -1,0 +1,1 @@
+"""Tests of the search in several variables, and of its peers on formulas from outside."""
