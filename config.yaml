@@ -335,7 +335,7 @@ engine: # the search behind `askfit fit`
     box_noise: 0.03 # as a share of y's standard deviation
     # The peers get the laws clean and noisy, and `test.formulas` and `test.nist`. Keys as above.
     pysr: { iterations: 15, populations: 15, max_size: 30 }
-    pysr_every: 3 # it gets laws 0, 3, 6 and so on
+    pysr_every: 3 # it gets one law in so many
     operon: { evaluations: 250000, population: 1000, optimizer_iterations: 10, max_length: 40 }
 
 # Your own method's formulas, scored as an arm: `my_method: { generated: formulas.csv }`.

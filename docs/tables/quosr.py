@@ -3,6 +3,8 @@ from askfit.studies.pipeline.publishing.folder import Published
 from askfit.studies.quosr.settings import UNGUARDED
 from tables.cells import Cells, Rows
 
+ADAPTING = "quosr_adapting"
+
 
 def cells(published: Published, **values: object) -> Cells:
     """With all 30 points, on the public rows."""
@@ -10,9 +12,9 @@ def cells(published: Published, **values: object) -> Cells:
     return Cells(summary, test_set="external", **values)
 
 
-def under_noise(published: Published) -> Cells:
+def under_noise(published: Published, points: int = 9) -> Cells:
     summary = published.tables("quosr")["quosr_noise_summary"]
-    return Cells(summary, test_set="generated", subset="all")
+    return Cells(summary, test_set="generated", subset="all", points=points)
 
 
 def designs(published: Published) -> Rows:
@@ -62,6 +64,34 @@ def noise(published: Published) -> Rows:
     yield ["Design", "Mean R²", "Minus Uniform's", "Minus Chebyshev's", "Minus its own, misled"]
     for arm in ("uniform", "chebyshev", "query", "query_improved"):
         gains = [_gain(rows, "r2", arm, v) for v in ("uniform", "chebyshev", f"{arm}_misled")]
+        yield [f"`{arm}`", rows.interval("r2", arm=arm), *gains]
+
+
+def room(published: Published) -> Rows:
+    sizes = published.config(ADAPTING).quosr.budgets.room_points
+    yield ["Design", "Minus", *(f"{points} points" for points in sizes)]
+    for arm in ("query", "query_slope", "query_slope_unguarded", "query_adaptive", "bayes"):
+        for versus, label in {
+            "best_fixed": "`best_fixed`",
+            f"{arm}_misled": "its own, misled",
+        }.items():
+            gains = (_gain(under_noise(published, points), "r2", arm, versus) for points in sizes)
+            yield [f"`{arm}`" * (versus == "best_fixed"), label, *gains]
+
+
+def features(published: Published) -> Rows:
+    rows = Cells(published.tables("quosr")["quosr_features_summary"], subset="all")
+    yield ["Design", "Mean R²", "Minus that of `best_fixed`", "Minus its own, misled"]
+    askers = published.config(ADAPTING).quosr.features.askers
+    for arm in [
+        "uniform",
+        "best_fixed",
+        *askers,
+        "query_adaptive_pooled",
+        "query_adaptive",
+        "bayes",
+    ]:
+        gains = [_gain(rows, "r2", arm, versus) for versus in ("best_fixed", f"{arm}_misled")]
         yield [f"`{arm}`", rows.interval("r2", arm=arm), *gains]
 
 

@@ -1,7 +1,10 @@
-"""Compiles the kernels that only the studies use into Numba's cache."""
+"""Compiles the kernels that a fit of one variable does not need into Numba's cache."""
 
 import numpy as np
 
+from askfit.engine.dataset import Dataset
+from askfit.engine.fitting import fit
+from askfit.engine.options import Options
 from askfit.expr.parser import parse
 from askfit.expr.program import Functions
 from askfit.studies.common.regress.constants import fit_bfgs_restarts
@@ -11,3 +14,5 @@ x, skeleton = np.linspace(1, 2, 3)[:, None], parse("C*x1")
 fit_bfgs_restarts(skeleton, x, x[:, 0], 1, np.random.default_rng(0))
 Library({skeleton: 1.0}, 3).shortest(x, x[:, 0])
 Functions.of(["x1"])(x[None])
+X = np.random.default_rng(0).random((30, 2))
+fit(Dataset.of(X, np.sin(X).sum(axis=1)), Options(effort=0.01))

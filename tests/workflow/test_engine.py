@@ -33,6 +33,7 @@ def test_the_summary_names_its_weights_and_has_every_case(study):
     assert list(summary.columns) == COLUMNS and not summary.duplicated(COLUMNS[:10]).any()
     assert set(summary.query("arm == 'engine'")["regressor"]) == {f"proposer-{name}"}
     sizes = {"rows": {4}, "contest": {2}, "discover": {2}, "measured": {1}}
+    sizes |= {"several": {2}, "boxes": {4}}
     assert (
         summary.query("subset in ['all', 'squares']").groupby("test_set")["n"].agg(set).to_dict()
         == sizes
@@ -40,7 +41,7 @@ def test_the_summary_names_its_weights_and_has_every_case(study):
     rivals = summary.query("test_set == 'contest'")["versus"].dropna()
     assert set(rivals) == {"no_network", "operon", "operon_accurate"}
     assert summary.query("metric == 'power'")["value"].tolist() == [2]
-    for name in ["engine_time", "engine_designs"]:
+    for name in ["engine_time", "engine_several", "engine_designs"]:
         check_figure(study, name)
 
 
@@ -48,17 +49,25 @@ def test_the_summary_names_its_weights_and_has_every_case(study):
     ("key", "value", "rules"),
     [
         ("engine.operon.evaluations", 3000, {"run_operon", "evaluate_peer"}),
+        ("engine.several.operon.evaluations", 3000, {"run_away_operon", "evaluate_away_peer"}),
         ("engine.policy.hidden", 9, {"train_engine_policy", "evaluate_discover"}),
         (
             "engine.test.weights",
             "shipped",
-            {"evaluate_engine", "evaluate_discover", "evaluate_outside", "evaluate_real_noise"},
+            {
+                "evaluate_engine",
+                "evaluate_discover",
+                "evaluate_outside",
+                "evaluate_real_noise",
+                "evaluate_bands",
+            },
         ),
     ],
 )
 def test_a_config_change_reruns_what_it_touches(study, tmp_path, key, value, rules):
     copy = study.copy(tmp_path / "copy").configure(OUTSIDE | {key: value})
     downstream = {"summarise_engine", "plot_engine_time", "plot_engine_designs", "engine"}
+    downstream |= {"plot_engine_several"}
     assert {job["rule"] for job in copy.plan("engine")} == rules | downstream
 
 
@@ -68,6 +77,7 @@ def test_publishing_copies_the_summary_but_no_formula(study):
     assert {str(path.relative_to(folder)) for path in folder.rglob("*.*")} == {
         "engine_summary.csv",
         "figures/engine_designs.png",
+        "figures/engine_several.png",
         "figures/engine_time.png",
         "runs/engine_config.yaml",
         "runs/engine_record.json",

@@ -51,8 +51,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     Attributes:
         formula_: The formula in x, or in x1, x2 and so on, as text that SymPy reads.
-        constants_: For each constant, its `name`, `value`, `stderr`, the `low` and `high` ends of its
-            95% interval, and whether it was `tidied` or `fixed`.
+        constants_: For each constant, its `name`, `value`, `stderr`, its 95% interval from `low`
+            to `high`, and whether it was `tidied` or `fixed`.
         covariance_: Of the constants, as (constants, constants).
         derived_: For each quantity, its `name`, `value`, `stderr`, `low` and `high`.
         rss_: The sum of squared residuals, in y's units squared.

@@ -127,7 +127,7 @@ def _ranking(ranking: Sequence[Entry]) -> list[str]:
 
 
 def _difference(found: Difference) -> str:
-    degrees = f"{found.extra_dof}, {found.dof}" if found.test == "F" else str(found.extra_dof)
+    degrees = f"{found.extra_dof}, {found.dof:g}" if found.test == "F" else str(found.extra_dof)
     test = f"{found.test}({degrees}) = {found.statistic:.3g}, p = {found.p:.2g}"
     if found.p < SIGNIFICANCE:
         return f"The groups differ: one curve for all fits worse ({test})."

@@ -115,7 +115,7 @@ class Model:
 
     @property
     def deviance(self) -> float:
-        """Minus twice the log-likelihood, less n*(1 + log(2*pi)). So n*log(RSS/n) for equal errors."""
+        """-2 log-likelihood - n*(1 + log(2*pi)), which is n*log(RSS/n) for equal errors."""
         noise, rows = self.data.noise, len(self.data)
         rss = max(float(np.sum((self.residuals * noise.weights) ** 2)), noise.perfect_rss)
         own = rss - rows if noise.is_known else rows * math.log(rss / rows + 1e-300)

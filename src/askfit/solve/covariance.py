@@ -15,6 +15,9 @@ class Covariance(NamedTuple):
 
     factor: np.ndarray  # (constants, determined directions); times its transpose, the covariance
     determined: np.ndarray  # (constants,) False for one that others can make up for
+    # (constants, other directions), each as long as if it were only just determined. A function of
+    # the constants that changes along one is not determined either.
+    slack: np.ndarray
 
     @classmethod
     @np.errstate(all="ignore")
@@ -22,13 +25,14 @@ class Covariance(NamedTuple):
         """By singular values, with each constant in units that suit it."""
         size = len(jacobian)
         if not size or not np.isfinite(jacobian).all():
-            return cls(np.zeros((size, 0)), np.zeros(size, bool))
+            return cls(np.zeros((size, 0)), np.zeros(size, bool), np.zeros((size, 0)))
         units = np.abs(jacobian).max(axis=1, keepdims=True).clip(1e-300)
         columns = np.pad((jacobian / units).T, [(0, size), (0, 0)])  # at least as tall as wide
         _, singular, directions = np.linalg.svd(columns, full_matrices=False)
         fixed = singular > SINGULAR * singular[0]
         determined = (np.abs(directions[~fixed]) <= 1e-3).all(axis=0)
-        return cls(directions[fixed].T / singular[fixed] / units, determined)
+        slack = directions[~fixed].T / (SINGULAR * singular[0] or 1.0) / units * (units > 1e-300)
+        return cls(directions[fixed].T / singular[fixed] / units, determined, slack)
 
     @property
     def matrix(self) -> np.ndarray:

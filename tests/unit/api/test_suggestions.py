@@ -76,3 +76,58 @@ def test_the_papers_network_can_still_be_its_model():
     for x in [], [1, 2, 3]:
         asked = askfit.suggest(x, x, (0, 9), 4, strategy="quosr", model=model)
         assert len(set(asked)) == 4 and asked.min() >= 0 and asked.max() <= 9
+
+
+@pytest.mark.parametrize("K", [0.02, 3, 200])
+def test_michaelis_menten_gets_its_d_optimal_points(K):
+    x = np.linspace(0.1, 1, 6) * min(5 * K, 50)
+    for data, start in [((x, 7 * x / (K + x)), None), (([], []), {"Km": K})]:
+        found = suggest(*data, (0, 50), 2, law="michaelis-menten", start=start)
+        assert sorted(found) == pytest.approx([K * 50 / (2 * K + 50), 50], 0.01)
+
+
+def test_a_decay_gets_its_d_optimal_points():
+    x = np.linspace(0.5, 3, 6)
+    found = suggest(x, 5 * np.exp(-0.4 * x), (0, 20), 4, formula="A*exp(-k*x)")
+    assert sorted(found[:2]) == pytest.approx([0, 2.5], 0.01) and set(found[2:]) <= set(found[:2])
+
+
+def test_a_derived_quantity_gets_the_points_that_fix_it():
+    x = np.linspace(0, 4, 9)
+    y = 2 * x + 1 + 0.01 * np.cos(9 * x)
+    assert suggest(x, y, (0, 10), 2, formula="a*x+b", derive="far=10*a+b").tolist() == [10, 10]
+
+
+def test_two_formulas_are_told_apart_where_they_differ():
+    x = np.linspace(0.2, 2, 8)
+    y = x / (3 + x) + 0.002 * np.cos(9 * x)
+    assert suggest(x, y, (0, 30), 1, law=["mm", "association"])[0] > 15
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("rows", [0, 6])
+def test_only_allowed_settings_are_suggested(strategy, rows):
+    x, allowed = np.arange(1.0, rows + 1), [1, 2, 5, 10]
+    assert set(suggest(x, x**2, None, 6, allowed=allowed, strategy=strategy)) <= set(allowed)
+
+
+def test_discover_in_a_box():
+    model = discover(lambda T, P: 2 * T / P, [(1, 5), (1, 3)], 10)
+    assert model.formula_ == "2*x1/x2" and model.x_.shape == (10, 2)
+
+
+@pytest.mark.parametrize("fault", [OSError, KeyboardInterrupt])
+def test_discover_loses_no_measurement(fault):
+    asked = []
+
+    def instrument(x):
+        if len(asked) == 5:
+            raise fault
+        asked.append(x)
+        return x**2
+
+    with pytest.raises(fault) as caught:
+        discover(instrument, (0, 4), 9)
+    assert caught.value.x_.tolist() == asked and "earlier=" in caught.value.__notes__[0]
+    model = discover(lambda x: x**2, (0, 4), 2, earlier=(caught.value.x_, caught.value.y_))
+    assert len(model.x_) == 7 and set(asked) < set(model.x_) and model.formula_ == "x**2"

@@ -6,6 +6,7 @@ from askfit.engine.dataset import Dataset
 from askfit.engine.fitting import fit as fit_data
 from askfit.engine.options import Options
 from askfit.engine.own.formula import read_own_formula
+from askfit.engine.own.knowledge import Knowledge
 from askfit.engine.own.starts import unit_powers
 from askfit.errors import InputError
 from askfit.expr.latex import to_latex
@@ -14,7 +15,7 @@ from support.tables import measured
 
 
 def fit(text, points, **start):
-    return fit_data(points, Options(read_own_formula(text), start, effort=0.3))
+    return fit_data(points, Options(read_own_formula(text), Knowledge(start), effort=0.3))
 
 
 @pytest.mark.parametrize(

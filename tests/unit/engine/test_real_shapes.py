@@ -14,6 +14,7 @@ from askfit.engine.forms.shapes import CORNERS, KNEES, LOG_SHARES
 from askfit.engine.forms.trees import read_form
 from askfit.engine.options import Options
 from askfit.engine.own.formula import read_own_formula
+from askfit.engine.own.knowledge import Knowledge
 from support.tables import measured
 
 SHAPES = {  # each with its range, and its number of constants
@@ -65,7 +66,7 @@ def test_a_law_with_two_exponents():
 
 
 def own(text, data, **start):
-    return fit(data, Options(read_own_formula(text), start or None))
+    return fit(data, Options(read_own_formula(text), Knowledge(start)))
 
 
 @pytest.mark.parametrize(

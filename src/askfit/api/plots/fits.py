@@ -25,7 +25,7 @@ PANELS_ACROSS, MOST_INPUTS = 4, 12
 def plot_fit(
     result: Result, path: Path, log: str | None = None, others: Sequence[Model] = ()
 ) -> None:
-    """`log` names the log axes, or is "none". `others` are the formulas that it was ranked above."""
+    """`log` names the log axes, or is "none". `others` are formulas that it beat."""
     if isinstance(result, GroupedResult):
         groups, title = result.groups, result.groups[0].model.text(with_numbers=False)
     else:

@@ -13,7 +13,7 @@ from askfit.expr.program import with_slopes
 from askfit.seeds import random_stream
 from askfit.solve.covariance import Covariance
 
-TEMPERATURE = 2.0  # description length is too sure of itself. This is set on validation tables
+TEMPERATURE = 1.5  # description length is too sure of itself. This is set on validation tables
 LEAST_WEIGHT = 0.003  # of the best one's
 MOST_TRIED, MOST_MEMBERS = 60, 30
 SAME = 0.1  # standard errors. Curves and bands that agree so well everywhere are one function's

@@ -49,7 +49,7 @@ class Polished:
         return cls(template, values, rss, slopes.T * data.noise.weights, data)
 
     def within(self, bounds: Bounds) -> Self:
-        """For a `clamped` template. A constant that overshot is put on its bound, and may return."""
+        """For a `clamped` template. What overshot is put on its bound, and may then return."""
         fit, limits = self, limits_of(bounds, len(self.values))
         for _ in range(MOST_RELEASES if bounds else 0):
             before, fit = fit.rss, self.of(fit.template, fit.values.clip(*limits), fit.data)

@@ -20,6 +20,10 @@ NEW_TERMS = _terms(
 )
 NEW_INNER_TERMS = _terms("sin(x+C) exp(x) log(x+C) 1/x")
 NEW_FACTORS = _terms("exp(x) sin(x+C) 1/(x+C) log(x+C) sin(x) cos(x)")
+FARTHER_TERMS = _terms(
+    "x*sin(x+C) x*log(x+C) x*exp(x) exp(x)*sin(x+C) sin(x**2+x+C) log(x**2+x+C) exp(sin(x+C)) "
+    "sin(sin(x+C)) sin(exp(x)) sin(1/(x+C)) sin(log(x+C)) log(x+C)*sin(x+C)"
+)
 WRAPPERS = ("exp", "sin", "cos", "log")
 SWAPS = {
     "sin": ["cos", "tanh"],
@@ -54,6 +58,25 @@ def richer(form: Form) -> Iterator[Form]:
     yield from _everywhere(form, grow=True)
     for kind in WRAPPERS:
         yield (Term((Factor(kind, tuple(map(_unknown, form))),)), Term())
+
+
+def on_polynomials(form: Form) -> Iterator[Form]:
+    """With all the powers of x up to some degree added. One at a time, none of them might pay."""
+    for degree in (2, 5):
+        yield (*form, *(Term((X._replace(power=power),), 0.0) for power in range(degree + 1)))
+
+
+def farther(form: Form) -> Iterator[Form]:
+    """Two or three steps away, where each step alone would gain little."""
+    yield from on_polynomials(form)
+    for term in FARTHER_TERMS:
+        yield (*form, term)
+    for place, term in enumerate(form):
+        rest = form[:place] + form[place + 1 :]
+        for new in [*NEW_TERMS[:4], *FARTHER_TERMS] if any(f.inner for f in term.factors) else ():
+            yield (*rest, new)
+        for power in (2, 3, 4) if term.factors else ():
+            yield (*rest, term._replace(factors=(*term.factors, X._replace(power=power))))
 
 
 def rounded_logs(form: Form) -> Form:

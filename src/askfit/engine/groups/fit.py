@@ -75,7 +75,8 @@ def fit_groups(data: Dataset, options: Options, shared: Sequence[str] = ()) -> G
     data = data.with_errors(
         options.errors or data.noise.kind, model.predict(model.data.X), model.dof
     )
-    difference = _difference(model, data, fitter.extend(pooled, data))
+    weighed = replace(data, noise=model.data.noise)
+    difference = _difference(model, fitter.extend(pooled, weighed), _dof_of(model, groups, shared))
     wild_rows = everything[~np.isin(everything.lines, data.lines)]
     found_groups = data, tuple(groups), model, tuple(shared), tuple(blocks), difference
     return GroupedResult(*found_groups, tuple(notes), wild_rows, form_nats=form_nats)
@@ -163,14 +164,24 @@ def _side_by_side(
     return Model(tree, template, ordered, covariance, data, bounds=bounds), list(blocks)
 
 
-def _difference(model: Model, data: Dataset, pooled: Polished) -> Difference | None:
-    """Both fits are weighed as `data` is, and so with one variance."""
-    noise, extra = data.noise, len(data) - len(pooled.used) - model.dof
-    if extra < 1 or (model.dof < 1 and not noise.is_known):
+def _dof_of(model: Model, groups: Sequence[Group], shared: Sequence[str]) -> float:
+    """Of the residual variance. With one for each group, by Welch and Satterthwaite."""
+    if shared:
+        return model.dof_of_variance
+    parts = [group.model for group in groups]
+    shares = np.array([np.mean(p.variance / p.data.noise.weights**2) / len(p.data) for p in parts])
+    return float(1 / np.sum((shares / shares.sum()) ** 2 / [p.dof_of_variance for p in parts]))
+
+
+def _difference(model: Model, pooled: Polished, dof: float) -> Difference | None:
+    """Both fits are weighed as `model` is: with each group's own variance, if it has one."""
+    noise, extra = model.data.noise, len(model.data) - len(pooled.used) - model.dof
+    if extra < 1 or not dof > 0:
         return None
     rss = float(np.sum((model.residuals * noise.weights) ** 2))
-    gain = max(pooled.rss - rss, 0.0)
-    if noise.is_known:
+    gain = max(pooled.rss - rss, 0.0) / max(model.variance, 1e4 * noise.perfect_variance)
+    if dof == math.inf:
         return Difference("chi2", gain, extra, model.dof, float(chdtrc(extra, gain)))
-    ratio = gain / extra / (max(rss, 1e4 * noise.perfect_rss) / model.dof)
-    return Difference("F", ratio, extra, model.dof, float(fdtrc(extra, model.dof, ratio)))
+    return Difference(
+        "F", gain / extra, extra, round(dof, 1), float(fdtrc(extra, dof, gain / extra))
+    )

@@ -30,7 +30,7 @@ class Difference(NamedTuple):
     test: str  # "F", or "chi2" where the errors' size is known
     statistic: float
     extra_dof: int
-    dof: int
+    dof: float
     p: float
 
     def to_json(self) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from scipy.special import ndtr, ndtri
 from askfit.engine.dataset import Column
 from askfit.engine.intervals.profile import t_factor
 from askfit.engine.model import LEVEL, Model
-from askfit.engine.noise import Scatter
+from askfit.engine.noise import CountNoise, Scatter
 from askfit.errors import InputError
 from askfit.expr.program import evaluate, with_slopes
 from askfit.expr.tree import Node
@@ -35,7 +35,8 @@ class Member(NamedTuple):
         """The model's own formula. A tidied constant's error counts, and a fixed one has none."""
         data, loose = model.data, [not constant.fixed for constant in model.constants]
         slopes = with_slopes(model.template, data.X, model.values)[1]
-        unit = Covariance.of(slopes[:, loose].T * data.noise.weights).factor
+        covariance = Covariance.of(slopes[:, loose].T * data.noise.weights)
+        unit = np.hstack([covariance.factor, np.nan_to_num(covariance.slack, False, 0, 0, 0)])
         factor = np.zeros((len(loose), unit.shape[1]))
         factor[loose] = unit * math.sqrt(model.variance)
         return cls(model.template, model.values, factor)
@@ -98,14 +99,14 @@ class Curve:
         known = np.isfinite(means + errors) & np.isfinite(y)  # (members, points)
         weights = known * np.array([member.weight for member in self.members])[:, None]
         weights, means, errors = weights / weights.sum(axis=0), *np.where(known, [means, errors], 0)
-        if len(self.members) == 1:
-            means = y[None]  # they differ only by the digits that were dropped
         stderr = np.hypot.reduce(np.sqrt(weights) * np.hypot(errors, means - y), axis=0)
         # Each member is taken for a normal distribution whose interval is that of Student's t.
         z, factor = ndtri((1 + level) / 2), t_factor(self.dof, level)
         low, high = (
             side * _quantile(side * means, errors * factor / z, weights, z) for side in (-1, 1)
         )
+        if kind == "prediction" and self.scatter.power == CountNoise.power:
+            low = low.clip(0)
         return np.array([y, stderr, np.minimum(low, y), np.maximum(high, y)])
 
 

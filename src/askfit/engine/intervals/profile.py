@@ -6,7 +6,7 @@ or a half-saturation constant from few points it is lopsided, and may be open on
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from askfit.engine.model import LEVEL, Constant, Model
+from askfit.engine.noise import noise_about
 from askfit.engine.ranges import clamped
 from askfit.expr.program import evaluate, with_slopes
 from askfit.expr.tree import Node, apply, number, shared, shared_in, variable, with_shared
@@ -23,7 +24,10 @@ from askfit.solve.separable import separate
 
 MOST_ROWS, MOST_CONSTANTS = 3000, 40  # beyond these the linearised interval is used
 NEARLY_EXACT = 1e-5  # and also where the error is under this share of the value
-STIFFNESS = 30  # of the row that holds the quantity, beside the data's own hold on it
+# Of the row that holds the quantity, beside a hold that would end the interval there. A soft one
+# is easier to fit, and the next is tried if the data pull the quantity far back.
+STIFFNESSES = (30, 1e3, 3e4)
+COUNT_REWEIGHINGS = 3
 MOST_STEPS, FARTHEST = 30, 1e6  # in standard errors; an interval that goes on beyond that is open
 DESCENT = Descent(max_iterations=60, tolerance=1e-7)
 
@@ -85,7 +89,8 @@ def _pooled_dof(model: Model, slopes: np.ndarray, blocks: Sequence[Block]) -> fl
     """By Welch and Satterthwaite."""
     covariance = np.nan_to_num(model.covariance)
     parts = np.array([slopes[p] @ covariance[np.ix_(p, p)] @ slopes[p] for p, _ in blocks])
-    return float(parts.sum() ** 2 / np.sum(parts**2 / [block.dof for block in blocks]))
+    dofs = np.array([block.dof for block in blocks])[parts > 0]
+    return float(1 / np.sum((parts[parts > 0] / parts.sum()) ** 2 / dofs))
 
 
 class _Profile:
@@ -107,57 +112,72 @@ class _Profile:
         self.formula, self.error = separate(both), error
         self.X = np.column_stack([np.vstack([X, X[len(X) // 2]]), ~last, last])
         self.y, self.weights = np.append(y, 0.0), np.append(weights, 0.0)
-        self.limits = model.limits
+        self.limits, self.curve, self.noise = model.limits, curve, model.data.noise
         self.centre, self.least, self.start = self._held_at(0.0, 0.0, model.values)
         self.scale = 1.0 if model.data.noise.has_sigmas else math.sqrt(self.least / model.dof)
 
     def ends(self, factor: float) -> tuple[float, float]:
         """Where the profile's score reaches `factor`, on each side."""
-        low, high = (self._reach(self._walker(side, factor), factor) for side in (-1, 1))
+        low, high = (self._reach(side, factor) for side in (-1, 1))
         return self.centre - low, self.centre + high
 
     def _held_at(
         self, target: float, weight: float, start: np.ndarray
     ) -> tuple[float, float, np.ndarray]:
-        """The value that the quantity takes, the data's own sum of squares, and the constants."""
+        """The quantity's value, the data's sum of squares or deviance, and the constants."""
         self.y[-1], self.weights[-1] = target, weight
-        rows = self.X, self.y, self.weights
-        found = solve(self.formula, rows, start.clip(*self.limits)[None], DESCENT)
-        value = float(evaluate(self.quantity, np.zeros((1, 0)), found.constants)[0])
-        return value, found.rss - (weight * (value - target)) ** 2, found.constants
+        rows, constants = (self.X, self.y, self.weights), start.clip(*self.limits)
+        is_counts = self.noise.kind == "poisson"
+        for _ in range(COUNT_REWEIGHINGS if is_counts else 1):
+            constants, rss, *_ = solve(self.formula, rows, constants[None], DESCENT)
+            if is_counts and rss < math.inf:  # few counts are far from Gaussian
+                curve = evaluate(self.curve, self.X[:-1], constants)
+                self.weights[:-1] = noise_about(curve, "poisson", self.noise).weights
+        value = float(evaluate(self.quantity, np.zeros((1, 0)), constants)[0])
+        if is_counts and rss < math.inf:
+            return value, float(np.sum(self.noise.misses(curve) ** 2)), constants
+        return value, rss - (weight * (value - target)) ** 2, constants
 
-    def _walker(self, side: int, factor: float) -> Callable[[float, _Point], _Point]:
-        def walk(distance: float, inside: _Point) -> _Point:
-            weight = STIFFNESS * self.scale / max(self.error, distance / factor)
-            target = self.centre + side * distance
-            value, rss, constants = self._held_at(target, weight, inside.constants)
-            if not math.isfinite(rss):
-                return _Point(distance, math.inf, constants)
-            score = math.sqrt(max(rss - self.least, 0)) / self.scale
-            return _Point(side * (value - self.centre), score, constants)
+    def _walk(self, side: int, distance: float, inside: _Point, factor: float) -> _Point:
+        target, constants = self.centre + side * distance, inside.constants
+        for stiffness in STIFFNESSES:
+            weight = stiffness * self.scale * factor / distance
+            value, rss, constants = self._held_at(target, weight, constants)
+            if not abs(value - target) > 0.1 * abs(distance - inside.distance):
+                break
+        if not math.isfinite(rss):
+            return _Point(distance, math.inf, constants)
+        score = math.sqrt(max(rss - self.least, 0)) / self.scale
+        return _Point(side * (value - self.centre), score, constants)
 
-        return walk
-
-    def _reach(self, walk: Callable[[float, _Point], _Point], factor: float) -> float:
+    def _reach(self, side: int, factor: float) -> float:
+        """How far the profile goes to this side, before its score is `factor`."""
         inside, outside, distance = _Point(0.0, 0.0, self.start), None, factor * self.error
+        # A step across zero could jump a pole, and land where the fit is good again.
+        stops = [share * -side * self.centre for share in (0.7, 0.97) if side * self.centre < 0]
         for _ in range(MOST_STEPS):
-            point = walk(distance, inside)
+            if stops and distance > stops[0]:
+                distance = stops.pop(0)
+            point = self._walk(side, distance, inside, factor)
             if abs(point.score - factor) < 0.003 * factor:
                 return point.distance * factor / point.score
+            shortfall = distance - point.distance  # the data pull it back a little
             if point.score > factor:
                 outside = point
-            elif point.distance <= inside.distance * (1 + 1e-6):  # it can go no further
-                return inside.distance
+            elif shortfall > 0.05 * distance and point.distance < 1.001 * inside.distance:
+                return inside.distance  # it can go no further, as at a bound
             else:
                 inside = point
             if outside:
                 share = (factor - inside.score) / (outside.score - inside.score)
-                share = min(max(share, 0.1), 0.95) if outside.score < 3 * factor else 0.4
+                share = min(max(share, 0.05), 0.98) if outside.score < 3 * factor else 0.4
                 distance = inside.distance + share * (outside.distance - inside.distance)
+                distance += min(max(shortfall, 0), 0.02 * distance)
             elif inside.distance > FARTHEST * self.error:
                 return math.inf
             else:
                 leap = (factor / max(inside.score, 1e-9)) ** 1.3
-                distance = max(distance, inside.distance) * min(max(leap, 1.02), 5)
-                distance *= 2 if distance > 10 * factor * self.error else 1
-        return outside.distance if outside else math.inf
+                distance *= min(max(leap, 1.005), 5) * (
+                    2 if distance > 3 * factor * self.error else 1
+                )
+        return (inside.distance + outside.distance) / 2 if outside else math.inf

@@ -60,17 +60,52 @@ LAWS = (
     Law("5pl", "five-parameter logistic", "bottom + (top - bottom)/(1 + (C/x)**hill)**S", "C S"),
     Law("arrhenius", "Arrhenius law, in K and J/mol", "A*exp(-Ea/(8.314462618*x))", "A Ea"),
     Law("antoine", "Antoine equation", "10**(A - B/(C + x))", "B"),
-    Law("gaussian", "Gaussian peak", "A*exp(-(x - mu)**2/(2*sigma**2))", "sigma", aliases=("gauss",)),
-    Law("gaussian-baseline", "Gaussian peak on a baseline", "A*exp(-(x - mu)**2/(2*sigma**2)) + baseline", "sigma"),
+    Law(
+        "gaussian", "Gaussian peak", "A*exp(-(x - mu)**2/(2*sigma**2))", "sigma", aliases=("gauss",)
+    ),
+    Law(
+        "gaussian-baseline",
+        "Gaussian peak on a baseline",
+        "A*exp(-(x - mu)**2/(2*sigma**2)) + baseline",
+        "sigma",
+    ),
     Law("lorentzian", "Lorentzian peak", "A/(1 + ((x - x0)/gamma)**2)", "gamma"),
-    Law("lorentzian-baseline", "Lorentzian peak on a baseline", "A/(1 + ((x - x0)/gamma)**2) + baseline", "gamma"),
-    Law("pseudo-voigt", "pseudo-Voigt peak", "A*(eta/(1 + ((x - x0)/w)**2) + (1 - eta)*2**(-((x - x0)/w)**2))", "w eta"),
+    Law(
+        "lorentzian-baseline",
+        "Lorentzian peak on a baseline",
+        "A/(1 + ((x - x0)/gamma)**2) + baseline",
+        "gamma",
+    ),
+    Law(
+        "pseudo-voigt",
+        "pseudo-Voigt peak",
+        "A*(eta/(1 + ((x - x0)/w)**2) + (1 - eta)*2**(-((x - x0)/w)**2))",
+        "w eta",
+    ),
     Law("sine", "sine wave", "A*sin(2*pi*x/period + phase) + offset", "period"),
     Law("damped-sine", "damped wave", "A*exp(-x/tau)*sin(2*pi*x/period + phase)", "period tau"),
-    Law("competitive", "competitive inhibition", "Vmax*x1/(Km*(1 + x2/Ki) + x1)", "Km Ki", _INHIBITED),
-    Law("uncompetitive", "uncompetitive inhibition", "Vmax*x1/(Km + x1*(1 + x2/Ki))", "Km Ki", _INHIBITED),
-    Law("noncompetitive", "noncompetitive inhibition", "Vmax*x1/((Km + x1)*(1 + x2/Ki))", "Km Ki", _INHIBITED),
-)  # fmt: skip
+    Law(
+        "competitive",
+        "competitive inhibition",
+        "Vmax*x1/(Km*(1 + x2/Ki) + x1)",
+        "Km Ki",
+        _INHIBITED,
+    ),
+    Law(
+        "uncompetitive",
+        "uncompetitive inhibition",
+        "Vmax*x1/(Km + x1*(1 + x2/Ki))",
+        "Km Ki",
+        _INHIBITED,
+    ),
+    Law(
+        "noncompetitive",
+        "noncompetitive inhibition",
+        "Vmax*x1/((Km + x1)*(1 + x2/Ki))",
+        "Km Ki",
+        _INHIBITED,
+    ),
+)
 
 
 def find_law(name: str, variables: int) -> Law:

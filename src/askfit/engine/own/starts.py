@@ -121,8 +121,8 @@ class StartFinder:
 def unit_powers(template: Node, constants: int, variables: int = 1) -> np.ndarray:
     """(constants, variables + 1): each constant's powers of the units of X, and of y.
 
-    A node's unit is linear in the constants' unknown powers and in those of X. Terms of a sum agree,
-    a function's argument has none, and the whole has y's.
+    A node's unit is linear in the constants' unknown powers and in those of X. Terms of a sum
+    agree, a function's argument has none, and the whole has y's.
     """
     equations: list[np.ndarray] = []
     nothing = np.zeros(constants + variables)

@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence, Set
 from functools import cached_property
+from itertools import count, islice
 
 import numpy as np
 
@@ -31,6 +32,9 @@ PERIODOGRAM_ROWS = 1000  # it holds a number for each row and frequency
 NEIGHBOUR_COST = 60_000  # of writing one down, and of each turn of the loop, in the budget's units
 NEARLY_BEST = 30  # within this factor of the least RSS at its size, a log is also tried rounded
 
+SHORT_PENALTIES, KEYS_A_TURN = (10.0, 25.0, 4.0, 16.0), 40  # of `persist`
+
+Report = Callable[[float], None]  # is told the share of the budget that is spent
 Queue = list[tuple[float, int, str]]  # a heap of surprise, the number of its next try, and key
 
 
@@ -45,6 +49,7 @@ class Search:
         self._visits: Counter[str] = Counter()
         self._least_rss: dict[int, float] = {}  # by the number of free constants
         self._expanded_at: dict[tuple[str, bool], float] = {}  # nats, by key and whether it grew
+        self._leapt_from: set[str] = set()
         self._seed = seed
 
     @cached_property
@@ -58,7 +63,7 @@ class Search:
         sources: Iterable[Source],
         budget: float,
         later: Sequence[Source] = (),
-        report: Callable[[float], None] = lambda share: None,
+        report: Report = lambda share: None,
     ) -> None:
         """Take turns between proposals and climbs, until the budget ends or a fit is perfect.
 
@@ -78,6 +83,32 @@ class Search:
             else:
                 self.climb(CONSTANT_PENALTIES[climbs % len(CONSTANT_PENALTIES)], limit)
                 climbs += 1
+            scorer.spent += NEIGHBOUR_COST
+        self.simplify_best()
+
+    def persist(self, sources: Sequence[Source], budget: float, report: Report) -> None:
+        """For clean data that the best form only approximates. It adds the moves that cost more.
+
+        As in the search of several variables, the short forms get most of the turns.
+        """
+        scorer, start = self.scorer, self.scorer.spent
+        waiting = [(p.surprise, p.key) for source in sources for p in source(scorer.data)]
+        keys = iter([key for surprise, key in sorted(waiting) if surprise > CERTAIN])
+        for turn in count():
+            if self.has_perfect_fit or scorer.spent > start + budget:
+                break
+            report((scorer.spent - start) / budget)
+            for key in islice(keys, KEYS_A_TURN):
+                for form in neighbours.on_polynomials(read_form(key)):
+                    self._try_from_own_values(form)
+            penalty = SHORT_PENALTIES[turn % len(SHORT_PENALTIES)]
+            if due := [c for c in self.found.values() if c.key not in self._leapt_from]:
+                parent = min(due, key=lambda c: c.nats + penalty * c.n_free)
+                self._leapt_from.add(parent.key)
+                self._expand(parent, grow=False)
+                for form in neighbours.farther(parent.form):
+                    self._try_from_own_values(form)
+            self.climb(penalty, start + budget)
             scorer.spent += NEIGHBOUR_COST
         self.simplify_best()
 

@@ -21,6 +21,9 @@ USUAL_ROWS, FEW_ROWS = 30, 16
 BUDGET = 0.9e9  # at effort 1 and the usual rows, in the nominal nanoseconds of `Separable.cost`
 LARGER_SAMPLES = (2000, 20_000)  # of a long table
 REFITTED, SHORT_NATS = 24, 10  # candidates; and what each constant adds, to find the short ones
+# So many constants that fit unrounded data so closely only approximate a law. It then goes on for
+# so many times its budget, and as long again with farther moves.
+NEAR_MISS_CONSTANTS, NEAR_MISS, PERSISTENCE = 8, 1e-2, 4
 LATER_SOURCES = (corners_and_knees, overlapping_peaks)
 
 Ranking = list[Candidate]
@@ -59,6 +62,9 @@ class Searcher:
             search = self._begin(data, origins)
             search.refit(_most_promising(earlier or [], origins))
             search.run(sources, budget, LATER_SOURCES if sources else (), self.report)
+            if sources and not origins.any() and _is_near_miss(search):
+                search.run(sources, (1 + PERSISTENCE) * budget, (), self.report)
+                search.persist(sources, PERSISTENCE * budget, self.report)
             found += search.found.values()
         if not found:
             raise InputError("No formula can be fitted. Rescale x, y or the sigmas toward 1.")
@@ -107,6 +113,13 @@ class Searcher:
         """More rows make each fit dearer, and very few cannot support many forms."""
         size = math.sqrt(max(rows / USUAL_ROWS, 1)) * min(rows / FEW_ROWS, 1) ** 2
         return self.effort * BUDGET * size
+
+
+def _is_near_miss(search: Search) -> bool:
+    best, data = search.best, search.scorer.data
+    if not best or best.is_perfect or data.noise.step or data.noise.has_sigmas:
+        return False
+    return best.n_free >= NEAR_MISS_CONSTANTS and best.rss < NEAR_MISS**2 * len(data)
 
 
 def _most_promising(ranked: Ranking, origins: np.ndarray, short: int = REFITTED) -> Ranking:

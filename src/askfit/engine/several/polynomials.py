@@ -1,4 +1,4 @@
-"""Sparse polynomials, by dropping terms from a full one. Adding them one by one often goes astray."""
+"""Sparse polynomials, by dropping terms from a full one. Adding them often goes astray."""
 
 import math
 

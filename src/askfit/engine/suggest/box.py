@@ -79,7 +79,7 @@ class Box(NamedTuple):
         return np.column_stack(list(map(Range.shares, self.ranges, X.T)))
 
     def at(self, shares: np.ndarray, steps: float | None = None) -> np.ndarray:
-        """The points at these shares. Those of one variable are kept apart, if need be by digits."""
+        """The points at these shares. Those of one variable get digits enough to differ."""
         steps = steps or (max(len(shares) ** 2 / 2, 500) if len(self.ranges) == 1 else 500)
         return np.column_stack([r.at(s, steps) for r, s in zip(self.ranges, shares.T, strict=True)])
 

@@ -90,7 +90,7 @@ def tell_apart(models: Sequence[Model], box: Box, count: int) -> Advice:
     noise = np.min([belief.error for belief in beliefs], axis=0)  # a wrong formula overstates it
     for _ in range(count):
         errors = noise * np.array([np.exp(belief.gain()) for belief in beliefs]) ** 0.5
-        worth = np.expm1(2 * _disagreement(curves, weights, errors, data.noise.y_spread))
+        worth = np.expm1(2 * _disagreement(curves, weights, errors, 10 * data.noise.y_spread))
         chosen.append(best := int((worth * apart).argmax()))
         apart *= 0.1 + 0.9 * (2 * count * np.linalg.norm(shares - shares[best], axis=1)).clip(0, 1)
         for belief in beliefs:

@@ -18,7 +18,7 @@ DECIMALS = 60  # Operon prints no exponents, and float32 goes down to 1e-45
 
 
 def search_all(cases: list[dict[str, Any]], budget: OperonBudget) -> list[dict[str, Any]]:
-    """For each case, its two formulas as text, its front if asked, and the CPU seconds that they took."""
+    """For each case, its two formulas as text, its front if asked, and its CPU seconds."""
     progress, found = Progress("Operon: case", len(cases)), []
     for done, case in enumerate(cases, start=1):
         start = time.process_time()

@@ -23,7 +23,7 @@ BAND_POINTS, BAND_NOISE = 25, 0.03  # the noise as a share of the curve's spread
 BEYOND = 0.4  # of the range
 INSIDE = np.linspace(LOW, HIGH, 50)
 OUTSIDE = HIGH + (HIGH - LOW) * np.linspace(BEYOND / 20, BEYOND, 20)
-START_EFFORT = 0.003
+START_EFFORT = 0.0003
 
 
 def _given(truth: Truth, errors: str | None = None) -> Options:

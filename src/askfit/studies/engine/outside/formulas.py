@@ -2,6 +2,7 @@
 
 import csv
 import json
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -26,12 +27,15 @@ FRESH_POINTS = 1000
 def known_formulas(path: Path, proposer: Proposer, seed: int) -> Iterator[dict[str, Any]]:
     """One row for each formula in the CSV file: what was found, and whether it is exact."""
     for name, X, y, is_exact in formula_problems(path, seed):
+        started = time.process_time()
         found = fit(Dataset.of(X, y), Options(proposer=proposer)).chosen
+        seconds = time.process_time() - started
         yield {
             "arm": "engine",
             "subset": name,
             "predicted": found.text(),
             "exact": is_exact(found.tree),
+            "seconds": seconds,
         }
 
 

@@ -1,6 +1,7 @@
 """NIST's nonlinear regression problems, with their formulas and without."""
 
 import json
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,9 @@ def nist_problems(folder: Path, proposer: Proposer, seed: int) -> Iterator[dict[
                 ours = [stderr[parameter] for parameter in problem["parameters"]]
                 row["stderr_matches"] = _agree(ours, problem["certified_sd"], STDERR_DIGITS)
             yield row
+        started = time.process_time()
         result = fit(data, Options(proposer=proposer))
+        seconds = time.process_time() - started
         small = [f for f in result.candidates if _size(f) <= size]
         listed = min(small or result.candidates[:1], key=lambda formula: formula.rss)
         polynomial = np.polynomial.Chebyshev.fit(data.x, data.y, size - 1)
@@ -53,6 +56,7 @@ def nist_problems(folder: Path, proposer: Proposer, seed: int) -> Iterator[dict[
                 "rss_ratio": rss / certified,
                 "extra_constants": constants - size,
                 "close_and_small": rss <= 2 * certified and constants <= size,
+                "seconds": seconds if arm == "engine" else None,
             }
 
 

@@ -46,7 +46,7 @@ class Law(NamedTuple):
 
 
 def _draw(entry: Sequence[Any], count: int, rng: np.random.Generator, wider: float) -> np.ndarray:
-    """A range widens about its middle. One above zero stays there: its low end is divided at most."""
+    """A range widens about its middle. One above zero keeps at least its low end / `wider`."""
     kind, low, high, *sign = entry
     if kind == "log":
         low, high = np.log([low, high])

@@ -94,10 +94,15 @@ def _comes_close(
 
 
 def exported(problems: Sequence[Problem], every: int, seed: int) -> list[dict[str, Any]]:
-    """For a peer's JSON. Of the laws of several variables, it has one in `every`."""
-    rows = []
+    """For a peer's JSON. Of the laws of several variables, it has one in `every`.
+
+    The pick moves on from one run of them to the next, so that like suites give other laws. It
+    takes generated laws only if there are no others.
+    """
+    rows, suites = [], {p.labels["subset"] for p in problems if "case" in p.labels}
     for place, problem in enumerate(problems):
-        if problem.labels.get("case", 0) % every:
+        case, is_own = problem.labels.get("case", 0), problem.labels["subset"] == "generated"
+        if (case + case // every) % every or (every > 1 and is_own and len(suites) > 1):
             continue
         units = problem.units
         y = problem.y / units[-1]
@@ -116,10 +121,19 @@ def score_fronts(problems: Sequence[Problem], found: Sequence[Mapping[str, Any]]
     for answer in found:
         problem = problems[answer["case"]]
         front = [
-            refit for text in answer["front"] for refit in _refits(read_formula(text), problem)
+            refit
+            for text in answer["front"]
+            for tree in _variants(read_formula(text))
+            for refit in _refits(tree, problem)
         ]
         rows.append(problem.labels | problem.score(front) | {"seconds": answer["cpu_seconds"]})
     return pd.DataFrame(rows)
+
+
+def _variants(tree: Node) -> list[Node]:
+    """Also without an added number, since Operon gives every formula one."""
+    is_sum = tree.op == "add" and any(arg.op == "num" for arg in tree.args)
+    return [tree, *(arg for arg in tree.args if is_sum and arg.op != "num")]
 
 
 def _refits(tree: Node, problem: Problem) -> Iterator[Refit]:
