@@ -29,7 +29,8 @@ def table(values: ArrayLike, name: str, gaps: bool = False) -> np.ndarray:
             f"{name} has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required."
         )
     if not gaps and not (is_whole := np.isfinite(array).all(axis=1)).all():
-        raise InputError(f"{name} has a gap (NaN) or infinity, first at index {is_whole.argmin()}.")
+        first = is_whole.argmin()
+        raise InputError(f"{name} has a gap or infinity, first at index {first} (NaN or inf).")
     return array
 
 

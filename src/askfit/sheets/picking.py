@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from askfit.engine.dataset import plain_names
 from askfit.engine.several.columns import MOST_COLUMNS
 from askfit.errors import AskfitError
 from askfit.sheets.grid import MISSING, is_moment, is_value, quote, sample_of
@@ -42,7 +43,11 @@ def pick_columns(table: Table, columns: dict[int, str], asked: Asked, separator:
             "the table has just one column, so there is no x. Add a column for it. If there are "
             "two, separate them with commas, semicolons, tabs or spaces"
         )
-    roles = ["x"] * max(len(asked.x), 1) + ["y"] + [r for r in ("sigma", "by") if getattr(asked, r)]
+    roles = [
+        *plain_names(len(asked.x) or 1),
+        "y",
+        *(r for r in ("sigma", "by") if getattr(asked, r)),
+    ]
     if len(columns) < len(roles):
         raise AskfitError(
             f"{' and '.join(roles)} need a column each, but the table has {len(columns)}. "

@@ -19,7 +19,7 @@ Y = 3 / X[:, 0] + 2
 
 
 def test_the_public_names():
-    assert askfit.__all__ == ["SymbolicRegressor", "discover", "suggest"]
+    assert askfit.__all__ == ["SymbolicRegressor", "discover", "load", "suggest"]
 
 
 def test_it_follows_scikit_learn():
@@ -58,7 +58,7 @@ def test_a_columns_name_stays_text():
 @pytest.mark.parametrize(
     ("x", "y", "words"),
     [
-        (np.ones((20, 2)), Y, "one column"),
+        (X, np.ones((20, 2)), "one column"),
         (X, Y[:5], "20 rows"),
         (X, np.append(Y[1:], np.nan), "index 19"),
         (X, np.ma.masked_greater(Y, 4.9), "gap or infinity, first at index 0"),

@@ -110,7 +110,7 @@ def test_standard_input_in_another_encoding_with_dates():
 
 
 @pytest.mark.parametrize("command", [["fit"], ["suggest", "--range", 0, 1]])
-@pytest.mark.parametrize("option", ["--x", "--y", "--seed", "--encoding"])
+@pytest.mark.parametrize("option", ["--sigma", "--y", "--seed", "--encoding"])
 def test_an_option_given_twice_is_refused(table, command, option):
     assert (
         f"{option} is given 2 times" in run(*command, table, option, 1, option, 2, status=2).stderr
@@ -129,7 +129,8 @@ def test_a_wild_row_is_named_by_its_line_and_marked(tmp_path, monkeypatch):
     rows = [f"{x},{(3 * x + np.cos(x * x) / 9) * (10 if x == 5 else 1)}" for x in X]
     (tmp_path / "typo.csv").write_text("\n".join(["Title", "x,y", *rows]))
     figures = []
-    monkeypatch.setattr("askfit.api.plots.save", lambda figure, *_: figures.append(figure))
+    for module in ("fits", "advice"):
+        monkeypatch.setattr(f"askfit.api.plots.{module}.save", lambda f, *_: figures.append(f))
     for command in ["fit"], ["suggest", "--range", 0, 20]:
         done = run(*command, tmp_path / "typo.csv", "--json", "--plot", tmp_path / "a.png")
         found = json.loads(done.stdout)

@@ -77,7 +77,7 @@ def test_normalising_a_neighbour_keeps_its_function():
 def in_other_units(form, X, origins, x_units, y_unit):
     """The form, rewritten for these units, at the same points."""
     scaling, users = Scaling(np.array(origins), np.array(x_units), y_unit), origins + x_units * X
-    candidate = Candidate(0, "", form, np.array(form_values(form)), 0, 0, None, scaling)
+    candidate = Candidate(0, "", form, np.array(form_values(form)), 0, 0, None, scaling, 0)
     template, constants = in_user_units(candidate, users)
     return evaluate(template, users, constants) / y_unit
 

@@ -173,7 +173,7 @@ def test_any_candidate_is_finished_or_passed_over(x_unit, y_unit):
     points = Dataset.of(x_unit * rng.uniform(0, 1, 12), y_unit * rng.lognormal(0, 2, 12))
     finished = [
         finish(c, points, 0)
-        for c in Searcher(points.ends, load_proposer(), 0.1).search(points)[:120]
+        for c in Searcher(points.ends, load_proposer(), effort=0.1).search(points)[:120]
     ]
     assert sum(map(bool, finished)) > 60
     assert all(np.isfinite(formula.rss) for formula in finished if formula)

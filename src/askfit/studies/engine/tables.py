@@ -54,7 +54,7 @@ def _searches(cases: pd.DataFrame) -> pd.DataFrame:
 
 
 def _several(cases: pd.DataFrame) -> pd.DataFrame:
-    """`subset` is a suite, `all`, or `pysr` for the share of all that PySR was given."""
+    """`subset` is a suite, `all`, or `pysr` for the laws that PySR was given."""
     is_pysr = cases["arm"] == "pysr"
     share = cases[cases["case"].isin(cases.loc[is_pysr, "case"])].assign(subset="pysr")
     cases = pd.concat([cases[~is_pysr], cases[~is_pysr].assign(subset="all"), share])
