@@ -13,6 +13,9 @@ class Cells:
     def __init__(self, summary: pd.DataFrame, **values: object) -> None:
         self.rows = where(summary, **values)
 
+    def has(self, **values: object) -> bool:
+        return bool(len(where(self.rows, **values)))
+
     def row(self, metric: str, versus: str | None = None, **values: object) -> pd.Series:
         ((_, row),) = where(self.rows, metric=metric, versus=versus, **values).iterrows()
         return row

@@ -3,6 +3,7 @@ from askfit.studies.pipeline.publishing.folder import Published
 from tables.cells import Cells, Rows
 
 FULL = "effort_1"
+PEERS = {"operon": "Operon", "pysr": "PySR"}
 
 
 def cells(published: Published, **values: object) -> Cells:
@@ -36,14 +37,20 @@ def contest(published: Published) -> Rows:
         "operon_accurate": "that of Operon's lowest error",
         "no_network": "that with no network",
     }.items():
-        yield [f"Minus {label}", *(c.interval("r2", versus=versus, **own) for c in columns)]
+        gaps = (
+            c.interval("r2", versus=versus, **own) if c.has(arm=versus) else "" for c in columns
+        )
+        yield [f"Minus {label}", *gaps]
     for label, pick in {
         "askfit": own,
         "no network": own | {"arm": "no_network"},
         "Operon": {"arm": "operon"},
         "PySR": {"arm": "pysr"},
     }.items():
-        yield [f"Seconds, {label}", *(column.value("seconds", 1, **pick) for column in columns)]
+        yield [
+            f"Seconds, {label}",
+            *(c.value("seconds", 1, **pick) if c.has(**pick) else "" for c in columns),
+        ]
 
 
 def outside(published: Published) -> Rows:
@@ -53,7 +60,9 @@ def outside(published: Published) -> Rows:
         return rows.count(metric, subset="all") + f"; not {missed}" * (name_misses and bool(missed))
 
     yield ["Test", "Passed"]
-    yield ["Benchmark formulas, exact", tally("formulas", "exact", True)]
+    yield ["Benchmark formulas, exact", tally("formulas", "exact", True, arm="engine")]
+    for peer, name in PEERS.items():
+        yield [f"The same for {name}, by any of its front", tally("formulas", "exact", arm=peer)]
     for label, metric, protocol in [
         ("the certified RSS, from the near start", "rss_matches", "near_start"),
         ("the certified standard errors", "stderr_matches", "near_start"),
@@ -63,6 +72,7 @@ def outside(published: Published) -> Rows:
     for label, pick in {
         "the chosen formula": {"protocol": "chosen", "name_misses": True},
         "some row of the printed table": {"protocol": "listed"},
+        **{f"some formula of {name}'s front": {"arm": peer} for peer, name in PEERS.items()},
         "a polynomial": {"arm": "polynomial"},
     }.items():
         yield [f"NIST, with no model: {label}", tally("nist", "close_and_small", **pick)]
@@ -91,3 +101,116 @@ def designs(published: Published) -> Rows:
             for earlier, versus in enumerate(labels)
         ]
         yield [label, rows.value("r2", arm=arm), *gaps, rows.value("r2_inside", arm=arm)]
+
+
+def several(published: Published) -> Rows:
+    settings = published.config("engine").engine.several
+    usual = {"arm": "engine", "points": settings.rows, "protocol": FULL}
+    suites = {"feynman": "Feynman", "fastsrb": "FastSRB", "generated": "Generated"}
+    columns = [cells(published, test_set="several", subset=suite) for suite in suites]
+    clean, noisy = usual | {"noise": 0}, usual | {"noise": settings.noise}
+    yield ["Laws recovered", *suites.values(), "Seconds"]
+    for label, metric, pick in [
+        ("Clean", "recovered", clean),
+        ("Clean, and compact too", "compact", clean),
+        (f"{settings.noise:.0%} noise", "recovered", noisy),
+        (
+            f"The same with {settings.few_rows} rows",
+            "recovered",
+            noisy | {"points": settings.few_rows},
+        ),
+        ("Clean, with idle columns", "recovered", clean | {"arm": "engine_spare"}),
+        ("Noisy, with idle columns", "recovered", noisy | {"arm": "engine_spare"}),
+        ("Operon, clean", "recovered", {"arm": "operon", "noise": 0}),
+        ("Operon, noisy", "recovered", {"arm": "operon", "noise": settings.noise}),
+    ]:
+        seconds = cells(published, test_set="several", subset="all").value("seconds", 1, **pick)
+        yield [label, *(column.count(metric, **pick) for column in columns), seconds]
+
+
+def several_peers(published: Published) -> Rows:
+    settings = published.config("engine").engine.several
+    columns = [
+        cells(published, test_set="several", noise=noise, points=settings.rows)
+        for noise in (0, settings.noise)
+    ]
+    yield ["Share recovered", "Clean", f"{settings.noise:.0%} noise"]
+    for label, peer, subset in [
+        ("askfit minus Operon, on Feynman", "operon", "feynman"),
+        ("askfit minus Operon, on FastSRB", "operon", "fastsrb"),
+        ("askfit minus PySR, on a third of both", "pysr", "pysr"),
+    ]:
+        pick = {"arm": "engine", "protocol": FULL, "versus": peer, "subset": subset}
+        yield [label, *(column.interval("recovered", **pick) for column in columns)]
+    yield ["PySR", *(column.count("recovered", arm="pysr") for column in columns)]
+    yield ["Seconds, PySR", *(column.value("seconds", 1, arm="pysr") for column in columns)]
+
+
+def tables(published: Published) -> Rows:
+    rows = cells(published, test_set="tables")
+    yield ["Table", "Measure", "Value"]
+    matches = rows.row("rss_matches", subset="nelson")["value"]
+    yield ["Nelson", "Given the model, the certified RSS to 6 digits", "yes" if matches else "no"]
+    ratio = rows.value("error_ratio", 2, subset="nelson")
+    yield ["", "With none, the cross-validated error over that model's", ratio]
+    for name in ("ideal_gas", "newton", "rydberg"):
+        miss = rows.value("exponent_miss", subset=name)
+        yield [f"`{name}`", "The largest miss of an exponent, at any row", miss]
+
+
+def boxes(published: Published) -> Rows:
+    yield [
+        "Laws",
+        "R² of a Latin hypercube",
+        "The committee's minus that",
+        "The same, within the box",
+    ]
+    for subset in ("2 variables", "3 variables", "all"):
+        rows = cells(published, test_set="boxes", subset=subset)
+        gains = (
+            rows.interval(m, arm="committee", versus="latin_hypercube") for m in ("r2", "r2_inside")
+        )
+        yield [subset.capitalize(), rows.value("r2", arm="latin_hypercube"), *gains]
+
+
+def intervals(published: Published) -> Rows:
+    yield ["Errors", "Covered", "With 8 points", "With 50", "If linearised, with 8"]
+    for arm in ("equal", "given", "relative", "poisson"):
+        rows = cells(published, test_set="intervals", arm=arm)
+        shares = [rows.interval("covered", points=points) for points in (None, 8, 50)]
+        yield [f"`{arm}`", *shares, rows.value("covered_if_linear", points=8)]
+
+
+def bands(published: Published) -> Rows:
+    rows = cells(published, test_set="bands")
+    yield [
+        "Band",
+        "Covered within the range",
+        "Up to 40% beyond it",
+        "Width over the true formula's",
+    ]
+    for arm, label in {
+        "averaged": "askfit's, over the plausible formulas",
+        "best_alone": "The best formula's alone",
+        "true_formula": "The true formula's",
+    }.items():
+        shares = (rows.interval(m, arm=arm) for m in ("covered", "covered_beyond", "width_ratio"))
+        yield [label, *shares]
+
+
+def real_noise(published: Published) -> Rows:
+    rows = cells(published, test_set="real_noise")
+    yield ["Tables", "Measure", "Share"]
+    for label, arm, metric, words in [
+        ("Equal noise", "equal", "true_form", "The true form"),
+        ("One row ten times too large", "typo", "true_form", "The true form"),
+        ("10% wild rows, with `--robust`", "wild", "true_form", "The true form"),
+        ("Equal noise", "equal", "wrongly_set_aside", "A row wrongly set aside"),
+        ("A real narrow peak", "peak", "wrongly_set_aside", "A row wrongly set aside"),
+        ("Equal noise", "equal", "right_errors", "The right kind of errors"),
+        ("Relative noise", "relative", "right_errors", "The right kind of errors"),
+        ("Counts", "poisson", "right_errors", "The right kind of errors"),
+        ("Pure noise", "no_law", "formula_claimed", "A formula claimed"),
+        ("Plain repeats", "repeats", "misfit_noted", "A misfit noted"),
+    ]:
+        yield [label, words, rows.interval(metric, arm=arm)]

@@ -53,6 +53,28 @@ def headlines(published: Published) -> Rows:
     for peer, name in {"pysr": "PySR", "operon": "Operon"}.items():
         lead = rows.interval("r2", test_set="contest", noise=0.01, versus=peer)
         yield [f"R² minus {name}'s, on a tenth of them with 1% noise", lead]
+    laws = engine.cells(published, test_set="several", subset="feynman", noise=0.01, points=256)
+    ours, theirs = (
+        laws.count("recovered", arm="engine", protocol=engine.FULL),
+        laws.count("recovered", arm="operon"),
+    )
+    yield [
+        "Feynman's laws of several variables recovered, with 1% noise",
+        f"{ours}; Operon {theirs}",
+    ]
+    known = engine.cells(published, test_set="formulas", subset="all")
+    counts = "; ".join(
+        f"{name} {known.count('exact', arm=peer)}" for peer, name in engine.PEERS.items()
+    )
+    yield [
+        "Benchmark formulas of one variable, exact",
+        f"{known.count('exact', arm='engine')}; {counts}",
+    ]
+    bands = engine.cells(published, test_set="bands", arm="averaged")
+    yield [
+        "Share of the true curve within the 95% band, with no formula given",
+        bands.interval("covered"),
+    ]
 
 
 def runs(published: Published) -> Rows:

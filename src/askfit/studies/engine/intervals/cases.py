@@ -9,7 +9,7 @@ from askfit.engine.own.laws import find_law
 from askfit.expr.program import evaluate
 
 # The range of each constant, for x from 0.2 to 10. Every curve stays above zero.
-CONSTANTS = {
+CONSTANTS: dict[str, list[tuple[float, float]]] = {
     "linear": [(0.5, 3), (2, 10)],
     "quadratic": [(0.1, 0.5), (-1, 1), (4, 10)],
     "power": [(1, 5), (0.3, 1.8)],

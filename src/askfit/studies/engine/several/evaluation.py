@@ -34,8 +34,8 @@ def evaluate_several(cases: Sequence[Case], effort: float) -> pd.DataFrame:
         names = {"subset": case.law.suite, "case": place, "equation": place}
         rows.append(names | scores | {"predicted": model.text(), "seconds": seconds})
         progress.update(place + 1)
-    labels = {"test_set": "several", "protocol": f"effort_{effort:g}", "seed": 0}
-    return pd.DataFrame(rows).assign(**labels, points=len(cases[0].y), noise=cases[0].noise)
+    table = pd.DataFrame(rows).assign(test_set="several", protocol=f"effort_{effort:g}", seed=0)
+    return table.assign(points=len(cases[0].y), noise=cases[0].noise)
 
 
 def evaluate_boxes(

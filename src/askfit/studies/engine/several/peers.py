@@ -106,7 +106,11 @@ def exported(problems: Sequence[Problem], every: int, seed: int) -> list[dict[st
             continue
         units = problem.units
         y = problem.y / units[-1]
-        row = {"case": place, "seed": derive_seed(seed, place) % 2**31, "front": True}
+        row: dict[str, Any] = {
+            "case": place,
+            "seed": derive_seed(seed, place) % 2**31,
+            "front": True,
+        }
         row |= {"x": (problem.X / units[:-1]).tolist(), "y": y.tolist(), "noise_sd": 0.0}
         if problem.is_relative:  # or a few large y would be all that counts
             row["weights"] = (np.maximum(np.abs(y), np.median(np.abs(y)) or 1.0) ** -2.0).tolist()
