@@ -47,7 +47,13 @@ def run_fit(
                 [],
                 fit_one(data, replace(options, formula=next(iter(formulas), None))),
             )
-    result = result.deriving(each_value(request.derive))
+    fault = None
+    try:
+        result = result.deriving(each_value(request.derive))
+    except AskfitError as error:
+        if formulas and not ranking:
+            raise
+        fault = error  # nobody knew which formula would win, so show that first
     typed = [name for own in formulas if own.label in (request.formula or ()) for name in own.names]
     clashes = _on_columns(typed, [data.y_column.name, *unread])
     result = replace(result, notes=(*clashes, *result.notes))
@@ -60,6 +66,8 @@ def run_fit(
         from askfit.api.plots.fits import plot_fit
 
         plot_fit(result, request.plot, log, [entry.model for entry in ranking[1:]])
+    if fault:
+        raise fault
 
 
 def _on_columns(constants: Sequence[str], columns: Sequence[str]) -> Iterator[Note]:

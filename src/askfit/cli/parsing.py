@@ -8,6 +8,7 @@ from typing import Any
 
 from typer.core import TyperCommand
 
+from askfit.aliases import input_aliases
 from askfit.errors import AskfitError
 
 _NUMBER = r"[-+\N{MINUS SIGN}]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?(?i:inf|nan)"
@@ -61,12 +62,28 @@ def read_names(given: Sequence[str] | None) -> list[str]:
     return re.findall(r"[^\s,;]+", " ".join(each_value(given)))
 
 
-def read_numbers(option: str, text: str) -> list[float]:
-    """Separated by commas or spaces, and so with decimal points."""
+def read_numbers(option: str, text: str, expects_commas: bool = False) -> list[float]:
+    """Separated by commas or spaces. One that may be 1,5 for 1.5 or 1,000 for 1000 is refused."""
+    for word in re.split(rf"[\s;{JOINER}]+", text):
+        is_pair = re.fullmatch(r"[-+]?\d+,\d+", word) and not expects_commas
+        if is_pair or re.search(r"\d,0\d", word):
+            raise AskfitError(
+                f"In {option}, {word} could be one number or several. Write decimal points and no "
+                "thousands separators, and put spaces between numbers."
+            )
     words = re.findall(rf"[^\s,;{JOINER}]+", text.replace("\N{MINUS SIGN}", "-"))
     if not words or not all(re.fullmatch(_NUMBER, word) for word in words):
         raise AskfitError(f"{option} takes numbers, not {text.replace(JOINER, ' ')!r}.")
     return list(map(float, words))
+
+
+def find_input(option: str, name: str, names: Sequence[str]) -> int:
+    """The place of the input that goes by this name in a formula, in any case."""
+    for fold in (str, str.casefold):
+        known = {fold(alias): place for alias, place in input_aliases(names).items()}
+        if fold(name.strip()) in known:
+            return known[fold(name.strip())]
+    raise AskfitError(f"{option} names {name!r}, but the inputs are {', '.join(names)}.")
 
 
 def read_values(option: str, given: Sequence[str] | None) -> dict[str, float]:

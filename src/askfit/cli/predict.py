@@ -1,6 +1,7 @@
 """`askfit predict`."""
 
 import math
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import typer
 
-from askfit.cli.parsing import each_value, read_numbers
+from askfit.cli.parsing import JOINER, each_value, find_input, read_numbers
 from askfit.cli.report import in_keeping, interval
 from askfit.cli.request import print_json
 from askfit.engine.intervals.curve import Curve
@@ -37,15 +38,13 @@ def points_typed(curve: Curve, at: Sequence[str]) -> np.ndarray:
     """(points, variables), from numbers in the inputs' order, or from NAME=NUMBERS for each."""
     names, values = [column.name for column in curve.x_columns], each_value(at)
     if any("=" in value for value in values):
-        columns: dict[str, list[float]] = {name: [] for name in names}
-        name = ""
-        for word in ",".join(values).split(","):
-            name, _, number = word.rpartition("=") if "=" in word else (name, "", word)
-            if name.strip() not in columns:
-                raise AskfitError(f"--at names {name!r}, but the inputs are {', '.join(names)}.")
-            columns[name.strip()] += read_numbers("--at", number)
+        columns: list[list[float]] = [[] for _ in names]
+        first, *parts = re.split(rf"(?:^|[,{JOINER}])([^,={JOINER}]+)=", JOINER.join(values))
+        for name, listed in zip([first, *parts[::2]], ["", *parts[1::2]], strict=True):
+            if name:
+                columns[find_input("--at", name, names)] += read_numbers("--at", listed, True)
         try:
-            X = np.column_stack(np.broadcast_arrays(*columns.values()))
+            X = np.column_stack(np.broadcast_arrays(*columns))
         except ValueError:
             X = np.empty((0, 0))
         if not len(X):
@@ -53,7 +52,7 @@ def points_typed(curve: Curve, at: Sequence[str]) -> np.ndarray:
                 f"--at needs one value, or equally many, of each of {', '.join(names)}."
             )
     else:
-        groups = [read_numbers("--at", value) for value in values]
+        groups = [read_numbers("--at", value, len(names) > 1) for value in values]
         sizes = {len(group) % len(names) for group in groups if len(group) > 1}
         if sizes - {0} or len(numbers := np.concatenate(groups)) % len(names):
             raise AskfitError(f"Each point of --at needs {len(names)} numbers: {','.join(names)}.")
@@ -79,7 +78,9 @@ def forward(curve: Curve, X: np.ndarray, level: float, kind: str) -> Answers:
     """y at each point."""
     found = curve.predict(X, level, kind)
     notes = _on_range(curve, X)
-    if count := np.count_nonzero(~np.isfinite(found.y)):
+    if count := np.count_nonzero(gaps := np.isnan(X).any(axis=1)):
+        notes.append(f"{count:,} of the {len(X):,} rows have an empty cell, and so no answer.")
+    if count := np.count_nonzero(~np.isfinite(found.y) & ~gaps):
         notes.append(f"The formula has no value at {count:,} of the {len(X):,} points.")
     return Answers(X, *found, notes)
 

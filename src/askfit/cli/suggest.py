@@ -8,7 +8,7 @@ import numpy as np
 import typer
 
 from askfit.api.suggestions import Adviser, as_box
-from askfit.cli.parsing import JOINER, each_value, read_numbers
+from askfit.cli.parsing import JOINER, each_value, find_input, read_numbers
 from askfit.cli.request import Request, print_json
 from askfit.engine.dataset import Dataset
 from askfit.engine.result import about_columns
@@ -71,11 +71,10 @@ def _read_box(data: Dataset, bounds: list[list[float]], allowed: Sequence[str]) 
         name, _, numbers = " ".join(values).rpartition("=")
         if not name and len(lists) != len(names):
             raise AskfitError(f"Give --allowed once for each input, or name one: {names[0]}=1,2,5.")
-        if (name := name.strip() or names[place]) not in names or name in settings:
-            raise AskfitError(
-                f"--allowed takes each input at most once ({', '.join(names)}), not {name}."
-            )
-        settings[name] = read_numbers("--allowed", numbers)
+        own = names[find_input("--allowed", name, names) if name else place]
+        if own in settings:
+            raise AskfitError(f"--allowed gives {own} twice.")
+        settings[own] = read_numbers("--allowed", numbers, expects_commas=bool(name))
     open_names = names if len(bounds) == len(names) else [n for n in names if n not in settings]
     if len(bounds) != len(open_names):
         raise AskfitError(

@@ -62,7 +62,7 @@ def concluded(result: FitResult, options: Options, with_inputs: bool = True) -> 
     """With the constants' intervals, and with notes."""
     result = result.with_models(lambda model, is_main: with_intervals(model, profiled=is_main))
     searched = not options.formula
-    notes = notes_on(result, searched, errors_chosen=bool(options.errors))
-    if with_inputs and result.data.variables > 1:
-        notes += starmap(Note, notes_on_inputs(result.chosen, searched))
-    return replace(result, notes=(*result.notes, *notes))
+    notes = [*result.notes, *notes_on(result, searched, errors_chosen=bool(options.errors))]
+    if with_inputs and result.data.variables > 1:  # first, since they may explain the others
+        notes = [*starmap(Note, notes_on_inputs(result.chosen, searched)), *notes]
+    return replace(result, notes=tuple(notes))

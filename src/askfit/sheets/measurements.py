@@ -1,5 +1,6 @@
 """Reads x, y and their errors from a user's file."""
 
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -169,6 +170,8 @@ def _labels(table: Table, place: int) -> np.ndarray:
     cells = [
         " ".join(cells[place].split()) if place < len(cells) else "" for _, cells in table.rows
     ]
+    if all(re.fullmatch(r"(-?\d+(\.\d+)?)?", cell) for cell in cells):  # 7 is 7.0
+        cells = [cell.rstrip("0").rstrip(".") if "." in cell else cell for cell in cells]
     first = {cell.casefold(): cell for cell in reversed(cells)}
     if others := sorted({cell for cell in cells if first[cell.casefold()] != cell}):
         table.notes.append(f"Took {quote(others[0])} for the group {first[others[0].casefold()]}.")

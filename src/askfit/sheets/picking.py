@@ -60,7 +60,7 @@ def pick_columns(table: Table, columns: dict[int, str], asked: Asked, separator:
     )
     named = [place for place in (*x, y, sigma, by) if place is not None]
     if len(set(named)) < len(named):
-        options = ["--x"] * len(x) + [f"--{r}" for r in ("y", "sigma", "by") if getattr(asked, r)]
+        options = ["--x"] * bool(x) + [f"--{r}" for r in ("y", "sigma", "by") if getattr(asked, r)]
         raise AskfitError(
             f"{' and '.join(options)} must be different columns among {_listing(columns)}"
         )

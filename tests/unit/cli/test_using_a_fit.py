@@ -222,3 +222,41 @@ def test_suggest_in_a_box_with_fixed_settings(tmp_path, drawn):
     )
     assert drawn[0].axes[0].get_ylabel() == "P"
     assert "each input" in run("suggest", *REACTOR[1:8], "--range", 0, 1, status=1).stderr
+
+
+@pytest.mark.parametrize("more", ["--at 1,000", "--at 2,5", "--inverse 0,5", "--at 1 2,000,000"])
+def test_a_comma_that_may_be_part_of_a_number_is_refused(tmp_path, more):
+    path = saved(tmp_path, *LINE)
+    assert "one number or several" in run("predict", path, *more.split(), status=1).stderr
+
+
+def test_an_input_answers_to_its_short_names(tmp_path):
+    rows = [f"{m},{v},{3 * m / v}" for m in (1, 2, 3) for v in (2, 5)]
+    (tmp_path / "t.csv").write_text("\n".join(["mass (kg),flow rate (L/min),y", *rows]))
+    for flow in ("flow_rate", "flow rate", "[flow rate (L/min)]", "x2"):
+        path = saved(tmp_path, "fit", tmp_path / "t.csv", "--y", "y", "--formula", f"k*mass/{flow}")
+        found = answer("predict", path, "--at", "Mass=4", "flow_rate=2,6")
+        assert found["y"] == pytest.approx([6, 2])
+    slip = answer(
+        "fit", tmp_path / "t.csv", "--y", "y", "--formula", "k*mass/flow", "--effort", 0.01
+    )
+    assert "write [flow rate (L/min)]" in slip["notes"][1]
+
+
+def test_a_shallow_dose_response_has_no_pole_at_zero():
+    record = answer(
+        "fit", EXAMPLES / "dose.csv", "--law", "4pl", "--fix", "hill=0.4", "--effort", 0.01
+    )
+    assert not any("pole" in note for note in record["notes"])
+
+
+def test_a_plain_name_derives_one_value_for_each_group():
+    record = answer(*ENZYME, "--shared", "Km", "--derive", "e=Vmax/Km", "r=e[treated]/e[control]")
+    control, treated, Km = (constant["value"] for constant in record["constants"])
+    wanted = {"e[control]": control / Km, "e[treated]": treated / Km, "r": treated / control}
+    assert {one["name"]: one["value"] for one in record["derived"]} == pytest.approx(wanted)
+
+
+def test_a_ranking_is_shown_even_if_its_winner_lacks_what_is_derived():
+    done = run(*LINE, "--law", "linear", "--derive", "q=2*slope", status=1)
+    assert "linear: slope*" in done.stdout and "slope is not a constant" in done.stderr

@@ -17,7 +17,7 @@ from askfit.engine.groups.result import Group, GroupedResult
 from askfit.engine.model import Model
 
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222"]
-MARKERS = "os^Dv<>Ph"
+MARKERS, GUIDE = "os^Dv<>Ph", "#888888"
 PANELS_ACROSS, MOST_INPUTS = 4, 12
 
 
@@ -107,7 +107,7 @@ def _in_several(
         draw_points(
             main, curve(model.data.X), model.data.y, model.data, label=f" {name or 'Data'}", **style
         )
-    main.plot(ends := [data.y.min(), data.y.max()], ends, color=FIT, lw=1, zorder=1)
+    main.plot(ends := [data.y.min(), data.y.max()], ends, color=GUIDE, lw=1, zorder=1)
     main.set_xlabel(f"Predicted {y_label}", parse_math=False)
     main.set_ylabel(f"Measured {y_label}", parse_math=False)
     usual = np.quantile(data.X, 0.5, axis=0, method="lower")
@@ -149,4 +149,4 @@ def _draw_residuals(axes: Axes, x: np.ndarray, model: Model, style: dict[str, An
     else:
         draw_points(axes, x, model.residuals, model.data, **style)
         axes.set_ylabel("Residual")
-    axes.axhline(0, color=FIT, linewidth=1)
+    axes.axhline(0, color=GUIDE, linewidth=1)

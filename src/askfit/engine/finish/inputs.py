@@ -25,7 +25,9 @@ def notes_on_inputs(model: Model, searched: bool) -> Iterator[tuple[str, str]]:
     if level and data.distinct > 1:
         yield "same_input", f"Every row has the same {_listed(level)}, so its effect is unknown."
     if spare := [name for name in unused if name not in level]:
-        yield "unused", f"The formula does not {'need' if searched else 'have'} {_listed(spare)}."
+        text = f"The formula does not {'need' if searched else 'have'} {_listed(spare)}."
+        spelled = data.x_columns[names.index(spare[0])].in_formula
+        yield "unused", text + f" To use it, write {spelled}." * (not searched)
     pairs = [(names[i], names[j], r) for i, j, r in _moving_together(data.X)]
     for first, second, r in [p for p in pairs if not {*p[:2]} <= {*unused}][:MOST_PAIRS]:
         text = f"{first} and {second} move together (correlation {r:.3f}), so the data can hardly"

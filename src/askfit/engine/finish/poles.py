@@ -17,11 +17,13 @@ MOST_POLES = 3
 def find_poles(model: Model) -> list[float]:
     """Zeros of a denominator or of a log's argument, near which the formula keeps growing."""
     grid, found = np.linspace(model.data.x[0], model.data.x[-1], GRID_POINTS), set()
-    nearby = (grid[1] - grid[0]) * np.array([[1e-2], [1e-5], [-1e-2], [-1e-5]])
+    nearby = (grid[1] - grid[0]) * np.outer([1, -1], [1e-2, 1e-5, 1e-8]).reshape(-1, 1)
     for under in (part for node in model.tree.walk() for part in singular_parts(node)):
         for left in np.flatnonzero(_changes_sign(under, grid))[: 4 * MOST_POLES]:
             near = model.predict((root := _root(under, grid[left], grid[left + 1])) + nearby)
-            if np.fmax.reduce(np.abs(near[1::2] - near[::2])) > 0.01 * model.data.noise.y_spread:
+            # A log grows by equal steps, and a pole faster. A root, however steep, settles.
+            first, second = np.abs(np.diff(near.reshape(2, 3))).T
+            if ((first > 0.01 * model.data.noise.y_spread) & ~(second < 0.9 * first)).any():
                 found.add(round(root, 6 - math.floor(math.log10(grid[-1] - grid[0]))) + 0.0)
     return sorted(found)[:MOST_POLES]
 

@@ -9,6 +9,7 @@ from scipy.special import chdtrc, fdtrc
 
 from askfit.engine.dataset import Dataset
 from askfit.engine.finish.polish import Polished
+from askfit.engine.finish.tidy import without_idle_digits
 from askfit.engine.fitting import concluded
 from askfit.engine.groups.form import find_common_form
 from askfit.engine.groups.joint import Joint
@@ -135,9 +136,11 @@ def _group_of(model: Model, joint: Joint, whole: Model, index: int) -> Group:
     named = zip(places, whole.names, strict=True)
     constants = tuple(model.constants[place]._replace(name=name) for place, name in named)
     values, covariance = model.values[places], model.covariance[np.ix_(places, places)]
-    own = OwnFitter(joint.formula._replace(template=whole.template, names=tuple(whole.names)))
-    shown = own.model(Polished.at_values(whole.template, values, data)).shown
-    tree = readable(with_shared(whole.template, dict(enumerate(map(number, values)))))
+    rounded = without_idle_digits(Polished.at_values(model.template, model.values, model.data))
+    tree, shown = (
+        readable(with_shared(whole.template, dict(enumerate(map(number, numbers)))))
+        for numbers in (values, rounded[places])
+    )
     member = Member(whole.template, values, Member.of(model).factor[places])
     curve = replace(Curve.of(model, (member,)), tree=tree, x_columns=data.x_columns, ends=data.ends)
     alone = Model(tree, whole.template, constants, covariance, data, shown=shown)

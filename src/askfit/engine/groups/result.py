@@ -1,5 +1,6 @@
 """What a fit by groups returns."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -65,8 +66,19 @@ class GroupedResult:
         return Goodness.of([group.model for group in self.groups] if self.blocks else [self.joint])
 
     def deriving(self, texts: Sequence[str]) -> Self:
-        """With these quantities, as in "ratio=Vm[treated]/Vm[control]"."""
-        quantities = read_quantities(texts, self.joint.names)
+        """With these, as in "ratio=Vm[treated]/Vm[control]". A plain Vm is each group's."""
+        apart, spelled = {*self.groups[0].model.names} - {*self.joint.names}, []
+        for text in texts:
+            name, equals, formula = text.partition("=")
+            plain = re.compile(rf"(?<![\w\[])({'|'.join(apart) or '$^'})(?![\w\[\]])")
+            if not plain.search(formula):
+                spelled.append(text)
+                continue
+            apart.add(re.escape(name := name.strip()))
+            for label, *_ in self.groups:
+                own = plain.sub(r"\1[" + label.replace("\\", r"\\") + "]", formula)
+                spelled.append(f"{name}[{label}]{equals}{own}")
+        quantities = read_quantities(spelled, self.joint.names)
         derived = (estimate(self.joint, *quantity, blocks=self.blocks) for quantity in quantities)
         return replace(self, derived=tuple(derived))
 

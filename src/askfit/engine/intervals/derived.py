@@ -33,7 +33,7 @@ def read_quantities(texts: Sequence[str], constants: Sequence[str]) -> list[Quan
 
     quantities = []
     for text in texts:
-        name, equals, formula = (part.strip() for part in str(text).partition("="))
+        name, equals, formula = (part.strip() for part in _split(str(text)))
         if not (name and equals and formula):
             raise InputError(f'Write a derived quantity as in "half_life=log(2)/k", not {text!r}.')
         if name in known:
@@ -47,7 +47,16 @@ def read_quantities(texts: Sequence[str], constants: Sequence[str]) -> list[Quan
         except FormulaError as error:
             raise InputError(f"Cannot derive {name}: {error}.") from None
         quantities.append(Quantity(name, known[name]))
+        if "[" in name:
+            stand_ins[name] = f"_derived_{len(quantities)}"
+            known[stand_ins[name]] = known[name]
     return quantities
+
+
+def _split(text: str) -> tuple[str, ...]:
+    """At the first = outside square brackets, since a group's label may hold one."""
+    found = re.fullmatch(r"((?:[^=\[]|\[.*?\])*)(=)(.*)", text, re.DOTALL)
+    return found.groups() if found else (text, "", "")
 
 
 def mentions_any(texts: Sequence[str], constants: Sequence[str]) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from askfit.engine.dataset import plain_names
+from askfit.aliases import input_aliases
 from askfit.errors import InputError
 from askfit.expr.parser import COMMON_FUNCTIONS, Dialect, FormulaError, parse
 from askfit.expr.program import value_of
@@ -29,16 +29,11 @@ class OwnFormula(NamedTuple):
 
 def read_own_formula(text: str, x_names: Sequence[str] = ("x",)) -> OwnFormula:
     """Each variable goes by its column's name, and by x or x1, x2, ... as well."""
-    variables = {name: variable(index) for index, name in enumerate(x_names)}
-    bare = {re.sub(r"\s*[(\[].*", "", name): node for name, node in variables.items()}
-    if len(x_names) > 1:
-        numbered = {name: variable(i) for i, name in enumerate(plain_names(len(x_names)))}
-        variables = numbered | (bare if len(bare) == len(x_names) else {}) | variables
-    elif not {"x", *x_names} & set(re.findall(r"\w+", text)) and not any(
-        n in text for n in x_names
-    ):
-        variables = bare | variables  # "time (min)" answers to "time", if nothing else names it
-    variables |= {"x": variable(0)} if len(x_names) == 1 else {}
+    aliases = input_aliases(x_names)
+    # A lone input that is called x or by its full name leaves its short names to the constants.
+    if len(x_names) == 1 and ("x" in re.findall(r"\w+", text) or x_names[0] in text):
+        aliases = {x_names[0]: 0, "x": 0}
+    variables = {alias: variable(place) for alias, place in aliases.items()}
     known = {"pi": PI, "\N{GREEK SMALL LETTER PI}": PI} | variables
     names: list[str] = []
 
@@ -51,7 +46,8 @@ def read_own_formula(text: str, x_names: Sequence[str] = ("x",)) -> OwnFormula:
         return known[name]
 
     spelled = text
-    for index, name in enumerate(x_names):  # one such as "T (K)" is given a plain name first
+    # One such as "T (K)" is given a plain name first.
+    for name, index in sorted(aliases.items(), key=lambda alias: -len(alias[0])):
         if not name.isidentifier() and re.search(r"[^\d\s.+-]", name):
             known[plain := f"_column_{index}"], odd = variable(index), re.escape(name)
             spelled = re.sub(rf"(?<!\w)(\[{odd}\]|{odd})(?!\w)", plain, spelled)
@@ -65,7 +61,7 @@ def read_own_formula(text: str, x_names: Sequence[str] = ("x",)) -> OwnFormula:
         if not (node.has_variable or shared_in(node) or math.isfinite(value_of(node))):
             raise InputError("A part of the formula made of numbers alone has no finite value.")
     if not template.has_variable:
-        called = " or ".join(reversed(variables) if len(x_names) == 1 else x_names)
+        called = " or ".join(dict.fromkeys(["x"] * (len(x_names) == 1) + [*x_names]))
         raise InputError(f"The formula {text[:80]!r} has no variable. Call it {called}.")
     return OwnFormula(template, tuple(names), text)
 
