@@ -171,3 +171,8 @@ def test_a_nests_jacobian_is_its_slope(loss):
             )
         change = fit_nest(moved, goal[:], 0, np.inf).trace[0, -1] - fitted.trace[0, -1]
         np.testing.assert_allclose(change / 1e-7, slopes, rtol=1e-4, atol=1e-5)
+
+
+def test_a_y_that_is_mostly_zero_is_no_trouble():
+    data = table("x2*max(0, x1 - 3)", 2, rows=40, noise=0.01)
+    assert search(data, 0.5).goodness.r2 > 0.9

@@ -9,6 +9,7 @@ import numpy as np
 
 from askfit.engine.dataset import Dataset
 from askfit.engine.forms.form import Factor, Form
+from askfit.engine.noise import ROUNDING
 from askfit.engine.search.proposals.proposer import load_proposer
 from askfit.engine.search.ranking import Searcher
 from askfit.engine.several import nests
@@ -51,12 +52,13 @@ def nests_along(
     data, frame, law = best.data.thinned(ROWS), best.frame, nests.term(1, exponents)
     law["free"] = nests.BITS @ (exponents % 0.5 != 0)
     carrier = best._replace(nest=law).at(data.X)[0]
-    known = np.isfinite(1 / carrier) & np.isfinite(carrier)
-    x, y = data.X[known, frame.columns[variable]], data.y[known] / carrier[known]
-    sigma = 1 / np.abs(data.noise.weights * carrier)[known]
-    if len(np.unique(x)) < 4:
+    y, weights = data.y / carrier, np.abs(data.noise.weights * carrier)
+    known = np.isfinite(y * weights) & (weights > 0)
+    x, y, weights = data.X[known, frame.columns[variable]], y[known], weights[known]
+    sigma = ROUNDING * np.abs(y * weights).max(initial=0) / weights  # as weights only
+    if len(np.unique(x)) < 4 or not np.isfinite(sigma + 1 / sigma).all():
         return
-    curve = Dataset.of(x, y, 1e-13 * sigma * np.median(np.abs(y) / sigma))  # as weights only
+    curve = Dataset.of(x, y, sigma)
     searcher = Searcher(curve.ends, load_proposer(), None, EFFORT, seed, {*banned, *NO_NEST_HAS})
     try:
         ranked = searcher.search(curve)

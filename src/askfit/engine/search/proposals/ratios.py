@@ -27,6 +27,8 @@ def promising_ratios(data: Dataset) -> Iterator[Proposal]:
             continue
         above, below = powers[:, : top + 1], powers[:, : bottom + 1]
         system = np.column_stack([above, -y[:, None] * below]) * weights[:, None]
+        if not np.isfinite(system).all():
+            continue
         solution = np.linalg.svd(system, full_matrices=False)[2][-1]
         p, q = solution[: top + 1], solution[top + 1 :]
         rss = float(np.sum(((above @ p / (below @ q) - y) * data.noise.weights) ** 2))
