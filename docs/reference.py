@@ -33,7 +33,10 @@ def _entry(level: str, name: str, public: object) -> str:
     bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
     summary, *sections = re.split(r"\n\n(\w+):\n", inspect.getdoc(public))
     call = f"{name}{bare}"
-    call = call if len(call) <= 100 else f"{name}(\n    {str(bare)[1:-1]}\n)"  # as ruff would
+    if len(call) > 100:  # as ruff would break it
+        inside = str(bare)[1:-1]
+        inside = inside if len(inside) <= 96 else inside.replace(", ", ",\n    ") + ","
+        call = f"{name}(\n    {inside}\n)"
     parts = [f"{level} `{name}`", f"```python\n{call}\n```", summary]
     for title, body in zip(sections[::2], map(dedent, sections[1::2]), strict=True):
         if title == "Example":
