@@ -32,9 +32,10 @@ def _entry(level: str, name: str, public: object) -> str:
     parameters = [p for p in inspect.signature(public).parameters.values() if p.name != "self"]
     bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
     summary, *sections = re.split(r"\n\n(\w+):\n", inspect.getdoc(public))
+    bare = str(bare).replace("'", '"')
     call = f"{name}{bare}"
     if len(call) > 100:  # as ruff would break it
-        inside = str(bare)[1:-1]
+        inside = bare[1:-1]
         inside = inside if len(inside) <= 96 else inside.replace(", ", ",\n    ") + ","
         call = f"{name}(\n    {inside}\n)"
     parts = [f"{level} `{name}`", f"```python\n{call}\n```", summary]

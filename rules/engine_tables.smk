@@ -7,7 +7,13 @@ rule summarise_engine:
     input:
         **MEASURED,
         cases=[
-            *expand(SEARCHES, engine_set="rows", noise=0.0, effort=1.0),
+            *expand(
+                rules.evaluate_engine.output,
+                arm="engine",
+                engine_set="rows",
+                noise=0.0,
+                effort=1.0,
+            ),
             *expand(
                 SEARCHES, engine_set="contest", noise=engine.test.noise, effort=engine.test.efforts
             ),

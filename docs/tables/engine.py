@@ -17,8 +17,6 @@ def public_rows(published: Published) -> Rows:
         "All": {"arm": "engine", "subset": "all"},
         "Form in the library": {"arm": "engine", "subset": "seen"},
         "Form not in it": {"arm": "engine", "subset": "unseen"},
-        "All, with no network": {"arm": "no_network", "subset": "all"},
-        "What the network adds": {"arm": "engine", "subset": "all", "versus": "no_network"},
     }.items():
         scores = [rows.interval(metric, **pick) for metric in ("solved", "r2")]
         yield [label, str(rows.row("r2", **pick)["n"]), *scores, rows.value("seconds", 2, **pick)]
