@@ -2,6 +2,8 @@
 
 import re
 import sys
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -166,13 +168,20 @@ def _measure(grid: Grid, asked: Asked) -> Sheet:
 
 
 def _labels(table: Table, place: int) -> np.ndarray:
-    """Labels that differ only in case or in spaces are one group, as it is first written."""
+    """Labels that only look different to a computer are one group, in its usual spelling."""
     cells = [
         " ".join(cells[place].split()) if place < len(cells) else "" for _, cells in table.rows
     ]
     if all(re.fullmatch(r"(-?\d+(\.\d+)?)?", cell) for cell in cells):  # 7 is 7.0
         cells = [cell.rstrip("0").rstrip(".") if "." in cell else cell for cell in cells]
-    first = {cell.casefold(): cell for cell in reversed(cells)}
-    if others := sorted({cell for cell in cells if first[cell.casefold()] != cell}):
-        table.notes.append(f"Took {quote(others[0])} for the group {first[others[0].casefold()]}.")
-    return np.array([first[cell.casefold()] for cell in cells], object)
+    usual: dict[str, str] = {}
+    keys = {cell: _label_key(cell) for cell in cells}
+    for cell, _ in Counter(cells).most_common():
+        if usual.setdefault(keys[cell], cell) != cell:
+            table.notes.append(f"Took {quote(cell)} for the group {usual[keys[cell]]}.")
+    return np.array([usual[keys[cell]] for cell in cells], object)
+
+
+def _label_key(label: str) -> str:
+    letters = unicodedata.normalize("NFKC", label).casefold()
+    return "".join(filter(str.isprintable, letters)).removesuffix(".")

@@ -242,3 +242,11 @@ def test_rows_keep_their_lines_and_columns_their_units(tmp_path):
     data = read_measurements(tmp_path / "data.csv").data
     assert (data.x.tolist(), data.lines.tolist()) == ([2, 3], [7, 4])
     assert (*data.x_columns, data.y_column) == (("t", "s", ""), ("v", "m/s", ""))
+
+
+def test_labels_that_look_alike_are_one_group(tmp_path):
+    labels = ["Caf\u00e9.", "caf\u00e9", "cafe\u0301", "caf\u00e9", " caf\u200b\u00e9", "tea", ""]
+    rows = [f"{x},{2 * x},{label}" for x, label in enumerate(labels)]
+    (tmp_path / "data.csv").write_text("\n".join(["x,y,g", *rows]), encoding="utf-8")
+    data, notes, _ = read_measurements(tmp_path / "data.csv", by="g")
+    assert data.groups.tolist() == ["caf\u00e9"] * 5 + ["tea"] and len(notes) == 4
