@@ -14,7 +14,7 @@ from askfit.engine.own.starts import StartFinder
 from askfit.engine.result import NamedLaw
 from askfit.expr.tree import Node
 
-ROWS = 24
+ROWS, START_EFFORT = 24, 3e-4
 SAME_CURVE = 1e-13  # the share of y's variance by which two spellings may differ
 FAMILIES = {"exp": "exp", "tanh": "exp", "sin": "wave", "cos": "wave", "log": "log", "sqrt": "pow"}
 TOO_PLAIN = ("linear", "quadratic", "cubic")  # to be worth saying
@@ -39,7 +39,7 @@ def name_law(model: Model) -> NamedLaw | None:
             model.template
         ):
             finder = StartFinder(formula.template, len(formula.names), curve, seed=0)
-            fit = Polished.of(formula.template, finder.search(finder.unknown, effort=0.004), curve)
+            fit = Polished.of(formula.template, finder.search(finder.unknown, START_EFFORT), curve)
             values = dict(zip(formula.names, fit.values, strict=True))
             is_proper = all(values[name] > 0 for name in law.positive.split())
             if fit.rss < SAME_CURVE * len(X) and is_proper and fit.unit_covariance.determined.all():
