@@ -40,8 +40,12 @@ def name_law(model: Model) -> NamedLaw | None:
         ):
             finder = StartFinder(formula.template, len(formula.names), curve, seed=0)
             fit = Polished.of(formula.template, finder.search(finder.unknown, START_EFFORT), curve)
-            values = dict(zip(formula.names, fit.values, strict=True))
-            is_proper = all(values[name] > 0 for name in law.positive.split())
+            # A width may come out with either sign.
+            is_positive = np.isin(formula.names, law.positive.split())
+            fit = Polished.of(
+                fit.template, np.where(is_positive, abs(fit.values), fit.values), curve
+            )
+            is_proper = (fit.values[is_positive] > 0).all()
             if fit.rss < SAME_CURVE * len(X) and is_proper and fit.unit_covariance.determined.all():
                 found.append((law, formula, fit))
     if not found:
