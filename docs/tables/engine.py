@@ -198,7 +198,7 @@ def bands(published: Published) -> Rows:
 
 def real_noise(published: Published) -> Rows:
     rows = cells(published, test_set="real_noise")
-    yield ["Tables", "Measure", "Share"]
+    yield ["Tables", "Measure", f"Share of {rows.row('true_form', arm='equal')['n']}"]
     for label, arm, metric, words in [
         ("Equal noise", "equal", "true_form", "The true form"),
         ("One row ten times too large", "typo", "true_form", "The true form"),

@@ -1,4 +1,5 @@
 preset: laptop
+run: null
 seed: 0
 compute: {device: auto, threads: 1, checkpoint_seconds: 300.0}
 quosr:
@@ -40,6 +41,9 @@ quosr:
     query_mean: {intersection: mean}
     query_qbp: {strategy: point}
     query_qbs: {strategy: set}
+    query_slope: {slope_clip: 10}
+    query_slope_qbp: {slope_clip: 10, strategy: point}
+    query_slope_unguarded: {repulsion: 0, slope_clip: 10}
     query_unguarded: {repulsion: 0}
   model: {width: 96, blocks: 3, heads: 4, context: 101, dropout: 0.0, batch_norm: true, layer_norm: true,
     tokens: symbols}
@@ -53,7 +57,7 @@ quosr:
     weight_decay: 0.1
     clip: 1.0
   finetune:
-    epochs: 0.6
+    epochs: 0.2
     batch_size: 128
     optimizer: adam
     learning_rate: 0.001
@@ -63,26 +67,30 @@ quosr:
     clip: 1.0
   test:
     nucleus: 0.7
-    candidates: 32
+    candidates: 8
     starts: 16
-    cases: 1000
+    cases: 500
     fewer_points: [3, 6, 9, 15]
-    file: test_1var_966.jsonl
+    file: null
   nesymres:
     budget: 0.5
     learning_rate: 0.002
     model: {width: 64, blocks: 2, heads: 4, context: 101, dropout: 0.0, batch_norm: false, layer_norm: true,
       induced_blocks: 2, inducing_points: 8, pooled: 4}
-    beams: 32
+    beams: 8
     starts: 10
-  controls: {skeletons: 32, starts: 16, true_starts: 200}
+  controls: {skeletons: 8, starts: 16, true_starts: 200}
   budgets:
     skeletons: 400
     points: [6, 9, 12, 18, 30]
     noise: [0.0, 0.01, 0.05]
-    cases: 300
+    cases: 200
     focus_points: 9
     focus_noise: 0.01
+    room_points: [6, 9, 30]
+    askers: [query_slope, query_slope_unguarded]
+    curves: 50000
+    validation: 500
   improved:
     epochs: 0.05
     batch_size: 32
@@ -95,6 +103,24 @@ quosr:
     hidden: 32
     exploration: 0.3
     validation: 500
+  features:
+    points: 12
+    noise: 0.05
+    train: 200000
+    cases: 1000
+    validation: 500
+    curves: 20000
+    askers: [query, query_slope, query_slope_qbp, query_slope_unguarded]
+    adaptive:
+      epochs: 0.1
+      batch_size: 16
+      optimizer: adam
+      learning_rate: 0.003
+      schedule: cosine
+      betas: [0.9, 0.99]
+      weight_decay: 0.0
+      clip: 1.0
+      hidden: 64
 srne:
   seeds: 25
   trials: 2
@@ -111,7 +137,7 @@ srne:
     weight_decay: 0.0
     clip: null
   evolve: {parents: 15, crossover_rate: 0.5, mutation_rate: 0.5, mutation_size: 0.01, generations: 10000,
-    control_generations: 3000, equations: 100}
+    control_generations: 1000, equations: 100}
   test: {held_out: 1000, novel: 500, benchmark: 25}
   repaired:
     seeds: 1
@@ -150,6 +176,12 @@ srne:
       repaired_more_numeric: {numeric_weight: 0.3}
       repaired_pointnet: {encoder: pointnet, step_cost: 2}
       repaired_short: {length_power: 1}
+  pareto:
+    trials: 20
+    variant_trials: 5
+    variants:
+      srne_pareto_fresh: {bounded_error: false, fresh_equations: true, mutation_size: 0.003}
+      srne_pareto_undertrained: {founder_epochs: 1}
 baselines:
   pysr: {iterations: 40, populations: 15, max_size: 30, enabled: true, shards: 2}
   symformer:
@@ -175,16 +207,34 @@ engine:
     embedding: 64
   policy: {hidden: 128, latent: 64}
   test:
-    weights: trained
+    weights: shipped
     rows: test_1var_966.jsonl
     formulas: one_variable.csv
     nist: nist
     measured: measured
     cases: 1000
+    several: several
+    real_noise: 2
+    intervals: 2000
+    bands: 280
+    pysr_noise: [0.01]
     every: 10
     noise: [0.0, 0.01, 0.05]
-    efforts: [0.0625, 0.25, 1.0]
-  discover: {every: 2, points: 9, noise: 0.01}
+    efforts: [0.0625, 1.0]
+  discover: {every: 6, points: 9, noise: 0.01}
   pysr: {iterations: 40, populations: 15, max_size: 20}
   operon: {evaluations: 300000, population: 1000, optimizer_iterations: 10, max_length: 50, enabled: true}
+  several:
+    generated: 30
+    rows: 256
+    noise: 0.01
+    few_rows: 40
+    spare_columns: 3
+    boxes: 80
+    box_points: 20
+    box_noise: 0.03
+    pysr: {iterations: 10, populations: 15, max_size: 30}
+    pysr_every: 3
+    operon: {evaluations: 250000, population: 1000, optimizer_iterations: 10, max_length: 40}
 figures: {dpi: 200}
+predictions: {}
