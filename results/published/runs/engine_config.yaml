@@ -214,7 +214,7 @@ engine:
     measured: measured
     cases: 1000
     several: several
-    real_noise: 2
+    real_noise: 150
     intervals: 2000
     bands: 280
     pysr_noise: [0.01]
