@@ -199,6 +199,7 @@ srne:
     mutation_size: 0.01 # each of its weights then moves by up to this
   pareto: # `srne_pareto`: one founder a trial, and Pareto selection in every generation
     trials: null # null is srne.trials; any beyond that many stop with the controls
+    gradient_trials: null # of its gradient control, the slowest arm; null is all of them
     variant_trials: 5 # of each variant, under the target `srne_extras`; they stop there too
     variants: # each may change the last four keys of `evolve`, or set those below
       srne_pareto_undertrained: { founder_epochs: 1 } # the positive control

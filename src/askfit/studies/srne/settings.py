@@ -78,6 +78,7 @@ class Pareto(Section):
     """`srne.pareto`. Every key has a default, since the first release's configs have none."""
 
     trials: PositiveInt | None = None
+    gradient_trials: PositiveInt | None = None
     variant_trials: PositiveInt = 3
     variants: dict[VariantName, dict[str, Any]] = Field(default_factory=dict)
 
@@ -170,8 +171,13 @@ class Srne(Section):
 
     @property
     def pareto_trials(self) -> int:
-        """The trials of `srne_pareto`, and of each of its controls."""
+        """The trials of `srne_pareto`, and of its CE-only control."""
         return self.pareto.trials or self.trials
+
+    @property
+    def gradient_trials(self) -> int:
+        """The trials of its gradient control, each paired with one of `srne_pareto`."""
+        return min(self.pareto.gradient_trials or self.pareto_trials, self.pareto_trials)
 
     @property
     def breeding(self) -> Breeding:
