@@ -12,6 +12,13 @@ from askfit.files import write_file
 
 
 def before_any_job(dag):
+    if any(job.name == "publish_srne_pareto" for job in dag.needrun_jobs()):
+        from askfit.studies.pipeline.publishing.folder import Published
+
+        try:
+            Published(Path(PUBLISHED)).check_joinable("srne_pareto", settings)
+        except AskfitError as error:
+            stop(str(error))
     on_this_machine = workflow.local_exec and settings.compute.device == "auto"
     training = any(job.resources.get("gpu") for job in dag.needrun_jobs())
     if settings.preset == "paper" and on_this_machine and training:

@@ -1,6 +1,8 @@
 # The papers' claims beside what was measured, and the tracked copy of each study's results.
 
-from askfit.studies.pipeline.catalogue import PARTS
+from askfit.studies.pipeline.catalogue import PARTS, shares_tables
+
+PUBLISHED = "results/published"
 
 
 rule claims:
@@ -22,9 +24,17 @@ rule claims:
 
 def published_tables(study):
     """Never the tables of single cases, which can hold formulas from outside files."""
+    if study == "srne_pareto":
+        own = [path for path in rules.summarise_pareto.output if path.endswith(".csv")]
+        return [*own, *rules.tabulate_stages.output]
     names = {table for drawing in drawings_of(study).values() for table in drawing.tables}
     names |= {"srne_overlap"} if study == "srne" else set()
     return expand(TABLES + "/{table}.csv", table=sorted(names))
+
+
+def published_figures(study):
+    """A part that shares its study's tables is drawn once it has joined them."""
+    return [] if shares_tables(study) else expand(FIGURES + "/{name}.png", name=drawings_of(study))
 
 
 def outside_digests(study):
@@ -40,7 +50,7 @@ for study in [*STUDIES, *PARTS]:
             f"publish_{study}"
         input:
             tables=published_tables(study),
-            figures=expand(FIGURES + "/{name}.png", name=drawings_of(study)),
+            figures=published_figures(study),
         log:
             f"{LOGS}/publish_{study}.log",
         localrule: True
@@ -48,7 +58,7 @@ for study in [*STUDIES, *PARTS]:
             recipe=recipe(
                 "pipeline/publish", study=study, config=settings, sha256=outside_digests(study)
             ),
-            folder="results/published",
+            folder=PUBLISHED,
             results=str(RESULTS),
             workflow=str(ROOT),
         script:

@@ -35,6 +35,33 @@ rule summarise_srne:
         "../workflow/scripts/srne/summarise_srne.py"
 
 
+# The same tables for `srne_pareto` with its controls and variants alone, for `publish_srne_pareto`.
+use rule summarise_srne as summarise_pareto with:
+    input:
+        **{arm: srne_curves(arm, TRIALS_OF[arm]) for arm in EVOLVED if arm in PARETO},
+        cases=[srne_cases(arm, trials) for arm, trials in TRIALS_OF.items() if arm in PARETO],
+        populations=expand(
+            rules.evaluate_trial.output.population, arm=PARETO.arm, seed=range(srne.pareto_trials)
+        ),
+        pretrained=srne_curves("pretrained", min(srne.pareto_trials, srne.seeds)),
+        extras=[],
+        variants=[VARIANTS_SUMMARY] * bool(srne.pareto.variants),
+    output:
+        cases=TABLES + "/srne_pareto/srne_cases.parquet",
+        **{
+            name: f"{TABLES}/srne_pareto/srne_{name}.csv"
+            for name in ["summary", "tests", "history", "fronts", "failures", "times"]
+        },
+    log:
+        LOGS + "/summarise_pareto.log",
+    params:
+        recipe=recipe(
+            "srne/summarise_srne",
+            x_limit=srne.corpus.x_limit,
+            evolved=[arm for arm in EVOLVED if arm in PARETO],
+        ),
+
+
 # It trains a network for a tenth of pretraining, which is too much for a login node.
 rule tabulate_stages:
     input:

@@ -7,6 +7,7 @@ import pytest
 from askfit.studies.common.metrics.summary import COLUMNS
 from askfit.studies.pipeline.catalogue import DRAWINGS, drawings_of
 from askfit.studies.pipeline.publishing.folder import Published
+from askfit.studies.srne.arms import PARETO
 from support.project import Project, assert_same_results, check_figure
 
 FIGURES = [f"quosr_figure{number}" for number in range(2, 8)]
@@ -72,6 +73,8 @@ def test_extras_join_the_summary_once_asked_for_and_are_published(copied):
             check_figure(copied, name)
     assert copied.stale() == set()
 
+    refusal = copied.run("publish_srne_pareto", "--cores", 1, succeeds=False)
+    assert "Use publish_srne" in refusal and "summarise_pareto:" not in refusal
     copied.run("publish_quosr", "publish_srne", "claims", "--cores", 1)
     published = Published(copied.folder / "results/published")
     claims = pd.read_csv(published.folder / "claims.csv")
@@ -89,6 +92,21 @@ def test_extras_join_the_summary_once_asked_for_and_are_published(copied):
             published.redraw(study, name)
     for path in copied.results.glob("figures/*.png"):
         assert path.read_bytes() == (published.folder / "figures" / path.name).read_bytes()
+
+    # Run alone, the Pareto arms score as they do in the study, and lose only their pairing with it.
+    whole = published.tables("srne")["srne_summary"]
+    copied.run("publish_srne_pareto", "--cores", 1)
+    apart = whole["arm"].isin(PARETO) != whole["versus"].isin(PARETO)
+    pd.testing.assert_frame_equal(
+        *(
+            table.sort_values(COLUMNS[:10], ignore_index=True)
+            for table in (
+                whole[~(apart & whole["versus"].notna())],
+                published.tables("srne")["srne_summary"],
+            )
+        )
+    )
+    assert not {"run_pysr", "evolve_srne"} & set(published.record("srne_pareto")["rules"])
 
 
 def test_the_srne_summary_has_every_arm_and_the_real_pysr(finished):

@@ -2,6 +2,7 @@ from pathlib import Path
 
 from job import Job
 
+from askfit.studies.pipeline.catalogue import shares_tables
 from askfit.studies.pipeline.config import Config
 from askfit.studies.pipeline.publishing.folder import Published
 from askfit.studies.pipeline.publishing.record import make_record, receipts_behind
@@ -10,5 +11,8 @@ with Job(snakemake) as job:
     params, recipe = snakemake.params, job.recipe
     receipts = receipts_behind(job.inputs(), Path(params.results))
     record = make_record(receipts, Path(params.workflow), recipe["sha256"])
-    files = job.inputs("tables"), job.inputs("figures")
-    Published(Path(params.folder)).add(recipe["study"], *files, Config(**recipe["config"]), record)
+    published, config = Published(Path(params.folder)), Config(**recipe["config"])
+    if shares_tables(study := recipe["study"]):
+        published.join(study, job.inputs("tables"), config, record)
+    else:
+        published.add(study, job.inputs("tables"), job.inputs("figures"), config, record)

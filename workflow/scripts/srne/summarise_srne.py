@@ -15,7 +15,7 @@ with Job(snakemake) as job:
     pool = list(map(read_table, job.inputs("pretrained")))
     extras = map(read_table, job.inputs("extras") + job.inputs("variants"))
     costs = training_costs(
-        {"pretrained": pool} | {arm: curves[arm] for arm in ("srne", "srne_pareto")}
+        {"pretrained": pool} | {arm: runs for arm, runs in curves.items() if arm.startswith("srne")}
     )
     tables = {
         "cases": cases,

@@ -81,11 +81,12 @@ STUDIES = {"quosr": "QUOSR", "srne": "SRNE", "engine": "Engine"}
 
 
 class Part(NamedTuple):
-    """Figures of a study that share no table with its others, and so can be published alone."""
+    """Figures of a study that can be published again without running the rest of it."""
 
     study: str
     title: str
     figures: Sequence[str]
+    shares_tables: bool = False  # its arms are rows of the study's tables, not tables of their own
 
 
 PARTS = {
@@ -93,7 +94,17 @@ PARTS = {
         "quosr",
         "QUOSR, where adapting could pay",
         ["quosr_noise", "quosr_room", "quosr_features", "quosr_closing_in"],
-    )
+    ),
+    "quosr_beliefs": Part("quosr", "QUOSR, its beliefs", ["quosr_figure4", "quosr_figure7"]),
+    "srne_pareto": Part(
+        "srne",
+        "SRNE, from one founder",
+        [
+            *(f"srne_figure{number}" for number in range(2, 8)),
+            *("srne_table1", "srne_table2", "srne_controls", "srne_variants"),
+        ],
+        shares_tables=True,
+    ),
 }
 
 
@@ -102,3 +113,8 @@ def drawings_of(study: str) -> dict[str, Drawing]:
     if study in PARTS:
         return {name: DRAWINGS[name] for name in PARTS[study].figures}
     return {name: drawing for name, drawing in DRAWINGS.items() if name.startswith(f"{study}_")}
+
+
+def shares_tables(run: str) -> bool:
+    """Whether this is a part whose arms join its study's tables."""
+    return run in PARTS and PARTS[run].shares_tables

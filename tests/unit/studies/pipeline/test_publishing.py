@@ -1,6 +1,7 @@
 import pytest
 
 from askfit.errors import AskfitError
+from askfit.studies.pipeline.publishing.arms import check_comparable, joined
 from askfit.studies.pipeline.publishing.folder import MOST_BYTES, Published
 from askfit.studies.pipeline.publishing.record import make_record, receipts_behind
 from askfit.studies.pipeline.reruns.receipt import Receipt
@@ -60,3 +61,35 @@ def test_a_part_has_its_own_record_until_its_study_is_published_again(tmp_path, 
     assert published.studies == ["quosr"]
     published.add("quosr", [], [], tiny, whole)
     assert published.drawings() == {"quosr_figure2": "quosr", "quosr_noise": "quosr"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "both"),
+    [
+        (
+            "arm,versus,value a,,0.10 b,,2 a,b,3 a,c,inf",
+            "arm,versus,value b,,7",
+            "arm,versus,value a,,0.10 a,c,inf b,,7",
+        ),
+        ("versus,p pysr,1e-30", "versus,p,arm c,1,b", "versus,p,arm pysr,1e-30,srne c,1,b"),
+        ("x,y 1,2 3,4", "x,y 5,6", "x,y 5,6"),
+    ],
+    ids=["stale differences go", "the first release's tests", "no arms"],
+)
+def test_joined_arms_replace_the_rows_that_name_them(tmp_path, old, new, both):
+    for name, text in {"old": old, "new": new}.items():
+        (tmp_path / name).write_text(text.replace(" ", "\n"))
+    assert joined(tmp_path / "old", tmp_path / "new").split() == both.split()
+
+
+@pytest.mark.parametrize("key", ["test.novel", "corpus.points", "evolve.generations"])
+def test_arms_with_another_task_are_refused(tmp_path, tiny, monkeypatch, key):
+    monkeypatch.setattr(Published, "write_claims", lambda self: None)
+    published = Published(tmp_path)
+    with pytest.raises(AskfitError, match="no study for srne_pareto to join"):
+        published.join("srne_pareto", [], tiny, {})
+    published.add("srne", [], [], tiny, {})
+    with pytest.raises(AskfitError, match=f"srne.{key} is .* Nothing was written"):
+        published.join("srne_pareto", [], load_config("tiny", {f"srne.{key}": 17}), {})
+    assert published.runs == ["srne"]
+    check_comparable(tiny.srne, load_config("tiny", {"srne.evolve.control_generations": 1}).srne)

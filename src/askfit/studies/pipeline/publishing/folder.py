@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -13,8 +14,9 @@ from askfit.api.style import save
 from askfit.errors import AskfitError
 from askfit.files import write_file
 from askfit.studies.common.claims.rule import Claim, judged
-from askfit.studies.pipeline.catalogue import DRAWINGS, PARTS, STUDIES, drawings_of
+from askfit.studies.pipeline.catalogue import DRAWINGS, PARTS, STUDIES, drawings_of, shares_tables
 from askfit.studies.pipeline.config import Config, validate_config
+from askfit.studies.pipeline.publishing.arms import check_comparable, joined
 from askfit.studies.quosr.claims import quosr_claims
 from askfit.studies.srne.claims import srne_claims
 
@@ -47,8 +49,12 @@ class Published:
 
     def drawings(self) -> dict[str, str]:
         """Each figure that is there, and the run that made it. Earlier releases made fewer."""
-        made = ((name, run) for run in self.runs for name in drawings_of(run))
-        return {name: run for name, run in made if f"plot_{name}" in self.record(run)["rules"]}
+        return {
+            name: run
+            for run in self.runs
+            for name in drawings_of(run)
+            if f"plot_{name}" in self.record(run)["rules"] or shares_tables(run)
+        }
 
     def tables(self, study: str) -> dict[str, pd.DataFrame]:
         return {path.stem: pd.read_csv(path) for path in self.folder.glob(f"{study}_*.csv")}
@@ -80,6 +86,28 @@ class Published:
                 superseded.unlink()
         self.write_claims()
 
+    def check_joinable(self, part: str, config: Config) -> None:
+        """Refuse a part whose study is not published, or was with other settings."""
+        if (study := PARTS[part].study) not in self.studies:
+            raise AskfitError(
+                f"{self.folder} has no study for {part} to join. Use publish_{study}."
+            )
+        check_comparable(self.config(study).srne, config.srne)
+
+    def join(
+        self, part: str, tables: Sequence[Path], config: Config, record: Mapping[str, Any]
+    ) -> None:
+        """Put a part's arms in its study's tables, and draw its figures from those."""
+        self.check_joinable(part, config)
+        with TemporaryDirectory() as folder:
+            draft = Published(Path(folder))
+            for path in tables:
+                write_file(draft.folder / path.name, joined(self.folder / path.name, path))
+            for name in drawings_of(part):
+                draft._draw(name, config)
+            files = [sorted(draft.folder.glob(pattern)) for pattern in ("*.csv", "figures/*")]
+            self.add(part, files[0], files[1], config, record)
+
     def claims(self) -> pd.DataFrame:
         """Of the papers whose study is published, each at the scale of its own run."""
         claims: list[Claim] = []
@@ -87,7 +115,7 @@ class Published:
             config = self.config("quosr")
             claims += quosr_claims(self.tables("quosr"), config.quosr, config.preset)
         if "srne" in self.studies:
-            config = self.config("srne")
+            config = self.config("srne_pareto" if "srne_pareto" in self.runs else "srne")
             claims += srne_claims(self.tables("srne"), config.srne, config.preset)
         return judged(claims)
 
@@ -96,7 +124,10 @@ class Published:
             write_file(self.folder / "claims.csv", claims.to_csv(index=False, float_format="%.6g"))
 
     def redraw(self, run: str, name: str) -> None:
-        config, draw = self.config(run), DRAWINGS[name]
+        self._draw(name, self.config(run))
+
+    def _draw(self, name: str, config: Config) -> None:
+        draw = DRAWINGS[name]
         paths = [self.folder / f"{table}.csv" for table in draw.tables]
         if missing := [path for path in paths if not path.exists()]:
             raise AskfitError(f"{name} needs {missing[0]}, which is missing.")

@@ -48,7 +48,7 @@ def plot_rivals(summary: pd.DataFrame, tests: pd.DataFrame) -> Figure:
             ),
         ]
 
-    rivals = in_order(tests["versus"])
+    rivals = in_order(where(scores, regressor="reimplementation")["arm"])
     return draw_table(
         "The four unseen equations (SRNE, Table 1)",
         ["Network", "Decoding", *RIVAL_METRICS.values()],
@@ -56,15 +56,17 @@ def plot_rivals(summary: pd.DataFrame, tests: pd.DataFrame) -> Figure:
             [row(reading.arm, "greedy") for reading in own],
             *([row(arm, fitting) for arm in rivals] for fitting in FITTING),
         ],
-        f"{INTERVALS} This pipeline trained the rivals, on SymbolicGPT's corpus.\n{EFFECTS}",
+        f"{INTERVALS} This pipeline trained the rivals, on SymbolicGPT's corpus."
+        + f"\n{EFFECTS}" * bool(len(tests)),
     )
 
 
 @styled
 def plot_beside_pysr(summary: pd.DataFrame, times: pd.DataFrame, tests: pd.DataFrame) -> Figure:
     """Table 2: SRNE's times and accuracy beside PySR's."""
-    note = f"The literal arm's pretraining is that of the whole pool.\n{EFFECTS}"
     tests = where(tests_of(tests, main_reading(summary).arm), family="table2")
+    note = "The literal arm's pretraining is that of the whole pool."
+    note += f"\n{EFFECTS}" * bool(len(tests))
     return _beside_pysr(summary, times, tests, "SRNE, Table 2", note)
 
 
