@@ -28,6 +28,13 @@ class Cells:
         value, low, high = (round(row[key], digits) + 0.0 for key in ("value", "low", "high"))
         return f"{value:{sign}.{digits}f} [{low:.{digits}f}, {high:.{digits}f}]"
 
+    def rate(self, metric: str, **values: object) -> str:
+        """Resampling gives a rate of 0 no width, so that gets Clopper and Pearson's interval."""
+        row = self.row(metric, **values)
+        if row["value"]:
+            return self.interval(metric, **values)
+        return f"0.000 [0.000, {1 - 0.025 ** (1 / row['n']):.3f}]"
+
     def count(self, metric: str, **values: object) -> str:
         row = self.row(metric, **values)
         return f"{row['value'] * row['n']:.0f} of {row['n']}"

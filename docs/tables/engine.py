@@ -211,4 +211,4 @@ def real_noise(published: Published) -> Rows:
         ("Pure noise", "no_law", "formula_claimed", "A formula claimed"),
         ("Plain repeats", "repeats", "misfit_noted", "A misfit noted"),
     ]:
-        yield [label, words, rows.interval(metric, arm=arm)]
+        yield [label, words, rows.rate(metric, arm=arm)]

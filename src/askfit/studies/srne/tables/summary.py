@@ -17,6 +17,7 @@ METRICS: dict[str, Statistic] = {
     "mse": "median",
     "nmse": "median",
     "one_minus_r2": "median",
+    "r2": "mean",  # clipped at 0, so that arms can be paired on a numeric score too
 }
 RIVALS = ["symbolicgpt", "nesymres", "symformer"]
 COMPARISONS = [
@@ -42,7 +43,7 @@ def with_unseen(cases: pd.DataFrame) -> pd.DataFrame:
 
 def as_summary_rows(cases: pd.DataFrame) -> pd.DataFrame:
     """The cases with the set `unseen` added, and the equation that each is a sample of."""
-    return _with_equations(with_unseen(cases))
+    return _with_equations(_with_r2(with_unseen(cases)))
 
 
 def summarise_srne(cases: pd.DataFrame) -> pd.DataFrame:
@@ -61,7 +62,11 @@ def summarise_repair(cases: pd.DataFrame) -> pd.DataFrame:
     """Every arm's scores, and each ablation's paired difference from `repaired`."""
     arms = set(cases["arm"])
     comparisons = [(arm, "repaired") for arm in arms - {"repaired"}]
-    return summarise(_with_equations(cases), METRICS, comparisons, ["protocol"], arms)
+    return summarise(_with_equations(_with_r2(cases)), METRICS, comparisons, ["protocol"], arms)
+
+
+def _with_r2(cases: pd.DataFrame) -> pd.DataFrame:
+    return cases.assign(r2=(1 - cases["one_minus_r2"]).clip(lower=0))
 
 
 def _with_equations(cases: pd.DataFrame) -> pd.DataFrame:

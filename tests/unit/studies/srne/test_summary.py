@@ -1,0 +1,17 @@
+import numpy as np
+import pandas as pd
+
+from askfit.studies.srne.tables.summary import summarise_srne
+
+
+def test_arms_are_paired_on_r2_and_an_invalid_equation_scores_zero():
+    errors = {"srne_pareto": [0, 0.25, 7, np.inf], "ce_pareto_control": [0, 1, np.inf, np.inf]}
+    cases = pd.concat(
+        pd.DataFrame({"arm": arm, "case": range(4), "one_minus_r2": values})
+        for arm, values in errors.items()
+    )
+    cases = cases.assign(seed=0, generation=1, test_set="novel", target="x1")
+    others = dict.fromkeys(["ce", "valid", "exact", "ted", "mse", "nmse"], 0)
+    rows = summarise_srne(cases.assign(**others)).query("arm == 'srne_pareto' and metric == 'r2'")
+    assert rows["value"].tolist() == [1.75 / 4, 0.75 / 4]
+    assert rows["versus"].iloc[1] == "ce_pareto_control"
