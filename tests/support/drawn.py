@@ -243,8 +243,15 @@ def srne_figure7(figure, stages):
 def srne_table1(figure, summary, tests):
     ted = summary.query("test_set == 'unseen' and metric == 'ted' and versus.isna()")
     own, rivals = cells(figure)[1:-6], cells(figure)[-6:]
-    for row, (arm, *_) in zip(own, readings_in(summary), strict=True):
-        assert row[2] == interval(ted[ted.arm == arm].nlargest(1, "generation"), ".3g")
+    runs = [
+        (generation, rows)
+        for arm, *_ in readings_in(summary)
+        for generation, rows in ted[ted.arm == arm].groupby("generation")
+    ]
+    cases = ted[ted.arm == "nesymres"]["n"].max()
+    for row, (generation, rows) in zip(own, runs, strict=True):
+        assert f"generation {generation:,.0f}, {rows['n'].max() // cases} trial" in row[0]
+        assert row[2] == interval(rows, ".3g")
     for row in rivals:
         arm, protocol = row[0].split(",")[0].lower(), "greedy" if "greedy" in row[1] else "fitted"
         assert row[2].startswith(

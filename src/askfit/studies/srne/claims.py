@@ -10,6 +10,7 @@ import pandas as pd
 from askfit.studies.common.claims.measured import Measured, early_minus_late
 from askfit.studies.common.claims.rule import (
     NEGATIVE,
+    POSITIVE,
     Claim,
     at_least,
     at_most,
@@ -22,12 +23,14 @@ from askfit.studies.srne.arms import LITERAL, Reading, main_reading, tests_of
 from askfit.studies.srne.settings import Srne
 
 PARETO_SHARE = 0.5  # with fewer such generations, the two objectives did not really act together
+POSITIVE_CONTROL = "srne_pareto_undertrained"
 METRICS = {
     "ce": "CE",
     "ted": "mean tree edit distance",
     "nmse": "median NMSE",
     "one_minus_r2": "median 1 - R²",
     "mse": "median MSE",
+    "r2": "mean R²",
 }
 
 # The paper's numbers.
@@ -53,7 +56,7 @@ def srne_claims(tables: Mapping[str, pd.DataFrame], settings: Srne, preset: str)
     reading, history = main_reading(summary), tables["srne_history"]
     arm, controls = reading.arm, min(settings.evolve.control_generations, last)
     tests, fronts = tests_of(tables["srne_tests"], arm), where(tables["srne_fronts"], arm=arm)
-    every = _Curves(history, arm)
+    every, families = _Curves(history, arm), set(tests["family"])
     longest = every if every.last == last else _Curves(history, f"{arm}_long")
 
     def scaled(claims: Iterable[Claim], curves: _Curves, end: int, more: str = "") -> list[Claim]:
@@ -72,6 +75,12 @@ def srne_claims(tables: Mapping[str, pd.DataFrame], settings: Srne, preset: str)
         return scaled(given_mechanism(claims, ran), curves, end, more)
 
     rivals = "; rivals re-implemented, with one seed and no constant fitting"
+    apart = "; the others are from another run, and not paired" * ("table1" not in families)
+    longer = f"; {longest.trials} of them go on to {last}" * (longest is not every)
+    blind = _is_blind(summary)
+    unseeing = "; evolution did not improve the positive control, so the test is blind" * blind
+    lesser_harm = "; a gain over CE alone can be a smaller loss from the founder"
+    gain = partial(_gain, summary, arm, testable=not blind)
     beside = partial(_beside_others, summary, tests, arm)
     # A small network is fast for being small, which says nothing for a large one.
     full_size = (model.width, model.blocks, last) == (WIDTH, BLOCKS, GENERATIONS)
@@ -79,16 +88,17 @@ def srne_claims(tables: Mapping[str, pd.DataFrame], settings: Srne, preset: str)
     literal = _Curves(history, LITERAL.arm)  # Figure 2 is about the switch, which only it has
     return [
         *scaled(_validity(literal), literal, last),
+        *scaled(_founders(summary, reading), every, every.last),
         *if_it_ran(_losses(summary, longest, reading), longest, last),
-        *if_it_ran(_fronts(fronts), every, every.last),
-        *if_it_ran(_dominance(fronts, summary), every, every.last, rivals),
-        *if_it_ran(beside("Table 1", "unseen", TABLE_1), longest, last, rivals),
-        *if_it_ran(beside("Table 2", "benchmark", TABLE_2), longest, last),
-        *if_it_ran(times, longest, last),
+        *if_it_ran(_fronts(fronts), every, every.last, longer),
+        *if_it_ran(_dominance(fronts, summary), every, every.last, longer + rivals),
+        *if_it_ran(beside("Table 1", "unseen", TABLE_1), longest, last, rivals + apart),
+        *if_it_ran(beside("Table 2", "benchmark", TABLE_2), longest, last, apart),
+        *if_it_ran(times, longest, last, apart),
+        *if_it_ran(gain(reading.founder, "Best founder", every.last), every, every.last, unseeing),
         *if_it_ran(
-            _gain(summary, arm, reading.founder, "Best founder", every.last), every, every.last
+            gain(reading.ce_control, "CE only", controls), every, controls, lesser_harm + unseeing
         ),
-        *if_it_ran(_gain(summary, arm, reading.ce_control, "CE only", controls), every, controls),
     ]
 
 
@@ -118,20 +128,24 @@ def _validity(curves: _Curves) -> Iterator[Claim]:
         yield Claim(text, at_most(share), curves.at("invalid", generation), generation > 0)
 
 
+def _founders(summary: pd.DataFrame, reading: Reading) -> Iterator[Claim]:
+    first = Measured.of(
+        summary, test_set="evolution", metric="ce", arm=reading.founder, versus=None
+    )
+    yield Claim("Figure 3: training CE at generation 0", at_most(FIRST_CE), first)
+
+
 def _losses(summary: pd.DataFrame, curves: _Curves, reading: Reading) -> Iterator[Claim]:
     """All are on the equations that evolution selects on."""
     ce = partial(Measured.of, summary, test_set="evolution", metric="ce")
-    first, last = ce(arm=reading.founder, versus=None), curves.last
-    yield Claim(
-        "Figure 3: training CE at generation 0", at_most(FIRST_CE), first, of_mechanism=False
-    )
+    last = curves.last
     end = ce(arm=reading.arm, generation=last, versus=None)
     yield Claim("Figure 3: training CE at the last generation", at_most(LAST_CE), end)
     change = ce(arm=reading.arm, generation=last, versus=reading.founder)
     # The champion always survives, so this cannot rise. Only the size of a fall is a test.
     yield Claim("Figure 3: change in training CE", NEGATIVE, change, testable=False)
     bar = differs_by(LAST_CE / FIRST_CE - 1)
-    yield Claim("Figure 3: relative change in training CE", bar, change.over(first))
+    yield Claim("Figure 3: relative change in training CE", bar, change.over(curves.at("ce", 0)))
     text = f"Figure 3: change in training CE up to generation {MOSTLY_DONE_BY}, minus that after it"
     split = early_minus_late(*(curves.at("ce", at) for at in (0, MOSTLY_DONE_BY, last)))
     yield Claim(text, NEGATIVE, split)
@@ -139,8 +153,8 @@ def _losses(summary: pd.DataFrame, curves: _Curves, reading: Reading) -> Iterato
     early, late = curves.at("mse", LONGEST_WAIT), curves.at("mse", last)
     yield Claim(f"Figure 4: training MSE at generation {LONGEST_WAIT}", at_most(FIRST_MSE), early)
     yield Claim("Figure 4: training MSE at the last generation", at_most(LAST_MSE), late)
-    fall, testable = late.minus(early), math.isfinite(early.value)
-    yield Claim("Figure 4: change in training MSE", NEGATIVE, fall, testable)
+    # Likewise, nothing dominates the network with the lowest MSE.
+    yield Claim("Figure 4: change in training MSE", NEGATIVE, late.minus(early), testable=False)
 
 
 def _fronts(fronts: pd.DataFrame) -> Iterator[Claim]:
@@ -217,8 +231,18 @@ def _times(times: pd.DataFrame, arm: str) -> Iterator[Claim]:
         yield Claim(f"Table 2: {name}", bar, Measured(value))
 
 
-def _gain(summary: pd.DataFrame, arm: str, other: str, label: str, at: int) -> Iterator[Claim]:
-    rows = where(summary, arm=arm, versus=other, generation=at, metric="ted")
-    for test_set in ("benchmark", "held_out", "novel"):
-        text = f"Conclusion: {METRICS['ted']} on {test_set}, SRNE minus {label}"
-        yield Claim(text, NEGATIVE, Measured.of(rows, test_set=test_set))
+def _is_blind(summary: pd.DataFrame) -> bool:
+    """Whether evolution was tried on undertrained founders, and failed to improve even those."""
+    pair = {"arm": POSITIVE_CONTROL, "versus": f"{POSITIVE_CONTROL}_founder"}
+    return Measured.of(summary, test_set="held_out", metric="ted", **pair).high >= 0
+
+
+def _gain(
+    summary: pd.DataFrame, arm: str, other: str, label: str, at: int, testable: bool
+) -> Iterator[Claim]:
+    """In form, and in function."""
+    rows = where(summary, arm=arm, versus=other, generation=at)
+    for metric, bar in {"ted": NEGATIVE, "r2": POSITIVE}.items():
+        for test_set in ("benchmark", "held_out", "novel"):
+            text = f"Conclusion: {METRICS[metric]} on {test_set}, SRNE minus {label}"
+            yield Claim(text, bar, Measured.of(rows, test_set=test_set, metric=metric), testable)

@@ -7,7 +7,7 @@ import pytest
 from askfit.studies.common.claims.rule import COLUMNS, judged
 from askfit.studies.quosr.claims import quosr_claims
 from askfit.studies.quosr.tables.summary import summarise_quosr
-from askfit.studies.srne.claims import srne_claims
+from askfit.studies.srne.claims import POSITIVE_CONTROL, srne_claims
 from askfit.studies.srne.equations import UNSEEN
 from askfit.studies.srne.tables.history import summarise_history
 from askfit.studies.srne.tables.summary import summarise_srne
@@ -71,7 +71,7 @@ def test_an_ablations_difference_needs_a_second_seed():
     assert list(table.loc[differences, "verdict"]) == ["inconclusive"] * 28
 
 
-def srne_table(settings, loss, pareto=True):
+def srne_table(settings, loss, pareto=True, control_gain=None):
     """`srne_pareto` ends with this loss on every metric. Its founders and its rivals have 30."""
     last = settings.evolve.generations
     arms = [(arm, "greedy", last) for arm in ("srne_pareto", "ce_pareto_control")]
@@ -99,11 +99,16 @@ def srne_table(settings, loss, pareto=True):
             {"srne_pareto": [curve], "srne": [curve.assign(pareto=not loss)]}
         ),
         "srne_fronts": pd.DataFrame([front]).assign(test_front=True, arm="srne_pareto"),
-        "srne_tests": pd.DataFrame({"test_set": ["unseen", "benchmark"]}).assign(
-            protocol="greedy", effect=np.sign(loss - 30), p_bonferroni=1e-9
-        ),
+        "srne_tests": pd.DataFrame(
+            {"test_set": ["unseen", "benchmark"], "family": ["table1", "table2"]}
+        ).assign(protocol="greedy", effect=np.sign(loss - 30), p_bonferroni=1e-9),
         "srne_times": pd.DataFrame(times),
     }
+    if control_gain:
+        row = dict(zip(["value", "low", "high"], control_gain, strict=True))
+        row |= {"arm": POSITIVE_CONTROL, "versus": f"{POSITIVE_CONTROL}_founder"}
+        control = pd.DataFrame([row]).assign(test_set="held_out", metric="ted")
+        tables["srne_summary"] = pd.concat([tables["srne_summary"], control])
     return judged(srne_claims(tables, settings, "made up"))
 
 
@@ -121,11 +126,13 @@ def test_srnes_claims_hold_if_evolution_ends_perfect_and_not_if_it_harms(paper):
         "Figure 3: training CE at generation 0",
         "Figure 3: change in training CE",  # it cannot be false
         "Figure 4: training MSE at generation 21",
+        "Figure 4: change in training MSE",  # nor can this
     ]
     assert all("PySR" in claim and "SRNE" not in claim for claim in harmed.index[harmed == "holds"])
     assert list(harmed.index[harmed == "inconclusive"]) == [
         founders,
         "Figure 3: change in training CE",
+        "Figure 4: change in training MSE",
     ]
 
 
@@ -140,3 +147,10 @@ def test_a_small_networks_times_are_inconclusive():
     timed = table["claim"].str.contains("seconds|faster|break even")
     assert list(table.loc[timed, "verdict"]) == ["inconclusive"] * 6
     assert table["scale"].str.contains(r"width 64 and 8 blocks \(paper 512").all()
+
+
+@pytest.mark.parametrize(("high", "verdict"), [(-0.1, "does not hold"), (0.1, "inconclusive")])
+def test_a_blind_test_refutes_no_conclusion(paper, high, verdict):
+    table = srne_table(paper.srne, 50, control_gain=(-0.5, -1, high))
+    conclusions = table[table["claim"].str.startswith("Conclusion")]
+    assert list(conclusions["verdict"]) == [verdict] * 12

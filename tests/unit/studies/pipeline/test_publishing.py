@@ -82,14 +82,14 @@ def test_joined_arms_replace_the_rows_that_name_them(tmp_path, old, new, both):
     assert joined(tmp_path / "old", tmp_path / "new").split() == both.split()
 
 
-@pytest.mark.parametrize("key", ["test.novel", "corpus.points", "evolve.generations"])
+@pytest.mark.parametrize("key", ["seed", "srne.test.novel", "srne.evolve.generations"])
 def test_arms_with_another_task_are_refused(tmp_path, tiny, monkeypatch, key):
     monkeypatch.setattr(Published, "write_claims", lambda self: None)
     published = Published(tmp_path)
     with pytest.raises(AskfitError, match="no study for srne_pareto to join"):
         published.join("srne_pareto", [], tiny, {})
     published.add("srne", [], [], tiny, {})
-    with pytest.raises(AskfitError, match=f"srne.{key} is .* Nothing was written"):
-        published.join("srne_pareto", [], load_config("tiny", {f"srne.{key}": 17}), {})
+    with pytest.raises(AskfitError, match=f"{key} is .* Nothing was written"):
+        published.join("srne_pareto", [], load_config("tiny", {key: 17}), {})
     assert published.runs == ["srne"]
-    check_comparable(tiny.srne, load_config("tiny", {"srne.evolve.control_generations": 1}).srne)
+    check_comparable(tiny, load_config("tiny", {"srne.evolve.control_generations": 1}))

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 
+from askfit.studies.srne.tables.significance import tabulate_tests
 from askfit.studies.srne.tables.summary import summarise_srne
 
 
@@ -15,3 +16,17 @@ def test_arms_are_paired_on_r2_and_an_invalid_equation_scores_zero():
     rows = summarise_srne(cases.assign(**others)).query("arm == 'srne_pareto' and metric == 'r2'")
     assert rows["value"].tolist() == [1.75 / 4, 0.75 / 4]
     assert rows["versus"].iloc[1] == "ce_pareto_control"
+
+
+def test_controls_are_tested_on_the_trials_that_both_arms_have():
+    runs = [("srne_pareto", 10, 6), ("srne_pareto", 100, 2), ("founder", np.nan, 6)]
+    cases = pd.concat(
+        pd.DataFrame({"arm": arm, "generation": generation, "seed": range(trials)})
+        for arm, generation, trials in [*runs, ("sgd_pareto_control", 10, 3)]
+    )
+    cases = cases.assign(test_set="novel", target="x1", exact=False, ted=1, ce=cases["seed"])
+    tests = tabulate_tests(cases.assign(case=0, protocol="greedy")).query("metric == 'ce'")
+    assert tests[["versus", "n", "n_versus", "effect"]].to_numpy().tolist() == [
+        ["founder", 6, 6, 0],
+        ["sgd_pareto_control", 3, 3, 0],
+    ]

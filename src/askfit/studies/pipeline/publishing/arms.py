@@ -5,25 +5,31 @@ from pathlib import Path
 import pandas as pd
 
 from askfit.errors import AskfitError
+from askfit.studies.pipeline.config import Config
 from askfit.studies.srne.arms import LITERAL
-from askfit.studies.srne.settings import Srne
 
 # Arms stand in one table only if their runs had one task, one network and one kind of evolution.
 SHARED_SECTIONS = ["corpus", "test", "model", "pretrain", "evolve"]
 MAY_DIFFER = {"control_generations"}  # each row names its generation
 
 
-def check_comparable(published: Srne, own: Srne) -> None:
+def check_comparable(published: Config, own: Config) -> None:
     """Refuse arms whose scores would not mean what the published ones do."""
-    for section in SHARED_SECTIONS:
-        theirs, ours = (
-            getattr(s, section).model_dump(exclude=MAY_DIFFER) for s in (published, own)
-        )
-        if differing := [key for key in ours if ours[key] != theirs[key]]:
+    ours = _shared_settings(own)
+    for key, theirs in _shared_settings(published).items():
+        if ours[key] != theirs:
             raise AskfitError(
-                f"srne.{section}.{differing[0]} is {theirs[differing[0]]} in the published study, "
-                "so these arms cannot join its tables. Use publish_srne. Nothing was written."
+                f"{key} is {theirs} in the published study, so these arms cannot join its tables. "
+                "Use publish_srne. Nothing was written."
             )
+
+
+def _shared_settings(config: Config) -> dict[str, object]:
+    return {"seed": config.seed} | {
+        f"srne.{section}.{key}": value
+        for section in SHARED_SECTIONS
+        for key, value in getattr(config.srne, section).model_dump(exclude=MAY_DIFFER).items()
+    }
 
 
 def joined(published: Path, own: Path) -> str:

@@ -92,7 +92,7 @@ class Published:
             raise AskfitError(
                 f"{self.folder} has no study for {part} to join. Use publish_{study}."
             )
-        check_comparable(self.config(study).srne, config.srne)
+        check_comparable(self.config(study), config)
 
     def join(
         self, part: str, tables: Sequence[Path], config: Config, record: Mapping[str, Any]

@@ -10,6 +10,7 @@ from askfit.api.style import styled
 from askfit.studies.common.figures.rows import where
 from askfit.studies.common.figures.style import look
 from askfit.studies.srne.arms import PARETO, readings_in
+from askfit.studies.srne.figures.labels import run_of, trials_of
 
 CONTROL_PANELS = {
     "CE, evolution": {"test_set": "evolution", "metric": "ce"},
@@ -34,18 +35,20 @@ def plot_controls(summary: pd.DataFrame, history: pd.DataFrame) -> Figure:
         for reading in readings
         for arm in (reading.arm, reading.ce_control, reading.gradient_control)
     )
-    labels = rows["arm"].map(lambda arm: look(arm).label)
-    rows = rows.assign(name=labels + rows["generation"].map(", generation {:.0f}".format))
+    runs = list(zip(rows["arm"], rows["generation"], strict=True))
+    names = {run: f"{look(run[0]).label}, {run_of(summary, *run)}" for run in set(runs)}
+    rows = rows.assign(name=[names[run] for run in runs])
     figure = Figure(figsize=(11, 1.6 + 0.4 * rows["name"].nunique()))
     _draw_panels(list(figure.subplots(1, 4, sharey=True)), rows, CONTROL_PANELS, zero=True)
     ends = [where(history, arm=reading.arm, metric="pareto").iloc[-1] for reading in readings]
     shares = " ".join(
-        f"{look(end['arm']).label}: {end['n']} trials, "
-        f"Pareto selection in {end['value']:.0%} of generations."
+        f"{look(end['arm']).label}: Pareto selection in {end['value']:.0%} of generations."
         for end in ends
     )
     figure.supxlabel(f"Minus the trial's founder, with paired 95% intervals.\n{shares}", fontsize=9)
-    figure.suptitle("What evolution adds, beside its controls at equal compute")
+    figure.suptitle(
+        "What evolution adds. A control has the compute of the generation that it names"
+    )
     return figure
 
 
@@ -54,12 +57,13 @@ def plot_variants(summary: pd.DataFrame) -> Figure:
     """What `srne_pareto` and each of its variants add to their own founders."""
     gains = summary[summary["arm"].str.startswith(PARETO.arm)]
     gains = gains[gains["versus"].fillna("").str.endswith(PARETO.founder)]
-    rows = where(gains, generation=gains["generation"].min())
-    rows = rows.assign(name=rows["arm"], arm=PARETO.arm)
+    rows = where(gains, generation=(generation := gains["generation"].min()))
+    names = {arm: f"{arm}, {trials_of(summary, arm, generation)}" for arm in set(rows["arm"])}
+    rows = rows.assign(name=rows["arm"].map(names), arm=PARETO.arm)
     figure = Figure(figsize=(11, 1.6 + 0.4 * rows["name"].nunique()))
     _draw_panels(list(figure.subplots(1, 4, sharey=True)), rows, CONTROL_PANELS, zero=True)
     figure.supxlabel(
-        f"Minus the trial's founder after {rows['generation'].min():.0f} generations, "
+        f"Minus the trial's founder after {generation:,.0f} generations, "
         "with paired 95% intervals over trials and equations.",
         fontsize=9,
     )

@@ -47,7 +47,9 @@ def plot_fronts(fronts: pd.DataFrame, summary: pd.DataFrame) -> Figure:
         "\nIn (b) the front of all trials is picked by these same test scores, which flatters it."
     )
     shared_legend(figure, note, columns=3)
-    figure.suptitle(f"The last populations of {fronts['seed'].nunique()} trials (SRNE, Figure 5)")
+    trials = fronts.groupby("generation")["seed"].nunique()
+    ends = " and ".join(f"{count} at generation {end:,}" for end, count in trials.items())
+    figure.suptitle(f"The last populations of the trials: {ends} (SRNE, Figure 5)")
     return figure
 
 

@@ -8,6 +8,7 @@ from askfit.studies.common.figures.rows import at_the_end, where, with_interval
 from askfit.studies.common.figures.style import in_order, look
 from askfit.studies.common.figures.text_table import Row, draw_table
 from askfit.studies.srne.arms import main_reading, readings_in, tests_of
+from askfit.studies.srne.figures.labels import run_of
 
 RIVAL_METRICS = {"ted": "TED, mean", "nmse": "NMSE, median", "one_minus_r2": "1 - R², median"}
 FITTING = {"greedy": "greedy, no fitting", "fitted": "search, constants fitted"}
@@ -26,7 +27,8 @@ PYSR_METRICS = {
 PROTOCOLS = {"greedy": "greedy", "sampled": "sampled", "sampled_no_data": "no data"}
 INTERVALS = "Brackets are 95% intervals over equations and seeds."
 EFFECTS = (
-    "r is the effect size of the first SRNE arm against that one, from -1 (always better) to 1.\n"
+    "r is the effect size of {arm} at its last generation against that one, from -1 (always "
+    "better) to 1.\n"
     "*: Mann-Whitney p < 0.05 after Bonferroni's correction, taking cases as independent."
 )
 
@@ -34,40 +36,58 @@ EFFECTS = (
 @styled
 def plot_rivals(summary: pd.DataFrame, tests: pd.DataFrame) -> Figure:
     """Table 1: SRNE beside three other networks."""
-    scores, own = where(at_the_end(summary), test_set="unseen"), readings_in(summary)
-    tests = where(tests_of(tests, own[0].arm), family="table1")
+    scores = where(summary, test_set="unseen", versus=None)
+    tests, effects = _family(summary, tests, "table1")
 
-    def row(arm: str, protocol: str) -> Row:
+    def cells(arm: str, **pick: object) -> Row:
+        own = where(scores, arm=arm, **pick)
+        effect = where(tests, versus=arm, protocol=own["protocol"].iloc[0])
         return [
-            look(arm).label + ", re-implemented" * (arm in rivals),
-            FITTING[protocol] if arm in rivals else "greedy, no constants",
-            *(
-                with_interval(where(scores, arm=arm, protocol=protocol, metric=metric), "{:.3g}")
-                + _effect(where(tests, versus=arm, protocol=protocol, metric=metric))
-                for metric in RIVAL_METRICS
-            ),
+            with_interval(where(own, metric=metric), "{:.3g}")
+            + _effect(where(effect, metric=metric))
+            for metric in RIVAL_METRICS
         ]
 
-    rivals = in_order(where(scores, regressor="reimplementation")["arm"])
+    evolved = [
+        [f"{look(arm).label}, {run_of(summary, arm, at)}", "greedy", *cells(arm, generation=at)]
+        for arm, *_ in readings_in(summary)
+        for at in sorted(set(where(scores, arm=arm)["generation"]))
+    ]
+    rivals = [
+        [
+            [f"{look(arm).label}, re-implemented", decoding, *cells(arm, protocol=protocol)]
+            for arm in in_order(where(scores, regressor="reimplementation")["arm"])
+        ]
+        for protocol, decoding in FITTING.items()
+    ]
     return draw_table(
         "The four unseen equations (SRNE, Table 1)",
         ["Network", "Decoding", *RIVAL_METRICS.values()],
-        [
-            [row(reading.arm, "greedy") for reading in own],
-            *([row(arm, fitting) for arm in rivals] for fitting in FITTING),
-        ],
-        f"{INTERVALS} This pipeline trained the rivals, on SymbolicGPT's corpus."
-        + f"\n{EFFECTS}" * bool(len(tests)),
+        [evolved, *rivals],
+        f"{INTERVALS} This pipeline trained the rivals, on SymbolicGPT's corpus.{effects}",
     )
 
 
 @styled
 def plot_beside_pysr(summary: pd.DataFrame, times: pd.DataFrame, tests: pd.DataFrame) -> Figure:
     """Table 2: SRNE's times and accuracy beside PySR's."""
-    tests = where(tests_of(tests, main_reading(summary).arm), family="table2")
-    note = "The literal arm's pretraining is that of the whole pool."
-    note += f"\n{EFFECTS}" * bool(len(tests))
-    return _beside_pysr(summary, times, tests, "SRNE, Table 2", note)
+    tests, effects = _family(summary, tests, "table2")
+    arm = main_reading(summary).arm
+    note = (
+        f"SRNE is at {run_of(summary, arm, where(summary, arm=arm)['generation'].max())}. "
+        "The literal arm's pretraining is that of the whole pool."
+    )
+    if len(tests) and not (where(summary, arm=arm)["versus"] == "pysr").any():
+        note += "\nSRNE was timed in a run apart from the other columns, and so has no break-even."
+    return _beside_pysr(summary, times, tests, "SRNE, Table 2", note + effects)
+
+
+def _family(summary: pd.DataFrame, tests: pd.DataFrame, family: str) -> tuple[pd.DataFrame, str]:
+    """The tests of the first reading that has any, and the note that explains them."""
+    for arm, *_ in readings_in(summary):
+        if len(own := where(tests_of(tests, arm), family=family)):
+            return own, "\n" + EFFECTS.format(arm=f'"{look(arm).label}"')
+    return tests[:0], ""
 
 
 @styled

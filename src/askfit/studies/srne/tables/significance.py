@@ -44,14 +44,16 @@ def _by_case(
 
 
 def _by_trial(own: pd.DataFrame, cases: pd.DataFrame, arms: Sequence[str]) -> Iterator[Comparison]:
-    """A sample is the trials. Each is the mean over the cases, so the metrics must be finite."""
-    cases = cases[cases["test_set"].isin(["evolution", "held_out"])]
+    """A sample is the trials that both arms have. Each is a mean, so the metrics must be finite."""
+    cases = cases[cases["test_set"].isin(["evolution", "held_out", "novel"])]
+    trials = own.groupby("generation")["seed"].transform("nunique")
+    own = own[trials == trials.max()]  # not the generation that only the longest trials reach
     for (arm, test_set), other in cases[cases["arm"].isin(arms)].groupby(["arm", "test_set"]):
         for metric in ("ce", "ted", "inexact"):
             labels = {"test_set": test_set, "versus": arm, "protocol": "greedy", "metric": metric}
             ours, theirs = (
                 rows.groupby("seed")[metric].mean().to_numpy(float)
-                for rows in (_beside(own, other), other)
+                for rows in (_beside(own[own["seed"].isin(other["seed"])], other), other)
             )
             yield labels, ours, theirs
 
