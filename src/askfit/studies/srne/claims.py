@@ -153,7 +153,7 @@ def _losses(summary: pd.DataFrame, curves: _Curves, reading: Reading) -> Iterato
     early, late = curves.at("mse", LONGEST_WAIT), curves.at("mse", last)
     yield Claim(f"Figure 4: training MSE at generation {LONGEST_WAIT}", at_most(FIRST_MSE), early)
     yield Claim("Figure 4: training MSE at the last generation", at_most(LAST_MSE), late)
-    # Likewise, nothing dominates the network with the lowest MSE.
+    # Likewise, the network with the lowest MSE is lost only when the front outgrows the parents.
     yield Claim("Figure 4: change in training MSE", NEGATIVE, late.minus(early), testable=False)
 
 
