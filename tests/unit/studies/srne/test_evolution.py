@@ -7,6 +7,7 @@ import torch
 
 from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.resume import ResumeFile
+from askfit.studies.srne.evolution import cpu_decoder
 from askfit.studies.srne.evolution.breeding import breed, evolved_names
 from askfit.studies.srne.evolution.fitness import Fitness
 from askfit.studies.srne.evolution.population import Population
@@ -43,8 +44,10 @@ def test_crossover_takes_the_first_half_of_the_rows_from_another_parent():
         assert torch.equal(children[name][:, half:], parents[name][:, half:])
 
 
+@pytest.mark.parametrize("widest", [cpu_decoder.WIDEST, 0], ids=["compiled", "torch"])
 @pytest.mark.parametrize("seeds", [[0] * 6, [0, 0, 0, 0, 1, 1]], ids=["twins", "strangers"])
-def test_fast_fitness_gives_the_survivors_of_the_plain_loop(seeds):
+def test_fast_fitness_gives_the_survivors_of_the_plain_loop(seeds, widest, monkeypatch):
+    monkeypatch.setattr(cpu_decoder, "WIDEST", widest)
     scorers = Fitness(CASES, trained()), partial(plain_fitness, CASES)
     fast, plain = (Population.of([trained(seed) for seed in seeds], score) for score in scorers)
     for generation in range(1, 9):

@@ -18,6 +18,7 @@ from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.common.metrics import errors
 from askfit.studies.common.regress.supervised import label_losses
 from askfit.studies.srne.equations import read_prefix
+from askfit.studies.srne.evolution.cpu_decoder import CpuDecoder, suits
 
 
 class Scores(NamedTuple):
@@ -50,24 +51,29 @@ class Fitness:
     @torch.no_grad()
     def __call__(self, population: EquationNet) -> Scores:
         summary = population.encode(self.points)
-        logits = population(summary, self.packed)
+        compiled = CpuDecoder(population) if suits(population) else None
+        logits = (compiled or population)(summary, self.packed)
         ce = (label_losses(logits, self.packed).sum(dim=1) / self.real.sum()).double().cpu().numpy()
         ce = np.where(np.isnan(ce), np.inf, ce)
         if not self.numeric:
             return Scores(ce, np.full_like(ce, np.inf))
 
-        rows = self._unsettled(logits)
+        rows, counts = self._unsettled(logits)
         summary = summary.take_along_dim(rows[..., None], dim=1)
-        give_up = None if self.bounded else self._is_doomed
-        written = decode(population, summary, give_up=give_up).byte().cpu().numpy()
+        if compiled:
+            is_hopeless = None if self.bounded else self.grammar.is_malformed
+            written = compiled.decode(summary, counts, is_hopeless)
+        else:
+            written = decode(population, summary, give_up=None if self.bounded else self._is_doomed)
+        members = zip(rows.tolist(), written.byte().cpu().numpy(), counts.tolist(), strict=True)
         mse = [
-            sum(self.error(case, tokens.tobytes()) for case, tokens in zip(*member, strict=True))
-            for member in zip(rows.tolist(), written, strict=True)
+            sum(map(self.error, cases[:count], map(bytes, tokens)))
+            for cases, tokens, count in members
         ]
         return Scores(ce, np.array(mse) / len(self.cases))
 
-    def _unsettled(self, logits: Tensor) -> Tensor:
-        """The cases that each member must decode: (members, the most that any has).
+    def _unsettled(self, logits: Tensor) -> tuple[Tensor, Tensor]:
+        """The cases that each member must decode: (members, the most that any has), and how many.
 
         Where the likeliest token is the true one at every place, greedy decoding would write the
         true equation, whose error is 0.
@@ -75,8 +81,8 @@ class Fitness:
         wrong = ((logits.argmax(dim=-1) != self.packed.labels) & self.real).flatten(1).float()
         mistakes = wrong.new_zeros(len(wrong), len(self.cases))
         settled = mistakes.index_add_(1, self.packed.owner.flatten(), wrong) == 0
-        most = len(self.cases) - int(settled.sum(dim=1).min())
-        return settled.byte().argsort(stable=True)[:, : max(most, 1)]
+        counts = (~settled).sum(dim=1)
+        return settled.byte().argsort(stable=True)[:, : max(int(counts.max()), 1)], counts
 
     def _is_doomed(self, tokens: Tensor) -> Tensor:
         """One malformed equation settles a member's MSE, so its others need no decoding."""
