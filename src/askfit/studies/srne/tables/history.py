@@ -17,12 +17,12 @@ CURVES: dict[str, Statistic] = {
     "pareto": "mean",
     "pareto_ever": "mean",
 }
-MAX_CURVE_POINTS = 200
+MAX_CURVE_POINTS = 101  # so that they fall on round generations
 FIRST_GENERATIONS = 50  # all of them are kept, for Figure 2
 
 
 def summarise_history(trials: Mapping[str, Sequence[pd.DataFrame]]) -> pd.DataFrame:
-    """Each arm's curves over its trials, with intervals, at a few hundred generations.
+    """Each arm's curves over its trials, with intervals, at some of the generations.
 
     `pareto` is the share of the generations so far in which Pareto selection ran, and
     `pareto_ever` the share of trials in which it has run at all. An arm's curves end with its
