@@ -88,9 +88,17 @@ def test_every_figure_is_redrawn_from_the_tables(copy):
 def test_an_axis_with_no_finite_error_shows_no_scale(error, only_infinite):
     tables = PUBLISHED.tables("srne")
     fronts = tables["srne_fronts"].assign(mse=float("inf"))
-    fronts.loc[0, "mse"] = error
+    fronts.loc[fronts.index[-1], "mse"] = error
     labels = plot_fronts(fronts, tables["srne_summary"]).axes[0].get_yticklabels()
     assert ([label.get_text() for label in labels] == ["infinite"]) == only_infinite
+
+
+def test_a_wild_error_does_not_flatten_the_fronts():
+    tables = PUBLISHED.tables("srne")
+    fronts = tables["srne_fronts"].assign(mse=20.0)
+    fronts.loc[fronts.index[-1], "mse"] = 1e16
+    axes = plot_fronts(fronts, tables["srne_summary"]).axes[0]
+    assert axes.get_ylim()[1] < 100 and "or more" in axes.texts[0].get_text()
 
 
 def test_the_engines_results_are_those_of_the_shipped_weights():

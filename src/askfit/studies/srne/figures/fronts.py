@@ -11,13 +11,15 @@ from askfit.studies.common.figures.style import in_order, look, shared_legend
 from askfit.studies.srne.arms import PARETO, main_reading
 
 SMALLEST = 1e-6  # a logarithmic axis draws all smaller errors here
+OUTLYING = 30  # times the median MSE. One wild equation can give 1e16, which would flatten all
 
 
 class _ErrorAxis:
-    """Logarithmic, with a line above every finite error for the infinite ones."""
+    """Logarithmic, with a line at the top for the errors that are infinite, or over `limit`."""
 
-    def __init__(self, axes: Axes, errors: pd.Series, label: str) -> None:
-        finite = errors[np.isfinite(errors)].clip(SMALLEST)
+    def __init__(self, axes: Axes, errors: pd.Series, label: str, limit: float = np.inf) -> None:
+        outlying = np.isfinite(errors) & (errors > limit)
+        finite = errors[np.isfinite(errors) & ~outlying].clip(SMALLEST)
         low, high = (finite.min(), finite.max()) if len(finite) else (1, 1)
         margin = max((high / low) ** 0.08, 1.5)
         self.top = high * margin**2
@@ -28,7 +30,8 @@ class _ErrorAxis:
         elif len(finite) < len(errors):
             axes.axhline(self.top, color="#999999", linewidth=0.6, linestyle=":")
             edge = axes.get_yaxis_transform()
-            axes.text(0.01, self.top, "infinite", transform=edge, va="bottom", fontsize=8)
+            words = f"{self.top:.3g} or more, up to infinite" if outlying.any() else "infinite"
+            axes.text(0.01, self.top, words, transform=edge, va="bottom", fontsize=8)
 
     def __call__(self, errors: pd.Series) -> pd.Series:
         return errors.clip(SMALLEST, self.top)
@@ -54,11 +57,14 @@ def plot_fronts(fronts: pd.DataFrame, summary: pd.DataFrame) -> Figure:
 
 
 def _draw_populations(axes: Axes, fronts: pd.DataFrame) -> None:
-    place, colour = _ErrorAxis(axes, fronts["mse"], "MSE"), look(PARETO.arm).colour
+    typical = fronts["mse"].where(np.isfinite(fronts["mse"])).clip(SMALLEST).median()
+    place = _ErrorAxis(axes, fronts["mse"], "MSE", OUTLYING * typical)
+    colour = look(PARETO.arm).colour
     rest = where(fronts, role="dominated")
     axes.scatter(rest["ce"], place(rest["mse"]), 10, "#BBBBBB", lw=0, label="Dominated networks")
     for _, front in where(fronts, role="front").sort_values("ce").groupby("seed"):
-        axes.plot(front["ce"], place(front["mse"]), "X-", c=colour, label="A trial's front")
+        corners = front["ce"], place(front["mse"])
+        axes.plot(*corners, "X-", c=colour, ms=4, mew=0, lw=0.7, label="A trial's front")
     _draw_meta_front(axes, fronts[fronts["meta_front"]], "ce", place(fronts["mse"]))
     axes.set(xlabel="CE (nats a token)", title="(a) On the equations that select them")
 
@@ -66,7 +72,7 @@ def _draw_populations(axes: Axes, fronts: pd.DataFrame) -> None:
 def _draw_beside_rivals(axes: Axes, fronts: pd.DataFrame, rivals: pd.DataFrame) -> None:
     errors = pd.concat([fronts["nmse"], where(rivals, metric="nmse")["value"]])
     place = _ErrorAxis(axes, errors, f"Median NMSE (at least {SMALLEST:g})")
-    axes.plot(fronts["ted"], place(fronts["nmse"]), "X", color=look(PARETO.arm).colour)
+    axes.plot(fronts["ted"], place(fronts["nmse"]), "X", c=look(PARETO.arm).colour, ms=4, mew=0)
     _draw_meta_front(axes, fronts[fronts["test_front"]], "ted", place(fronts["nmse"]))
     for arm in in_order(rivals["arm"]):
         label, colour, marker, _ = look(arm)
