@@ -48,9 +48,8 @@ def count_jobs(config: Config, extras: bool = False) -> dict[str, int]:
         "pretrain_srne": srne.seeds,
         "run_leaky": srne.leaky_seeds,
         **dict.fromkeys(["evolve_srne", "evolve_ce_only", "train_more_sgd"], srne.trials),
-        **dict.fromkeys(
-            ["evolve_pareto", "evolve_pareto_control", "train_pareto_control"], srne.pareto_trials
-        ),
+        **dict.fromkeys(["evolve_pareto", "evolve_pareto_control"], srne.pareto_trials),
+        "train_pareto_control": srne.gradient_trials,
         "train_feature_asker": len(quosr.features.askers) * quosr.seeds * extras,
         "evolve_variant": len(srne.pareto.variants) * srne.pareto.variant_trials * extras,
         "train_repaired": repaired * extras,
