@@ -47,11 +47,11 @@ use rule summarise_srne as summarise_pareto with:
         extras=[],
         variants=[VARIANTS_SUMMARY] * bool(srne.pareto.variants),
     output:
-        cases=TABLES + "/srne_pareto/srne_cases.parquet",
         **{
             name: f"{TABLES}/srne_pareto/srne_{name}.csv"
             for name in ["summary", "tests", "history", "fronts", "failures", "times"]
         },
+        cases=TABLES + "/srne_pareto/srne_cases.parquet",
     log:
         LOGS + "/summarise_pareto.log",
     params:
