@@ -1,14 +1,19 @@
 """Compiles the kernels that a fit of one variable does not need into Numba's cache."""
 
 import numpy as np
+import torch
 
 from askfit.engine.dataset import Dataset
 from askfit.engine.fitting import fit
 from askfit.engine.options import Options
 from askfit.expr.parser import parse
 from askfit.expr.program import Functions
+from askfit.nets.equations.equation_net import EquationNet
+from askfit.nets.equations.vocabulary import Vocabulary
+from askfit.nets.settings import Network
 from askfit.studies.common.regress.constants import fit_bfgs_restarts
 from askfit.studies.quosr.evaluation.library import Library
+from askfit.studies.srne.evolution.cpu_decoder import CpuDecoder
 
 x, skeleton = np.linspace(1, 2, 3)[:, None], parse("C*x1")
 fit_bfgs_restarts(skeleton, x, x[:, 0], 1, np.random.default_rng(0))
@@ -16,3 +21,8 @@ Library({skeleton: 1.0}, 3).shortest(x, x[:, 0])
 Functions.of(["x1"])(x[None])
 X = np.random.default_rng(0).random((30, 2))
 fit(Dataset.of(X, np.sin(X).sum(axis=1)), Options(effort=0.01))
+shape = Network(
+    width=2, blocks=1, heads=1, context=16, dropout=0, batch_norm=False, layer_norm=True
+)
+population = EquationNet.stack([EquationNet(shape, Vocabulary(("x",), " "))])
+CpuDecoder(population).decode(torch.zeros(1, 1, 2), torch.tensor([1]), None)
