@@ -25,6 +25,9 @@ MAIN_CLAIMS = {
     "Conclusion: mean tree edit distance on held_out, SRNE minus Best founder": (
         "Evolution does so on fresh equations (change in tree edits)"
     ),
+    "Conclusion: mean R² on held_out, SRNE minus CE only": (
+        "Numeric error as a second objective gives better fits to fresh equations (change in R²)"
+    ),
 }
 VERDICTS = ["holds", "does not hold", "inconclusive"]
 

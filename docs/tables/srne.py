@@ -1,11 +1,15 @@
 import math
+from collections.abc import Mapping
+from typing import Any
 
 from askfit.studies.common.figures.rows import at_the_end, where
 from askfit.studies.pipeline.publishing.folder import Published
+from askfit.studies.srne.arms import LITERAL, PARETO, Reading
 from askfit.studies.srne.tables.summary import RIVALS
 from tables.cells import Cells, Rows
 
 TEST_SETS = ("held_out", "novel", "benchmark")
+Pick = dict[str, Any]  # the values that find an arm's row
 
 
 def cells(published: Published, **values: object) -> Cells:
@@ -29,29 +33,83 @@ def leak(published: Published) -> Rows:
         yield [label, how, f"{rows.row('ce')['value']:.2g}", *map(rows.value, ("valid", "exact"))]
 
 
-def evolution(published: Published) -> Rows:
-    evolve, rows = published.config("srne").srne.evolve, cells(published, protocol="greedy")
-    last, controls = evolve.generations, evolve.control_generations
+def mechanism(published: Published) -> Rows:
+    rows, fronts = cells(published, arm=PARETO.arm), published.tables("srne")["srne_fronts"]
+    own = where(fronts, arm=PARETO.arm)
+    sizes = ((own["role"] == "front") & (own["mse"] < math.inf)).groupby(own["seed"]).sum()
+    yield ["Of `srne_pareto`", "Value"]
+    yield ["Share of generations with Pareto selection", rows.interval("pareto_share")]
+    yield ["Share of children that survive", rows.interval("children_surviving")]
+    enough = f"{(sizes >= 3).sum()} of {len(sizes)}"
+    yield ["Trials that end with 3 or more valid networks on their front", enough]
+    history = published.tables("srne")["srne_history"]
+    for generation in (0, _generations(published, PARETO.arm)[0]):
+        mse = Cells(history.assign(versus=None), arm=PARETO.arm, generation=generation)
+        label = f"Lowest MSE on `evolution` at generation {generation:,}, median"
+        yield [label, "{value:.4g} [{low:.3g}, {high:.3g}]".format_map(mse.row("mse"))]
+
+
+def pareto(published: Published) -> Rows:
+    return _reading(published, PARETO)
+
+
+def literal(published: Published) -> Rows:
+    return _reading(published, LITERAL)
+
+
+def numeric_objective(published: Published) -> Rows:
+    rows = cells(published, arm=PARETO.arm, versus=PARETO.ce_control)
+    metrics = ["ce", "valid", "exact", "ted", "r2"]
+    yield ["Test set", *(f"`{metric}`" for metric in metrics)]
+    for name in ("evolution", "held_out", "novel"):
+        pick = {"test_set": name, "versus": PARETO.ce_control}
+        yield [f"`{name}`", *(rows.interval(metric, **pick) for metric in metrics)]
+
+
+def variants(published: Published) -> Rows:
+    picks: dict[str, Pick] = {}
+    arms = set(cells(published).rows["arm"])
+    for arm in sorted((arm for arm in arms if f"{arm}_founder" in arms), reverse=True):
+        picks[f"`{arm}_founder`"] = {"arm": f"{arm}_founder"}
+        picks[f"What `{arm}` adds"] = {"arm": arm, "versus": f"{arm}_founder"}
+    return _gains(published, picks)
+
+
+def _reading(published: Published, reading: Reading) -> Rows:
+    controls, last = _generations(published, reading.arm)
+    gain = {"arm": reading.arm, "versus": reading.founder}
+    picks: dict[str, Pick] = {
+        f"`{reading.founder}`": {"arm": reading.founder},
+        f"What {controls:,} generations add": gain | {"generation": controls},
+        "The same by CE alone": gain | {"arm": reading.ce_control},
+        "Gradient descent, for their compute": gain | {"arm": reading.gradient_control},
+        f"What {last:,} generations add": gain | {"generation": last},
+    }
+    return _gains(published, picks)
+
+
+def _generations(published: Published, arm: str) -> list[int]:
+    """Where its controls stop, and where its longest trials do."""
+    return sorted(map(int, cells(published, arm=arm).rows["generation"].dropna().unique()))
+
+
+def _gains(published: Published, picks: Mapping[str, Pick]) -> Rows:
+    rows = cells(published, protocol="greedy")
     columns = [("evolution", "ce"), ("held_out", "ce"), ("held_out", "exact"), ("novel", "exact")]
-    yield ["", *(f"`{metric}` on `{test_set}`" for test_set, metric in columns)]
-    gain = {"versus": "best_founder"}
-    for label, pick in {
-        "`pretrained`": {"arm": "pretrained"},
-        "`best_founder`": {"arm": "best_founder"},
-        f"`srne` at {last:,}": {"arm": "srne", "generation": last},
-        f"What {last:,} generations add": {"arm": "srne", "generation": last} | gain,
-        f"What {controls:,} add": {"arm": "srne", "generation": controls} | gain,
-        "What as many add with `ce_only`": {"arm": "ce_only"} | gain,
-        "What `more_sgd` adds, for their compute": {"arm": "more_sgd"} | gain,
-    }.items():
-        yield [label, *(rows.interval(metric, test_set=name, **pick) for name, metric in columns)]
+    held_out = published.config("srne").srne.test.held_out
+    yield ["", "Trials", *(f"`{metric}` on `{test_set}`" for test_set, metric in columns)]
+    for label, pick in picks.items():
+        trials = rows.row("ce", test_set="held_out", **pick)["n"] // held_out
+        scores = (rows.interval(metric, test_set=name, **pick) for name, metric in columns)
+        yield [label, str(trials), *scores]
 
 
 def rivals(published: Published) -> Rows:
     rows = final(published, test_set="unseen")
     yield ["Arm", "Protocol", "Exact", "Tree edit distance", "Median 1 - R²"]
     for arm, protocol in [
-        ("srne", "greedy"),
+        (PARETO.arm, "greedy"),
+        (LITERAL.arm, "greedy"),
         *((arm, protocol) for arm in RIVALS for protocol in ("greedy", "fitted")),
     ]:
         pick = {"arm": arm, "protocol": protocol}
@@ -64,7 +122,8 @@ def beside_pysr(published: Published) -> Rows:
     yield ["Arm", "Protocol", "Exact", "Tree edit distance", "Seconds a case", "Break-even"]
     for arm, protocol in [
         ("pysr", "search"),
-        ("srne", "greedy"),
+        (PARETO.arm, "greedy"),
+        (LITERAL.arm, "greedy"),
         *(("repaired", protocol) for protocol in ("greedy", "sampled", "sampled_no_data")),
     ]:
         pick = {"arm": arm, "protocol": protocol}
