@@ -14,6 +14,7 @@ from askfit.engine.search.proposals.proposer import WEIGHTS
 from askfit.studies.engine.training.shipping import checksum_of
 from askfit.studies.pipeline.publishing.folder import MOST_BYTES, Published
 from askfit.studies.srne.figures.fronts import plot_fronts
+from askfit.studies.srne.figures.losses import plot_numeric_loss
 from tables.pages import PAGES, PUBLISHED, ROOT, TABLE, current
 
 FILES = [path for path in PUBLISHED.folder.rglob("*") if path.is_file()]
@@ -99,6 +100,11 @@ def test_a_wild_error_does_not_flatten_the_fronts():
     fronts.loc[fronts.index[-1], "mse"] = 1e16
     axes = plot_fronts(fronts, tables["srne_summary"]).axes[0]
     assert axes.get_ylim()[1] < 100 and "or more" in axes.texts[0].get_text()
+
+
+def test_a_wild_interval_does_not_flatten_the_numeric_loss():
+    history = PUBLISHED.tables("srne")["srne_history"].assign(value=20.0, low=19.0, high=1e16)
+    assert plot_numeric_loss(history).axes[0].get_ylim()[1] < 100
 
 
 def test_the_engines_results_are_those_of_the_shipped_weights():

@@ -71,6 +71,8 @@ def plot_numeric_loss(history: pd.DataFrame) -> Figure:
     mse = where(history, metric="mse")
     if (mse["low"] > 0).all() and np.isfinite(mse["value"]).any():
         loss.set_yscale("log")
+        medians = mse["value"][np.isfinite(mse["value"])]
+        loss.set_ylim(medians.min() / 1.5, medians.max() * 2)  # a founder's band can reach 1e18
         loss.yaxis.set_major_formatter("{x:g}")
         loss.yaxis.set_minor_formatter(_PlainLogFormatter(minor_thresholds=(2, 0.5)))
     selection.set(xlabel="Generation", ylim=(-0.05, 1.05))
