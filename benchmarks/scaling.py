@@ -28,9 +28,10 @@ def measure(size: str, changes: dict[str, object], jobs: dict[str, str]) -> None
             print(f"{job}, {size}: {used['s']:.1f} s, {used['max_rss']:.0f} MB", flush=True)
 
 
-for skeletons in (1000, 10_000):
-    changes = ROWS | TRAINING | {"quosr.corpus.skeletons": skeletons}
-    measure(f"{50 * skeletons} rows", changes, CORPUS_JOBS)
-for generations in (1000, 10_000):
-    changes = {"srne.evolve.generations": generations}
-    measure(f"{generations} generations", changes, EVOLUTION_JOBS)
+if __name__ == "__main__":  # the process that runs Snakemake imports this file again
+    for skeletons in (1000, 10_000):
+        changes = ROWS | TRAINING | {"quosr.corpus.skeletons": skeletons}
+        measure(f"{50 * skeletons} rows", changes, CORPUS_JOBS)
+    for generations in (1000, 10_000):
+        changes = {"srne.evolve.generations": generations}
+        measure(f"{generations} generations", changes, EVOLUTION_JOBS)
