@@ -150,7 +150,7 @@ quosr:
     cases: 1000
     curves: 20000 # further rows: the prior of the regressor, and of `bayes`
     askers: [query, query_slope, query_slope_unguarded, query_slope_qbp] # each is trained afresh
-    adaptive: # the policy of the arm `query_adaptive`; training keys as in quosr.query
+    adaptive: # the policy of `query_adaptive`, and of `--strategy quosr`; training keys as in quosr.query
       hidden: 64 # width of its network
       epochs: 0.1
       batch_size: 16
@@ -199,7 +199,7 @@ srne:
     mutation_size: 0.01 # each of its weights then moves by up to this
   pareto: # `srne_pareto`: one founder a trial, and Pareto selection in every generation
     trials: null # null is srne.trials; any beyond that many stop with the controls
-    gradient_trials: null # of its gradient control, the slowest arm; null is all of them
+    gradient_trials: null # of its gradient control, the slowest arm; at most `trials`, which null means
     variant_trials: 5 # of each variant, under the target `srne_extras`; they stop there too
     variants: # each may change the last four keys of `evolve`, or set those below
       srne_pareto_undertrained: { founder_epochs: 1 } # the positive control
@@ -295,7 +295,7 @@ engine: # the search behind `askfit fit`
     betas: [0.9, 0.98]
     weight_decay: 0.05
     clip: 1.0
-  policy: { latent: 64, hidden: 128 } # for `--strategy quosr`: what differs from quosr.query
+  policy: { latent: 64, hidden: 128 } # the paper's query network, in the test of designs: what differs from quosr.query
   test:
     weights: trained # or shipped, which measures the package's own and trains nothing
     rows: null # a JSON Lines file in SymbolicGPT's format, with X; null generates the rows

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, PositiveFloat, PositiveInt, ValidationError
 
 from askfit.nets.settings import Section, Training
 
@@ -44,12 +45,21 @@ def named(pattern: str, start: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def suggest_key(section: type[BaseModel], unknown: str) -> str:
+    """A sentence that names the nearest of the section's keys, or else all of them."""
+    known = list(section.model_fields)
+    close = get_close_matches(unknown.lower(), known, n=1)
+    return f"Did you mean {close[0]}?" if close else f"The keys here are {', '.join(known)}."
+
+
 def varied(base: SectionType, changes: Mapping[str, Any], key: str) -> SectionType:
     """`base` with some values changed. A fault is reported under `key`."""
     try:
         return type(base)(**dict(base) | dict(changes))
     except ValidationError as error:
         fault = error.errors()[0]
-        reason = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
+        reason = fault["msg"]
+        if fault["type"] == "extra_forbidden":
+            reason = f"unknown key. {suggest_key(type(base), str(fault['loc'][0]))}"
         place = ".".join([key, *map(str, fault["loc"][:1])])
         raise ValueError(f"{place}: {reason.removeprefix('Value error, ')}") from None

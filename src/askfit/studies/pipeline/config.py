@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -18,7 +17,7 @@ from pydantic_core import ErrorDetails
 
 from askfit.errors import AskfitError
 from askfit.nets.settings import Query, Section
-from askfit.studies.common.settings import PathName, varied
+from askfit.studies.common.settings import PathName, suggest_key, varied
 from askfit.studies.engine.settings import Engine
 from askfit.studies.quosr.settings import Name, Quosr
 from askfit.studies.srne.settings import Baselines, Srne
@@ -129,9 +128,7 @@ def _suggest(parents: list[str], unknown: str) -> str:
     section: Any = Config
     for name in parents:
         section = section.model_fields[name].annotation
-    known = list(section.model_fields)
-    close = get_close_matches(unknown.lower(), known, n=1)
-    return f"Did you mean {close[0]}?" if close else f"The keys here are {', '.join(known)}."
+    return suggest_key(section, unknown)
 
 
 def leaves(tree: Mapping[str, Any] | BaseModel, prefix: str = "") -> Iterator[tuple[str, Any]]:

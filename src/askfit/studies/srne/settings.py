@@ -21,7 +21,7 @@ from askfit.nets.settings import (
 )
 from askfit.studies.common.settings import UNORDERED, PysrBudget, Rival, named, varied
 
-VariantName = Annotated[str, named("srne_pareto_[a-z0-9_]+(?<!_founder)", start="srne_pareto_")]
+VariantName = Annotated[str, named("srne_pareto_[a-z0-9_]+", start="srne_pareto_")]
 RepairName = Annotated[str, named("repaired_[a-z0-9_]+", start="repaired_")]
 
 
@@ -205,6 +205,11 @@ class Srne(Section):
                     f"corpus.max_tokens ({self.corpus.max_tokens})"
                 )
         for arm in self.pareto.variants:
+            if arm == "srne_pareto_long" or arm.endswith("_founder"):
+                raise ValueError(
+                    f"pareto.variants.{arm}: the tables keep srne_pareto_long, and names that end "
+                    "in _founder, for arms of their own"
+                )
             self.variant(arm)
         if self.model.batch_norm:
             raise ValueError("model.batch_norm must be false: its statistics cannot be evolved")
