@@ -101,13 +101,16 @@ def content_digest(name):
     return {str(file.relative_to(name)): content_sha256(file) for file in files if file.is_file()}
 
 
-def once_wanted(study, summary, files):
-    """A study takes in its extras once they have been asked for, and then keeps them current."""
+def once_wanted(study, summary, files, figure=None):
+    """A study takes in its extras once they have been asked for, and then keeps them current.
+
+    `figure` reads their rows from the study's summary, so to ask for it is to ask for them.
+    """
+    names = {"extras", f"{study}_extras", f"publish_{study}"}
+    names |= {figure, f"plot_{figure}"} if figure else set()
 
     def inputs(wildcards):
-        asked = {"extras", f"{study}_extras", f"publish_{study}"} & set(
-            workflow.dag_settings.targets
-        )
+        asked = names & {Path(target).stem for target in workflow.dag_settings.targets}
         return files if asked or Path(summary).exists() else []
 
     return inputs

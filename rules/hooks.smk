@@ -19,6 +19,8 @@ def before_any_job(dag):
             Published(Path(PUBLISHED)).check_joinable("srne_pareto", settings)
         except AskfitError as error:
             stop(str(error))
+    if workflow.dryrun:  # it may well be a plan for a cluster
+        return
     on_this_machine = workflow.local_exec and settings.compute.device == "auto"
     training = any(job.resources.get("gpu") for job in dag.needrun_jobs())
     if settings.preset == "paper" and on_this_machine and training:

@@ -14,9 +14,12 @@ rule summarise_srne:
             for arm in ["srne", PARETO.arm]
         ],
         pretrained=srne_curves("pretrained", srne.seeds),
-        extras=once_wanted("srne", REPAIR_SUMMARY, [REPAIR_SUMMARY]),
+        extras=once_wanted("srne", REPAIR_SUMMARY, [REPAIR_SUMMARY], "srne_repair_table"),
         variants=once_wanted(
-            "srne", REPAIR_SUMMARY, [VARIANTS_SUMMARY] * bool(srne.pareto.variants)
+            "srne",
+            VARIANTS_SUMMARY,
+            [VARIANTS_SUMMARY] * bool(srne.pareto.variants),
+            "srne_variants",
         ),
     output:
         cases=TABLES + "/srne_cases.parquet",

@@ -209,6 +209,11 @@ def test_a_config_change_reruns_what_it_touches(copied, complete, key, value, jo
     assert copied.configure(complete | {key: value}).stale() == jobs
 
 
+def test_the_gradient_control_can_have_fewer_trials(copied, complete):
+    fewer = {"srne.pareto.trials": 2, "srne.pareto.gradient_trials": 1}
+    assert copied.configure(complete | fewer).stale() == trial(1, *PARETO[:2])
+
+
 @pytest.mark.parametrize(("module", "jobs"), CODE_CHANGES, ids=[c[0] for c in CODE_CHANGES])
 def test_an_edit_to_the_library_reruns_the_stages_that_use_it(copied, library, module, jobs):
     with (library / module).open("a") as file:

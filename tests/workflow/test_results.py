@@ -50,6 +50,18 @@ def test_the_quosr_summary_has_every_arm_and_every_case(finished):
     assert (summary["low"] <= summary["high"]).all()
 
 
+@pytest.mark.parametrize(
+    ("target", "wanted"),
+    [
+        ("results/tiny/figures/srne_variants.png", "summarise_variants"),
+        ("plot_srne_repair_table", "summarise_repair"),
+    ],
+)
+def test_an_extra_figure_brings_its_own_arms_into_the_summary_and_no_others(copied, target, wanted):
+    summaries = {job for job in copied.stale(target) if job.startswith("summarise")}
+    assert summaries == {wanted, "summarise_srne"}
+
+
 def test_extras_join_the_summary_once_asked_for_and_are_published(copied):
     copied.run("quosr_extras", "srne_extras", "figures", "--cores", 1)
     paired = copied.table("quosr_summary.csv").query("arm == 'query_improved' and points == 9")
@@ -73,8 +85,9 @@ def test_extras_join_the_summary_once_asked_for_and_are_published(copied):
             check_figure(copied, name)
     assert copied.stale() == set()
 
-    refusal = copied.run("publish_srne_pareto", "--cores", 1, succeeds=False)
-    assert "Use publish_srne" in refusal and "summarise_pareto:" not in refusal
+    for how in ("--cores=1", "--dry-run"):
+        refusal = copied.run("publish_srne_pareto", how, succeeds=False)
+        assert "Use publish_srne" in refusal and "summarise_pareto:" not in refusal
     copied.run("publish_quosr", "publish_srne", "claims", "--cores", 1)
     published = Published(copied.folder / "results/published")
     claims = pd.read_csv(published.folder / "claims.csv")

@@ -46,8 +46,8 @@ def install(
         if status_file:
             answer_status(dag, folder, Path(status_file))
         reruns.announce(dag)
+        before_any_job(dag)
         if not workflow.dryrun:
-            before_any_job(dag)
             reruns.settle(dag)
             for job in set(dag.jobs) - set(dag.needrun_jobs()):
                 once_up_to_date(job)
