@@ -50,7 +50,7 @@ def quosr_claims(tables: Mapping[str, pd.DataFrame], settings: Quosr, preset: st
     """Every claim of the paper, measured from the study's tables, which are given by name."""
     run = _Run(tables, settings)
     both = [
-        [claim._replace(text=f"{claim.text}, {reading}") for claim in run.if_it_listens(ending)]
+        [claim._replace(text=f"{claim.text}, {reading}") for claim in run.if_it_reacts(ending)]
         for reading, ending in READINGS.items()
     ]
     claims = [*(claim for pair in zip(*both, strict=True) for claim in pair), *run.of_baselines()]
@@ -68,13 +68,14 @@ class _Run:
         self.scale = self._scale(settings.model, 8, settings.seeds, self.test_set)
         self.nesymres_scale = self._scale(settings.nesymres.model, 5, settings.seeds, self.test_set)
 
-    def if_it_listens(self, ending: str) -> Iterator[Claim]:
+    def if_it_reacts(self, ending: str) -> Iterator[Claim]:
         """The claims about one query network, which are open unless its answers steer it."""
         query = self.settings.query_of("query" + ending)
         moved = Measured.of(self.variance, arm="query" + ending, metric="moved")
         optimiser = "the paper's SGD" if query and query.optimizer == "sgd" else "askfit's Adam"
-        share = "not measured" if math.isnan(moved.value) else f"{moved.value:.0%}"
-        more = f"; trained by {optimiser}; questions that depend on the answers: {share}"
+        share = "{:.0%} [{:.0%}, {:.0%}]".format(*moved)
+        share = "not measured" if math.isnan(moved.value) else share
+        more = f"; trained by {optimiser}; Query's questions that depend on the answers: {share}"
         for claim in given_mechanism(self._of_queries(ending), moved.low > MOVED_SHARE):
             yield claim._replace(scale=claim.scale + more)
 
@@ -122,7 +123,8 @@ class _Run:
             for points in (step, step * (1 + EARLY_STEPS), settings.corpus.points)
         )
         text = "Figure 3: gain in mean R² up to step 4, minus that after it"
-        yield claim(text, POSITIVE, early_minus_late(first, middle, last))
+        # Any design gains most from its first points.
+        yield claim(text, POSITIVE, early_minus_late(first, middle, last), testable=False)
         yield claim("Figure 3: gain in mean R² after step 4", POSITIVE, last.minus(middle))
 
         change = partial(Measured.of, self.variance, arm=arm, metric="change")
@@ -146,9 +148,9 @@ class _Run:
             rows = where(self.scores, arm=arm + ending, protocol="paper", test_set=test_set)
             for (metric, best), claimed in zip(SCORES.items(), theirs, strict=True):
                 name = f"Table 1: {METRICS[metric]}"
-                if claimed:
+                if claimed:  # the paper's point is the loss, which the next row judges
                     score = Measured.of(rows, versus=None, metric=metric)
-                    yield Claim(f"{name} with {change}", at_least(claimed), score, scale=scale)
+                    yield Claim(f"{name} with {change}", at_least(claimed), score, False, scale)
                 gain = Measured.of(rows, versus="query" + ending, metric=metric).times(-1)
                 bar = differs_by(best - claimed) if claimed else POSITIVE
                 # Two seeds of one arm can differ by as much as these claims.

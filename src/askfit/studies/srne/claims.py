@@ -74,20 +74,19 @@ def srne_claims(tables: Mapping[str, pd.DataFrame], settings: Srne, preset: str)
         ran = curves.at("pareto", end).value >= PARETO_SHARE
         return scaled(given_mechanism(claims, ran), curves, end, more)
 
-    rivals = "; rivals re-implemented, with one seed and no constant fitting"
+    rivals = "; rivals re-implemented, on a corpus of their own, with one seed and no fitting"
     apart = "; the others are from another run, and not paired" * ("table1" not in families)
     longer = f"; {longest.trials} of them go on to {last}" * (longest is not every)
-    blind = _is_blind(summary)
-    unseeing = "; evolution did not improve the positive control, so the test is blind" * blind
+    unseeing = _why_blind(summary)
     lesser_harm = "; a gain over CE alone can be a smaller loss from the founder"
-    gain = partial(_gain, summary, arm, testable=not blind)
+    gain = partial(_gain, summary, arm, testable=not unseeing)
     beside = partial(_beside_others, summary, tests, arm)
     # A small network is fast for being small, which says nothing for a large one.
     full_size = (model.width, model.blocks, last) == (WIDTH, BLOCKS, GENERATIONS)
     times = (claim._replace(testable=full_size) for claim in _times(tables["srne_times"], arm))
     literal = _Curves(history, LITERAL.arm)  # Figure 2 is about the switch, which only it has
     return [
-        *scaled(_validity(literal), literal, last),
+        *if_it_ran(_validity(literal), literal, last),
         *scaled(_founders(summary, reading), every, every.last),
         *if_it_ran(_losses(summary, longest, reading), longest, last),
         *if_it_ran(_fronts(fronts), every, every.last, longer),
@@ -153,7 +152,7 @@ def _losses(summary: pd.DataFrame, curves: _Curves, reading: Reading) -> Iterato
     early, late = curves.at("mse", LONGEST_WAIT), curves.at("mse", last)
     yield Claim(f"Figure 4: training MSE at generation {LONGEST_WAIT}", at_most(FIRST_MSE), early)
     yield Claim("Figure 4: training MSE at the last generation", at_most(LAST_MSE), late)
-    # Likewise, the network with the lowest MSE is lost only when the front outgrows the parents.
+    # Selection all but ensures this: the lowest MSE is lost only from a front that is too full.
     yield Claim("Figure 4: change in training MSE", NEGATIVE, late.minus(early), testable=False)
 
 
@@ -209,6 +208,8 @@ def _beside_others(
             ]
             gap = next((gap for gap in options if not math.isnan(gap.value)), Measured())
             bar = differs_by(claimed - table[other][metric])
+            if theirs.value <= -bar.value:  # not even a loss of 0 would lead by that much
+                bar = NEGATIVE
             yield Claim(f"{name}, SRNE minus {label}", bar, gap)
     wins = (tests["effect"] < 0) & (tests["p_bonferroni"] < SIGNIFICANT)
     text = f"{place}: share of comparisons that SRNE wins with p < {SIGNIFICANT}"
@@ -231,10 +232,13 @@ def _times(times: pd.DataFrame, arm: str) -> Iterator[Claim]:
         yield Claim(f"Table 2: {name}", bar, Measured(value))
 
 
-def _is_blind(summary: pd.DataFrame) -> bool:
-    """Whether evolution was tried on undertrained founders, and failed to improve even those."""
+def _why_blind(summary: pd.DataFrame) -> str:
+    """Empty if evolution improved undertrained founders, which shows that a gain can be seen."""
     pair = {"arm": POSITIVE_CONTROL, "versus": f"{POSITIVE_CONTROL}_founder"}
-    return Measured.of(summary, test_set="held_out", metric="ted", **pair).high >= 0
+    change = Measured.of(summary, test_set="held_out", metric="ted", **pair)
+    if math.isnan(change.value):
+        return "; the positive control was not run"
+    return "" if change.high < 0 else "; the positive control shows no gain, so the test is blind"
 
 
 def _gain(

@@ -48,7 +48,7 @@ def test_each_of_quosrs_claims_is_read_with_the_guard_and_without(paper):
     other_cases = table.index.str.match("Table 2: ")
     assert set(table.loc[other_cases, "verdict"]) == {"inconclusive"}
     guarded, unguarded = (rows.query("verdict != 'inconclusive'") for rows in (guarded, unguarded))
-    assert len(guarded) == len(unguarded) == 44
+    assert len(guarded) == len(unguarded) == 31
     assert set(guarded["verdict"]) == {"holds"}
     held = ["Figure 3: gain in mean R² after step 4, without the guard"]
     assert list(unguarded.query("verdict == 'holds'").index) == held
@@ -65,14 +65,20 @@ def test_no_claim_about_queries_is_judged_unless_they_depend_on_the_answers(pape
     assert "holds" in set(table.loc[~about_queries, "verdict"])
 
 
+def test_what_any_design_would_pass_is_not_judged(paper):
+    table = quosr_table(paper.quosr)
+    idle = table["claim"].str.match("Table 1: (share solved|mean R²) with |Figure 3: .* up to step")
+    assert list(table.loc[idle, "verdict"]) == ["inconclusive"] * 26
+
+
 def test_an_ablations_difference_needs_a_second_seed():
     table = quosr_table(load_config("paper", {"quosr.ablation_seeds": 1}).quosr)
     differences = table["claim"].str.contains("Query minus the same")
     assert list(table.loc[differences, "verdict"]) == ["inconclusive"] * 28
 
 
-def srne_table(settings, loss, pareto=True, control_gain=None):
-    """`srne_pareto` ends with this loss on every metric. Its founders and its rivals have 30."""
+def srne_table(settings, loss, pareto=True, control_gain=(-0.5, -1, -0.1), others=30):
+    """`srne_pareto` ends with this loss on every metric. Its founders and rivals have `others`."""
     last = settings.evolve.generations
     arms = [(arm, "greedy", last) for arm in ("srne_pareto", "ce_pareto_control")]
     arms += [("founder", "greedy", None)]
@@ -81,7 +87,7 @@ def srne_table(settings, loss, pareto=True, control_gain=None):
     rows = [
         {"arm": arm, "protocol": protocol, "generation": generation, "test_set": test_set}
         | dict.fromkeys(
-            ["ce", "ted", "mse", "nmse", "one_minus_r2"], loss if arm == "srne_pareto" else 30
+            ["ce", "ted", "mse", "nmse", "one_minus_r2"], loss if arm == "srne_pareto" else others
         )
         for arm, protocol, generation in arms
         for test_set in ["evolution", "held_out", "novel", "benchmark"]
@@ -96,7 +102,7 @@ def srne_table(settings, loss, pareto=True, control_gain=None):
     tables = {
         "srne_summary": summarise_srne(cases),
         "srne_history": summarise_history(
-            {"srne_pareto": [curve], "srne": [curve.assign(pareto=not loss)]}
+            {"srne_pareto": [curve], "srne": [curve.assign(pareto=pareto and (course < 50))]}
         ),
         "srne_fronts": pd.DataFrame([front]).assign(test_front=True, arm="srne_pareto"),
         "srne_tests": pd.DataFrame(
@@ -126,20 +132,27 @@ def test_srnes_claims_hold_if_evolution_ends_perfect_and_not_if_it_harms(paper):
         "Figure 3: training CE at generation 0",
         "Figure 3: change in training CE",  # it cannot be false
         "Figure 4: training MSE at generation 21",
-        "Figure 4: change in training MSE",  # nor can this
+        "Figure 4: change in training MSE",  # and this hardly
     ]
     assert all("PySR" in claim and "SRNE" not in claim for claim in harmed.index[harmed == "holds"])
     assert list(harmed.index[harmed == "inconclusive"]) == [
-        founders,
+        *harmed.index[harmed.index.str.startswith("Figure 2")],  # its switch was seldom on
         "Figure 3: change in training CE",
         "Figure 4: change in training MSE",
     ]
 
 
+@pytest.mark.parametrize(("loss", "verdict"), [(0, "holds"), (2, "does not hold")])
+def test_a_lead_that_no_network_could_reach_is_judged_by_its_sign(paper, loss, verdict):
+    table = srne_table(paper.srne, loss, others=1).set_index("claim")
+    lead = table.loc["Table 2: mean tree edit distance, SRNE minus PySR"]
+    assert (lead["claimed"], lead["verdict"]) == ("< 0", verdict)
+
+
 @pytest.mark.parametrize("loss", [0, 50])
 def test_nothing_that_rests_on_evolution_is_judged_if_pareto_selection_never_ran(paper, loss):
     judged_anyway = srne_table(paper.srne, loss, pareto=False).query("verdict != 'inconclusive'")
-    assert judged_anyway["claim"].str.contains("Figure 2|generation 0|of PySR").all()
+    assert judged_anyway["claim"].str.contains("generation 0|of PySR").all()
 
 
 def test_a_small_networks_times_are_inconclusive():
@@ -149,8 +162,11 @@ def test_a_small_networks_times_are_inconclusive():
     assert table["scale"].str.contains(r"width 64 and 8 blocks \(paper 512").all()
 
 
-@pytest.mark.parametrize(("high", "verdict"), [(-0.1, "does not hold"), (0.1, "inconclusive")])
-def test_a_blind_test_refutes_no_conclusion(paper, high, verdict):
-    table = srne_table(paper.srne, 50, control_gain=(-0.5, -1, high))
+@pytest.mark.parametrize(
+    ("gain", "verdict"),
+    [((-0.5, -1, -0.1), "does not hold"), ((-0.5, -1, 0.1), "inconclusive"), ((), "inconclusive")],
+)
+def test_no_conclusion_is_judged_until_the_positive_control_improves(paper, gain, verdict):
+    table = srne_table(paper.srne, 50, control_gain=gain)
     conclusions = table[table["claim"].str.startswith("Conclusion")]
     assert list(conclusions["verdict"]) == [verdict] * 12

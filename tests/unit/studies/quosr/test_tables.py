@@ -1,8 +1,13 @@
 import numpy as np
 import pandas as pd
+import pytest
+import torch
 
+from askfit.nets.queries.query_net import QueryNet
 from askfit.studies.common.data.corpus import Corpus
+from askfit.studies.quosr.corpus import held_out_rows
 from askfit.studies.quosr.tables.examples import tabulate_cases
+from askfit.studies.quosr.tables.latent import tabulate_variance
 from askfit.studies.quosr.tables.summary import METRICS, summarise_quosr
 
 
@@ -32,3 +37,18 @@ def test_the_case_plots_show_the_largest_losses_beside_the_largest_gains():
     scores = scores.assign(protocol="tuned", predicted="", constants=None)
     table = tabulate_cases(dict.fromkeys(r2, cases), scores, 5)
     assert table["case"].unique().tolist() == [5, 2, 4, 1]
+
+
+@pytest.mark.parametrize(("hearing", "least", "most"), [(0, 0, 0), (300, 0.3, 1)])
+def test_questions_move_only_if_the_network_hears_y(paper, hearing, least, most):
+    torch.manual_seed(0)
+    small = paper.quosr.query.model_copy(update={"latent": 8, "hidden": 16})
+    network = QueryNet(small, x_limit=3).requires_grad_(False)
+    network.data[0].weight[:, 1] *= hearing
+    network.inversion[-1].weight *= 10  # it samples widely, which must not count as moving
+    cases = held_out_rows(paper.quosr.corpus, 0, "test", 32)
+    table = tabulate_variance({"query": [network]}, cases, seed=0).set_index("metric")
+    assert least <= table.at["moved", "value"] <= most
+    change, later = (table.loc[metric, "value"].to_numpy() for metric in ("change", "later_change"))
+    assert change[0] == later[1] == 0
+    np.testing.assert_allclose(later, change - change[1], atol=1e-5)

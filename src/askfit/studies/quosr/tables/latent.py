@@ -27,7 +27,7 @@ def tabulate_variance(
     """The belief's mean log-variance at each step: its `level`, its `change` since step 0, and its
     `later_change` since step 1.
 
-    One more row, `moved`, says whether the network listens: the share of its questions that move
+    One more row, `moved`, says whether the network reacts: the share of its questions that move
     by over half of an even spacing when it hears another function's answers.
     """
     tables = (
