@@ -80,7 +80,9 @@ def plot_numeric_loss(history: pd.DataFrame) -> Figure:
     if (history["arm"] == LONG).any():
         selection.set_xscale("symlog", linthresh=10)
         selection.set_xlim(left=0)
+    beyond = mse["high"].between(loss.get_ylim()[1], np.inf, inclusive="neither")
     note = "Medians above and means below, with 95% intervals."
+    note += " The axis cuts a band off." * bool(beyond.any())
     gaps = "\nA gap means that every network of a trial was invalid."
     shared_legend(figure, note + gaps * bool(np.isinf(mse["high"]).any()), columns=2)
     figure.suptitle("Numeric loss (SRNE, Figure 4)")
