@@ -12,9 +12,11 @@ MAIN_CLAIMS = {
         "Asking raises R² over uniform sampling by this share (with askfit's guard)"
     ),
     "Introduction: relative gain in mean R² over Uniform, without the guard": (
-        "The same without that guard against asking one x again and again"
+        "The same without the guard"
     ),
-    "Table 1: share solved of Query, with the guard": "It solves this share of the test functions",
+    "Table 1: share solved of Query, with the guard": (
+        "With the guard, it solves this share of the test functions"
+    ),
     "Table 1: CE of SRNE": "Cross-entropy on unseen benchmarks is near 0",
     "Table 2: mean tree edit distance, SRNE minus PySR": (
         "Its benchmark formulas are closer to the truth than PySR's (tree edits, minus PySR's)"

@@ -26,6 +26,19 @@ def designs(published: Published) -> Rows:
         yield [f"`{arm}`", rows.interval("distinct_x", 1, arm=arm), *scores, *gains]
 
 
+def beliefs(published: Published) -> Rows:
+    rows = Cells(published.tables("quosr")["quosr_variance"].assign(versus=None))
+    last = rows.rows["step"].max()
+    yield ["Arm", "Questions that move", "Change in log-variance at the first step", "After it"]
+    for arm in ("query", "query_unguarded", "query_as_printed"):
+        yield [
+            f"`{arm}`",
+            rows.interval("moved", 2, arm=arm),
+            rows.interval("change", arm=arm, step=1),
+            rows.interval("later_change", arm=arm, step=last),
+        ]
+
+
 def regressors(published: Published) -> Rows:
     summary = published.tables("quosr")["quosr_summary"]
     usual = {"test_set": "external", "subset": "all", "points": 30}

@@ -72,7 +72,7 @@ def variants(published: Published) -> Rows:
     for arm in sorted((arm for arm in arms if f"{arm}_founder" in arms), reverse=True):
         picks[f"`{arm}_founder`"] = {"arm": f"{arm}_founder"}
         picks[f"What `{arm}` adds"] = {"arm": arm, "versus": f"{arm}_founder"}
-    return _gains(published, picks)
+    return _gains(published, picks, ("held_out", "r2"))
 
 
 def _reading(published: Published, reading: Reading) -> Rows:
@@ -93,9 +93,10 @@ def _generations(published: Published, arm: str) -> list[int]:
     return sorted(map(int, cells(published, arm=arm).rows["generation"].dropna().unique()))
 
 
-def _gains(published: Published, picks: Mapping[str, Pick]) -> Rows:
+def _gains(published: Published, picks: Mapping[str, Pick], *more: tuple[str, str]) -> Rows:
     rows = cells(published, protocol="greedy")
     columns = [("evolution", "ce"), ("held_out", "ce"), ("held_out", "exact"), ("novel", "exact")]
+    columns += more
     held_out = published.config("srne").srne.test.held_out
     yield ["", "Trials", *(f"`{metric}` on `{test_set}`" for test_set, metric in columns)]
     for label, pick in picks.items():

@@ -20,7 +20,7 @@ srne:
   trials: 2
   model: { width: 64, blocks: 2, heads: 4, dropout: 0.0 }
   evolve: { control_generations: 1000 }
-  pareto: { trials: 20, gradient_trials: 2, variant_trials: 2 }
+  pareto: { trials: 20, gradient_trials: 5 }
   repaired:
     seeds: 1
     ablation_seeds: 1

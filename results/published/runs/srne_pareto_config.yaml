@@ -178,8 +178,8 @@ srne:
       repaired_short: {length_power: 1}
   pareto:
     trials: 20
-    gradient_trials: 2
-    variant_trials: 2
+    gradient_trials: 5
+    variant_trials: 5
     variants:
       srne_pareto_fresh: {bounded_error: false, fresh_equations: true, mutation_size: 0.003}
       srne_pareto_undertrained: {founder_epochs: 1}
