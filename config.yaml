@@ -149,7 +149,8 @@ quosr:
     validation: 500 # rows that choose checkpoints, and `best_fixed`
     cases: 1000
     curves: 20000 # further rows: the prior of the regressor, and of `bayes`
-    askers: [query, query_slope, query_slope_unguarded, query_slope_qbp] # each is trained afresh
+    askers: # each is trained afresh
+      [query_as_printed, query_unguarded, query, query_slope, query_slope_unguarded, query_slope_qbp]
     adaptive: # the policy of `query_adaptive`, and of `--strategy quosr`; training keys as in quosr.query
       hidden: 64 # width of its network
       epochs: 0.1

@@ -3,6 +3,8 @@
 from askfit.studies.pipeline.catalogue import PARTS, shares_tables
 
 PUBLISHED = "results/published"
+RANKINGS = ["quosr_fixed_designs", "quosr_fixed_on_features"]
+UNDRAWN_TABLES = {"srne": ["srne_overlap"], "quosr": RANKINGS, "quosr_adapting": RANKINGS}
 
 
 rule claims:
@@ -28,7 +30,7 @@ def published_tables(study):
         own = [path for path in rules.summarise_pareto.output if path.endswith(".csv")]
         return [*own, *rules.tabulate_stages.output]
     names = {table for drawing in drawings_of(study).values() for table in drawing.tables}
-    names |= {"srne_overlap"} if study == "srne" else set()
+    names |= set(UNDRAWN_TABLES.get(study, []))
     return expand(TABLES + "/{table}.csv", table=sorted(names))
 
 
