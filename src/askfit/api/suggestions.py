@@ -20,7 +20,7 @@ from askfit.engine.own.knowledge import Knowledge
 from askfit.engine.search.proposals.proposer import WEIGHTS, load_proposer
 from askfit.engine.several.columns import MOST_COLUMNS
 from askfit.engine.suggest.box import Box, Range
-from askfit.engine.suggest.committee import Advice, ask_committee
+from askfit.engine.suggest.committee import Advice, ask_committee, fill_space
 from askfit.engine.suggest.formulas import advise_for_formulas
 from askfit.engine.weighing import check_errors
 from askfit.errors import InputError
@@ -71,6 +71,10 @@ class Adviser:
         if self.formulas:
             return advise_for_formulas(data, box, count, self.formulas, self.options, self.derive)
         if self.strategy == "quosr":
+            if count > 1 and not self.model and len(np.unique(data.y)) < 2:
+                # With no answer between its questions, it would search half of the range only.
+                reason = "no change in y steers the policy yet, so this covers the range"
+                return fill_space(box, taken, count)._replace(reasons=[reason] * count)
             seed = derive_seed(self.options.seed, len(taken))
             return self._ask_policy(data, taken[len(data) :], box, count, seed)
         options = replace(self.options, proposer=load_proposer(self.model))

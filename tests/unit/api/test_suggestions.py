@@ -71,6 +71,12 @@ def test_the_shipped_policy_closes_in_on_a_step():
     assert asked[:2] == [0, 100] and sum(abs(x - 63) < 5 for x in asked) >= 3
 
 
+@pytest.mark.parametrize("x", [[], [3], [0, 10]])
+def test_a_batch_covers_the_range_until_y_gives_the_policy_something_to_go_by(x):
+    asked = suggest(x, np.ones(len(x)), (0, 10), 8, strategy="quosr")
+    assert np.diff(np.sort([0, *x, *asked, 10])).max() < 2.5
+
+
 def test_the_papers_network_can_still_be_its_model():
     model = SHIPPED.with_name("policy.safetensors")
     for x in [], [1, 2, 3]:
