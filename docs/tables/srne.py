@@ -47,6 +47,10 @@ def mechanism(published: Published) -> Rows:
         mse = Cells(history.assign(versus=None), arm=PARETO.arm, generation=generation)
         label = f"Lowest MSE on `evolution` at generation {generation:,}, median"
         yield [label, "{value:.4g} [{low:.3g}, {high:.3g}]".format_map(mse.row("mse"))]
+    champions = own.sort_values(["ce", "mse"]).groupby("seed")["mse"].first()
+    yield ["The last champions' own MSE there, median", f"{champions.median():.3g}"]
+    invalid = f"{(champions == math.inf).sum()} of {len(champions)}"
+    yield ["Last champions that have an invalid equation there", invalid]
 
 
 def pareto(published: Published) -> Rows:

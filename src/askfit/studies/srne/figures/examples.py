@@ -61,5 +61,6 @@ def plot_stages(stages: pd.DataFrame) -> Figure:
         ["Network", "Tokens", "Verdict"],
         sections,
         "The first two are pretraining's seed 0. The others are the first trial's founder\n"
-        "and its last champion. Cases: each test set's last two equations of 4 to 7 tokens.",
+        "and its last champion. Cases: the last two equations of 4 to 7 tokens to turn up\n"
+        "in each test set. In held_out that makes them rare ones, and harder than most.",
     )

@@ -30,7 +30,7 @@ def early_stages(
 def tabulate_stages(
     networks: Mapping[str, EquationNet], test_sets: Mapping[str, Corpus], x_limit: float
 ) -> pd.DataFrame:
-    """What each network writes for a few cases: each test set's last equations of 4 to 7 tokens."""
+    """What each network writes for a few cases: the last of 4 to 7 tokens to turn up in a set."""
     tables = []
     for name, cases in test_sets.items():
         targets = pd.Series(cases.target).drop_duplicates()
