@@ -71,7 +71,7 @@ quosr:
     starts: 16
     cases: 500
     fewer_points: [3, 6, 9, 15]
-    file: test_1var_966.jsonl
+    file: null
   nesymres:
     budget: 0.5
     learning_rate: 0.002
@@ -110,7 +110,7 @@ quosr:
     cases: 1000
     validation: 500
     curves: 20000
-    askers: [query, query_slope, query_slope_qbp, query_slope_unguarded]
+    askers: [query, query_as_printed, query_slope, query_slope_qbp, query_slope_unguarded, query_unguarded]
     adaptive:
       epochs: 0.1
       batch_size: 16
@@ -178,6 +178,7 @@ srne:
       repaired_short: {length_power: 1}
   pareto:
     trials: 20
+    gradient_trials: 5
     variant_trials: 5
     variants:
       srne_pareto_fresh: {bounded_error: false, fresh_equations: true, mutation_size: 0.003}
@@ -213,12 +214,28 @@ engine:
     nist: null
     measured: null
     cases: 1000
+    several: null
     real_noise: 300
+    intervals: 2000
+    bands: 280
+    pysr_noise: null
     every: 10
     noise: [0.0, 0.01, 0.05]
     efforts: [0.0625, 0.25, 1.0]
   discover: {every: 2, points: 9, noise: 0.01}
   pysr: {iterations: 40, populations: 15, max_size: 20}
   operon: {evaluations: 300000, population: 1000, optimizer_iterations: 10, max_length: 50, enabled: true}
+  several:
+    generated: 30
+    rows: 256
+    noise: 0.01
+    few_rows: 40
+    spare_columns: 3
+    boxes: 100
+    box_points: 20
+    box_noise: 0.03
+    pysr: {iterations: 15, populations: 15, max_size: 30}
+    pysr_every: 3
+    operon: {evaluations: 250000, population: 1000, optimizer_iterations: 10, max_length: 40}
 figures: {dpi: 200}
 predictions: {}

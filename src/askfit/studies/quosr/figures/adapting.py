@@ -88,5 +88,6 @@ def _draw_gains(panels: list[Axes], rows: pd.DataFrame, arms: list[str]) -> None
             axes.plot(gain["value"], [place] * len(gain), marker, color=colour)
     for axes, label in zip(panels, labels, strict=True):
         axes.axvline(0, color="grey", linewidth=0.8)
+        axes.locator_params(axis="x", nbins=5)
         axes.set_yticks(range(len(arms)), [look(arm).label for arm in arms])
         axes.set(xlabel=label, ylim=(len(arms) - 0.4, -0.6))
