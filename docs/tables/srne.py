@@ -48,9 +48,9 @@ def mechanism(published: Published) -> Rows:
         label = f"Lowest MSE on `evolution` at generation {generation:,}, median"
         yield [label, "{value:.4g} [{low:.3g}, {high:.3g}]".format_map(mse.row("mse"))]
     champions = own.sort_values(["ce", "mse"]).groupby("seed")["mse"].first()
-    yield ["The last champions' own MSE there, median", f"{champions.median():.3g}"]
+    yield ["The champion's own MSE at its trial's end, median", f"{champions.median():.3g}"]
     invalid = f"{(champions == math.inf).sum()} of {len(champions)}"
-    yield ["Last champions that have an invalid equation there", invalid]
+    yield ["Trials whose last champion has an invalid equation on `evolution`", invalid]
 
 
 def pareto(published: Published) -> Rows:
