@@ -7,3 +7,7 @@ class AskfitError(Exception):
 
 class InputError(AskfitError, ValueError):
     """A bad value from a user, who may be calling from Python and expect a ValueError."""
+
+
+class NodeError(AskfitError):
+    """A fault of the machine that a job runs on, which another machine may not have."""

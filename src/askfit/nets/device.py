@@ -6,7 +6,7 @@ import platform
 
 import torch
 
-from askfit.errors import AskfitError
+from askfit.errors import AskfitError, NodeError
 from askfit.nets.gpu_check import gpu_was_allocated, has_nvidia_driver, why_no_gpu
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,8 @@ def choose_device(choice: str, threads: int) -> torch.device:
             log.info("Computing on CUDA: %s", torch.cuda.get_device_name())
             return torch.device("cuda")
         if choice == "cuda" or gpu_was_allocated():
-            raise AskfitError(
+            # A build of torch without CUDA is the same on every node. Any other cause may not be.
+            raise (NodeError if torch.version.cuda else AskfitError)(
                 f"This job is meant for a GPU, and cannot use one: {cause} "
                 "To do without GPUs, set compute.device to cpu."
             )

@@ -31,7 +31,7 @@ def why_no_gpu() -> str | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             (torch.ones(2, 2, device="cuda") @ torch.ones(2, 2, device="cuda")).sum().item()
-    except RuntimeError as error:
+    except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
         complaint = str(error).strip().splitlines()[0]
     else:
         return None

@@ -22,6 +22,8 @@ class Linear(nn.Linear):
         rows = input.flatten(1, -2)
         if rows.is_cpu and rows.shape[1] >= ONE_DNN_ROWS and torch.backends.mkldnn.is_available():
             output = torch.stack([self.of_member(*member) for member in enumerate(rows)])
+        elif rows.is_cuda:
+            output = torch.baddbmm(self.bias[:, None], rows, self.weight.mT)
         else:
             output = torch.bmm(rows, self.weight.mT).add_(self.bias[:, None])
         return output.unflatten(1, input.shape[1:-1])

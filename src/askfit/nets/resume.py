@@ -14,6 +14,7 @@ from askfit.nets.checkpoint import load_tensors, save_tensors
 log = logging.getLogger(__name__)
 
 BYTES_PER_INTERVAL = 500e6  # a larger state is saved that much less often, to spare a shared disk
+DEADLINE_MARGIN_SECONDS = 30  # The last save should be complete this long before the time limit.
 
 
 @dataclass
@@ -28,7 +29,11 @@ class ResumeFile:
     key: str
     interval_seconds: float
     longest_interval: float = math.inf
+    deadline: float = math.inf  # The job is stopped then, in seconds since 1970.
     _last_save: float = field(default_factory=time.monotonic)
+    _last_chance: float | None = None
+    _longest_pause: float = 0  # between two chances to save
+    _longest_save: float = 0
 
     def load(self) -> dict[str, Tensor] | None:
         if not self.path.exists():
@@ -40,12 +45,22 @@ class ResumeFile:
         return state
 
     def is_due(self, state_bytes: int = 0) -> bool:
+        """Whether to save now. It saves at regular intervals, and just before the deadline."""
+        now = time.monotonic()
+        self._longest_pause = max(self._longest_pause, now - (self._last_chance or now))
+        self._last_chance = now
+        margin = DEADLINE_MARGIN_SECONDS + self._longest_pause + 2 * self._longest_save
+        if time.time() + margin >= self.deadline:
+            self.deadline = math.inf
+            return True
         interval = self.interval_seconds * max(state_bytes / BYTES_PER_INTERVAL, 1)
-        return time.monotonic() - self._last_save >= min(interval, self.longest_interval)
+        return now - self._last_save >= min(interval, self.longest_interval)
 
     def save(self, state: Mapping[str, Tensor]) -> None:
+        started = time.monotonic()
         save_tensors(self.path, "resume state", state, {"key": self.key})
-        self._last_save = time.monotonic()
+        self._last_save = self._last_chance = time.monotonic()
+        self._longest_save = max(self._longest_save, self._last_save - started)
 
 
 def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -7,6 +7,7 @@ from pydantic import (
     ConfigDict,
     Field,
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     ValidationInfo,
@@ -29,7 +30,7 @@ class Section(BaseModel):
     @classmethod
     def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
         expected = cls.model_fields[str(info.field_name)].annotation
-        if isinstance(value, bool) and expected is not bool:
+        if isinstance(value, bool) and expected not in (bool, bool | None):
             raise ValueError("this key does not take true or false")
         return None if value in ("null", "~") else value
 
@@ -87,7 +88,11 @@ class CurveNetwork(Network):
 
 
 class Training(Section):
-    """An optimiser with its schedule. `epochs` may be a fraction; `clip` is a gradient norm."""
+    """An optimiser with its schedule.
+
+    `epochs` may be a fraction, and `clip` is a gradient norm. The learning rate rises linearly
+    during the first `warm_up_steps`, whatever the schedule is.
+    """
 
     epochs: PositiveFloat
     batch_size: AtLeastTwo
@@ -97,6 +102,7 @@ class Training(Section):
     betas: tuple[BelowOne, BelowOne]
     weight_decay: NonNegativeFloat
     clip: PositiveFloat | None
+    warm_up_steps: NonNegativeInt = 0
 
 
 class Query(Training):

@@ -31,11 +31,15 @@ Net = TypeVar("Net", bound=nn.Module)
 
 
 class Run(NamedTuple):
-    """One training of one network: its seed, where it computes, and where it saves its state."""
+    """One training of one network: its seed, where it computes, and where it saves its state.
+
+    With `require_learning`, a network that does not beat its baselines is an error.
+    """
 
     seed: int
     device: torch.device
     resume: ResumeFile | None = None
+    require_learning: bool = False
 
     def new(self, kind: Callable[..., Net], *shape: Any) -> Net:
         """`kind(*shape)` on the device, with the first weights that the seed gives."""
@@ -159,10 +163,11 @@ def make_optimizer(model: nn.Module, settings: Training) -> torch.optim.Optimize
 
 def learning_rate(settings: Training, step: int, total: int) -> float:
     """The rate at `step`, counted from 1 to `total`."""
+    warm_up = step / max(settings.warm_up_steps, 1)
     if settings.schedule == "constant":
-        return settings.learning_rate
+        return settings.learning_rate * min(warm_up, 1)
     decay = max((1 + math.cos(math.pi * step / total)) / 2, FINAL_RATE_SHARE)
-    return settings.learning_rate * min(step / (WARM_UP_SHARE * total), decay)
+    return settings.learning_rate * min(warm_up, step / (WARM_UP_SHARE * total), decay)
 
 
 def descend(

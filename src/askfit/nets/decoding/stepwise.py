@@ -1,6 +1,7 @@
 """Free-running decoding. Nothing here is ever given a target: only a summary of the points."""
 
 from collections.abc import Callable
+from typing import Protocol, Self
 
 import torch
 from torch import Tensor
@@ -8,12 +9,25 @@ from torch import Tensor
 from askfit.nets.decoding.batches import sequences_that_fit
 from askfit.nets.equations.equation_net import Cache, EquationNet
 from askfit.nets.equations.vocabulary import END, START
+from askfit.nets.settings import Network
 
 Chooser = Callable[[Tensor], Tensor]  # logits (..., vocabulary) to tokens (...)
 Judge = Callable[[Tensor], Tensor]  # tokens so far (members, sets, length) to (members,) bool
 Mask = Callable[[Tensor], Tensor]  # tokens so far (..., length) to (..., vocabulary) bool
 
-GPU_STEPS_BETWEEN_CHECKS = 8  # asking which rows have ended stalls a GPU
+# Asking which rows have ended stalls a GPU. It is asked often at first, when most sequences end.
+MIN_STEPS_BETWEEN_CHECKS, MAX_STEPS_BETWEEN_CHECKS = 3, 8
+
+
+class Decoder(Protocol):
+    """What `decode` needs of a population of networks. `EquationNet` describes each part."""
+
+    @property
+    def shape(self) -> Network: ...
+
+    def step(self, summary: Tensor, tokens: Tensor, cache: Cache) -> tuple[Tensor, Cache]: ...
+
+    def subset(self, index: Tensor) -> Self: ...
 
 
 def greedy(logits: Tensor) -> Tensor:
@@ -49,7 +63,7 @@ def _draw(tokens: Tensor, chances: Tensor, generator: torch.Generator | None) ->
 
 @torch.no_grad()
 def decode(
-    network: EquationNet,
+    network: Decoder,
     summary: Tensor,
     choose: Chooser = greedy,
     give_up: Judge | None = None,
@@ -67,14 +81,16 @@ def decode(
     rows = torch.arange(sets, device=device).expand(members, sets)
     tokens = torch.full((members, sets), START, device=device)
     cache: Cache = []
+    next_check = MIN_STEPS_BETWEEN_CHECKS
     for position in range(network.shape.context):
         logits, cache = network.step(summary, tokens, cache)
         if allowed:
             logits = logits.masked_fill(~allowed(written[member, rows, :position]), -torch.inf)
         tokens = choose(logits).masked_fill(tokens == END, END)
         written[member, rows, position] = tokens
-        if device.type == "cuda" and (position + 1) % GPU_STEPS_BETWEEN_CHECKS:
+        if device.type == "cuda" and position + 1 < next_check:
             continue
+        next_check += min(max(next_check // 3, MIN_STEPS_BETWEEN_CHECKS), MAX_STEPS_BETWEEN_CHECKS)
         if give_up:
             tokens = tokens.masked_fill(give_up(written[..., : position + 1])[member], END)
         still_open = (tokens != END).sum(dim=1)

@@ -56,7 +56,8 @@ class SetEncoder(nn.Module):
 
     def forward(self, points: Tensor) -> Tensor:
         """(1, sets, points, inputs) to (1, sets, pooled, decoder blocks, 2, width)."""
-        x = self.lift(self.features(points[0]))
+        with torch.autocast(points.device.type, enabled=False):  # bf16 would round the data itself
+            x = self.lift(self.features(points[0]))
         for inducing, gather, spread in zip(self.inducing, self.gather, self.spread, strict=True):
             x = spread(x, gather(inducing, x))
         memory = self.memory(self.pool(self.seeds, x))

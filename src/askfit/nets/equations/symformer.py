@@ -23,11 +23,14 @@ class SymformerNet(SetTransformerNet):
         nn.init.normal_(self.read_mantissa.weight, std=0.02)
 
     def embed(self, tokens: Tensor, mantissas: Tensor) -> Tensor:
-        return self.tokens(tokens) + self.read_mantissa(mantissas[..., None])
+        with torch.autocast(tokens.device.type, enabled=False):  # bf16 would round the mantissas
+            return self.tokens(tokens) + self.read_mantissa(mantissas[..., None])
 
     def predict(self, states: Tensor) -> tuple[Tensor, Tensor]:
         """The next token's logits, and its mantissa."""
-        return self.head(states), self.write_mantissa(states)[..., 0]
+        logits = self.head(states)
+        with torch.autocast(states.device.type, enabled=False):
+            return logits, self.write_mantissa(states.float())[..., 0]
 
     def _make_encoder(self) -> nn.Module:
         shape = cast(SymformerNetwork, self.shape)

@@ -37,12 +37,13 @@ class ExpressionEncoder(nn.Module):
         so_far = is_constant.cumsum(dim=1)
         start = torch.arange(tokens.shape[1], device=device) - positions
         which = (so_far - so_far.gather(1, start) - 1).clamp(min=0)
-        values = torch.from_numpy(constants).to(self.values.weight)[owner, which]
+        values = torch.from_numpy(constants).to(self.values.weight, non_blocking=True)[owner, which]
         x = self.tokens(tokens) + self.positions(positions)
         x = (x + self.values(torch.where(is_constant, values, 0)[..., None]))[None]
 
         group = owner.masked_fill(~real, -1)
         for block in self.blocks:
             x = block(x, (group[:, :, None] == group[:, None, :])[:, None])
-        first = real & (positions == 0)
-        return self.head(x[0][first][owner[first].argsort()])
+        # Sorting finds the start tokens in the order of their owners. A mask would stall a GPU.
+        start_owner = owner.masked_fill(~real | (positions != 0), len(forms)).flatten()
+        return self.head(x[0].flatten(0, 1)[start_owner.argsort()[: len(forms)]])

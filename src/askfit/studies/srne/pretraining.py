@@ -4,8 +4,9 @@ import pandas as pd
 
 from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.settings import Network, Training
-from askfit.nets.training import Run, train
+from askfit.nets.training import Run
 from askfit.studies.common.data.corpus import Corpus
+from askfit.studies.common.regress.learning import train_and_check
 from askfit.studies.common.regress.supervised import Supervised
 from askfit.studies.srne.equations import VOCABULARY
 
@@ -21,4 +22,4 @@ def pretrain(
     """A network trained from scratch on cross-entropy, and its loss curve."""
     network = new_network(shape, run)
     learn, check = Supervised(network, training), Supervised(network, validation)
-    return network, train(network, learn, check, settings, run.seed, run.resume)
+    return network, train_and_check(learn, check, settings, run)

@@ -52,6 +52,8 @@ class Supervised:
     def mean_loss(self, batch_size: int) -> float:
         return float(self.case_losses(batch_size).mean())
 
+    token_loss = mean_loss
+
     @torch.no_grad()
     def case_losses(self, batch_size: int = 256) -> np.ndarray:
         """Each case's total over the mean length, so that their mean is the loss per token."""

@@ -1,17 +1,28 @@
 """Training the query network (Algorithm 2)."""
 
+import logging
+import math
+
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from askfit.nets.queries.answers import as_oracle, differentiable_oracle
+from askfit.errors import AskfitError
+from askfit.nets.queries.answers import Oracle, as_oracle, differentiable_oracle
+from askfit.nets.queries.device_oracle import DeviceOracle
 from askfit.nets.queries.query_net import QueryNet
 from askfit.nets.settings import Query
 from askfit.nets.training import Run, mean_over_batches, train
 from askfit.studies.common.data.corpus import Corpus
+from askfit.studies.common.regress.learning import Budget, require_gain, stop_for_not_learning
+from askfit.studies.quosr.evaluation.coverage import distinct_x
 from askfit.studies.quosr.settings import QuosrCorpus
 from askfit.studies.quosr.training.query_loss import info_nce, repulsion
+
+log = logging.getLogger(__name__)
+
+MIN_DISTINCT_FRACTION = 1 / 3  # Queries have collapsed below this fraction of uniform's distinct x.
 
 
 class Contrastive:
@@ -24,6 +35,15 @@ class Contrastive:
         return len(self.corpus)
 
     def batch_loss(self, rows: np.ndarray) -> Tensor:
+        settings = self.network.settings
+        loss, x = self.inquire(rows)
+        return loss + settings.repulsion * repulsion(x, settings.repulsion_width)
+
+    def mean_loss(self, batch_size: int) -> float:
+        return mean_over_batches(self, batch_size)
+
+    def inquire(self, rows: np.ndarray) -> tuple[Tensor, Tensor]:
+        """Return the InfoNCE loss of these rows, and their x: (inquiries, points, variables)."""
         network, settings, corpus = self.network, self.network.settings, self.corpus
         written = None
         if settings.representation == "expr":
@@ -33,17 +53,18 @@ class Contrastive:
         shape = (len(rows), settings.points_per_step, network.variables)
         first_x = torch.empty(shape, device=next(network.parameters()).device)
         first_x.uniform_(-network.x_limit, network.x_limit)
-        functions, clip = corpus.functions[rows], settings.slope_clip
-        oracle = differentiable_oracle(functions, clip) if clip else as_oracle(functions)
-        x, beliefs = network.inquire(oracle, first_x, corpus.x.shape[1])
+        x, beliefs = network.inquire(self._oracle(rows, first_x.device), first_x, corpus.x.shape[1])
         # Algorithm 2 has no loss after its last query, which would then never be trained.
-        losses = [info_nce(b, written, settings.similarity, settings.temperature) for b in beliefs]
-        return torch.stack(losses).mean() + settings.repulsion * repulsion(
-            x, settings.repulsion_width
-        )
+        # A GPU scores all the steps at once. The CPU is faster with one at a time in its cache.
+        steps = [torch.stack(beliefs)] if x.is_cuda else beliefs
+        losses = [info_nce(b, written, settings.similarity, settings.temperature) for b in steps]
+        return torch.stack(losses).mean(), x
 
-    def mean_loss(self, batch_size: int) -> float:
-        return mean_over_batches(self, batch_size)
+    def _oracle(self, rows: np.ndarray, device: torch.device) -> Oracle:
+        functions, clip = self.corpus.functions[rows], self.network.settings.slope_clip
+        if device.type == "cuda":
+            return DeviceOracle(functions, device, clip)
+        return differentiable_oracle(functions, clip) if clip else as_oracle(functions)
 
 
 def train_query_net(
@@ -52,4 +73,37 @@ def train_query_net(
     """The trained network and its loss curve."""
     network = run.new(QueryNet, settings, corpus.x_limit)
     learn, check = Contrastive(network, training), Contrastive(network, validation)
-    return network, train(network, learn, check, settings, run.seed, run.resume)
+    curve = train(network, learn, check, settings, run.seed, run.resume)
+    if run.require_learning:
+        try:
+            check_query_net(check, Budget.of(curve, settings.batch_size, len(check)))
+        except AskfitError:
+            if settings.optimizer != "sgd":
+                raise
+            log.warning(
+                "The network has not learned. It is kept, because it was trained by the paper's "
+                "SGD, and whether that learns is one of the study's results."
+            )
+    return network, curve
+
+
+@torch.no_grad()
+def check_query_net(validation: Contrastive, budget: Budget) -> None:
+    """Raise an AskfitError if InfoNCE is at chance, or if the queries collapse despite repulsion.
+
+    Without the repulsion penalty, collapse is one of the study's results and not a fault.
+    """
+    if not budget.should_be_useful:
+        return
+    settings, rows = validation.network.settings, np.arange(len(validation))[: budget.batch_size]
+    loss, x = validation.inquire(rows)
+    alternatives = len(x) if settings.representation == "expr" else len(x) - 1
+    require_gain(loss.item(), math.log(alternatives), "matching its beliefs at random")
+    asked = distinct_x(x[..., 0].cpu().numpy()).mean()
+    uniform = distinct_x(validation.corpus.x[rows, :, 0]).mean()
+    log.info("Its queries have %.1f distinct x, and uniform points have %.1f", asked, uniform)
+    if settings.repulsion and asked < MIN_DISTINCT_FRACTION * uniform:
+        stop_for_not_learning(
+            f"its queries have collapsed to {asked:.1f} distinct x in spite of the repulsion "
+            f"penalty, where uniform points have {uniform:.1f}"
+        )

@@ -5,8 +5,9 @@ import pandas as pd
 from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.equations.notation import CHARACTERS, SYMBOLS, notation_of
 from askfit.nets.settings import Training
-from askfit.nets.training import Run, train
+from askfit.nets.training import Run
 from askfit.studies.common.data.corpus import Corpus
+from askfit.studies.common.regress.learning import train_and_check
 from askfit.studies.common.regress.supervised import Supervised
 from askfit.studies.quosr.settings import SymbolicGpt
 
@@ -24,8 +25,13 @@ def skeleton_objective(network: EquationNet, corpus: Corpus) -> Supervised:
 
 
 def train_regressor(
-    network: EquationNet, training: Corpus, validation: Corpus, settings: Training, run: Run
+    network: EquationNet,
+    training: Corpus,
+    validation: Corpus,
+    settings: Training,
+    run: Run,
+    fine_tuning: bool = False,
 ) -> pd.DataFrame:
     """Train the network in place, and return its loss curve."""
     learn, check = (skeleton_objective(network, rows) for rows in (training, validation))
-    return train(network, learn, check, settings, run.seed, run.resume)
+    return train_and_check(learn, check, settings, run, must_use_points=not fine_tuning)

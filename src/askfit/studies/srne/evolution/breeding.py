@@ -24,14 +24,20 @@ def breed(parents: EquationNet, children: EquationNet, settings: Breeding, seed:
     rng = random_stream(seed, "choices")
     noise = torch.Generator(parents.device).manual_seed(derive_seed(seed, "noise"))
     sources, targets = dict(parents.named_parameters()), dict(children.named_parameters())
-    for name, source in sources.items():
-        targets[name].copy_(source)
+    # One call copies or adds a whole list of tensors, which on a GPU saves a launch for each.
+    torch._foreach_copy_(list(targets.values()), list(sources.values()))
     for name in evolved_names(parents):
         source, target = sources[name], targets[name]
         half = source.shape[1] // 2
-        for child in np.flatnonzero(rng.random(count) < settings.crossover_rate):
-            mate = (child + rng.integers(1, count)) % count
-            target[child, :half] = source[mate, :half]
-        size, change = settings.mutation_size, torch.empty_like(source[0])
-        for child in np.flatnonzero(rng.random(count) < settings.mutation_rate):
-            target[child] += change.uniform_(-size, size, generator=noise)
+        if crossed := np.flatnonzero(rng.random(count) < settings.crossover_rate).tolist():
+            mates = [(child + rng.integers(1, count)) % count for child in crossed]
+            own, others = target[:, :half].unbind(), source[:, :half].unbind()
+            torch._foreach_copy_([own[child] for child in crossed], [others[m] for m in mates])
+        mutated = np.flatnonzero(rng.random(count) < settings.mutation_rate).tolist()
+        # The CPU draws for one child at a time, so that the draws stay in its cache.
+        at_once = count if target.is_cuda else 1
+        for first in range(0, len(mutated), at_once):
+            chosen = [target[child] for child in mutated[first : first + at_once]]
+            changes = target.new_empty(len(chosen), *target.shape[1:])
+            changes.uniform_(-settings.mutation_size, settings.mutation_size, generator=noise)
+            torch._foreach_add_(chosen, changes.unbind())

@@ -19,6 +19,7 @@ from askfit.studies.common.metrics import errors
 from askfit.studies.common.regress.supervised import label_losses
 from askfit.studies.srne.equations import read_prefix
 from askfit.studies.srne.evolution.cpu_decoder import CpuDecoder, suits
+from askfit.studies.srne.evolution.gpu_decoder import GpuDecoder, suits_gpu
 
 
 class Scores(NamedTuple):
@@ -64,7 +65,8 @@ class Fitness:
             is_hopeless = None if self.bounded else self.grammar.is_malformed
             written = compiled.decode(summary, counts, is_hopeless)
         else:
-            written = decode(population, summary, give_up=None if self.bounded else self._is_doomed)
+            decoder = GpuDecoder.of(population) if suits_gpu(population) else population
+            written = decode(decoder, summary, give_up=None if self.bounded else self._is_doomed)
         members = zip(rows.tolist(), written.byte().cpu().numpy(), counts.tolist(), strict=True)
         mse = [
             sum(map(self.error, cases[:count], map(bytes, tokens)))

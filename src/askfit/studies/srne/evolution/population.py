@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -42,6 +43,14 @@ class Population:
         parents, children = EquationNet.stack(founders), EquationNet.stack(founders)
         return cls(parents, children, *score(parents), born=np.zeros(len(founders), int))
 
+    @cached_property
+    def _parent_weights(self) -> list[tuple[Tensor, ...]]:
+        return _by_member(self.parents)
+
+    @cached_property
+    def _child_weights(self) -> list[tuple[Tensor, ...]]:
+        return _by_member(self.children)
+
     @property
     def champion(self) -> int:
         return int(np.lexsort((self.mse, self.ce))[0])
@@ -71,9 +80,8 @@ class Population:
             mse[newcomers],
             generation,
         )
-        for old, new in zip(self.parents.parameters(), self.children.parameters(), strict=True):
-            for place, newcomer in zip(vacant, newcomers, strict=True):
-                old[place] = new[newcomer - count]
+        for place, newcomer in zip(vacant, newcomers, strict=True):
+            torch._foreach_copy_(self._parent_weights[place], self._child_weights[newcomer - count])
         return Outcome(float(np.isinf(mse).mean()), pareto, len(newcomers) / count)
 
     def tensors(self) -> dict[str, Tensor]:
@@ -83,3 +91,8 @@ class Population:
     def restore(self, state: dict[str, Tensor]) -> None:
         self.parents.load_state_dict(unprefixed("parents", state))
         self.ce, self.mse, self.born = (state[name].numpy() for name in ("ce", "mse", "born"))
+
+
+def _by_member(population: EquationNet) -> list[tuple[Tensor, ...]]:
+    """Return views of all the weights of each member."""
+    return list(zip(*(weight.unbind() for weight in population.parameters()), strict=True))

@@ -91,7 +91,7 @@ def evolve(
         if watched != (champion, population.born[champion]):
             watched = (champion, population.born[champion])
             objective = Supervised(population.parents.subset(champion), validation)
-            validation_ce = objective.mean_loss(batch_size=256)
+            validation_ce = objective.mean_loss(batch_size=512)
         if generation in milestones:
             weights = population.parents.subset(champion).state_dict()
             champions |= prefixed(str(generation), {k: w.clone() for k, w in weights.items()})

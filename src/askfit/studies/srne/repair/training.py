@@ -10,9 +10,10 @@ from askfit.expr.tree import Node
 from askfit.nets.equations.curve_net import CurveNet
 from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.settings import CurveNetwork
-from askfit.nets.training import Run, train
+from askfit.nets.training import Run
 from askfit.seeds import random_stream
 from askfit.studies.common.data.corpus import Corpus
+from askfit.studies.common.regress.learning import train_and_check
 from askfit.studies.common.regress.supervised import Supervised
 from askfit.studies.srne.equations import VOCABULARY, to_prefix
 from askfit.studies.srne.repair.objective import FormAndFunction
@@ -41,9 +42,7 @@ def train_repaired(
     network = run.new(NETWORKS[settings.encoder], _shape(settings, corpus), VOCABULARY)
     learn = FormAndFunction(network, stream, corpus, settings)
     budget = settings.model_copy(update={"epochs": settings.epochs / settings.step_cost})
-    return network, train(
-        network, learn, Supervised(network, validation), budget, run.seed, run.resume
-    )
+    return network, train_and_check(learn, Supervised(network, validation), budget, run)
 
 
 def _shape(settings: Repair, corpus: SrneCorpus) -> CurveNetwork:

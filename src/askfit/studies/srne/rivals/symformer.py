@@ -20,6 +20,7 @@ from askfit.nets.equations.vocabulary import END, START, Vocabulary, tokenize
 from askfit.nets.settings import SymformerNetwork, Training
 from askfit.nets.training import Run, mean_over_batches, train
 from askfit.studies.common.data.corpus import Corpus
+from askfit.studies.common.regress.learning import Budget, check_equation_network
 from askfit.studies.common.regress.supervised import label_losses
 
 EXPONENTS = range(-10, 11)
@@ -46,26 +47,46 @@ class TokensAndMantissas:
     def __len__(self) -> int:
         return len(self.skeletons)
 
+    @property
+    def sequences(self) -> list[list[int]]:
+        """Each row's tokens, with an exponent in place of each constant."""
+        return self._targets(np.arange(len(self)))[0]
+
     def batch_loss(self, rows: np.ndarray) -> Tensor:
-        network = self.network
+        cross_entropy, mantissa_error = self._losses(rows)
+        return cross_entropy + mantissa_error
+
+    def mean_loss(self, batch_size: int) -> float:
+        return mean_over_batches(self, batch_size)
+
+    @torch.no_grad()
+    def token_loss(self, batch_size: int) -> float:
+        """Return the mean cross-entropy, without the mantissas' error."""
+        batches = np.array_split(np.arange(len(self)), max(len(self) // batch_size, 1))
+        return float(np.mean([self._losses(rows)[0].item() for rows in batches]))
+
+    def _targets(self, rows: np.ndarray) -> tuple[list[list[int]], np.ndarray]:
         sequences = [np.array(self.skeletons[row]) for row in rows]
         # Column k goes with the k-th input token, of which the first is the start token.
         columns = np.zeros((len(rows), max(map(len, sequences)) + 2), np.float32)
         for row, tokens, own in zip(rows, sequences, columns, strict=True):
             places = np.flatnonzero(tokens == CONSTANT)
             tokens[places], own[places + 1] = split_constants(self.constants[row, : len(places)])
-        packed = pack([tokens.tolist() for tokens in sequences], network.device)
-        mantissas = torch.from_numpy(columns).to(network.device)
+        return [tokens.tolist() for tokens in sequences], columns
+
+    def _losses(self, rows: np.ndarray) -> tuple[Tensor, Tensor]:
+        network, device = self.network, self.network.device
+        sequences, columns = self._targets(rows)
+        packed = pack(sequences, device)
+        mantissas = torch.from_numpy(columns).to(device, non_blocking=True)
         given, wanted = (mantissas[packed.owner, packed.positions + shift] for shift in (0, 1))
-        with mixed_precision(network.device):
-            summary, inputs = network.encode(self.points[rows]), network.embed(packed.tokens, given)
+        points = self.points[torch.from_numpy(rows).to(device, non_blocking=True)]
+        with mixed_precision(device):
+            summary, inputs = network.encode(points), network.embed(packed.tokens, given)
             logits, guessed = network.predict(network.states(summary, packed, inputs[None]))
         ce = label_losses(logits, packed).sum() / (packed.labels != PADDING).sum()
         constant = packed.labels >= FIRST_EXPONENT
-        return ce + ((guessed[0].float() - wanted) ** 2 * constant).sum() / constant.sum()
-
-    def mean_loss(self, batch_size: int) -> float:
-        return mean_over_batches(self, batch_size)
+        return ce, ((guessed[0].float() - wanted) ** 2 * constant).sum() / constant.sum()
 
 
 def train_symformer(
@@ -74,7 +95,11 @@ def train_symformer(
     """The trained network and its loss curve."""
     network = run.new(SymformerNet, shape, VOCABULARY)
     learn, check = (TokensAndMantissas(network, rows) for rows in (training, validation))
-    return network, train(network, learn, check, settings, run.seed, run.resume)
+    curve = train(network, learn, check, settings, run.seed, run.resume)
+    if run.require_learning:
+        budget = Budget.of(curve, settings.batch_size, len(check))
+        check_equation_network(check, len(VOCABULARY), budget)
+    return network, curve
 
 
 def write_equations(

@@ -1,0 +1,50 @@
+"""One generation of evolution and one step of a query network, ready to be counted or timed."""
+
+import numpy as np
+import torch
+
+from askfit.nets.equations.vocabulary import END
+from askfit.nets.queries.query_net import QueryNet
+from askfit.nets.training import Run, descend, make_optimizer
+from askfit.studies.common.regress.supervised import Supervised
+from askfit.studies.quosr.corpus import held_out_rows
+from askfit.studies.quosr.training.query import Contrastive
+from askfit.studies.srne.corpus import generate
+from askfit.studies.srne.equations import VOCABULARY
+from askfit.studies.srne.evolution.fitness import Fitness
+from askfit.studies.srne.evolution.population import Population
+from askfit.studies.srne.pretraining import new_network
+
+
+def worst_generation(srne, device):
+    """Return a function that runs a generation with as many launches as any can have.
+
+    Every network writes `sin sin sin ...` to the end of its context, so decoding never stops early.
+    Every child survives, and the best individual is new, so its validation loss is measured.
+    """
+    network = new_network(srne.model, Run(0, device))
+    with torch.no_grad():
+        network.head.bias[VOCABULARY.encode("sin")] = 100
+        network.head.bias[END] = -100
+    cases = generate(srne.corpus, 0, "evolution", srne.evolve.equations)
+    validation = generate(srne.corpus, 0, "validation", srne.corpus.validation)
+    fitness = Fitness(cases, network)
+    parents = [network] * srne.evolve.parents
+    population = Population.of(parents, Fitness(cases, network, numeric=False))
+
+    def run():
+        population.ce[:] = np.inf
+        outcome = population.advance(1, fitness, srne.evolve, seed=0)
+        assert outcome.surviving == 1
+        Supervised(population.parents.subset(population.champion), validation).mean_loss(512)
+
+    return run
+
+
+def query_step(quosr, arm, device):
+    """Return a function that takes one step of training for this arm's query network."""
+    settings = quosr.query_of(arm)
+    network = Run(0, device).new(QueryNet, settings, quosr.corpus.x_limit)
+    objective = Contrastive(network, held_out_rows(quosr.corpus, 0, "steps", settings.batch_size))
+    optimizer, rows = make_optimizer(network, settings), np.arange(settings.batch_size)
+    return lambda: descend(network, optimizer, objective.batch_loss(rows), settings.clip)
