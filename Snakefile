@@ -20,7 +20,6 @@ include: "rules/predictions.smk"
 include: "rules/quosr_tables.smk"
 include: "rules/srne_arms.smk"
 include: "rules/srne.smk"
-include: "rules/srne_pareto.smk"
 include: "rules/pysr.smk"
 include: "rules/rivals.smk"
 include: "rules/srne_extras.smk"
@@ -40,7 +39,6 @@ rule quosr:
     input:
         rules.summarise_quosr.output,
         figure_files("quosr"),
-        once_wanted("quosr", NOISE_SUMMARY, figure_files("quosr", extra=True)),
         COMPARISON_OF_A_NAMED_RUN,
 
 
@@ -49,7 +47,6 @@ rule srne:
         rules.summarise_srne.output,
         rules.tabulate_overlap.output,
         figure_files("srne"),
-        once_wanted("srne", REPAIR_SUMMARY, figure_files("srne", extra=True)),
         COMPARISON_OF_A_NAMED_RUN,
 
 
@@ -62,13 +59,14 @@ rule figures:
 
 rule quosr_extras:
     input:
-        rules.summarise_quosr.output,
+        rules.summarise_quosr_extras.output,
+        rules.tabulate_extra_variance.output,
         figure_files("quosr", extra=True),
 
 
 rule srne_extras:
     input:
-        rules.summarise_srne.output,
+        rules.summarise_srne_extras.output,
         figure_files("srne", extra=True),
 
 

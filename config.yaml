@@ -9,11 +9,13 @@ compute: # changing these reruns nothing
   device: auto # auto (CUDA if present, and always in a job that holds a GPU), cpu or cuda
   threads: 1 # for each job that runs a network; the last digits of CPU results depend on it
   checkpoint_seconds: 300 # how often long jobs save their state; less often above 500 MB
+  require_learning: true # a job fails if its network does not beat simple baselines
 
 quosr:
   seeds: 3 # repeats of the query network, the datasets and the fine-tuning
   # The main arms: fixed designs, `query`, or names from `variants`. Each gets every regressor.
-  designs: [uniform, normal, grid, chebyshev, query, query_unguarded, query_as_printed]
+  designs: [uniform, normal, query, query_as_printed]
+  extra_designs: [grid, chebyshev, query_unguarded] # the same, under the target `quosr_extras`
   ablation_seeds: 3 # repeats of each ablation
   # The rows of Table 1 besides `query`: names from `variants`. Each gets SymbolicGPT only.
   # The target `quosr_extras` runs each again without the guard.
@@ -52,6 +54,7 @@ quosr:
     betas: [0.9, 0.999] # Adam's
     weight_decay: 0.0 # decoupled for Adam; on linear layers' matrices only
     clip: 1.0 # largest gradient norm, or null
+    warm_up_steps: 0 # the learning rate rises linearly for at least this many steps
   variants: # query networks that differ from `query` in the keys given
     query_unguarded: { repulsion: 0 }
     query_as_printed: { repulsion: 0, optimizer: sgd, learning_rate: 1.0e-3, schedule: constant, clip: null }
@@ -95,6 +98,9 @@ quosr:
   test:
     cases: 1000 # rows of the test set `generated`
     file: null # a JSON Lines file in SymbolicGPT's format, scored as the test set `external`
+    download: null # with no file, `external` is the 966 public functions; null is true for `paper` only
+    url: null # a mirror to download them from; null is GitHub
+    sha256: null # of what is downloaded; null is that of the 966 functions
     fewer_points: [3, 6, 9, 12, 15, 18, 21, 24, 27] # the smaller budgets of Figure 3
     nucleus: 0.7 # protocol `paper`: the probability mass sampled from
     candidates: 32 # protocol `tuned`: distinct skeletons tried
@@ -115,7 +121,7 @@ quosr:
       induced_blocks: 6 # of the Set Transformer
       inducing_points: 50 # in each of those blocks
       pooled: 10 # vectors that the decoder attends to
-  controls: # regressors with no network
+  controls: # regressors with no network, under the target `quosr_extras`
     skeletons: 32 # `commonest` fits this many of training's skeletons
     starts: 16 # Levenberg-Marquardt starts for each
     true_starts: 200 # the most that `true_skeleton` makes
@@ -164,7 +170,7 @@ quosr:
 
 srne:
   seeds: 25 # pretrained networks, the pool that every trial draws its parents from
-  trials: 20 # independent runs of each reading of evolution, and of each control
+  trials: 20 # independent runs of evolution, and under `srne_extras` of each control
   leaky_seeds: 3 # repeats of the retracted set-up, which is rebuilt to show what the leak did
   corpus:
     train: 5000 # pairs for pretraining
@@ -190,6 +196,7 @@ srne:
     betas: [0.9, 0.999]
     weight_decay: 0.0
     clip: null
+    warm_up_steps: 100 # the paper has none, and its network then learns far more slowly
   evolve:
     generations: 10000 # raising it continues finished trials
     control_generations: 10000 # the controls stop here, and the trials are scored here too

@@ -5,6 +5,7 @@ import sys
 
 from pydantic import BaseModel
 
+from askfit.studies.common.data.download import PUBLIC_SHA256, PUBLIC_URL
 from askfit.studies.pipeline.reruns.digest import PACKAGE, code_digest
 from askfit.studies.pipeline.folders import results_folder
 from askfit.studies.pipeline.pysr_env import spec_digest
@@ -24,7 +25,10 @@ PYSR_SPEC = ROOT / "envs/pysr.yaml"
 PYSR_LAUNCHER = f".envs/pysr-{spec_digest(PYSR_SPEC)}/launch"
 
 GPUS = int(settings.compute.device != "cpu")  # for each job that can use one
-QUOSR_TEST_SETS = ["generated", "external"] if TEST_FILE else ["generated"]
+QUOSR_TEST_SETS = settings.quosr_test_sets
+DOWNLOADED_TEST_FILE = DATA + "/quosr/public_test.jsonl"
+TEST_FILE_URL = quosr.test.url or PUBLIC_URL
+TEST_FILE_SHA256 = quosr.test.sha256 or PUBLIC_SHA256
 
 
 wildcard_constraints:
@@ -40,8 +44,8 @@ wildcard_constraints:
 def recipe(script, seed=None, **sections):
     """A job's one param: its code's digest, its seed and its settings, as JSON with sorted keys.
 
-    The job reruns when this text changes. `script` and `seed` may hold wildcards, and a
-    section may be a function of them. A seed leaves the arm out where arms share their draws.
+    The job reruns when this text changes. `script` and `seed` may hold wildcards, and they
+    and any section may be a function of them. A seed leaves the arm out where arms share their draws.
     """
 
     def as_json(wildcards):
@@ -49,13 +53,22 @@ def recipe(script, seed=None, **sections):
             name: section(wildcards) if callable(section) else section
             for name, section in sections.items()
         }
-        name = script(wildcards) if callable(script) else script.format(**wildcards)
-        values["code"] = code_digest(SCRIPTS / f"{name}.py")
+        values["code"] = code_digest(SCRIPTS / f"{filled_in(script, wildcards)}.py")
         if seed:
-            values["seed"] = derive_seed(settings.seed, seed.format(**wildcards))
+            values["seed"] = derive_seed(settings.seed, filled_in(seed, wildcards))
         return json.dumps(values, sort_keys=True, default=BaseModel.model_dump)
 
     return as_json
+
+
+def filled_in(text, wildcards):
+    return text(wildcards) if callable(text) else text.format(**wildcards)
+
+
+def torch_threads(wildcards, threads, rulename):
+    """Results depend on this number, so `--set-threads` changes it, and `--cores` alone does not."""
+    was_set = rulename in workflow.resource_settings.overwrite_threads
+    return threads if was_set else settings.compute.threads
 
 
 def resume_file(name):
@@ -66,7 +79,8 @@ def compute(resume="", device=settings.compute.device):
     """What a job that runs a network needs to know. As resources, these rerun nothing."""
     return {
         "device": device,
-        "torch_threads": settings.compute.threads,  # unlike `threads`, not capped by --cores
+        "torch_threads": torch_threads,
+        "require_learning": int(settings.compute.require_learning),
         "checkpoint_seconds": str(settings.compute.checkpoint_seconds),
         "resume_file": resume_file(resume and f"{resume}.safetensors"),
     }
@@ -99,21 +113,6 @@ def content_digest(name):
         return None
     files = sorted(Path(name).rglob("*")) if Path(name).is_dir() else [Path(name)]
     return {str(file.relative_to(name)): content_sha256(file) for file in files if file.is_file()}
-
-
-def once_wanted(study, summary, files, figure=None):
-    """A study takes in its extras once they have been asked for, and then keeps them current.
-
-    `figure` reads their rows from the study's summary, so to ask for it is to ask for them.
-    """
-    names = {"extras", f"{study}_extras", f"publish_{study}"}
-    names |= {figure, f"plot_{figure}"} if figure else set()
-
-    def inputs(wildcards):
-        asked = names & {Path(target).stem for target in workflow.dag_settings.targets}
-        return files if asked or Path(summary).exists() else []
-
-    return inputs
 
 
 def captioned(path, study):

@@ -1,16 +1,19 @@
 # Reads and checks the config. Defines `settings`, `TEST_FILE`, `ENGINE_FILES` and `PREDICTIONS`.
 
-import json
-import os
+import sys
 from pathlib import Path
 
 from snakemake.logging import logger
 
 from askfit.errors import AskfitError
 from askfit.studies.pipeline import outside_files, startup
-from askfit.studies.pipeline.config import Config, validate_config
+from askfit.studies.pipeline.config import Config
 
-ROOT = Path(workflow.basedir)
+# This is askfit's own folder, also when another workflow uses askfit as a module.
+ROOT = Path(str(workflow.current_basedir)).resolve().parent
+sys.path.insert(0, str(ROOT / "workflow"))
+
+from hooks import frozen_config
 
 
 def stop(message):
@@ -18,35 +21,29 @@ def stop(message):
     raise SystemExit(1)
 
 
+def overrides():
+    """Return what goes on top of the preset: --configfile and --config, or a module's `config:`."""
+    if workflow.modifier.skip_configfile or workflow.modifier.is_main_snakefile():
+        return dict(config)
+    # The command line of a calling workflow holds that workflow's own keys too.
+    given = workflow.config_settings.overwrite_config
+    return {key: value for key, value in given.items() if key in Config.model_fields}
+
+
 def load_config():
-    """Each `configfile` puts --configfile and --config back on top of what it loads."""
-    for path in [ROOT / "config.yaml", *workflow.overwrite_configfiles]:
-        startup.read_config_file(Path(path))
-    workflow.configfile(ROOT / "config.yaml")
-    preset_file = startup.find_preset(ROOT / "workflow/presets", config.get("preset"))
-    overlay = startup.read_config_file(preset_file)
-    workflow.configfile(preset_file)
-    checked = validate_config(config | {"preset": preset_file.stem})
+    for path in workflow.overwrite_configfiles:
+        startup.read_config_file(Path(path))  # Snakemake has read it, but without these checks.
+    checked = startup.merge_layers(ROOT, overrides())
     startup.check_designs(checked)
     test_file = outside_files.external_test_file(checked)
     engine_files = {key: str(path) for key, path in outside_files.engine_files(checked).items()}
     predictions = outside_files.prediction_files(checked)
-    logger.info(startup.describe_preset(checked.preset, overlay))
+    logger.info(startup.describe_preset(ROOT, checked.preset))
     return checked.model_dump(), test_file and str(test_file), engine_files, predictions
 
 
-def frozen_config():
-    """A cluster job reads these rules again, perhaps days later.
-
-    It must get the config that the run started with, not what config.yaml has become since.
-    """
-    if workflow.is_main_process:
-        try:
-            os.environ["ASKFIT_CONFIG"] = json.dumps(load_config())
-        except AskfitError as error:
-            stop(str(error))
-    values, *files = json.loads(os.environ["ASKFIT_CONFIG"])
-    return Config(**values), *files
-
-
-settings, TEST_FILE, ENGINE_FILES, PREDICTIONS = frozen_config()
+try:
+    config, TEST_FILE, ENGINE_FILES, PREDICTIONS = frozen_config.load_once(workflow, load_config)
+except AskfitError as error:
+    stop(str(error))
+settings = Config(**config)

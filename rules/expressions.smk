@@ -16,9 +16,24 @@ rule generate_expressions:
         "../workflow/scripts/{wildcards.corpus}/generate_{wildcards.corpus}.py"
 
 
+# It is local, because compute nodes often have no internet.
+rule download_test_file:
+    output:
+        DOWNLOADED_TEST_FILE,
+    log:
+        LOGS + "/download_test_file.log",
+    localrule: True
+    resources:
+        url=lambda wildcards: TEST_FILE_URL,  # Another mirror reruns nothing.
+    params:
+        recipe=recipe("quosr/download_test_file", sha256=TEST_FILE_SHA256),
+    script:
+        "../workflow/scripts/quosr/download_test_file.py"
+
+
 rule import_test_file:
     input:
-        TEST_FILE or [],
+        TEST_FILE or DOWNLOADED_TEST_FILE,
     output:
         expressions("quosr", "external"),
     log:

@@ -19,7 +19,7 @@ for study, category in STUDIES.items():
             name:
                 f"plot_{name}"
             input:
-                expand(TABLES + "/{table}.csv", table=drawing.tables),
+                expand(TABLES + "/{table}.csv", table=drawing.files),
             output:
                 pdf=f"{FIGURES}/{name}.pdf",
                 png=captioned(f"{FIGURES}/{name}.png", category),

@@ -1,6 +1,12 @@
 # The papers' claims beside what was measured, and the tracked copy of each study's results.
 
-from askfit.studies.pipeline.catalogue import PARTS, shares_tables
+from askfit.studies.pipeline.catalogue import (
+    EXTRAS_OF,
+    PARTS,
+    published_drawings,
+    shares_tables,
+    with_extras,
+)
 
 PUBLISHED = "results/published"
 RANKINGS = ["quosr_fixed_designs", "quosr_fixed_on_features"]
@@ -9,10 +15,7 @@ UNDRAWN_TABLES = {"srne": ["srne_overlap"], "quosr": RANKINGS, "quosr_adapting":
 
 rule claims:
     input:
-        expand(TABLES + "/quosr_{table}.csv", table=["summary", "variance"]),
-        expand(
-            TABLES + "/srne_{table}.csv", table=["summary", "history", "fronts", "times", "tests"]
-        ),
+        expand(TABLES + "/{table}.csv", table=list(EXTRAS_OF)),
     output:
         TABLES + "/claims.csv",
     log:
@@ -24,22 +27,34 @@ rule claims:
         "../workflow/scripts/pipeline/judge_claims.py"
 
 
+use rule claims as claims_with_extras with:
+    input:
+        expand(TABLES + "/{table}.csv", table=with_extras(list(EXTRAS_OF))),
+    output:
+        TABLES + "/claims_with_extras.csv",
+    log:
+        LOGS + "/claims_with_extras.log",
+
+
 def published_tables(study):
     """Never the tables of single cases, which can hold formulas from outside files."""
     if study == "srne_pareto":
         own = [path for path in rules.summarise_pareto.output if path.endswith(".csv")]
         return [*own, *rules.tabulate_stages.output]
-    names = {table for drawing in drawings_of(study).values() for table in drawing.tables}
+    names = {table for drawing in published_drawings(study).values() for table in drawing.tables}
     names |= set(UNDRAWN_TABLES.get(study, []))
-    return expand(TABLES + "/{table}.csv", table=sorted(names))
+    return expand(TABLES + "/{table}.csv", table=with_extras(sorted(names)))
 
 
 def published_figures(study):
-    """A part that shares its study's tables is drawn once it has joined them."""
-    return [] if shares_tables(study) else expand(FIGURES + "/{name}.png", name=drawings_of(study))
+    """Publishing draws them again with the extras' rows, but it brings the run's own up to date."""
+    names = [] if shares_tables(study) else list(published_drawings(study))
+    return expand(FIGURES + "/{name}.png", name=names)
 
 
 def outside_digests(study):
+    if study == "quosr" and settings.downloads_test_file:
+        return {"file": {".": TEST_FILE_SHA256}}
     files = {"quosr": {"file": TEST_FILE}, "srne": {}, "engine": ENGINE_FILES}.get(study, {})
     return lambda wildcards: {key: content_digest(name) for key, name in files.items() if name}
 

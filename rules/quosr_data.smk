@@ -59,6 +59,7 @@ rule build_test_set:
     log:
         LOGS + "/build_test_set/{design}-seed{seed}-{test_set}.log",
     localrule: True
+    threads: settings.compute.threads
     resources:
         **compute(device="cpu"),
     params:

@@ -10,6 +10,7 @@ rule train_policy:
         LOGS + "/train_policy/seed{seed}.log",
     benchmark:
         BENCHMARKS + "/train_policy/seed{seed}.tsv"
+    threads: settings.compute.threads
     resources:
         **compute(resume="policy/seed{seed}", device="cpu"),
         mem_mb=4000,
@@ -62,6 +63,7 @@ rule evaluate_under_noise:
         LOGS + "/evaluate_under_noise/{arm}-seed{seed}-{test_set}.log",
     benchmark:
         BENCHMARKS + "/evaluate_under_noise/{arm}-seed{seed}-{test_set}.tsv"
+    threads: settings.compute.threads
     resources:
         **compute(device="cpu"),
         mem_mb=4000,
@@ -70,6 +72,7 @@ rule evaluate_under_noise:
         recipe=recipe(
             "quosr/evaluate_under_noise",
             seed="noise {seed} {test_set}",
+            arm=arm_settings,
             design=design_code,
             x_limit=quosr.corpus.x_limit,
             skeletons=quosr.budgets.skeletons,
@@ -86,23 +89,21 @@ rule summarise_noise:
         cases=[
             *expand(
                 rules.evaluate_under_noise.output,
-                arm=NOISE_ARMS,
+                arm=QUOSR_ARMS.under_noise,
                 seed=QUOSR_SEEDS,
                 test_set="generated",
             ),
             *expand(
                 rules.evaluate_under_noise.output,
-                arm=[*quosr.designs, "query_improved"],
+                arm=QUOSR_ARMS.in_sweep,
                 seed=0,
                 test_set="sweep",
             ),
         ],
         counts=SKELETON_COUNTS,
-        unguarded=[],
-        extras=[],
     output:
         cases=TABLES + "/quosr_noise_cases.parquet",
-        summary=NOISE_SUMMARY,
+        summary=TABLES + "/quosr_noise_summary.csv",
     log:
         LOGS + "/summarise_noise.log",
     localrule: True

@@ -2,7 +2,6 @@
 
 features = quosr.features
 FEATURES = DATA + "/features"
-FEATURES_SUMMARY = TABLES + "/quosr_features_summary.csv"
 FEATURE_TEST = {"x_limit": quosr.corpus.x_limit, "points": features.points, "noise": features.noise}
 FEATURE_SIZES = {
     "train": features.train,
@@ -10,15 +9,16 @@ FEATURE_SIZES = {
     "known": features.curves,
     "test": features.cases,
 }
-ADAPTIVE_ARMS = ["query_adaptive", "query_adaptive_pooled"]
-FEATURE_ARMS = ["uniform", "best_fixed", *with_misled("bayes", *ADAPTIVE_ARMS, *features.askers)]
 
 
 def feature_asker_of(wildcards):
-    arm = design_of(wildcards.arm)
-    if arm in ADAPTIVE_ARMS or arm in features.askers:
-        return f"{MODELS}/{'adaptive' if arm in ADAPTIVE_ARMS else 'features'}/{arm}/seed{wildcards.seed}.safetensors"
-    return rules.rank_fixed_on_features.output if arm == "best_fixed" else []
+    """Return the file from which an arm's design is made, for this test set."""
+    arm = quosr_arm(wildcards)
+    return {
+        "query": f"{MODELS}/features/{arm.design}/seed{wildcards.seed}.safetensors",
+        "adaptive": asker_of(wildcards),
+        "best_fixed": rules.rank_fixed_on_features.output,
+    }.get(arm.chooser, [])
 
 
 rule generate_features:
@@ -69,6 +69,7 @@ rule train_adaptive:
         LOGS + "/train_adaptive/{arm}-seed{seed}.log",
     benchmark:
         BENCHMARKS + "/train_adaptive/{arm}-seed{seed}.tsv"
+    threads: settings.compute.threads
     resources:
         **compute(resume="adaptive/{arm}-seed{seed}", device="cpu"),
         mem_mb=4000,
@@ -108,6 +109,7 @@ rule evaluate_on_features:
         QUOSR_CASES + "/features/{arm}/seed{seed}.parquet",
     log:
         LOGS + "/evaluate_on_features/{arm}-seed{seed}.log",
+    threads: settings.compute.threads
     resources:
         **compute(device="cpu"),
         mem_mb=4000,
@@ -116,6 +118,7 @@ rule evaluate_on_features:
         recipe=recipe(
             "quosr/evaluate_on_features",
             seed="noise {seed} features",
+            arm=arm_settings,
             design=design_digest("uniform"),
             test=FEATURE_TEST,
         ),
@@ -125,10 +128,12 @@ rule evaluate_on_features:
 
 rule summarise_features:
     input:
-        cases=expand(rules.evaluate_on_features.output, arm=FEATURE_ARMS, seed=QUOSR_SEEDS),
+        cases=expand(
+            rules.evaluate_on_features.output, arm=QUOSR_ARMS.on_features, seed=QUOSR_SEEDS
+        ),
         functions=FEATURES + "/test.parquet",
     output:
-        summary=FEATURES_SUMMARY,
+        summary=TABLES + "/quosr_features_summary.csv",
         closing_in=TABLES + "/quosr_closing_in.csv",
     log:
         LOGS + "/summarise_features.log",

@@ -72,6 +72,7 @@ rule evaluate_symbolicgpt:
             "quosr/evaluate_symbolicgpt",
             seed="evaluate {seed} {test_set}",
             protocols=quosr.test.model_dump(include=set(Protocols.model_fields)),
+            shuffled=lambda wildcards: quosr_arm(wildcards).control == "shuffled",
         ),
     script:
         "../workflow/scripts/quosr/evaluate_symbolicgpt.py"
@@ -88,6 +89,7 @@ rule evaluate_fewer_points:
         LOGS + "/evaluate_fewer_points/{arm}-seed{seed}.log",
     benchmark:
         BENCHMARKS + "/evaluate_fewer_points/{arm}-seed{seed}.tsv"
+    threads: settings.compute.threads
     resources:
         **compute(device="cpu"),
         mem_mb=4000,

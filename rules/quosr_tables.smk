@@ -1,16 +1,24 @@
+def cases_of(designs, ablations):
+    """Return the scores of these main arms by every network, and of these ablations."""
+    return [
+        *scored(rules.evaluate_symbolicgpt, designs),
+        *scored(rules.evaluate_symbolicgpt, ablations, range(quosr.ablation_seeds), ABLATION_SETS),
+        *scored(rules.evaluate_nesymres, designs),
+        *expand(
+            rules.evaluate_fewer_points.output,
+            arm=[arm for arm in designs if arm != "origin"],
+            seed=QUOSR_SEEDS,
+        ),
+    ]
+
+
 rule summarise_quosr:
     input:
         cases=[
-            *scored(rules.evaluate_symbolicgpt, ["origin", *quosr.designs, "uniform_shuffled"]),
-            *ablations_scored(quosr.ablations),
-            *scored(rules.evaluate_nesymres, ["origin", *quosr.designs]),
-            *scored(rules.evaluate_controls, quosr.designs),
-            *expand(rules.evaluate_fewer_points.output, arm=quosr.designs, seed=QUOSR_SEEDS),
+            *cases_of(["origin", *QUOSR_ARMS.designs], QUOSR_ARMS.ablations),
             *own_cases(QUOSR_TEST_SETS),
         ],
-        unguarded=once_wanted("quosr", NOISE_SUMMARY, ablations_scored(UNGUARDED_ABLATIONS)),
         counts=SKELETON_COUNTS,
-        extras=once_wanted("quosr", NOISE_SUMMARY, [NOISE_SUMMARY, FEATURES_SUMMARY]),
     output:
         cases=TABLES + "/quosr_cases.parquet",
         summary=captioned(TABLES + "/quosr_summary.csv", "QUOSR"),
@@ -21,6 +29,28 @@ rule summarise_quosr:
         recipe=recipe("quosr/summarise_quosr"),
     script:
         "../workflow/scripts/quosr/summarise_quosr.py"
+
+
+# It reads the paper's arms too, in order to pair the extras with them.
+use rule summarise_quosr as summarise_quosr_extras with:
+    input:
+        cases=[
+            *rules.summarise_quosr.input.cases,
+            *cases_of(QUOSR_ARMS.extra_designs, QUOSR_ARMS.unguarded_ablations),
+            *scored(rules.evaluate_symbolicgpt, ["uniform_shuffled"]),
+            *scored(rules.evaluate_controls, QUOSR_ARMS.all_designs),
+        ],
+        counts=SKELETON_COUNTS,
+        summaries=[rules.summarise_noise.output.summary, rules.summarise_features.output.summary],
+    output:
+        cases=TABLES + "/quosr_extras_cases.parquet",
+        summary=captioned(TABLES + "/quosr_extras_summary.csv", "QUOSR"),
+    log:
+        LOGS + "/summarise_quosr_extras.log",
+    params:
+        recipe=recipe(
+            "quosr/summarise_quosr", papers_arms=[*QUOSR_ARMS.of_the_paper, *sorted(PREDICTIONS)]
+        ),
 
 
 rule tabulate_queries:
@@ -60,10 +90,7 @@ rule tabulate_cases:
 
 rule tabulate_latent:
     input:
-        **{
-            arm: expand(rules.train_quosr.output.model, design=arm, seed=QUOSR_SEEDS)
-            for arm in LATENT_ARMS
-        },
+        **query_networks(QUOSR_ARMS.designs),
         by_form=expand(rules.train_quosr.output.model, design="query_expr", seed=0),
         cases=expressions("quosr", "generated"),
     output:
@@ -72,9 +99,38 @@ rule tabulate_latent:
     log:
         LOGS + "/tabulate_latent.log",
     localrule: True
+    threads: settings.compute.threads
     resources:
         **compute(device="cpu"),
     params:
-        recipe=recipe("quosr/tabulate_latent", seed="latent", design=design_code, arms=LATENT_ARMS),
+        recipe=recipe(
+            "quosr/tabulate_latent",
+            seed="latent",
+            design=design_code,
+            arms=QUOSR_ARMS.asking(QUOSR_ARMS.designs),
+        ),
     script:
         "../workflow/scripts/quosr/tabulate_latent.py"
+
+
+rule tabulate_extra_variance:
+    input:
+        **query_networks(QUOSR_ARMS.extra_designs),
+        cases=expressions("quosr", "generated"),
+    output:
+        TABLES + "/quosr_extras_variance.csv",
+    log:
+        LOGS + "/tabulate_extra_variance.log",
+    localrule: True
+    threads: settings.compute.threads
+    resources:
+        **compute(device="cpu"),
+    params:
+        recipe=recipe(
+            "quosr/tabulate_variance",
+            seed="latent",
+            design=design_code,
+            arms=QUOSR_ARMS.asking(QUOSR_ARMS.extra_designs),
+        ),
+    script:
+        "../workflow/scripts/quosr/tabulate_variance.py"

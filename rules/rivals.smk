@@ -38,7 +38,7 @@ rule evaluate_rival:
     log:
         LOGS + "/evaluate_rival/{arm}.log",
     wildcard_constraints:
-        arm="|".join(RIVALS),
+        arm=arms_made_by("baseline"),
     threads: settings.compute.threads
     resources:
         **compute(),
@@ -47,7 +47,10 @@ rule evaluate_rival:
         runtime=30,
     params:
         recipe=recipe(
-            "srne/evaluate_rival", seed="rival", search=rival_search, x_limit=srne.corpus.x_limit
+            "srne/evaluate_rival",
+            seed=lambda wildcards: SRNE_ARMS[wildcards.arm].seed_label,
+            search=rival_search,
+            x_limit=srne.corpus.x_limit,
         ),
     script:
         "../workflow/scripts/srne/evaluate_rival.py"

@@ -19,7 +19,7 @@ rule pretrain_srne:
     params:
         recipe=recipe(
             "srne/pretrain_srne",
-            seed="pretrain srne {seed}",
+            seed=seed_label("pretrained"),
             model=srne.model,
             training=srne.pretrain,
         ),
@@ -27,75 +27,76 @@ rule pretrain_srne:
         "../workflow/scripts/srne/pretrain_srne.py"
 
 
-# From here on `seed` numbers the trial. A trial and its controls draw the same founders.
+# From here on `seed` numbers the trial. A trial and its controls start from the same networks.
 rule evolve_srne:
     input:
-        pool=expand(rules.pretrain_srne.output.model, seed=range(srne.seeds)),
+        pool=pool_of,
         cases=expressions("srne", "evolution"),
         validation=expressions("srne", "validation"),
+        train=branch(short_pretraining_of, then=expressions("srne", "train")),
+        withheld=branch(has_fresh_equations, then=expressions("srne", "novel")),
     output:
-        **trial_files("srne"),
+        model=MODELS + "/srne/{arm}/seed{seed}.safetensors",
+        kept=MODELS + "/srne/{arm}/seed{seed}-kept.safetensors",
+        roster=MODELS + "/srne/{arm}/seed{seed}-roster.parquet",
+        curve=TABLES + "/curves/srne/{arm}/seed{seed}.csv",
     log:
-        LOGS + "/evolve_srne/seed{seed}.log",
+        LOGS + "/evolve_srne/{arm}-seed{seed}.log",
     benchmark:
-        BENCHMARKS + "/evolve_srne/seed{seed}.tsv"
+        BENCHMARKS + "/evolve_srne/{arm}-seed{seed}.tsv"
+    wildcard_constraints:
+        arm=arms_made_by("evolution"),
     priority: 1
     threads: settings.compute.threads
     resources:
-        **compute(resume="srne/srne-seed{seed}"),
+        **compute(resume="srne/{arm}-seed{seed}"),
+        keep_state=lambda wildcards: int(SRNE_ARMS.goes_beyond_controls(wildcards.arm)),
         gpu=GPUS,
         mem_mb=12000,
         runtime=60,
     params:
         # The recipe keys the resume state. Leaving the generations out lets a trial be continued.
-        recipe=trial_recipe("evolve {seed}", [0, srne.evolve.control_generations]),
-        generations=srne.evolve.generations,
+        recipe=recipe(
+            "srne/evolve_srne",
+            seed=seed_label(),
+            breeding=breeding_of,
+            selection=lambda wildcards: SRNE_ARMS[wildcards.arm].selection,
+            milestones=lambda wildcards: SRNE_ARMS.milestones(wildcards.arm),
+            short_pretraining=short_pretraining_of,
+            corpus=lambda wildcards: srne.corpus if has_fresh_equations(wildcards) else None,
+        ),
+        generations=lambda wildcards: SRNE_ARMS.generations(wildcards.arm, int(wildcards.seed)),
     script:
         "../workflow/scripts/srne/evolve_srne.py"
 
 
-use rule evolve_srne as evolve_ce_only with:
-    output:
-        **trial_files("ce_only"),
-    log:
-        LOGS + "/evolve_ce_only/seed{seed}.log",
-    benchmark:
-        BENCHMARKS + "/evolve_ce_only/seed{seed}.tsv"
-    resources:
-        **compute(resume="srne/ce_only-seed{seed}"),
-        gpu=GPUS,
-        mem_mb=12000,
-        runtime=40,
-    params:
-        recipe=trial_recipe("evolve {seed}", numeric=False),
-        generations=CONTROL_GENERATIONS,
-
-
 rule train_more_sgd:
     input:
-        pool=rules.evolve_srne.input.pool,
+        pool=pool_of,
         train=expressions("srne", "train"),
         cases=expressions("srne", "evolution"),
-        chooser=expressions("srne", "validation"),
+        chooser=checkpoint_data_of,
     output:
-        model=MODELS + "/srne/more_sgd/seed{seed}.safetensors",
-        curve=TABLES + "/curves/srne/more_sgd/seed{seed}.csv",
+        model=MODELS + "/srne/{arm}/seed{seed}.safetensors",
+        curve=TABLES + "/curves/srne/{arm}/seed{seed}.csv",
     log:
-        LOGS + "/train_more_sgd/seed{seed}.log",
+        LOGS + "/train_more_sgd/{arm}-seed{seed}.log",
     benchmark:
-        BENCHMARKS + "/train_more_sgd/seed{seed}.tsv"
+        BENCHMARKS + "/train_more_sgd/{arm}-seed{seed}.tsv"
+    wildcard_constraints:
+        arm=arms_made_by("gradient"),
     threads: settings.compute.threads
     resources:
-        **compute(resume="srne/more_sgd-seed{seed}"),
+        **compute(resume="srne/{arm}-seed{seed}"),
         gpu=GPUS,
         mem_mb=12000,
         runtime=60,
     params:
         recipe=recipe(
             "srne/train_more_sgd",
-            seed="evolve {seed}",
+            seed=seed_label(),
             parents=srne.evolve.parents,
-            generations=CONTROL_GENERATIONS,
+            generations=SRNE_ARMS.control_generations,
             training=srne.pretrain,
         ),
     script:
@@ -122,7 +123,7 @@ rule run_leaky:
     params:
         recipe=recipe(
             "srne/run_leaky",
-            seed="pretrain srne {seed}",
+            seed=seed_label("leaky"),
             model=srne.model,
             training=srne.pretrain,
             **SRNE_SCORING,
@@ -140,7 +141,7 @@ rule evaluate_srne:
     log:
         LOGS + "/evaluate_srne/{arm}-seed{seed}.log",
     wildcard_constraints:
-        arm="pretrained|more_sgd|sgd_pareto_control",
+        arm=arms_made_by("pretraining", "gradient"),
     threads: settings.compute.threads
     resources:
         **compute(device="cpu"),
@@ -150,7 +151,7 @@ rule evaluate_srne:
         recipe=recipe(
             "srne/evaluate_srne",
             generation=lambda wildcards: (
-                None if wildcards.arm == "pretrained" else CONTROL_GENERATIONS
+                SRNE_ARMS.control_generations if SRNE_ARMS[wildcards.arm].control_for else None
             ),
             **SRNE_SCORING,
         ),
@@ -161,15 +162,15 @@ rule evaluate_srne:
 rule evaluate_trial:
     input:
         **SRNE_TEST_FILES,
-        kept=trial_files("{arm}")["kept"],
-        roster=trial_files("{arm}")["roster"],
+        kept=rules.evolve_srne.output.kept,
+        roster=rules.evolve_srne.output.roster,
     output:
         cases=SRNE_CASES + "/{arm}/seed{seed}.parquet",
         population=SRNE_CASES + "/{arm}/seed{seed}-population.parquet",
     log:
         LOGS + "/evaluate_trial/{arm}-seed{seed}.log",
     wildcard_constraints:
-        arm="srne|ce_only|srne_pareto[a-z0-9_]*|ce_pareto_control",
+        arm=arms_made_by("evolution"),
     threads: settings.compute.threads
     resources:
         **compute(device="cpu"),

@@ -1,18 +1,12 @@
-# Helpers that say what each SRNE arm is made of.
+# The files and settings of each SRNE arm, as its row in askfit.studies.srne.arms gives them.
 
-from askfit.studies.srne.arms import PARETO
-from askfit.studies.srne.settings import Selection
+from askfit.studies.srne import arms as srne_arms
+from askfit.studies.srne.arms import NEURAL_BASELINES, PARETO
+from askfit.studies.srne.settings import Breeding
 
+SRNE_ARMS = srne_arms.ArmTable(srne)
 SRNE_CASES = TABLES + "/cases/srne"
-REPAIR_SUMMARY = TABLES + "/srne_repair_summary.csv"
-VARIANTS_SUMMARY = TABLES + "/srne_variants_summary.csv"
-TRIALS_OF = dict.fromkeys(["srne", "ce_only", "more_sgd"], srne.trials)
-TRIALS_OF |= dict.fromkeys([PARETO.arm, PARETO.ce_control], srne.pareto_trials)
-TRIALS_OF[PARETO.gradient_control] = srne.gradient_trials
-EVOLVED = ["srne", "ce_only", PARETO.arm, PARETO.ce_control]
-CONTROL_GENERATIONS = min(srne.evolve.control_generations, srne.evolve.generations)
-RIVALS = ["symbolicgpt", "nesymres", "symformer"]
-PYSR_CASES = [SRNE_CASES + "/pysr.parquet"] * pysr.enabled
+PYSR_CASES = [SRNE_CASES + "/pysr.parquet"] if pysr.enabled else []
 
 SRNE_TEST_FILES = {
     name: expressions("srne", name) for name in ["evolution", "held_out", "novel", "benchmark"]
@@ -20,41 +14,52 @@ SRNE_TEST_FILES = {
 SRNE_SCORING = {"x_limit": srne.corpus.x_limit, "test_sets": list(SRNE_TEST_FILES)}
 
 
-def trial_files(arm):
-    return {
-        "model": f"{MODELS}/srne/{arm}/seed{{seed}}.safetensors",
-        "kept": f"{MODELS}/srne/{arm}/seed{{seed}}-kept.safetensors",
-        "roster": f"{MODELS}/srne/{arm}/seed{{seed}}-roster.parquet",
-        "curve": f"{TABLES}/curves/srne/{arm}/seed{{seed}}.csv",
-    }
+def arms_made_by(*methods):
+    """Return the constraint that lets the wildcard `arm` match only the arms of these methods."""
+    return "|".join(SRNE_ARMS.made_by(*methods))
 
 
-def trial_recipe(seed, milestones=(), **selection):
-    return recipe(
-        "srne/evolve_srne",
-        seed=seed,
-        breeding=srne.breeding,
-        selection=Selection(**selection),
-        milestones=milestones,
-    )
+def seed_label(arm=None):
+    """Return the function that names a job's random draws. By default the arm is a wildcard."""
+    return lambda wildcards: f"{SRNE_ARMS[arm or wildcards.arm].seed_label} {wildcards.seed}"
 
 
-def founder_of(wildcards):
-    """Trial k of `srne_pareto`, of its controls and of its variants starts from network k."""
-    return [f"{MODELS}/srne/pretrained/seed{int(wildcards.seed) % srne.seeds}.safetensors"]
+def pool_of(wildcards):
+    seeds = SRNE_ARMS.pool(wildcards.arm, int(wildcards.seed))
+    return expand(MODELS + "/srne/pretrained/seed{seed}.safetensors", seed=seeds)
 
 
-def pareto_generations(wildcards):
-    """As many trials as the literal arm has go all the way. The rest stop with the controls."""
-    return srne.evolve.generations if int(wildcards.seed) < srne.trials else CONTROL_GENERATIONS
+def breeding_of(wildcards):
+    return srne.variant(wildcards.arm).model_dump(include=set(Breeding.model_fields))
 
 
-def srne_curves(arm, seeds):
-    return [f"{TABLES}/curves/srne/{arm}/seed{seed}.csv" for seed in range(seeds)]
+def short_pretraining_of(wildcards):
+    """Return the training of a variant's own initial network, or None if it has none."""
+    epochs = srne.variant(wildcards.arm).founder_epochs
+    return epochs and srne.pretrain.model_copy(update={"epochs": epochs})
 
 
-def srne_cases(arm, seeds):
-    return [f"{SRNE_CASES}/{arm}/seed{seed}.parquet" for seed in range(seeds)]
+def has_fresh_equations(wildcards):
+    return SRNE_ARMS[wildcards.arm].selection.fresh_equations
+
+
+def checkpoint_data_of(wildcards):
+    """The control of `srne_pareto` chooses its last network on the equations that evolution does."""
+    return expressions("srne", "validation" if SRNE_ARMS[wildcards.arm].mixed_pool else "evolution")
+
+
+def srne_curves(arms):
+    """Return each arm's loss curves, by its name."""
+    pattern = TABLES + "/curves/srne/{arm}/seed{seed}.csv"
+    return {arm: expand(pattern, arm=arm, seed=range(SRNE_ARMS.runs(arm))) for arm in arms}
+
+
+def srne_cases(arms, ending=""):
+    return [
+        f"{SRNE_CASES}/{arm}/seed{seed}{ending}.parquet"
+        for arm in arms
+        for seed in range(SRNE_ARMS.runs(arm))
+    ]
 
 
 def rival_search(wildcards):

@@ -1,7 +1,3 @@
-REPAIRED_SEEDS = {"repaired": srne.repaired.seeds}
-REPAIRED_SEEDS |= dict.fromkeys(srne.repaired.ablations, srne.repaired.ablation_seeds)
-
-
 rule train_repaired:
     input:
         withheld=expressions("srne", "novel"),
@@ -13,7 +9,7 @@ rule train_repaired:
     benchmark:
         BENCHMARKS + "/train_repaired/{arm}-seed{seed}.tsv"
     wildcard_constraints:
-        arm="repaired[a-z0-9_]*",
+        arm=arms_made_by("repair"),
     threads: settings.compute.threads
     resources:
         **compute(resume="srne/{arm}-seed{seed}"),
@@ -23,7 +19,7 @@ rule train_repaired:
     params:
         recipe=recipe(
             "srne/train_repaired",
-            seed="repaired {seed}",
+            seed=seed_label(),
             corpus=srne.corpus,
             method=lambda wildcards: srne.repaired.method_of(wildcards.arm),
         ),
@@ -41,9 +37,9 @@ rule evaluate_repaired:
     log:
         LOGS + "/evaluate_repaired/{arm}-seed{seed}.log",
     wildcard_constraints:
-        arm="repaired[a-z0-9_]*",
+        arm=arms_made_by("repair"),
     resources:
-        **compute(device="cpu") | {"torch_threads": 1},
+        **compute(device="cpu") | {"torch_threads": lambda wildcards, threads: threads},
         mem_mb=4000,
         runtime=120,
     params:
@@ -60,12 +56,12 @@ rule evaluate_repaired:
 
 rule summarise_repair:
     input:
-        **{arm: srne_curves(arm, seeds) for arm, seeds in REPAIRED_SEEDS.items()},
-        cases=[srne_cases(arm, seeds) for arm, seeds in REPAIRED_SEEDS.items()],
+        **srne_curves(SRNE_ARMS.repaired),
+        cases=srne_cases(SRNE_ARMS.repaired),
         pysr=PYSR_CASES,
     output:
         cases=TABLES + "/srne_repair_cases.parquet",
-        summary=REPAIR_SUMMARY,
+        summary=TABLES + "/srne_repair_summary.csv",
         times=TABLES + "/srne_repair_times.csv",
     log:
         LOGS + "/summarise_repair.log",
@@ -74,3 +70,19 @@ rule summarise_repair:
         recipe=recipe("srne/summarise_repair"),
     script:
         "../workflow/scripts/srne/summarise_repair.py"
+
+
+rule summarise_variants:
+    input:
+        **srne_curves(SRNE_ARMS.variants),
+        cases=srne_cases(SRNE_ARMS.variants),
+    output:
+        summary=TABLES + "/srne_variants_summary.csv",
+        history=TABLES + "/srne_variants_history.csv",
+    log:
+        LOGS + "/summarise_variants.log",
+    localrule: True
+    params:
+        recipe=recipe("srne/summarise_variants"),
+    script:
+        "../workflow/scripts/srne/summarise_variants.py"

@@ -4,8 +4,7 @@ from typing import Any
 
 from askfit.studies.common.figures.rows import at_the_end, where
 from askfit.studies.pipeline.publishing.folder import Published
-from askfit.studies.srne.arms import LITERAL, PARETO, Reading
-from askfit.studies.srne.tables.summary import RIVALS
+from askfit.studies.srne.arms import LITERAL, NEURAL_BASELINES, PARETO, Reading
 from tables.cells import Cells, Rows
 
 TEST_SETS = ("held_out", "novel", "benchmark")
@@ -115,7 +114,7 @@ def rivals(published: Published) -> Rows:
     for arm, protocol in [
         (PARETO.arm, "greedy"),
         (LITERAL.arm, "greedy"),
-        *((arm, protocol) for arm in RIVALS for protocol in ("greedy", "fitted")),
+        *((arm, protocol) for arm in NEURAL_BASELINES for protocol in ("greedy", "fitted")),
     ]:
         pick = {"arm": arm, "protocol": protocol}
         scores = [rows.interval("exact", 2, **pick), rows.interval("ted", 1, **pick)]

@@ -2,6 +2,7 @@
 preset: demo
 quosr:
   designs: [uniform, query]
+  extra_designs: [grid, query_unguarded]
   ablations: [query_expr]
   corpus: { skeletons: 24, constant_draws: 4, validation: 8, shards: 1 }
   query: { latent: 4, hidden: 8, encoder_width: 8, epochs: 1, batch_size: 16 }

@@ -48,7 +48,7 @@ class Overview:
         )
 
     def end(self) -> None:
-        for log in (job.log[0] for job in self.finished if job.name == "score_predictions"):
+        for log in (job.log[0] for job in self.finished if "score_predictions" in job.name):
             lines = Path(log).read_text(encoding="utf-8").splitlines()
             if faults := sum(" left" not in line for line in lines):  # the others are progress
                 logger.warning(f"Your formulas drew {faults} warnings. They are in {log}.")

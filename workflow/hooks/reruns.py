@@ -63,7 +63,7 @@ class Reruns:
     def judge(self, dag: DAG) -> None:
         """Once the jobs are known, and before Snakemake picks those to run. It writes nothing."""
         dates_only = RerunTrigger.PARAMS not in dag.workflow.rerun_triggers
-        self.ledger = Ledger(self.folder, other_runs(self.folder), ignore_recipes=dates_only)
+        self.ledger = Ledger(self.folder, other_runs(self.folder), ignore_code=dates_only)
         judge = self.ledger.vouch if dag.workflow.touch else self.ledger.judge
         for job in (job for level in dag.toposorted() for job in level):
             if (spec := spec_of(job)) and spec.outputs:
@@ -78,10 +78,16 @@ class Reruns:
         changes = Counter(verdict.change or verdict.replaces for verdict in self.verdicts.values())
         for change in sorted(filter(None, changes.keys() - {INPUTS_CHANGED, NO_RECEIPT}))[:5]:
             logger.warning(f"{changes[change]} results in {self.folder} are out of date: {change}.")
-        if unknown := changes[NO_RECEIPT]:
+        if dag.workflow.touch:
+            if refused := changes.total() - changes[None]:
+                logger.warning(
+                    f"--touch accepts changed code only. It leaves {refused} results out of date, "
+                    "because their settings or inputs have changed or are not recorded."
+                )
+        elif unknown := changes[NO_RECEIPT]:
             logger.warning(
                 f"{unknown} jobs have results in {self.folder} but no receipt, so they run again. "
-                "To keep the results as they are, run Snakemake once with --touch."
+                "To keep those that record the same settings, run Snakemake once with --touch."
             )
 
     def settle(self, dag: DAG) -> None:
@@ -90,7 +96,10 @@ class Reruns:
             spec = spec_of(job)
             if dag.workflow.touch or not dag.needrun(job):
                 self.ledger.settle(spec, verdict)
-            elif (attempt := Attempt.load(spec)) and not attempt.is_alive(spec):
+                continue
+            if dag.reason(job).forced and (spec.receipt.exists() or spec.outputs[0].exists()):
+                _discard_saved_state(job)
+            if (attempt := Attempt.load(spec)) and not attempt.is_alive(spec):
                 forget_attempt(spec)
             elif attempt and (dag.workflow.local_exec or job.is_local):  # SLURM's are cancelled
                 raise WorkflowError(
@@ -125,6 +134,12 @@ class Reruns:
 
         Job.missing_output = missing_output
         dag.workflow.persistence.incomplete = incomplete_output
+
+
+def _discard_saved_state(job: Job) -> None:
+    """A finished job that is forced starts over. From its last state it would compute nothing."""
+    if name := job.resources.get("resume_file"):
+        Path(name).unlink(missing_ok=True)
 
 
 def stop_hopeless_retries() -> None:

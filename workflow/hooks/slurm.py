@@ -12,7 +12,7 @@ import shlex
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +51,12 @@ class Submission:
     state_saved_ns: int = 0  # the date of its resume state, when it was submitted
     missing_since: float | None = None  # from squeue
     logless_since: float | None = None  # while SLURM says that it runs
+    not_started_by: float = 0  # the last time at which it was known not to have started
+    was_seen_running: bool = False
+    is_held: bool = False  # on purpose, by its user or an administrator
+    slurm_extra: str | None = None  # the options for sbatch that its rule or the profile gave
+    failed_on: set[str] = field(default_factory=set)  # the sick nodes that it has met itself
+    avoids: dict[str, str] = field(default_factory=dict)  # those it excludes, with their messages
 
 
 class Executor(plugin.Executor):
@@ -58,6 +64,7 @@ class Executor(plugin.Executor):
         self.submissions: dict[Job, Submission] = {}
         self.held_back: list[Job] = []  # to submit after the next poll that succeeds
         self.polls_failing = False
+        self.sick_nodes: dict[str, str] = {}  # with the error message that each one gave
         conf = os.environ.get("SLURM_CONF")
         if "SLURM_JOB_ID" in os.environ:  # Snakemake itself is a job, whose settings are not ours
             plugin.delete_slurm_environment()
@@ -88,6 +95,7 @@ class Executor(plugin.Executor):
                 return
             self._place(job)
             self._ask_within_limits(job)
+            self._avoid_sick_nodes(job)
             if spec := spec_of(job):
                 forget_attempt(spec)
                 write_file(_marker(job), self.run_uuid)
@@ -112,7 +120,8 @@ class Executor(plugin.Executor):
     def _ask_within_limits(self, job: Job) -> None:
         declared = Request(*(job.resources.get(name) or math.inf for name in ("runtime", "mem_mb")))
         most = Request(*(retries.MOST_GROWTH * amount for amount in declared))
-        own = self.submissions.setdefault(job, Submission(declared, most, declared))
+        first = Submission(declared, most, declared, slurm_extra=job.resources.get("slurm_extra"))
+        own = self.submissions.setdefault(job, first)
         if partition := shlex.split(self.get_partition_arg(job))[1:]:
             try:
                 own.most = own.most.within(cluster.limits_of(partition[0], _wants_gpu(job)))
@@ -125,12 +134,26 @@ class Executor(plugin.Executor):
                 _set(job, name, int(amount))
         own.state_saved_ns = _state_saved_ns(job)
         own.missing_since = own.logless_since = None
+        own.not_started_by, own.was_seen_running = time.monotonic(), False
+
+    def _avoid_sick_nodes(self, job: Job) -> None:
+        """Only GPU jobs avoid them. sbatch obeys only its last --exclude, so this one lists all."""
+        own = self.submissions[job]
+        own.avoids, options = (
+            dict(self.sick_nodes) if _wants_gpu(job) else {},
+            own.slurm_extra or "",
+        )
+        if own.avoids:
+            by_user = re.findall(r"(?:--exclude[= ]|(?<!\S)-x ?)['\"]?([^\s'\"]+)", options)
+            nodes = ",".join([*by_user, *sorted({*self._failed_nodes, *own.avoids})])
+            options += f" --exclude={shlex.quote(nodes)}"
+        _set(job, "slurm_extra", options)
 
     def _report_job_error_threadsafe(self, job_info: SubmittedJobInfo, msg: str) -> None:
         """A submission has failed."""
         quoted = re.search(r"The error message was '(.*?)'\.\n", msg, re.DOTALL)
         complaint = " ".join((quoted[1] if quoted else msg).split())
-        if "MaxSubmit" in complaint and not cluster.user_has_jobs():  # the limit is then zero
+        if cluster.takes_no_jobs(complaint):
             self._act(job_info, retries.Fail(f"SLURM takes no job of yours: {complaint}.", "retry"))
         elif cluster.will_pass(complaint):
             self.logger.warning(f"Cannot submit {_name(job_info.job)} yet: {complaint}")
@@ -177,6 +200,9 @@ class Executor(plugin.Executor):
         state = queued.state if queued else self._state_when_forgotten(info)
         if queued:
             own.missing_since = None
+            own.was_seen_running = state != "PENDING"
+            if state == "PENDING":
+                own.not_started_by = time.monotonic()
         if state == "COMPLETED":
             if not self.workflow.executor_settings.keep_successful_logs:
                 with suppress(OSError):
@@ -184,10 +210,11 @@ class Executor(plugin.Executor):
             if marker := _marker(job):
                 marker.unlink(missing_ok=True)
             self.report_job_success(info)
+        elif state in retries.HELD:
+            self._cancel(info.external_jobid)
+            self._ended_badly(info, state)
         elif state in retries.ENDED_BADLY or state == retries.LOST:
-            attempt = (spec := spec_of(job)) and Attempt.load(spec)
-            saved = _state_saved_ns(job) != own.state_saved_ns
-            self._act(info, retries.after_ending(state, attempt, saved, own.asked, own.most))
+            self._ended_badly(info, state)
         elif queued and state == "PENDING" and retries.can_never_start(queued.reason):
             self._cancel(info.external_jobid)
             self._refused(info, queued.reason)
@@ -195,10 +222,33 @@ class Executor(plugin.Executor):
             self._cancel(info.external_jobid)
             self._act(info, retries.Fail("SLURM lists it as running, but never began it.", "retry"))
         else:
-            if state == "PENDING":
+            if queued and state == "PENDING":
                 _forget_if_stopped(job)  # SLURM has requeued it
+                self._mention_a_hold(info, queued.reason)
             return False
         return True
+
+    def _ended_badly(self, info: SubmittedJobInfo, state: str) -> None:
+        own, spec = self.submissions[info.job], spec_of(info.job)
+        attempt = spec and Attempt.load(spec)
+        if state == "FAILED" and attempt and attempt.remedy == "node" and attempt.node:
+            words, node = attempt.last_words, attempt.node
+            verdict = retries.after_a_sick_node(words, node, own.failed_on, own.asked)
+            own.failed_on.add(node)
+            self.sick_nodes[node] = words
+        else:
+            saved = _state_saved_ns(info.job) != own.state_saved_ns
+            verdict = retries.after_ending(state, attempt, saved, own.asked, own.most)
+        self._act(info, verdict)
+
+    def _mention_a_hold(self, info: SubmittedJobInfo, reason: str) -> None:
+        own = self.submissions[info.job]
+        was_held, own.is_held = own.is_held, reason in retries.HELD_ON_PURPOSE
+        if own.is_held and not was_held:
+            self.logger.warning(
+                f"{_name(info.job)} is held ({reason}). The run waits for "
+                f"`scontrol release {info.external_jobid}`."
+            )
 
     def _never_launched(self, info: SubmittedJobInfo, state: str | None) -> bool:
         """A controller that stops just as it starts a job holds that job's GPU until its limit."""
@@ -227,10 +277,17 @@ class Executor(plugin.Executor):
             return None
         if attempt and attempt.is_alive(spec):
             return None
-        return "FAILED" if attempt and attempt.last_words else retries.LOST
+        seconds = own.missing_since - own.not_started_by if own.was_seen_running else 0
+        return retries.state_when_forgotten(attempt, seconds, own.asked)
 
     def _refused(self, info: SubmittedJobInfo, complaint: str) -> None:
         own = self.submissions.get(info.job)
+        if own and own.avoids and retries.no_node_fits(complaint):
+            # Every node that could run it is sick. Each gets another chance, as one of its retries.
+            self.sick_nodes = {}
+            nodes, words = ", ".join(own.avoids), list(own.avoids.values())[-1]
+            self._act(info, retries.Fail(f"Only {nodes} can run it, and there: {words}", "retry"))
+            return
         verdict = retries.after_refusal(complaint, own.asked if own else Request())
         if own and isinstance(verdict, retries.Resubmit):
             own.most = own.most._replace(minutes=verdict.request.minutes)

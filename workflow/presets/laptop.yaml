@@ -19,6 +19,7 @@ quosr:
 srne:
   trials: 2
   model: { width: 64, blocks: 2, heads: 4, dropout: 0.0 }
+  pretrain: { warm_up_steps: 0 } # a small network learns without one
   evolve: { control_generations: 1000 }
   pareto: { trials: 20, gradient_trials: 5 }
   repaired:

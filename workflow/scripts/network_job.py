@@ -13,7 +13,7 @@ from askfit.nets.device import choose_device
 from askfit.nets.resume import ResumeFile
 from askfit.nets.training import Run
 from askfit.studies.common.data.parquet import write_table
-from askfit.studies.pipeline.jobs.recording import longest_interval
+from askfit.studies.pipeline.jobs.recording import deadline, longest_interval
 
 
 class NetworkJob(Job):
@@ -37,11 +37,13 @@ class NetworkJob(Job):
             hashlib.sha256(key.encode()).hexdigest(),
             float(resources.checkpoint_seconds),
             longest_interval(),
+            deadline(),
         )
 
     @property
     def run(self) -> Run:
-        return Run(self.seed, self.device, self.resume)
+        require_learning = bool(self.snakemake.resources.require_learning)
+        return Run(self.seed, self.device, self.resume, require_learning)
 
     def finish(
         self, network: torch.nn.Module, curve: pd.DataFrame, keep_resume: bool = False

@@ -2,13 +2,15 @@ from job import Job
 
 from askfit.studies.common.claims.rule import judged
 from askfit.studies.common.data.parquet import read_table, write_table
+from askfit.studies.pipeline.catalogue import tables_to_join
 from askfit.studies.quosr.claims import quosr_claims
 from askfit.studies.quosr.settings import Quosr
 from askfit.studies.srne.claims import srne_claims
 from askfit.studies.srne.settings import Srne
 
 with Job(snakemake) as job:
-    tables, preset = {path.stem: read_table(path) for path in job.inputs()}, job.recipe["preset"]
+    tables = {name: read_table(*paths) for name, paths in tables_to_join(job.inputs()).items()}
+    preset = job.recipe["preset"]
     claims = [
         *quosr_claims(tables, Quosr(**job.recipe["quosr"]), preset),
         *srne_claims(tables, Srne(**job.recipe["srne"]), preset),

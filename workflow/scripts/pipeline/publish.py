@@ -15,4 +15,4 @@ with Job(snakemake) as job:
     if shares_tables(study := recipe["study"]):
         published.join(study, job.inputs("tables"), config, record)
     else:
-        published.add(study, job.inputs("tables"), job.inputs("figures"), config, record)
+        published.publish(study, job.inputs("tables"), config, record)

@@ -9,14 +9,14 @@ from askfit.studies.quosr.learned import learned_design
 
 with NetworkJob(snakemake) as job:
     test = FeatureTest(read_dataset(job.input("known")), **job.recipe["test"])
-    arm = job.wildcards.arm.removesuffix("_misled")
-    if arm == "best_fixed":
+    arm = job.recipe["arm"]
+    if arm["chooser"] == "best_fixed":
         design = best_fixed(read_table(job.input("asker")))
-    elif arm == "bayes":
+    elif arm["chooser"] == "bayes":
         design = BayesDesign(test.prior)
-    elif job.inputs("asker"):
-        design = learned_design(arm, job.input("asker"), job.device)
+    elif arm["chooser"] != "fixed":
+        design = learned_design(arm["chooser"], job.input("asker"), job.device)
     else:
-        design = fixed_design(arm)
-    table = test(design, read_dataset(job.input("cases")), job.seed, arm != job.wildcards.arm)
+        design = fixed_design(arm["design"])
+    table = test(design, read_dataset(job.input("cases")), job.seed, arm["misled"])
     write_table(job.output(), table.assign(**job.labels, test_set="features"), job.recipe)

@@ -11,6 +11,6 @@ with NetworkJob(snakemake) as job:
         read_dataset(job.input("cases")),
         Protocols(**job.recipe["protocols"]),
         job.seed,
-        shuffled=job.wildcards.arm == "uniform_shuffled",
+        shuffled=job.recipe["shuffled"],
     )
     write_table(job.output(), table.assign(**job.labels), job.recipe)

@@ -9,16 +9,16 @@ from askfit.studies.quosr.evaluation.noise import evaluate_under_noise
 from askfit.studies.quosr.learned import learned_design
 
 with NetworkJob(snakemake) as job:
-    arm, recipe = job.wildcards.arm.removesuffix("_misled"), job.recipe
-    if arm == "best_fixed":
+    arm, recipe = job.recipe["arm"], job.recipe
+    if arm["chooser"] == "best_fixed":
         design = best_fixed(read_table(job.input("asker")))
-    elif arm == "bayes":
+    elif arm["chooser"] == "bayes":
         known = read_dataset(*job.inputs("asker"))
         design = BayesDesign(corpus_prior(known, recipe["x_limit"], **recipe["prior"]))
-    elif job.inputs("asker"):
-        design = learned_design(arm, job.input("asker"), job.device)
+    elif arm["chooser"] != "fixed":
+        design = learned_design(arm["chooser"], job.input("asker"), job.device)
     else:
-        design = fixed_design(arm)
+        design = fixed_design(arm["design"])
     shares = commonest_skeletons(read_counts(job.input("counts")), recipe["skeletons"])
     table = evaluate_under_noise(
         Library(shares, recipe["x_limit"]),
@@ -26,6 +26,6 @@ with NetworkJob(snakemake) as job:
         read_dataset(job.input("cases"))[: recipe["cases"]],
         recipe["conditions"],
         job.seed,
-        misled=arm != job.wildcards.arm,
+        misled=arm["misled"],
     )
     write_table(job.output(), table.assign(**job.labels), recipe)

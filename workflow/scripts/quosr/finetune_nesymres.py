@@ -9,4 +9,4 @@ with NetworkJob(snakemake) as job:
     network = SetTransformerNet.load(job.input("model"), job.device)
     data = read_dataset(job.input("train")), read_dataset(job.input("validation"))
     settings = Training(**job.recipe["training"])
-    job.finish(network, train_regressor(network, *data, settings, job.run))
+    job.finish(network, train_regressor(network, *data, settings, job.run, fine_tuning=True))

@@ -2,11 +2,13 @@ import pandas as pd
 from job import Job
 
 from askfit.studies.common.data.parquet import read_counts, read_table, write_table
-from askfit.studies.quosr.tables.summary import mark_seen, summarise_quosr
+from askfit.studies.quosr.tables.summary import mark_seen, summarise_quosr, without_papers_rows
 
 with Job(snakemake) as job:
-    scored = read_table(*job.inputs("cases"), *job.inputs("unguarded"))
-    cases = mark_seen(scored, read_counts(job.input("counts")))
-    summary = pd.concat([summarise_quosr(cases), *map(read_table, job.inputs("extras"))])
+    cases = mark_seen(read_table(*job.inputs("cases")), read_counts(job.input("counts")))
+    summary = summarise_quosr(cases)
+    if papers_arms := job.recipe.get("papers_arms"):
+        cases, summary = (without_papers_rows(table, papers_arms) for table in (cases, summary))
+        summary = pd.concat([summary, *map(read_table, job.inputs("summaries"))])
     write_table(job.output("cases"), cases, job.recipe)
     write_table(job.output("summary"), summary, job.recipe)

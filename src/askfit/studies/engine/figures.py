@@ -6,7 +6,8 @@ from matplotlib.figure import Figure
 
 from askfit.api.style import styled
 from askfit.studies.common.figures.rows import interval_of, where
-from askfit.studies.common.figures.style import in_order, look, shared_legend
+from askfit.studies.common.figures.style import shared_legend
+from askfit.studies.engine.arms import in_order, look
 
 
 @styled

@@ -2,9 +2,35 @@
 
 from collections.abc import Mapping, Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from askfit.studies.pipeline.config import Config
+from askfit.studies.quosr.arms import ArmTable
+
+# The tables in which a study's extras put the rows that they add to each of the paper's tables.
+EXTRAS_OF = {
+    f"{study}_{table}": f"{study}_extras_{table}"
+    for study, tables in {
+        "quosr": ["summary", "variance"],
+        "srne": ["summary", "history", "fronts", "times", "tests"],
+    }.items()
+    for table in tables
+}
+
+
+def with_extras(tables: Sequence[str]) -> list[str]:
+    """Return the names of these tables, and then those of the extras' tables that extend them."""
+    return [*tables, *(EXTRAS_OF[table] for table in tables if table in EXTRAS_OF)]
+
+
+def tables_to_join(paths: Sequence[Path]) -> dict[str, list[Path]]:
+    """Group the files of tables by name, with each table of the extras under the one it extends."""
+    extended = {extras: table for table, extras in EXTRAS_OF.items()}
+    groups: dict[str, list[Path]] = {}
+    for path in paths:
+        groups.setdefault(extended.get(path.stem, path.stem), []).append(path)
+    return groups
 
 
 class Drawing(NamedTuple):
@@ -14,16 +40,24 @@ class Drawing(NamedTuple):
     function: str
     tables: Sequence[str]  # its arguments, in order
     settings: Sequence[str] = ()  # its keyword arguments, from `options`
-    extra: bool = False  # drawn only for the study's extras
+    extra: bool = False  # It belongs to the study's extras, and is given their rows too.
+    published: bool = True
 
-    def options(self, config: Config) -> dict[str, Any]:
+    @property
+    def files(self) -> list[str]:
+        """The names of all the tables that the pipeline draws it from."""
+        return with_extras(self.tables) if self.extra else list(self.tables)
+
+    def options(self, config: Config, extras: bool = False) -> dict[str, Any]:
+        """Return its keyword arguments. With `extras`, any figure shows the extras' arms."""
         quosr, shown = config.quosr, {"intersection", "similarity", "representation", "strategy"}
         variants = [
             (arm, query.model_dump(include=shown))
             for arm in [*quosr.ablations, "query"]
             if (query := quosr.query_of(arm))
         ]
-        known = {"designs": quosr.designs, "variants": variants}
+        designs = ArmTable(quosr).all_designs if extras or self.extra else quosr.designs
+        known = {"designs": designs, "variants": variants}
         return {name: known[name] for name in self.settings}
 
     def __call__(self, tables: Sequence[Any], options: Mapping[str, Any]) -> Any:
@@ -45,7 +79,9 @@ DRAWINGS = {
     "quosr_figure7": Drawing("quosr.figures.latent", "plot_variance", ["quosr_variance"]),
     "quosr_table1": Drawing("quosr.figures.tables", "plot_ablations", [_QUOSR], ["variants"]),
     "quosr_table2": Drawing("quosr.figures.tables", "plot_nesymres", [_QUOSR]),
-    "quosr_controls": Drawing("quosr.figures.scores", "plot_controls", [_QUOSR], ["designs"]),
+    "quosr_controls": Drawing(
+        "quosr.figures.scores", "plot_controls", [_QUOSR], ["designs"], extra=True
+    ),
     "quosr_differences": Drawing("quosr.figures.scores", "plot_differences", [_QUOSR], ["designs"]),
     "quosr_queries": Drawing("quosr.figures.examples", "plot_queries", ["quosr_queries"]),
     "quosr_noise": Drawing(
@@ -64,7 +100,7 @@ DRAWINGS = {
     "srne_table2": Drawing(
         "srne.figures.tables", "plot_beside_pysr", [_SRNE, "srne_times", _TESTS]
     ),
-    "srne_controls": Drawing("srne.figures.arms", "plot_controls", [_SRNE, _HISTORY]),
+    "srne_controls": Drawing("srne.figures.arms", "plot_controls", [_SRNE, _HISTORY], extra=True),
     "srne_leak": Drawing("srne.figures.leak", "plot_leak", [_SRNE]),
     "srne_variants": Drawing("srne.figures.arms", "plot_variants", [_SRNE], extra=True),
     "srne_repair": Drawing(
@@ -76,6 +112,11 @@ DRAWINGS = {
     "engine_time": Drawing("engine.figures", "plot_accuracy_against_time", [_ENGINE]),
     "engine_several": Drawing("engine.figures", "plot_recovery_against_time", [_ENGINE]),
     "engine_designs": Drawing("engine.figures", "plot_designs", [_ENGINE]),
+}
+# These repeat a numbered figure with the extras' arms. A published study's figures have those.
+DRAWINGS |= {
+    f"{name}_with_extras": DRAWINGS[name]._replace(extra=True, published=False)
+    for name in ["quosr_figure2", "quosr_figure3", "srne_figure2", "srne_figure3"]
 }
 STUDIES = {"quosr": "QUOSR", "srne": "SRNE", "engine": "Engine"}
 
@@ -113,6 +154,11 @@ def drawings_of(study: str) -> dict[str, Drawing]:
     if study in PARTS:
         return {name: DRAWINGS[name] for name in PARTS[study].figures}
     return {name: drawing for name, drawing in DRAWINGS.items() if name.startswith(f"{study}_")}
+
+
+def published_drawings(study: str) -> dict[str, Drawing]:
+    """Those of its figures that are published."""
+    return {name: drawing for name, drawing in drawings_of(study).items() if drawing.published}
 
 
 def shares_tables(run: str) -> bool:

@@ -27,6 +27,7 @@ class Compute(Section):
     device: Literal["auto", "cpu", "cuda"]
     threads: PositiveInt
     checkpoint_seconds: NonNegativeFloat
+    require_learning: bool = True
 
 
 class Figures(Section):
@@ -66,6 +67,20 @@ class Config(Section):
     @classmethod
     def _may_be_left_blank(cls, files: Any) -> Any:
         return {} if files is None else files
+
+    @property
+    def downloads_test_file(self) -> bool:
+        """Whether QUOSR's test set `external` is to be downloaded, since no file is named."""
+        test = self.quosr.test
+        return not test.file and (
+            self.preset == "paper" if test.download is None else test.download
+        )
+
+    @property
+    def quosr_test_sets(self) -> list[str]:
+        """The test sets on which QUOSR's arms are scored."""
+        has_external = self.quosr.test.file or self.downloads_test_file
+        return ["generated", "external"] if has_external else ["generated"]
 
     @property
     def engine_policy(self) -> Query:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 RESULTS = Path("results")
+DOWNLOADS = RESULTS / "downloads"  # All presets and runs share what has been downloaded.
 RUN_MARK = "@"
 
 

@@ -37,7 +37,7 @@ def engine_files(config: Config) -> dict[str, Path]:
 
 def prediction_files(config: Config) -> dict[str, dict[str, str]]:
     """The files of formulas that `predictions` names, by arm and test set."""
-    if config.quosr.test.file is None:
+    if "external" not in config.quosr_test_sets:
         for arm in (arm for arm, files in config.predictions.items() if "external" in files):
             raise AskfitError(f"predictions.{arm}.external: that test set needs quosr.test.file.")
     return {

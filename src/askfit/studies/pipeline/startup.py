@@ -1,7 +1,7 @@
 """Reading the layers of the config, before any job starts."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -11,28 +11,24 @@ import yaml
 from askfit.errors import AskfitError
 from askfit.studies.common.data.designs import DESIGNS
 from askfit.studies.pipeline.config import Config, leaves, validate_config
-from askfit.studies.srne.arms import LITERAL, PARETO
+from askfit.studies.quosr import arms as quosr_arms
+from askfit.studies.srne import arms as srne_arms
 from askfit.text import read_utf8
 
-OTHER_ARMS = [
-    *PARETO,
-    *LITERAL,
-    "pretrained",
-    "leaky",
-    "pysr",
-    "symbolicgpt",
-    "nesymres",
-    "symformer",
-]
-ADAPTING_ARMS = ["bayes", "best_fixed", "query_adaptive", "query_adaptive_pooled"]
 KEPT_NAMES = r"^(repaired|srne_pareto)|_(shuffled|misled|unguarded)$"
 
 
 def read_layers(root: Path, overlays: Sequence[Path] = ()) -> Config:
-    """The config of the workflow in `root` as Snakemake would merge it, for those without it."""
-    base, *own = map(read_config_file, [root / "config.yaml", *overlays])
-    preset = find_preset(root / "workflow/presets", reduce(_merged, own, base).get("preset"))
-    return validate_config(reduce(_merged, [read_config_file(preset), *own], base))
+    """Return the config of the workflow in `root`, with these files on top of its preset."""
+    return merge_layers(root, reduce(_merged, map(read_config_file, overlays), {}))
+
+
+def merge_layers(root: Path, overrides: dict[str, Any]) -> Config:
+    """Merge config.yaml, the preset and `overrides`, in that order, and check the result."""
+    base = read_config_file(root / "config.yaml")
+    preset = find_preset(root / "workflow/presets", (base | overrides).get("preset"))
+    layers = [base, read_config_file(preset), overrides, {"preset": preset.stem}]
+    return validate_config(reduce(_merged, layers))
 
 
 def _merged(below: Any, above: Any) -> Any:
@@ -80,10 +76,10 @@ def find_preset(folder: Path, name: object) -> Path:
     return path
 
 
-def describe_preset(name: str, overlay: Mapping[str, Any]) -> str:
+def describe_preset(root: Path, name: str) -> str:
     """Says what the preset masks: edits to those keys in config.yaml would seem to do nothing."""
     sections: dict[str, list[str]] = {}
-    for key, _ in leaves(overlay):
+    for key, _ in leaves(read_config_file(find_preset(root / "workflow/presets", name))):
         section, _, last = key.rpartition(".")
         sections.setdefault(section, []).append(last)
     lines = [f"  {section or '(top)'}: {', '.join(keys)}" for section, keys in sections.items()]
@@ -93,18 +89,21 @@ def describe_preset(name: str, overlay: Mapping[str, Any]) -> str:
 
 def check_designs(config: Config) -> None:
     """Refuses an arm whose name is unknown, taken or kept for a control."""
-    quosr, reserved = config.quosr, [*DESIGNS, "query", "origin", "query_improved", *ADAPTING_ARMS]
+    quosr = config.quosr
+    not_variants = [arm.name for arm in quosr_arms.BUILT_IN.values() if arm.chooser != "query"]
+    reserved = [*DESIGNS, "query", *not_variants]
     for name in quosr.variants:
         if name in reserved:
             raise AskfitError(f"quosr.variants: the name {name} is taken. Choose another.")
-    for name in [*quosr.designs, *quosr.ablations]:
-        if name.endswith(("_shuffled", "_misled")):
+    for name in [*quosr.designs, *quosr.extra_designs, *quosr.ablations]:
+        if quosr_arms.arm_named(name).control:
             raise AskfitError(f"quosr: the ending of {name} is kept for controls. Rename it.")
     if (by_form := quosr.query_of("query_expr")) is None or by_form.representation != "expr":
         raise AskfitError("quosr.variants: Figure 4 needs query_expr, with representation expr.")
     known = [*DESIGNS, "query", *quosr.variants]
     for name in config.predictions:
-        if name in [*reserved, *known, *OTHER_ARMS] or re.search(KEPT_NAMES, name):
+        if name in [*reserved, *known, *srne_arms.BUILT_IN] or re.search(KEPT_NAMES, name):
             raise AskfitError(f"predictions: the name {name} is kept for askfit's own arms.")
-    if unknown := sorted(set(quosr.designs) - set(known)):
-        raise AskfitError(f"quosr.designs: {unknown[0]} is not one of {', '.join(known)}")
+    for key in ("designs", "extra_designs"):
+        if unknown := sorted(set(getattr(quosr, key)) - set(known)):
+            raise AskfitError(f"quosr.{key}: {unknown[0]} is not one of {', '.join(known)}")

@@ -17,7 +17,7 @@ from askfit.studies.common.claims.rule import (
     given_mechanism,
 )
 from askfit.studies.common.figures.rows import full_budget, where
-from askfit.studies.common.figures.style import look
+from askfit.studies.quosr.arms import look
 from askfit.studies.quosr.settings import UNGUARDED, Quosr
 
 READINGS = {"with the guard": "", "without the guard": UNGUARDED}  # each one's ending of an arm
@@ -61,7 +61,7 @@ class _Run:
     def __init__(self, tables: Mapping[str, pd.DataFrame], settings: Quosr) -> None:
         self.settings, self.summary = settings, tables["quosr_summary"]
         self.variance, self.scores = tables["quosr_variance"], full_budget(self.summary)
-        self.test_set = "external" if settings.test.file else "generated"
+        self.test_set = "external" if "external" in set(self.scores["test_set"]) else "generated"
         rows = where(self.scores, test_set=self.test_set)
         self.score = partial(Measured.of, rows, protocol="paper", versus=None)
         self.nesymres = partial(Measured.of, rows, regressor="nesymres", versus=None)

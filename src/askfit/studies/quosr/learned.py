@@ -11,10 +11,10 @@ from askfit.studies.common.data.experiment import Design
 from askfit.studies.quosr.asking import query_design
 
 
-def learned_design(arm: str, checkpoint: Path, device: torch.device) -> Design:
-    """`arm` says what kind of network the checkpoint holds."""
-    if arm == "query_improved":
+def learned_design(chooser: str, checkpoint: Path, device: torch.device) -> Design:
+    """Load a design. The arm's `chooser` says what kind of network the checkpoint holds."""
+    if chooser == "policy":
         return PolicyNet.load(checkpoint, device).design
-    if arm in ("query_adaptive", "query_adaptive_pooled"):
+    if chooser == "adaptive":
         return PointerNet.load(checkpoint, device).design
     return query_design(QueryNet.load(checkpoint, device))

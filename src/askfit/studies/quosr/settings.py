@@ -61,6 +61,9 @@ class QuosrTest(Protocols):
     cases: AtLeastTwo
     fewer_points: Annotated[tuple[AtLeastTwo, ...], Field(min_length=1)]
     file: Annotated[str, Field(min_length=1)] | None
+    download: bool | None = None  # None means that only the preset `paper` downloads.
+    url: Annotated[str, Field(pattern=r"^https?://")] | None = None
+    sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
 
 
 class Nesymres(Rival):
@@ -133,6 +136,7 @@ class Quosr(Section):
 
     seeds: PositiveInt
     designs: Annotated[tuple[Name, ...], UNORDERED]
+    extra_designs: Annotated[tuple[Name, ...], UNORDERED] = ()
     ablation_seeds: PositiveInt
     ablations: Annotated[tuple[Name, ...], UNORDERED]
     ablate_on_file: bool

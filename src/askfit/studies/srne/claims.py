@@ -18,8 +18,7 @@ from askfit.studies.common.claims.rule import (
     given_mechanism,
 )
 from askfit.studies.common.figures.rows import at_the_end, where
-from askfit.studies.common.figures.style import look
-from askfit.studies.srne.arms import LITERAL, Reading, main_reading, tests_of
+from askfit.studies.srne.arms import LITERAL, Reading, look, main_reading, readings_in, tests_of
 from askfit.studies.srne.settings import Srne
 
 PARETO_SHARE = 0.5  # with fewer such generations, the two objectives did not really act together
@@ -84,9 +83,18 @@ def srne_claims(tables: Mapping[str, pd.DataFrame], settings: Srne, preset: str)
     # A small network is fast for being small, which says nothing for a large one.
     full_size = (model.width, model.blocks, last) == (WIDTH, BLOCKS, GENERATIONS)
     times = (claim._replace(testable=full_size) for claim in _times(tables["srne_times"], arm))
-    literal = _Curves(history, LITERAL.arm)  # Figure 2 is about the switch, which only it has
+    # Figure 2 is about the switch to Pareto selection, which only the literal arm has.
+    if LITERAL in readings_in(history):
+        literal = _Curves(history, LITERAL.arm)
+        validity = if_it_ran(_validity(literal), literal, last)
+    else:
+        scale = f"{preset}: not measured, since the literal arm belongs to the target srne_extras"
+        validity = [
+            claim._replace(paper="SRNE", measured=Measured(), scale=scale)
+            for claim in _validity(every)
+        ]
     return [
-        *if_it_ran(_validity(literal), literal, last),
+        *validity,
         *scaled(_founders(summary, reading), every, every.last),
         *if_it_ran(_losses(summary, longest, reading), longest, last),
         *if_it_ran(_fronts(fronts), every, every.last, longer),

@@ -102,7 +102,8 @@ def read_table(*paths: Path) -> pd.DataFrame:
         else:
             with _open(path, "table") as file:
                 tables.append(file.read().to_pandas())
-    return pd.concat(tables, ignore_index=True)
+    # A table with no rows has no types either, and would turn the others' numbers into objects.
+    return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
 
 
 @contextmanager

@@ -8,8 +8,11 @@ from matplotlib.figure import Figure
 
 from askfit.api.style import styled
 from askfit.studies.common.figures.rows import METRIC_LABELS, where
-from askfit.studies.common.figures.style import in_order, look, shared_legend
+from askfit.studies.common.figures.style import shared_legend
+from askfit.studies.quosr import arms as quosr_arms
+from askfit.studies.srne import arms as srne_arms
 
+ARMS = {"quosr": quosr_arms, "srne": srne_arms}
 PANELS = {
     "quosr": {
         f"{METRIC_LABELS[metric]}\ngenerated, SymbolicGPT, paper protocol": {
@@ -41,9 +44,10 @@ def plot_runs(table: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(11, 0.8 + 0.2 * len(runs) + sum(heights)))
     grid = figure.subplots(len(studies), 3, squeeze=False, sharey="row", height_ratios=heights)
     for panels, study in zip(grid, studies, strict=True):
-        own = where(rows, study=study)
+        own, table_of_arms = where(rows, study=study), ARMS[study]
+        labels = {arm: table_of_arms.look(arm).label for arm in table_of_arms.in_order(own["arm"])}
         for axes, (title, pick) in zip(panels, PANELS[study].items(), strict=True):
-            _draw_panel(axes, where(own, **pick), in_order(own["arm"]), runs)
+            _draw_panel(axes, where(own, **pick), labels, runs)
             axes.set_title(title, fontsize=9)
     note = "Lines are each run's own 95% intervals. runs.csv has the paired differences."
     shared_legend(figure, note, columns=1)
@@ -62,7 +66,8 @@ def _headline_rows(rows: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
-def _draw_panel(axes: Axes, rows: pd.DataFrame, arms: list[str], runs: list[str]) -> None:
+def _draw_panel(axes: Axes, rows: pd.DataFrame, labels: dict[str, str], runs: list[str]) -> None:
+    arms = list(labels)
     for row in rows.fillna({"changes": ""}).to_dict("records"):
         place = runs.index(row["run"])
         y = arms.index(row["arm"]) + 0.7 * ((place + 0.5) / len(runs) - 0.5)
@@ -71,5 +76,5 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame, arms: list[str], runs: list[str]
         label = row["run"] + f" ({changes})" * bool(changes)
         axes.hlines(y, row["low"], row["high"], colour, linewidth=1)
         axes.plot(row["value"], y, marker, color=colour, markersize=5, label=label)
-    axes.set_yticks(range(len(arms)), [look(arm).label for arm in arms])
+    axes.set_yticks(range(len(arms)), labels.values())
     axes.set_ylim(len(arms) - 0.5, -0.5)

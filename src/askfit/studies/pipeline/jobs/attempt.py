@@ -18,8 +18,8 @@ from askfit.studies.pipeline.reruns.receipt import JobSpec
 HEARTBEAT_SECONDS = 20
 SILENT_SECONDS = 180  # a shared disk can show a new date a minute late
 
-# What could mend a failure: nothing that a retry does, more memory, or just another try.
-Remedy = Literal["none", "memory", "retry"]
+# What could mend a failure: nothing that a retry does, more memory, another node, or another try.
+Remedy = Literal["none", "memory", "node", "retry"]
 
 
 class Attempt(NamedTuple):
@@ -31,10 +31,12 @@ class Attempt(NamedTuple):
     started: float
     last_words: str | None = None  # once it has failed
     remedy: Remedy = "retry"
+    node: str | None = None  # SLURM's name for the host
 
     @classmethod
     def begin(cls, job: JobSpec) -> Self:
-        return cls(job.recipe, socket.gethostname(), os.getpid(), time.time())
+        node = os.environ.get("SLURMD_NODENAME")
+        return cls(job.recipe, socket.gethostname(), os.getpid(), time.time(), node=node)
 
     def save(self, job: JobSpec) -> None:
         write_file(note_of(job), json.dumps(self._asdict()))

@@ -11,11 +11,14 @@ from askfit.errors import AskfitError
 
 PATIENCE_SECONDS = 120
 
-# Refusals that pass by themselves: the controller is away or busy, or the user's queue is full.
+# Refusals that pass by themselves: the controller is away or busy.
 _PASSING = re.compile(
     r"(?i)unable to contact|connect failure|connection (refused|reset)|timed out|temporarily"
-    r"|zero bytes|try again|standby mode|maxsubmit|authentication error|communication"
+    r"|zero bytes|try again|standby mode|authentication error|communication"
 )
+# A limit on the number of queued jobs is reached. Some are the user's own, and some are shared.
+_QUEUE_FULL = re.compile(r"(?i)(max|grp)submit")
+_SHARED_LIMIT = re.compile(r"(?i)grpsubmit|submit\w*peraccount")
 
 
 class SlurmError(AskfitError):
@@ -42,7 +45,13 @@ class Request(NamedTuple):
 
 def will_pass(complaint: str) -> bool:
     """Whether SLURM's complaint is of a passing fault, so that asking again may work."""
-    return bool(_PASSING.search(complaint))
+    return bool(_PASSING.search(complaint) or _QUEUE_FULL.search(complaint))
+
+
+def takes_no_jobs(complaint: str) -> bool:
+    """Whether the user's own queue is full although it is empty, so that its limit must be zero."""
+    is_own_limit = _QUEUE_FULL.search(complaint) and not _SHARED_LIMIT.search(complaint)
+    return bool(is_own_limit) and not user_has_jobs()
 
 
 def slurm(*command: str) -> str:

@@ -8,7 +8,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from askfit.errors import AskfitError
+import psutil
+
+from askfit.errors import AskfitError, NodeError
 from askfit.studies.pipeline.jobs.attempt import (
     HEARTBEAT_SECONDS,
     Attempt,
@@ -22,9 +24,16 @@ from askfit.studies.pipeline.reruns.receipt import JobSpec, Receipt, Stamp, cont
 log = logging.getLogger("askfit")
 
 TIME_LIMIT_VARIABLE = "ASKFIT_JOB_MINUTES"
+DEADLINE_VARIABLE = "ASKFIT_JOB_DEADLINE"
 SAVES_PER_TIME_LIMIT = 4
 
-_FAULTY_GPU = re.compile(r"\bECC\b|busy or unavailable|unknown error|launch failure|_STATUS_EXEC")
+# These are CUDA's words for faults of the hardware or its driver, and not of the code.
+_FAULTY_GPU = re.compile(
+    r"\bECC\b|NVLink|busy or unavailable|unknown error|launch failure|launch timed out"
+    r"|_STATUS_EXEC|_STATUS_NOT_INITIALIZED|initialization error|driver initialization failed"
+    r"|system not yet initialized|unsupported display driver|no CUDA-capable device"
+    r"|No CUDA GPUs are available|cudaGetDeviceCount"
+)
 
 
 @contextmanager
@@ -84,12 +93,26 @@ def remedy_for(error: BaseException) -> Remedy:
         if isinstance(cause, OSError) and cause.errno:
             return "retry"
         cause = cause.__cause__ or cause.__context__
-    return "retry" if _FAULTY_GPU.search(str(error)) else "none"
+    from_cuda = isinstance(error, RuntimeError) and _FAULTY_GPU.search(str(error))
+    return "node" if from_cuda or isinstance(error, NodeError) else "none"
 
 
 def longest_interval() -> float:
     """Between saves, in seconds: a job that its time limit will stop must have saved by then."""
     return 60 * float(os.environ.get(TIME_LIMIT_VARIABLE, "inf")) / SAVES_PER_TIME_LIMIT
+
+
+def note_deadline() -> None:
+    """Work out when the job's time limit ends. The job's first process calls this as it starts."""
+    if minutes := os.environ.get(TIME_LIMIT_VARIABLE):
+        by_own_clock = psutil.Process().create_time() + 60 * float(minutes)
+        by_slurm = float(os.environ.get("SLURM_JOB_END_TIME", "inf"))  # SLURM 23.02 added it.
+        os.environ[DEADLINE_VARIABLE] = str(min(by_own_clock, by_slurm))
+
+
+def deadline() -> float:
+    """Return when the job's time limit ends, in seconds since 1970. Without one it is infinite."""
+    return float(os.environ.get(DEADLINE_VARIABLE, "inf"))
 
 
 def _keep_beating(job: JobSpec) -> None:

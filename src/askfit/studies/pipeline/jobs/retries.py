@@ -1,6 +1,7 @@
 """What to do about a cluster job that ended badly, or can never start."""
 
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from askfit.studies.pipeline.jobs.attempt import Attempt, Remedy
@@ -10,16 +11,25 @@ ENDED_BADLY = {
     *("BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL"),
     *("OUT_OF_MEMORY", "PREEMPTED", "REVOKED", "TIMEOUT"),
 }
+HELD = {"REQUEUE_HOLD", "SPECIAL_EXIT", "RESV_DEL_HOLD"}  # SLURM never releases these by itself.
+HELD_ON_PURPOSE = {"JobHeldUser", "JobHeldAdmin"}  # These are reasons for pending.
+MAX_SICK_NODES = 3  # When a job fails on this many nodes, the fault is not that of one node.
 LOST = "LOST"  # SLURM has forgotten the job, and it left no receipt
 MOST_GROWTH = 8  # of a request, so that a job that hangs or leaks is given up
 
 # As sbatch's complaints, and as reasons for pending. Waiting mends neither.
-_TOO_LONG = re.compile(r"PartitionTimeLimit|MaxWallDurationPerJob|Requested time limit is invalid")
+_TOO_LONG = re.compile(
+    r"PartitionTimeLimit|MaxWallDurationPerJob|Max\w*Min(ute)?sPerJob"
+    r"|Requested time limit is invalid"
+)
 _IMPOSSIBLE = re.compile(
     r"Max\w+Per(Job|Node|Limit)|QOSMin|(QOS|Account)NotAllowed|Invalid(Account|QOS)"
     r"|PartitionConfig|BadConstraints"
 )
-_HELD_AFTER_A_FAULT = re.compile(r"failed.requeued.held|JobHoldMaxRequeue")
+_HELD_AFTER_A_FAULT = re.compile(
+    r"failed.requeued.held|requeued.in.(held|special)|JobHoldMaxRequeue"
+)
+_NO_NODE_FITS = re.compile(r"node configuration is not available|BadConstraints")
 
 
 class Resubmit(NamedTuple):
@@ -42,6 +52,10 @@ def after_ending(
     """`saved` says whether the job saved new state, and `most` is what it could be granted."""
     if state == "PREEMPTED":
         return Resubmit("It was preempted.", asked)
+    if state == LOST and saved:
+        return Resubmit("SLURM has forgotten it, and it goes on from its saved state.", asked)
+    if state in HELD:
+        return Fail(f"SLURM held it in the state {state}, so it was cancelled.", "retry")
     if state == "TIMEOUT":
         if saved:
             return Resubmit("It reached its time limit, and goes on from its saved state.", asked)
@@ -63,9 +77,37 @@ def after_ending(
             "Raise its mem_mb, or name a partition with larger nodes.",
             "none",
         )
-    if state == "FAILED" and words:
+    if state in ("FAILED", LOST) and words:
         return Fail(words, remedy)
     return Fail("SLURM has lost it." if state == LOST else f"SLURM ended it: {state}.", "retry")
+
+
+def state_when_forgotten(attempt: Attempt | None, seconds_running: float, asked: Request) -> str:
+    """Infer how a job ended that SLURM no longer lists, and that left no receipt.
+
+    `seconds_running` is the longest that it can have run, as far as the polls have shown.
+    """
+    if attempt and attempt.last_words and attempt.remedy != "retry":
+        return "FAILED"
+    return "TIMEOUT" if seconds_running >= 60 * asked.minutes else LOST
+
+
+def after_a_sick_node(
+    words: str, node: str, earlier: Collection[str], asked: Request
+) -> Resubmit | Fail:
+    """Try another node, until several agree. The job has already failed on the `earlier` ones."""
+    if node in earlier:
+        return Fail(words, "retry")
+    if len(nodes := sorted({*earlier, node})) >= MAX_SICK_NODES:
+        return Fail(
+            f"{words} It failed on {', '.join(nodes)}, so one node is not to blame.", "none"
+        )
+    return Resubmit(f"GPU jobs will now avoid the node {node}: {words}", asked)
+
+
+def no_node_fits(complaint: str) -> bool:
+    """Whether SLURM's complaint, or its reason for pending, is that no node could run the job."""
+    return bool(_NO_NODE_FITS.search(complaint))
 
 
 def after_refusal(complaint: str, asked: Request) -> Resubmit | Fail:

@@ -1,5 +1,6 @@
 """Joining the rows of some arms to a study that was published from another run."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -30,6 +31,12 @@ def _shared_settings(config: Config) -> dict[str, object]:
         for section in SHARED_SECTIONS
         for key, value in getattr(config.srne, section).model_dump(exclude=MAY_DIFFER).items()
     }
+
+
+def concatenated(tables: Sequence[Path]) -> str:
+    """Return the rows of these CSV tables as one table, with all their digits."""
+    rows = [pd.read_csv(path, dtype=str, na_filter=False) for path in tables]
+    return pd.concat(rows).to_csv(index=False)
 
 
 def joined(published: Path, own: Path) -> str:

@@ -14,9 +14,16 @@ from askfit.api.style import save
 from askfit.errors import AskfitError
 from askfit.files import write_file
 from askfit.studies.common.claims.rule import Claim, judged
-from askfit.studies.pipeline.catalogue import DRAWINGS, PARTS, STUDIES, drawings_of, shares_tables
+from askfit.studies.pipeline.catalogue import (
+    DRAWINGS,
+    PARTS,
+    STUDIES,
+    published_drawings,
+    shares_tables,
+    tables_to_join,
+)
 from askfit.studies.pipeline.config import Config, validate_config
-from askfit.studies.pipeline.publishing.arms import check_comparable, joined
+from askfit.studies.pipeline.publishing.arms import check_comparable, concatenated, joined
 from askfit.studies.quosr.claims import quosr_claims
 from askfit.studies.srne.claims import srne_claims
 
@@ -52,7 +59,7 @@ class Published:
         return {
             name: run
             for run in self.runs
-            for name in drawings_of(run)
+            for name in published_drawings(run)
             if f"plot_{name}" in self.record(run)["rules"] or shares_tables(run)
         }
 
@@ -99,14 +106,27 @@ class Published:
     ) -> None:
         """Put a part's arms in its study's tables, and draw its figures from those."""
         self.check_joinable(part, config)
+        texts = {path.stem: joined(self.folder / path.name, path) for path in tables}
+        self._add_with_figures(part, texts, config, record)
+
+    def publish(
+        self, study: str, tables: Sequence[Path], config: Config, record: Mapping[str, Any]
+    ) -> None:
+        """Replace a study or a part. Its extras' rows join its tables, and so its figures."""
+        texts = {name: concatenated(paths) for name, paths in tables_to_join(tables).items()}
+        self._add_with_figures(study, texts, config, record)
+
+    def _add_with_figures(
+        self, run: str, tables: Mapping[str, str], config: Config, record: Mapping[str, Any]
+    ) -> None:
         with TemporaryDirectory() as folder:
             draft = Published(Path(folder))
-            for path in tables:
-                write_file(draft.folder / path.name, joined(self.folder / path.name, path))
-            for name in drawings_of(part):
+            for name, text in tables.items():
+                write_file(draft.folder / f"{name}.csv", text)
+            for name in published_drawings(run):
                 draft._draw(name, config)
             files = [sorted(draft.folder.glob(pattern)) for pattern in ("*.csv", "figures/*")]
-            self.add(part, files[0], files[1], config, record)
+            self.add(run, files[0], files[1], config, record)
 
     def claims(self) -> pd.DataFrame:
         """Of the papers whose study is published, each at the scale of its own run."""
@@ -131,7 +151,7 @@ class Published:
         paths = [self.folder / f"{table}.csv" for table in draw.tables]
         if missing := [path for path in paths if not path.exists()]:
             raise AskfitError(f"{name} needs {missing[0]}, which is missing.")
-        figure = draw([pd.read_csv(path) for path in paths], draw.options(config))
+        figure = draw([pd.read_csv(path) for path in paths], draw.options(config, extras=True))
         save(figure, [self.folder / f"figures/{name}.png"], config.figures.dpi)
 
     def _run_file(self, study: str, name: str) -> Path:

@@ -11,7 +11,8 @@ from askfit.files import write_file
 from askfit.studies.common.data.parquet import write_table
 from askfit.studies.pipeline.config import Config
 from askfit.studies.pipeline.rehearsal.rules import FOR_THE_PAPERS
-from askfit.studies.quosr.settings import UNGUARDED
+from askfit.studies.quosr import arms as quosr_arms
+from askfit.studies.srne import arms as srne_arms
 from askfit.text import aligned
 
 START_SECONDS = 30  # of Snakemake and torch on a node, and of reading the data
@@ -22,37 +23,38 @@ JOBS_AT_ONCE = 50  # the profile's
 
 def count_jobs(config: Config, extras: bool = False) -> dict[str, int]:
     """The GPU jobs of the default target, or of that and `extras` together."""
-    quosr, srne = config.quosr, config.srne
-    ablations = set(quosr.ablations)
-    if extras:
-        ablations |= {arm + UNGUARDED for arm in ablations} - set(quosr.designs)
-    askers = {
-        (arm, seed) for arm in quosr.designs if quosr.query_of(arm) for seed in range(quosr.seeds)
-    }
+    quosr, arms = config.quosr, quosr_arms.ArmTable(config.quosr)
+    designs = arms.all_designs if extras else arms.designs
+    ablations = arms.ablations + (arms.unguarded_ablations if extras else [])
+    asking = arms.asking(designs) + (list(quosr.budgets.askers) if extras else [])
+    askers = {(arm, seed) for arm in asking for seed in range(quosr.seeds)}
     askers |= {(arm, seed) for arm in ablations for seed in range(quosr.ablation_seeds)}
-    askers |= {(arm, s) for arm in quosr.budgets.askers if extras for s in range(quosr.seeds)}
-    main, ablated = len(quosr.designs) * quosr.seeds, len(ablations) * quosr.ablation_seeds
-    test_sets = 2 if quosr.test.file else 1
-    repaired = srne.repaired.seeds + len(srne.repaired.ablations) * srne.repaired.ablation_seeds
+    main, ablated = len(designs) * quosr.seeds, len(ablations) * quosr.ablation_seeds
+    without_fine_tuning = 2 if extras else 1  # These are `origin` and `uniform_shuffled`.
+    test_sets = len(config.quosr_test_sets)
+
+    def srne_jobs(method: srne_arms.Method) -> int:
+        table = srne_arms.ArmTable(config.srne)
+        names = table.repaired if method == "repair" else table.made_by(method)
+        return sum(table.runs(n) for n in names if extras or table[n].target == srne_arms.PAPER)
+
     return {
         "train_quosr": len(askers | {("query_expr", 0)}),  # Figure 4 needs that one
         "pretrain_symbolicgpt": 1,
         "finetune_symbolicgpt": main + ablated,
-        "evaluate_symbolicgpt": (main + 2 * quosr.seeds) * test_sets  # with origin and shuffled
+        "evaluate_symbolicgpt": (main + without_fine_tuning * quosr.seeds) * test_sets
         + ablated * (test_sets if quosr.ablate_on_file else 1),
         "pretrain_nesymres": 1,
         "finetune_nesymres": main,
         "evaluate_nesymres": (main + quosr.seeds) * test_sets,
         "pretrain_symformer": 1,
-        "evaluate_rival": 3,
-        "pretrain_srne": srne.seeds,
-        "run_leaky": srne.leaky_seeds,
-        **dict.fromkeys(["evolve_srne", "evolve_ce_only", "train_more_sgd"], srne.trials),
-        **dict.fromkeys(["evolve_pareto", "evolve_pareto_control"], srne.pareto_trials),
-        "train_pareto_control": srne.gradient_trials,
+        "evaluate_rival": srne_jobs("baseline"),
+        "pretrain_srne": srne_jobs("pretraining"),
+        "run_leaky": srne_jobs("leak"),
+        "evolve_srne": srne_jobs("evolution"),
+        "train_more_sgd": srne_jobs("gradient"),
         "train_feature_asker": len(quosr.features.askers) * quosr.seeds * extras,
-        "evolve_variant": len(srne.pareto.variants) * srne.pareto.variant_trials * extras,
-        "train_repaired": repaired * extras,
+        "train_repaired": srne_jobs("repair"),
         **dict.fromkeys(["train_proposer", "train_engine_policy"], int(extras)),
     }
 
@@ -66,7 +68,7 @@ def project(measured: pd.DataFrame, config: Config) -> pd.DataFrame:
     seconds = START_SECONDS + table["fixed_seconds"] + table["seconds_each"] * table["units"]
     table["job_minutes"] = seconds / 60
     # A finished trial keeps its state, so that it can be continued.
-    kept_mb = table["state_mb"].where(rules.isin(["evolve_srne", "evolve_pareto"]), 0)
+    kept_mb = table["state_mb"].where(rules == "evolve_srne", 0)
     table["job_gb"] = (table["output_mb"] + table["dataset_mb"] + kept_mb) / 1000
     # While a job saves, its old state and its new one are both on the disk.
     table["running_gb"] = (2 * table["state_mb"] - kept_mb) / 1000

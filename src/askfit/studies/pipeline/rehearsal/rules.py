@@ -13,15 +13,10 @@ FOR_THE_PAPERS = (
     "pretrain_srne",
     "run_leaky",
     "evolve_srne",
-    "evolve_ce_only",
-    "train_more_sgd",
-    "evolve_pareto",
-    "evolve_pareto_control",
-    "train_pareto_control",
 )
 FOR_THE_EXTRAS = (
+    "train_more_sgd",
     "train_feature_asker",
-    "evolve_variant",
     "train_repaired",
     "train_proposer",
     "train_engine_policy",

@@ -11,6 +11,7 @@ from askfit.studies.common.regress.supervised import Supervised
 from askfit.studies.engine.training import proposer
 from askfit.studies.engine.training.corpus import Draws
 from askfit.studies.pipeline.rehearsal.bench import Bench, Timing, with_state
+from askfit.studies.srne.arms import BUILT_IN, PARETO, ArmTable
 from askfit.studies.srne.evolution.more_sgd import descend_instead, scoring_cost
 from askfit.studies.srne.evolution.trial import Trial, evolve
 from askfit.studies.srne.leaky import demonstrate_leak
@@ -43,22 +44,8 @@ def run_leaky(bench: Bench) -> Timing:
 
 
 def evolve_srne(bench: Bench) -> Timing:
-    generations = bench.config.srne.evolve.generations
-    return _evolve(bench, generations, Selection())
-
-
-def evolve_ce_only(bench: Bench) -> Timing:
-    return _evolve(bench, _control_generations(bench), Selection(numeric=False))
-
-
-def evolve_pareto(bench: Bench) -> Timing:
-    return _evolve(bench, bench.config.srne.evolve.generations, Selection(always_pareto=True))
-
-
-def evolve_variant(bench: Bench) -> Timing:
-    """At its dearest: with fresh equations, the parents are scored again too."""
-    selection = Selection(always_pareto=True, fresh_equations=True)
-    return _evolve(bench, _control_generations(bench), selection)
+    """It times `srne_pareto`. A control costs less, and a variant with fresh equations more."""
+    return _evolve(bench, bench.config.srne.evolve.generations, BUILT_IN[PARETO.arm].selection)
 
 
 def train_more_sgd(bench: Bench) -> Timing:
@@ -75,10 +62,7 @@ def train_more_sgd(bench: Bench) -> Timing:
         data = rows, cases, bench.srne_rows()
         return descend_instead(founders, *data, srne.pretrain, generations, 0, run.resume)[0]
 
-    return bench.time_training(job, steps_each * _control_generations(bench))
-
-
-evolve_pareto_control, train_pareto_control = evolve_ce_only, train_more_sgd
+    return bench.time_training(job, steps_each * ArmTable(srne).control_generations)
 
 
 def train_repaired(bench: Bench) -> Timing:
@@ -106,11 +90,6 @@ def train_proposer(bench: Bench) -> Timing:
         lambda run: proposer.train_proposer(rows, counts, brief, run)[0],
         steps / share,
     )
-
-
-def _control_generations(bench: Bench) -> int:
-    evolution = bench.config.srne.evolve
-    return min(evolution.control_generations, evolution.generations)
 
 
 def _founders(bench: Bench) -> list[EquationNet]:

@@ -2,13 +2,13 @@
 
 import ast
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import askfit
-from askfit.studies.pipeline.reruns.bare_source import bare_tree, is_plumbing, names_used
+from askfit.studies.pipeline.reruns.bare_source import bare_tree
 
 PACKAGE = Path(askfit.__file__).resolve().parent
 # A job that reads the shipped weights has them as inputs. The jobs that train them must not.
@@ -84,7 +84,7 @@ def _module(path: Path, design: str | None = None) -> _Module:
     # Each design has a digest of its own, so that adding one leaves the others' results alone.
     if any(map(_design_name, tree.body)):
         needed = {None, design}
-        while more := names_used(n for n in tree.body if _design_name(n) in needed) - needed:
+        while more := _names_used(n for n in tree.body if _design_name(n) in needed) - needed:
             needed |= more
         tree.body = [node for node in tree.body if _design_name(node) in needed]
     return _Module(ast.unparse(tree), imported + _named_files(nodes, path))
@@ -108,7 +108,7 @@ def _imported_files(node: ast.AST, importer: Path) -> Iterator[Path]:
         if home := askfit._HOMES.get(dotted.removeprefix("askfit.")):  # loaded on first use
             dotted = f"askfit.api.{home}"
         top, *rest = dotted.split(".")
-        if is_plumbing(dotted) or (top != PACKAGE.name and importer.is_relative_to(PACKAGE)):
+        if top != PACKAGE.name and importer.is_relative_to(PACKAGE):
             continue
         # A script imports from its study's folder, and from the one that holds all the studies'.
         for place in [PACKAGE.parent] if top == PACKAGE.name else importer.parents[:2]:
@@ -140,3 +140,7 @@ def _design_name(node: ast.stmt) -> str | None:
     if isinstance(node, ast.FunctionDef) and "design" in map(ast.unparse, node.decorator_list):
         return node.name
     return None
+
+
+def _names_used(nodes: Iterable[ast.AST]) -> set[str]:
+    return {part.id for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name)}

@@ -8,13 +8,14 @@ import os
 import shutil
 import time
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from askfit.files import atomic
-from askfit.studies.pipeline.config import leaves
 from askfit.studies.pipeline.jobs.attempt import Attempt
 from askfit.studies.pipeline.reruns.receipt import JobSpec, Receipt, Stamp, content_sha256
+from askfit.studies.pipeline.reruns.recipes import changed_settings, describe_change, stored_recipe
 
 NO_RECEIPT = "it has no receipt"
 UNFINISHED = "its last attempt did not finish"
@@ -34,9 +35,9 @@ class Ledger:
     """Ask about each job after those that make its inputs. Only `settle` writes anything."""
 
     def __init__(
-        self, folder: Path, donors: Sequence[Path] = (), ignore_recipes: bool = False
+        self, folder: Path, donors: Sequence[Path] = (), ignore_code: bool = False
     ) -> None:
-        self.folder, self.donors, self.ignore_recipes = folder, donors, ignore_recipes
+        self.folder, self.donors, self.ignore_code = folder, donors, ignore_code
         self._sha256: dict[Path, str | None] = {}  # None for a file that is yet to be made
 
     def judge(self, job: JobSpec) -> Verdict:
@@ -55,14 +56,19 @@ class Ledger:
         return Verdict()  # never made: it runs if something needs it
 
     def vouch(self, job: JobSpec) -> Verdict:
-        """Take the outputs that exist for up to date, whatever they were made from."""
-        if not all(path.exists() for path in job.outputs):
+        """Take a result for up to date if only its code has changed, and otherwise judge it."""
+        receipt = self._earlier_receipt(job) or self._receipt_from_header(job)
+        if receipt is None:
             return self.judge(job)
-        earlier = Receipt.load(job.receipt) or Receipt.load(job.log.with_suffix(".json"))
-        earlier = earlier or Receipt(job.rule, [], [], time.time(), time.time(), "unknown")
-        stamps = list(map(Stamp.of, job.outputs))
-        receipt = earlier._replace(recipe=job.recipe, input_sha256=self._inputs(job), stamps=stamps)
-        return self._accept(job, receipt)
+        if changes := changed_settings(receipt.recipe or {}, job.recipe):
+            verdict = self.judge(job)
+            return verdict if verdict.receipt else Verdict("; ".join(changes))
+        receipt = receipt._replace(recipe=job.recipe)
+        return (
+            self.judge(job)
+            if self._change(job, self._inputs(job), receipt)
+            else self._keep(job, receipt)
+        )
 
     def settle(self, job: JobSpec, verdict: Verdict) -> None:
         """Bring in what a donor has, and note the files' dates, which spares reading them again."""
@@ -78,6 +84,27 @@ class Ledger:
         if receipt != Receipt.load(job.receipt):
             receipt.save(job.receipt)
 
+    def _earlier_receipt(self, job: JobSpec) -> Receipt | None:
+        """Return the job's receipt, or the one that its outputs got under another rule's name."""
+        if own := Receipt.load(job.receipt):
+            return own
+        renamed = self._receipts_by_outputs.get(tuple(map(str, job.outputs)))
+        return renamed if renamed and self._is_intact(job, renamed, self.folder) else None
+
+    @cached_property
+    def _receipts_by_outputs(self) -> dict[tuple[str, ...], Receipt]:
+        receipts = filter(None, map(Receipt.load, self.folder.glob("receipts/**/*.json")))
+        return {tuple(r.outputs): r for r in sorted(receipts, key=lambda r: r.ended)}
+
+    def _receipt_from_header(self, job: JobSpec) -> Receipt | None:
+        """Results without a receipt still record their settings, though not their inputs."""
+        if not all(map(Path.exists, job.outputs)) or not (recipe := stored_recipe(job.outputs)):
+            return None
+        unknown = Receipt(job.rule, [], [], time.time(), time.time(), "unknown")
+        return (Receipt.load(job.log.with_suffix(".json")) or unknown)._replace(
+            recipe=recipe, input_sha256=self._inputs(job), stamps=list(map(Stamp.of, job.outputs))
+        )
+
     def _inputs(self, job: JobSpec) -> list[str | None]:
         for path in job.inputs:
             if path not in self._sha256:  # no job makes it
@@ -85,8 +112,11 @@ class Ledger:
         return [self._sha256[path] for path in job.inputs]
 
     def _change(self, job: JobSpec, inputs: list[str | None], receipt: Receipt) -> str | None:
-        if receipt.recipe != job.recipe and not self.ignore_recipes:
-            return _differences(receipt.recipe or {}, job.recipe)
+        made_from = receipt.recipe or {}
+        if made_from != job.recipe and (
+            not self.ignore_code or changed_settings(made_from, job.recipe)
+        ):
+            return describe_change(made_from, job.recipe)
         if len(receipt.stamps) != len(job.outputs):
             return "its outputs changed"
         return INPUTS_CHANGED if None in inputs or inputs != receipt.input_sha256 else None
@@ -129,15 +159,3 @@ def _share(source: Path, target: Path) -> None:
             os.link(source, partial)
         except OSError:  # another disk, or one without links
             shutil.copyfile(source, partial)
-
-
-def _differences(old: dict[str, Any], new: dict[str, Any]) -> str:
-    before, after = dict(leaves(old)), dict(leaves(new))
-    changes = [
-        "its code changed"
-        if key.endswith(("code", "design"))
-        else f"{key} was {before.get(key)!s:.40} and is {after.get(key)!s:.40}"
-        for key in sorted({*before, *after})
-        if before.get(key) != after.get(key)
-    ]
-    return "; ".join(dict.fromkeys(changes)) or "its recipe changed"

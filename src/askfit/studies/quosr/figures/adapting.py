@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from askfit.api.style import styled
 from askfit.studies.common.figures.rows import sample_size, where
-from askfit.studies.common.figures.style import in_order, look
+from askfit.studies.quosr.arms import in_order, look
 
 NOTE = "Paired 95% intervals. A misled design hears another function's answers while it chooses."
 FOLLOWED = ["query", "query_slope", "query_adaptive_pooled", "query_adaptive", "bayes"]

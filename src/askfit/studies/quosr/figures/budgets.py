@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from askfit.api.style import styled
 from askfit.studies.common.figures.rows import METRIC_LABELS, interval_of, sample_size, where
-from askfit.studies.common.figures.style import in_order, look, shared_legend
+from askfit.studies.common.figures.style import shared_legend
+from askfit.studies.quosr.arms import in_order, look
 
 
 @styled

@@ -5,7 +5,8 @@ from matplotlib.figure import Figure
 
 from askfit.api.style import styled
 from askfit.studies.common.figures.rows import sample_size, where
-from askfit.studies.common.figures.style import in_order, look, shared_legend
+from askfit.studies.common.figures.style import shared_legend
+from askfit.studies.quosr.arms import in_order, look
 
 # Paul Tol's muted palette, with a marker each, since nine colours alone are hard to tell apart.
 COLOURS = "#332288 #88CCEE #44AA99 #117733 #999933 #DDCC77 #CC6677 #882255 #AA4499".split()  # noqa: SIM905

@@ -15,7 +15,8 @@ from askfit.studies.common.figures.rows import (
     sets_in,
     where,
 )
-from askfit.studies.common.figures.style import in_order, look, shared_legend
+from askfit.studies.common.figures.style import shared_legend
+from askfit.studies.quosr.arms import arm_named, in_order, look
 
 Groups = Mapping[
     str, Mapping[str, str]
@@ -76,7 +77,8 @@ def plot_differences(summary: pd.DataFrame, designs: Sequence[str]) -> Figure:
 
 def _main_arms(summary: pd.DataFrame, designs: Sequence[str]) -> pd.DataFrame:
     rows = where(full_budget(summary), versus=None)
-    return rows[rows["arm"].isin(["origin", *designs, "uniform_shuffled"])]
+    shuffled = [arm for arm in set(rows["arm"]) if arm_named(arm).control == "shuffled"]
+    return rows[rows["arm"].isin(["origin", *designs, *shuffled])]
 
 
 def _panels(scores: pd.DataFrame, metrics: list[str], groups: Groups, title: str) -> Figure:

@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 from askfit.api.style import styled
 from askfit.studies.common.figures.rows import full_budget, sets_in, where, with_interval
-from askfit.studies.common.figures.style import in_order, look
 from askfit.studies.common.figures.text_table import draw_table
+from askfit.studies.quosr.arms import in_order, look
 
 CHOICES = {
     "intersection": "Intersect",

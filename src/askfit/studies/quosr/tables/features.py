@@ -5,15 +5,15 @@ import pandas as pd
 
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.common.metrics.summary import summarise
+from askfit.studies.quosr.arms import arm_named
 from askfit.studies.quosr.features import FAMILIES, places_of, scoring_points
-from askfit.studies.quosr.tables.summary import comparisons_of
 
 
 def summarise_features(cases: pd.DataFrame) -> pd.DataFrame:
     """Over all the cases, and with each family as a `subset`."""
     rows = pd.concat([cases.assign(subset="all"), cases.assign(subset=cases["target"])])
     arms = set(cases["arm"])
-    pairs = [pair for arm in arms for pair in comparisons_of(arm)]
+    pairs = [pair for arm in arms for pair in arm_named(arm).comparisons]
     pairs += [("query_adaptive", "bayes"), ("query_adaptive_pooled", "query_adaptive")]
     rows = rows.assign(equation=rows["case"])
     return summarise(rows, {"r2": "mean", "distinct_x": "mean"}, pairs, same_seeds=arms)

@@ -30,6 +30,8 @@ def tabulate_variance(
     One more row, `moved`, says whether the network reacts: the share of its questions that move
     by over half of an even spacing when it hears another function's answers.
     """
+    if not arms:
+        return pd.DataFrame(columns=["metric", "step", "n", "value", "low", "high", "arm"])
     tables = (
         table(networks, cases, seed).assign(arm=arm)
         for arm, networks in arms.items()

@@ -1,6 +1,6 @@
 """The QUOSR study's summaries."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -9,11 +9,11 @@ from askfit.expr.parser import parse
 from askfit.studies.common.metrics.intervals import Statistic
 from askfit.studies.common.metrics.skeleton import canonical_skeleton
 from askfit.studies.common.metrics.summary import newcomers_in, summarise, summarise_newcomers
+from askfit.studies.quosr.arms import EXTRA_REGRESSORS, arm_named
 
 METRICS: dict[str, Statistic] = dict.fromkeys(
     ["solved", "r2", "isclose", "skeleton_match", "distinct_x"], "mean"
 )
-CONTROLS = ("_shuffled", "_misled")  # an arm's control has its name, with one of these endings
 
 
 def mark_seen(cases: pd.DataFrame, training_skeletons: Iterable[str]) -> pd.DataFrame:
@@ -37,21 +37,15 @@ def summarise_quosr(cases: pd.DataFrame) -> pd.DataFrame:
     summary = summarise(
         rows[~rows["arm"].isin(own)],
         METRICS,
-        [pair for arm in arms for pair in comparisons_of(arm)],
+        [pair for arm in arms for pair in arm_named(arm).comparisons],
         paired_within=["regressor", "protocol"],
         same_seeds=arms,
     )
     return pd.concat([summary, summarise_newcomers(rows, own, METRICS)]) if own else summary
 
 
-def comparisons_of(arm: str) -> list[tuple[str, str]]:
-    """Every arm against `uniform`, `best_fixed` and its own control, and what else it must beat."""
-    if arm.endswith(CONTROLS):
-        # A misled policy is a fixed design, and shows how much of a gain needs no adapting.
-        return [(arm.rpartition("_")[0], arm)] + [(arm, "chebyshev")] * arm.endswith("_misled")
-    references = ["uniform", "best_fixed"]
-    references += ["query"] * arm.startswith("query_")
-    references += ["query_unguarded"] * arm.endswith("_unguarded")
-    references += ["normal", "origin"] * (arm in ("query", "query_unguarded"))
-    references += ["chebyshev"] * (arm in ("query", "query_improved"))
-    return [(arm, reference) for reference in references if reference != arm]
+def without_papers_rows(table: pd.DataFrame, papers_arms: Collection[str]) -> pd.DataFrame:
+    """Return the rows that name an arm or a regressor of the extras."""
+    arms = table.filter(["arm", "versus"])
+    names_extra_arm = (arms.notna() & ~arms.isin(papers_arms)).any(axis=1)
+    return table[names_extra_arm | table["regressor"].isin(EXTRA_REGRESSORS)]

@@ -8,8 +8,7 @@ from matplotlib.figure import Figure
 
 from askfit.api.style import styled
 from askfit.studies.common.figures.rows import where
-from askfit.studies.common.figures.style import look
-from askfit.studies.srne.arms import PARETO, readings_in
+from askfit.studies.srne.arms import PARETO, look, readings_in
 from askfit.studies.srne.figures.labels import run_of, trials_of
 
 CONTROL_PANELS = {

@@ -6,9 +6,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from askfit.api.style import styled
-from askfit.studies.common.figures.style import look, shared_legend
+from askfit.studies.common.figures.style import shared_legend
 from askfit.studies.common.figures.text_table import draw_table
-from askfit.studies.srne.arms import PARETO
+from askfit.studies.srne.arms import PARETO, look
 
 COLUMNS = 3
 

@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 from askfit.api.style import styled
 from askfit.studies.common.figures.rows import where
-from askfit.studies.common.figures.style import in_order, look, shared_legend
-from askfit.studies.srne.arms import PARETO, main_reading
+from askfit.studies.common.figures.style import shared_legend
+from askfit.studies.srne.arms import PARETO, in_order, look, main_reading
 
 SMALLEST = 1e-6  # a logarithmic axis draws all smaller errors here
 OUTLYING = 30  # times the median MSE. One wild equation can give 1e16, which would flatten all

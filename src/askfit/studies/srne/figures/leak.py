@@ -5,7 +5,8 @@ from matplotlib.figure import Figure
 
 from askfit.api.style import styled
 from askfit.studies.common.figures.rows import interval_of, where
-from askfit.studies.common.figures.style import look, shared_legend
+from askfit.studies.common.figures.style import shared_legend
+from askfit.studies.srne.arms import look
 
 BARS = {
     ("leaky", "leaked"): "As in\nthe paper",

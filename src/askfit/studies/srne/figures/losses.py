@@ -10,8 +10,8 @@ from matplotlib.ticker import LogFormatter
 
 from askfit.api.style import styled
 from askfit.studies.common.figures.rows import where
-from askfit.studies.common.figures.style import in_order, look, shared_legend
-from askfit.studies.srne.arms import LITERAL, PARETO, readings_in
+from askfit.studies.common.figures.style import shared_legend
+from askfit.studies.srne.arms import LITERAL, PARETO, in_order, look, readings_in
 
 EARLY_GENERATIONS = 50
 LONG = f"{PARETO.arm}_long"  # its trials that go on beyond the controls
@@ -48,7 +48,8 @@ def plot_symbolic_loss(history: pd.DataFrame) -> Figure:
     titles = {"ce": "On the equations that select it", "validation_ce": "On the validation set"}
     for reading, row in zip(readings, panels, strict=True):
         lines = {reading.arm: "-", reading.ce_control: ":"}
-        lines |= {LONG: "-"} if reading == LITERAL else {}  # they are equally long
+        if reading == readings[-1]:  # The literal arm's trials are as long as these.
+            lines[LONG] = "-"
         for axes, (metric, title) in zip(row, titles.items(), strict=True):
             for arm, line in lines.items():
                 _arm_curve(axes, history, arm, metric, ls=line)

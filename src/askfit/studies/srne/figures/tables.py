@@ -5,9 +5,8 @@ from matplotlib.figure import Figure
 
 from askfit.api.style import styled
 from askfit.studies.common.figures.rows import at_the_end, where, with_interval
-from askfit.studies.common.figures.style import in_order, look
 from askfit.studies.common.figures.text_table import Row, draw_table
-from askfit.studies.srne.arms import main_reading, readings_in, tests_of
+from askfit.studies.srne.arms import LITERAL, in_order, look, main_reading, readings_in, tests_of
 from askfit.studies.srne.figures.labels import run_of
 
 RIVAL_METRICS = {"ted": "TED, mean", "nmse": "NMSE, median", "one_minus_r2": "1 - R², median"}
@@ -73,10 +72,9 @@ def plot_beside_pysr(summary: pd.DataFrame, times: pd.DataFrame, tests: pd.DataF
     """Table 2: SRNE's times and accuracy beside PySR's."""
     tests, effects = _family(summary, tests, "table2")
     arm = main_reading(summary).arm
-    note = (
-        f"SRNE is at {run_of(summary, arm, where(summary, arm=arm)['generation'].max())}. "
-        "The literal arm's pretraining is that of the whole pool."
-    )
+    note = f"SRNE is at {run_of(summary, arm, where(summary, arm=arm)['generation'].max())}."
+    if LITERAL in readings_in(summary):
+        note += " The literal arm's pretraining is that of the whole pool."
     if len(tests) and not (where(summary, arm=arm)["versus"] == "pysr").any():
         note += "\nSRNE was timed in a run apart from the other columns, and so has no break-even."
     return _beside_pysr(summary, times, tests, "SRNE, Table 2", note + effects)

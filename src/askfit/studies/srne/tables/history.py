@@ -8,6 +8,7 @@ import pandas as pd
 
 from askfit.studies.common.metrics.intervals import Statistic, estimate
 from askfit.studies.common.metrics.pareto import non_dominated
+from askfit.studies.srne.arms import BUILT_IN
 
 CURVES: dict[str, Statistic] = {
     "ce": "mean",
@@ -17,6 +18,7 @@ CURVES: dict[str, Statistic] = {
     "pareto": "mean",
     "pareto_ever": "mean",
 }
+CE_CURVES = ("ce", "validation_ce")  # A control decodes nothing, so it has only these.
 MAX_CURVE_POINTS = 101  # so that they fall on round generations
 FIRST_GENERATIONS = 50  # all of them are kept, for Figure 2
 
@@ -39,6 +41,7 @@ def summarise_history(trials: Mapping[str, Sequence[pd.DataFrame]]) -> pd.DataFr
 
 def _curves(arm: str, histories: list[pd.DataFrame]) -> list[dict[str, Any]]:
     last = len(histories[0]) - 1
+    is_control = arm in BUILT_IN and BUILT_IN[arm].control_for
     spaced = np.linspace(0, last, MAX_CURVE_POINTS).round().astype(int)
     shown = np.union1d(spaced, range(min(FIRST_GENERATIONS, last) + 1))
     curves = {name: np.stack([history[name] for history in histories]) for name in histories[0]}
@@ -49,7 +52,7 @@ def _curves(arm: str, histories: list[pd.DataFrame]) -> list[dict[str, Any]]:
         | estimate(curves[metric][:, generation, None, None].astype(float), kind)._asdict()
         for generation in shown
         for metric, kind in CURVES.items()
-        if arm.startswith("srne") or metric.endswith("ce")  # the controls decode nothing
+        if metric in CE_CURVES or not is_control
     ]
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from askfit.studies.common.metrics.ranks import Comparison, rank_tests
-from askfit.studies.srne.arms import readings_in
-from askfit.studies.srne.tables.summary import RIVALS, with_unseen
+from askfit.studies.srne.arms import NEURAL_BASELINES, readings_in
+from askfit.studies.srne.tables.summary import with_unseen
 
 
 def tabulate_tests(cases: pd.DataFrame) -> pd.DataFrame:
@@ -15,7 +15,9 @@ def tabulate_tests(cases: pd.DataFrame) -> pd.DataFrame:
     for arm, *controls in readings_in(cases):
         own = cases[cases["arm"] == arm]
         families = {
-            "table1": _by_case(own, cases, "unseen", RIVALS, ["ted", "nmse", "one_minus_r2"]),
+            "table1": _by_case(
+                own, cases, "unseen", NEURAL_BASELINES, ["ted", "nmse", "one_minus_r2"]
+            ),
             "table2": _by_case(own, cases, "benchmark", ["pysr"], ["ted", "mse"]),
             "controls": _by_trial(own, cases, controls),
         }

@@ -23,7 +23,7 @@ def early_stages(
 ) -> dict[str, EquationNet]:
     """A network before and early in its pretraining, each under its label in Figure 7."""
     brief = settings.model_copy(update={"epochs": EARLY_SHARE * settings.epochs})
-    early, _ = pretrain(training, validation, shape, brief, run)
+    early, _ = pretrain(training, validation, shape, brief, run._replace(require_learning=False))
     return {"Untrained": new_network(shape, run), f"{brief.epochs:g} epochs": early}
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from askfit.studies.common.metrics.intervals import Statistic
 from askfit.studies.common.metrics.summary import newcomers_in, summarise, summarise_newcomers
-from askfit.studies.srne.arms import LITERAL, PARETO
+from askfit.studies.srne.arms import LITERAL, NEURAL_BASELINES, PARETO
 from askfit.studies.srne.equations import UNSEEN
 
 # Numeric errors have no upper bound, so they are summarised by medians, as in the paper.
@@ -19,12 +19,11 @@ METRICS: dict[str, Statistic] = {
     "one_minus_r2": "median",
     "r2": "mean",  # clipped at 0, so that arms can be paired on a numeric score too
 }
-RIVALS = ["symbolicgpt", "nesymres", "symformer"]
 COMPARISONS = [
     *((r.arm, other) for r in (PARETO, LITERAL) for other in [*r[2:], "pretrained", "pysr"]),
     *((arm, r.founder) for r in (PARETO, LITERAL) for arm in r if arm != r.founder),
     # This way round, a row names the rival's protocol.
-    *((rival, r.arm) for r in (PARETO, LITERAL) for rival in RIVALS),
+    *((rival, r.arm) for r in (PARETO, LITERAL) for rival in NEURAL_BASELINES),
 ]
 
 
