@@ -16,7 +16,7 @@ CORPUS_JOBS = {
     "build_dataset/query-seed0": "data/quosr/query/seed0/train.parquet",
     "pretrain_symbolicgpt": "models/symbolicgpt/origin.safetensors",
 }
-EVOLUTION_JOBS = {"evolve_srne/seed0": "models/srne/srne/seed0.safetensors"}
+EVOLUTION_JOBS = {"evolve_srne/srne-seed0": "models/srne/srne/seed0.safetensors"}
 
 
 def measure(size: str, changes: dict[str, object], jobs: dict[str, str]) -> None:

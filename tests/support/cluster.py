@@ -1,4 +1,4 @@
-"""A throwaway single-node SLURM on loopback, with stand-in GPUs. Needs root.
+"""A throwaway SLURM on loopback, whose nodes are all this machine. Needs root.
 
 It is found through SLURM_CONF alone, as at sites that keep their config out of /etc.
 """
@@ -16,15 +16,14 @@ from pathlib import Path
 CONFIG = """\
 ClusterName=askfit
 SlurmctldHost={host}(127.0.0.1)
-SlurmctldPort={ports[0]}
-SlurmdPort={ports[1]}
+SlurmctldPort={port}
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser=root
 AuthInfo=socket={home}/munge.socket,cred_expire=5
 StateSaveLocation={home}/state
-SlurmdSpoolDir={home}/spool
+SlurmdSpoolDir={home}/spool-%n
 SlurmctldPidFile={home}/slurmctld.pid
-SlurmdPidFile={home}/slurmd.pid
+SlurmdPidFile={home}/slurmd-%n.pid
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
@@ -39,11 +38,12 @@ KillWait=1
 PreemptType=preempt/partition_prio
 PreemptMode=CANCEL
 GresTypes=gpu
-NodeName={host} NodeAddr=127.0.0.1 CPUs={cpus} RealMemory=64000 Gres=gpu:fake:2
+{nodes}
 PartitionName=main Nodes=ALL Default=YES MaxTime={minutes} MaxMemPerNode=10000
 PartitionName=accelerated Nodes=ALL MaxTime={minutes}
 PartitionName=urgent Nodes=ALL PriorityTier=9 PreemptMode=OFF
 """
+NODE = "NodeName={} NodeAddr=127.0.0.1 Port={} CPUs={} RealMemory=64000 Gres=gpu:fake:2"
 
 
 class Cluster:
@@ -90,20 +90,22 @@ class Cluster:
 
 
 @contextmanager
-def throwaway_cluster(minutes=20, cpus=3):
+def throwaway_cluster(minutes=20, cpus=3, nodes=("node1",)):
     """`minutes` is the time limit of the partitions `main` and `accelerated`."""
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="askfit-slurm-")))
         home.chmod(0o755)
-        _write_config(home, minutes=minutes, cpus=cpus)
+        _write_config(home, minutes, cpus, nodes)
         cluster = Cluster(home, stack)
         files = {"key": "munge.key", "pid": "munge.pid", "seed": "munge.seed", "log": "munge.log"}
         options = [f"--{kind}-file={home / name}" for kind, name in files.items()]
         cluster.daemon("munged", "-F", "--force", f"--socket={home}/munge.socket", *options)
         cluster.wait_until((home / "munge.socket").exists)
         cluster.start_controller()
-        cluster.daemon("slurmd", "-D")
-        cluster.wait_until(lambda: "idle" in cluster("sinfo", "-h", "-o", "%t", check=False))
+        for node in nodes:
+            cluster.daemon("slurmd", "-D", "-N", node)
+        states = ["sinfo", "--noheader", "--Node", "--partition=main", "--format=%t"]
+        cluster.wait_until(lambda: cluster(*states, check=False).split() == ["idle"] * len(nodes))
         try:
             yield cluster
         finally:
@@ -115,9 +117,11 @@ def _free_port():
         return server.getsockname()[1]
 
 
-def _write_config(home, **sizes):
-    host, ports = socket.gethostname().partition(".")[0], [_free_port(), _free_port()]
-    (home / "slurm.conf").write_text(CONFIG.format(host=host, home=home, ports=ports, **sizes))
+def _write_config(home, minutes, cpus, nodes):
+    host = socket.gethostname().partition(".")[0]
+    lines = "\n".join(NODE.format(node, _free_port(), cpus) for node in nodes)
+    text = CONFIG.format(host=host, home=home, port=_free_port(), minutes=minutes, nodes=lines)
+    (home / "slurm.conf").write_text(text)
     (home / "gres.conf").write_text(f"Name=gpu Type=fake File={home}/gpu[0-1]\n")
     for index in range(2):
         os.mknod(home / f"gpu{index}", stat.S_IFCHR | 0o666, os.makedev(1, 3))  # a null device

@@ -9,8 +9,13 @@ import numpy as np
 from matplotlib.collections import LineCollection, PathCollection
 from numpy.testing import assert_allclose
 
-from askfit.studies.common.figures.style import look
+from askfit.studies.quosr import arms as quosr_arms
+from askfit.studies.srne import arms as srne_arms
 from askfit.studies.srne.arms import PARETO, main_reading, readings_in
+
+
+def look(arm):
+    return (srne_arms if arm in srne_arms.BUILT_IN else quosr_arms).look(arm)
 
 
 def pairs(rows, x, y):
@@ -206,7 +211,7 @@ def srne_figure2(figure, history):
 def srne_figure3(figure, history):
     panels = product(readings_in(history), ["ce", "validation_ce"])
     for axes, (reading, metric) in zip(figure.axes, panels, strict=True):
-        for arm in [reading.arm, reading.ce_control]:
+        for arm in {reading.arm} | ({reading.ce_control} & set(history.arm)):
             assert_allclose(*lines(axes, trials(history, arm)), curve(history, metric, arm))
 
 
@@ -338,7 +343,7 @@ SHARED_CHECKS = {
     "quosr_figure2": quosr_bars(["solved", "r2"], PROTOCOLS),
     "quosr_figure6": quosr_bars(["skeleton_match"], PROTOCOLS),
     "quosr_controls": quosr_bars(["solved", "r2"], CONTROLS),
-    "srne_table2": beside_pysr(PYSR | {"SRNE, literal": "arm == 'srne'"}),
+    "srne_table2": beside_pysr(PYSR | {"SRNE": "arm == 'srne_pareto'"}),
     "srne_repair_table": beside_pysr(
         PYSR | {"Repaired, sampled": "arm == 'repaired' and protocol == 'sampled'"}
     ),
@@ -346,4 +351,5 @@ SHARED_CHECKS = {
 
 
 def check_drawing(name, figure, tables):
+    name = name.removesuffix("_with_extras")
     (SHARED_CHECKS.get(name) or globals()[name])(figure, *tables)

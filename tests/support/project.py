@@ -12,7 +12,8 @@ from tempfile import NamedTemporaryFile
 import pandas as pd
 import yaml
 
-from askfit.studies.pipeline.catalogue import DRAWINGS
+from askfit.studies.common.data.parquet import read_table
+from askfit.studies.pipeline.catalogue import DRAWINGS, tables_to_join
 from askfit.studies.pipeline.config import validate_config
 from askfit.studies.pipeline.scaffold import write_workflow
 from support.configs import ROOT, raw_config
@@ -111,7 +112,8 @@ def check_figure(project, name):
     """Drawn from the run's tables, it shows their numbers."""
     config = validate_config(yaml.safe_load((project.folder / "config.yaml").read_text()))
     draw = DRAWINGS[name]
-    tables = [project.table(f"{table}.csv") for table in draw.tables]
+    files = [project.results / f"tables/{table}.csv" for table in draw.files]
+    tables = [read_table(*paths) for paths in tables_to_join(files).values()]
     check_drawing(name, draw(tables, draw.options(config)), tables)
 
 

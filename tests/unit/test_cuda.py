@@ -1,23 +1,33 @@
-"""The CUDA paths, against the CPU's results."""
+"""The CUDA paths, against the CPU's results. With no GPU, tests/gpu runs these on a stand-in."""
 
 import copy
+import math
 
 import numpy as np
 import pytest
 import torch
 
 from askfit.nets.decoding.stepwise import write_texts
+from askfit.nets.device import mixed_precision
+from askfit.nets.equations.curve_net import CurveNet
+from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.equations.pointnet import as_points
+from askfit.nets.equations.set_transformer import SetTransformerNet
+from askfit.nets.equations.symformer import SymformerNet
+from askfit.nets.queries.query_net import QueryNet
 from askfit.nets.resume import ResumeFile
+from askfit.nets.settings import CurveNetwork
 from askfit.nets.training import Run
 from askfit.studies.quosr.asking import query_design
 from askfit.studies.quosr.corpus import held_out_rows
 from askfit.studies.quosr.evaluation.nesymres import evaluate_nesymres
 from askfit.studies.quosr.evaluation.symbolicgpt import evaluate_symbolicgpt
 from askfit.studies.quosr.training.nesymres import new_nesymres
-from askfit.studies.quosr.training.query import train_query_net
+from askfit.studies.quosr.training.query import Contrastive, train_query_net
 from askfit.studies.quosr.training.regressors import new_symbolicgpt, train_regressor
+from askfit.studies.srne.equations import VOCABULARY
 from askfit.studies.srne.evolution.fitness import Fitness
+from askfit.studies.srne.evolution.gpu_decoder import GpuDecoder
 from askfit.studies.srne.evolution.population import Population
 from askfit.studies.srne.evolution.trial import evolve
 from askfit.studies.srne.pretraining import pretrain
@@ -86,3 +96,61 @@ def test_the_repaired_method_and_symformer_run(tiny):
     rows, shape = held_out_rows(tiny.quosr.corpus, 0, "test", 32), tiny.baselines.symformer.model
     network, _ = train_symformer(rows, rows, shape, tiny.quosr.pretrain, Run(0, CUDA))
     assert len(evaluate_rival(network, tests["benchmark"], 3, (4, 5), 0)) == 10
+
+
+@torch.no_grad()
+def test_the_populations_decoder_gives_the_networks_own_logits():
+    torch.manual_seed(0)
+    shape = SMALL.model.model_copy(update={"blocks": 3})
+    population = EquationNet.stack([EquationNet(shape, VOCABULARY) for _ in range(4)])
+    for weight in population.parameters():  # New norms and biases would hide a fault.
+        weight.add_(0.2 * torch.randn_like(weight))
+    members, summary = torch.tensor([3, 1]), torch.randn(2, 5, shape.width)
+    decoder = GpuDecoder.of(on_gpu(population)).subset(members.to(CUDA))
+    cache, own_cache = [], []
+    for tokens in torch.randint(len(VOCABULARY), (6, 2, 5)):
+        expected, cache = population.subset(members).step(summary, tokens, cache)
+        logits, own_cache = decoder.step(summary.to(CUDA), tokens.to(CUDA), own_cache)
+        torch.testing.assert_close(logits.cpu(), expected, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("arm", ["query", "query_cosine", "query_expr", "query_slope"])
+def test_a_query_networks_loss_and_gradient_match_the_cpu(tiny, monkeypatch, arm):
+    # The two devices draw different random numbers, so the draws are replaced by fixed ones.
+    def spread(shape, **options):
+        return torch.arange(math.prod(shape), **options).mul(7.3).sin().view(shape)
+
+    monkeypatch.setattr(torch, "randn", lambda *shape, device: spread(shape, device=device))
+    monkeypatch.setattr(torch.Tensor, "uniform_", lambda x, *_, **__: x.copy_(spread(x.shape)))
+    rows, found = held_out_rows(tiny.quosr.corpus, 0, "test", 16), []
+    for device in (torch.device("cpu"), CUDA):
+        network = Run(0, device).new(QueryNet, tiny.quosr.query_of(arm), 3.0)
+        loss = Contrastive(network, rows).batch_loss(np.arange(16))
+        loss.backward()
+        found.append([loss.detach().cpu(), network.query[0].weight.grad.cpu()])
+    torch.testing.assert_close(*found, rtol=1e-2, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["symbolicgpt", "nesymres", "symformer", "repaired"])
+def test_no_encoder_rounds_the_points_to_bf16(tiny, kind):
+    sizes = {"grid": 8, "hidden": 8, "encoder_blocks": 1, "x_limit": 3}
+    network = {
+        "symbolicgpt": lambda: EquationNet(tiny.quosr.model, VOCABULARY),
+        "nesymres": lambda: SetTransformerNet(tiny.quosr.nesymres.model, VOCABULARY),
+        "symformer": lambda: SymformerNet(tiny.baselines.symformer.model, VOCABULARY),
+        "repaired": lambda: CurveNet(CurveNetwork(**dict(SMALL.model), **sizes), VOCABULARY),
+    }[kind]().to(CUDA)
+    lifted = []
+    network.encoder.lift.register_forward_hook(lambda _, given, result: lifted.append(result))
+    with mixed_precision(CUDA):
+        summary = network.encode(torch.randn(2, 30, 2))
+    assert (lifted[0].dtype, summary.dtype) == (torch.float32, torch.bfloat16)
+
+
+def test_symformers_mantissas_keep_their_digits(tiny):
+    network = SymformerNet(tiny.baselines.symformer.model, VOCABULARY).to(CUDA)
+    tokens, mantissas = torch.tensor([2, 2], device=CUDA), torch.tensor([0.5, 0.501], device=CUDA)
+    with mixed_precision(CUDA):
+        embedded = network.embed(tokens, mantissas)
+        assert network.predict(embedded)[1].dtype == torch.float32
+    assert not torch.equal(embedded[0], embedded[1])

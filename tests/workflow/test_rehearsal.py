@@ -30,14 +30,14 @@ def test_every_gpu_rule_is_measured_in_a_folder_of_its_own(rehearsed):
     assert (table[["seconds_each", "memory_mb", "runtime"]] > 0).all(axis=None)
     resumed = {log.stem for log in folder.glob("logs/*.log") if "Resuming after" in log.read_text()}
     assert resumed == set(table.query("unit != 'case' and state_mb > 0").index)
-    assert len(resumed) == 19
-    assert table["units"][["pretrain_srne", "evolve_srne", "evolve_ce_only"]].tolist() == [32, 4, 2]
+    assert len(resumed) == 14
+    assert table["units"][["pretrain_srne", "evolve_srne"]].tolist() == [32, 4]
 
     requests = yaml.safe_load((folder / "resources.yaml").read_text())["set-resources"]
     planned = project.plan("rehearse", "srne", "--workflow-profile", folder / "resources.yaml")
     (trial,) = (job["resources"] for job in planned if job["rule"] == "evolve_srne")
     assert int(trial["mem_mb"]) == requests["evolve_srne"]["mem_mb"] != 12000
-    assert Counter(job["rule"] for job in planned)["rehearse_rule"] == 22  # it measures afresh
+    assert Counter(job["rule"] for job in planned)["rehearse_rule"] == 17  # it measures afresh
 
 
 def test_its_core_runs_without_snakemake(tmp_path):

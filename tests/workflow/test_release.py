@@ -37,7 +37,9 @@ def test_its_results_are_kept_by_touch_and_its_checkpoint_scores_the_same(tmp_pa
 def test_every_one_of_its_rules_and_targets_is_still_there(tmp_path):
     rules = json.loads((ROOT / "tests/support/release_1/files/interface.json").read_text())["rules"]
     assert len(rules) > 80
-    assert set(rules) <= set(Project.create(tmp_path).run("--list-rules").split())
+    missing = set(rules) - set(Project.create(tmp_path).run("--list-rules").split())
+    assert missing == {"evolve_ce_only"}
+    assert "`evolve_ce_only`" in (ROOT / "CHANGELOG.md").read_text()
 
 
 def test_a_workflow_that_it_wrote_says_how_to_upgrade(tmp_path):

@@ -13,7 +13,7 @@ from support.project import Project
 DESIGNS = ["uniform", "query"]
 MEASURED = [*DESIGNS, "query_expr"]
 TEST_SETS = ["generated", "external"]
-SUMMARY_PLOTS = ["figure2", "figure3", "figure6", "table1", "table2", "controls", "differences"]
+SUMMARY_PLOTS = ["figure2", "figure3", "figure6", "table1", "table2", "differences"]
 
 
 def each(rule, *wildcards):
@@ -46,45 +46,30 @@ def scoring_symbolicgpt(arms, sets=TEST_SETS, seed=0):
 def remeasured(sets, designs=MEASURED, seed=0):
     """Measuring it under every design, and scoring every arm on it."""
     jobs = each("build_test_set", designs, [seed], sets) - {"build_test_set query_expr 0 external"}
-    jobs |= scoring_symbolicgpt(["origin", "uniform_shuffled", *designs], sets, seed)
-    jobs |= scoring("nesymres", ["origin", *DESIGNS], sets, seed)
-    return jobs | scoring("controls", DESIGNS, sets, seed)
+    jobs |= scoring_symbolicgpt(["origin", *designs], sets, seed)
+    return jobs | scoring("nesymres", ["origin", *DESIGNS], sets, seed)
 
 
 SRNE_PLOTS = {f"plot_srne_figure{number}" for number in range(2, 7)}
-SRNE_PLOTS |= {f"plot_srne_{name}" for name in ["table1", "table2", "controls", "leak"]}
+SRNE_PLOTS |= {f"plot_srne_{name}" for name in ["table1", "table2", "leak"]}
 SRNE_SUMMARY = {"summarise_srne"} | SRNE_PLOTS
 STAGES = {"tabulate_stages", "plot_srne_figure7"}
 
 
-def trial(seed, *arms):
-    jobs = {
-        "srne": {f"evolve_srne {seed}", f"evaluate_trial srne {seed}"},
-        "ce_only": {f"evolve_ce_only {seed}", f"evaluate_trial ce_only {seed}"},
-        "more_sgd": {f"train_more_sgd {seed}", f"evaluate_srne more_sgd {seed}"},
-        "srne_pareto": {f"evolve_pareto {seed}", f"evaluate_trial srne_pareto {seed}"},
-        "ce_pareto_control": {
-            f"evolve_pareto_control {seed}",
-            f"evaluate_trial ce_pareto_control {seed}",
-        },
-        "sgd_pareto_control": {
-            f"train_pareto_control {seed}",
-            f"evaluate_srne sgd_pareto_control {seed}",
-        },
-    }
-    return SRNE_SUMMARY.union(*(jobs[arm] for arm in arms or jobs))
+def trial(seed):
+    return each("evolve_srne", ["srne_pareto"], [seed]) | scoring_trial(seed)
+
+
+def scoring_trial(seed):
+    return each("evaluate_trial", ["srne_pareto"], [seed]) | SRNE_SUMMARY
 
 
 def rivals(*arms):
     return each("evaluate_rival", arms) | SRNE_SUMMARY
 
 
-LITERAL = ["srne", "ce_only", "more_sgd"]
-PARETO = ["srne_pareto", "ce_pareto_control", "sgd_pareto_control"]
 TRIAL = trial(0) | STAGES
-EVOLUTION = trial(0, *LITERAL[:2], *PARETO[:2]) | STAGES
-SRNE_SCORING = each("evaluate_srne", ["pretrained"], [0, 1]) | {"run_leaky 0"}
-SRNE_SCORING |= {job for job in trial(0) if not job.startswith(("evolve", "train"))}
+SRNE_SCORING = each("evaluate_srne", ["pretrained"], [0, 1]) | {"run_leaky 0"} | scoring_trial(0)
 PRETRAINING = {"pretrain_srne 0", "pretrain_srne 1"} | SRNE_SCORING | TRIAL
 PYSR = {"run_pysr 0", "evaluate_pysr"} | SRNE_SUMMARY
 BENCHMARK = generating("srne", "benchmark") | {"export_pysr_cases"} | PYSR | SRNE_SCORING
@@ -105,16 +90,13 @@ QUERY = (
     | each("finetune_symbolicgpt", ASKERS, [0])
     | scoring_symbolicgpt(ASKERS)
     | scoring("nesymres", ["query"])
-    | scoring("controls", ["query"])
     | QUERY_PICTURE
     | LATENT
 )
 EXPR = {f"{rule} query_expr 0" for rule in ["train_quosr", "build_dataset", "finetune_symbolicgpt"]}
 EXPR |= {"build_test_set query_expr 0 generated"} | scoring("symbolicgpt", ["query_expr"]) | LATENT
-SCORING = scoring_symbolicgpt(["origin", "uniform_shuffled", *MEASURED])
-TUNING = each("finetune_symbolicgpt", MEASURED, [0]) | scoring_symbolicgpt(
-    ["uniform_shuffled", *MEASURED]
-)
+SCORING = scoring_symbolicgpt(["origin", *MEASURED])
+TUNING = each("finetune_symbolicgpt", MEASURED, [0]) | scoring_symbolicgpt(MEASURED)
 SYMBOLICGPT = {"pretrain_symbolicgpt"} | TUNING | SCORING | rivals("symbolicgpt")
 NESYMRES_TUNING = each("finetune_nesymres", DESIGNS, [0]) | scoring("nesymres", DESIGNS)
 NESYMRES = {"pretrain_nesymres"} | NESYMRES_TUNING | scoring("nesymres", ["origin"])
@@ -143,7 +125,8 @@ CONFIG_CHANGES = [
     ("quosr.pretrain.epochs", 9, SYMBOLICGPT | NESYMRES | SYMFORMER),
     ("quosr.finetune.epochs", 2, TUNING | NESYMRES_TUNING),
     ("quosr.nesymres.budget", 1, NESYMRES),
-    ("quosr.controls.starts", 3, scoring("controls", DESIGNS)),
+    ("quosr.controls.starts", 3, set()),
+    ("quosr.extra_designs", ["chebyshev"], set()),
     ("quosr.budgets.cases", 5, set()),
     ("quosr.test.fewer_points", [5], each("evaluate_fewer_points", DESIGNS, [0]) | SUMMARY),
     ("quosr.test.nucleus", 0.5, SCORING),
@@ -158,17 +141,17 @@ CONFIG_CHANGES = [
     ("srne.corpus.train", 65, SRNE),
     ("srne.model.blocks", 2, PRETRAINING),
     ("srne.pretrain.epochs", 9, PRETRAINING),
-    ("srne.evolve.generations", 5, trial(0, "srne", "srne_pareto") | STAGES),
+    ("srne.evolve.generations", 5, TRIAL),
     ("srne.evolve.control_generations", 3, TRIAL),
-    ("srne.evolve.mutation_size", 0.02, EVOLUTION),
+    ("srne.evolve.mutation_size", 0.02, TRIAL),
     (
         "srne.evolve.equations",
         9,
         generating("srne", "evolution", "novel") | SRNE_SCORING | TRIAL | {"tabulate_overlap"},
     ),
     ("srne.trials", 2, trial(1)),
-    ("srne.seeds", 3, {"pretrain_srne 2", "evaluate_srne pretrained 2"} | trial(0, *LITERAL)),
-    ("srne.pareto.trials", 2, trial(1, *PARETO)),
+    ("srne.seeds", 3, {"pretrain_srne 2", "evaluate_srne pretrained 2"} | SRNE_SUMMARY),
+    ("srne.pareto.trials", 2, trial(1)),
     ("srne.pareto.variant_trials", 2, set()),
     ("srne.leaky_seeds", 2, {"run_leaky 1"} | SRNE_SUMMARY),
     ("srne.repaired.method.epochs", 1, set()),
@@ -183,8 +166,12 @@ CODE_CHANGES = [
     ("studies/srne/figures/leak.py", {"plot_srne_leak"}),
     ("studies/quosr/training/query_loss.py", QUERY),
     ("nets/equations/set_transformer.py", NESYMRES | SYMFORMER | rivals("symbolicgpt")),
-    ("studies/quosr/evaluation/controls.py", scoring("controls", DESIGNS)),
-    ("studies/srne/evolution/selection.py", EVOLUTION),
+    ("studies/quosr/evaluation/nesymres.py", scoring("nesymres", ["origin", *DESIGNS])),
+    (
+        "studies/common/regress/learning.py",
+        QUERY | SYMBOLICGPT | NESYMRES | SYMFORMER | PRETRAINING,
+    ),
+    ("studies/srne/evolution/selection.py", TRIAL),
     ("studies/srne/leaky.py", {"run_leaky 0"} | SRNE_SUMMARY),
     (
         "studies/srne/rivals/__init__.py",
@@ -209,16 +196,17 @@ def test_a_config_change_reruns_what_it_touches(copied, complete, key, value, jo
     assert copied.configure(complete | {key: value}).stale() == jobs
 
 
-def test_the_gradient_control_can_have_fewer_trials(copied, complete):
-    fewer = {"srne.pareto.trials": 2, "srne.pareto.gradient_trials": 1}
-    assert copied.configure(complete | fewer).stale() == trial(1, *PARETO[:2])
-
-
 @pytest.mark.parametrize(("module", "jobs"), CODE_CHANGES, ids=[c[0] for c in CODE_CHANGES])
 def test_an_edit_to_the_library_reruns_the_stages_that_use_it(copied, library, module, jobs):
     with (library / module).open("a") as file:
         file.write("EDITED = True\n")
     assert copied.stale() == jobs
+
+
+def test_an_edit_to_code_in_a_settings_module_reruns_the_stages_that_use_it(copied, library):
+    path = library / "studies/srne/settings.py"
+    path.write_text(path.read_text().replace("always_pareto=True", "always_pareto=False"))
+    assert copied.stale() >= TRIAL
 
 
 def test_a_design_added_as_the_docs_show_runs_only_its_own_jobs(copied, library, complete):
@@ -248,17 +236,10 @@ def test_comments_order_spelling_and_resources_rerun_nothing(copied, library):
     assert copied.stale("--set-resources", "train_quosr:runtime=5") == set()
 
 
-def test_log_lines_and_plumbing_rerun_nothing(copied, library):
+def test_the_text_of_messages_reruns_nothing(copied, library):
     for path, old, new in [
-        (library / "progress.py", "LINES = 20", "LINES = 5"),
         (library / "nets/device.py", "Computing on", "Working on"),
-        (library / "studies/pipeline/jobs/recording.py", "%H:%M:%S", "%H:%M"),
-        (library / "nets/training.py", 'f"loss {loss:.4f}")', '"");log.info("At %d", step)'),
-        (
-            copied.folder / "workflow/scripts/job.py",
-            "return self\n",
-            "log.info('Go');return self\n",
-        ),
+        (library / "nets/training.py", "Training diverged", "It diverged"),
     ]:
         assert old in path.read_text()
         path.write_text(path.read_text().replace(old, new))
@@ -303,3 +284,20 @@ def test_a_test_file_replaced_by_an_older_one_is_scored_again(copied):
     path.write_text(path.read_text().replace("1.5", "2.5"))
     os.utime(path, (1, 1))
     assert copied.stale() == {"import_test_file"} | remeasured(["external"])
+
+
+def test_touch_accepts_changed_code_and_refuses_changed_settings(copied, library, complete):
+    with (library / "nets/training.py").open("a") as file:
+        file.write("EDITED = True\n")
+    copied.configure(complete | {"srne.evolve.mutation_size": 0.02})
+    output = copied.run("--touch", "--cores", 1)
+    assert "breeding.mutation_size was 0.01 and is 0.02" in output
+    assert "--touch accepts changed code only" in output
+    recorded = yaml.safe_load((copied.results / "srne_config.yaml").read_text())
+    assert recorded["srne"]["evolve"]["mutation_size"] == 0.01
+    assert copied.stale() == TRIAL
+
+
+def test_rerun_triggers_cannot_hide_a_changed_setting(copied, complete):
+    copied.configure(complete | {"srne.evolve.mutation_size": 0.02})
+    assert copied.stale("--rerun-triggers", "mtime") == TRIAL

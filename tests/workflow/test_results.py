@@ -1,19 +1,20 @@
 import re
 import shutil
+from itertools import product
 
 import pandas as pd
 import pytest
 
 from askfit.studies.common.metrics.summary import COLUMNS
-from askfit.studies.pipeline.catalogue import DRAWINGS, drawings_of
+from askfit.studies.pipeline.catalogue import DRAWINGS
 from askfit.studies.pipeline.publishing.folder import Published
 from askfit.studies.srne.arms import PARETO
 from support.project import Project, assert_same_results, check_figure
 
 FIGURES = [f"quosr_figure{number}" for number in range(2, 8)]
-FIGURES += [f"quosr_{name}" for name in ["table1", "table2", "controls", "differences", "queries"]]
+FIGURES += [f"quosr_{name}" for name in ["table1", "table2", "differences", "queries"]]
 FIGURES += [f"srne_figure{number}" for number in range(2, 8)]
-FIGURES += [f"srne_{name}" for name in ["table1", "table2", "controls", "leak"]]
+FIGURES += [f"srne_{name}" for name in ["table1", "table2", "leak"]]
 
 
 def test_a_second_run_does_nothing(copied):
@@ -27,9 +28,9 @@ def test_each_figure_shows_this_runs_numbers(finished, name):
 
 
 def test_the_run_opens_with_a_figure_and_ends_by_saying_where_they_are(finished):
-    progress = re.findall(r"Progress: (\d+) of (\d+) jobs and (\d+) of 21 figures", finished.output)
+    progress = re.findall(r"Progress: (\d+) of (\d+) jobs and (\d+) of 19 figures", finished.output)
     done, jobs, _ = next(line for line in progress if line[2] == "1")
-    assert int(done) < int(jobs) / 4 and progress[-1] == (jobs, jobs, "21")
+    assert int(done) < int(jobs) / 4 and progress[-1] == (jobs, jobs, "19")
     assert "Figure ready: results/tiny/figures/quosr_queries.png" in finished.output
     assert "The figures are in results/tiny/figures" in finished.output[-400:]
 
@@ -39,10 +40,8 @@ def test_the_quosr_summary_has_every_arm_and_every_case(finished):
     assert list(summary.columns) == COLUMNS
     assert set(summary["metric"]) == {"solved", "r2", "isclose", "skeleton_match", "distinct_x"}
     assert summary.groupby("regressor")["arm"].agg(set).to_dict() == {
-        "symbolicgpt": {"origin", "uniform", "query", "query_expr", "uniform_shuffled"},
+        "symbolicgpt": {"origin", "uniform", "query", "query_expr"},
         "nesymres": {"origin", "uniform", "query"},
-        "commonest": {"uniform", "query"},
-        "true_skeleton": {"uniform", "query"},
     }
     assert not summary.duplicated(COLUMNS[:10]).any()
     whole = summary[summary["subset"] == "all"]
@@ -50,48 +49,96 @@ def test_the_quosr_summary_has_every_arm_and_every_case(finished):
     assert (summary["low"] <= summary["high"]).all()
 
 
+@pytest.fixture(scope="module")
+def extended(finished, tmp_path_factory):
+    """The finished run, with both studies' extras."""
+    project = finished.copy(tmp_path_factory.mktemp("extended") / "copy")
+    project.run("quosr_extras", "srne_extras", "--cores", 1)
+    return project
+
+
+def test_the_extras_leave_the_papers_results_as_they_were(finished, extended):
+    assert extended.stale() == set() and extended.stale("quosr_extras", "srne_extras") == set()
+    assert_same_results(finished, extended)
+
+
+@pytest.mark.parametrize("study", ["quosr", "srne"])
+def test_no_row_stands_in_the_summaries_of_two_targets(extended, study):
+    both = pd.concat(extended.table(f"{name}_summary.csv") for name in (study, f"{study}_extras"))
+    assert not both.duplicated(COLUMNS[:10]).any()
+
+
+def test_quosrs_extras_are_paired_with_the_papers_arms(extended):
+    summary = extended.table("quosr_extras_summary.csv")
+
+    def baselines(rows):
+        return set(summary.query(rows)["versus"].dropna())
+
+    improved = baselines("arm == 'query_improved' and points == 9")
+    assert improved == {"uniform", "query", "best_fixed", "query_improved_misled"}
+    assert baselines("arm == 'uniform' and regressor == 'symbolicgpt'") == {"uniform_shuffled"}
+    assert baselines("arm == 'grid' and regressor == 'nesymres'") == {"uniform"}
+    assert baselines("arm == 'query' and regressor == 'commonest'") == {"uniform"}
+    assert baselines("arm == 'query_expr_unguarded'") == {"uniform", "query", "query_unguarded"}
+    for test_set, arm in product(["generated", "features"], ["bayes", "query_adaptive"]):
+        assert {"best_fixed", f"{arm}_misled"} <= baselines(
+            f"test_set == '{test_set}' and arm == '{arm}'"
+        )
+
+
+def test_srnes_extras_have_every_control_and_the_repaired_method(extended):
+    summary = extended.table("srne_extras_summary.csv")
+    scores = summary.query("versus.isna() and not arm.str.contains('repaired|srne_pareto')")
+    controls = ["ce_only", "more_sgd", "ce_pareto_control", "sgd_pareto_control"]
+    generations = scores.dropna(subset="generation").groupby("arm")["generation"].agg(set)
+    assert generations.to_dict() == {"srne": {2, 4}} | {arm: {2} for arm in controls}
+    assert set(summary.query("arm == 'srne_pareto'")["versus"]) == set(controls[2:])
+    repaired = summary.query("arm == 'repaired_form_only' and versus == 'repaired'")
+    assert set(repaired["protocol"]) == {"greedy", "greedy_unmasked", "sampled", "sampled_no_data"}
+
+
+@pytest.mark.parametrize("name", [name for name, drawing in DRAWINGS.items() if drawing.extra])
+def test_each_figure_of_the_extras_shows_this_runs_numbers(extended, name):
+    check_figure(extended, name)
+
+
 @pytest.mark.parametrize(
-    ("target", "wanted"),
+    ("changes", "trials"),
     [
-        ("results/tiny/figures/srne_variants.png", "summarise_variants"),
-        ("plot_srne_repair_table", "summarise_repair"),
+        ({"srne.evolve.generations": 5}, {"srne 0", "srne_pareto 0"}),
+        ({"srne.seeds": 3}, {"srne 0", "ce_only 0", "more_sgd 0"}),
+        (
+            {"srne.pareto.trials": 2, "srne.pareto.gradient_trials": 1},
+            {"srne_pareto 1", "ce_pareto_control 1"},
+        ),
+        ({"srne.pareto.variants.srne_pareto_fresh.mutation_size": 0.1}, {"srne_pareto_fresh 0"}),
     ],
 )
-def test_an_extra_figure_brings_its_own_arms_into_the_summary_and_no_others(copied, target, wanted):
-    summaries = {job for job in copied.stale(target) if job.startswith("summarise")}
-    assert summaries == {wanted, "summarise_srne"}
+def test_a_config_change_reruns_the_trials_it_touches(
+    extended, tmp_path, complete, changes, trials
+):
+    jobs = extended.copy(tmp_path / "copy").configure(complete | changes).stale("srne_extras")
+    rules = ("evolve_srne", "train_more_sgd")
+    assert {job.partition(" ")[2] for job in jobs if job.startswith(rules)} == trials
 
 
-def test_extras_join_the_summary_once_asked_for_and_are_published(copied):
-    copied.run("quosr_extras", "srne_extras", "figures", "--cores", 1)
-    paired = copied.table("quosr_summary.csv").query("arm == 'query_improved' and points == 9")
-    assert set(paired["versus"].dropna()) == {
-        "uniform",
-        "query",
-        "best_fixed",
-        "query_improved_misled",
-    }
-    repaired = copied.table("srne_summary.csv").query("arm == 'repaired_form_only'")
-    protocols = {"greedy", "greedy_unmasked", "sampled", "sampled_no_data"}
-    assert set(repaired.query("versus == 'repaired'")["protocol"]) == protocols
-    for test_set in ["generated", "features"]:
-        rows = copied.table("quosr_summary.csv").query(
-            f"test_set == '{test_set}' and metric == 'r2'"
-        )
-        for arm in ["bayes", "query_adaptive"]:
-            assert {"best_fixed", f"{arm}_misled"} <= set(rows.loc[rows["arm"] == arm, "versus"])
-    for name, drawing in DRAWINGS.items():
-        if drawing.extra:
-            check_figure(copied, name)
-    assert copied.stale() == set()
+def test_the_claims_need_no_extras_and_leave_open_what_only_those_measure(copied):
+    assert copied.stale("claims") == {"claims"}
+    copied.run("claims", "--cores", 1)
+    measured = copied.table("claims.csv").set_index("claim")["measured"]
+    assert measured["Table 2: mean tree edit distance of PySR"] >= 0
+    assert measured.filter(regex="without the guard|minus CE only|Figure 2: share of").isna().all()
 
+
+def test_a_study_is_published_with_its_extras(extended, tmp_path):
+    copied = extended.copy(tmp_path / "copy")
     for how in ("--cores=1", "--dry-run"):
         refusal = copied.run("publish_srne_pareto", how, succeeds=False)
         assert "Use publish_srne" in refusal and "summarise_pareto:" not in refusal
-    copied.run("publish_quosr", "publish_srne", "claims", "--cores", 1)
+    copied.run("publish_quosr", "publish_srne", "claims_with_extras", "--cores", 1)
     published = Published(copied.folder / "results/published")
     claims = pd.read_csv(published.folder / "claims.csv")
-    pd.testing.assert_frame_equal(claims, copied.table("claims.csv"))
+    pd.testing.assert_frame_equal(claims, copied.table("claims_with_extras.csv"))
     measured = claims.set_index("claim")["measured"]
     assert 0 <= measured["Table 1: mean R² with expr for data, without the guard"] <= 1
     assert measured["Table 2: mean tree edit distance of PySR"] >= 0
@@ -99,12 +146,13 @@ def test_extras_join_the_summary_once_asked_for_and_are_published(copied):
     assert "train_quosr" not in published.record("srne")["rules"]
     for path in published.folder.glob("*.csv"):
         assert "0.5*x1" not in path.read_text()  # from the test file
+    drawn = {path: path.read_bytes() for path in published.folder.glob("figures/*.png")}
     shutil.rmtree(published.folder / "figures")
-    for study in published.studies:
-        for name in drawings_of(study):
-            published.redraw(study, name)
-    for path in copied.results.glob("figures/*.png"):
-        assert path.read_bytes() == (published.folder / "figures" / path.name).read_bytes()
+    for name, study in published.drawings().items():
+        published.redraw(study, name)
+    assert len(drawn) == 28 and all(path.read_bytes() == image for path, image in drawn.items())
+    with_extras = copied.results / "figures/srne_figure3_with_extras.png"
+    assert drawn[published.folder / "figures/srne_figure3.png"] == with_extras.read_bytes()
 
     # Run alone, the Pareto arms score as they do in the study, and lose only their pairing with it.
     whole = published.tables("srne")["srne_summary"]
@@ -119,7 +167,7 @@ def test_extras_join_the_summary_once_asked_for_and_are_published(copied):
             )
         )
     )
-    assert not {"run_pysr", "evolve_srne"} & set(published.record("srne_pareto")["rules"])
+    assert not {"run_pysr", "run_leaky"} & set(published.record("srne_pareto")["rules"])
 
 
 def test_the_srne_summary_has_every_arm_and_the_real_pysr(finished):
@@ -132,16 +180,13 @@ def test_the_srne_summary_has_every_arm_and_the_real_pysr(finished):
     summary = summary.query("versus.isna()")
     benchmarks = {"benchmark", "unseen"}
     everything = {"evolution", "held_out", "novel"} | benchmarks
-    own = ["pretrained", "best_founder", "srne", "ce_only", "more_sgd", "leaky"]
-    own += ["founder", "srne_pareto", "ce_pareto_control", "sgd_pareto_control"]
+    own = ["pretrained", "founder", "srne_pareto", "leaky"]
     others = ["pysr", "symbolicgpt", "nesymres", "symformer"]
     assert summary.groupby("arm")["test_set"].agg(set).to_dict() == (
         dict.fromkeys(own, everything) | dict.fromkeys(others, benchmarks)
     )
     generations = summary.dropna(subset="generation").groupby("arm")["generation"].agg(set)
-    assert generations.to_dict() == {"srne": {2, 4}, "srne_pareto": {2, 4}} | {
-        arm: {2} for arm in ["ce_only", "more_sgd", "ce_pareto_control", "sgd_pareto_control"]
-    }
+    assert generations.to_dict() == {"srne_pareto": {2, 4}}
     assert summary.query("arm == 'pysr' and metric == 'one_minus_r2'")["value"].min() < 0.5
 
 
@@ -152,9 +197,9 @@ def test_no_corpus_that_a_network_learned_from_has_a_benchmark(finished):
 
 def test_the_final_score_agrees_with_the_fitness_that_evolution_saw(finished):
     scores = finished.table("srne_summary.csv").query(
-        "arm in ['best_founder', 'srne'] and test_set == 'evolution' and versus.isna()"
+        "arm in ['founder', 'srne_pareto'] and test_set == 'evolution' and versus.isna()"
     )
-    seen = finished.table("curves/srne/srne/seed0.csv")["ce"][[0, 2, 4]].tolist()
+    seen = finished.table("curves/srne/srne_pareto/seed0.csv")["ce"][[0, 2, 4]].tolist()
     assert scores.query("metric == 'ce'")["value"].tolist() == pytest.approx(seen, rel=1e-4)
 
 
@@ -169,7 +214,7 @@ def test_only_evolution_keeps_its_resume_state(copied, complete):
     copied.configure(complete | {"compute.checkpoint_seconds": 0})
     copied.run("--cores", 1, "--force", "results/tiny/models/srne/pretrained/seed0.safetensors")
     kept = [path.name for path in (copied.results / "resume").rglob("*") if path.is_file()]
-    assert sorted(kept) == ["srne-seed0.safetensors", "srne_pareto-seed0.safetensors"]
+    assert sorted(kept) == ["srne_pareto-seed0.safetensors"]
 
 
 def test_the_report_has_every_figure_and_summary_with_its_caption(copied):

@@ -30,7 +30,7 @@ JOBS = {  # model: (resume state, log)
         "finetune_symbolicgpt/uniform-seed0",
     ),
     "srne/pretrained/seed0": ("srne/pretrained-seed0", "pretrain_srne/seed0"),
-    "srne/srne/seed0": ("srne/srne-seed0", "evolve_srne/seed0"),
+    "srne/srne/seed0": ("srne/srne-seed0", "evolve_srne/srne-seed0"),
     "srne/repaired/seed0": ("srne/repaired-seed0", "train_repaired/repaired-seed0"),
 }
 TRIAL = "srne/srne/seed0"
@@ -129,9 +129,17 @@ def test_state_from_other_settings_or_inputs_is_ignored(project, change):
     assert resumed_after(project, TRIAL) is None
 
 
+def test_a_finished_trial_that_is_forced_evolves_again(unbroken, project):
+    project.run(target(TRIAL), "--cores", 1, "--forcerun", "evolve_srne")
+    assert resumed_after(project, TRIAL) is None
+    seconds = [run.table(f"curves/{TRIAL}.csv")["seconds"].tolist() for run in (project, unbroken)]
+    assert seconds[0] != seconds[1] and outcome(project, TRIAL) == outcome(unbroken, TRIAL)
+
+
 def test_truncated_state_gives_a_clear_error(project):
     state = state_file(project, TRIAL)
     state.write_bytes(state.read_bytes()[:-100])
-    output = project.run("--cores", 1, "--force", target(TRIAL), succeeds=False)
+    project.configure(LONGER | {"srne.evolve.generations": 81})
+    output = project.run("--cores", 1, target(TRIAL), succeeds=False)
     assert "srne-seed0.safetensors is damaged" in output
     assert not (project.folder / target(TRIAL)).exists()

@@ -54,8 +54,7 @@ def named(finished, complete, tmp_path_factory):
 def test_another_mutation_size_pretrains_nothing(named, finished):
     worked = {job.split()[0] for job in named.planned if not job.startswith("plot_")}
     assert worked == {
-        *("evolve_srne", "evolve_ce_only", "evaluate_trial", "tabulate_stages"),
-        *("evolve_pareto", "evolve_pareto_control"),
+        *("evolve_srne", "evaluate_trial", "tabulate_stages"),
         *("score_predictions", "summarise_quosr", "summarise_srne", "compare_runs"),
     }
     ran = {
@@ -64,7 +63,7 @@ def test_another_mutation_size_pretrains_nothing(named, finished):
     assert {rule for rule in ran if not rule.startswith("plot_")} == worked - {
         "tabulate_stages"
     } | {"export_test_points"}
-    shared, own = (f"models/srne/{arm}/seed0.safetensors" for arm in ("pretrained", "srne"))
+    shared, own = (f"models/srne/{arm}/seed0.safetensors" for arm in ("pretrained", "srne_pareto"))
     assert (named.results / shared).samefile(named.folder / "results/tiny" / shared)
     assert (named.results / own).read_bytes() != (finished.results / own).read_bytes()
     assert all(job.startswith(("plot_quosr", "plot_srne", "tabulate_")) for job in named.stale())
@@ -79,7 +78,7 @@ def test_one_table_and_figure_compare_the_runs(named, finished):
         "predictions.mine.benchmark: benchmark.csv",
     }
     pick = "test_set == 'evolution' and metric == 'ce' and versus.isna() and "
-    evolved = pick + "arm == 'srne' and generation == 4"
+    evolved = pick + "arm == 'srne_pareto' and generation == 4"
     base, variant = (run.table("srne_summary.csv").query(evolved) for run in (finished, named))
     values = [base["value"].item(), variant["value"].item()]
     assert values[0] != values[1]
@@ -89,7 +88,7 @@ def test_one_table_and_figure_compare_the_runs(named, finished):
     assert unchanged[["value", "low", "high"]].to_numpy().tolist() == [[0, 0, 0]]
 
     axes = plot_runs(table).axes[3]
-    row = [label.get_text() for label in axes.get_yticklabels()].index("SRNE, literal")
+    row = [label.get_text() for label in axes.get_yticklabels()].index("SRNE")
     assert [x for ((x, y),) in lines(axes) if round(y) == row] == values
 
 

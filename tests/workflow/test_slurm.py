@@ -2,12 +2,16 @@
 
 import json
 import os
+import re
 import signal
 from contextlib import contextmanager
 
 import pytest
 import torch
 
+from askfit.studies.pipeline.rehearsal.rules import FOR_THE_PAPERS
+from askfit.studies.pipeline.reruns.receipt import Receipt
+from support import stand_in_gpu
 from support.cluster import throwaway_cluster
 from support.project import Project, assert_same_results, wait_for
 
@@ -21,8 +25,14 @@ LONG_TRIAL = {"srne.seeds": 1, "srne.evolve.generations": 200}
 TRIAL = "results/tiny/models/srne/srne/seed0.safetensors"
 
 
-def on_cluster(folder, cluster, changes):
+def on_cluster(folder, cluster, changes, sick_nodes=None):
+    """Given a list of `sick_nodes`, jobs on all the other nodes get the stand-in GPU."""
     project = Project.create(folder, changes)
+    if sick_nodes is not None:
+        if reason := stand_in_gpu.why_unavailable():
+            pytest.skip(reason)
+        project.environment |= stand_in_gpu.environment()
+        project.environment[stand_in_gpu.SICK_NODES_VARIABLE] = " ".join(sick_nodes)
     project.environment |= cluster.environment
     with (folder / "slurm/config.yaml").open("a") as profile:
         profile.write(QUICK_POLLING)
@@ -45,10 +55,16 @@ def running(project, *targets):
 
 @pytest.fixture(scope="module")
 def whole_run(tmp_path_factory):
-    """During it, the config is edited and the controller goes down while jobs are ready."""
-    changes = {"quosr.ablations": [], "srne.seeds": 1}
-    with throwaway_cluster() as cluster:
-        project = on_cluster(tmp_path_factory.mktemp("cluster"), cluster, changes)
+    """A node is sick, a job is held, the config is edited, and the controller goes down."""
+    changes = {"quosr.ablations": [], "srne.seeds": 1, "compute.device": "auto"}
+    changes["quosr.test.file"] = os.environ.get("ASKFIT_TEST_FILE")
+    with throwaway_cluster(nodes=["node1", "node2"]) as cluster:
+        project = on_cluster(tmp_path_factory.mktemp("cluster"), cluster, changes, ["node1"])
+
+        def running_on_the_healthy_node():
+            jobs = (job for job in cluster.jobs() if job["JobState"] == "RUNNING")
+            return next((job["JobId"] for job in jobs if job["NodeList"] == "node2"), None)
+
         with running(project, "--latency-wait", 3) as (process, printed):
             wait_for(lambda: "has been submitted" in printed(), process)
             project.configure(changes | {"srne.evolve.mutation_size": 0.5})
@@ -56,13 +72,33 @@ def whole_run(tmp_path_factory):
             wait_for(lambda: "SLURM does not answer" in printed(), process)
             wait_for(lambda: "Cannot submit" in printed(), process)
             cluster.start_controller()
+            wait_for(lambda: "GPU jobs will now avoid the node node1" in printed(), process)
+            for state in ([], ["State=SpecialExit"]):
+                cluster(
+                    "scontrol",
+                    "requeuehold",
+                    *state,
+                    wait_for(running_on_the_healthy_node, process),
+                )
+        project.output = printed()
         return project.configure(changes), cluster.jobs()
 
 
-def test_a_run_outlasts_the_controller_and_makes_every_figure(whole_run):
+def test_a_run_outlasts_the_controller_and_held_jobs_and_makes_every_figure(whole_run):
+    project, _ = whole_run
+    assert len(list((project.results / "figures").iterdir())) == 38
+    assert "SLURM held it in the state SPECIAL_EXIT" in project.output
+    assert re.search("REQUEUE_HOLD|requeued in held state", project.output)
+
+
+def test_gpu_jobs_leave_the_sick_node_and_run_on_the_other(whole_run):
     project, jobs = whole_run
-    assert len(list((project.results / "figures").iterdir())) == 42
-    assert {job["JobState"] for job in jobs} <= {"COMPLETED", "CANCELLED"}
+    failed = [job for job in jobs if job["JobState"] == "FAILED"]
+    assert {(job["NodeList"], job["TresPerJob"]) for job in failed} == {("node1", "gres:gpu:1")}
+    assert {job["ExcNodeList"] for job in jobs if "TresPerJob" not in job} == {"(null)"}
+    assert [job for job in jobs if "TresPerJob" in job][-1]["ExcNodeList"] == "node1"
+    receipts = map(Receipt.load, project.results.glob("receipts/**/*.json"))
+    assert {r.rule for r in receipts if r.hardware == "Stand-in GPU"} == set(FOR_THE_PAPERS)
 
 
 def test_jobs_keep_the_config_that_the_run_started_with(whole_run):
@@ -71,18 +107,12 @@ def test_jobs_keep_the_config_that_the_run_started_with(whole_run):
 
 def test_requests_fit_the_partition_and_trivial_jobs_are_not_submitted(whole_run):
     jobs = whole_run[1]
-    assert {job["rule"] for job in jobs} == {
-        *("train_quosr", "build_dataset", "evaluate_fewer_points", "evaluate_controls"),
-        *("pretrain_symbolicgpt", "finetune_symbolicgpt", "evaluate_symbolicgpt"),
-        *("pretrain_nesymres", "finetune_nesymres", "evaluate_nesymres"),
-        *("pretrain_symformer", "evaluate_rival", "tabulate_stages"),
-        *("pretrain_srne", "evolve_srne", "evolve_ce_only", "train_more_sgd", "run_leaky"),
-        *("evolve_pareto", "evolve_pareto_control", "train_pareto_control"),
-        *("evaluate_srne", "evaluate_trial"),
-    }
+    on_the_cpu = {"build_dataset", "evaluate_fewer_points", "tabulate_stages"}
+    on_the_cpu |= {"evaluate_srne", "evaluate_trial"}
+    assert {job["rule"] for job in jobs if "TresPerJob" not in job} == on_the_cpu
+    assert {job["rule"] for job in jobs if "TresPerJob" in job} == set(FOR_THE_PAPERS)
     assert {job["TimeLimit"] for job in jobs} == {"00:20:00"}
     assert {job["MinMemoryNode"] for job in jobs} == {"4000M", "8000M", "10000M"}
-    assert not any(job.get("TresPerJob") for job in jobs)  # compute.device is cpu
 
 
 def test_a_job_resumes_through_preemptions_a_cancel_and_its_time_limit(tmp_path):
@@ -92,7 +122,7 @@ def test_a_job_resumes_through_preemptions_a_cancel_and_its_time_limit(tmp_path)
         calm = project.copy(tmp_path / "calm")
         project.configure(LONG_TRIAL | {"compute.checkpoint_seconds": 0})
         (state := project.results / "resume/srne/srne-seed0.safetensors").unlink()
-        note, frozen = project.results / "logs/evolve_srne/seed0.attempt", []
+        note, frozen = project.results / "logs/evolve_srne/srne-seed0.attempt", []
 
         def new_pid():
             pid = note.exists() and json.loads(note.read_text())["pid"]
@@ -115,8 +145,9 @@ def test_a_job_resumes_through_preemptions_a_cancel_and_its_time_limit(tmp_path)
         jobs = cluster.jobs()
     assert [job["JobState"] for job in jobs] == ["PREEMPTED", "CANCELLED", "TIMEOUT", "COMPLETED"]
     assert jobs[1]["Restarts"] == "1"
+    assert not any(job.get("TresPerJob") for job in jobs)  # compute.device is cpu
     assert (jobs[-1]["TimeLimit"], jobs[-1]["MinMemoryNode"]) == ("00:20:00", "10000M")
-    assert "Resuming after" in (project.results / "logs/evolve_srne/seed0.log").read_text()
+    assert "Resuming after" in (project.results / "logs/evolve_srne/srne-seed0.log").read_text()
     assert_same_results(project, calm)
 
 
@@ -156,3 +187,19 @@ def test_a_job_that_cannot_use_its_gpu_fails_once_with_the_cause(tmp_path):
         ]
     assert "pretrain_srne 0 failed: This job is meant for a GPU, and cannot use one" in output
     assert "step" not in (project.results / "logs/pretrain_srne/seed0.log").read_text()
+
+
+@pytest.mark.parametrize(
+    ("nodes", "failures", "words"),
+    [
+        (["a", "b", "c", "d"], 3, "so one node is not to blame"),
+        (["a"], 2, "Only a can run it, and there: This job is meant for a GPU"),
+    ],
+)
+def test_a_job_gives_up_when_every_node_is_sick(tmp_path, nodes, failures, words):
+    target = "results/tiny/models/srne/pretrained/seed0.safetensors"
+    with throwaway_cluster(nodes=nodes) as cluster:
+        project = on_cluster(tmp_path, cluster, {"compute.device": "auto"}, sick_nodes=nodes)
+        output = project.run(target, "--profile", "slurm", "--retries", 1, succeeds=False)
+        assert [job["JobState"] for job in cluster.jobs()] == ["FAILED"] * failures
+    assert words in output and "Error 802" in output

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from askfit.errors import AskfitError
+from askfit.errors import AskfitError, NodeError
 from askfit.nets import device, gpu_check
 
 
@@ -40,8 +40,10 @@ def test_a_job_that_holds_a_gpu_never_falls_back_to_the_cpu(monkeypatch, fault, 
     with pytest.raises(AskfitError, match=advice):
         device.choose_device("cuda", 1)
     monkeypatch.setenv("SLURM_JOB_GPUS", "0")
-    with pytest.raises(AskfitError, match=advice):
+    with pytest.raises(AskfitError, match=advice) as raised:
         device.choose_device("auto", 1)
+    # Another node may have a GPU that works, but it has the same build of torch.
+    assert isinstance(raised.value, NodeError) == bool(fault[0])
     assert device.choose_device("cpu", 1).type == "cpu"
 
 

@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -7,7 +8,7 @@ from torch import nn
 from askfit.errors import AskfitError
 from askfit.nets.resume import ResumeFile
 from askfit.nets.settings import Training
-from askfit.nets.training import train
+from askfit.nets.training import learning_rate, train
 
 SETTINGS = Training(
     epochs=6,
@@ -74,3 +75,22 @@ def test_state_left_by_other_settings_is_not_picked_up(model, tmp_path):
         objective = Pull(model, 1)
         train(model, objective, Pull(model, 1), SETTINGS, 0, ResumeFile(tmp_path / "s", key, 0))
         assert len(objective.rows) == steps
+
+
+def test_the_learning_rate_rises_during_the_warm_up():
+    warm = SETTINGS.model_copy(update={"warm_up_steps": 10})
+    rates = [learning_rate(warm, step, 100) for step in (1, 5, 10, 100)]
+    assert rates == pytest.approx([0.005, 0.025, 0.05, 0.05])
+    assert learning_rate(SETTINGS, 1, 100) == 0.05
+
+
+def test_state_is_saved_once_more_shortly_before_the_deadline(tmp_path, monkeypatch):
+    now = 0
+    clock = SimpleNamespace(time=lambda: now, monotonic=lambda: now)
+    monkeypatch.setattr("askfit.nets.resume.time", clock)
+    resume, saves = ResumeFile(tmp_path / "state", "key", 1100, 900, 3600, _last_save=0), []
+    for now in range(10, 3600, 10):
+        if resume.is_due():
+            resume.save({"weight": torch.zeros(1)})
+            saves.append(now)
+    assert saves == [900, 1800, 2700, 3560]

@@ -12,6 +12,7 @@ FILES = {
     "askfit/other.py": "UNUSED = 1\n",
     "askfit/study/__init__.py": "from .hidden import scale\nFACTOR = 2\n",
     "askfit/study/hidden.py": "def scale(x):\n    return 3 * x\n",
+    "askfit/study/settings.py": "def selection():\n    return True\n",
     "askfit/study/table.csv": "1,2\n",
     "askfit/study/notes.md": "Notes\n",
     "askfit/study/priors/a.json": "[1]\n",
@@ -20,6 +21,7 @@ FILES = {
 import logging
 
 from askfit.progress import Progress
+from askfit.study.settings import selection
 
 log = logging.getLogger(__name__)
 TABLE, PRIORS = "study/table.csv", "priors"
@@ -71,6 +73,11 @@ def changes_digest(tmp_path, monkeypatch):
         (WORK, '"Added %d rows", len(rows)', '"%d", (total := 0)'),
         (WORK, "    return total", "    if rows.pop():\n        log.info('x')\n    return total"),
         (WORK, "    return total", "    print(total, file=rows)\n    return total"),
+        (WORK, '"Added %d rows", len(rows)', '"Added %d rows", rows.pop()'),
+        (WORK, '"Added %d rows", len(rows)', 'f"Added {rows.pop()} rows"'),
+        (WORK, "progress.update(total)", "progress.update(rows.pop())"),
+        ("askfit/progress.py", "20", "5"),
+        ("askfit/study/settings.py", "True", "False"),
         ("askfit/study/__init__.py", "2", "3"),
         ("askfit/study/hidden.py", "3", "4"),
         ("askfit/study/table.csv", "2", "3"),
@@ -88,14 +95,10 @@ def test_an_edit_that_can_change_a_result_counts(changes_digest, edit):
     "edit",
     [
         (WORK, "Added", "Summed"),
-        (WORK, '"row"', '"line"'),
-        (WORK, "        progress.update(total)\n", ""),
         (WORK, "A negative", "A minus"),
-        (WORK, "rows: list) -> int:", 'rows):\n    """Adds."""  # them'),
-        (WORK, "    return total", "    if rows:\n        log.debug('x')\n    return total"),
-        (WORK, "import logging\n", "import logging\nimport time\nprint(time.time())\n"),
+        (WORK, "-> int:", '-> int:\n    """Adds."""  # them'),
+        (WORK, "total += row", "total  +=  (row)"),
         ("askfit/__init__.py", "1", "2"),
-        ("askfit/progress.py", "20", "5"),
         ("askfit/other.py", "1", "2"),
         ("askfit/study/notes.md", "Notes", "More"),
     ],

@@ -18,7 +18,7 @@ def published(study):
 def test_a_figure_shows_the_numbers_of_its_tables_and_no_others(name):
     draw, (by_name, config) = DRAWINGS[name], published(name.partition("_")[0])
     tables = [by_name[table] for table in draw.tables]
-    figure = draw(tables, draw.options(config))
+    figure = draw(tables, draw.options(config, extras=True))
     check_drawing(name, figure, tables)
 
     others = [table.copy() for table in tables]

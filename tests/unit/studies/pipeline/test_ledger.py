@@ -93,3 +93,45 @@ def test_a_named_run_takes_what_is_the_same_and_keeps_it_when_the_preset_moves_o
 def test_a_file_that_is_no_longer_what_its_job_made_is_not_passed_on(harm):
     harm(BASE / "a")
     assert [verdict.donor for verdict in verdicts(NAMED)] == [None, None]
+
+
+def touched(jobs):
+    """Do what --touch does, and return each job's verdict."""
+    ledger = Ledger(BASE)
+    found = [ledger.vouch(job) for job in jobs]
+    for job, verdict in zip(jobs, found, strict=True):
+        ledger.settle(job, verdict)
+    return [verdict.change for verdict in found]
+
+
+@pytest.mark.parametrize(
+    ("change", "accepted"),
+    [
+        ({"code": "new"}, True),
+        ({"warm_up": 0}, True),
+        ({"warm_up": 9}, False),
+        ({"size": 0}, False),
+    ],
+)
+def test_touch_keeps_a_result_only_if_its_settings_are_the_same(change, accepted):
+    first, second = chain(BASE)
+    jobs = [first._replace(recipe=first.recipe | change), second]
+    assert (touched(jobs) == [None, None]) == accepted
+    ledger = Ledger(BASE)
+    assert [ledger.judge(job).change is None for job in jobs] == [accepted, accepted]
+
+
+def test_touch_refuses_a_result_whose_input_has_changed():
+    run(chain(BASE)[0], "another")
+    assert touched(chain(BASE)) == [None, INPUTS_CHANGED]
+
+
+def test_touch_finds_the_receipt_of_a_rule_that_was_renamed():
+    renamed = chain(BASE)[0]._replace(rule="new", log=BASE / "logs/new.log")
+    assert touched([renamed._replace(recipe={"size": 2})]) == ["size was 1 and is 2"]
+    assert touched([renamed]) == [None] and renamed.receipt.exists()
+
+
+def test_touch_refuses_a_result_that_records_no_settings():
+    chain(BASE)[1].receipt.unlink()
+    assert touched(chain(BASE)) == [None, NO_RECEIPT]
