@@ -18,7 +18,7 @@ from askfit.studies.srne.figures.losses import plot_numeric_loss
 from tables.pages import PAGES, PUBLISHED, ROOT, TABLE, current
 
 FILES = [path for path in PUBLISHED.folder.rglob("*") if path.is_file()]
-DOCS = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+DOCS = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 @pytest.fixture

@@ -130,6 +130,18 @@ def test_the_light_list_has_the_ranges_of_a_full_install():
     assert set(re.findall(r"(?m)^\w.*", (ROOT / "envs/light.txt").read_text())) < set(full)
 
 
+def test_the_oldest_typer_that_is_accepted_names_a_missing_argument(python, tmp_path):
+    (oldest,) = re.findall(r"(?m)^typer>=(.*)", (ROOT / "envs/light.txt").read_text())
+    call(*PIP, "install", "--no-compile", "--no-deps", "--target", tmp_path, f"typer=={oldest}")
+    options = {
+        "capture_output": True,
+        "text": True,
+        "env": os.environ | {"PYTHONPATH": str(tmp_path)},
+    }
+    done = subprocess.run([python.with_name("askfit"), "fit"], **options)
+    assert done.returncode == 2 and "Missing argument" in done.stderr
+
+
 @pytest.mark.parametrize("has_home", [True, False])
 def test_a_read_only_install_caches_at_home_or_goes_without(wheel, tmp_path, has_home):
     """Root may write anywhere, so a plain file stands in the way of each folder."""
