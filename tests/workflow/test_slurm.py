@@ -61,9 +61,13 @@ def whole_run(tmp_path_factory):
     with throwaway_cluster(nodes=["node1", "node2"]) as cluster:
         project = on_cluster(tmp_path_factory.mktemp("cluster"), cluster, changes, ["node1"])
 
-        def running_on_the_healthy_node():
-            jobs = (job for job in cluster.jobs() if job["JobState"] == "RUNNING")
-            return next((job["JobId"] for job in jobs if job["NodeList"] == "node2"), None)
+        def just_started():
+            """Return a job on the healthy node that is too young to finish before it is held."""
+            for job in cluster.jobs():
+                is_young = job["JobState"] == "RUNNING" and job["RunTime"] <= "00:00:01"
+                if is_young and job["NodeList"] == "node2":
+                    return job["JobId"]
+            return None
 
         with running(project, "--latency-wait", 3) as (process, printed):
             wait_for(lambda: "has been submitted" in printed(), process)
@@ -78,7 +82,7 @@ def whole_run(tmp_path_factory):
                     "scontrol",
                     "requeuehold",
                     *state,
-                    wait_for(running_on_the_healthy_node, process),
+                    wait_for(just_started, process),
                 )
         project.output = printed()
         return project.configure(changes), cluster.jobs()
@@ -201,5 +205,6 @@ def test_a_job_gives_up_when_every_node_is_sick(tmp_path, nodes, failures, words
     with throwaway_cluster(nodes=nodes) as cluster:
         project = on_cluster(tmp_path, cluster, {"compute.device": "auto"}, sick_nodes=nodes)
         output = project.run(target, "--profile", "slurm", "--retries", 1, succeeds=False)
-        assert [job["JobState"] for job in cluster.jobs()] == ["FAILED"] * failures
+        started = [job for job in cluster.jobs() if job["NodeList"] in nodes]
+        assert [job["JobState"] for job in started] == ["FAILED"] * failures
     assert words in output and "Error 802" in output

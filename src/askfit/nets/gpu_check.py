@@ -32,7 +32,7 @@ def why_no_gpu() -> str | None:
         with warnings.catch_warnings(action="ignore"):
             (torch.ones(2, 2, device="cuda") @ torch.ones(2, 2, device="cuda")).sum().item()
     except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
-        complaint = str(error).strip().splitlines()[0]
+        complaint = str(error).strip().splitlines()[0].rstrip(".") + "."
     else:
         return None
     driver, needed = _driver_version(), _OLDEST_DRIVER.get(int(torch.version.cuda.split(".")[0]))

@@ -268,4 +268,5 @@ def install():
     torch._C._set_only_lift_cpu_tensors(True)
     # The backward pass must stay in this thread, which is the only one that has the mode.
     torch.autograd.set_multithreading_enabled(False)
+    torch.set_flush_denormal(True)  # They cost a GPU nothing, but they would slow the CPU down.
     _EveryOperator().__enter__()
