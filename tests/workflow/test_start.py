@@ -132,6 +132,16 @@ def test_a_network_that_has_not_learned_stops_the_jobs_that_would_build_on_it(pr
     project.configure(stalled | {"compute.require_learning": False}).run("--cores", 1, trial)
 
 
+@pytest.mark.parametrize("end", [0, 1e12])
+def test_a_job_on_a_node_saves_when_slurm_is_about_to_stop_it(project, end):
+    model = "results/tiny/models/srne/pretrained/seed0.safetensors"
+    project.configure().run("--cores", 1, model)
+    project.environment = {"ASKFIT_JOB_MINUTES": "600", "SLURM_JOB_END_TIME": str(end)}
+    project.run("--cores", 1, "--mode", "remote", "--force", model)
+    log = (project.results / "logs/pretrain_srne/seed0.log").read_text()
+    assert ("the time limit is near" in log) == (end == 0)
+
+
 @pytest.mark.parametrize(
     ("changes", "options", "threads"),
     [

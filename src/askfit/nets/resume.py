@@ -52,6 +52,7 @@ class ResumeFile:
         margin = DEADLINE_MARGIN_SECONDS + self._longest_pause + 2 * self._longest_save
         if time.time() + margin >= self.deadline:
             self.deadline = math.inf
+            log.info("Saving, because the time limit is near")
             return True
         interval = self.interval_seconds * max(state_bytes / BYTES_PER_INTERVAL, 1)
         return now - self._last_save >= min(interval, self.longest_interval)

@@ -83,22 +83,28 @@ def small_query(paper, arm, **changes):
 def test_collapsed_queries_are_a_fault_only_with_the_repulsion(paper, functions, arm, fails):
     torch.manual_seed(0)
     network = QueryNet(small_query(paper, arm), x_limit=3)
+    untrained = copy.deepcopy(network)
     network.data[-1].weight[:8] *= 10  # Its beliefs then tell the functions apart.
     network.inversion[-1].bias.fill_(100)  # It always asks at the upper end.
     if fails:
         with pytest.raises(AskfitError, match="its queries have collapsed to"):
-            check_query_net(Contrastive(network, functions), LONG)
+            check_query_net(Contrastive(network, functions), untrained, LONG)
     else:
-        check_query_net(Contrastive(network, functions), LONG)
+        check_query_net(Contrastive(network, functions), untrained, LONG)
 
 
-def test_a_query_network_at_chance_fails_unless_it_is_the_papers_recipe(
-    paper, functions, monkeypatch, caplog
+@pytest.mark.parametrize(
+    ("changes", "baseline"),
+    [({"temperature": 1e6}, "matching its beliefs at random"), ({}, "before training")],
+)
+def test_a_stalled_query_network_fails_unless_it_is_the_papers_recipe(
+    paper, functions, monkeypatch, caplog, changes, baseline
 ):
     monkeypatch.setattr(Budget, "should_be_useful", True)
-    stalled = {"learning_rate": 1e-12, "temperature": 1e6, "epochs": 1}
+    stalled = {"learning_rate": 1e-12, "epochs": 1, "latent": 64, "hidden": 64} | changes
     data, run = (functions, functions, paper.quosr.corpus), Run(0, CPU, require_learning=True)
-    with pytest.raises(AskfitError, match="matching its beliefs at random"):
-        train_query_net(*data, small_query(paper, "query", **stalled), run)
+    for optimizer in ("adam", "sgd"):
+        with pytest.raises(AskfitError, match=baseline):
+            train_query_net(*data, small_query(paper, "query", optimizer=optimizer, **stalled), run)
     train_query_net(*data, small_query(paper, "query_as_printed", **stalled), run)
-    assert "The network has not learned. It is kept" in caplog.text
+    assert "It is kept" in caplog.text and baseline in caplog.text

@@ -7,7 +7,7 @@ import logging
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple, NoReturn, Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,18 @@ MIN_GAIN = 0.01  # A loss must be lower than its baseline's by this fraction.
 MIN_STEPS = 20  # A shorter training only shows that the code runs, and is not judged.
 MIN_TRAINING_ROWS = 10_000  # The stricter checks need this many rows, with repeats counted,
 MIN_VALIDATION_ROWS = 100  # and this many rows of validation data.
+
+
+class NotLearnedError(AskfitError):
+    """A network has failed a check. `cause` is a clause that says which."""
+
+    def __init__(self, cause: str) -> None:
+        self.cause = cause
+        super().__init__(
+            f"The network has not learned: {cause}. No checkpoint is written, so no job will build "
+            "on it. Try another learning_rate, more warm_up_steps or more epochs. To keep such "
+            "networks, set compute.require_learning to false."
+        )
 
 
 class Budget(NamedTuple):
@@ -79,7 +91,7 @@ def train_and_check(
 def check_equation_network(
     validation: TokenData, vocabulary_size: int, budget: Budget, must_use_points: bool = True
 ) -> None:
-    """Raise an AskfitError if the network's cross-entropy does not beat its baselines.
+    """Raise a NotLearnedError if the network's cross-entropy does not beat its baselines.
 
     The baselines are uniform guessing, a bigram model of the tokens, and the network itself when
     it is given another function's points. Fine-tuning is spared the last one, since a design whose
@@ -116,14 +128,5 @@ def require_gain(loss: float, baseline: float, description: str) -> None:
     """Stop the job unless `loss` is clearly below `baseline`, which `description` names."""
     comparison = f"its validation loss is {loss:.3f}, and {description} gives {baseline:.3f}"
     if not loss < (1 - MIN_GAIN) * baseline:
-        stop_for_not_learning(comparison)
+        raise NotLearnedError(comparison)
     log.info("The network passes a check: %s", comparison)
-
-
-def stop_for_not_learning(cause: str) -> NoReturn:
-    """Raise the AskfitError that names the cause, and says what to try."""
-    raise AskfitError(
-        f"The network has not learned: {cause}. No checkpoint is written, so no job will build on "
-        "it. Try another learning_rate, more warm_up_steps or more epochs. To keep such networks, "
-        "set compute.require_learning to false."
-    )

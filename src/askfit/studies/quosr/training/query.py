@@ -8,14 +8,13 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from askfit.errors import AskfitError
 from askfit.nets.queries.answers import Oracle, as_oracle, differentiable_oracle
 from askfit.nets.queries.device_oracle import DeviceOracle
 from askfit.nets.queries.query_net import QueryNet
 from askfit.nets.settings import Query
 from askfit.nets.training import Run, mean_over_batches, train
 from askfit.studies.common.data.corpus import Corpus
-from askfit.studies.common.regress.learning import Budget, require_gain, stop_for_not_learning
+from askfit.studies.common.regress.learning import Budget, NotLearnedError, require_gain
 from askfit.studies.quosr.evaluation.coverage import distinct_x
 from askfit.studies.quosr.settings import QuosrCorpus
 from askfit.studies.quosr.training.query_loss import info_nce, repulsion
@@ -75,35 +74,42 @@ def train_query_net(
     learn, check = Contrastive(network, training), Contrastive(network, validation)
     curve = train(network, learn, check, settings, run.seed, run.resume)
     if run.require_learning:
+        untrained = run.new(QueryNet, settings, corpus.x_limit).eval()
         try:
-            check_query_net(check, Budget.of(curve, settings.batch_size, len(check)))
-        except AskfitError:
-            if settings.optimizer != "sgd":
+            check_query_net(check, untrained, Budget.of(curve, settings.batch_size, len(check)))
+        except NotLearnedError as error:
+            if settings.optimizer != "sgd" or settings.repulsion:
                 raise
             log.warning(
-                "The network has not learned. It is kept, because it was trained by the paper's "
-                "SGD, and whether that learns is one of the study's results."
+                "The network has not learned: %s. It is kept, because it was trained by the "
+                "paper's own recipe, and whether that learns is one of the study's results.",
+                error.cause,
             )
     return network, curve
 
 
 @torch.no_grad()
-def check_query_net(validation: Contrastive, budget: Budget) -> None:
-    """Raise an AskfitError if InfoNCE is at chance, or if the queries collapse despite repulsion.
+def check_query_net(validation: Contrastive, untrained: QueryNet, budget: Budget) -> None:
+    """Raise a NotLearnedError if InfoNCE beats no baseline, or if the queries have collapsed.
 
+    The baselines are chance and the `untrained` network, whose random features already beat chance.
     Without the repulsion penalty, collapse is one of the study's results and not a fault.
     """
     if not budget.should_be_useful:
         return
     settings, rows = validation.network.settings, np.arange(len(validation))[: budget.batch_size]
+    torch.manual_seed(0)  # Both networks start from the same first points.
+    initial_loss, _ = Contrastive(untrained, validation.corpus).inquire(rows)
+    torch.manual_seed(0)
     loss, x = validation.inquire(rows)
     alternatives = len(x) if settings.representation == "expr" else len(x) - 1
     require_gain(loss.item(), math.log(alternatives), "matching its beliefs at random")
+    require_gain(loss.item(), initial_loss.item(), "the same network before training")
     asked = distinct_x(x[..., 0].cpu().numpy()).mean()
     uniform = distinct_x(validation.corpus.x[rows, :, 0]).mean()
     log.info("Its queries have %.1f distinct x, and uniform points have %.1f", asked, uniform)
     if settings.repulsion and asked < MIN_DISTINCT_FRACTION * uniform:
-        stop_for_not_learning(
+        raise NotLearnedError(
             f"its queries have collapsed to {asked:.1f} distinct x in spite of the repulsion "
             f"penalty, where uniform points have {uniform:.1f}"
         )
