@@ -17,7 +17,7 @@ from askfit.engine.intervals.inverse import Reading, read_off
 from askfit.engine.model import finite
 from askfit.engine.result import about_columns
 from askfit.errors import AskfitError
-from askfit.sheets.measurements import read_inputs
+from askfit.io.measurements import read_inputs
 from askfit.text import aligned
 
 MOST_INVERSE = 1000

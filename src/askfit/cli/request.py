@@ -15,7 +15,7 @@ from askfit.engine.options import Options
 from askfit.engine.own.formula import OwnFormula
 from askfit.engine.own.knowledge import Knowledge
 from askfit.errors import AskfitError
-from askfit.sheets.measurements import Sheet, read_measurements
+from askfit.io.measurements import Sheet, read_measurements
 
 PLOT_FORMATS = (".png", ".pdf", ".svg")
 

@@ -14,7 +14,7 @@ from askfit.engine.dataset import Dataset
 from askfit.engine.result import about_columns
 from askfit.engine.suggest.box import Box
 from askfit.errors import AskfitError
-from askfit.sheets.grid import list_lines
+from askfit.io.grid import list_lines
 from askfit.text import aligned
 
 

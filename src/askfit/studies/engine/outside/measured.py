@@ -12,7 +12,7 @@ from askfit.engine.model import Model
 from askfit.engine.options import Options
 from askfit.engine.search.proposals.proposer import Proposer
 from askfit.expr.tree import X
-from askfit.sheets.measurements import read_measurements
+from askfit.io.measurements import read_measurements
 from askfit.studies.common.metrics import errors
 
 

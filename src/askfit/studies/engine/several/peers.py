@@ -15,8 +15,8 @@ import pandas as pd
 
 from askfit.expr.program import evaluate
 from askfit.expr.tree import Node, apply, number, shared, with_shared
+from askfit.io.measurements import read_measurements
 from askfit.seeds import derive_seed
-from askfit.sheets.measurements import read_measurements
 from askfit.solve.covariance import Covariance
 from askfit.solve.least_squares import solve
 from askfit.solve.marquardt import Descent

@@ -13,8 +13,8 @@ from askfit.engine.own.formula import read_own_formula
 from askfit.engine.search.proposals.proposer import Proposer
 from askfit.expr.program import evaluate
 from askfit.expr.tree import Node
+from askfit.io.measurements import read_measurements
 from askfit.seeds import random_stream
-from askfit.sheets.measurements import read_measurements
 
 NELSON, NELSON_RSS = "b1 - b2*weeks*exp(-b3*celsius)", 3.7976833176  # for log(strength)
 FOLDS = 8

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from askfit.sheets.grid import Row, plain
-from askfit.sheets.shape import Shape
+from askfit.io.grid import Row, plain
+from askfit.io.shape import Shape
 
 CHANCE, CHANCE_WITH_LABEL = 1e-4, 5e-3  # about that of a reading which equals the means
 MOST_ROWS, FEWEST_ABOVE = 12, 5

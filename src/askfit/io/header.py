@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
-from askfit.sheets.grid import COMMENT, MISSING, Grid, Row, is_value, is_word, plain, sample_of
-from askfit.sheets.shape import Shape
+from askfit.io.grid import COMMENT, MISSING, Grid, Row, is_value, is_word, plain, sample_of
+from askfit.io.shape import Shape
 
 _SYMBOL = (
     r"(?:[fpnuµμmcdhkMGT]?(?:mol|Hz|Pa|eV|Wh|bar|rad|cal|[Oo]hm|Bq|Gy|Sv|pc|[msgAKNJWVCFSTHLlMΩ])"

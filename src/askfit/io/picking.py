@@ -6,9 +6,9 @@ from typing import NamedTuple
 from askfit.engine.dataset import plain_names
 from askfit.engine.several.columns import MOST_COLUMNS
 from askfit.errors import AskfitError
-from askfit.sheets.grid import MISSING, is_moment, is_value, quote, sample_of
-from askfit.sheets.header import loose
-from askfit.sheets.layout import Table
+from askfit.io.grid import MISSING, is_moment, is_value, quote, sample_of
+from askfit.io.header import loose
+from askfit.io.layout import Table
 
 INDEX_NAME = re.compile(r"(?i)#|(index|idx|id|row|rownames?|no|nr|num|number|obs|run|sample)\.?")
 

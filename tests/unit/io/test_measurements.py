@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from askfit.errors import AskfitError
-from askfit.sheets import grid, measurements
-from askfit.sheets.measurements import read_measurements
+from askfit.io import grid, measurements
+from askfit.io.measurements import read_measurements
 from support.tables import in_file_order
 
 X, Y = [1.5, -2.0, 1.5], [2.25, 4.0, 1000.5]
@@ -233,7 +233,7 @@ def test_limits(read, monkeypatch):
 
 def test_the_import_is_light():
     heavy = "{'pandas', 'openpyxl', 'torch'}"
-    code = f"import sys, askfit.sheets.measurements; assert not {heavy} & set(sys.modules)"
+    code = f"import sys, askfit.io.measurements; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

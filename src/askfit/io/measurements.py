@@ -13,13 +13,13 @@ import numpy as np
 
 from askfit.engine.dataset import Column, Dataset, plain_names
 from askfit.errors import AskfitError
-from askfit.sheets.columns import read_column
-from askfit.sheets.grid import Grid, list_lines, quote
-from askfit.sheets.layout import Table, find_table
-from askfit.sheets.picking import Asked, filled_columns, find_column, pick_columns
-from askfit.sheets.text import read_text
-from askfit.sheets.times import recounted
-from askfit.sheets.workbook import read_workbook
+from askfit.io.columns import read_column
+from askfit.io.grid import Grid, list_lines, quote
+from askfit.io.layout import Table, find_table
+from askfit.io.picking import Asked, filled_columns, find_column, pick_columns
+from askfit.io.text import read_text
+from askfit.io.times import recounted
+from askfit.io.workbook import read_workbook
 
 MAX_MEGABYTES = 100
 STANDARD_INPUT = Path("-")

@@ -7,7 +7,7 @@ import zipfile
 from datetime import timedelta
 
 from askfit.errors import AskfitError
-from askfit.sheets.grid import EITHER_MARK, Grid, Row, check_row_count, is_value
+from askfit.io.grid import EITHER_MARK, Grid, Row, check_row_count, is_value
 
 MAX_UNPACKED_MEGABYTES = 400
 _TWO_NUMBERS = re.compile(rb'(?:<c(?![^>]* t="[^n])[^>]*><v>[^<]+</v></c>){2}')

@@ -4,8 +4,8 @@ import openpyxl
 import pytest
 
 from askfit.errors import AskfitError
-from askfit.sheets import grid
-from askfit.sheets.measurements import read_measurements
+from askfit.io import grid
+from askfit.io.measurements import read_measurements
 from support.tables import in_file_order
 
 TABLE = [["t", "v"], [1, 1.234], [2, 1e-30]]

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 from askfit.errors import AskfitError
-from askfit.sheets.grid import (
+from askfit.io.grid import (
     COMMENT,
     SAMPLE_ROWS,
     Grid,

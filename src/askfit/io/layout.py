@@ -5,8 +5,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from askfit.errors import AskfitError
-from askfit.sheets.closing import count_summary_rows
-from askfit.sheets.grid import (
+from askfit.io.closing import count_summary_rows
+from askfit.io.grid import (
     COMMENT,
     HASH_ID,
     MISSING,
@@ -21,8 +21,8 @@ from askfit.sheets.grid import (
     quote,
     sample_of,
 )
-from askfit.sheets.header import find_header, has_row_names, is_pandas_header, is_units
-from askfit.sheets.shape import Shape
+from askfit.io.header import find_header, has_row_names, is_pandas_header, is_units
+from askfit.io.shape import Shape
 
 STRAY_ROWS = 2  # so few, beyond a line of words, are settings that happen to have the table's shape
 

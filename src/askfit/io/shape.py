@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from askfit.sheets.grid import MISSING, Row, is_moment, is_number, is_value, is_word, plain
+from askfit.io.grid import MISSING, Row, is_moment, is_number, is_value, is_word, plain
 
 
 class Shape:

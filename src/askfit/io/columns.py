@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from askfit.engine.dataset import Column
 from askfit.errors import AskfitError
-from askfit.sheets.grid import (
+from askfit.io.grid import (
     EITHER_MARK,
     MISSING,
     NUMBER,
@@ -25,7 +25,7 @@ from askfit.sheets.grid import (
     quote,
     sample_of,
 )
-from askfit.sheets.times import Unreadable, read_times
+from askfit.io.times import Unreadable, read_times
 
 _TO_PYTHON = {".": str.maketrans("dD", "ee", ", '"), ",": str.maketrans("dD,", "ee.", ". '")}
 CODES = [999, 999.9, 999.99, 999.25, 9999, 9999.9, 9999.99, 99999, 999999]
