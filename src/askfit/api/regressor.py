@@ -173,7 +173,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             setattr(self, f"{key}_", record.get(key, []))
         self.rss_, self.covariance_ = (
             record.get("rss"),
-            np.array(record.get("covariance", []), float),
+            np.array(record.get("covariance") or [], float),
         )
         self.set_aside_ = np.array(record.get("set_aside", []), int) - 1
         self.__dict__.pop("feature_names_in_", None)

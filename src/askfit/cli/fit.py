@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-import typer
-
+from askfit.cli.output import print_json, print_text
 from askfit.cli.parsing import each_value
 from askfit.cli.progress import progress_line
 from askfit.cli.report import report_lines
-from askfit.cli.request import Request, print_json
+from askfit.cli.request import Request
 from askfit.engine.comparing import Fit, compare
 from askfit.engine.fitting import fit
 from askfit.engine.groups.fit import fit_groups
@@ -61,7 +60,7 @@ def run_fit(
         record = result.to_json() | {"ranking": [entry.to_json() for entry in ranking]}
         print_json(record | {"notes": [*notes, *record["notes"]]})
     else:
-        typer.echo("\n".join(report_lines(result, ranking)))
+        print_text("\n".join(report_lines(result, ranking)))
     if request.plot:
         from askfit.api.plots.fits import plot_fit
 

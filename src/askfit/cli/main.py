@@ -13,10 +13,11 @@ from typer import Argument, Option
 
 from askfit import __version__
 from askfit.cli import options as o
-from askfit.cli.parsing import Command, read_names
+from askfit.cli.output import print_text
+from askfit.cli.parsing import Command, Group, PlainCommand, read_names
 from askfit.errors import AskfitError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+app = typer.Typer(cls=Group, no_args_is_help=True, add_completion=False, rich_markup_mode=None)
 
 
 @contextmanager
@@ -33,7 +34,7 @@ def _plain_errors() -> Iterator[None]:
 
 def _show_version(asked: bool) -> None:
     if asked:
-        typer.echo(f"askfit {__version__}")
+        print_text(f"askfit {__version__}")
         raise typer.Exit
 
 
@@ -76,6 +77,14 @@ def fit(
     seed: o.Seed = 0,
     encoding: o.Encoding = None,
     sheet: o.SheetName = None,
+    sep: o.Separator = None,
+    decimal: o.DecimalMark = None,
+    na: o.MissingValues = None,
+    skip_rows: o.SkipRows = None,
+    fill_down: o.FillDown = False,
+    date_order: o.DateOrder = None,
+    time_origin: o.TimeOrigin = None,
+    labels: o.LabelMatching = None,
 ) -> None:
     """Find a formula for a table of measurements, with error bars."""
     arguments = locals().copy()
@@ -100,26 +109,42 @@ def predict(
     x: o.XColumns = None,
     encoding: o.Encoding = None,
     sheet: o.SheetName = None,
+    sep: o.Separator = None,
+    decimal: o.DecimalMark = None,
+    na: o.MissingValues = None,
+    skip_rows: o.SkipRows = None,
+    fill_down: o.FillDown = False,
+    date_order: o.DateOrder = None,
+    labels: o.LabelMatching = None,
+    by: o.GroupColumn = None,
 ) -> None:
     """Use a saved fit: y at new points, or x at a given y, with intervals."""
-    from askfit.cli.predict import backward, forward, points_in_file, points_typed, print_answers
-    from askfit.engine.intervals.saved import read_saved_fit
+    arguments = locals().copy()
+    from askfit.cli import predict as answer
+    from askfit.cli.reading import read_options
+    from askfit.engine.intervals.saved import read_saved_fit, read_saved_groups
 
     with _plain_errors():
+        reading = read_options(arguments)
         if sum(map(bool, (at, file, inverse))) != 1:
             raise AskfitError("Give one of --at, --file and --inverse.")
-        if not file and (x or encoding or sheet):
-            raise AskfitError("--x, --encoding and --sheet say how to read --file.")
-        _, curve = read_saved_fit(saved, group)
-        if inverse:
-            found = backward(curve, inverse, level, kind)
-        elif file:
-            found = forward(
-                curve, points_in_file(curve, file, x or (), encoding, sheet), level, kind
-            )
+        if not file and (x or by or any(reading)):
+            raise AskfitError("--x, --by and the options for reading a file need --file.")
+        if by and group is not None:
+            raise AskfitError("Give either --group for one curve, or --by for each row's own.")
+        groups = read_saved_groups(saved) if file and group is None else {}
+        if by and not groups:
+            raise AskfitError("This fit has no groups, so drop --by.")
+        fits = groups or {"": read_saved_fit(saved, group)}
+        record, curve = next(iter(fits.values()))
+        if file:
+            found = answer.at_rows(fits, file, x or (), by, reading, level, kind)
+        elif inverse:
+            found = answer.warned(answer.backward(curve, inverse, level, kind), [record])
         else:
-            found = forward(curve, points_typed(curve, at or ()), level, kind)
-        print_answers(curve, found, bool(inverse), level, kind, json)
+            X = answer.points_typed(curve, at or ())
+            found = answer.warned(answer.forward([curve], X, level, kind), [record])
+        answer.print_answers(curve, found, bool(inverse), level, kind, json)
 
 
 @app.command(cls=Command)
@@ -146,6 +171,13 @@ def suggest(
     seed: o.Seed = 0,
     encoding: o.Encoding = None,
     sheet: o.SheetName = None,
+    sep: o.Separator = None,
+    decimal: o.DecimalMark = None,
+    na: o.MissingValues = None,
+    skip_rows: o.SkipRows = None,
+    fill_down: o.FillDown = False,
+    date_order: o.DateOrder = None,
+    time_origin: o.TimeOrigin = None,
 ) -> None:
     """Say where to measure next, and why. FILE may be empty."""
     arguments = locals().copy()
@@ -156,7 +188,7 @@ def suggest(
         run_suggest(Request.of(arguments), ranges or (), allowed or (), count, strategy)
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 def laws() -> None:
     """List the named formulas that --law takes."""
     from askfit.engine.own.laws import LAWS
@@ -166,21 +198,22 @@ def laws() -> None:
     for law in LAWS:
         inputs = [f"x{place} is the {what}" for place, what in enumerate(law.inputs, start=1)]
         rows.append([law.name, law.formula, "; ".join([law.title, *inputs * (len(inputs) > 1)])])
-    typer.echo(aligned(rows))
+    print_text(aligned(rows))
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     """Write the Snakemake workflow into DIR. Nothing is overwritten."""
     from askfit.studies.pipeline.scaffold import write_workflow
 
     with _plain_errors():
         write_workflow(folder)
-    typer.echo(f"Wrote the workflow to {folder}. To try it, run this there:")
-    typer.echo("  snakemake --cores all --config preset=demo")
+    print_text(f"Wrote the workflow to {folder}. To try it, run this there:")
+    print_text("  snakemake --cores all --config preset=demo")
 
 
 @app.command(
+    cls=PlainCommand,
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
     options_metavar="[TARGET ...] [--configfile FILE ...] [--config KEY=VALUE ...]",
 )
@@ -192,4 +225,4 @@ def status(context: typer.Context) -> None:
     from askfit.studies.pipeline.status import run_status
 
     with _plain_errors():
-        typer.echo(run_status(context.args))
+        print_text(run_status(context.args))

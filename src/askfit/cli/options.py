@@ -10,6 +10,9 @@ Strategy = StrEnum("Strategy", ["committee", "quosr"])
 Errors = StrEnum("Errors", ["equal", "relative", "poisson"])
 Log = StrEnum("Log", ["x", "y", "xy", "none"])
 Kind = StrEnum("Kind", ["confidence", "prediction"])
+Labels = StrEnum("Labels", ["exact", "ignore-case"])
+Order = StrEnum("Order", ["dmy", "mdy", "ymd"])
+Origin = StrEnum("Origin", ["zero", "earliest"])
 Texts = list[str] | None
 
 File = Annotated[
@@ -30,6 +33,29 @@ ErrorKind = Annotated[Errors | None, Option(case_sensitive=False, help="How y's 
 Robust = Annotated[bool, Option("--robust", help="Set wild rows aside, up to 30% of them.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="If not UTF-8, such as cp1252.")]
 SheetName = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")]
+Separator = Annotated[
+    str | None, Option(metavar="CHAR", help="The columns' separator: a character, tab or space.")
+]
+DecimalMark = Annotated[str | None, Option(metavar="point|comma", help="The decimal mark.")]
+MissingValues = Annotated[
+    Texts,
+    Option(metavar="TEXT", help="A cell that means missing, such as -999; none keeps codes."),
+]
+SkipRows = Annotated[
+    str | None, Option(metavar="N", help="Skip the first N lines, or ranges as in 12-14,40-.")
+]
+FillDown = Annotated[
+    bool, Option("--fill-down", help="An empty input or label repeats the one above it.")
+]
+LabelMatching = Annotated[
+    Labels | None, Option(case_sensitive=False, help="Whether labels such as AA and aa differ.")
+]
+DateOrder = Annotated[
+    Order | None, Option(case_sensitive=False, help="The order of day, month and year in dates.")
+]
+TimeOrigin = Annotated[
+    Origin | None, Option(case_sensitive=False, help="The clock time that counts as 0.")
+]
 Seed = Annotated[int, Option(metavar="N", help="Another seed makes another search.")]
 Formulas = Annotated[
     Texts, Option(metavar="TEXT", help='Your own, such as "a*(1-exp(-k*x))". Repeat it to compare.')
@@ -69,4 +95,7 @@ BandKind = Annotated[
     Kind, Option(case_sensitive=False, help="Of the curve, or of a new measurement.")
 ]
 Level = Annotated[float, Option(metavar="SHARE", help="The chance that an interval holds.")]
+GroupColumn = Annotated[
+    str | None, Option(metavar="COL", help="The groups' column in --file, if it is not the fit's.")
+]
 GroupName = Annotated[str | None, Option(metavar="NAME", help="Of a fit that has groups.")]

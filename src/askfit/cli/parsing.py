@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from askfit.aliases import input_aliases
+from askfit.cli.output import writing_output
 from askfit.errors import AskfitError
 
 _NUMBER = r"[-+\N{MINUS SIGN}]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?(?i:inf|nan)"
@@ -22,7 +23,23 @@ FURTHER_VALUES |= dict.fromkeys(["--shared", "--without"], _NAMES)
 JOINER = "\0"  # between one option's values; no argument can hold it
 
 
-class Command(TyperCommand):
+class Group(TyperGroup):
+    """Reports a failure to write the help, which is printed while the arguments are parsed."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        with writing_output():
+            return super().parse_args(ctx, args)
+
+
+class PlainCommand(TyperCommand):
+    """Does the same for a subcommand."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        with writing_output():
+            return super().parse_args(ctx, args)
+
+
+class Command(PlainCommand):
     """Joins an option's further values to its first, and refuses an option that is given twice."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

@@ -2,22 +2,27 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import typer
 
+from askfit.cli.output import print_json, print_text
 from askfit.cli.parsing import JOINER, each_value, find_input, read_numbers
 from askfit.cli.report import in_keeping, interval
-from askfit.cli.request import print_json
 from askfit.engine.intervals.curve import Curve
 from askfit.engine.intervals.inverse import Reading, read_off
+from askfit.engine.intervals.saved import Record, SavedFit
 from askfit.engine.model import finite
 from askfit.engine.result import about_columns
 from askfit.errors import AskfitError
-from askfit.io.measurements import read_inputs
+from askfit.io.columns import filled_columns, find_named
+from askfit.io.files import opened
+from askfit.io.labels import clean_label, label_key
+from askfit.io.points import read_points
+from askfit.io.table import ReadOptions
 from askfit.text import aligned
 
 MOST_INVERSE = 1000
@@ -32,6 +37,7 @@ class Answers(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     notes: list[str]
+    groups: list[str] | None = None  # each row's label, if the rows were read off several curves
 
 
 def points_typed(curve: Curve, at: Sequence[str]) -> np.ndarray:
@@ -62,27 +68,80 @@ def points_typed(curve: Curve, at: Sequence[str]) -> np.ndarray:
     return X
 
 
-def points_in_file(
-    curve: Curve, file: Path, named: Sequence[str], encoding: str | None, sheet: str | None
-) -> np.ndarray:
-    """(rows, variables) in the file's order."""
-    if named and len(named) != len(curve.x_columns):
-        raise AskfitError(f"The fit has {len(curve.x_columns)} inputs, so give --x so many times.")
-    X, notes = read_inputs(file, curve.x_columns, named, encoding, sheet)
-    for note in notes:
+def at_rows(
+    fits: Mapping[str, SavedFit],
+    file: Path,
+    x: Sequence[str],
+    by: str | None,
+    options: ReadOptions,
+    level: float,
+    kind: str,
+) -> Answers:
+    """Predict y for each row of a file. `fits` has one fit for each group, or else one named ""."""
+    records, curves = zip(*fits.values(), strict=True)
+    inputs = curves[0].x_columns
+    if x and len(x) != len(inputs):
+        raise AskfitError(f"The fit has {len(inputs)} inputs, so give --x so many times.")
+    if "" not in fits and not (by := by or records[0].get("by")):
+        raise AskfitError("This fit has groups. Name their column with --by, or one with --group.")
+    ends = [curve.ends for curve in curves if curve.ends is not None]
+    fitted = {column: [x for one in ends for x in one[:, i]] for i, column in enumerate(inputs)}
+    with opened(file, options, x or [column.name for column in inputs]) as table:
+        X = read_points(table, fitted, x)
+        if by:
+            option = "--group one label, or --by"
+            cells = table.column(find_named(filled_columns(table), str(by), "column", option))
+    for note in table.notes:
         typer.echo(note, err=True)
-    return X
+    if not by:
+        return warned(forward(curves, X, level, kind), records)
+    labels = [*map(clean_label, cells)]
+    known = {label: _find_group(label, [*fits], options.labels) for label in set(labels)}
+    places = np.array([known[label] for label in labels])
+    found = forward(curves, X, level, kind, places)._replace(groups=labels)
+    if unknown := [repr(label) for label in dict.fromkeys(labels) if known[label] < 0]:
+        found.notes.append(
+            f"The fit has no group {', '.join(unknown[:5])}, so those rows have no answer. "
+            "--labels ignore-case matches other spellings, and --fill-down fills empty labels."
+        )
+    return warned(found, [records[place] for place in np.unique(places[places >= 0])])
 
 
-def forward(curve: Curve, X: np.ndarray, level: float, kind: str) -> Answers:
-    """y at each point."""
-    found = curve.predict(X, level, kind)
-    notes = _on_range(curve, X)
-    if count := np.count_nonzero(gaps := np.isnan(X).any(axis=1)):
-        notes.append(f"{count:,} of the {len(X):,} rows have an empty cell, and so no answer.")
-    if count := np.count_nonzero(~np.isfinite(found.y) & ~gaps):
+def _find_group(label: str, names: list[str], mode: str | None) -> int:
+    """Return the place of the group that has this label, or -1."""
+    if label in names:
+        return names.index(label)
+    alike = [place for place, name in enumerate(names) if label_key(name) == label_key(label)]
+    is_same_number = re.fullmatch(r"-?\d+\.0", label) and mode != "exact"
+    return alike[0] if len(alike) == 1 and (mode == "ignore-case" or is_same_number) else -1
+
+
+def forward(
+    curves: Sequence[Curve],
+    X: np.ndarray,
+    level: float,
+    kind: str,
+    places: np.ndarray | None = None,
+) -> Answers:
+    """Predict y at each point, on the curve at its place in `curves`. The place -1 has none."""
+    places = np.zeros(len(X), int) if places is None else places
+    found, is_whole = np.full((4, len(X)), np.nan), ~np.isnan(X).any(axis=1)
+    parts = [(curve, is_whole & (places == place)) for place, curve in enumerate(curves)]
+    for curve, rows in parts:
+        found[:, rows] = curve.predict(X[rows], level, kind)
+    notes = _on_range([(curve, X[rows]) for curve, rows in parts], len(X))
+    if count := np.count_nonzero(~is_whole):
+        notes.append(f"{count:,} of the {len(X):,} rows lack a number, and so have no answer.")
+    if count := np.count_nonzero(~np.isfinite(found[0]) & is_whole & (places >= 0)):
         notes.append(f"The formula has no value at {count:,} of the {len(X):,} points.")
-    return Answers(X, *found, notes)
+    y, stderr, low, high = found
+    return Answers(X, y, stderr, low, high, notes)
+
+
+def warned(found: Answers, records: Iterable[Record]) -> Answers:
+    """Add the warnings that these saved fits were made with to the notes."""
+    warnings = dict.fromkeys(text for record in records for text in record["warnings"])
+    return found._replace(notes=[*found.notes, *(f"From the fit: {text}" for text in warnings)])
 
 
 def backward(curve: Curve, wanted: Sequence[str], level: float, kind: str) -> Answers:
@@ -106,17 +165,21 @@ def backward(curve: Curve, wanted: Sequence[str], level: float, kind: str) -> An
     if np.isinf(rest[1:]).any():
         notes.append("An interval is open where the band never leaves that y.")
     y_found = np.array([y for y, _ in solved])
-    return Answers(
-        x[:, None], y_found, rest[0], rest[1], rest[2], notes + _on_range(curve, x[:, None])
-    )
+    notes += _on_range([(curve, x[:, None])], len(x))
+    return Answers(x[:, None], y_found, rest[0], rest[1], rest[2], notes)
 
 
-def _on_range(curve: Curve, X: np.ndarray) -> list[str]:
-    if curve.ends is None:
-        return ["This fit was saved before askfit had bands. Fit it again for those."]
-    notes = ["The fit had no point to spare, so its errors are unknown."] * (not curve.members)
-    if count := np.count_nonzero(((curve.ends[0] > X) | (curve.ends[1] < X)).any(axis=1)):
-        notes.append(f"{count:,} of {len(X):,} lie beyond the range of the data.")
+def _on_range(parts: Sequence[tuple[Curve, np.ndarray]], total: int) -> list[str]:
+    """Each part is a curve, and the points that were read off it."""
+    notes, count = [], 0
+    for curve, X in parts:
+        if curve.ends is None:
+            return ["This fit was saved before askfit had bands. Fit it again for those."]
+        if not curve.members and (len(X) or len(parts) == 1):
+            notes = ["The fit had no point to spare, so its errors are unknown."]
+        count += int(np.count_nonzero(((curve.ends[0] > X) | (curve.ends[1] < X)).any(axis=1)))
+    if count:
+        notes.append(f"{count:,} of {total:,} lie beyond the range of the data.")
     return notes
 
 
@@ -124,13 +187,14 @@ def print_answers(
     curve: Curve, found: Answers, is_inverse: bool, level: float, kind: str, as_json: bool
 ) -> None:
     """As lists, or as a table."""
-    X, y, stderr, low, high, notes = found
+    X, y, stderr, low, high, notes, groups = found
     if as_json:
         points = [list(map(finite, point)) for point in X.tolist()]
         record = {"x": [point[0] for point in points] if X.shape[1] == 1 else points}
         lists = {"y": y, "stderr": stderr, "low": low, "high": high}
         record |= {key: list(map(finite, values.tolist())) for key, values in lists.items()}
         about = {"kind": kind, "level": level, "notes": notes}
+        about |= {} if groups is None else {"groups": groups}
         print_json(record | about | about_columns(curve.x_columns, curve.y_column))
         return
     names = [column.name for column in curve.x_columns], [curve.y_column.name or "y"]
@@ -146,4 +210,6 @@ def print_answers(
             else ["", ""]
         )
         rows.append([*(f"{x:.15g}" for x in known), in_keeping(value, digits), *spread])
-    typer.echo("\n".join([*[aligned(rows)] * bool(len(y)), *(f"Note: {note}" for note in notes)]))
+    if groups is not None:
+        rows = [[label, *row] for label, row in zip(["group", *groups], rows, strict=True)]
+    print_text("\n".join([*[aligned(rows)] * bool(len(y)), *(f"Note: {note}" for note in notes)]))

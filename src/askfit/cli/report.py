@@ -58,6 +58,9 @@ def in_keeping(value: float, error: float) -> str:
     last = math.floor(math.log10(float(f"{error:.2g}"))) - 1
     first = math.floor(math.log10(abs(value) or error))
     last = max(last, first - 14)
+    # A value far below its error keeps two digits, unless a zero with decimals shows its scale.
+    if value and not round(value, -last) and not -6 < last < 0:
+        return f"{float(f'{value:.2g}'):g}"
     if -5 < max(first, last + 1) < 7:
         return f"{round(value, -last) + 0.0:.{max(-last, 0)}f}"
     return f"{round(value, -last) + 0.0:.{max(first - last, 0)}e}"

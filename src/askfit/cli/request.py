@@ -1,6 +1,5 @@
-"""What `fit` and `suggest` share: a table and formulas in, and text or JSON out."""
+"""What `fit` and `suggest` share: the table and the formulas that they were given."""
 
-import json
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self
@@ -10,12 +9,14 @@ import typer
 from askfit.api.formulas import read_formulas
 from askfit.cli.compiling import announce_compiling
 from askfit.cli.parsing import read_bounds, read_values
+from askfit.cli.reading import read_options
 from askfit.engine.dataset import Dataset
 from askfit.engine.options import Options
 from askfit.engine.own.formula import OwnFormula
 from askfit.engine.own.knowledge import Knowledge
 from askfit.errors import AskfitError
-from askfit.io.measurements import Sheet, read_measurements
+from askfit.io.measurements import Measurements, read_measurements
+from askfit.io.table import ReadOptions
 
 PLOT_FORMATS = (".png", ".pdf", ".svg")
 
@@ -34,8 +35,7 @@ class Request:
     seed: int
     errors: str | None
     robust: bool
-    encoding: str | None
-    sheet: str | None
+    reading: ReadOptions
     formula: list[str] | None
     law: list[str] | None
     start: list[str] | None
@@ -46,6 +46,7 @@ class Request:
     @classmethod
     def of(cls, arguments: dict[str, Any]) -> Self:
         """From a command's arguments, by name."""
+        arguments = arguments | {"reading": read_options(arguments)}
         return cls(**{field.name: arguments[field.name] for field in fields(cls)})
 
     @property
@@ -62,20 +63,15 @@ class Request:
         """Those of --formula and --law."""
         return read_formulas(self.formula or [], self.law or [], data)
 
-    def read(self, allow_empty: bool = False, by: str | None = None) -> Sheet:
+    def read(self, allow_empty: bool = False, by: str | None = None) -> Measurements:
         """The file's table. A plot that cannot be written is refused now, not after a search."""
         if self.plot and self.plot.suffix.lower() not in PLOT_FORMATS:
             raise AskfitError(f"The plot's name should end in {', '.join(PLOT_FORMATS)}.")
         if self.plot and self.plot.resolve() == self.file.resolve():
             raise AskfitError("The plot would overwrite the data. Give it another name.")
         columns = self.x, self.y, self.sigma
-        table = read_measurements(self.file, *columns, allow_empty, self.encoding, self.sheet, by)
+        table = read_measurements(self.file, *columns, allow_empty, by, self.reading)
         for note in table.notes:
             typer.echo(note, err=True)
         announce_compiling()
         return table
-
-
-def print_json(record: dict[str, Any]) -> None:
-    """Always valid JSON, and so with no NaN."""
-    typer.echo(json.dumps(record, indent=2, allow_nan=False))

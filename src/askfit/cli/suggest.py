@@ -5,16 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import typer
 
 from askfit.api.suggestions import Adviser, as_box
+from askfit.cli.output import print_json, print_text
 from askfit.cli.parsing import JOINER, each_value, find_input, read_numbers
-from askfit.cli.request import Request, print_json
+from askfit.cli.request import Request
 from askfit.engine.dataset import Dataset
 from askfit.engine.result import about_columns
 from askfit.engine.suggest.box import Box
 from askfit.errors import AskfitError
-from askfit.io.grid import list_lines
+from askfit.io.table import list_lines
 from askfit.text import aligned
 
 
@@ -51,7 +51,7 @@ def run_suggest(
             ]
             for point, why in zip(advice.X, advice.reasons, strict=True)
         ]
-        typer.echo("\n".join(["Measure next:", aligned(rows), *(f"\nNote: {n}" for n in told)]))
+        print_text("\n".join(["Measure next:", aligned(rows), *(f"\nNote: {n}" for n in told)]))
     if request.plot:
         from askfit.api.plots.advice import plot_advice
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from askfit.engine.dataset import Dataset
-from askfit.engine.groups.result import GroupedResult
+from askfit.engine.groups.result import GroupedResult, without_groups
 from askfit.engine.model import Model, finite
 from askfit.engine.options import Options
 from askfit.engine.own.formula import OwnFormula
@@ -55,6 +55,7 @@ def compare(
         raise InputError(f"At most {MOST_FORMULAS} formulas can be compared.")
     options.known.check([*dict.fromkeys(name for formula in formulas for name in formula.names)])
     results: dict[str, Result] = {}
+    everything = data
     own, first = replace(options, without=() if with_search else options.without), None
     if with_search:
         first = results[SEARCH] = fit(data, replace(options, formula=None, known=Knowledge()))
@@ -68,6 +69,9 @@ def compare(
         notes += [note for note in first.notes if note.code == "set_aside"]
         fitted = {name: replace(result, wild=first.wild) for name, result in fitted.items()}
     results = fitted | results
+    grouped = [result for result in results.values() if isinstance(result, GroupedResult)]
+    if len({result.left_out for result in grouped}) > 1:
+        return _on_common_groups(grouped, fit, everything, options, formulas, with_search)
     nats = {name: result.goodness.aicc / 2 + result.form_nats for name, result in results.items()}
     if (least := min(nats.values())) == math.inf:
         raise InputError(f"{len(data)} points are too few to compare these formulas.")
@@ -79,6 +83,26 @@ def compare(
     best = ranked[0].result
     all_notes = tuple(dict.fromkeys([*notes, *best.notes]))
     return [ranked[0]._replace(result=replace(best, notes=all_notes)), *ranked[1:]]
+
+
+def _on_common_groups(
+    results: Sequence[GroupedResult],
+    fit: Fit,
+    data: Dataset,
+    options: Options,
+    formulas: Sequence[OwnFormula],
+    with_search: bool,
+) -> list[Entry]:
+    """Compare again without the groups that any formula left out, so that the rows are the same."""
+    labels = tuple(dict.fromkeys(label for result in results for label in result.left_out))
+    text = f"Left out {', '.join(labels)}, to which not all of the formulas can be fitted."
+    if len(set(np.asarray((rest := without_groups(data, labels)).groups))) < 2:
+        raise InputError(f"{text} That leaves too few groups, so fit the formulas one at a time.")
+    best, *others = compare(fit, rest, options, formulas, with_search)
+    result = best.result
+    assert isinstance(result, GroupedResult)
+    notes, left_out = (Note("not_fitted", text), *result.notes), (*labels, *result.left_out)
+    return [best._replace(result=replace(result, notes=notes, left_out=left_out)), *others]
 
 
 def _fit_each(

@@ -40,6 +40,7 @@ class Dataset:
     y_column: Column = Column("y")  # noqa: RUF009
     line_word: str = "row"  # what `lines` are called
     groups: np.ndarray | None = None  # (rows,) each one's label, as text
+    group_column: str = ""  # the name of the column that holds the labels
 
     @classmethod
     def of(

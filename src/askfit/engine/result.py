@@ -15,6 +15,9 @@ from askfit.engine.intervals.profile import estimate
 from askfit.engine.intervals.saved import FORMAT_VERSION, band_to_json
 from askfit.engine.model import Constant, Model, finite
 
+# Notes with these codes say what was done. The others give a reason to doubt the fit.
+REMARKS = ("relative_noise", "poisson_noise", "searched", "shifted", "unused", "not_fitted")
+
 
 class Note(NamedTuple):
     """Something that the user should know before trusting a fit."""
@@ -106,8 +109,14 @@ class FitResult:
             "rivals": [model.to_json() for model in self.rivals],
             "set_aside": self.set_aside,
             "notes": [note.text for note in self.notes],
+            "warnings": warnings_among(self.notes),
             "band": band_to_json(self.curve),
         }
+
+
+def warnings_among(notes: Sequence[Note]) -> list[str]:
+    """Return the texts of the notes that should be repeated wherever the fit is used."""
+    return [note.text for note in notes if note.code not in REMARKS]
 
 
 def lines_aside(wild: Dataset | None, fitted: Dataset) -> list[int]:

@@ -1,186 +1,122 @@
-"""Turns a column's cells into numbers."""
+"""Decides which of a table's columns is x, which is y, and which hold errors and groups."""
 
-import contextlib
-import math
 import re
-from collections import Counter
+from collections.abc import Sequence
 
-import numpy as np
-from numpy.typing import NDArray
-
-from askfit.engine.dataset import Column
+from askfit.engine.several.columns import MOST_COLUMNS
 from askfit.errors import AskfitError
-from askfit.io.grid import (
-    EITHER_MARK,
-    MISSING,
-    NUMBER,
-    PLAIN,
-    QUANTITY,
-    Row,
-    as_signed,
-    is_moment,
-    is_number,
-    is_value,
-    list_lines,
-    quote,
-    sample_of,
-)
-from askfit.io.times import Unreadable, read_times
+from askfit.io.cells import TIME, count_values, kinds_of, loose, plain, quote
+from askfit.io.table import Table, sample_of
 
-_TO_PYTHON = {".": str.maketrans("dD", "ee", ", '"), ",": str.maketrans("dD,", "ee.", ". '")}
-CODES = [999, 999.9, 999.99, 999.25, 9999, 9999.9, 9999.99, 99999, 999999]
-CODES += [9.9e37, 9.91e37]  # what bench instruments send when out of range
-CODES += [-code for code in [*CODES, 99, 99.9, 99.99, 32768]]
-FAR_RANGES = 3
-FEWEST_BESIDE_CODES = 3
-OTHER_UNIT = "\0"  # no cell has it
+_INDEX = re.compile(r"(index|idx|id|row|rownames?|no|nr|num|number|obs|run|sample|)\.?")
+_ERROR = r"(err(or)?s?|sig(ma)?|\u03c3|sd|se|sem|st(d|andard)?.?(dev|err)\w*|std|uncert\w*|unc|±)"
 
 
-def read_column(
-    rows: list[Row], index: int, column: Column, separator: str, notes: list[str]
-) -> tuple[NDArray[np.float64], Column]:
-    """The values, with NaN for a gap, and the column with any unit that its cells have."""
-    cells, name = _cells(rows, index), column.name
-    filled = [cell for cell in sample_of(cells) if cell not in MISSING]
-    if 2 * sum(map(is_moment, filled)) > len(filled):
-        return _times(rows, cells, name, notes)
-    if 2 * sum(map(is_number, filled)) < len(filled):
-        cells, unit = _without_unit(cells, filled)
-        notes += [f"Column {name!r} is in {unit}, as its cells say."] * bool(unit)
-        column = column._replace(unit=unit or column.unit)
-    values = _numbers(rows, cells, name, separator, notes)
-    for code in _missing_codes(values):
-        lines = list_lines([rows[place].line for place in np.flatnonzero(values == code)])
-        notes.append(f"Took {code:g} in column {name!r} for a missing value ({lines}).")
-        values[values == code] = np.nan
-    return values, column
+def filled_columns(table: Table) -> dict[int, str]:
+    """Return the name, which may be empty, at each place that holds anything."""
+    width = max((len(row.cells) for row in table.rows), default=0)
+    names = dict.fromkeys(range(width), "") | dict(enumerate(table.names))
+    return {i: n for i, n in names.items() if n or any(r.cell(i).strip() for r in table.rows)}
 
 
-def _times(
-    rows: list[Row], cells: list[str], name: str, notes: list[str]
-) -> tuple[NDArray[np.float64], Column]:
-    filled = [place for place, cell in enumerate(cells) if cell not in MISSING]
-    try:
-        elapsed, unit, origin, remark = read_times([cells[place] for place in filled])
-    except Unreadable as fault:
-        place = filled[fault.args[0]]
+def find_named(names: dict[int, str], name: str, what: str, option: str) -> int:
+    """Find a column or a sheet by its exact name, by that in any case, or by its number from 1."""
+    is_unnamed_pair = len(names) == 2 and not any(names.values())
+    known = dict(zip(names, "xy", strict=True)) if is_unnamed_pair else names
+    matches = (
+        [i for i, own in known.items() if own and own == name]
+        or [i for i, own in known.items() if own and loose(own) == loose(name)]
+        or [i for number, i in enumerate(names, start=1) if str(number) == name.strip()]
+    )
+    if len(matches) != 1:
+        fault = f"several {what}s are" if matches else f"no {what} is"
+        raise AskfitError(f"{fault} named {name!r}. Give {option} one of {_listing(names)}")
+    return matches[0]
+
+
+def bare_name(name: str) -> str:
+    """Return a column's name as it is compared, without a unit in brackets."""
+    return loose(re.sub(r"(?<=\w)\s*[(\[].*", "", name))
+
+
+def pick_columns(
+    table: Table, columns: dict[int, str], inputs: Sequence[str], asked: dict[str, str]
+) -> tuple[list[int], dict[str, int]]:
+    """Return the places of the inputs, and those of "y" and of any "sigma" and "by" in `asked`."""
+    if len(columns) < (len(inputs) or 1) + len({"y", *asked}):
+        fault = "just one column, so there is no x" if len(columns) == 1 else "too few columns"
+        raise AskfitError(f"the table has {fault}. Add one, or name the separator with --sep")
+    x = [find_named(columns, name, "column", "--x") for name in inputs]
+    roles = {role: find_named(columns, name, "column", f"--{role}") for role, name in asked.items()}
+    if len(set(named := [*x, *roles.values()])) < len(named):
+        raise AskfitError(f"the options must name different columns among {_listing(columns)}")
+    others, needed = [i for i in columns if i not in named], (not x) + ("y" not in roles)
+    if len(others) > needed and _is_unnamed_index(table, columns, others[0]):
+        del others[0]
+    called = {bare_name(columns[place]): place for place in others}
+    if "y" not in roles:
+        is_clear = len(others) == needed or ((x or "x" in called) and "z" not in called)
+        if len(others) > needed and not (is_clear and "y" in called):
+            hint = "" if table.names or table.separator != "," else ". Keep commas out of decimals"
+            raise AskfitError(
+                f"there are {len(columns)} columns: {_listing(columns)}. Choose with --x and --y, "
+                f"or with --y alone for all the others as inputs{hint}"
+            )
+        roles["y"] = called.get("y", others[-1])
+        others.remove(roles["y"])
+        # A position that is called x often follows a time, and is then the output.
+        if not x and called.get("x") == roles["y"] and not called.keys() & {"t", "time"}:
+            raise AskfitError("the second column is called x. Say which is the input with --x")
+    if not x and len(others) > 1:
+        _refuse_error_column([columns[place] for place in others], columns[roles["y"]])
+        x = _inputs_among(others, table, columns) if "y" in asked else [called["x"]]
+    if len(x := x or others) > MOST_COLUMNS:
+        raise AskfitError(f"there are {len(x)} inputs. Choose at most {MOST_COLUMNS} with --x")
+    names = [columns[place] for place in x if columns[place]]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise AskfitError(f"several inputs are named {twice[0]!r}. Rename them, or choose with --x")
+    return x, roles
+
+
+def _refuse_error_column(names: list[str], y_name: str) -> None:
+    y = f"({re.escape(bare_name(y_name))}|y)"
+    pattern = rf"(.*[\W_]|{y})?{_ERROR}([\W_].*|{y})?|(delta|[dδus])_?{y}"
+    if errors := [name for name in names if re.fullmatch(pattern, bare_name(name))]:
         raise AskfitError(
-            f"line {rows[place].line} has {quote(cells[place])} in column {name!r}, which is not "
-            "a date or a time like the others. Write them all as in 2024-03-31 or 14:05:00"
-        ) from None
-    notes.append(f"Column {name!r} is counted in {unit} since {origin}. {remark}".strip())
-    values = np.full(len(cells), np.nan)
-    values[filled] = elapsed
-    return values, Column(name, unit, origin)
+            f"column {errors[0]!r} looks like a column of errors, and not an input. Give it to "
+            "--sigma if it holds the standard errors of y, or name the inputs with --x"
+        )
 
 
-def _without_unit(cells: list[str], sample: list[str]) -> tuple[list[str], str]:
-    """A cell with any other unit, or none unless it is 0 or a code, is left to be refused."""
-    units = Counter(m.group("before", "after") for m in map(QUANTITY.fullmatch, sample) if m)
-    usual = max(units, key=units.__getitem__, default=("", None))
-    if not (unit := usual[0] + (usual[1] or "")) or 2 * sum(map(is_value, sample)) < len(sample):
-        return cells, ""
-
-    bare_ones = {"0", *(f"{code:g}" for code in CODES)}
-
-    def bare(cell: str) -> str:
-        if (found := QUANTITY.fullmatch(cell)) and found.group("before", "after") == usual:
-            return found["number"]
-        return cell + OTHER_UNIT + unit if found and cell not in bare_ones else cell
-
-    return list(map(bare, cells)), unit
-
-
-def _missing_codes(values: np.ndarray) -> list[float]:
-    """Values such as -999 that lie far from all the others. Loggers write them for a gap."""
-    is_code = np.isin(values, CODES)
-    others = np.unique(values[~is_code & np.isfinite(values)])
-    if len(others) < FEWEST_BESIDE_CODES:
-        return []
-    return [
-        code for code in np.unique(values[is_code]) if _is_apart(abs(code), others * np.sign(code))
-    ]
+def _inputs_among(places: list[int], table: Table, columns: dict[int, str]) -> list[int]:
+    """Return the columns of numbers, except for dates and an index, and note which they are."""
+    inputs, rows = [], sample_of(table.rows)
+    for place in places:
+        cells = [plain(row.cell(place)) for row in rows]
+        kinds = "".join(row.kinds[place : place + 1] for row in rows).replace("-", "")
+        numbers = count_values(kinds) - sum(bool(TIME.fullmatch(cell)) for cell in cells)
+        counts = all(map(str.isdigit, cells)) and len(set(cells)) == len(rows) > 0
+        is_index = counts and columns[place] and _INDEX.fullmatch(loose(columns[place]))
+        if not is_index and (2 * numbers > len(kinds) or not rows):
+            inputs.append(place)
+    if not inputs:
+        raise AskfitError(f"no other column holds numbers. Choose with --x: {_listing(columns)}")
+    numbered = {place: name or f"column {n}" for n, (place, name) in enumerate(columns.items(), 1)}
+    table.notes.append(f"The inputs are {', '.join(numbered[place] for place in inputs)}.")
+    if left := [numbered[place] for place in places if place not in inputs]:
+        table.notes[-1] += f" Left out as an index, or as not numbers: {', '.join(left)}."
+    return inputs
 
 
-def _is_apart(size: float, others: np.ndarray) -> bool:
-    """It has the other sign, or lies far beyond them, and not just next in a series that grows."""
-    *_, second, top = np.sort(others).tolist()
-    if top <= 0:
-        return True
-    grows_to = top * (top / second) ** 3 if others.min() > 0 else 0
-    return size > max(top + FAR_RANGES * np.ptp(others), grows_to)
+def _is_unnamed_index(table: Table, columns: dict[int, str], place: int) -> bool:
+    """Return whether this is a first column that only names the rows, as pandas and R write."""
+    if not table.names or place != min(columns) or columns[place] not in ("", "Unnamed: 0"):
+        return False
+    cells = {row.cell(place).strip() for row in table.rows}
+    return len(cells) == len(table.rows) and all(c.isdigit() or kinds_of([c]) != "n" for c in cells)
 
 
-def _numbers(
-    rows: list[Row], cells: list[str], name: str, separator: str, notes: list[str]
-) -> NDArray[np.float64]:
-    mark = _decimal_mark(rows, cells, name, separator, notes)
-    # Most columns hold nothing but bare numbers, and need no look at each cell.
-    if re.fullmatch(rf"[0-9eE+{mark}-]*", "".join(cells)):
-        with contextlib.suppress(ValueError):
-            bare = np.array([float(cell.replace(",", ".")) for cell in cells], dtype=np.float64)
-            if np.isfinite(bare).all():
-                return bare
-    is_valid, to_python = NUMBER[mark].fullmatch, _TO_PYTHON[mark]
-    values: list[float] = []
-    for row, cell in zip(rows, cells, strict=True):
-        value = float(cell.translate(to_python)) if is_valid(cell) else math.nan
-        if not math.isfinite(value) and cell not in MISSING:
-            raise AskfitError(
-                f"line {row.line} has {quote(cell.partition(OTHER_UNIT)[0])} in column {name!r}, "
-                + _fault(cell, mark, is_first=not values)
-            )
-        values.append(value)
-    return np.array(values, dtype=np.float64)
-
-
-def _decimal_mark(
-    rows: list[Row], cells: list[str], name: str, separator: str, notes: list[str]
-) -> str:
-    """1,234 is settled by its own column, then by the others, then by the separator."""
-    mark = _mark_shown(cells)
-    doubtful = next(filter(EITHER_MARK.fullmatch, cells), "")
-    if doubtful and not mark and separator:
-        width = max(len(row.cells) for row in rows)
-        shown = {_mark_shown(_cells(rows, other)) for other in range(width)}
-        mark = "".join(shown) if len(shown - {""}) == 1 else ""
-    if doubtful and mark != ("." if "." in doubtful else ","):
-        where = f"line {rows[cells.index(doubtful)].line} has {doubtful!r} in column {name!r}"
-        if not separator or (not mark and "," in doubtful and separator != ";"):
-            raise AskfitError(
-                f"{where}, which may hold a decimal mark or a thousands separator. Write numbers "
-                "with a decimal point and no thousands separator"
-            )
-        mark = mark or ("." if "." in doubtful else ",")
-        if mark not in doubtful or separator == ";":
-            value = float(doubtful.translate(_TO_PYTHON[mark]))
-            notes.append(f"L{where[1:]}, which was read as {value:g}.")
-    return mark or "."
-
-
-def _cells(rows: list[Row], index: int) -> list[str]:
-    cells = [row.cells[index] if index < len(row.cells) else "" for row in rows]
-    return [as_signed((c if c.isascii() else c.translate(PLAIN)).strip()) for c in cells]
-
-
-def _mark_shown(cells: list[str]) -> str:
-    """The decimal mark of the first number that can be read in only one way."""
-    for cell in cells:
-        if "." in cell or "," in cell:
-            marks = [mark for mark, pattern in NUMBER.items() if pattern.fullmatch(cell)]
-            if len(marks) == 1:
-                return marks[0]
-    return ""
-
-
-def _fault(cell: str, mark: str, is_first: bool) -> str:
-    if NUMBER[mark].fullmatch(cell) or cell.lower().lstrip("+-") in ("inf", "infinity", "∞"):
-        return "which is infinite or too large. Remove the row, or leave the cell empty"
-    if any(pattern.fullmatch(cell) for pattern in NUMBER.values()):
-        return f"but other numbers there have {mark!r} as their decimal mark. Use one mark for all"
-    if OTHER_UNIT in cell:
-        return f"but other cells there are in {cell.partition(OTHER_UNIT)[2]}. Use one unit for all"
-    if is_moment(cell):
-        return "which looks like a date or a time, among numbers. Use one kind for all"
-    fix = "which is not a number. Write a plain number, leave the cell empty, or remove the row"
-    return fix + ". If this line is the header, name its columns with --x and --y" * is_first
+def _listing(columns: dict[int, str]) -> str:
+    names = [quote(name) if name else "unnamed" for name in list(columns.values())[:30]]
+    listing = ", ".join(f"{name} ({number})" for number, name in enumerate(names, start=1))
+    return listing + ", ..." * (len(columns) > len(names))

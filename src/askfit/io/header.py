@@ -1,123 +1,162 @@
-"""Which of the lines above a table names its columns."""
+"""Tells a table's header and the text around it from its data, by the shape of a typical row."""
 
 import re
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Sequence
+from itertools import takewhile
 
-from askfit.io.grid import COMMENT, MISSING, Grid, Row, is_value, is_word, plain, sample_of
-from askfit.io.shape import Shape
-
-_SYMBOL = (
-    r"(?:[fpnuµμmcdhkMGT]?(?:mol|Hz|Pa|eV|Wh|bar|rad|cal|[Oo]hm|Bq|Gy|Sv|pc|[msgAKNJWVCFSTHLlMΩ])"
-    r"|[°º] ?[CF]?|deg ?[CF]?|%|Å|h|hr|d|yr|min|sec|atm|psi|[Tt]orr|mmHg|pp[mb]|rpm|dB|in|ft|lb|AU"
-    r"|a\.?u\.?|(?:second|minute|hour|day|year|met(?:er|re)|gram|volt|degree|count|unit)s?)"
-    r"(?:\^?-?\d|[⁻¹²³]+)?"
-)
-_UNIT = re.compile(rf"\(.*\)|\[.*\]|(?:1/)?{_SYMBOL}(?:[ /*·.]{_SYMBOL})*")
-_NAME = re.compile(r"\w|[a-z]{5,}")
+from askfit.io.cells import COMMENT, MISSING, UNIT, count_values, loose, plain, rough_number
+from askfit.io.table import SAMPLE_ROWS, Row, Table, sample_of
 
 
-def loose(name: str) -> str:
-    """A name as it is compared. `% yield` may have lost its sign as a commented header."""
-    return " ".join(name.lstrip(" #%").casefold().split())
+class Shape:
+    """The commonest width of a row, and the places in it that hold values."""
+
+    def __init__(self, rows: Sequence[Row], separator: str) -> None:
+        self.sample = [row for row in sample_of(rows) if not COMMENT.match(row.cells[0])]
+        if not any(row.kinds[:1] == "n" for row in self.sample):  # The ids may be #1, #2.
+            self.sample += [r for r in sample_of(rows) if re.match(r"#\w*\d", r.cells[0])]
+        typical = self.sample or map(uncommented, rows[-1:])
+        shapes = Counter((len(row.cells), row.kinds) for row in typical)
+        self.width, self.kinds = max(
+            shapes, key=lambda one: (min(count_values(one[1]), 2), shapes[one]), default=(0, "")
+        )
+        places = [place for place, kind in enumerate(self.kinds) if kind in "nq"]
+        self.places, self.is_spaced = places or [*range(self.width)], separator == " "
+
+    def filled(self, row: Row) -> str:
+        """Return the kinds of the cells that the row has where the values belong."""
+        return "".join(row.kinds[place : place + 1] for place in self.places).replace("-", "")
+
+    def spans(self, row: Row) -> bool:
+        """Return whether the row has cells across the table. R's header is one cell short."""
+        is_even = max(self.width - 1, 2) <= len(row.cells) <= self.width
+        return is_even if self.is_spaced else any(map(str.strip, row.cells[1:]))
+
+    def is_data(self, row: Row) -> bool:
+        """Return whether the row has values where they belong, and nothing faulty there."""
+        kinds = self.filled(row)
+        return count_values(kinds) == len(kinds) >= (2 if len(self.places) > 1 else 1)
+
+    def is_header(self, row: Row) -> bool:
+        """Return whether the row could name the columns. A lone cell is a title."""
+        is_wide = self.spans(row) and (len(names_in(row)) >= 2 or len(row.cells) == 2)
+        is_sentence = self.is_spaced and re.search(r"[a-z]{5}[.:!]$", row.cells[-1])
+        has_words = "w" in (kinds := self.filled(row)) and "n" not in kinds
+        return (is_wide or self.width == 1) and has_words and not is_sentence
+
+    def holds_units(self, row: Row) -> bool:
+        """Return whether a row that follows the header holds units, whether common or not."""
+        return set(self.filled(row)) == {"w"} or (is_units(row) and not self.is_data(row))
+
+    def is_text(self, row: Row) -> bool:
+        """Return whether the row is a comment or has words where values should start."""
+        if mark := COMMENT.match(row.cells[0]):
+            # A sample may be called #2. A row that was commented out starts as the others do.
+            if len(row.cells) != self.width or self.kinds[:1] == "n" or not self.is_data(row):
+                return True
+            start = re.sub(r"\d+", "0", row.cells[0][mark.end() :])
+            return any(start == re.sub(r"\d+", "0", other.cells[0]) for other in self.sample)
+        if (row.kinds == self.kinds and "n" in row.kinds) or self.is_data(row):
+            return False
+        start = " ".join(row.cells if self.is_spaced else row.cells[:1])
+        if len(row.cells) != self.width and re.search(r"[^\W\d]{3} [^\W\d]{2}", start):
+            return True  # This is a sentence, such as "6 rows exported".
+        # An id such as QC may stand in a column of numbers that is not read.
+        kinds = self.filled(row) if self.spans(row) else row.kinds[:1]
+        return self.is_header(row) or (kinds[:1] == "w" and count_values(kinds) < 2)
 
 
-def find_header(
-    above: list[Row], first: list[Row], comments: list[Row], shape: Shape, asked: list[str]
-) -> Row | None:
-    """`first` has the first row of data, if any. The user's own names for columns settle it."""
-    # A lone percent sign is more often part of a name, as in `% yield`.
-    lone_percent = len(comments) == 1 and "%" in comments[0].cells[0] and not shape.spaced
-    commented = comments if lone_percent else [_uncomment(row, shape.width) for row in comments]
-    names = {loose(name) for name in asked} - {str(i + 1) for i in range(shape.width)}
-    for row in reversed(commented + above + first if names else []):
-        if names <= {*map(loose, row.cells)} and shape.spans(row):
-            return row
-    whole = [row for row in commented if len(row.cells) == shape.width]
-    return _likeliest(above, shape) or _likeliest(whole, shape, units=False)
+def names_in(row: Row | None) -> tuple[str, ...]:
+    """Return a header's names as they are compared."""
+    return tuple(filter(None, map(loose, row.cells))) if row else ()
 
 
-def _likeliest(rows: list[Row], shape: Shape, units: bool = True) -> Row | None:
-    """The last line of names, unless that is their units. Either way the data are the same."""
-    found = [row for row in rows if shape.is_header(row)]
-    block = [row for i, row in enumerate(found[::-1][:3]) if row.line == found[-1].line - i]
-    for lower, upper in pairwise(block):
-        if all(known := _known_units(lower)) and known:
-            return upper
-    if len(block) < 2 or not units:
-        return block[0] if block else None
-    lower, upper = block[:2]
-    in_settings = any(row.line == upper.line - 1 and shape.spans(row) for row in rows)
-    symbols = all(len(plain(cell)) == 1 for cell in lower.cells)
-    if (
-        in_settings
-        or symbols
-        or shape.spaced
-        or re.search(r":|(^| )\d+( |$)", " ".join(upper.cells))
-    ):
-        return upper if any(map(_is_surely_unit, lower.cells)) else lower
-    return upper
+def uncommented(row: Row, width: int = 0) -> Row:
+    """Return the row without its comment mark, unless that names the first of `width` columns."""
+    first, rest = COMMENT.sub("", row.cells[0], count=1), row.cells[1:]
+    if not COMMENT.match(row.cells[0]) or (not first and len(row.cells) == width):
+        return row
+    return Row.of(row.line, [first, *rest][not first :] if any(rest) else first.split() or [""])
 
 
 def is_units(row: Row) -> bool:
-    """Whether each cell is a common unit, or the 1 that stands for none."""
-    cells = [cell for cell in row.cells if plain(cell) != "1"]
-    return bool(known := _known_units(Row(row.line, cells))) and all(known)
+    """Return whether each cell is a common unit, or a sign that stands for none."""
+    cells = [cell for cell in map(plain, row.cells) if cell not in {*MISSING, "1", "#"}]
+    return bool(cells) and all(map(UNIT.fullmatch, cells))
 
 
-def _is_surely_unit(cell: str) -> bool:
-    """A letter or a word, such as V or counts, may just as well be a name."""
-    text = plain(cell)
-    return text.startswith("1/") or (bool(_UNIT.fullmatch(text)) and not _NAME.fullmatch(text))
+def find_named_headers(rows: list[Row], names: Sequence[str]) -> list[tuple[Row, list[Row]]]:
+    """Find the lines that hold the user's names, each with its first rows. The likeliest leads."""
+    width = max((len(row.cells) for row in sample_of(rows) if "n" in row.kinds), default=0)
+    wanted = {*map(loose, names)} - {str(place + 1) for place in range(width)}
+    first = next((i for i, row in enumerate(rows) if count_values(row.kinds) > 1), len(rows))
+    found: dict[tuple[str, ...], tuple[Row, list[Row]]] = {}
+    for place, row in enumerate(rows if wanted else ()):
+        is_run = "n" in row.kinds and row.kinds == rows[place - 1].kinds
+        if place > first and (is_run or "w" not in row.kinds):
+            continue  # A header of numbers, such as 2020,2021, must be the first row of numbers.
+        header = row if row.cells[0] in names else uncommented(row, width)
+        if wanted <= {*map(loose, header.cells)} and names_in(header) not in found:
+            below = rows[place + 1 : place + SAMPLE_ROWS]
+            start = next((i for i, one in enumerate(below) if count_values(one.kinds)), 0)
+            values = [*takewhile(lambda one: count_values(one.kinds), below[start:])]
+            # A title or a sentence with these names has another width, or the real header follows.
+            is_prose = header != row and values and len(header.cells) != len(values[-1].cells)
+            if not is_prose and not any(wanted <= {*names_in(one)} for one in below[:start]):
+                found[names_in(header)] = header, values
+    return sorted(found.values(), key=lambda one: ("n" in one[0].kinds, -len(one[1])))
 
 
-def _known_units(row: Row) -> list[bool]:
-    return [bool(_UNIT.fullmatch(cell)) for cell in map(plain, row.cells) if cell not in MISSING]
+def find_header(heading: list[Row], shape: Shape) -> Row | None:
+    """Find the last line of names above a table, unless that holds the units of the line above."""
+    # A lone percent sign is more often part of a name, as in `% yield`.
+    is_name = len(heading) == 1 and heading[0].cells[0][:1] == "%" and not shape.is_spaced
+    text = [row for row in heading if is_name or not COMMENT.match(row.cells[0])]
+    if not (found := [*filter(shape.is_header, text)]):
+        # Comments name the columns only in their last lines. The others are prose.
+        text = [uncommented(r, shape.width) for r in heading if re.search(r"\w", "".join(r.cells))]
+        last = takewhile(lambda row: len(row.cells) == shape.width, reversed(text))
+        text = found = [*takewhile(shape.is_header, last)][::-1]
+        found = found if found and is_units(found[-1]) else found[-1:]
+    while len(found) > 2 and is_units(found[-2]) and found[-3].line == found[-2].line - 1:
+        found.pop()
+    if len(found) < 2 or found[-2].line < found[-1].line - 1:
+        return found[-1] if found else None
+    upper, lower = found[-2:]
+    # A single letter or a word, such as V or counts, may just as well be a name.
+    symbols = [cell for cell in lower.cells if not re.fullmatch(r"\w|[a-z]{5,}", cell)]
+    has_unit = is_units(lower) or any(UNIT.fullmatch(c) or c.startswith("1/") for c in symbols)
+    is_setting = any(row.line == upper.line - 1 and shape.spans(row) for row in text)
+    is_title = shape.is_spaced or re.search(r":|(^| )\d+( |$)", " ".join(upper.cells))
+    is_fuller = len(names_in(lower)) > len(names_in(upper)) or max(map(len, lower.cells)) == 1
+    return lower if (is_setting or is_title or is_fuller) and not has_unit else upper
 
 
-def _uncomment(row: Row, width: int) -> Row:
-    first = COMMENT.sub("", row.cells[0], count=1)
-    if not first and len(row.cells) > width:
-        return Row(row.line, row.cells[1:])
-    cells = (first or row.cells[0], *row.cells[1:])
-    return Row(row.line, first.split() if len(cells) == 1 else cells)
-
-
-def is_pandas_header(row: Row, below: list[Row]) -> bool | None:
-    """pandas names columns 0, 1, ... unless told otherwise, and writes every float with a point.
-
-    None if it may be that, but the rows below lead up to the point (0, 1).
-    """
-    cells = [*map(plain, row.cells)]
-    indexed = not cells[0]
-    if cells[indexed:] != [*map(str, range(len(cells) - indexed))] or not below:
+def is_pandas_header(row: Row, below: list[Row]) -> bool:
+    """Return whether the row is the 0, 1, ... that pandas writes above columns of floats."""
+    if ",".join(row.cells).removeprefix(",") != ",".join(map(str, range(row.kinds.count("n")))):
         return False
-    columns = zip(*(cells for _, cells in sample_of(below)), strict=False)
-    if indexed or not any(all("." in cell or "," in cell for cell in column) for column in columns):
-        return indexed
-    return None if len(cells) == 2 and _leads_up_to_one(below) else True
+    columns = zip(*(one.cells for one in sample_of(below)), strict=False)
+    has_floats = any(all(re.search("[.,]", cell) for cell in column) for column in columns)
+    # The row is a measurement after all if the next two rows lead back to the point (0, 1).
+    x1, y1, x2, y2 = (rough_number(one.cell(i)) for one in [*below, row, row][:2] for i in (0, 1))
+    at_zero = y1 - x1 * (y2 - y1) / (x2 - x1) if 0 < x1 < x2 and len(row.cells) == 2 else 0
+    is_point = abs(at_zero - 1) < min(abs(y1 - at_zero) + abs(y2 - y1), 1) / 2
+    return not row.cells[0] or (has_floats and not is_point)
 
 
-def _leads_up_to_one(rows: list[Row]) -> bool:
-    try:
-        (x1, y1), (x2, y2) = ([float(c.replace(",", ".")) for c in cells] for _, cells in rows[:2])
-        at_zero = y1 - x1 * (y2 - y1) / (x2 - x1)
-    except (ValueError, ZeroDivisionError):
-        return False
-    return 0 < x1 < x2 and abs(at_zero - 1) < min(abs(y1 - at_zero) + abs(y2 - y1), 1) / 2
-
-
-def has_row_names(header: Row, rows: list[Row], grid: Grid) -> bool:
-    """R's `write.table` starts each row with a name, for which the header has no cell."""
-    if not rows or not grid.separator:
-        return False
-    if any(len(cells) != len(header.cells) + 1 or not cells[-1].strip() for _, cells in rows[:1]):
-        return False
+def name_columns(table: Table, header: Row) -> None:
+    """Give the table the header's names. R starts each row with a name that has no header cell."""
+    table.names, rows = [" ".join(cell.split()) for cell in header.cells], table.filled_rows()
+    if not rows or not table.separator or any(len(r.cells) != len(header.cells) + 1 for r in rows):
+        return
     firsts = [plain(row.cells[0]) for row in rows]
-    if len(set(firsts)) < len(firsts) or any(len(r.cells) != len(rows[0].cells) for r in rows):
-        return False
-    if rows[0].line in grid.quoted or not any(map(is_value, firsts)):
-        return True
-    # Under x,y the row 1,5,2 may be 1.5 and 2, and 1,5,ok a row with a remark.
-    points = grid.separator != "," or any("." in cell for row in rows for cell in row.cells)
-    counting = all(map(str.isdigit, firsts)) and firsts == sorted(firsts, key=int)
-    return counting and points and not is_word(rows[0].cells[-1])
+    are_words = rows[0].line in table.quoted or not any(count_values(r.kinds[:1]) for r in rows)
+    # Under x,y the row 1,5,2 may hold 1.5 and 2, and the row 1,5,ok may end in a remark.
+    has_points = table.separator != "," or any("." in "".join(row.cells) for row in rows)
+    counts = has_points and all(map(str.isdecimal, firsts)) and firsts == sorted(firsts, key=int)
+    is_named = are_words or (counts and not rows[0].kinds.endswith("w"))
+    if is_named and len(set(firsts)) == len(rows) and rows[0].cells[-1].strip():
+        table.names.insert(0, "")
+        table.notes.append("The header is one name short, so the first column names the rows.")

@@ -1,143 +1,110 @@
-"""Splits a text file into cells, with the separator that makes a table of numbers of it."""
+"""Splits a text file into cells, with the separator that makes a table of it."""
 
 import csv
+import json
 import re
-from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+from statistics import mode
 
 from askfit.errors import AskfitError
-from askfit.io.grid import (
-    COMMENT,
-    SAMPLE_ROWS,
-    Grid,
-    Row,
-    check_row_count,
-    is_number,
-    is_value,
-    is_word,
-    sample_of,
-)
+from askfit.io.cells import COMMENT, UNIT, count_values, kinds_of, loose
+from askfit.io.table import MAX_ROWS, ReadOptions, Row, Table, check_row_count, sample_of
 
-USUAL_ENCODINGS = "cp1252 or utf-16"
-SEPARATORS = "\t;|, "  # The earlier wins a tie.
-# A quoted name, or a word with its comment mark and its unit: `# T (K)`, `yield %`.
+SEPARATORS = "\t;|, "  # The earlier one wins a tie.
+HEADING_LINES, MAX_LINE_LENGTH = 1000, 1_000_000
+# Between spaces, a name is quoted, or is a word with its comment mark and unit, as in `# T (K)`.
 _WORD = re.compile(r'"[^"]*"|(?:^[#%/]+\s*)?[^\s(\[]\S*(?: (?:\(.*?\)|\[.*?\]|%(?!\S)))?|\S+')
 _DATE_AND_TIME = re.compile(r"(?:\d+[-/.]\w+[-/.]\d+ )?\d+:\S+(?: [AP]M\b)?|\S+")
-_TAGGED = re.compile(r"\s*#\w*\d")
-_TRAILING_COMMENT = re.compile(r"\s+#\s.*")
 
 
-def read_text(content: bytes, encoding: str = "UTF-8") -> Grid:
-    """The cells of a text file."""
+def read_text(content: bytes, options: ReadOptions, names: Sequence[str]) -> Table:
+    """Read a text file. The `names` of the columns that are wanted help to find its separator."""
+    lines = _read_lines(content, options.encoding or json.detect_encoding(content))
+    if declared := re.fullmatch(r'(?i)"?sep=(.)"?[\t;, ]*', lines[0]):
+        lines[0] = ""
+    for skipped in options.skip_rows:
+        lines = ["" if number in skipped else line for number, line in enumerate(lines, start=1)]
     try:
-        text = content.decode(encoding).removeprefix("\ufeff")
-    except LookupError:
-        raise AskfitError(f"there is no encoding {encoding!r}. Try {USUAL_ENCODINGS}") from None
-    except ValueError:
-        text = "\0"
-    if re.search(r"[\0-\x08]", text):
-        raise AskfitError(
-            f"this is not {encoding} text. Name its encoding with --encoding, such as "
-            f"{USUAL_ENCODINGS}, or save it as UTF-8 CSV"
-        )
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    filled = [line for line in lines if line.strip(' \t;|,"')]
-    tagged = [line for line in filled if _TAGGED.match(line)]
-    filled = [line for line in filled if not COMMENT.match(line)]
-    filled += tagged if len(tagged) > len(filled) else []  # then they are the rows
-    # With no rows yet, a commented header is all there is to go by.
-    sample = [*sample_of(filled)] or [line for line in lines if line.strip()][-1:]
-    try:
-        if declared := re.fullmatch(r'(?i)"?sep=(.)"?[\t;, ]*', lines[0]):
-            separator, lines[0] = declared[1], ""
-        else:
-            separator = _find_separator(sample)
-        # Refuse a long file before splitting it. Its first lines with text may not be data.
-        head = ([*filter(None, _split(line, separator))] for line in filled[:SAMPLE_ROWS])
-        check_row_count(len(filled) - sum(not all(map(is_value, cells)) for cells in head))
-        rows = _spaced_rows(lines, sample) if separator == " " else _csv_rows(lines, separator)
+        separator = options.sep or (declared[1] if declared else _separator(lines, options, names))
+        rows = _spaced_rows(lines) if separator == " " else _csv_rows(lines, separator)
     except csv.Error:
         raise AskfitError("a cell is far too long. Look for a quote that is not closed") from None
-    quoted = {number for number, line in enumerate(lines[:1000], start=1) if line.startswith('"')}
-    return Grid([row for row in rows if "".join(row.cells).strip()], separator, (), quoted)
+    quoted = {n for n, line in enumerate(lines[:HEADING_LINES], start=1) if line[:1] == '"'}
+    return Table(rows, separator, options, quoted=quoted)
+
+
+def _read_lines(content: bytes, encoding: str) -> list[str]:
+    try:
+        text = content.decode(encoding).removeprefix("\ufeff")
+    except (LookupError, ValueError):
+        text = "\0"
+    if re.search(r"[\0-\x08]", text):
+        raise AskfitError(f"this is not plain {encoding} text. Name its --encoding, such as cp1252")
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    # A file that is too long is refused before it is split, which takes much time and memory.
+    numeric = sum(1 for _ in islice(re.finditer(r"\d.*", text), 2 * MAX_ROWS))
+    check_row_count(max(numeric, text.count("\n") // 3) - HEADING_LINES)
+    if re.search(r"##XYDATA *= *\(X\+\+", text):
+        raise AskfitError("this is JCAMP-DX with several y on a line. Export it as XYPOINTS or CSV")
+    if max(map(len, lines := text.split("\n"))) > MAX_LINE_LENGTH:
+        raise AskfitError(f"a line has over {MAX_LINE_LENGTH:,} characters, so this is no table")
+    return lines
 
 
 def _split(line: str, separator: str) -> list[str]:
     if separator != " ":
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    if "#" in line and not COMMENT.match(line):
-        line = _TRAILING_COMMENT.sub("", line)
+    line = re.sub(r"\s#\s.*", "", line) if "#" in line and not COMMENT.match(line) else line
     if line.lstrip()[:1] in "0123456789-" and '"' not in line:
         return _DATE_AND_TIME.findall(line) if ":" in line else line.split()
     return [word.strip('"') for word in _WORD.findall(line.strip())]
 
 
-def _find_separator(sample: list[str]) -> str:
-    numeric, clean, even, splits = {}, {}, {}, {}
-    for separator in SEPARATORS:
+def _separator(lines: list[str], options: ReadOptions, names: Sequence[str]) -> str:
+    filled = [line for line in lines if line.strip(' \t;|,"')]
+    # If there are no rows yet, a commented header is all that shows the separator.
+    bare = [line for line in filled if not COMMENT.match(line) or line[1:2].isalnum()]
+    sample, wanted, numeric, merits = sample_of(bare) or filled[-1:], {*map(loose, names)}, {}, {}
+    heads = [h for h in filled[:HEADING_LINES] if any(name in loose(h) for name in wanted)]
+    is_decimal = options.decimal == "," and not any('"' in line for line in sample)
+    for separator in SEPARATORS.replace(",", "" if is_decimal else ","):
         rows = [_split(line, separator) for line in sample]
-        cells = [[is_value(cell) for cell in row if cell.strip()] for row in rows]
-        numeric[separator] = sum(sum(row) >= 2 for row in cells)
-        clean[separator] = sum(len(row) >= 2 and all(row) for row in cells)
-        # The last line may be an end marker, so the last that has two values speaks for the rest.
-        last = [row for row, values in zip(rows, cells, strict=True) if sum(values) >= 2] or rows
-        splits[separator] = bool(rows) and len(last[-1]) >= 2
-        even[separator] = splits[separator] and len(set(map(len, rows))) == 1
-
-    def merit(separator: str) -> tuple[int, ...]:
-        plausible = 2 * numeric[separator] >= max(numeric.values())
-        return plausible, clean[separator], even[separator], splits[separator]
-
-    best = max(SEPARATORS, key=merit)
-    if best == "," and clean[best] and merit(",") == merit(" "):
-        raise AskfitError(
-            f"either commas or spaces could separate the columns of {sample[-1][:50]!r}. "
-            "Add a first line that says which: 'sep=,' or 'sep= '"
-        )
+        kinds = [kinds_of(row).replace("-", "") for row in rows]
+        numeric[separator] = sum(count_values(kind) >= 2 for kind in kinds)
+        has_names = any(wanted <= {*map(loose, _split(line, separator))} for line in heads)
+        clean = sum(2 <= len(kind) == count_values(kind) for kind in kinds)
+        splits = numeric[separator] > 0 or 2 * sum(len(row) >= 2 for row in rows) > len(rows)
+        merits[separator] = has_names, clean, splits and len(set(map(len, rows))) == 1, splits
+    plausible = [sep for sep, count in numeric.items() if 2 * count >= max(numeric.values())]
+    if (best := max(plausible, key=merits.__getitem__)) == "," and merits[","] == merits[" "]:
+        fault = f"either commas or spaces could separate the columns of {sample[0][:50]!r}"
+        if merits[best][1]:
+            raise AskfitError(f"{fault}. Choose with --sep comma or --sep space")
     return best
 
 
-def _spaced_rows(lines: list[str], sample: list[str]) -> list[Row]:
-    widths = Counter(len(_split(line, " ")) for line in reversed(sample))
-    width = max(widths, key=widths.__getitem__, default=0)
-    rows, units = [], _unit_places(lines, sample, width)
-    for number, line in enumerate(lines, start=1):
-        cells = _split(line, " ")
-        if units and len(cells) == width and is_number(cells[units[0] - 1]):
-            for place in units:
-                cells[place - 1 : place + 1] = [" ".join(cells[place - 1 : place + 1])]
-        if len(cells) > width:  # Names in aligned columns may hold single spaces.
-            aligned = re.split(r"\s{2,}|\t", line.strip())
-            cells = aligned if len(aligned) == width else cells
-        if cells:
-            rows.append(Row(number, tuple(cells)))
+def _spaced_rows(lines: list[str]) -> list[Row]:
+    rows = [Row.of(number, _split(line, " ")) for number, line in enumerate(lines, start=1)]
+    width = mode([len(row.cells) for row in sample_of(rows) if "n" in row.kinds] or [0])
+    named = {len(row.cells) for row in rows[:HEADING_LINES] if set(row.kinds) == {"w"}}
+    for place, (row, line) in enumerate(zip(rows, lines, strict=True)):
+        if len(row.cells) > width and len(cells := re.split(r"\s\s+|\t", line.strip())) == width:
+            rows[place] = Row.of(row.line, cells)  # Names in aligned columns may hold one space.
+        elif "nw" in row.kinds and width not in named:  # A unit belongs to its number.
+            cells = _split(re.sub(rf"(?<=\d) ({UNIT.pattern})(?!\S)", r"\1", line), " ")
+            rows[place] = Row.of(row.line, cells) if len(cells) in named else row
     return rows
-
-
-def _unit_places(lines: list[str], sample: list[str], width: int) -> list[int]:
-    """From the right: where each row has one word after a number, and the header has no name."""
-    rows = [cells for line in sample if len(cells := _split(line, " ")) == width]
-    rows = [cells for cells in rows if any(map(is_number, cells))]
-    places = [
-        place
-        for place in range(width - 1, 0, -1)
-        if len({cells[place] for cells in rows}) == 1
-        and is_word(rows[0][place])
-        and is_number(rows[0][place - 1])
-    ]
-    heads = (_split(line, " ") for line in lines[:SAMPLE_ROWS] if places)
-    names = (cells for cells in heads if all(map(is_word, cells)))
-    return places if width - len(places) in map(len, names) else []
 
 
 def _csv_rows(lines: list[str], separator: str) -> list[Row]:
     reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
     rows, first = [], 1
     for cells in reader:
-        # A quoted cell may span lines, but one that holds a row has swallowed it.
+        # A quoted cell may span lines, but one that holds a row of numbers has swallowed it.
         for part in "\n".join(cells).split("\n") if reader.line_num > first else []:
-            if sum(map(is_number, part.split(separator))) >= 2:
+            if kinds_of(part.split(separator)).count("n") >= 2:
                 raise AskfitError(f"line {first} opens a quote and does not close it. Remove it")
-        if cells:
-            rows.append(Row(first, tuple(cells)))
+        rows.append(Row.of(first, cells))
         first = reader.line_num + 1
     return rows

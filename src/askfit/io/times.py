@@ -1,143 +1,127 @@
-"""Dates and clock times as numbers, with the unit and the origin that they are counted in."""
+"""Turns dates and clock times into numbers, counted in a unit from an origin."""
 
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
 
 import numpy as np
 
+from askfit.engine.dataset import Column
 from askfit.errors import AskfitError
+from askfit.io.cells import TIME
+from askfit.io.table import Table, sample_of
 
 DAY = 86_400
-# The largest unit of which the times span at least a few.
-UNITS, FEW = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1}, 4
-_DATES = ["%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d", "%Y-%m", "%d.%m.%Y", "%d.%m.%y"]
-_DATES += [s.join(order) for order in (["%d", "%m", "%Y"], ["%m", "%d", "%Y"]) for s in "/-"]
-_DATES += ["%d/%m/%y", "%m/%d/%y", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y"]
-_DATES += ["%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%d-%m-%y", "%m-%d-%y", "%b %Y", "%B %Y", "%b-%y"]
-_YEAR_FIRST = ["%y/%m/%d", "%y-%m-%d"]  # these fit nearly any date, so they count only if likelier
-_TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
-_CLOCK = re.compile(r"(?i)(\d+):([0-5]\d(?:\.\d+)?)(?::([0-5]\d(?:\.\d+)?))? ?(?:([AP])M)?")
+UNITS = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1}
+MIN_SPAN = 4  # Times are counted in the largest unit of which they span this many.
+STOPWATCH_START = 6 * 3600  # Times that start before 6:00 are taken to be elapsed times.
+_CLOCK = re.compile(r"(?i)(\d+):([0-5]\d(?:[.,]\d+)?)(?::([0-5]\d(?:[.,]\d+)?))? ?(?:([AP])M)?")
+_DATE = re.compile(r"(\w+)[-/. ](\w+)(?:[-/., ] ?(\d+))?(?:[T ]+(\d+:.*))?")
 
 
-class Elapsed(NamedTuple):
-    """Times as numbers."""
-
-    values: np.ndarray
-    unit: str  # a key of UNITS
-    origin: str  # the date or the clock time at which the value is 0, in ISO 8601
-    remark: str = ""  # a sentence on any choice that had to be made
+def holds_times(cells: Sequence[str]) -> bool:
+    """Return whether the column holds more dates or clock times than other numbers."""
+    sample = [cell for cell in sample_of(cells) if re.search(r"\d", cell)]
+    return 2 * sum(bool(TIME.fullmatch(cell)) for cell in sample) > len(sample)
 
 
-class Unreadable(AskfitError):
-    """A cell that is not a time like the column's first. Its argument is the cell's place."""
+def read_times(table: Table, cells: Sequence[str], name: str) -> tuple[np.ndarray, Column]:
+    """Count times from an origin that suits them. A cell that is not a time gives NaN."""
+    if np.isnan(read := _clock_seconds(cells)).all():
+        dates, remark = _dates(cells, table.options.date_order), ""
+        seconds = _since(first := min(filter(None, dates), default=datetime.min), dates)
+        is_daily = not np.nan_to_num(seconds % DAY).any()
+        origin = str(first).removesuffix(" 00:00:00" if is_daily else "")
+    else:
+        seconds, last, is_daily = _past_midnight(read), cells[int(np.nanargmax(read))], False
+        low, high = np.nanmin(seconds), np.nanmax(seconds)
+        remark = f" {last} is in hours and minutes." if re.fullmatch(r"\d+:\d+", last) else ""
+        if is_wall_clock := high > np.nanmax(read):
+            remark += " They run past midnight."
+        elif (np.diff(seconds) < 0).any():
+            remark += " They are not in order, and were all taken for one day. If not, add dates."
+        is_wall_clock |= (low >= STOPWATCH_START and high < min(2 * low, DAY)) or last[-1] in "Mm"
+        is_earliest = table.options.time_origin == "earliest"
+        low = low if is_earliest or (is_wall_clock and not table.options.time_origin) else 0.0
+        origin = f"{low // 3600:02.0f}:{low // 60 % 60:02.0f}:{low % 60:09f}".replace(".000000", "")
+        seconds = seconds - low
+    fitting = (unit for unit in UNITS if is_daily or np.nanmax(seconds) >= MIN_SPAN * UNITS[unit])
+    unit = next(fitting, "seconds")
+    table.notes.append(f"Column {name!r} is counted in {unit} since {origin}.{remark}")
+    return seconds / UNITS[unit], Column(name, unit, origin)
 
 
-def read_times(cells: Sequence[str]) -> Elapsed:
-    """None of the cells is empty, and they are in the file's order."""
-    if _CLOCK.fullmatch(cells[0].replace(",", ".")):
-        return _clock_times([cell.replace(",", ".") for cell in cells])
-    return _dates([cell.replace(" UTC", "Z") for cell in cells])
+def read_times_as(table: Table, cells: Sequence[str], fitted: Column, last: float) -> np.ndarray:
+    """Count times as they were counted in a fit's column, whose data ended at the value `last`."""
+    size, zero = UNITS.get(fitted.unit, np.nan), _clock_seconds([fitted.origin])[0]
+    start, order = _date(fitted.origin, "ymd"), table.options.date_order
+    times = _since(start, _dates(cells, order)) if start else _clock_seconds(cells)
+    if np.isnan(times / size).all() or (not start and np.isnan(zero)):
+        raise AskfitError(f"column {fitted.name!r} holds times, and the fit's held another kind")
+    if start:
+        return times / size
+    times = (_past_midnight(times) if last * size >= DAY else times) - zero
+    # A time before the origin belongs to the next day if that brings it nearer to the fit's data.
+    return np.where((times < 0) & (times + DAY - last * size < -times), times + DAY, times) / size
 
 
-def recounted(values: np.ndarray, now: tuple[str, str], wanted: tuple[str, str]) -> np.ndarray:
-    """Times that are counted in one (unit, origin), in another."""
-    try:
-        origins = read_times(both := sorted([wanted[1], now[1]]))  # or it might pass midnight
-        apart = float(np.diff(origins.values)[0]) * UNITS[origins.unit]
-        apart *= 1 if both[0] == wanted[1] else -1
-        return (values * UNITS[now[0]] + apart) / UNITS[wanted[0]]
-    except (AskfitError, KeyError):
-        raise AskfitError(f"its times are not of the same kind as the fit's {wanted[1]}") from None
+def _since(start: datetime, dates: list[datetime | None]) -> np.ndarray:
+    alike = (date if date and date.tzinfo == start.tzinfo else None for date in dates)
+    return np.array([(date - start).total_seconds() if date else np.nan for date in alike])
 
 
-def _dates(cells: Sequence[str]) -> Elapsed:
-    moments = _moments(cells)
-    zoned = [moment.tzinfo is not None for moment in moments]
-    if len(set(zoned)) > 1:
-        raise Unreadable(zoned.index(not zoned[0]))
-    first = min(moments).astimezone(UTC) if zoned[0] else min(moments)
-    seconds = np.array([(moment - first).total_seconds() for moment in moments])
-    whole_days = not (seconds % DAY).any()
-    unit = "days" if whole_days else _unit_for(seconds.max())
-    origin = first.isoformat(" ").removesuffix(" 00:00:00" * whole_days)
-    return Elapsed(seconds / UNITS[unit], unit, origin)
+def _dates(cells: Sequence[str], order: str | None) -> list[datetime | None]:
+    """Read dates in the order that fits the most cells, and refuse if two orders disagree."""
+    example = next(filter(TIME.fullmatch, cells), "")
+    is_clear = order or re.match(r"\d{4}|\d+\.", example)  # With points, the day comes first.
+    orders = [order or "dmy"] if is_clear else ["dmy", "mdy", "ymd"]
+    readings = [[_date(cell, own) for cell in cells] for own in orders]
+    best = min(readings[:2], key=lambda dates: dates.count(None))
+    for own, dates in zip(orders, readings, strict=True):
+        if dates != best and dates.count(None) <= best.count(None):
+            # A year of two digits fits at the front of most dates, so it must be far likelier.
+            spans = [np.ptp([d.toordinal() for d in one if d] or [0]) for one in (dates, best)]
+            if own != "ymd" or 10 * spans[0] < spans[1] or not any(best):
+                raise AskfitError(
+                    "the day, the month and the year cannot be told apart in dates such as "
+                    f"{example!r}. Give their order with --date-order dmy, mdy or ymd"
+                )
+    zone = next((date.tzinfo for date in best if date), None)
+    return [date if date and date.tzinfo == zone else None for date in best]
 
 
-def _moments(cells: Sequence[str]) -> list[datetime]:
-    with suppress(ValueError):
-        return list(map(datetime.fromisoformat, cells))
-    readings, reached = [], 0
-    for date in _DATES:
-        moments = _in_format(cells, date)
-        reached = max(reached, len(moments))
-        if len(moments) == len(cells) and moments not in readings:
-            readings.append(moments)
-    if not readings:
-        raise Unreadable(reached)
-    for moments in (_in_format(cells, date) for date in _YEAR_FIRST):
-        if len(moments) == len(cells) and 10 * _span(moments) < _span(readings[0]):
-            readings.append(moments)
-    if len(readings) > 1:
-        raise AskfitError(
-            f"the day, the month and the year cannot be told apart in dates such as {cells[-1]!r}. "
-            "Write them as in 2024-03-31"
-        )
-    return readings[0]
+def _date(cell: str, order: str) -> datetime | None:
+    with suppress(ValueError, OverflowError):
+        date = datetime.fromisoformat(cell.replace(" UTC", "Z"))
+        return date.astimezone(UTC) if date.tzinfo else date
+    with suppress(ValueError, OverflowError):
+        *parts, clock = found.groups() if (found := _DATE.fullmatch(cell)) else ["", "", "", ""]
+        if parts[0].isalpha() or len(parts[0]) == 4:
+            order = "ymd" if parts[0].isdigit() else "mdy" if parts[2] else "myd"
+        year, month, day = (parts[order.find(letter)] or "1" for letter in "ymd")
+        form = f"%{'y' if len(year) == 2 else 'Y'} %{'m' if month.isdigit() else 'b'} %d"
+        date = datetime.strptime(f"{year} {month[:3]} {day}", form)
+        return date + timedelta(seconds=_clock_seconds([clock])[0] if clock else 0)
+    return None
 
 
-def _span(moments: list[datetime]) -> timedelta:
-    return max(moments) - min(moments)
+def _clock_seconds(cells: Sequence[str]) -> np.ndarray:
+    clocks = [_CLOCK.fullmatch(cell.replace(",", ".")) for cell in cells]
+    known, seconds = [clock for clock in clocks if clock], np.full(len(cells), np.nan)
+    for place, clock in enumerate(clocks):
+        # Beside 1:30:00, the time 1:30 could be in hours or in minutes.
+        if clock and bool(clock[3]) == bool(known[0][3]):
+            hours = int(clock[1]) % 12 + 12 * (clock[4] in "Pp") if clock[4] else float(clock[1])
+            seconds[place] = 3600 * hours + 60 * float(clock[2]) + float(clock[3] or 0)
+    # Only seconds have decimals, so 1:03.5 is in minutes and seconds.
+    return seconds / 60 if any("." in clock[2] for clock in known) else seconds
 
 
-def _in_format(cells: Sequence[str], date: str) -> list[datetime]:
-    """As many of the cells as can be read. Spreadsheets leave out a time of midnight."""
-    times, moments = list(_TIMES), []
-    for cell in cells:
-        for time in times:
-            with suppress(ValueError):
-                moments.append(datetime.strptime(cell, date + time))
-                times.sort(key=time.__ne__)  # the next cell is most likely the same
-                break
-        else:
-            break
-    return moments
-
-
-def _clock_times(cells: Sequence[str]) -> Elapsed:
-    found = list(map(_CLOCK.fullmatch, cells))
-    if None in found:
-        raise Unreadable(found.index(None))
-    clocks = [match.groups() for match in found if match]
-    has_seconds = [third is not None for _, _, third, _ in clocks]
-    if len(set(has_seconds)) > 1:  # 1:30 beside 1:30:00 could be hours or minutes
-        raise Unreadable(has_seconds.index(not has_seconds[0]))
-    parts = np.array([[float(part or 0) for part in clock[:3]] for clock in clocks])
-    for row, (*_, half) in zip(parts, clocks, strict=True):
-        row[0] = row[0] % 12 + 12 * (half in "Pp") if half else row[0]
-    seconds, remarks = parts @ [3600, 60, 1], []
-    if (parts[:, 1] % 1).any():  # only seconds have decimals
-        seconds /= 60
-    elif not has_seconds[0] and not clocks[0][3]:
-        remarks.append(f"{cells[-1]} was taken for hours and minutes.")
-    steps = np.diff(seconds, prepend=seconds[0])
-    midnights = steps <= -DAY / 2
-    if midnights.any() and (steps[~midnights] >= 0).all() and seconds.max() < DAY:
-        seconds = seconds + DAY * midnights.cumsum()
-        remarks.append("They run past midnight.")
-    elif (steps < 0).any():
-        back = cells[int((steps < 0).argmax())]
-        remarks.append(
-            f"They go back at {back}, and were all taken for one day. If not, add dates."
-        )
-    # A stopwatch starts at zero, and a wall clock anywhere.
-    origin = seconds.min() if seconds.min() > np.ptp(seconds) else 0.0
-    unit = _unit_for(seconds.max() - origin)
-    start = str(timedelta(seconds=origin)).zfill(8)
-    return Elapsed((seconds - origin) / UNITS[unit], unit, start, " ".join(remarks))
-
-
-def _unit_for(span: float) -> str:
-    return next((unit for unit, size in UNITS.items() if span >= FEW * size), "seconds")
+def _past_midnight(seconds: np.ndarray) -> np.ndarray:
+    """Add a day at each midnight, if the times are otherwise in order."""
+    known, later = np.isfinite(seconds), seconds.copy()
+    steps = np.diff(seconds[known], prepend=seconds[known][0])
+    if ((steps >= 0) | (steps <= -DAY / 2)).all() and seconds[known].max() < DAY:
+        later[known] += DAY * (steps < 0).cumsum()
+    return later

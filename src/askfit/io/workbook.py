@@ -7,51 +7,38 @@ import zipfile
 from datetime import timedelta
 
 from askfit.errors import AskfitError
-from askfit.io.grid import EITHER_MARK, Grid, Row, check_row_count, is_value
+from askfit.io.cells import AMBIGUOUS_NUMBER, count_values
+from askfit.io.columns import find_named
+from askfit.io.table import ReadOptions, Row, Table, check_row_count
 
 MAX_UNPACKED_MEGABYTES = 400
 _TWO_NUMBERS = re.compile(rb'(?:<c(?![^>]* t="[^n])[^>]*><v>[^<]+</v></c>){2}')
 
 
-def read_workbook(content: bytes, sheet: str | None = None) -> Grid:
-    """The cells of the sheet with this name or number, or else of the one that holds a table."""
+def read_workbook(content: bytes, options: ReadOptions) -> Table:
+    """Read the sheet that the options name or number, or else the one that holds a table."""
     try:
-        _check_size(content)
         sheets = _read_sheets(content)
     except AskfitError:
         raise
     except Exception:  # A damaged file raises anything from zlib.error to KeyError.
         raise AskfitError("this is damaged, or not an xlsx workbook. Save it again") from None
-    if sheet is not None:
-        return Grid(sheets[_named(list(sheets), sheet)], "")
-    sheets = {name: rows for name, rows in sheets.items() if rows}
-    if len(sheets) <= 1:
-        return Grid(next(iter(sheets.values()), []), "")
-    tables = [
-        name
-        for name, rows in sheets.items()
-        if any(sum(map(is_value, row.cells)) >= 2 for row in rows)
-    ]
-    if len(tables) != 1:
-        names = ", ".join(map(repr, tables or sheets))
+    if options.sheet is not None:
+        place = find_named(dict(enumerate(sheets)), options.sheet, "sheet", "--sheet")
+        return Table([*sheets.values()][place], "", options)
+    filled = [name for name, rows in sheets.items() if any(row.kinds for row in rows)]
+    tables = [name for name in filled if any(count_values(row.kinds) > 1 for row in sheets[name])]
+    if len(tables := tables or filled) > 1:
+        names = ", ".join(map(repr, tables))
         raise AskfitError(f"several sheets are filled ({names}). Choose one with --sheet")
-    note = f"Read the sheet {tables[0]!r}, the only one with rows of numbers."
-    return Grid(sheets[tables[0]], "", (note,))
+    notes = [f"Read the sheet {name!r}, the only one with rows of numbers." for name in tables]
+    return Table(sheets[tables[0]] if tables else [], "", options, notes if filled[1:] else [])
 
 
-def _named(names: list[str], asked: str) -> str:
-    found = (
-        [name for name in names if name == asked]
-        or [name for name in names if name.strip().casefold() == asked.strip().casefold()]
-        or [name for number, name in enumerate(names, start=1) if str(number) == asked.strip()]
-    )
-    if not found:
-        raise AskfitError(f"no sheet is named {asked!r}. They are {', '.join(map(repr, names))}")
-    return found[0]
+def _read_sheets(content: bytes) -> dict[str, list[Row]]:
+    import openpyxl  # It is slow to import.
 
-
-def _check_size(content: bytes) -> None:
-    """Counts rows in the raw XML, as openpyxl needs half a minute to get through a million."""
+    # Rows are counted in the raw XML first, as openpyxl needs half a minute for a million.
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_MEGABYTES * 1e6:
             raise AskfitError(f"it unpacks to over {MAX_UNPACKED_MEGABYTES} MB. Save less of it")
@@ -59,21 +46,13 @@ def _check_size(content: bytes) -> None:
             if "worksheets/" in name and (first := _TWO_NUMBERS.search(xml := archive.read(name))):
                 ends = (b"</v></c></row>", b"</is></c></row>")
                 check_row_count(sum(xml.count(end, first.start()) for end in ends))
-
-
-def _read_sheets(content: bytes) -> dict[str, list[Row]]:
-    import openpyxl  # Slow to import.
-
-    sheets: dict[str, list[Row]] = {}
+    sheets = {}
     with warnings.catch_warnings(action="ignore"):  # They are about styles and extensions.
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
         for sheet in book.worksheets:
-            # Some programs record a wrong size, which would cut the table short.
-            sheet.reset_dimensions()
-            sheets[sheet.title] = []
-            for line, values in enumerate(sheet.iter_rows(values_only=True), start=1):
-                if any(cells := tuple(map(_as_text, values))):
-                    sheets[sheet.title].append(Row(line, cells))
+            sheet.reset_dimensions()  # Some programs record a size that cuts the table short.
+            rows = enumerate(sheet.iter_rows(values_only=True), start=1)
+            sheets[sheet.title] = [Row.of(line, [*map(_as_text, values)]) for line, values in rows]
     return sheets
 
 
@@ -83,4 +62,4 @@ def _as_text(value: object) -> str:
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
     text = "" if value is None else " ".join(str(value).split())
     # The exponent keeps a stored 1.234 from being read as thousands.
-    return text + "e0" if isinstance(value, float) and EITHER_MARK.fullmatch(text) else text
+    return text + "e0" if isinstance(value, float) and AMBIGUOUS_NUMBER.fullmatch(text) else text

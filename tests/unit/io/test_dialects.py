@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from askfit.io.measurements import read_measurements
+from askfit.io.table import ReadOptions
 from support.tables import in_file_order
 
 
@@ -66,7 +67,9 @@ def test_a_table_in_any_dialect_reads_as_the_clean_one(path, dialect, rows, seed
     x, y = rng.uniform(-5, 90, rows).round(2), rng.normal(20, 30, rows).round(4)
     path.write_bytes(written(x, y, dialect))
     named = {"x": "dose", "y": "signal"} if dialect["first_column"] in ("hash", "names") else {}
-    found = in_file_order(read_measurements(path, encoding=dialect["encoding"], **named))
+    encoding = "cp1252" if dialect["encoding"] == "cp1252" else None
+    options = ReadOptions(encoding=encoding, na=["-999", "-9999"] if dialect["code"] else [])
+    found = in_file_order(read_measurements(path, options=options, **named))
     assert (found.x.tolist(), found.y.tolist()) == (x.tolist(), y.tolist())
     assert (found.x_name, found.y_name) == ("dose", "signal")
 
@@ -124,22 +127,8 @@ def test_closing_rows(path, last, rows, noted):
     assert (len(data), bool(notes)) == (rows, noted)
 
 
-@pytest.mark.parametrize(
-    ("y", "rows"),
-    [
-        ([1012, 1013, 9999, 1011, 1010], 4),
-        ([2, 6, -99, 3, 5], 4),
-        ([1, 3, 9, 30, 90, 999], 6),
-        ([-100, -250, -400, -520, -999], 5),
-    ],
-)
-def test_a_code_lies_far_from_the_other_values(path, y, rows):
-    path.write_text("\n".join(f"{x},{value}" for x, value in enumerate(y, start=1)))
-    assert len(read_measurements(path).data) == rows
-
-
 @pytest.mark.parametrize(("below", "rows"), [("0.5,0.61\n1.0,0.37", 3), ("1,70.5\n2,60.1", 2)])
 def test_zero_one_is_a_point_if_the_others_lead_up_to_it(path, below, rows):
     path.write_text("0,1\n" + below)
-    data, (note,), _ = read_measurements(path)
-    assert len(data) == rows and "pandas" in note
+    data, notes, _ = read_measurements(path)
+    assert len(data) == rows and ("pandas" in " ".join(notes)) == (rows == 2)

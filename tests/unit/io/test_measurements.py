@@ -4,24 +4,13 @@ import sys
 import pytest
 
 from askfit.errors import AskfitError
-from askfit.io import grid, measurements
+from askfit.io import files, table
 from askfit.io.measurements import read_measurements
-from support.tables import in_file_order
 
 X, Y = [1.5, -2.0, 1.5], [2.25, 4.0, 1000.5]
 BODY = "1.5,2.25\n-2,4\n1.5,1000.5\n"
 SPACED = BODY.replace(",", " ")
 GERMAN = BODY.replace(",", ";").replace(".", ",")
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "data.csv"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return in_file_order(read_measurements(path, **options))
-
-    return read
 
 
 @pytest.mark.parametrize(
@@ -43,7 +32,8 @@ def read(tmp_path):
         "# t v\n" + BODY,
         "#\tt\tv\n" + BODY.replace(",", "\t"),
         "% run 1\n% t,v\n" + BODY,
-        "// one, two\nt,v\n# three, four\n" + BODY,
+        "// one, two\nt,v\n" + BODY,
+        "#,t,v\n" + BODY,
         "t v\n1.5 2.25 # odd\n-2 4\n1.5 1000.5",
         "\nt,v\n\n,\n" + BODY + ",\n \n",
         ",t,v,,\n" + "".join(f",{line},,\n" for line in BODY.split()),
@@ -72,13 +62,12 @@ def test_saved_in_any_way(read, text):
         ("Run 3 of 12\nMy data\nt v\n" + SPACED, "t|v", "lines 1, 2 above"),
         ("t,v\ns,m/s\n" + BODY, "t|v", "line 2 as units"),
         ("t v\n(ticks) (furlongs)\n" + SPACED, "t|v", "line 2 as units"),
-        ("t,v\n" + BODY + "#3,4\n", "t|v", "comments on line 5"),
+        ("t,v\n" + BODY + "#3,4\n", "t|v", "line 5 below"),
         ("t,v\nfurlongs,1/fortnight\n" + BODY, "t|v", "line 2 as units"),
         ("Gain,5\nSpan,On\nMode,Fast\ntime,volts\n" + BODY, "time|volts", "lines 1, 2, 3 above"),
         ("From,To\n4,7\n\nt,v\n" + BODY, "t|v", "lines 1, 2 above"),
         ("Gain,5\n" + BODY, "x|y", "line 1 above"),
         ("t,v\n" + BODY + "End of run\nSum,9\n", "t|v", "lines 5, 6 below"),
-        ("t,v\n" + BODY + "4,-9999\n", "t|v", "-9999 in column 'v' for a missing value (line 5)"),
         ("0,1\n1.5,2.25\n-2.0,4.0\n1.5,1000.5\n", "0|1", "pandas"),
         ("t,v\n" + BODY.replace("\n", "%\n"), "t|v", "'v' is in %"),
         ("t,v\ns,1\n" + BODY, "t|v", "line 2 as units"),
@@ -86,8 +75,7 @@ def test_saved_in_any_way(read, text):
         ("t,v\n" + BODY + "3 rows exported", "t|v", "line 5 below"),
         ("t v\n" + SPACED + "2024-03-01 14:05 end of run", "t|v", "line 5 below"),
         ("t v\n" + SPACED.replace("\n", " mV\n"), "t|v", "'v' is in mV"),
-        ("t,v\n" + BODY.replace("\n", " V\n") + "5,-999", "t|v", "-999 in column"),
-        ("t,v\n#1,2\n#2,3\n#3,4\n#4,5\n" + BODY, "t|v", "comments on lines 2, 3, 4, 5"),
+        ("t,v\n#1,2\n#2,3\n#3,4\n#4,5\n" + BODY, "t|v", "lines 2, 3, 4, 5 within"),
         ("T (K) yield %\n" + SPACED, "T (K)|yield %", ""),
         ("time taken   way gone\n" + SPACED, "time taken|way gone", ""),
         ('"mass, dry","wet\nmass"\n' + BODY, "mass, dry|wet mass", ""),
@@ -120,6 +108,7 @@ def test_names_and_notes(read, text, names, note):
         ("a,a,b\n1,2,3", {"x": "2", "y": "b"}, [2, 3]),
         ("T,300,400\n1,2,3", {"x": "T", "y": "400"}, [1, 3]),
         ("2020,2021\n1,2", {"y": "2020"}, [2, 1]),
+        ("#,a,b\n1,2,3", {"x": "a", "y": "b"}, [2, 3]),
         ("#,a,b\n1,2,3", {"x": "#", "y": "b"}, [1, 3]),
         ("who,a,b\nAnn; Bo,2,3\n,4,5", {"x": "a", "y": "b"}, [2, 3]),
         ('who,a,b\n"Ann\nand Bo",2,3', {"x": "a", "y": "b"}, [2, 3]),
@@ -138,7 +127,7 @@ def test_picking_columns(read, text, options, expected):
         ("1,1.234\n2,2.345", [1.234, 2.345], False),
         ("1\t1,234\n2\t0,345", [1.234, 0.345], False),
         ("0,5\t1,234\n2\t2,345", [1.234, 2.345], False),
-        ("1;1,234\n2;2,345", [1.234, 2.345], True),
+        ("1;1,234\n2;2,345", [1.234, 2.345], False),
         ("0,5;1.234\n2;999", [1234, 999], True),
         ('0.5,"1,234"\n2,999', [1234, 999], True),
         ("a,b\n1 000,2\n1 200,3", [2, 3], False),
@@ -158,18 +147,17 @@ def test_the_file_settles_its_decimal_mark(read, text, y, is_noted):
         ("1s,2m\n" + BODY, {}, "line 1 has '1s'"),
         ("t,v\n" + BODY + "#DIV/0!,1\n" + BODY, {}, "line 5 has '#DIV/0!'"),
         ("t,v\n" + BODY + "1_0,1\n", {}, "line 5 has '1_0'"),
-        ("t,v\ninf,-inf\n" + BODY, {}, "line 2 .* infinite"),
-        ("t,v\n1,1e999\n", {}, "line 2 .* too large"),
+        ("t,v\ninf,-inf\n" + BODY, {}, "line 2 .* not a finite"),
+        ("t,v\n1,1e999\n", {}, "line 2 .* not a finite"),
         ("t,v\n" + BODY + "2024-01-03,2", {}, "line 5 .* date"),
         ("t,v\n01/02/2024,1\n03/04/2024,2", {}, "month and the year cannot be told apart"),
         ("t,v\n24/03/01,1\n24/03/02,2", {}, "month and the year cannot be told apart"),
         ("t,v\n1,2\nerror,timeout\n" + BODY, {}, "line 3 has 'error'"),
         ("t,v\n2024-01-02,1\n2024-02-31,2\n2024-03-01,2", {}, "line 3 has '2024-02-31'"),
-        ("t,v\n1,2 mV\n2,3 V\n3,4 mV", {}, "line 3 has '3 V' .* in mV"),
-        ("t,v\n" + BODY + "t,v\n" + BODY, {}, "line 5 starts a second table"),
+        ("t,v\n1,2 mV\n2,3 V\n3,4 mV", {}, "line 3 has '3 V' .* another unit"),
+        ("t,v\n" + BODY + "t,v\n" + BODY, {}, "line 5 .* starts a second table"),
         ("t,v\n1,2\nERR,ERR\n" + BODY, {}, "line 3 has 'ERR'"),
         ("t,v\n1,5,2\n2,5,3", {}, "3 cells.* decimals"),
-        ("t,v\n1,2", {"encoding": "klingon"}, "no encoding 'klingon'"),
         ("t,v\n1,2", {"sheet": "1"}, "no sheets"),
         ("t,v,e\n1,2,1\n2,3,0", {"sigma": "e"}, "line 3 has '0' .* above zero"),
         ("t\tv\n1\t1,234\n2\t2,345", {}, "line 2 has '1,234' .* thousands"),
@@ -188,7 +176,6 @@ def test_the_file_settles_its_decimal_mark(read, text, y, is_noted):
         ("", {}, "no rows"),
         ("a,b\n1,\n", {}, "no rows.* 1 row with an empty cell"),
         ("°C,v\n1,2".encode("cp1252"), {}, "--encoding"),
-        ("t,v\n1,2".encode("utf-16-le"), {}, "--encoding"),
         (b"\xd0\xcf\x11\xe0junk", {}, r"\.xls"),
         (b"PK\x03\x04junk", {}, "damaged"),
     ],
@@ -222,11 +209,11 @@ def test_paths_that_cannot_be_read(tmp_path):
 
 
 def test_limits(read, monkeypatch):
-    monkeypatch.setattr(grid, "MAX_ROWS", 3)
+    monkeypatch.setattr(table, "MAX_ROWS", 3)
     assert len(read("Title\nt,v\n\n# note\n" + BODY).x) == 3
     with pytest.raises(AskfitError, match="more than 3 rows"):
         read(BODY + "1,2\n")
-    monkeypatch.setattr(measurements, "MAX_MEGABYTES", 1)
+    monkeypatch.setattr(files, "MAX_MEGABYTES", 1)
     with pytest.raises(AskfitError, match="larger than 1 MB"):
         read(" " * 1_000_001)
 
@@ -242,11 +229,3 @@ def test_rows_keep_their_lines_and_columns_their_units(tmp_path):
     data = read_measurements(tmp_path / "data.csv").data
     assert (data.x.tolist(), data.lines.tolist()) == ([2, 3], [7, 4])
     assert (*data.x_columns, data.y_column) == (("t", "s", ""), ("v", "m/s", ""))
-
-
-def test_labels_that_look_alike_are_one_group(tmp_path):
-    labels = ["Caf\u00e9.", "caf\u00e9", "cafe\u0301", "caf\u00e9", " caf\u200b\u00e9", "tea", ""]
-    rows = [f"{x},{2 * x},{label}" for x, label in enumerate(labels)]
-    (tmp_path / "data.csv").write_text("\n".join(["x,y,g", *rows]), encoding="utf-8")
-    data, notes, _ = read_measurements(tmp_path / "data.csv", by="g")
-    assert data.groups.tolist() == ["caf\u00e9"] * 5 + ["tea"] and len(notes) == 4

@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 from askfit.errors import AskfitError
-from askfit.io import grid
+from askfit.io import table
 from askfit.io.measurements import read_measurements
 from support.tables import in_file_order
 
@@ -63,7 +63,7 @@ def test_a_file_cut_short(save):
 
 
 def test_too_many_rows_are_refused_before_parsing(save, monkeypatch):
-    monkeypatch.setattr(grid, "MAX_ROWS", 2)
+    monkeypatch.setattr(table, "MAX_ROWS", 2)
     assert len(read_measurements(save(run=TABLE)).data) == 2
     monkeypatch.delattr(openpyxl, "load_workbook")
     with pytest.raises(AskfitError, match="more than 2 rows"):
@@ -73,7 +73,7 @@ def test_too_many_rows_are_refused_before_parsing(save, monkeypatch):
 @pytest.mark.parametrize("name", ["Run 2", " run 2", "3"])
 def test_a_sheet_is_chosen_by_its_name_or_number(save, name):
     path = save(first=TABLE, **{"Run 2": [["t", "v"], [7, 8]]})
-    assert read_measurements(path, sheet=name).data.y.tolist() == [8]
+    assert read_measurements(path, options=table.ReadOptions(sheet=name)).data.y.tolist() == [8]
 
 
 @pytest.mark.parametrize(

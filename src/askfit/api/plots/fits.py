@@ -19,6 +19,7 @@ from askfit.engine.model import Model
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222"]
 MARKERS, GUIDE = "os^Dv<>Ph", "#888888"
 PANELS_ACROSS, MOST_INPUTS = 4, 12
+MAX_NAMED_GROUPS = 30  # With more groups, a legend and bands would hide the data.
 
 
 @styled
@@ -47,7 +48,8 @@ def plot_fit(
     if result.wild:
         label = "Set aside" if result.set_aside else "Far from the fit"
         parts.mark_wild(main, np.asarray(wild_x), result.wild, label)
-    parts.add_legend(main)
+    if len(groups) <= MAX_NAMED_GROUPS:
+        parts.add_legend(main)
     save(figure, [path], parts.DPI)
 
 
@@ -65,11 +67,12 @@ def _in_one(
 ) -> tuple[Figure, Axes]:
     """The data with each curve and its bands, above the residuals."""
     figure, data = Figure((6.4, 4.6)), result.data
+    is_named = len(groups) <= MAX_NAMED_GROUPS
     above, below = figure.subplots(2, sharex=True, height_ratios=[3, 1])
     grid = parts.grid_along(above, data.x, log)
     if log_y:
         parts.set_log_scale(above, "y", data.y)
-    for (name, model, curve), style, colour in _looks(groups):
+    for (name, model, curve, _), style, colour in _looks(groups):
         draw_points(
             above, model.data.x, model.data.y, model.data, label=f" {name or 'Data'}", **style
         )
@@ -80,7 +83,7 @@ def _in_one(
         look = {"ls": "--", "color": FAINT, "lw": 1, "label": None if place else " Rivals"}
         draw_curve(above, grid, rival.predict(grid[:, None]), data.y, **look)
     above.margins(y=0.1)
-    for place, (group, _, colour) in enumerate(_looks(groups)):
+    for place, (group, _, colour) in enumerate(_looks(groups) if is_named else ()):
         for kind in ("confidence", "prediction"):
             label = None if place else f" 95% {kind} band"
             draw_band(above, grid, grid[:, None], group.curve, kind, color=colour, label=label)
@@ -94,6 +97,7 @@ def _in_several(
 ) -> tuple[Figure, Axes]:
     """Measured against predicted; and for each input the curve along it, above the residuals."""
     data, unused = result.data, groups[0].model.unused
+    is_named = len(groups) <= MAX_NAMED_GROUPS
     inputs = sorted(range(data.variables), key=lambda i: data.x_columns[i].name in unused)
     inputs = sorted(inputs[:MOST_INPUTS])
     across = min(len(inputs) + 1, PANELS_ACROSS)
@@ -103,7 +107,7 @@ def _in_several(
     main, y_label = figure.add_subplot(cells[:2, 0]), label_of(data.y_column)
     for which in "xy" * log_y:
         parts.set_log_scale(main, which, data.y)
-    for (name, model, curve), style, _ in _looks(groups):
+    for (name, model, curve, _), style, _ in _looks(groups):
         draw_points(
             main, curve(model.data.X), model.data.y, model.data, label=f" {name or 'Data'}", **style
         )
@@ -121,11 +125,11 @@ def _in_several(
         X = np.where(np.arange(data.variables) == index, grid[:, None], usual)
         if log_y:
             parts.set_log_scale(above, "y", data.y)
-        for (_, model, curve), style, colour in _looks(groups):
+        for (_, model, curve, _), style, colour in _looks(groups):
             draw_curve(above, grid, curve(X), data.y, color=colour)
             _draw_residuals(below, model.data.X[:, index], model, style)
         above.margins(y=0.15)
-        for group, _, colour in _looks(groups):
+        for group, _, colour in _looks(groups) if is_named else ():
             for kind in ("confidence", "prediction"):
                 draw_band(above, grid, X, group.curve, kind, color=colour)
         others = [

@@ -1,7 +1,8 @@
 """Fitting one formula to each group, with constants of its own but for those that are shared."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,10 +13,10 @@ from askfit.engine.finish.polish import Polished
 from askfit.engine.finish.tidy import without_idle_digits
 from askfit.engine.fitting import concluded
 from askfit.engine.groups.form import find_common_form
-from askfit.engine.groups.joint import Joint
-from askfit.engine.groups.result import Difference, Group, GroupedResult
+from askfit.engine.groups.joint import Joint, SeparateFits
+from askfit.engine.groups.result import Difference, Group, GroupedResult, without_groups
 from askfit.engine.intervals.curve import Curve, Member
-from askfit.engine.intervals.profile import Block, with_intervals
+from askfit.engine.intervals.profile import MOST_CONSTANTS, Block, with_intervals
 from askfit.engine.model import Model
 from askfit.engine.noise import GivenNoise
 from askfit.engine.options import Options
@@ -25,7 +26,8 @@ from askfit.errors import InputError
 from askfit.expr.readable import readable
 from askfit.expr.tree import number, with_shared
 
-MOST_GROUPS = 30
+MAX_GROUPS = 1000
+MAX_SHARING_GROUPS = 100  # They are fitted as one problem, whose cost grows as their number cubed.
 # With shared constants, a group's own fit is only a start. These notes of it still hold:
 ON_ROWS = ("set_aside", "far_point", "other_errors")
 
@@ -34,7 +36,7 @@ ON_ROWS = ("set_aside", "far_point", "other_errors")
 def fit_groups(data: Dataset, options: Options, shared: Sequence[str] = ()) -> GroupedResult:
     """By `data.groups`. With `shared` constants, the groups share one residual variance too."""
     options.check(data)
-    labels, like, notes, form_nats, everything = _labels(data), None, [], 0.0, data
+    labels, like, notes, form_nats, everything = _labels(data, shared), None, [], 0.0, data
     if not options.formula:
         found = find_common_form([data[data.in_group(label)] for label in labels], options)
         formula, like, errors, wild, form_nats = found
@@ -53,10 +55,20 @@ def fit_groups(data: Dataset, options: Options, shared: Sequence[str] = ()) -> G
 
     # One curve for all the rows settles the origin, and which of two like terms comes first.
     fitter = OwnFitter(options.formula, options.known, options.effort, options.seed, like)
-    pooled = fitter.search(data)
+    pooled, failures = _fit_pooled(fitter, data, labels)
     fitter = replace(fitter, like=like or pooled, effort=options.effort / math.sqrt(len(labels)))
-    own = {label: _fit_one(data, label, fitter, options, may_fail=bool(shared)) for label in labels}
-    data = data[~np.isin(data.lines, [n for one in own.values() if one for n in one.set_aside])]
+    own: dict[str, FitResult | None] = {}
+    for label in [label for label in labels if label not in failures]:
+        try:
+            own[label] = _fit_one(data[data.in_group(label)], fitter, options, shared)
+        except InputError as error:
+            failures[label] = str(error)
+    if not own:
+        raise InputError(f"No group can be fitted. In {labels[0]}: {failures[labels[0]]}")
+    labels, everything = [*own], without_groups(everything, failures)
+    notes += _on_failures(failures)
+    excluded = [line for one in own.values() if one for line in one.set_aside]
+    data = without_groups(data[~np.isin(data.lines, excluded)], failures)
     whole = fitter.model(pooled)
     formula = options.formula._replace(template=whole.template)
     joint = Joint(formula, data, labels, {*shared, *options.known.fixed})
@@ -64,15 +76,17 @@ def fit_groups(data: Dataset, options: Options, shared: Sequence[str] = ()) -> G
     blocks: list[Block] = []
     if shared:
         model = _with_shared(joint, [starts, np.tile(whole.values, (len(labels), 1))], options)
-        groups = [_group_of(model, joint, whole, index) for index in range(len(labels))]
+        groups = list(_groups_of(model, joint, whole))
         notes += notes_on_constants(fitter, whole)
         notes += concluded(FitResult(model.data, model, ()), options, with_inputs=False).notes
     else:
         groups = [Group(label, one.chosen, one.curve) for label, one in own.items() if one]
-        model, blocks = _side_by_side(joint, groups, options)
-    for label, one in own.items():
+        model, blocks = _side_by_side(joint, groups)
+    for index, (label, one) in enumerate(own.items()):
         kept = [n for n in (one.notes if one else ()) if not shared or n.code in ON_ROWS]
-        notes += [Note(code, f"In {label}: {text}") for code, text in kept]
+        kept = [Note(code, f"In {label}: {text}") for code, text in kept]
+        groups[index] = groups[index]._replace(notes=tuple(kept))
+        notes += kept
     data = data.with_errors(
         options.errors or data.noise.kind, model.predict(model.data.X), model.dof
     )
@@ -80,18 +94,52 @@ def fit_groups(data: Dataset, options: Options, shared: Sequence[str] = ()) -> G
     difference = _difference(model, fitter.extend(pooled, weighed), _dof_of(model, groups, shared))
     wild_rows = everything[~np.isin(everything.lines, data.lines)]
     found_groups = data, tuple(groups), model, tuple(shared), tuple(blocks), difference
-    return GroupedResult(*found_groups, tuple(notes), wild_rows, form_nats=form_nats)
+    result = GroupedResult(*found_groups, tuple(notes), wild_rows, form_nats=form_nats)
+    return replace(result, left_out=tuple(failures))
 
 
-def _labels(data: Dataset) -> list[str]:
+def _labels(data: Dataset, shared: Sequence[str]) -> list[str]:
     """In the order of the file."""
     assert data.groups is not None
     labels = list(dict.fromkeys(data.groups[data.lines.argsort()].tolist()))
-    if not 2 <= len(labels) <= MOST_GROUPS:
+    if not 2 <= len(labels) <= MAX_GROUPS:
         raise InputError(
-            f"--by needs 2 to {MOST_GROUPS} groups, but that column has {len(labels):,}."
+            f"--by needs 2 to {MAX_GROUPS:,} groups, but that column has {len(labels):,}."
+        )
+    if shared and len(labels) > MAX_SHARING_GROUPS:
+        raise InputError(
+            f"--shared takes up to {MAX_SHARING_GROUPS} groups, but there are {len(labels):,}. "
+            "Drop it, or give those constants their common values with --fix."
         )
     return labels
+
+
+def _fit_pooled(
+    fitter: OwnFitter, data: Dataset, labels: Sequence[str]
+) -> tuple[Polished, dict[str, str]]:
+    """Fit one curve to all the groups that allow it, and return why each of the others does not."""
+    failures: dict[str, str] = {}
+    with suppress(InputError):
+        return fitter.search(data), failures
+    for label in labels:
+        try:
+            fitter.search(data[data.in_group(label)], share=1 / len(labels))
+        except InputError as error:
+            failures[label] = str(error)
+    rest = data if len(failures) == len(labels) else without_groups(data, failures)
+    return fitter.search(rest), failures
+
+
+def _on_failures(failures: dict[str, str]) -> Iterator[Note]:
+    """Yield one note for all the groups that failed for the same reason."""
+    for reason in dict.fromkeys(failures.values()):
+        labels = [label for label in failures if failures[label] == reason]
+        subject = (
+            f"The group {labels[0]} was"
+            if len(labels) == 1
+            else f"The groups {', '.join(labels)} were"
+        )
+        yield Note("not_fitted", f"{subject} left out. {reason}")
 
 
 def _on_search(label: str, errors: str, wild: np.ndarray, data: Dataset) -> list[Note]:
@@ -108,15 +156,13 @@ def _on_search(label: str, errors: str, wild: np.ndarray, data: Dataset) -> list
 
 
 def _fit_one(
-    data: Dataset, label: str, fitter: OwnFitter, options: Options, may_fail: bool
+    part: Dataset, fitter: OwnFitter, options: Options, shared: Sequence[str]
 ) -> FitResult | None:
-    part = data[data.in_group(label)]
-    if may_fail and len(part) <= len(fitter.formula.names):
+    """Fit one group alone. Returns None if it has enough rows only given the `shared` constants."""
+    names = fitter.formula.names
+    if shared and len({*names} - {*shared, *options.known.fixed}) <= len(part) <= len(names):
         return None
-    try:
-        return concluded(fit_own_formula(fitter, part, options.errors, options.robust), options)
-    except InputError as error:
-        raise InputError(f"In the group {label}: {error}") from None
+    return concluded(fit_own_formula(fitter, part, options.errors, options.robust), options)
 
 
 def _with_shared(joint: Joint, starts: Sequence[np.ndarray], options: Options) -> Model:
@@ -128,43 +174,51 @@ def _with_shared(joint: Joint, starts: Sequence[np.ndarray], options: Options) -
     return with_intervals(fitter.model(best), profiled=True)
 
 
-def _group_of(model: Model, joint: Joint, whole: Model, index: int) -> Group:
-    """One group's view of the joint model."""
-    places, rows = joint.places[index], model.data.in_group(joint.labels[index])
-    data, variables = model.data[rows], whole.data.variables
-    data = replace(data, X=data.X[:, :variables].copy(), x_columns=whole.data.x_columns)
-    named = zip(places, whole.names, strict=True)
-    constants = tuple(model.constants[place]._replace(name=name) for place, name in named)
-    values, covariance = model.values[places], model.covariance[np.ix_(places, places)]
+def _groups_of(model: Model, joint: Joint, whole: Model) -> Iterator[Group]:
+    """Yield each group's view of the joint model."""
     rounded = without_idle_digits(Polished.at_values(model.template, model.values, model.data))
-    tree, shown = (
-        readable(with_shared(whole.template, dict(enumerate(map(number, numbers)))))
-        for numbers in (values, rounded[places])
-    )
-    member = Member(whole.template, values, Member.of(model).factor[places])
-    curve = replace(Curve.of(model, (member,)), tree=tree, x_columns=data.x_columns, ends=data.ends)
-    alone = Model(tree, whole.template, constants, covariance, data, shown=shown)
-    return Group(joint.labels[index], alone, curve)
+    factor, variables = Member.of(model).factor, whole.data.variables
+    for label, places in zip(joint.labels, joint.places, strict=True):
+        data = model.data[model.data.in_group(label)]
+        data = replace(data, X=data.X[:, :variables].copy(), x_columns=whole.data.x_columns)
+        named = zip(places, whole.names, strict=True)
+        constants = tuple(model.constants[place]._replace(name=name) for place, name in named)
+        values, covariance = model.values[places], model.covariance[np.ix_(places, places)]
+        tree, shown = (
+            readable(with_shared(whole.template, dict(enumerate(map(number, numbers)))))
+            for numbers in (values, rounded[places])
+        )
+        curve = Curve.of(model, (Member(whole.template, values, factor[places]),))
+        curve = replace(curve, tree=tree, x_columns=data.x_columns, ends=data.ends)
+        yield Group(
+            label, Model(tree, whole.template, constants, covariance, data, shown=shown), curve
+        )
 
 
-def _side_by_side(
-    joint: Joint, groups: Sequence[Group], options: Options
-) -> tuple[Model, list[Block]]:
+def _side_by_side(joint: Joint, groups: Sequence[Group]) -> tuple[Model, list[Block]]:
     """Separate fits as one model, in which each group's scatter stands as its sigmas."""
-    sigma, size = np.ones(len(joint.data)), len(joint.formula.names)
-    constants, covariance = {}, np.zeros((size, size))
-    for places, (label, model, _) in zip(joint.places.tolist(), groups, strict=True):
+    sigma, size = np.ones(len(joint.plain_data)), len(joint.names)
+    constants, covariance, fitted = {}, np.zeros((size, size)), np.empty(len(sigma))
+    for places, (label, model, *_) in zip(joint.places.tolist(), groups, strict=True):
         variance = float(np.fmax(model.variance, model.data.noise.perfect_variance))
-        sigma[joint.data.in_group(label)] = math.sqrt(variance) / model.data.noise.weights
+        rows = joint.plain_data.in_group(label)
+        sigma[rows] = math.sqrt(variance) / model.data.noise.weights
+        fitted[rows] = model.predict(model.data.X)
         covariance[np.ix_(places, places)] = model.covariance
         for place, constant in zip(places, model.constants, strict=True):
-            constants[place] = constant._replace(name=joint.formula.names[place])
-    data = replace(joint.data, noise=GivenNoise(joint.data.y, sigma))
-    ordered, template = tuple(constants[place] for place in range(size)), joint.formula.template
+            constants[place] = constant._replace(name=joint.names[place])
+    ordered = tuple(constants[place] for place in range(size))
+    noise = GivenNoise(joint.plain_data.y, sigma)
+    blocks = [*map(Block, joint.places.tolist(), [group.model.dof_of_variance for group in groups])]
+    own_bounds = groups[0].model.bounds.items()
+    bounds = {places[i]: ends for places in joint.places.tolist() for i, ends in own_bounds}
+    if size > MOST_CONSTANTS:  # Nothing is profiled then, so no joint formula is needed.
+        data, first = replace(joint.plain_data, noise=noise), groups[0].model
+        parts = first.tree, first.template, ordered, covariance, data
+        return SeparateFits(*parts, bounds=bounds, fitted=fitted), blocks
+    template, data = joint.formula.template, replace(joint.data, noise=noise)
     tree = with_shared(template, {place: number(c.value) for place, c in constants.items()})
-    bounds = OwnFitter(joint.formula, joint.knowledge(options.known)).bounds
-    blocks = map(Block, joint.places.tolist(), [group.model.dof_of_variance for group in groups])
-    return Model(tree, template, ordered, covariance, data, bounds=bounds), list(blocks)
+    return Model(tree, template, ordered, covariance, data, bounds=bounds), blocks
 
 
 def _dof_of(model: Model, groups: Sequence[Group], shared: Sequence[str]) -> float:

@@ -21,9 +21,10 @@ from askfit.engine.search.scoring import best_of_each_size
 from askfit.errors import InputError
 from askfit.expr.readable import readable
 
-SEARCHED_GROUPS, FEWEST_POINTS = 4, 4  # the largest are searched, and the form must suit them all
+SEARCHED_GROUPS, FEWEST_POINTS = 4, 4  # the largest groups are searched
 OFFERED = 6  # forms from each, besides the best of each size
 CONSTANT_NATS = 1.5  # for each constant in each group, besides the usual BIC
+MAX_SCORED_GROUPS = 30  # The forms are scored on the largest groups.
 ROWS = 256  # of each group
 
 
@@ -47,6 +48,9 @@ def find_common_form(parts: Sequence[Dataset], options: Options) -> CommonForm:
     found = [search(part, options) for part in largest]
     errors = Counter(weighed.errors for weighed in found).most_common(1)[0][0]
     wild = np.concatenate([weighed.data.lines[~weighed.kept] for weighed in found])
+    # A group with far fewer rows than the others must not hold the form down to its few constants.
+    parts = sorted(parts, key=lambda part: -len(part))[:MAX_SCORED_GROUPS]
+    parts = [part for part in parts if len(part) >= max(FEWEST_POINTS, len(parts[0]) / 3)]
     parts = [part[~np.isin(part.lines, wild)].thinned(ROWS) for part in parts]
     parts = [part.with_errors(errors, part.y) for part in parts]
     offers = {}

@@ -1,9 +1,11 @@
 """What a fit by groups returns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from askfit.engine.dataset import Dataset
 from askfit.engine.intervals.curve import Curve
@@ -12,9 +14,17 @@ from askfit.engine.intervals.goodness import Goodness
 from askfit.engine.intervals.profile import Block, estimate
 from askfit.engine.intervals.saved import band_to_json
 from askfit.engine.model import Constant, Model, finite
-from askfit.engine.result import Note, about_table, derived_to_json, lines_aside, matrix_to_json
+from askfit.engine.result import (
+    Note,
+    about_table,
+    derived_to_json,
+    lines_aside,
+    matrix_to_json,
+    warnings_among,
+)
 
 SIGNIFICANCE = 0.05
+MAX_COVARIANCE = 300  # constants; a larger matrix would fill most of the JSON
 
 
 class Group(NamedTuple):
@@ -23,6 +33,7 @@ class Group(NamedTuple):
     name: str
     model: Model
     curve: Curve
+    notes: tuple[Note, ...] = ()  # those on this group alone, which the whole result repeats
 
 
 class Difference(NamedTuple):
@@ -46,7 +57,7 @@ class GroupedResult:
 
     data: Dataset  # the rows that were fitted
     groups: tuple[Group, ...]
-    joint: Model  # of those rows, with a column of X for each group that is 1 in its rows
+    joint: Model  # of those rows, with all the groups' constants
     shared: tuple[str, ...]
     blocks: tuple[Block, ...]  # the groups' constants, if each group has its own variance
     difference: Difference | None
@@ -54,6 +65,7 @@ class GroupedResult:
     wild: Dataset | None = None
     derived: tuple[Constant, ...] = ()
     form_nats: float = 0.0  # what it cost to find the form, if it was searched for
+    left_out: tuple[str, ...] = ()  # the labels of the groups that could not be fitted
 
     @property
     def set_aside(self) -> list[int]:
@@ -84,11 +96,15 @@ class GroupedResult:
 
     def to_json(self) -> dict[str, Any]:
         """Plain values, under the keys that docs/fitting.md lists."""
+        own_notes = {note for group in self.groups for note in group.notes}
+        common = [note for note in self.notes if note not in own_notes]
         groups = [
             {"name": name, **model.to_json(), "latex": model.latex(with_y=True)}
             | {"points": len(model.data), "band": band_to_json(curve)}
-            for name, model, curve in self.groups
+            | {"warnings": warnings_among([*common, *notes])}
+            for name, model, curve, notes in self.groups
         ]
+        covariance = self.joint.covariance
         chi2 = self.joint.chi2 if self.data.noise.has_sigmas else None
         return {
             "template": groups[0]["template"],
@@ -97,11 +113,20 @@ class GroupedResult:
             "chi2": finite(chi2),
             **about_table(self.data),
             **self.goodness.to_json(),
-            "covariance": matrix_to_json(self.joint.covariance),
+            "covariance": matrix_to_json(covariance) if len(covariance) <= MAX_COVARIANCE else None,
             "derived": [derived_to_json(quantity) for quantity in self.derived],
             "shared": list(self.shared),
             "difference": self.difference and self.difference.to_json(),
             "set_aside": self.set_aside,
             "notes": [note.text for note in self.notes],
+            "warnings": warnings_among(self.notes),
+            "by": self.data.group_column or None,
+            "left_out": list(self.left_out),
             "groups": groups,
         }
+
+
+def without_groups(data: Dataset, labels: Collection[str]) -> Dataset:
+    """Return the rows that belong to none of these groups."""
+    assert data.groups is not None
+    return data[np.array([label not in labels for label in data.groups], bool)]

@@ -38,8 +38,8 @@ def read_quantities(texts: Sequence[str], constants: Sequence[str]) -> list[Quan
             raise InputError(f'Write a derived quantity as in "half_life=log(2)/k", not {text!r}.')
         if name in known:
             raise InputError(f"The name {name} is taken. Give the derived quantity another.")
-        for own, stand_in in stand_ins.items():
-            formula = re.sub(rf"(?<!\w){re.escape(own)}", stand_in, formula)
+        for own in [own for own in stand_ins if own in formula]:
+            formula = re.sub(rf"(?<!\w){re.escape(own)}", stand_ins[own], formula)
         try:
             if left := re.search(r"\w+\[.*?\]", formula):
                 raise unknown(left[0])

@@ -87,8 +87,10 @@ def estimate(
 
 def _pooled_dof(model: Model, slopes: np.ndarray, blocks: Sequence[Block]) -> float:
     """By Welch and Satterthwaite."""
-    covariance = np.nan_to_num(model.covariance)
-    parts = np.array([slopes[p] @ covariance[np.ix_(p, p)] @ slopes[p] for p, _ in blocks])
+    blocks = [block for block in blocks if any(slopes[place] for place in block.places)]
+    parts = np.array(
+        [slopes[p] @ np.nan_to_num(model.covariance[np.ix_(p, p)]) @ slopes[p] for p, _ in blocks]
+    )
     dofs = np.array([block.dof for block in blocks])[parts > 0]
     return float(1 / np.sum((parts[parts > 0] / parts.sum()) ** 2 / dofs))
 

@@ -2,25 +2,28 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from askfit.engine.dataset import Column, plain_names
+from askfit.engine.intervals.consistency import find_inconsistency
 from askfit.engine.intervals.curve import Curve, Member
 from askfit.engine.noise import Scatter
 from askfit.errors import AskfitError, InputError
 from askfit.expr.parser import COMMON_FUNCTIONS, Dialect, FormulaError, parse
 from askfit.expr.text import to_text
-from askfit.expr.tree import PI, Node, shared, variable
+from askfit.expr.tree import PI, Node, number, shared, variable
 from askfit.text import read_utf8
 
 FORMAT_VERSION = 2  # the first release's has no such key, and no band
 MOST_DEPTH = 200
 
 Record = Mapping[str, Any]
+SavedFit = tuple[Record, Curve]
 
 
 def band_to_json(curve: Curve) -> dict[str, Any] | None:
@@ -47,31 +50,70 @@ def band_to_json(curve: Curve) -> dict[str, Any] | None:
     }
 
 
-def read_saved_fit(path: Path, group: str | None = None) -> tuple[Record, Curve]:
-    """The record, with that group's keys in place of its own, and its curve."""
+def read_saved_fit(path: Path, group: str | None = None) -> SavedFit:
+    """Return the record, with that group's keys in place of its own, and its curve."""
+    with _opened(path) as record:
+        groups = {own["name"]: own for own in record.get("groups", [])}
+        if not groups and group is not None:
+            raise InputError("This fit has no groups.")
+        if groups and group not in groups:
+            raise InputError(f"This fit has groups. Give --group one of {', '.join(groups)}.")
+        return _checked_fit(path, record, groups.get(group, {}))
+
+
+def read_saved_groups(path: Path) -> dict[str, SavedFit]:
+    """Return what `read_saved_fit` does for each group. It is empty for a fit without groups."""
+    with _opened(path) as record:
+        return {
+            str(own["name"]): _checked_fit(path, record, own) for own in record.get("groups", [])
+        }
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Record]:
+    """Yield the file's record, and turn the faults that are met in it into messages."""
     try:
         record = json.loads(read_utf8(path))
         version = record.get("format_version", 1)
         if version not in (1, FORMAT_VERSION):
             raise InputError(f"{path} has format version {version}, which needs a newer askfit.")
-        record = _of_group(record, group)
-        return record, curve_from_json(record)
+        yield record
     except FormulaError as error:
         raise InputError(f"Cannot read a formula in {path}: {error}.") from None
     except AskfitError as error:
         raise InputError(str(error)) from None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path} is not the output of `askfit fit --json` ({cause}).") from None
 
 
-def _of_group(record: Record, group: str | None) -> Record:
-    groups = {own["name"]: own for own in record.get("groups", [])}
-    if not groups and group is not None:
-        raise InputError("This fit has no groups.")
-    if groups and group not in groups:
-        raise InputError(f"This fit has groups. Choose one of {', '.join(groups)}.")
-    return {**record, **groups.get(group, {})}
+def _checked_fit(path: Path, whole: Record, own: Record) -> SavedFit:
+    record = {**whole, **own}
+    record["warnings"] = [*map(str, record.get("warnings", record.get("notes", [])))]
+    curve = curve_from_json(record)
+    if fault := find_inconsistency(curve, _from_constants(record, len(curve.x_columns))):
+        raise InputError(
+            f"{path} was edited or damaged: {fault}. Fit again, with --fix for a constant that "
+            'you want to set, or delete "band" from the file to use its formula without intervals.'
+        )
+    return record, curve
+
+
+def _from_constants(record: Record, variables: int) -> Node | None:
+    """Return the record's template with the values of its constants, if it can be read so."""
+    try:
+        numbers = {one["name"]: number(float(one["value"])) for one in record["constants"]}
+        leaves = _leaves(variables, 0) | numbers
+        return parse(record["template"], Dialect(leaves.__getitem__, COMMON_FUNCTIONS, MOST_DEPTH))
+    except (FormulaError, LookupError, TypeError):
+        return None
 
 
 def curve_from_json(record: Record) -> Curve:
