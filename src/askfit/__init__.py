@@ -3,12 +3,14 @@
 from importlib import import_module
 from typing import Any
 
+from askfit.errors import FitWarning
+
 __version__ = "0.1.0"
 
 # Loaded on first use, so that `askfit --help` need not wait for Numba and scikit-learn.
 _HOMES = {"SymbolicRegressor": "regressor", "discover": "experiments", "suggest": "suggestions"}
 _HOMES |= {"load": "regressor"}
-__all__ = ["SymbolicRegressor", "discover", "load", "suggest"]
+__all__ = ["FitWarning", "SymbolicRegressor", "discover", "load", "suggest"]
 
 
 def __getattr__(name: str) -> Any:

@@ -9,5 +9,9 @@ class InputError(AskfitError, ValueError):
     """A bad value from a user, who may be calling from Python and expect a ValueError."""
 
 
+class FitWarning(UserWarning):
+    """A reason to doubt a fit, such as a pattern in its residuals."""
+
+
 class NodeError(AskfitError):
     """A fault of the machine that a job runs on, which another machine may not have."""

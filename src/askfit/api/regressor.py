@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -22,7 +23,7 @@ from askfit.engine.intervals.saved import Record, read_saved_fit
 from askfit.engine.options import Options
 from askfit.engine.own.knowledge import Knowledge
 from askfit.engine.search.proposals.proposer import load_proposer
-from askfit.errors import InputError
+from askfit.errors import FitWarning, InputError
 from askfit.expr.latex import to_latex
 from askfit.expr.readable import with_exact_exponents
 from askfit.expr.symbolic import to_sympy
@@ -39,26 +40,29 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         effort: Multiplies the search's budget. Above 0, and at most 100.
         model: Another checkpoint of the network that proposes forms.
         random_state: The seed. None means 0.
-        errors: How y's errors vary: "equal", "relative" to the curve, or "poisson" for counts.
-            With None the search chooses, and your own formula takes them to be equal.
-        robust: Set aside all wild rows, up to 30% of them. Otherwise the search sets aside only
-            a lone one, and your own formula none.
+        errors: States that y's errors are independent, and "equal", "relative" to the curve,
+            "combined" from both, or "poisson" for counts. Your own formula then keeps every row.
+            With None the error model is selected, and intervals allow for correlated errors.
+        robust: Exclude all outliers, up to 30% of the rows. Otherwise only a lone one is excluded.
         law: A named formula, such as "michaelis-menten", or a list. `askfit laws` lists them.
         bounds: For any constants, as in {"K": (0, None)}.
         fix: Constants that are not to be fitted, as in {"n": 1}.
         without: Functions that the search may not use, as in ["sin", "cos"].
         derive: Quantities to report, as in "half_life=log(2)/k", or a list.
+        absolute_sigma: Trust the sigmas that are given to `fit`. Otherwise they are scaled up
+            where the scatter is larger.
 
     Attributes:
         formula_: The formula in x, or in x1, x2 and so on, as text that SymPy reads.
         constants_: For each constant, its `name`, `value`, `stderr`, its 95% interval from `low`
-            to `high`, and whether it was `tidied` or `fixed`.
+            to `high`, whether it was `tidied` or `fixed`, and its unrounded `free_value`.
         covariance_: Of the constants, as (constants, constants).
         derived_: For each quantity, its `name`, `value`, `stderr`, `low` and `high`.
         rss_: The sum of squared residuals, in y's units squared.
         candidates_: Formulas from simple to accurate, as in the JSON of `askfit fit`.
         ranking_: Your formulas, if there are several, as in that JSON.
-        notes_: Sentences on what to know before trusting the fit.
+        notes_: Sentences on what to know before trusting the fit. Each one that is a reason to
+            doubt it is also issued as a `FitWarning`.
         errors_: The kind of errors that was used, or "given" for sigmas.
         set_aside_: The indices of the rows that were not fitted, in the order given.
         x_: The inputs in ascending order, as (rows,), or (rows, variables) for several.
@@ -87,11 +91,13 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         fix: Mapping[str, float] | None = None,
         without: str | Sequence[str] | None = None,
         derive: str | Sequence[str] | None = None,
+        absolute_sigma: bool = False,
     ) -> None:
         self.formula, self.start, self.effort = formula, start, effort
         self.model, self.random_state = model, random_state
         self.errors, self.robust, self.law = errors, robust, law
         self.bounds, self.fix, self.without, self.derive = bounds, fix, without, derive
+        self.absolute_sigma = absolute_sigma
 
     def fit(self, X: ArrayLike, y: ArrayLike, sigma: ArrayLike | None = None) -> Self:
         """Find or fit the formula, and return the estimator.
@@ -115,12 +121,15 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             self.random_state or 0,
             None if own or self.model is None else load_proposer(Path(self.model)),
             errors=self.errors,
+            absolute_sigma=self.absolute_sigma,
             robust=self.robust,
             without=re.findall(r"[^\s,]+", " ".join(listed(self.without))),
         )
         ranking = compare(fit, data, options, own, with_search=False) if len(own) > 1 else []
         result: Any = ranking[0].result if ranking else fit(data, options)
         record = result.deriving(listed(self.derive)).to_json()
+        for text in record["warnings"]:
+            warnings.warn(text, FitWarning, stacklevel=2)
         self.x_, self.y_ = data.x if data.variables == 1 else data.X, data.y
         return self._take(
             record | {"ranking": [one.to_json() for one in ranking]}, result.curve, names

@@ -18,11 +18,11 @@ from askfit.engine.options import Options
 from askfit.engine.own.formula import OwnFormula
 from askfit.engine.own.knowledge import Knowledge
 from askfit.engine.search.proposals.proposer import WEIGHTS, load_proposer
+from askfit.engine.selection import check_errors
 from askfit.engine.several.columns import MOST_COLUMNS
 from askfit.engine.suggest.box import Box, Range
 from askfit.engine.suggest.committee import Advice, ask_committee, fill_space
 from askfit.engine.suggest.formulas import advise_for_formulas
-from askfit.engine.weighing import check_errors
 from askfit.errors import InputError
 from askfit.seeds import derive_seed
 

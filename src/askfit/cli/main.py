@@ -58,6 +58,7 @@ def fit(
     y: o.YColumn = None,
     sigma: o.Sigma = None,
     errors: o.ErrorKind = None,
+    absolute_sigma: o.AbsoluteSigma = False,
     robust: o.Robust = False,
     formula: o.Formulas = None,
     law: o.Laws = None,

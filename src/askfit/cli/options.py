@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 Strategy = StrEnum("Strategy", ["committee", "quosr"])
-Errors = StrEnum("Errors", ["equal", "relative", "poisson"])
+Errors = StrEnum("Errors", ["equal", "relative", "combined", "poisson"])
 Log = StrEnum("Log", ["x", "y", "xy", "none"])
 Kind = StrEnum("Kind", ["confidence", "prediction"])
 Labels = StrEnum("Labels", ["exact", "ignore-case"])
@@ -29,8 +29,14 @@ Sigma = Annotated[str | None, Option(metavar="COL", help="The column of y's stan
 Plot = Annotated[Path | None, Option(metavar="OUT", help="Draw a .png, .pdf or .svg file.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 Model = Annotated[Path | None, Option(metavar="FILE", help="Another checkpoint of the network.")]
-ErrorKind = Annotated[Errors | None, Option(case_sensitive=False, help="How y's errors vary.")]
-Robust = Annotated[bool, Option("--robust", help="Set wild rows aside, up to 30% of them.")]
+ErrorKind = Annotated[
+    Errors | None,
+    Option(case_sensitive=False, help="State how y's errors vary, and that they are independent."),
+]
+AbsoluteSigma = Annotated[
+    bool, Option("--absolute-sigma", help="Trust the sigmas, whatever the scatter.")
+]
+Robust = Annotated[bool, Option("--robust", help="Exclude outliers, up to 30% of them.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="If not UTF-8, such as cp1252.")]
 SheetName = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")]
 Separator = Annotated[

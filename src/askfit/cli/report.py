@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 
 from askfit.engine.comparing import SEARCH, Entry, Result
-from askfit.engine.groups.result import SIGNIFICANCE, Difference, GroupedResult
+from askfit.engine.groups.difference import SIGNIFICANCE, Difference
+from askfit.engine.groups.result import GroupedResult
 from askfit.engine.model import Constant
 from askfit.engine.own.laws import LAWS
 from askfit.engine.result import FitResult, NamedLaw
@@ -90,7 +91,11 @@ def _with_error(constant: Constant) -> list[str]:
     if constant.tidied or error < 1e-11 * abs(value):  # its zeros would say nothing
         text = f"{float(text):.12g}"
     ends = interval(constant.low, constant.high, max(error, 1e-11 * abs(value)))
-    return [text, f"+/- {in_keeping(error, error)}", ends, "tidied" * constant.tidied]
+    remark = "rounded" if constant.tidied else ""
+    free = in_keeping(constant.free_value, max(error, 1e-11 * abs(value)))
+    if math.isfinite(constant.free_value) and float(free) != float(text):
+        remark = f"rounded from {free}" if constant.tidied else f"{free} with nothing rounded"
+    return [text, f"+/- {in_keeping(error, error)}", ends, remark]
 
 
 def _law(law: NamedLaw) -> list[str]:
@@ -106,7 +111,7 @@ def _candidates(result: FitResult) -> list[str]:
     rows = [["", "constants", "chi2" if weighted else "RSS", "nats", "formula"]]
     for model in result.candidates:
         misfit = model.chi2 if weighted else model.rss
-        mark, size = ">" * (model is result.chosen), str(len(model.constants))
+        mark, size = ">" * (model is result.chosen), str(model.size)
         rows.append([mark, size, f"{misfit:.3g}", f"{model.nats:+.1f}", model.text()])
     return [aligned(rows), "  (nats: description length above that of the chosen formula, >)", ""]
 

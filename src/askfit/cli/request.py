@@ -42,11 +42,12 @@ class Request:
     fix: list[str] | None
     bounds: list[str] | None
     derive: list[str] | None
+    absolute_sigma: bool
 
     @classmethod
     def of(cls, arguments: dict[str, Any]) -> Self:
         """From a command's arguments, by name."""
-        arguments = arguments | {"reading": read_options(arguments)}
+        arguments = {"absolute_sigma": False} | arguments | {"reading": read_options(arguments)}
         return cls(**{field.name: arguments[field.name] for field in fields(cls)})
 
     @property
@@ -57,7 +58,13 @@ class Request:
             Knowledge(*values, read_bounds(self.bounds)),
             self.errors and str(self.errors),
         )
-        return Options(known=known, seed=self.seed, errors=errors, robust=self.robust)
+        return Options(
+            known=known,
+            seed=self.seed,
+            errors=errors,
+            absolute_sigma=self.absolute_sigma,
+            robust=self.robust,
+        )
 
     def formulas(self, data: Dataset) -> list[OwnFormula]:
         """Those of --formula and --law."""

@@ -11,6 +11,7 @@ from askfit.cli.output import print_json, print_text
 from askfit.cli.parsing import JOINER, each_value, find_input, read_numbers
 from askfit.cli.request import Request
 from askfit.engine.dataset import Dataset
+from askfit.engine.noise import CURVE_DEPENDENT
 from askfit.engine.result import about_columns
 from askfit.engine.suggest.box import Box
 from askfit.errors import AskfitError
@@ -33,9 +34,9 @@ def run_suggest(
     box, derive = _read_box(data, bounds, allowed), each_value(request.derive)
     adviser = Adviser(box, strategy, request.model, options, request.formulas(data), derive)
     advice = adviser.advise(data, count)
-    aside = [] if advice.wild is None else sorted(advice.wild.lines.tolist())
+    aside = [] if advice.outliers is None else sorted(advice.outliers.lines.tolist())
     told = [f"Set aside {list_lines(aside)}, as far from the formulas that fit."] if aside else []
-    if not request.errors and advice.errors in ("relative", "poisson"):
+    if not request.errors and advice.errors in CURVE_DEPENDENT:
         told.append(f"The scatter grows with y, so the errors were taken to be {advice.errors}.")
     if request.json:
         chosen = advice.X[:, 0] if data.variables == 1 else advice.X

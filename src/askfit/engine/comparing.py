@@ -13,6 +13,7 @@ from askfit.engine.model import Model, finite
 from askfit.engine.options import Options
 from askfit.engine.own.formula import OwnFormula
 from askfit.engine.own.knowledge import Knowledge
+from askfit.engine.own.parametric import strictness_of
 from askfit.engine.result import FitResult, Note
 from askfit.errors import InputError
 
@@ -48,8 +49,8 @@ def compare(
 ) -> list[Entry]:
     """The best first. All are fitted to the same rows, under the same kind of noise.
 
-    The search chooses those if it takes part. Otherwise the rows are those that the closest robust
-    fit keeps. A formula that cannot be fitted is left out, with a note on the best.
+    The search selects those if it takes part, and otherwise the formula that fits closest does.
+    A formula that cannot be fitted is left out, with a note on the best.
     """
     if len(formulas) > MOST_FORMULAS:
         raise InputError(f"At most {MOST_FORMULAS} formulas can be compared.")
@@ -59,15 +60,15 @@ def compare(
     own, first = replace(options, without=() if with_search else options.without), None
     if with_search:
         first = results[SEARCH] = fit(data, replace(options, formula=None, known=Knowledge()))
-        own = replace(own, errors=None if data.noise.has_sigmas else first.data.noise.kind)
-    elif options.robust:
+    elif strictness_of(options):
         first = min(_fit_each(fit, data, own, formulas)[0].values(), key=_usual_miss)
     if first:
         data = data[~np.isin(data.lines, first.set_aside)]
-    fitted, notes = _fit_each(fit, data, replace(own, robust=False), formulas)
+        own = replace(own, selected_errors=first.data.noise.kind)
+    fitted, notes = _fit_each(fit, data, replace(own, robust=False, keeps_all_rows=True), formulas)
     if first and first.set_aside:
         notes += [note for note in first.notes if note.code == "set_aside"]
-        fitted = {name: replace(result, wild=first.wild) for name, result in fitted.items()}
+        fitted = {name: replace(result, outliers=first.outliers) for name, result in fitted.items()}
     results = fitted | results
     grouped = [result for result in results.values() if isinstance(result, GroupedResult)]
     if len({result.left_out for result in grouped}) > 1:

@@ -41,6 +41,7 @@ class Dataset:
     line_word: str = "row"  # what `lines` are called
     groups: np.ndarray | None = None  # (rows,) each one's label, as text
     group_column: str = ""  # the name of the column that holds the labels
+    indicators: int = 0  # So many of X's last columns only mark the rows of each group.
 
     @classmethod
     def of(
@@ -82,6 +83,11 @@ class Dataset:
         """The number of columns of X."""
         return self.X.shape[1]
 
+    @property
+    def inputs(self) -> int:
+        """The number of columns of X that were measured."""
+        return self.variables - self.indicators
+
     @cached_property
     def distinct(self) -> int:
         """The number of different rows of X."""
@@ -111,8 +117,10 @@ class Dataset:
         rows[[0, -1]] = 0, len(self) - 1
         return self[rows]
 
-    def with_errors(self, kind: str, curve: np.ndarray, spare: int = 0) -> Self:
-        """The same rows under `noise_about` this curve. Sigmas that were given stay as they are."""
+    def with_errors(
+        self, kind: str, curve: np.ndarray, dof: int = 0, kept: np.ndarray | None = None
+    ) -> Self:
+        """Return the rows with the weights of `noise_about`. Sigmas that were given stay."""
         if kind == "given":
             return self
-        return replace(self, noise=noise_about(curve, kind, self.noise, spare))
+        return replace(self, noise=noise_about(curve, kind, self.noise, dof, kept))

@@ -11,10 +11,11 @@ import numpy as np
 from askfit.engine.dataset import Dataset, plain_names
 from askfit.engine.ranges import Bounds, limits_of
 from askfit.expr.latex import latex_name, to_latex
-from askfit.expr.program import evaluate
+from askfit.expr.program import evaluate, with_slopes
 from askfit.expr.readable import for_sympy, with_exact_exponents
 from askfit.expr.text import to_text
 from askfit.expr.tree import Node, shared, variable
+from askfit.solve.covariance import Covariance
 
 LEVEL = 0.95  # of an interval, unless another is asked for
 
@@ -25,16 +26,16 @@ class Constant(NamedTuple):
     name: str
     value: float
     stderr: float  # not finite where the data do not determine it
-    tidied: bool = False  # set to a short number; `stderr` is that of before
+    tidied: bool = False  # It was rounded to a short number. Its error is that of the free fit.
     fixed: bool = False  # by the user
     low: float = math.nan  # the ends of its interval, infinite where it is open
     high: float = math.nan
+    free_value: float = math.nan  # its estimate with nothing rounded, if anything was
 
     def to_json(self) -> dict[str, Any]:
         """Plain values."""
-        return self._asdict() | {
-            key: finite(getattr(self, key)) for key in ("value", "stderr", "low", "high")
-        }
+        numbers = "value", "stderr", "low", "high", "free_value"
+        return self._asdict() | {key: finite(getattr(self, key)) for key in numbers}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,16 @@ class Model:
     form_nats: float = 0.0  # and what it cost to single that form out
     shown: Node | None = None  # with fewer digits than `tree`, for people
     bounds: Bounds = field(default_factory=dict)
+    # This is the fit with nothing rounded. Its constants begin with these, in the same order.
+    unrounded: "Model | None" = None
+    form_exponents: int = 0  # So many of the last constants are exponents that its form had fixed.
+    # Once it allows for correlated or unequal errors, this takes the place of `plain_factor`.
+    widened_factor: np.ndarray | None = None
+
+    @property
+    def size(self) -> int:
+        """The number of constants that its form has."""
+        return len(self.constants) - self.form_exponents
 
     @property
     def names(self) -> list[str]:
@@ -102,16 +113,35 @@ class Model:
 
     @property
     def dof_of_variance(self) -> float:
-        """Infinite where the errors' size is known."""
-        return math.inf if self.data.noise.is_known else self.dof
+        """The degrees of freedom of Student's t. They are infinite where sigmas are trusted."""
+        if not self.data.noise.is_known:
+            return self.dof
+        # Only the excess over the sigmas is estimated, so Satterthwaite's formula counts only that.
+        excess = 1 - 1 / self.variance
+        return self.dof / excess**2 if excess > 0 else math.inf
+
+    @cached_property
+    def variance(self) -> float:
+        """The variance of the weighted residuals. It is NaN if no row is left over to tell it."""
+        rss = float(np.sum((self.residuals * self.data.noise.weights) ** 2))
+        return self.data.noise.variance_for_intervals(rss, self.dof)
+
+    @cached_property
+    def jacobian(self) -> np.ndarray:
+        """(rows, constants) the weighted Jacobian, which is zero for a fixed constant."""
+        slopes = with_slopes(self.template, self.data.X, self.values)[1]
+        is_fixed = [constant.fixed for constant in self.constants]
+        return np.where(is_fixed, 0, slopes) * self.data.noise.weights[:, None]
+
+    @cached_property
+    def unit_covariance(self) -> Covariance:
+        """The constants' covariance for independent errors with a variance of 1."""
+        return Covariance.of(self.jacobian.T)
 
     @property
-    def variance(self) -> float:
-        """Of the weighted residuals. NaN if no row is left over to tell it."""
-        if self.data.noise.has_sigmas:
-            return 1.0
-        rss = float(np.sum((self.residuals * self.data.noise.weights) ** 2))
-        return rss / self.dof if self.dof > 0 else math.nan
+    def plain_factor(self) -> np.ndarray:
+        """(constants, directions) the square root of the covariance for independent errors."""
+        return self.unit_covariance.factor * math.sqrt(self.variance)
 
     @property
     def deviance(self) -> float:
@@ -124,8 +154,9 @@ class Model:
 
     @property
     def n_estimated(self) -> int:
-        """The constants that the data chose, tidied or not, and the errors' size if it is one."""
-        return sum(not c.fixed for c in self.constants) + (not self.data.noise.is_known)
+        """The constants that the data chose, rounded or not, and those of the error model."""
+        fitted = sum(not constant.fixed for constant in self.constants[: self.size])
+        return fitted + self.data.noise.n_estimated
 
     @property
     def unused(self) -> list[str]:

@@ -1,7 +1,7 @@
 """All that steers a fit, besides the data."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 
 from askfit.engine.dataset import Dataset
@@ -9,8 +9,8 @@ from askfit.engine.own.formula import OwnFormula
 from askfit.engine.own.knowledge import Knowledge
 from askfit.engine.search.proposals.proposer import Proposer
 from askfit.engine.search.proposals.source import Source
+from askfit.engine.selection import check_errors
 from askfit.engine.several.columns import MOST_COLUMNS
-from askfit.engine.weighing import check_errors
 from askfit.errors import InputError
 from askfit.expr.operators import FUNCTIONS
 from askfit.expr.parser import COMMON_FUNCTIONS
@@ -28,10 +28,30 @@ class Options:
     seed: int = 0
     proposer: Proposer | None = None  # the library of forms; by default the one that is shipped
     sources: Sequence[Source] | None = None  # of forms to try; by default `usual_sources`
-    errors: str | None = None  # one of ERRORS; the search weighs them all unless told
-    robust: bool = False  # expect many wild rows, and not just a lone one
+    errors: str | None = None  # the error model that the user states; otherwise one is selected
+    absolute_sigma: bool = False  # The user states that the sigmas are exact.
+    robust: bool = False  # Many rows may be outliers, and not just a lone one.
+    # Fits that are compared or combined use what an earlier one selected:
+    selected_errors: str | None = None
+    keeps_all_rows: bool = False
     without: Sequence[str] = ()  # functions that the search may not use
     report: Callable[[float], None] = lambda share: None  # is told how far a long search has got
+
+    @property
+    def is_stated(self) -> bool:
+        """Whether the user has stated the error model, which is then taken at its word."""
+        return bool(self.errors or self.absolute_sigma)
+
+    @property
+    def error_model(self) -> str | None:
+        """The error model to use, or None if one is to be selected or sigmas are given."""
+        errors = self.errors or self.selected_errors
+        return None if errors == "given" else errors
+
+    def applied_to(self, data: Dataset) -> Dataset:
+        """Check the options against the data, and return the data marked with what is stated."""
+        self.check(data)
+        return replace(data, noise=replace(data.noise, is_stated=self.is_stated))
 
     @property
     def banned(self) -> frozenset[str]:
@@ -48,6 +68,10 @@ class Options:
         if not isinstance(self.effort, Real) or not 0 < float(self.effort) <= MOST_EFFORT:
             raise InputError(f"The effort should be above 0, and at most {MOST_EFFORT}.")
         check_errors(data, self.errors)
+        if self.absolute_sigma and data.noise.kind != "given":
+            raise InputError(
+                "Sigmas can be absolute only if they are given. Name them with --sigma."
+            )
         if data.variables > MOST_COLUMNS:
             raise InputError(f"There are {data.variables} inputs. Choose at most {MOST_COLUMNS}.")
         if len(data) < 2:

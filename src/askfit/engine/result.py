@@ -16,7 +16,10 @@ from askfit.engine.intervals.saved import FORMAT_VERSION, band_to_json
 from askfit.engine.model import Constant, Model, finite
 
 # Notes with these codes say what was done. The others give a reason to doubt the fit.
-REMARKS = ("relative_noise", "poisson_noise", "searched", "shifted", "unused", "not_fitted")
+REMARKS = (
+    *("relative_noise", "combined_noise", "poisson_noise", "scaled_sigmas", "searched", "shifted"),
+    *("unused", "not_fitted", "rivals", "weak"),
+)
 
 
 class Note(NamedTuple):
@@ -49,7 +52,7 @@ class FitResult:
     candidates: tuple[Model, ...]  # from simple to accurate; `chosen` is among them
     rivals: tuple[Model, ...] = ()  # as good as `chosen`, but different functions
     notes: tuple[Note, ...] = ()
-    wild: Dataset | None = None  # rows that lie far from the formula; set aside unless in `data`
+    outliers: Dataset | None = None  # They were excluded, unless they are in `data`.
     derived: tuple[Constant, ...] = ()
     law: NamedLaw | None = None
     # Those that the bands average over, worked out when they are first needed
@@ -93,7 +96,7 @@ class FitResult:
     @property
     def set_aside(self) -> list[int]:
         """The lines of the rows that were not fitted."""
-        return lines_aside(self.wild, self.data)
+        return lines_aside(self.outliers, self.data)
 
     def to_json(self) -> dict[str, Any]:
         """Plain values, under the keys that docs/fitting.md lists."""
@@ -150,4 +153,8 @@ def matrix_to_json(matrix: np.ndarray) -> list[list[float | None]]:
 
 def derived_to_json(quantity: Constant) -> dict[str, Any]:
     """Without what only a constant can be."""
-    return {key: v for key, v in quantity.to_json().items() if key not in ("tidied", "fixed")}
+    return {
+        key: v
+        for key, v in quantity.to_json().items()
+        if key not in ("tidied", "fixed", "free_value")
+    }

@@ -35,8 +35,8 @@ def _in_one(data: Dataset, advice: Advice, box: Box) -> Figure:
         draw_curve(axes, advice.grid, curve, data.y, color=FAINT, lw=1, label=label)
     for place, (x,) in enumerate(advice.X):
         axes.axvline(x, color=FIT, linestyle="--", label=None if place else "Measure next")
-    if advice.wild:
-        parts.mark_wild(axes, advice.wild.x, advice.wild, "Set aside")
+    if advice.outliers:
+        parts.mark_outliers(axes, advice.outliers.x, advice.outliers, "Set aside")
     parts.add_legend(axes)
     axes.set_xlabel(label_of(*data.x_columns), parse_math=False)
     axes.set_ylabel(label_of(data.y_column), parse_math=False)

@@ -15,6 +15,7 @@ from askfit.api.style import save, styled
 from askfit.engine.comparing import Result
 from askfit.engine.groups.result import Group, GroupedResult
 from askfit.engine.model import Model
+from askfit.engine.noise import CURVE_DEPENDENT
 
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222"]
 MARKERS, GUIDE = "os^Dv<>Ph", "#888888"
@@ -39,15 +40,15 @@ def plot_fit(
     if result.data.variables > 1:
         figure, main = _in_several(result, groups, log, log_y)
         figure.suptitle(parts.title_of(result.data, title, 95), parse_math=False)
-        wild_x = result.wild and groups[0].curve(result.wild.X)
+        outlier_x = result.outliers and groups[0].curve(result.outliers.X)
     else:
         rivals = () if isinstance(result, GroupedResult) else (*result.rivals, *others[:4])
         figure, main = _in_one(result, groups, rivals, log, log_y)
         main.set_title(parts.title_of(result.data, title), parse_math=False)
-        wild_x = result.wild and result.wild.x
-    if result.wild:
+        outlier_x = result.outliers and result.outliers.x
+    if result.outliers:
         label = "Set aside" if result.set_aside else "Far from the fit"
-        parts.mark_wild(main, np.asarray(wild_x), result.wild, label)
+        parts.mark_outliers(main, np.asarray(outlier_x), result.outliers, label)
     if len(groups) <= MAX_NAMED_GROUPS:
         parts.add_legend(main)
     save(figure, [path], parts.DPI)
@@ -147,7 +148,7 @@ def _in_several(
 
 def _draw_residuals(axes: Axes, x: np.ndarray, model: Model, style: dict[str, Any]) -> None:
     """Where errors follow the curve, in units of those, or the largest y would hide the rest."""
-    if model.data.noise.kind in ("relative", "poisson"):
+    if model.data.noise.kind in CURVE_DEPENDENT:
         draw_points(axes, x, model.residuals * model.data.noise.weights, **style)
         axes.set_ylabel("Residual / SD")
     else:

@@ -87,7 +87,7 @@ def draw_band(
         axes.set_ylim(limits)
 
 
-def mark_wild(axes: Axes, x: np.ndarray, wild: Dataset, label: str) -> None:
+def mark_outliers(axes: Axes, x: np.ndarray, wild: Dataset, label: str) -> None:
     """One far off the scale is drawn at its edge, or it would flatten the picture."""
     low, high = axes.get_ylim()
     is_linear = axes.get_yscale() == "linear"

@@ -7,9 +7,13 @@ from contextlib import suppress
 import numpy as np
 
 from askfit.engine.finish.candidates import Found, written
+from askfit.engine.finish.poles import has_unseen_pole
 from askfit.engine.intervals.curve import Member
+from askfit.engine.intervals.posterior import ErrorPosterior, LinearFit
+from askfit.engine.intervals.uncertainty import MIN_DOF
 from askfit.engine.model import Model
 from askfit.expr.program import with_slopes
+from askfit.expr.tree import number, with_shared
 from askfit.seeds import random_stream
 from askfit.solve.covariance import Covariance
 
@@ -40,10 +44,23 @@ def plausible_members(ranked: Sequence[Found], chosen: Model) -> tuple[Member, .
             y, slopes = with_slopes(template, data.X, values)
             rss = float(np.sum(((y - data.y) * data.noise.weights) ** 2))
             variance = data.noise.variance(rss, len(values))
-            factor = Covariance.of(slopes.T * data.noise.weights).factor * math.sqrt(variance)
-            member = Member(template, values, factor, weight)
+            unit_factor = Covariance.of(slopes.T * data.noise.weights).factor
+            member = Member(template, values, factor := unit_factor * math.sqrt(variance), weight)
             band = np.array(member.at(probes))
             is_known = any(not (np.abs(band - other) > SAME * other[1]).any() for other in seen)
-            if math.isfinite(rss) and np.isfinite(factor).all() and not is_known:
-                members, seen = [*members, member], [*seen, band]
+            if is_known or not (math.isfinite(rss) and np.isfinite(factor).all()):
+                continue
+            if not has_unseen_pole(
+                with_shared(template, dict(enumerate(map(number, values)))), data
+            ):
+                fit = LinearFit(data, y, slopes * data.noise.weights[:, None] @ unit_factor)
+                members.append(_widened(member, fit, variance, chosen.dof_of_variance))
+                seen.append(band)
     return tuple(members)
+
+
+def _widened(member: Member, fit: LinearFit, variance: float, dof: float) -> Member:
+    if fit.data.noise.is_stated or fit.dof < MIN_DOF or not fit.basis.size:
+        return member
+    factor = member.factor @ ErrorPosterior([fit]).widening(0, variance, dof)
+    return member._replace(factor=factor) if np.isfinite(factor).all() else member

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence, Set
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from askfit.engine.dataset import Dataset
+from askfit.engine.finish.poles import has_unseen_pole
 from askfit.engine.finish.polish import Polished
 from askfit.engine.finish.tidy import tidy_model
 from askfit.engine.finish.units import in_user_units
@@ -16,10 +18,11 @@ from askfit.engine.search.scoring import Candidate, best_of_each_size
 from askfit.engine.several.judge import Verdict
 from askfit.engine.several.spelling.shortest import spelled
 from askfit.errors import InputError
-from askfit.expr.tree import Node, apply, shared, variable
+from askfit.expr.tree import Node, apply, number, shared, variable, with_shared
 from askfit.seeds import random_stream
 
 TIE_NATS = 2.5  # a rival within this is at least a twelfth as probable as the chosen formula
+RIVAL_RSS = 1.5  # and its residual sum of squares is at most this many times as large
 MOST_RIVALS = 3
 SPELLINGS, OTHER_SPELLINGS = 20, 2  # tried in vain for the chosen nest, and for each other one
 SHORTER_IN_TABLE, LONGER_IN_TABLE = 4, 2  # the most, by their number of constants
@@ -38,10 +41,26 @@ def finish_search(
     longer = [c for c in sizes if c.n_free > best.n_free and c.rss < best.rss]
     others = shorter + ([] if best.is_perfect else longer[:LONGER_IN_TABLE])
     table = _improving(chosen, _finished(others, data, best, banned))
-    close = [
-        c for c in ranked[: 4 * MOST_RIVALS] if c is not best and c.nats <= best.nats + TIE_NATS
-    ]
+    close = [c for c in ranked[: 4 * MOST_RIVALS] if c is not best and _fits_as_well(c, best)]
     return FitResult(data, chosen, table, _different(chosen, _finished(close, data, best, banned)))
+
+
+def _fits_as_well(other: Found, best: Found) -> bool:
+    """A far shorter formula may tie in description length, although it fits much worse."""
+    is_as_close = other.rss <= RIVAL_RSS * best.rss or other.is_perfect
+    return is_as_close and other.nats <= best.nats + TIE_NATS
+
+
+@np.errstate(all="ignore")
+def without_unseen_poles(ranked: Sequence[Found], data: Dataset) -> Sequence[Found]:
+    """Return the ranking from its first candidate that has no pole which the data do not show."""
+    for place, found in enumerate(ranked):
+        with suppress(ArithmeticError, ValueError):  # A constant overflows in the user's units.
+            template, values = written(found, data.X, patience=0)
+            tree = with_shared(template, dict(enumerate(map(number, values))))
+            if found.is_perfect or not has_unseen_pole(tree, data):
+                return ranked[place:]
+    return ranked
 
 
 def fit_without_search(data: Dataset) -> FitResult:
@@ -88,8 +107,10 @@ def _finished(
 
 
 def _is_allowed(model: Model, banned: Set[str]) -> bool:
-    """The search keeps to the ban, but whether abs or a root is needed shows only in the end."""
-    return not any(node.op in banned for node in model.tree.walk())
+    """A need for a banned abs or root, or a pole among the data, may show only in the end."""
+    if any(node.op in banned for node in model.tree.walk()):
+        return False
+    return not has_unseen_pole(model.tree, model.data)
 
 
 def written(found: Found, X: np.ndarray, patience: int) -> tuple[Node, np.ndarray]:
@@ -104,9 +125,7 @@ def _improving(chosen: Model, others: Iterable[Model]) -> tuple[Model, ...]:
         return model.rss if model.chi2 is None else model.chi2
 
     table: list[Model] = []
-    for row in sorted(
-        [chosen, *others], key=lambda m: (len(m.constants), m is not chosen, misfit(m))
-    ):
+    for row in sorted([chosen, *others], key=lambda m: (m.size, m is not chosen, misfit(m))):
         if row is chosen:
             table = [earlier for earlier in table if misfit(earlier) > misfit(row)]
         if row is chosen or not table or misfit(row) < misfit(table[-1]):

@@ -5,10 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
-from askfit.engine.finish.poles import singular_parts
+from askfit.engine.finish.poles import crossed_singularities
 from askfit.engine.model import Model
 from askfit.engine.several.compiled.layout import MOST_VARIABLES
-from askfit.expr.program import evaluate
 
 TOGETHER = 0.98  # the correlation of two columns, of their logs or of their ranks
 ROWS, MOST_PAIRS = 5000, 5
@@ -32,9 +31,8 @@ def notes_on_inputs(model: Model, searched: bool) -> Iterator[tuple[str, str]]:
     for first, second, r in [p for p in pairs if not {*p[:2]} <= {*unused}][:MOST_PAIRS]:
         text = f"{first} and {second} move together (correlation {r:.3f}), so the data can hardly"
         yield "together", f"{text} tell their effects apart. Vary one while you hold the other."
-    for under in {part: None for node in model.tree.walk() for part in singular_parts(node)}:
-        if under.op != "var" and np.ptp(np.sign(evaluate(under, data.X))) == 2:
-            yield "pole", f"The formula has a pole among the data, where {model.spell(under)} = 0."
+    for under in crossed_singularities(model.tree, data):
+        yield "pole", f"The formula has a pole among the data, where {model.spell(under)} = 0."
 
 
 def _listed(names: Sequence[str]) -> str:

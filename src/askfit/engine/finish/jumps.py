@@ -9,7 +9,7 @@ from askfit.expr.program import with_slopes
 from askfit.expr.tree import Node, shared_in
 
 # The gaps that are tried, counted from the present one: the near ones, and ever fewer farther off.
-_OFFSETS = np.unique(np.outer([-1, 0, 1], np.geomspace(1, 1e6, 45).round().astype(int)))
+OFFSETS = np.unique(np.outer([-1, 0, 1], np.geomspace(1, 1e6, 45).round().astype(int)))
 
 
 @np.errstate(all="ignore")
@@ -35,7 +35,7 @@ def _uses(trees: list[Node]) -> Counter[int]:
 
 def gaps_near(flips: np.ndarray, value: float) -> np.ndarray:
     """The middles of gaps around `value`, the nearest first, so that it wins a tie."""
-    offsets = _OFFSETS[np.argsort(np.abs(_OFFSETS), kind="stable")]
+    offsets = OFFSETS[np.argsort(np.abs(OFFSETS), kind="stable")]
     right = [*dict.fromkeys((flips.searchsorted(value) + offsets).clip(1, len(flips) - 1))]
     return (flips[right] + flips[np.subtract(right, 1)]) / 2
 

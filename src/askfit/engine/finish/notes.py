@@ -4,41 +4,51 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import chdtr, chdtrc, fdtrc
 
 from askfit.engine.finish.poles import find_poles
+from askfit.engine.intervals.correlation import FILE_ORDER, Ordering
+from askfit.engine.intervals.posterior import ErrorPosterior
+from askfit.engine.intervals.uncertainty import linearise, shows_errors
 from askfit.engine.model import Model
-from askfit.engine.noise import CountNoise, Noise, RelativeNoise
+from askfit.engine.noise import CombinedNoise, CountNoise, Noise, RelativeNoise
+from askfit.engine.outliers import Residuals
 from askfit.engine.result import FitResult, Note
 
-FEW_SPARE = 3  # rows beyond the number of constants
+FEW_DOF = 3
 POOR_R2, GOOD_R2 = 0.5, 0.99
-PATTERN_SCORE = 2.6  # standard errors by which neighbouring residuals are alike
-MISFIT_SCORE = 3.5  # standard normal scores of chi-squared
-FEWEST_COUNTS = 3  # with lower ones, chi-squared does not have its usual distribution
-FEWEST_REPEATS = 5  # rows beyond the first at each x, for their scatter to test the formula
+PATTERN_SCORE = 2.6  # Neighbouring residuals form a pattern if they are alike by so many errors.
+CORRELATION_NATS = 4.0  # A note tells of correlated errors from this log Bayes factor on.
+SCALED_CHANCE, MISFIT_CHANCE = 0.05, 2e-4  # These are tail probabilities of chi-squared.
+MIN_COUNTS = 3  # With lower counts, chi-squared does not have its usual distribution.
+MIN_REPLICATES = 5  # So many rows must repeat an x for their scatter to test the formula.
 LACK_OF_FIT_CHANCE = 0.005
-ONLY_ROUNDING = 1.5  # times the variance that rounding leaves
-MOST_NAMED = 20  # wild rows
+ONLY_ROUNDING = 1.5  # It is a multiple of the variance that rounding leaves.
+MOST_NAMED = 20  # outliers
+
+Notes = Iterator[tuple[str, str]]  # codes with their texts
 
 
-def notes_on(result: FitResult, searched: bool, errors_chosen: bool = False) -> list[Note]:
-    """`searched` is false for a formula of the user's own."""
-    found = [*_on_rows(result, searched), *_notes(result, searched)]
-    found += [] if errors_chosen else _on_noise(result.data.noise)
+def notes_on(result: FitResult, searched: bool) -> list[Note]:
+    """Return the notes on a fit's rows, residuals and error model."""
+    found = [*_on_rows(result), *_on_formula(result, searched), *notes_on_errors(result.data.noise)]
     return [Note(code, text) for code, text in found]
 
 
-def _on_rows(result: FitResult, searched: bool) -> Iterator[tuple[str, str]]:
-    if result.wild is None or not (count := len(wild := result.wild)):
+def _on_rows(result: FitResult) -> Notes:
+    if result.outliers is None or not (count := len(outliers := result.outliers)):
         return
-    lines = [*map(str, np.sort(wild.lines)[:MOST_NAMED])] + ["..."] * (count > MOST_NAMED)
+    lines = [*map(str, np.sort(outliers.lines)[:MOST_NAMED])] + ["..."] * (count > MOST_NAMED)
     if count == 1:
         at = ", ".join(
-            f"{c.in_formula} = {x:.15g}" for c, x in zip(wild.x_columns, wild.X[0], strict=True)
+            f"{c.in_formula} = {x:.15g}"
+            for c, x in zip(outliers.x_columns, outliers.X[0], strict=True)
         )
-        subject = f"The point on {wild.line_word} {lines[0]} ({at}, y = {wild.y[0]:.15g}) lies"
+        subject = (
+            f"The point on {outliers.line_word} {lines[0]} ({at}, y = {outliers.y[0]:.15g}) lies"
+        )
     else:
-        subject = f"{count:,} points, on {wild.line_word}s {', '.join(lines)}, lie"
+        subject = f"{count:,} points, on {outliers.line_word}s {', '.join(lines)}, lie"
     text = f"{subject} far from the formula that the others follow"
     them = "it" if count == 1 else "them"
     if result.set_aside:
@@ -47,20 +57,26 @@ def _on_rows(result: FitResult, searched: bool) -> Iterator[tuple[str, str]]:
         yield "far_point", f"{text}. Check {them}, or set {them} aside with --robust."
 
 
-def _on_noise(noise: Noise) -> list[tuple[str, str]]:
+def notes_on_errors(noise: Noise, with_sizes: bool = True) -> Notes:
+    """Yield a note on an error model that was selected, unless it is equal errors."""
+    if noise.is_stated or not isinstance(noise, RelativeNoise) or noise.fraction < 1e-8:
+        return
     other = "Choose otherwise with --errors, or give sigmas of your own."
+    size = f" of {100 * noise.fraction:.2g}%" * with_sizes
     if isinstance(noise, CountNoise):
-        return [("poisson_noise", f"y scatters as counts do, so Poisson errors were used. {other}")]
-    if isinstance(noise, RelativeNoise) and noise.share > 1e-8:
-        used = f"relative errors of {100 * noise.share:.2g}% were used"
-        return [("relative_noise", f"The scatter grows with y, so {used}. {other}")]
-    return []
+        yield "poisson_noise", f"y scatters as counts do, so Poisson errors were used. {other}"
+    elif isinstance(noise, CombinedNoise):
+        floor = f" of {noise.fraction * noise.crossover:.2g}" * with_sizes
+        used = f"a constant error{floor} was combined with a relative one{size}"
+        yield "combined_noise", f"The scatter grows with y, so {used}. {other}"
+    else:
+        used = f"relative errors{size} were used"
+        yield "relative_noise", f"The scatter grows with y, so {used}. {other}"
 
 
-def _notes(result: FitResult, searched: bool) -> Iterator[tuple[str, str]]:
+def _on_formula(result: FitResult, searched: bool) -> Notes:
     chosen, data = result.chosen, result.data
     x = ", ".join(column.in_formula for column in data.x_columns)
-    spare = chosen.dof
     if data.distinct == 1:
         yield (
             "same_x",
@@ -69,10 +85,10 @@ def _notes(result: FitResult, searched: bool) -> Iterator[tuple[str, str]]:
     elif np.ptp(data.y) == 0:
         yield "same_y", "Every row has the same y."
     else:
-        yield from _misfits(chosen, spare, searched)
-        if spare < FEW_SPARE:
+        yield from _on_residuals(chosen, searched)
+        if chosen.dof < FEW_DOF:
             yield "few_points", f"With only {len(data)} points, many formulas fit. Measure more."
-    for pole in find_poles(chosen) if data.variables == 1 else ():
+    for pole in find_poles(chosen.tree, data) if data.variables == 1 else ():
         yield "pole", f"The formula has a pole within the data's range, at {x} = {pole:.15g}."
     if loose := [c.name for c in chosen.constants if not (c.tidied or math.isfinite(c.stderr))]:
         yield "undetermined", f"The data do not determine a standard error for {', '.join(loose)}."
@@ -81,63 +97,105 @@ def _notes(result: FitResult, searched: bool) -> Iterator[tuple[str, str]]:
         yield "rivals", text + listed
 
 
-def _misfits(chosen: Model, spare: int, searched: bool) -> Iterator[tuple[str, str]]:
-    (_, y, weights), rss = chosen.data.weighted, chosen.misfit
+def _on_residuals(model: Model, searched: bool) -> Notes:
+    (_, y, weights), noise = model.data.weighted, model.data.noise
     mean = np.average(y, weights=(weights / weights.max()) ** 2)
-    explained = 1 - rss / (float(np.sum(((y - mean) * weights) ** 2)) or math.inf)
+    explained = 1 - model.misfit / (float(np.sum(((y - mean) * weights) ** 2)) or math.inf)
     verdict = "Nothing fits well: the best formula" if searched else "The formula fits badly: it"
-    kind = chosen.data.noise.kind
-    is_known = kind == "given" or (kind == "poisson" and np.quantile(y, 0.25) >= FEWEST_COUNTS)
-    score = _chi2_score(rss, spare) if is_known and spare > 0 else 0.0
-    if score > MISFIT_SCORE:
-        text = (
-            f"{verdict} misses by more than the sigmas allow (chi-squared {rss:.4g} for {spare} "
-            "degrees of freedom). The standard errors trust the sigmas, so they are too small."
-        )
-        yield "beyond_sigmas", text
-    elif searched and not chosen.tree.has_variable:
+    is_only_rounding = model.misfit <= ONLY_ROUNDING * noise.rounding_variance * len(y)
+    fault = None if is_only_rounding else _systematic_fault(model)
+    if searched and not model.tree.has_variable:
         yield "constant", "No formula does better than chance would, so y is taken to be constant."
     elif explained < POOR_R2:
-        yield "poor_fit", f"{verdict} explains only {max(explained, 0):.0%} of the variance of y."
-    elif rss > ONLY_ROUNDING * chosen.data.noise.rounding_variance * len(y):
-        subject = verdict if explained < GOOD_R2 else "The formula"
-        for code, fault in _systematic_errors(chosen, spare):
-            yield code, f"{subject} {fault}, so the standard errors are too small."
-    if score < -MISFIT_SCORE:
+        fraction = f"explains only {max(explained, 0):.0%} of the variance of y"
+        if searched or fault or not _beats_a_constant(model, explained):
+            yield "poor_fit", f"{verdict} {fraction}."
+        else:
+            yield "weak", f"The formula {fraction}. The rest looks like noise."
+    if fault:
+        code, text = fault
+        # A pattern may be the errors' own drift, but replicates prove that the formula is at fault.
+        is_bad = POOR_R2 <= explained < GOOD_R2 and (code == "lack_of_fit" or _is_smooth(model))
+        yield code, f"{verdict if is_bad else 'The formula'} {text}"
+    yield from _on_sigmas(model)
+
+
+def _beats_a_constant(model: Model, explained: float) -> bool:
+    extra = len(model.data) - 1 - model.dof
+    if extra < 1 or model.dof < 1 or explained <= 0:
+        return False
+    return bool(fdtrc(extra, model.dof, explained / extra / (1 - explained) * model.dof) < 0.05)
+
+
+def _is_smooth(model: Model) -> bool:
+    data = model.data
+    jacobian = model.jacobian / data.noise.weights[:, None]
+    every_row = np.ones(len(data), bool)
+    return Residuals.of(data, every_row, data.y - model.residuals, jacobian).is_systematic
+
+
+def _on_sigmas(model: Model) -> Notes:
+    """Yield a note if sigmas, or the variance of counts, disagree with the residuals."""
+    noise, chi2, dof = model.data.noise, model.misfit, model.dof
+    has_low_counts = noise.kind == "poisson" and np.quantile(noise.y, 0.25) < MIN_COUNTS
+    if not noise.is_known or has_low_counts or dof < 1:
+        return
+    test = f"chi-squared {chi2:.4g} for {dof} degrees of freedom"
+    if noise.is_stated:
+        effect = "The standard errors trust the sigmas, so they are too small."
+    else:
+        effect = f"The sigmas were scaled up by {math.sqrt(model.variance):.2g}."
+        effect += " To trust them, use --absolute-sigma." * (noise.kind == "given")
+    if (chance := chdtrc(dof, chi2)) < MISFIT_CHANCE:
+        yield (
+            "beyond_sigmas",
+            f"The formula misses by more than the sigmas allow ({test}). {effect}",
+        )
+    elif chance < SCALED_CHANCE and not noise.is_stated:
+        yield "scaled_sigmas", f"The scatter is larger than the sigmas suggest ({test}). {effect}"
+    elif chdtr(dof, chi2) < MISFIT_CHANCE:
         text = "The points lie closer to the formula than their sigmas suggest."
         yield "within_sigmas", f"{text} Are those too large?"
 
 
-def _chi2_score(chi2: float, degrees: int) -> float:
-    """Wilson and Hilferty's cube root makes chi-squared nearly standard normal."""
-    variance = 2 / (9 * degrees)
-    return ((chi2 / degrees) ** (1 / 3) - 1 + variance) / math.sqrt(variance)
-
-
-def has_pattern(residuals: np.ndarray, X: np.ndarray) -> bool:
-    """Whether Durbin and Watson's ratio, along any variable, lies well below that of noise."""
-    steps = np.diff(residuals[X.argsort(axis=0, kind="stable")], axis=0)
-    count, ratio = len(residuals), np.sum(steps**2, axis=0).min() / (residuals @ residuals)
-    least = math.sqrt(PATTERN_SCORE**2 + 2 * math.log(X.shape[1]))  # as rare by chance for all
-    return float(1 - ratio / 2) * math.sqrt((count**2 - 1) / max(count - 2, 1)) > least
-
-
-def _systematic_errors(model: Model, spare: int) -> Iterator[tuple[str, str]]:
-    """Repeats measure the noise with no formula. Without them, neighbours must show a pattern."""
-    data = model.data
+def _systematic_fault(model: Model) -> tuple[str, str] | None:
+    """Return the code and the predicate of a note on lack of fit, or on a pattern."""
+    data, is_allowed_for = model.data, shows_errors(model)
+    effect = "The intervals are wider to allow for that."
+    effect = effect if is_allowed_for else "The standard errors are therefore too small."
     weights = data.noise.weights / data.noise.weights.max()
-    group = np.concatenate([[0], np.diff(data.X, axis=0).any(axis=1).cumsum()])
-    masses = np.bincount(group, weights**2)
-    means = np.bincount(group, weights**2 * model.residuals) / masses
-    scatter = float(np.sum((weights * (model.residuals - means[group])) ** 2))
-    repeats, misfit = len(data) - data.distinct, float(masses @ means**2)
-    if repeats >= FEWEST_REPEATS and scatter > 0:
-        from scipy.special import fdtrc  # slow to import, and seldom needed
-
-        if (degrees := spare - repeats) > 0:
-            ratio = misfit / degrees / (scatter / repeats)
-            if (chance := fdtrc(degrees, repeats, ratio)) < LACK_OF_FIT_CHANCE:
+    points, point_of = np.unique(data.X, axis=0, return_inverse=True)
+    masses = np.bincount(point_of, weights**2)
+    means = np.bincount(point_of, weights**2 * model.residuals) / masses
+    pure_error = float(np.sum((weights * (model.residuals - means[point_of])) ** 2))
+    replicates, misfit = len(data) - len(points), float(masses @ means**2)
+    if replicates >= MIN_REPLICATES and pure_error > 0:
+        if (degrees := model.dof - replicates) > 0:
+            ratio = misfit / degrees / (pure_error / replicates)
+            if (chance := fdtrc(degrees, replicates, ratio)) < LACK_OF_FIT_CHANCE:
                 test = f"lack-of-fit F = {ratio:.3g}, p = {chance:.2g}"
-                yield "lack_of_fit", f"misses by more than the repeats scatter ({test})"
-    elif misfit and has_pattern(means * np.sqrt(masses), np.unique(data.X, axis=0)):
-        yield "pattern", "leaves a pattern in the residuals"
+                return "lack_of_fit", f"misses by more than the repeats scatter ({test}). {effect}"
+    elif misfit and _has_pattern(means * np.sqrt(masses), points, data.inputs):
+        causes = "Either it misses something, or the errors drift."
+        return "pattern", f"leaves a pattern in the residuals. {causes} {effect}"
+    if is_allowed_for:
+        posterior = ErrorPosterior([linearise(model)])
+        if posterior.log_bayes_factor > CORRELATION_NATS:
+            where = _describe(posterior.likeliest_ordering, model)
+            return "pattern", f"leaves residuals that are correlated {where}. {effect}"
+    return None
+
+
+def _describe(ordering: Ordering, model: Model) -> str:
+    if ordering.along == FILE_ORDER:
+        return "in the order of the rows"
+    return f"along {model.data.x_columns[ordering.along].in_formula}"
+
+
+def _has_pattern(residuals: np.ndarray, X: np.ndarray, inputs: int) -> bool:
+    """Return whether the Durbin-Watson ratio, along any input and within groups, is too low."""
+    orders = np.array([np.lexsort([x, *X.T[inputs:]]) for x in X.T[:inputs]])
+    ratio = np.sum(np.diff(residuals[orders]) ** 2, axis=1).min() / (residuals @ residuals)
+    least = math.sqrt(PATTERN_SCORE**2 + 2 * math.log(inputs))  # It is as rare for any number.
+    count = len(residuals)
+    return float(1 - ratio / 2) * math.sqrt((count**2 - 1) / max(count - 2, 1)) > least

@@ -9,6 +9,7 @@ import numpy as np
 
 from askfit.engine.dataset import Dataset
 from askfit.engine.finish.jumps import find_jumps, gap_at, gaps_near
+from askfit.engine.noise import CURVE_DEPENDENT
 from askfit.engine.ranges import Bounds, limits_of
 from askfit.expr.program import evaluate, with_slopes
 from askfit.expr.tree import Node, shared_in
@@ -64,7 +65,7 @@ class Polished:
     def reweighed(self) -> Self:
         """Refitted, until errors that follow the curve are those of this very curve."""
         fit, kind = self, self.data.noise.kind
-        for _ in range(MOST_REWEIGHINGS if kind in ("relative", "poisson") else 0):
+        for _ in range(MOST_REWEIGHINGS if kind in CURVE_DEPENDENT else 0):
             curve, spare = (
                 evaluate(fit.template, fit.data.X, fit.values),
                 len(fit.data) - len(fit.used),
@@ -135,4 +136,5 @@ class Polished:
 
     @property
     def _scale(self) -> float:
-        return 1.0 if self.data.noise.has_sigmas else math.sqrt(self.variance)
+        dof = len(self.data) - len(self.used)
+        return math.sqrt(self.data.noise.variance_for_intervals(self.rss, dof))

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from itertools import chain
 
 import numpy as np
 
+from askfit.engine.finish.exponents import with_free_exponents
 from askfit.engine.finish.polish import Polished
 from askfit.engine.model import Constant, Model
 from askfit.expr.program import value_of
@@ -32,35 +34,57 @@ ROUNDING_COST = 0.01  # of chi-squared, for dropping the digits that mean nothin
 
 
 def tidy_model(fit: Polished, nats: float) -> Model:
-    """The fit as a model, with constants c1, c2, ... that are tidy or have no needless digits."""
-    final, fixed = _with_tidy_numbers(fit)
-    values = without_idle_digits(final)
-    numbers = dict(enumerate(map(number, values))) | fixed
-    # A weight of 1 or an offset of 0 vanishes from the formula.
-    listed = [index for index in fit.used if numbers[index] not in (ZERO, ONE, MINUS_ONE)]
-    errors = [(fit if index in fixed else final).stderr(index) for index in listed]
+    """Return the fit as a model whose constants c1, c2, ... are rounded, or have no idle digits.
+
+    The model keeps the fit from before any rounding, since its uncertainty is that fit's.
+    """
+    final, rounded = _with_tidy_numbers(fit)
+    numbers = dict(enumerate(map(number, without_idle_digits(final)))) | rounded
+    tree = readable(with_shared(fit.template, numbers))
+    is_exact = fit.rss <= 1e4 * fit.data.noise.perfect_rss
+    free, exponents = (fit, {}) if is_exact else with_free_exponents(fit)
+    numbers, rounded = numbers | exponents, rounded | exponents
+    # A weight of 1 or an offset of 0 vanishes from the formula. An exponent that is in doubt stays.
+    in_doubt = set() if is_exact else _exponents_in(free.template)
+    listed = [
+        index
+        for index in sorted(free.used, key=lambda index: index in exponents)
+        if numbers[index] not in (ZERO, ONE, MINUS_ONE) or shared(index) in in_doubt
+    ]
     constants = tuple(
-        Constant(f"c{place + 1}", float(values[index]), errors[place], index in fixed)
+        Constant(f"c{place + 1}", value_of(numbers[index]), free.stderr(index), index in rounded)
         for place, index in enumerate(listed)
     )
-    names = numbers | {index: shared(place) for place, index in enumerate(listed)}
-    tree, template = (readable(with_shared(fit.template, leaves)) for leaves in (numbers, names))
-    covariance = final.covariance(listed)
-    for place, constant in enumerate(constants):
-        if constant.tidied:  # the others take it as exact, but it was measured no better
-            covariance[place, place] = constant.stderr**2 if constant.stderr < 1e150 else np.nan
-    return Model(tree, template, constants, covariance, fit.data, nats)
+    names = {index: shared(place) for place, index in enumerate(listed)}
+    template = readable(with_shared(free.template, numbers | names))
+    model = Model(tree, template, constants, free.covariance(listed), fit.data, nats)
+    if not rounded:
+        return model
+    order = [*listed, *(index for index in free.used if index not in listed)]
+    return replace(model, unrounded=_in_order(free, order), form_exponents=len(exponents))
+
+
+def _in_order(fit: Polished, order: list[int]) -> Model:
+    """Return the fit as a model with every digit, whose constants are those of these indices."""
+    template = with_shared(fit.template, {index: shared(i) for i, index in enumerate(order)})
+    tree = with_shared(fit.template, dict(enumerate(map(number, fit.values))))
+    constants = tuple(Constant(f"c{i}", float(fit.values[i]), fit.stderr(i)) for i in order)
+    return Model(tree, template, constants, fit.covariance(order), fit.data)
+
+
+def _exponents_in(template: Node) -> set[Node]:
+    return {node.args[1] for node in template.walk() if node.op == "pow"}
 
 
 def _with_tidy_numbers(fit: Polished) -> tuple[Polished, dict[int, Node]]:
     """Refitted with tidy numbers for some of its constants, and those numbers by index."""
-    exponents = {node.args[1] for node in fit.template.walk() if node.op == "pow"}
+    exponents = _exponents_in(fit.template)
     sums = [node for node in fit.template.walk() if node.op == "add"]
     offsets = {arg for node in sums for arg in node.args}
     fixed: dict[int, Node] = {}
     noise = fit.data.noise
     for index in sorted(fit.used, key=lambda index: shared(index) not in exponents):
-        variance = 1.0 if noise.has_sigmas else _variance(fit)
+        variance = max(_variance(fit), 1.0) if noise.has_sigmas else _variance(fit)
         scatter = math.sqrt(variance) / noise.weights.min() / noise.y_spread
         if scatter > NEARLY_EXACT and shared(index) not in exponents:
             continue

@@ -6,22 +6,28 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc
 
 from askfit.engine.dataset import Dataset
+from askfit.engine.finish.notes import notes_on_errors
 from askfit.engine.finish.polish import Polished
 from askfit.engine.finish.tidy import without_idle_digits
-from askfit.engine.fitting import concluded
+from askfit.engine.fitting import with_notes
+from askfit.engine.groups.difference import compare_groups
+from askfit.engine.groups.errors import select_common_errors
 from askfit.engine.groups.form import find_common_form
 from askfit.engine.groups.joint import Joint, SeparateFits
-from askfit.engine.groups.result import Difference, Group, GroupedResult, without_groups
-from askfit.engine.intervals.curve import Curve, Member
-from askfit.engine.intervals.profile import MOST_CONSTANTS, Block, with_intervals
+from askfit.engine.groups.result import Group, GroupedResult, without_groups
+from askfit.engine.intervals.curve import Curve, Member, with_jumps
+from askfit.engine.intervals.profile import MOST_CONSTANTS, Block
+from askfit.engine.intervals.sigmas import scatter_of
+from askfit.engine.intervals.uncertainty import with_intervals, with_pooled_intervals
 from askfit.engine.model import Model
 from askfit.engine.noise import GivenNoise
 from askfit.engine.options import Options
-from askfit.engine.own.fit import OwnFitter, fit_own_formula, notes_on_constants
+from askfit.engine.own.fit import ParametricFitter
+from askfit.engine.own.parametric import fit_parametric, notes_on_constants, strictness_of
 from askfit.engine.result import FitResult, Note
+from askfit.engine.selection import with_initial_weights
 from askfit.errors import InputError
 from askfit.expr.readable import readable
 from askfit.expr.tree import number, with_shared
@@ -29,20 +35,21 @@ from askfit.expr.tree import number, with_shared
 MAX_GROUPS = 1000
 MAX_SHARING_GROUPS = 100  # They are fitted as one problem, whose cost grows as their number cubed.
 # With shared constants, a group's own fit is only a start. These notes of it still hold:
-ON_ROWS = ("set_aside", "far_point", "other_errors")
+ON_ROWS = ("set_aside", "far_point")
+ON_ERRORS = ("relative_noise", "combined_noise", "poisson_noise")  # These are given once for all.
 
 
 @np.errstate(all="ignore")
 def fit_groups(data: Dataset, options: Options, shared: Sequence[str] = ()) -> GroupedResult:
     """By `data.groups`. With `shared` constants, the groups share one residual variance too."""
-    options.check(data)
-    labels, like, notes, form_nats, everything = _labels(data, shared), None, [], 0.0, data
+    data = everything = options.applied_to(data)
+    labels, like, notes, form_nats = _labels(data, shared), None, [], 0.0
     if not options.formula:
         found = find_common_form([data[data.in_group(label)] for label in labels], options)
-        formula, like, errors, wild, form_nats = found
-        notes = _on_search(formula.label, errors if not options.errors else "", wild, data)
-        data, kind = data[~np.isin(data.lines, wild)], None if errors == "given" else errors
-        options = replace(options, formula=formula, errors=kind, without=())
+        like, form_nats = found.like, found.form_nats
+        notes = _on_search(found.formula.label, found.outlier_lines, data)
+        data = data[~np.isin(data.lines, found.outlier_lines)]
+        options = replace(options, formula=found.formula, selected_errors=found.errors, without=())
     assert options.formula
     names = options.formula.names
     if unknown := [name for name in shared if name not in names]:
@@ -54,9 +61,13 @@ def fit_groups(data: Dataset, options: Options, shared: Sequence[str] = ()) -> G
         raise InputError("The formula has no constant in which groups could differ.")
 
     # One curve for all the rows settles the origin, and which of two like terms comes first.
-    fitter = OwnFitter(options.formula, options.known, options.effort, options.seed, like)
+    fitter = ParametricFitter(options.formula, options.known, options.effort, options.seed, like)
     pooled, failures = _fit_pooled(fitter, data, labels)
     fitter = replace(fitter, like=like or pooled, effort=options.effort / math.sqrt(len(labels)))
+    if not options.error_model and not data.noise.has_sigmas:
+        parts = [data[data.in_group(label)] for label in labels if label not in failures]
+        errors = select_common_errors(fitter, parts, strictness_of(options))
+        options = replace(options, selected_errors=errors)
     own: dict[str, FitResult | None] = {}
     for label in [label for label in labels if label not in failures]:
         try:
@@ -65,12 +76,13 @@ def fit_groups(data: Dataset, options: Options, shared: Sequence[str] = ()) -> G
             failures[label] = str(error)
     if not own:
         raise InputError(f"No group can be fitted. In {labels[0]}: {failures[labels[0]]}")
+    own = _concluded_together(own, options, profiled=not shared)
     labels, everything = [*own], without_groups(everything, failures)
     notes += _on_failures(failures)
     excluded = [line for one in own.values() if one for line in one.set_aside]
     data = without_groups(data[~np.isin(data.lines, excluded)], failures)
     whole = fitter.model(pooled)
-    formula = options.formula._replace(template=whole.template)
+    formula = fitter.formula._replace(template=whole.template)
     joint = Joint(formula, data, labels, {*shared, *options.known.fixed})
     starts = np.array([one.chosen.values if one else whole.values for one in own.values()])
     blocks: list[Block] = []
@@ -78,23 +90,25 @@ def fit_groups(data: Dataset, options: Options, shared: Sequence[str] = ()) -> G
         model = _with_shared(joint, [starts, np.tile(whole.values, (len(labels), 1))], options)
         groups = list(_groups_of(model, joint, whole))
         notes += notes_on_constants(fitter, whole)
-        notes += concluded(FitResult(model.data, model, ()), options, with_inputs=False).notes
+        on_joint = with_notes(FitResult(model.data, model, ()), options, on_inputs=False).notes
+        notes += [note for note in on_joint if note.code not in ON_ERRORS]
     else:
         groups = [Group(label, one.chosen, one.curve) for label, one in own.items() if one]
         model, blocks = _side_by_side(joint, groups)
-    for index, (label, one) in enumerate(own.items()):
-        kept = [n for n in (one.notes if one else ()) if not shared or n.code in ON_ROWS]
-        kept = [Note(code, f"In {label}: {text}") for code, text in kept]
-        groups[index] = groups[index]._replace(notes=tuple(kept))
-        notes += kept
-    data = data.with_errors(
-        options.errors or data.noise.kind, model.predict(model.data.X), model.dof
-    )
-    weighed = replace(data, noise=model.data.noise)
-    difference = _difference(model, fitter.extend(pooled, weighed), _dof_of(model, groups, shared))
-    wild_rows = everything[~np.isin(everything.lines, data.lines)]
+    for index, one in enumerate(own.values()):
+        kept = [note for note in (one.notes if one else ()) if note.code not in ON_ERRORS]
+        kept = [note for note in kept if not shared or note.code in ON_ROWS]
+        named = (Note(code, f"In {labels[index]}: {text}") for code, text in kept)
+        groups[index] = groups[index]._replace(notes=tuple(named))
+    notes += [note for group in groups for note in group.notes]
+    errors = options.error_model or data.noise.kind
+    data = data.with_errors(errors, model.predict(model.data.X), model.dof)
+    notes += [Note(*note) for note in notes_on_errors(data.noise, with_sizes=bool(shared))]
+    one_curve = fitter.extend(pooled, replace(data, noise=model.data.noise))
+    difference = compare_groups(model, [model] if shared else [g.model for g in groups], one_curve)
+    outliers = everything[~np.isin(everything.lines, data.lines)]
     found_groups = data, tuple(groups), model, tuple(shared), tuple(blocks), difference
-    result = GroupedResult(*found_groups, tuple(notes), wild_rows, form_nats=form_nats)
+    result = GroupedResult(*found_groups, tuple(notes), outliers, form_nats=form_nats)
     return replace(result, left_out=tuple(failures))
 
 
@@ -115,7 +129,7 @@ def _labels(data: Dataset, shared: Sequence[str]) -> list[str]:
 
 
 def _fit_pooled(
-    fitter: OwnFitter, data: Dataset, labels: Sequence[str]
+    fitter: ParametricFitter, data: Dataset, labels: Sequence[str]
 ) -> tuple[Polished, dict[str, str]]:
     """Fit one curve to all the groups that allow it, and return why each of the others does not."""
     failures: dict[str, str] = {}
@@ -142,13 +156,11 @@ def _on_failures(failures: dict[str, str]) -> Iterator[Note]:
         yield Note("not_fitted", f"{subject} left out. {reason}")
 
 
-def _on_search(label: str, errors: str, wild: np.ndarray, data: Dataset) -> list[Note]:
+def _on_search(label: str, outlier_lines: np.ndarray, data: Dataset) -> list[Note]:
     law = f" It is the law {label}." * (label != "search")
     notes = [Note("searched", f"One form was searched for. The intervals take it as given.{law}")]
-    if errors in ("relative", "poisson"):
-        notes.append(Note("relative_noise", f"The scatter grows with y, so errors are {errors}."))
-    if len(wild):
-        lines = ", ".join(map(str, np.sort(wild)))
+    if len(outlier_lines):
+        lines = ", ".join(map(str, np.sort(outlier_lines)))
         notes.append(
             Note("set_aside", f"Set aside as far from the rest: {data.line_word} {lines}.")
         )
@@ -156,22 +168,34 @@ def _on_search(label: str, errors: str, wild: np.ndarray, data: Dataset) -> list
 
 
 def _fit_one(
-    part: Dataset, fitter: OwnFitter, options: Options, shared: Sequence[str]
+    part: Dataset, fitter: ParametricFitter, options: Options, shared: Sequence[str]
 ) -> FitResult | None:
     """Fit one group alone. Returns None if it has enough rows only given the `shared` constants."""
     names = fitter.formula.names
     if shared and len({*names} - {*shared, *options.known.fixed}) <= len(part) <= len(names):
         return None
-    return concluded(fit_own_formula(fitter, part, options.errors, options.robust), options)
+    return fit_parametric(fitter, part, options)
+
+
+def _concluded_together(
+    own: dict[str, FitResult | None], options: Options, profiled: bool
+) -> dict[str, FitResult | None]:
+    """Add intervals and notes to the groups' fits. All their residuals inform each one's errors."""
+    fitted = {label: result for label, result in own.items() if result}
+    models = with_pooled_intervals([result.chosen for result in fitted.values()], profiled)
+    return own | {
+        label: with_notes(replace(result, chosen=model, candidates=(model,)), options)
+        for (label, result), model in zip(fitted.items(), models, strict=True)
+    }
 
 
 def _with_shared(joint: Joint, starts: Sequence[np.ndarray], options: Options) -> Model:
-    fitter, data = OwnFitter(joint.formula, joint.knowledge(options.known)), joint.data
+    fitter, data = ParametricFitter(joint.formula, joint.knowledge(options.known)), joint.data
     fitter.check_rows(data)
-    data = data.with_errors(options.errors or data.noise.kind, data.y)
+    data = with_initial_weights(data, options.error_model or data.noise.kind)
     fits = [fitter.from_values(joint.values(start), data) for start in starts]
     best = min(fits, key=lambda fit: fit.rss).reweighed().within(fitter.bounds)
-    return with_intervals(fitter.model(best), profiled=True)
+    return with_intervals(fitter.model(best))
 
 
 def _groups_of(model: Model, joint: Joint, whole: Model) -> Iterator[Group]:
@@ -180,7 +204,9 @@ def _groups_of(model: Model, joint: Joint, whole: Model) -> Iterator[Group]:
     factor, variables = Member.of(model).factor, whole.data.variables
     for label, places in zip(joint.labels, joint.places, strict=True):
         data = model.data[model.data.in_group(label)]
-        data = replace(data, X=data.X[:, :variables].copy(), x_columns=whole.data.x_columns)
+        data = replace(
+            data, X=data.X[:, :variables].copy(), x_columns=whole.data.x_columns, indicators=0
+        )
         named = zip(places, whole.names, strict=True)
         constants = tuple(model.constants[place]._replace(name=name) for place, name in named)
         values, covariance = model.values[places], model.covariance[np.ix_(places, places)]
@@ -188,11 +214,14 @@ def _groups_of(model: Model, joint: Joint, whole: Model) -> Iterator[Group]:
             readable(with_shared(whole.template, dict(enumerate(map(number, numbers)))))
             for numbers in (values, rounded[places])
         )
-        curve = Curve.of(model, (Member(whole.template, values, factor[places]),))
-        curve = replace(curve, tree=tree, x_columns=data.x_columns, ends=data.ends)
-        yield Group(
-            label, Model(tree, whole.template, constants, covariance, data, shown=shown), curve
-        )
+        own = Model(tree, whole.template, constants, covariance, data, shown=shown)
+        own = replace(own, bounds=whole.bounds, widened_factor=factor[places])
+        members = with_jumps(own, (Member.of(own)._replace(factor=factor[places]),))
+        curve = Curve(tree, data.x_columns, data.y_column, ends=data.ends)
+        if (dof := model.dof_of_variance) > 0:
+            scatter = scatter_of(own, model.variance)
+            curve = replace(curve, members=members, dof=dof, scatter=scatter)
+        yield Group(label, own, curve)
 
 
 def _side_by_side(joint: Joint, groups: Sequence[Group]) -> tuple[Model, list[Block]]:
@@ -208,7 +237,7 @@ def _side_by_side(joint: Joint, groups: Sequence[Group]) -> tuple[Model, list[Bl
         for place, constant in zip(places, model.constants, strict=True):
             constants[place] = constant._replace(name=joint.names[place])
     ordered = tuple(constants[place] for place in range(size))
-    noise = GivenNoise(joint.plain_data.y, sigma)
+    noise = GivenNoise(joint.plain_data.y, sigma, is_stated=True)
     blocks = [*map(Block, joint.places.tolist(), [group.model.dof_of_variance for group in groups])]
     own_bounds = groups[0].model.bounds.items()
     bounds = {places[i]: ends for places in joint.places.tolist() for i, ends in own_bounds}
@@ -219,26 +248,3 @@ def _side_by_side(joint: Joint, groups: Sequence[Group]) -> tuple[Model, list[Bl
     template, data = joint.formula.template, replace(joint.data, noise=noise)
     tree = with_shared(template, {place: number(c.value) for place, c in constants.items()})
     return Model(tree, template, ordered, covariance, data, bounds=bounds), blocks
-
-
-def _dof_of(model: Model, groups: Sequence[Group], shared: Sequence[str]) -> float:
-    """Of the residual variance. With one for each group, by Welch and Satterthwaite."""
-    if shared:
-        return model.dof_of_variance
-    parts = [group.model for group in groups]
-    shares = np.array([np.mean(p.variance / p.data.noise.weights**2) / len(p.data) for p in parts])
-    return float(1 / np.sum((shares / shares.sum()) ** 2 / [p.dof_of_variance for p in parts]))
-
-
-def _difference(model: Model, pooled: Polished, dof: float) -> Difference | None:
-    """Both fits are weighed as `model` is: with each group's own variance, if it has one."""
-    noise, extra = model.data.noise, len(model.data) - len(pooled.used) - model.dof
-    if extra < 1 or not dof > 0:
-        return None
-    rss = float(np.sum((model.residuals * noise.weights) ** 2))
-    gain = max(pooled.rss - rss, 0.0) / max(model.variance, 1e4 * noise.perfect_variance)
-    if dof == math.inf:
-        return Difference("chi2", gain, extra, model.dof, float(chdtrc(extra, gain)))
-    return Difference(
-        "F", gain / extra, extra, round(dof, 1), float(fdtrc(extra, dof, gain / extra))
-    )

@@ -11,13 +11,16 @@ import numpy as np
 
 from askfit.engine.dataset import Dataset
 from askfit.engine.finish.candidates import written
+from askfit.engine.finish.exponents import with_free_exponents
+from askfit.engine.finish.poles import has_unseen_pole
 from askfit.engine.finish.polish import Polished
 from askfit.engine.fitting import search
 from askfit.engine.options import Options
-from askfit.engine.own.fit import OwnFitter
+from askfit.engine.own.fit import ParametricFitter
 from askfit.engine.own.formula import OwnFormula
 from askfit.engine.own.naming import name_law
 from askfit.engine.search.scoring import best_of_each_size
+from askfit.engine.selection import with_initial_weights
 from askfit.errors import InputError
 from askfit.expr.readable import readable
 
@@ -34,7 +37,7 @@ class CommonForm(NamedTuple):
     formula: OwnFormula
     like: Polished  # its fit to one of the groups
     errors: str
-    wild_lines: np.ndarray  # that the searches set aside
+    outlier_lines: np.ndarray  # The searches excluded these.
     form_nats: float
 
 
@@ -47,12 +50,12 @@ def find_common_form(parts: Sequence[Dataset], options: Options) -> CommonForm:
         )
     found = [search(part, options) for part in largest]
     errors = Counter(weighed.errors for weighed in found).most_common(1)[0][0]
-    wild = np.concatenate([weighed.data.lines[~weighed.kept] for weighed in found])
+    outliers = np.concatenate([weighed.data.lines[~weighed.kept] for weighed in found])
     # A group with far fewer rows than the others must not hold the form down to its few constants.
     parts = sorted(parts, key=lambda part: -len(part))[:MAX_SCORED_GROUPS]
     parts = [part for part in parts if len(part) >= max(FEWEST_POINTS, len(parts[0]) / 3)]
-    parts = [part[~np.isin(part.lines, wild)].thinned(ROWS) for part in parts]
-    parts = [part.with_errors(errors, part.y) for part in parts]
+    parts = [part[~np.isin(part.lines, outliers)].thinned(ROWS) for part in parts]
+    parts = [with_initial_weights(part, errors) for part in parts]
     offers = {}
     for ranked, _, data, kept, *_ in found:
         for one in [*ranked[:OFFERED], *best_of_each_size(ranked)[:OFFERED]]:
@@ -65,13 +68,16 @@ def find_common_form(parts: Sequence[Dataset], options: Options) -> CommonForm:
         (nats + _nats_of_groups(like, parts, options.seed), like, nats)
         for like, nats in offers.values()
         if not any(node.op in options.banned for node in like.template.walk())
+        and not has_unseen_pole(ParametricFitter(_numbered(like)).model(like).tree, like.data)
     ]
     _, like, form_nats = min(priced, key=lambda offer: offer[0])
+    if like.rss > 1e4 * like.data.noise.perfect_rss:  # Its exponents may be rounded ones.
+        like = with_free_exponents(like, first_powers=False)[0]
     formula = _numbered(like)
-    if law := name_law(OwnFitter(formula).model(like)):
+    if law := name_law(ParametricFitter(formula).model(like)):
         formula = OwnFormula(law.model.template, tuple(law.model.names), law.name)
         like = Polished.of(formula.template, law.model.values, like.data)
-    return CommonForm(formula, like, errors, wild, form_nats)
+    return CommonForm(formula, like, errors, outliers, form_nats)
 
 
 def _numbered(fit: Polished) -> OwnFormula:
@@ -79,9 +85,10 @@ def _numbered(fit: Polished) -> OwnFormula:
 
 
 def _nats_of_groups(like: Polished, parts: Sequence[Dataset], seed: int) -> float:
-    fitter, nats = OwnFitter(_numbered(like), seed=seed), 0.0
+    fitter, nats = ParametricFitter(_numbered(like), seed=seed), 0.0
     for part in parts:
         if not (fit := fitter.refit(replace(like, data=part), part)):
             return math.inf
-        nats += fitter.nats(fit) + len(fit.used) * (math.log(len(part)) / 2 + CONSTANT_NATS)
+        nats += part.noise.nats(fit.rss, part.noise.variance(fit.rss, len(fit.used)))
+        nats += len(fit.used) * (math.log(len(part)) / 2 + CONSTANT_NATS)
     return nats

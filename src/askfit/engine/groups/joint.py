@@ -65,7 +65,9 @@ class Joint:
         data = self.plain_data
         flags = np.column_stack([data.in_group(label) for label in self.labels]).astype(float)
         columns = (*data.x_columns, *map(Column, self.labels))
-        return replace(data, X=np.hstack([data.X, flags]), x_columns=columns)
+        return replace(
+            data, X=np.hstack([data.X, flags]), x_columns=columns, indicators=len(self.labels)
+        )
 
     def values(self, by_group: np.ndarray) -> np.ndarray:
         """The joint constants from (groups, plain constants). A shared one takes their median."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from askfit.engine.dataset import Dataset
+from askfit.engine.groups.difference import Difference
 from askfit.engine.intervals.curve import Curve
 from askfit.engine.intervals.derived import read_quantities
 from askfit.engine.intervals.goodness import Goodness
@@ -23,7 +24,6 @@ from askfit.engine.result import (
     warnings_among,
 )
 
-SIGNIFICANCE = 0.05
 MAX_COVARIANCE = 300  # constants; a larger matrix would fill most of the JSON
 
 
@@ -34,21 +34,6 @@ class Group(NamedTuple):
     model: Model
     curve: Curve
     notes: tuple[Note, ...] = ()  # those on this group alone, which the whole result repeats
-
-
-class Difference(NamedTuple):
-    """The extra-sum-of-squares test of these curves against one curve for all the rows."""
-
-    test: str  # "F", or "chi2" where the errors' size is known
-    statistic: float
-    extra_dof: int
-    dof: float
-    p: float
-
-    def to_json(self) -> dict[str, Any]:
-        """Plain values."""
-        numbers = {"statistic": finite(self.statistic), "p": finite(self.p)}
-        return self._asdict() | numbers | {"differ": self.p < SIGNIFICANCE}
 
 
 @dataclass(frozen=True)
@@ -62,7 +47,7 @@ class GroupedResult:
     blocks: tuple[Block, ...]  # the groups' constants, if each group has its own variance
     difference: Difference | None
     notes: tuple[Note, ...] = ()
-    wild: Dataset | None = None
+    outliers: Dataset | None = None
     derived: tuple[Constant, ...] = ()
     form_nats: float = 0.0  # what it cost to find the form, if it was searched for
     left_out: tuple[str, ...] = ()  # the labels of the groups that could not be fitted
@@ -70,7 +55,7 @@ class GroupedResult:
     @property
     def set_aside(self) -> list[int]:
         """The lines of the rows that were not fitted."""
-        return lines_aside(self.wild, self.data)
+        return lines_aside(self.outliers, self.data)
 
     @property
     def goodness(self) -> Goodness:

@@ -35,7 +35,9 @@ def find_inconsistency(curve: Curve, from_constants: Node | None) -> str:
         return "its band holds a number that is not finite"
     if not (curve.dof >= 1 and all(member.weight > 0 for member in curve.members)):
         return "its band has a weight or degrees of freedom that no fit gives"
-    if not (np.isfinite(curve.scatter).all() and min(curve.scatter) >= 0):
+    scatter = curve.scatter
+    sizes = [scatter.sd, scatter.power, scatter.least, scatter.constant, *scatter.factors]
+    if not (np.isfinite([*sizes, *scatter.knots]).all() and min(sizes) >= 0):
         return "its band has a scatter that no fit gives"
     bands = (member.at(X) for member in curve.members)
     if all(_differ(y, centre, MAX_STANDARD_ERRORS * stderr) for centre, stderr in bands):

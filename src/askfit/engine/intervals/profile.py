@@ -7,7 +7,6 @@ or a half-saturation constant from few points it is lopsided, and may be open on
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ from askfit.engine.model import LEVEL, Constant, Model
 from askfit.engine.noise import noise_about
 from askfit.engine.ranges import clamped
 from askfit.expr.program import evaluate, with_slopes
-from askfit.expr.tree import Node, apply, number, shared, shared_in, variable, with_shared
+from askfit.expr.tree import Node, apply, number, shared_in, variable, with_shared
 from askfit.solve.least_squares import solve
 from askfit.solve.marquardt import Descent
 from askfit.solve.separable import separate
@@ -52,22 +51,20 @@ def t_factor(dof: float, level: float = LEVEL) -> float:
     return float(stdtrit(min(dof, 1e9), (1 + level) / 2)) if dof > 0 else math.nan
 
 
-def with_intervals(model: Model, profiled: bool) -> Model:
-    """With `low` and `high` for each constant."""
-    constants = []
-    for place, constant in enumerate(model.constants):
-        found = estimate(model, constant.name, shared(place), profiled)
-        constants.append(constant._replace(low=found.low, high=found.high))
-    return replace(model, constants=tuple(constants))
-
-
 @np.errstate(all="ignore")
 def estimate(
     model: Model, name: str, quantity: Node, profiled: bool = True, blocks: Sequence[Block] = ()
 ) -> Constant:
-    """A function of the model's constants, with its standard error and its interval."""
+    """A function of the model's constants, with its standard error and its interval.
+
+    If constants were rounded, both are those of the free fit, and the interval holds both values.
+    """
     values, own = model.values, shared_in(quantity)
     (value,), (slopes,) = with_slopes(quantity, np.zeros((1, 0)), values)
+    if model.unrounded:
+        free = estimate(model.unrounded, name, quantity, profiled)
+        low, high = float(np.minimum(free.low, value)), float(np.maximum(free.high, value))
+        return free._replace(value=float(value), low=low, high=high, free_value=free.value)
     error = math.sqrt(max(slopes[own] @ model.covariance[np.ix_(own, own)] @ slopes[own], 0))
     if not math.isfinite(error + value):
         return Constant(name, float(value), math.inf)
@@ -77,7 +74,10 @@ def estimate(
     is_smooth = not any(node.op in ("step", "sign") for node in model.template.walk())
     is_small = len(model.data) <= MOST_ROWS and len(values) <= MOST_CONSTANTS
     if profiled and is_smooth and is_small and error * factor > NEARLY_EXACT * abs(value):
-        low, high = _Profile(model, quantity, error).ends(factor)
+        # The profile is that of independent errors. It goes as much farther as the error has grown.
+        plain_error = float(np.hypot.reduce(slopes[own] @ model.plain_factor[own], initial=0))
+        growth = error / plain_error if error > (1 + 1e-6) * plain_error > 0 else 1.0
+        low, high = _Profile(model, quantity, error / growth).ends(factor * growth)
     if quantity.op == "shared":
         least, most = model.bounds.get(int(quantity.value), (-math.inf, math.inf))
         low, high = max(low, least), min(high, most)
@@ -99,12 +99,8 @@ class _Profile:
     """The quantity is held by one more row, which "measures" it far better than the data do."""
 
     def __init__(self, model: Model, quantity: Node, error: float) -> None:
-        (X, y, weights), own = model.data.weighted, shared_in(quantity)
-        held = {
-            place: number(constant.value)
-            for place, constant in enumerate(model.constants)
-            if constant.fixed or (constant.tidied and place not in own)
-        }
+        X, y, weights = model.data.weighted
+        held = {place: number(c.value) for place, c in enumerate(model.constants) if c.fixed}
         curve, self.quantity = (
             clamped(with_shared(tree, held), model.bounds) for tree in (model.template, quantity)
         )
@@ -116,7 +112,8 @@ class _Profile:
         self.y, self.weights = np.append(y, 0.0), np.append(weights, 0.0)
         self.limits, self.curve, self.noise = model.limits, curve, model.data.noise
         self.centre, self.least, self.start = self._held_at(0.0, 0.0, model.values)
-        self.scale = 1.0 if model.data.noise.has_sigmas else math.sqrt(self.least / model.dof)
+        variance = model.variance if model.data.noise.has_sigmas else self.least / model.dof
+        self.scale = math.sqrt(variance)
 
     def ends(self, factor: float) -> tuple[float, float]:
         """Where the profile's score reaches `factor`, on each side."""
@@ -137,7 +134,7 @@ class _Profile:
                 self.weights[:-1] = noise_about(curve, "poisson", self.noise).weights
         value = float(evaluate(self.quantity, np.zeros((1, 0)), constants)[0])
         if is_counts and rss < math.inf:
-            return value, float(np.sum(self.noise.misses(curve) ** 2)), constants
+            return value, float(np.sum(self.noise.residuals(curve) ** 2)), constants
         return value, rss - (weight * (value - target)) ** 2, constants
 
     def _walk(self, side: int, distance: float, inside: _Point, factor: float) -> _Point:

@@ -12,6 +12,7 @@ import numpy as np
 from askfit.engine.dataset import Column, plain_names
 from askfit.engine.intervals.consistency import find_inconsistency
 from askfit.engine.intervals.curve import Curve, Member
+from askfit.engine.model import finite
 from askfit.engine.noise import Scatter
 from askfit.errors import AskfitError, InputError
 from askfit.expr.parser import COMMON_FUNCTIONS, Dialect, FormulaError, parse
@@ -19,7 +20,7 @@ from askfit.expr.text import to_text
 from askfit.expr.tree import PI, Node, number, shared, variable
 from askfit.text import read_utf8
 
-FORMAT_VERSION = 2  # the first release's has no such key, and no band
+FORMAT_VERSION = 3  # Version 1 has no such key, and no band.
 MOST_DEPTH = 200
 
 Record = Mapping[str, Any]
@@ -30,24 +31,49 @@ def band_to_json(curve: Curve) -> dict[str, Any] | None:
     """What `curve_from_json` needs besides the formula and the columns."""
     if curve.ends is None:
         return None
-    members = []
-    for template, values, factor, weight in curve.members:
-        names = {node: name for name, node in _leaves(len(curve.x_columns), len(values)).items()}
-        text = to_text(template, names)
-        members += [
-            {
-                "template": text,
-                "values": values.tolist(),
-                "factor": factor.tolist(),
-                "weight": weight,
-            }
-        ] * bool(np.isfinite(factor).all())
+    members = [
+        _member_to_json(member, len(curve.x_columns))
+        for member in curve.members
+        if np.isfinite(member.factor).all()
+    ]
     return {
         "members": members,
         "dof": curve.dof if curve.dof < math.inf else None,
-        "scatter": curve.scatter._asdict() if members else None,
+        "scatter": _scatter_to_json(curve.scatter) if members else None,
         "x_range": curve.ends.T.tolist(),
     }
+
+
+def _member_to_json(member: Member, variables: int) -> dict[str, Any]:
+    names = {node: name for name, node in _leaves(variables, len(member.values)).items()}
+    limits = None if member.limits is None else member.limits.T.tolist()
+    return {
+        "template": to_text(member.template, names),
+        "values": member.values.tolist(),
+        "factor": member.factor.tolist(),
+        "weight": member.weight,
+        "bounds": limits and [[finite(low), finite(high)] for low, high in limits],
+    }
+
+
+def _limits_from_json(bounds: Any, constants: int) -> np.ndarray | None:
+    if not bounds:
+        return None
+    limits = np.array(bounds, float).reshape(constants, 2)
+    return np.where(np.isnan(limits), [-np.inf, np.inf], limits).T
+
+
+def _scatter_to_json(scatter: Scatter) -> dict[str, Any]:
+    return scatter._asdict() | {"knots": list(scatter.knots), "factors": list(scatter.factors)}
+
+
+def _scatter_from_json(record: Record, variables: int) -> Scatter:
+    """Version 2 has only `sd`, `power` and `least`."""
+    sd, power, least = (float(record[key]) for key in ("sd", "power", "least"))
+    knots, factors = np.array([record.get("knots", []), record.get("factors", [])], float).tolist()
+    along = None if record.get("along") is None else range(variables)[record["along"]]
+    constant = float(record.get("constant", 0))
+    return Scatter(sd, power, least, constant, along, tuple(knots), tuple(factors))
 
 
 def read_saved_fit(path: Path, group: str | None = None) -> SavedFit:
@@ -75,7 +101,7 @@ def _opened(path: Path) -> Iterator[Record]:
     try:
         record = json.loads(read_utf8(path))
         version = record.get("format_version", 1)
-        if version not in (1, FORMAT_VERSION):
+        if version not in range(1, FORMAT_VERSION + 1):
             raise InputError(f"{path} has format version {version}, which needs a newer askfit.")
         yield record
     except FormulaError as error:
@@ -134,13 +160,10 @@ def curve_from_json(record: Record) -> Curve:
         values = np.array(member["values"], float).reshape(-1)
         factor = np.array(member["factor"], float).reshape(len(values), -1 if len(values) else 0)
         template = _parsed(member["template"], len(x_names), len(values))
-        members.append(Member(template, values, factor, float(member["weight"])))
+        limits = _limits_from_json(member.get("bounds"), len(values))
+        members.append(Member(template, values, factor, float(member["weight"]), limits))
     dof = math.inf if band["dof"] is None else float(band["dof"])
-    scatter = (
-        Scatter(*(float(band["scatter"][key]) for key in Scatter._fields if members))
-        if members
-        else Scatter(math.nan)
-    )
+    scatter = _scatter_from_json(band["scatter"], len(x_names)) if members else Scatter(math.nan)
     ends = np.array(band["x_range"], float).reshape(len(x_names), 2).T
     return Curve(tree, x_columns, y_column, tuple(members), dof, scatter, ends)
 

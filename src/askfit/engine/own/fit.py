@@ -7,46 +7,32 @@ from functools import cached_property
 import numpy as np
 
 from askfit.engine.dataset import Dataset
-from askfit.engine.finish.notes import has_pattern
 from askfit.engine.finish.polish import Polished
 from askfit.engine.finish.tidy import without_idle_digits
 from askfit.engine.model import Constant, Model
-from askfit.engine.own.formula import SLIPS, OwnFormula
+from askfit.engine.own.conventions import conventional
+from askfit.engine.own.formula import OwnFormula
 from askfit.engine.own.knowledge import Knowledge
 from askfit.engine.own.origin import counted_from, origins_in, with_best_origin
 from askfit.engine.own.starts import StartFinder
 from askfit.engine.ranges import Bounds, clamped, limits_of, unclamped
-from askfit.engine.result import FitResult, Note
 from askfit.engine.search.scaling import origins_to_try
-from askfit.engine.weighing import SAMPLE_ROWS, Weigher
-from askfit.engine.wild import ROBUST
 from askfit.errors import InputError
 from askfit.expr.readable import readable
 from askfit.expr.tree import Node, number, shared_in, with_shared
+from askfit.solve.covariance import precision_nats
 
 ROWS_FOR_STARTS = 500
 REFIT_EFFORT = 0.02
 SLIGHTLY_WORSE = 1.001  # beyond this, it is a different optimum
+PRIOR_WIDTH = 1e3  # It is a multiple of a constant's size.
+CONVENTION_CHI2 = 4  # A fit may be this much worse for the sake of its constants' usual meaning.
 FAR_WORSE = 2  # a start whose fit has this many times the least sum of squares is given up
-
-NOTES = {
-    "start_replaced": "Your start led to a much worse fit, so this one is from other starts.",
-    "start_kept": "This is the fit nearest your start. Without it, a closer one is found.",
-    "e_fitted": "e was fitted, like any other name. For Euler's number, write exp(...).",
-    "function_fitted": "{0} was fitted as a constant. For the function, write {0}(...).",
-    "at_bound": "{0} is at its bound, and the data would take it further. Quote its interval, "
-    "since a standard error knows of no bound.",
-    "shifted": "Counted from zero, a constant would be too large to hold or too sensitive to fit. "
-    "So {0}, and the constants are those of the formula as it is printed.",
-    "relative": "Errors were taken to be equal, but the scatter grows with y. "
-    "Try --errors relative.",
-    "poisson": "Errors were taken to be equal, but y scatters as counts do. Try --errors poisson.",
-}
 
 
 @dataclass
-class OwnFitter:
-    """The fit of one formula, as `weighing.py` drives it. Its fits' templates are `clamped`."""
+class ParametricFitter:
+    """The fit of one formula, as `selection.py` drives it. Its fits' templates are `clamped`."""
 
     formula: OwnFormula
     known: Knowledge = field(default_factory=Knowledge)
@@ -54,6 +40,7 @@ class OwnFitter:
     seed: int = 0
     like: Polished | None = None  # a fit to like data, whose origin is kept and which wins a tie
     codes: list[str] = field(default_factory=list)  # of the notes on the last search
+    _sizes: dict[Node, np.ndarray] = field(default_factory=dict, init=False)  # at the first fit
 
     @cached_property
     def bounds(self) -> Bounds:
@@ -83,8 +70,8 @@ class OwnFitter:
             best = self._inside(with_best_origin(best, moved, origin))
         if self.like and (near := self.extend(self.like, data)).rss <= (1 + 1e-6) * best.rss:
             best = near
-        if earlier:
-            best = min(best, self.extend(earlier, data), key=lambda fit: fit.rss)
+        if earlier and (near := self.extend(earlier, data)).rss <= (1 + 1e-6) * best.rss:
+            best = near
         if start:
             own = self._from_start(template, given, data)
             if origin.any():
@@ -100,7 +87,24 @@ class OwnFitter:
                 "The formula has no finite value at some x, for any constants that were tried. "
                 "Check it for a root or a log of a negative number, or give starting values."
             )
-        return best
+        return self.conventional(best)
+
+    def conventional(self, fit: Polished) -> Polished:
+        """Return the same curve with constants that follow any conventions of its law."""
+        values = dict(zip(self.formula.names, fit.values.tolist(), strict=True)) | {
+            **self.known.fixed
+        }
+        changed = conventional(self.formula.label, values, self.known.start)
+        if changed == values or any(changed[name] != v for name, v in self.known.fixed.items()):
+            return fit
+        other = self._inside(Polished.of(fit.template, np.array([*changed.values()]), fit.data))
+        allowed = (
+            CONVENTION_CHI2 * float(np.fmax(fit.variance, 0)) + 1e4 * fit.data.noise.perfect_rss
+        )
+        if other.rss <= fit.rss + allowed:
+            return other
+        self.codes += ["unconventional"] * (not self.bounds)
+        return fit
 
     def check_rows(self, data: Dataset) -> None:
         """Refuses fewer than there are constants to fit."""
@@ -114,12 +118,13 @@ class OwnFitter:
         return self._inside(Polished.of(clamped(self.template, self.bounds), values, data))
 
     def refit(self, earlier: Polished, data: Dataset) -> Polished | None:
-        """From where it was, and from a few fresh starts: wild rows may have led it astray."""
+        """From where it was, and from a few fresh starts: outliers may have led it astray."""
         if len(data) <= len(earlier.used):
             return None
         template = unclamped(earlier.template, self.bounds)
         fresh = self._from_many_starts(template, earlier.values * np.nan, data, REFIT_EFFORT)
-        best = min(self.extend(earlier, data), fresh, key=lambda fit: fit.rss)
+        near = self.extend(earlier, data)  # It wins a tie, so that like terms keep their order.
+        best = fresh if fresh.rss * SLIGHTLY_WORSE < near.rss else near
         return best if math.isfinite(best.rss) else None
 
     def extend(self, earlier: Polished, data: Dataset) -> Polished:
@@ -127,9 +132,16 @@ class OwnFitter:
         return self._inside(Polished.of(earlier.template, earlier.values, data))
 
     def nats(self, found: Polished) -> float:
-        """Of the residuals alone, since the formula is always the same."""
-        noise = found.data.noise
-        return noise.nats(found.rss, noise.variance(found.rss, len(found.used)))
+        """Return minus the restricted log-likelihood, which compares this formula's fits.
+
+        The plain likelihood would favour weights that let the constants fit a few rows exactly.
+        """
+        noise, values = found.data.noise, np.abs(found.values[found.used])
+        variance = noise.variance(found.rss, len(found.used))
+        # The priors are so wide that only a constant which the data leave open feels them.
+        widths = PRIOR_WIDTH * self._sizes.setdefault(found.template, np.where(values, values, 1))
+        jacobian = np.ascontiguousarray(found.jacobian[found.used])
+        return noise.nats(found.rss, variance) + precision_nats(jacobian, widths, variance)
 
     def at(self, found: Polished, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Its values and slopes."""
@@ -185,56 +197,3 @@ class OwnFitter:
 
     def _clipped(self, values: np.ndarray) -> np.ndarray:
         return values.clip(*limits_of(self.bounds, len(values)))
-
-
-def fit_own_formula(
-    fitter: OwnFitter, data: Dataset, errors: str | None, robust: bool
-) -> FitResult:
-    """Errors are equal and no row is set aside unless the user says so."""
-    advice = []
-    if errors in (None, "equal") and not robust:
-        best = fitter.search(data)
-    else:
-        kind = None if data.noise.has_sigmas else errors or "equal"
-        best, _, data, kept, *_ = Weigher(fitter, kind, ROBUST if robust else None)(data)
-        best, wild = best.reweighed().within(fitter.bounds), data[~kept]
-    codes = list(fitter.codes)
-    if not robust:
-        far = Weigher(fitter, errors, ROBUST).far_rows(best, best.data)
-        # Rows that are far off under equal errors may be usual under others.
-        advice = [] if errors else _advice_on_errors(fitter, best, far)
-        wild = best.data[far & (not advice)]
-    elif not errors:
-        advice = _advice_on_errors(fitter, best, np.zeros(len(best.data), bool))
-    model = fitter.model(best)
-    notes = [Note(code, NOTES[code]) for code in codes] + notes_on_constants(fitter, model)
-    return FitResult(best.data, model, (model,), notes=(*notes, *advice), wild=wild)
-
-
-def notes_on_constants(fitter: OwnFitter, model: Model) -> list[Note]:
-    """On names that may be slips, on bounds that were met, and on a shifted x."""
-    names = fitter.formula.names
-    notes = [Note("e_fitted", NOTES["e_fitted"])] * ("e" in names)
-    for name in sorted(set(names) & set(SLIPS)):
-        notes.append(Note("function_fitted", NOTES["function_fitted"].format(name)))
-    for index, ends in model.bounds.items():
-        if (constant := model.constants[index]).value in ends:
-            notes.append(Note("at_bound", NOTES["at_bound"].format(constant.name)))
-    origins = origins_in(model.template, fitter.formula.template, model.data.variables)
-    pairs = zip(model.data.x_columns, origins, strict=True)
-    if shifts := [f"{x.in_formula} was shifted by {by:.15g}" for x, by in pairs if by]:
-        notes.append(Note("shifted", NOTES["shifted"].format(" and ".join(shifts))))
-    return notes
-
-
-def _advice_on_errors(fitter: OwnFitter, fit: Polished, far: np.ndarray) -> list[Note]:
-    """Other errors must do better than equal ones do without the `far` rows."""
-    sample, weigher = fit.data.thinned(SAMPLE_ROWS), Weigher(fitter)
-    kept = ~np.isin(sample.lines, fit.data.lines[far])
-    now = weigher.weighed(fitter.extend(fit, sample[kept]), sample, kept)
-    best = min(weigher.other_errors(now), key=lambda other: other.nats, default=now)
-    # What a wrong formula leaves can grow with y too, but it is no noise.
-    is_noise = np.abs(now.curve - sample.y).max() > 1e-8 * sample.noise.y_spread
-    if not (best.nats < now.nats and is_noise) or has_pattern(best.residuals.scores, sample.X):
-        return []
-    return [Note("other_errors", NOTES[best.errors])]

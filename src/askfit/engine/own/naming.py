@@ -7,7 +7,7 @@ import numpy as np
 from askfit.engine.dataset import Dataset
 from askfit.engine.finish.polish import Polished
 from askfit.engine.model import Model
-from askfit.engine.own.fit import OwnFitter
+from askfit.engine.own.fit import ParametricFitter
 from askfit.engine.own.formula import OwnFormula
 from askfit.engine.own.laws import LAWS, Law
 from askfit.engine.own.starts import StartFinder
@@ -25,7 +25,7 @@ def name_law(model: Model) -> NamedLaw | None:
     """The first law that draws this very curve, with no more constants. Others become aliases."""
     data, free = model.data, sum(not constant.tidied for constant in model.constants)
     # In exact data, a constant that is 1 has vanished from the formula.
-    most = len(model.constants) + (model.misfit == 0)
+    most = model.size + (model.misfit == 0)
     X = np.unique(data.X, axis=0)
     X = X[np.unique(np.linspace(0, len(X) - 1, ROWS).astype(int))]
     if len(X) <= most + 1 or not model.tree.has_variable:
@@ -51,8 +51,8 @@ def name_law(model: Model) -> NamedLaw | None:
     if not found:
         return None
     (law, formula, fit), *others = found
-    fitter = OwnFitter(formula)
-    named = fitter.model(fitter.extend(fit, data))
+    fitter = ParametricFitter(formula)
+    named = fitter.model(fitter.conventional(fitter.extend(fit, data)))
     return NamedLaw(law.name, law.title, named, tuple(other.title for other, *_ in others))
 
 

@@ -14,7 +14,7 @@ from askfit.solve.marquardt import Descent
 from askfit.solve.separable import WEIGHT, separate
 
 BUDGET = 1e9  # at effort 1, in the units of `Separable.cost`
-MOST_ROUNDS = 300
+MIN_ROUNDS, MAX_ROUNDS = 6, 300  # On a small table these end the search before the budget does.
 DRAWS, SCOUTS = 64, 4  # the starts drawn in each round, and those that descend
 DESCENT = Descent(max_iterations=100, tolerance=1e-6)
 
@@ -52,7 +52,8 @@ class StartFinder:
     def search(self, given: np.ndarray, effort: float) -> np.ndarray:
         """The best constants found. Fresh starts take turns with changes to the best so far."""
         fits = [self._fit(self.complete(given)[None], 1)]
-        for turn in range(MOST_ROUNDS if len(self.inner) else 0):
+        rounds = min(max(round(effort * MAX_ROUNDS), MIN_ROUNDS), MAX_ROUNDS)
+        for turn in range(rounds if len(self.inner) else 0):
             best, least = min(fits, key=lambda fit: fit[1])
             if self.spent > effort * BUDGET or least <= self.data.noise.perfect_rss:
                 break

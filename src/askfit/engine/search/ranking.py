@@ -36,7 +36,7 @@ def usual_sources(library: Source) -> list[Source]:
 
 @dataclass(frozen=True)
 class Searcher:
-    """The search, as `weighing.py` drives it.
+    """The search, as `selection.py` drives it.
 
     It finds a ranking: every form that was tried, with its best constants, shortest description
     first. A form is a kind of formula, such as C*exp(C*x)+C. `effort` multiplies its budget.

@@ -1,4 +1,4 @@
-"""One whole search in several variables, as `weighing.py` drives it."""
+"""One whole search in several variables, as `selection.py` drives it."""
 
 import math
 from collections.abc import Callable, Iterable, Set

@@ -35,7 +35,7 @@ class Advice(NamedTuple):
     grid: np.ndarray = np.empty((0, 1))  # (nodes, variables)
     curves: np.ndarray = np.empty((0, 0))  # (formulas, nodes)
     errors: str = "equal"  # the kind of noise that was assumed
-    wild: Dataset | None = None  # the rows that were set aside
+    outliers: Dataset | None = None  # the rows that were set aside
 
 
 def fewest_points(variables: int) -> int:
@@ -72,7 +72,7 @@ def ask_committee(
     beliefs = [_Belief(member.at, member.n_free, few, nodes) for member in members]
     weights = np.exp((members[0].nats - np.array([m.nats for m in members])) / TEMPERATURE)
     advice = _choose(beliefs, weights / weights.sum(), few, box, nodes, taken, count)
-    return advice._replace(wild=data[~kept])
+    return advice._replace(outliers=data[~kept])
 
 
 @np.errstate(all="ignore")
@@ -163,7 +163,7 @@ class _Belief:
         noise, (y, slopes), (fitted, measured) = data.noise, at(nodes), at(data.X)
         variance = noise.variance(float(np.sum(((fitted - data.y) * noise.weights) ** 2)), n_free)
         self.curve = np.where(np.isfinite(y), y, np.nan)
-        self.error = noise.scatter(variance).at(np.nan_to_num(self.curve))
+        self.error = noise.scatter(variance).at(np.nan_to_num(self.curve), nodes)
         self._most = (noise.y_spread / self.error) ** 2
         covariance = Covariance.of(measured.T * noise.weights / math.sqrt(variance))
         # A row's squared length is the curve's variance at that node, over the noise's.

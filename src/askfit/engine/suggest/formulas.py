@@ -41,7 +41,7 @@ def advise_for_formulas(
             if models[1:]
             else sharpen(models[0], box, count, quantities)
         )
-        return advice._replace(wild=results[0].wild if results[0].set_aside else None)
+        return advice._replace(outliers=results[0].outliers if results[0].set_aside else None)
     if len(formulas) == 1 and (guess := _guessed(formulas[0], data, options)):
         return sharpen(guess, box, count, quantities, options.errors)
     reason = "there are too few points to fit, so this covers the range"

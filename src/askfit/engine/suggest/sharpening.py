@@ -39,9 +39,10 @@ def sharpen(
         even, fine = (r.at(np.linspace(0, 1, NODES), DIAL_STEPS) for r in (*box.ranges, from_low))
         nodes = np.union1d(even, fine)[:, None]
     y, slopes = with_slopes(model.template, nodes, model.values)
-    power = {"relative": 1.0, "poisson": 0.5}.get(errors or "", 0.0)
-    guessed = Scatter(1.0, power, 1e-3 * np.abs(y[np.isfinite(y)]).max(initial=0))
-    sds = (model.data.noise.scatter(1.0) if len(model.data) else guessed).at(y)
+    power = {"relative": 1.0, "combined": 1.0, "poisson": 0.5}.get(errors or "", 0.0)
+    floor = 0.1 if errors == "combined" else 1e-3  # It is a fraction of the largest y.
+    guessed = Scatter(1.0, power, floor * np.abs(y[np.isfinite(y)]).max(initial=0))
+    sds = (model.data.noise.scatter(1.0) if len(model.data) else guessed).at(y, nodes)
     rows = np.where(np.isfinite(y)[:, None], slopes[:, loose] / sds[:, None], 0).clip(-1e100, 1e100)
     units = np.sqrt((rows**2).mean(axis=0)).clip(1e-300)
     if not rows.any():

@@ -7,6 +7,7 @@ import numpy as np
 from askfit.engine.own.formula import OwnFormula
 from askfit.engine.own.laws import find_law
 from askfit.expr.program import evaluate
+from askfit.solve.separable import WEIGHT, separate
 
 # The range of each constant, for x from 0.2 to 10. Every curve stays above zero.
 CONSTANTS: dict[str, list[tuple[float, float]]] = {
@@ -42,6 +43,14 @@ def draw_truth(case: int, rng: np.random.Generator) -> Truth:
     """The laws take turns."""
     name = list(CONSTANTS)[case % len(CONSTANTS)]
     return Truth(find_law(name, 1).read(), rng.uniform(*np.transpose(CONSTANTS[name])))
+
+
+def as_counts(truth: Truth, x: np.ndarray, rng: np.random.Generator) -> Truth:
+    """Scaled by its linear constants, so that the largest count is 30 to 3,000."""
+    weights = separate(truth.formula.template).parts[:, WEIGHT]
+    values = truth.values.copy()
+    values[weights] *= 10 ** rng.uniform(1.5, 3.5) / truth(x).max()
+    return truth._replace(values=values)
 
 
 def draw_x(points: int, rng: np.random.Generator) -> np.ndarray:

@@ -9,14 +9,22 @@ import pandas as pd
 from askfit.engine.dataset import Dataset
 from askfit.engine.fitting import fit
 from askfit.engine.intervals.curve import Curve
-from askfit.engine.intervals.profile import t_factor, with_intervals
+from askfit.engine.intervals.profile import t_factor
+from askfit.engine.intervals.uncertainty import with_intervals
 from askfit.engine.options import Options
 from askfit.engine.own.knowledge import Knowledge
 from askfit.engine.search.proposals.proposer import Proposer
 from askfit.progress import Progress
 from askfit.seeds import random_stream
-from askfit.solve.separable import WEIGHT, separate
-from askfit.studies.engine.intervals.cases import CONSTANTS, HIGH, LOW, Truth, draw_truth, draw_x
+from askfit.studies.engine.intervals.cases import (
+    CONSTANTS,
+    HIGH,
+    LOW,
+    Truth,
+    as_counts,
+    draw_truth,
+    draw_x,
+)
 
 SIZES = (8, 12, 20, 50)
 BAND_POINTS, BAND_NOISE = 25, 0.03  # the noise as a share of the curve's spread
@@ -39,7 +47,7 @@ def evaluate_intervals(errors: str, tables: int, seed: int) -> pd.DataFrame:
         rng, points = random_stream(seed, errors, case), SIZES[case // len(CONSTANTS) % len(SIZES)]
         truth, x = draw_truth(case, rng), draw_x(points, rng)
         if errors == "poisson":
-            truth = _as_counts(truth, x, rng)
+            truth = as_counts(truth, x, rng)
         curve, draws, sigma = truth(x), rng.standard_normal(points), None
         match errors:
             case "equal":
@@ -63,14 +71,6 @@ def evaluate_intervals(errors: str, tables: int, seed: int) -> pd.DataFrame:
         rows.append({"case": case, "equation": case, "points": points} | scores)
         progress.update(case + 1)
     return pd.DataFrame(rows).assign(arm=errors, test_set="intervals", seed=0)
-
-
-def _as_counts(truth: Truth, x: np.ndarray, rng: np.random.Generator) -> Truth:
-    """Scaled by its linear constants, so that the largest count is 30 to 3,000."""
-    weights = separate(truth.formula.template).parts[:, WEIGHT]
-    values = truth.values.copy()
-    values[weights] *= 10 ** rng.uniform(1.5, 3.5) / truth(x).max()
-    return truth._replace(values=values)
 
 
 def evaluate_bands(tables: int, proposer: Proposer, effort: float, seed: int) -> pd.DataFrame:

@@ -64,7 +64,7 @@ def _size(formula: Model) -> int:
     """Tidied constants count, and so does an origin for x."""
     nodes = formula.template.walk()
     origins = {n for n in nodes if n.op == "sub" and n.args[0] == X and n.args[1].op == "num"}
-    return len(formula.constants) + len(origins)
+    return formula.size + len(origins)
 
 
 def _agree(ours: Any, certified: Any, digits: int) -> bool:

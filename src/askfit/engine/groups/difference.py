@@ -1,0 +1,108 @@
+"""The test of whether groups differ: their own curves against one curve for all the rows."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc, chdtri, fdtrc, fdtri, polygamma
+
+from askfit.engine.finish.polish import Polished
+from askfit.engine.intervals.posterior import ErrorPosterior, solve_whitened
+from askfit.engine.intervals.uncertainty import linearise, shows_errors
+from askfit.engine.model import Model, finite
+from askfit.solve.covariance import Covariance
+
+SIGNIFICANCE = 0.05
+MIN_MODERATED = 3  # From this many groups on, their variances are drawn toward each other.
+
+
+class Difference(NamedTuple):
+    """The result of an extra-sum-of-squares test."""
+
+    test: str  # "F", or "chi2" where the errors' size is known
+    statistic: float
+    extra_dof: int
+    dof: float
+    p: float
+
+    def to_json(self) -> dict[str, Any]:
+        """Return plain values."""
+        numbers = {"statistic": finite(self.statistic), "p": finite(self.p)}
+        return self._asdict() | numbers | {"differ": self.p < SIGNIFICANCE}
+
+
+def compare_groups(joint: Model, parts: Sequence[Model], pooled: Polished) -> Difference | None:
+    """Test the `joint` model against `pooled`, which is one curve under the same weights.
+
+    `parts` are the fits that each have their own residual variance: the groups' models, or with
+    shared constants the joint model alone. Returns None if no degree of freedom is left.
+    """
+    noise, extra = joint.data.noise, len(joint.data) - len(pooled.used) - joint.dof
+    if extra < 1 or not (dof := _welch_dof(parts)) > 0:
+        return None
+    if all(map(shows_errors, parts)):
+        gain, p, dof = _allowing_for_errors(parts, pooled, extra, dof)
+    else:
+        rss = float(np.sum((joint.residuals * noise.weights) ** 2))
+        gain = max(pooled.rss - rss, 0.0) / max(joint.variance, 1e4 * noise.perfect_variance)
+        p = float(_tail(gain, extra, dof))
+    if dof == math.inf:
+        return Difference("chi2", gain, extra, joint.dof, p)
+    return Difference("F", gain / extra, extra, round(dof, 1), p)
+
+
+def _tail(gain: Any, extra: int, dof: float) -> Any:
+    return chdtrc(extra, gain) if dof == math.inf else fdtrc(extra, dof, gain / extra)
+
+
+def _welch_dof(parts: Sequence[Model]) -> float:
+    """Return the degrees of freedom of the residual variance, by Welch and Satterthwaite."""
+    if len(parts) == 1:
+        return parts[0].dof_of_variance
+    sizes = np.array([np.mean(p.variance / p.data.noise.weights**2) / len(p.data) for p in parts])
+    return float(1 / np.sum((sizes / sizes.sum()) ** 2 / [p.dof_of_variance for p in parts]))
+
+
+def _allowing_for_errors(
+    parts: Sequence[Model], pooled: Polished, extra: int, dof: float
+) -> tuple[float, float, float]:
+    """Run the test under each error structure, and average its p-values over their posterior.
+
+    Returns the gain in chi-squared that would give this p-value, the p-value, and the dof.
+    """
+    posterior = ErrorPosterior([linearise(part) for part in parts])
+    variances = np.array([posterior.variances(index) for index in range(len(parts))])
+    if len(parts) >= MIN_MODERATED:
+        variances = _moderated(variances, posterior)
+    directions = Covariance.of(pooled.jacobian).factor
+    products, separate = np.zeros(1), np.zeros(1)
+    for index, (data, *_) in enumerate(posterior.fits):
+        curve, jacobian = pooled.at(data.X[:, : data.inputs])
+        columns = np.column_stack([jacobian @ directions, data.y - curve])
+        whitened, _ = posterior.whiten(index, columns * data.noise.weights[:, None])
+        products = products + whitened / variances[index][:, None, None]
+        separate = separate + posterior.solutions[index].rss / variances[index]
+    gains = np.nan_to_num(solve_whitened(products)[2] - separate).clip(0)
+    p = float(posterior.probabilities @ _tail(gains, extra, dof))
+    if p < 1e-12:  # The inverse of the distribution loses its digits there.
+        return float(gains[posterior.probabilities > 1e-12].min()), p, dof
+    p = min(p, 1.0)
+    return float(chdtri(extra, p) if dof == math.inf else extra * fdtri(extra, dof, 1 - p)), p, dof
+
+
+def _moderated(variances: np.ndarray, posterior: ErrorPosterior) -> np.ndarray:
+    """Shrink (groups, structures) variances toward their mean, as far as chance explains them.
+
+    Weights from a few rows each would make many identical groups seem to differ. This is the
+    empirical Bayes estimate of Smyth (2004), with the prior's strength from a moment of the logs.
+    """
+    dofs = np.array([fit.dof for fit in posterior.fits])[:, None]
+    # Each group's weights have a scale of their own, which is taken out first.
+    units = np.array([posterior.scale(index) for index in range(len(dofs))])
+    variances = variances * units
+    excess = np.log(variances).var(axis=0, ddof=1) - polygamma(1, dofs / 2).mean()
+    prior_dof = 1 + 2 / excess.clip(1e-6)
+    typical = np.exp(np.log(variances).mean(axis=0) + (1 / dofs + 1 / (3 * dofs**2)).mean())
+    typical = np.minimum(typical, (dofs * variances).sum(axis=0) / dofs.sum())
+    return (prior_dof * typical + dofs * variances) / (prior_dof + dofs) / units
