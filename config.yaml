@@ -314,6 +314,7 @@ engine: # the search behind `askfit fit`
     cases: 1000 # rows generated when `rows` is null
     real_noise: 300 # tables of each kind, with wild rows, other kinds of noise, or no law at all
     intervals: 2000 # tables under each kind of noise, for the constants' intervals
+    defaults: 504 # tables under each kind of noise, fitted with no word on their errors
     bands: 280 # tables for the bands of a formula that was searched for
     every: 10 # the contest with PySR and Operon uses rows 0, 10, 20 and so on
     noise: [0.0, 0.01, 0.05] # in the contest, as shares of each function's standard deviation

@@ -146,6 +146,25 @@ rule evaluate_intervals:
         "../workflow/scripts/engine/evaluate_intervals.py"
 
 
+rule evaluate_defaults:
+    output:
+        ENGINE_CASES + "/defaults/{arm}.parquet",
+    log:
+        LOGS + "/evaluate_defaults/{arm}.log",
+    resources:
+        mem_mb=2000,
+        runtime=60,
+    params:
+        recipe=recipe(
+            "engine/evaluate_defaults",
+            seed="defaults",
+            tables=engine.test.defaults,
+            effort=min(max(engine.test.efforts), 1.0),
+        ),
+    script:
+        "../workflow/scripts/engine/evaluate_defaults.py"
+
+
 rule evaluate_bands:
     input:
         MEASURED["proposer"],

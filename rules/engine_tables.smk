@@ -1,4 +1,6 @@
 NOISE_CONDITIONS = ["equal", "typo", "wild", "relative", "poisson", "peak", "no_law", "repeats"]
+DEFAULTS_CONDITIONS = ["equal", "relative", "poisson", "combined", "half_sigmas", "rounded_exponent"]
+DEFAULTS_CONDITIONS += expand("ar{rho}_{rows}", rho=[0.5, 0.8], rows=[20, 100])
 LOW_EFFORTS = [effort for effort in engine.test.efforts[:1] if effort < EFFORT]
 SEARCHES = expand(rules.evaluate_engine.output, arm=["engine", "no_network"], allow_missing=True)
 
@@ -31,6 +33,7 @@ rule summarise_engine:
             *expand(
                 rules.evaluate_intervals.output, arm=["equal", "given", "relative", "poisson"]
             ),
+            *expand(rules.evaluate_defaults.output, arm=DEFAULTS_CONDITIONS),
             *rules.evaluate_bands.output,
             *expand(rules.evaluate_outside.output, kind=sorted(set(ENGINE_FILES) - {"rows"})),
         ],

@@ -34,7 +34,7 @@ baselines:
 engine:
   corpus: { skeletons: 20, textbook: 20, rows_per_form: 4 }
   proposer: { width: 8, embedding: 4, epochs: 1, batch_size: 64 }
-  test: { cases: 4, real_noise: 2, intervals: 2, bands: 2, every: 2, noise: [0.01], efforts: [0.02] }
+  test: { cases: 4, real_noise: 2, intervals: 2, defaults: 2, bands: 2, every: 2, noise: [0.01], efforts: [0.02] }
   discover: { points: 5 }
   policy: { latent: 4, hidden: 8 }
   pysr: { iterations: 2, populations: 4 }

@@ -42,7 +42,7 @@ srne:
 engine:
   corpus: { skeletons: 2000, textbook: 4000, rows_per_form: 24 }
   proposer: { width: 128, blocks: 1, epochs: 4, batch_size: 512 }
-  test: { cases: 60, real_noise: 20, intervals: 112, bands: 28 }
+  test: { cases: 60, real_noise: 20, intervals: 112, defaults: 28, bands: 28 }
   several: { generated: 9, boxes: 10 }
 baselines:
   pysr: { shards: 1 }

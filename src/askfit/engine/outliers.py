@@ -19,7 +19,8 @@ SHOULDER_SCORE, SHOULDER_FRACTION = 2.5, 0.1  # A row is not lone if a neighbour
 CHANCE_RUNS = 0.05  # Among many outliers, a run must be so long that chance gives only this many.
 MIN_DOF = 3  # This many rows must be left, beyond the constants.
 # Residuals are systematic if the scatter among neighbouring rows is under this fraction of them.
-SMOOTH_FRACTION = 0.2
+FAIRLY_SMOOTH = 0.2
+VERY_SMOOTH = 0.07  # Even errors that drift are rougher than this.
 # In several variables they are so if their median is under this fraction of a Gaussian's.
 HEAVY_TAILS = 0.6
 GROSS = 10  # An outlier there must then lie this many times as far off as any other row.
@@ -82,9 +83,8 @@ class Residuals(NamedTuple):
         squares = self.scores[self.kept] ** 2 @ (1 - self.leverage[self.kept]).clip(0)
         return float(squares / max(self.dof, 1))
 
-    @property
-    def is_systematic(self) -> bool:
-        """Whether what the formula leaves of the kept rows is its own fault, and not noise."""
+    def are_systematic(self, smooth: float = FAIRLY_SMOOTH) -> bool:
+        """Return whether what the formula leaves of the kept rows is its own fault, not noise."""
         if self.variance <= 2 * self.least_variance:
             return False
         data, sd = self.data[self.kept], math.sqrt(self.variance)
@@ -92,7 +92,7 @@ class Residuals(NamedTuple):
             return bool(MAD_TO_SD * np.median(np.abs(self.scores[self.kept])) < HEAVY_TAILS * sd)
         weights, residuals = self.data.noise.weights[self.kept], data.y - self.curve[self.kept]
         scatter = min(_local_scatter(data.x, values, weights) for values in (data.y, residuals))
-        return scatter < SMOOTH_FRACTION * sd
+        return scatter < smooth * sd
 
     def farthest(self, count: int) -> np.ndarray:
         """Return a mask of so many rows. Many outliers bend the curve until none seems far off."""
@@ -122,7 +122,7 @@ class Residuals(NamedTuple):
         far = ~self.kept & (nats > math.log(len(nats)) + strictness.nats)
         if not far.any():
             return far
-        if (strictness.lone_only or unless_systematic) and self.is_systematic:
+        if (strictness.lone_only or unless_systematic) and self.are_systematic():
             far &= self._is_gross()
         if self.data.variables > 1:
             return far
@@ -164,11 +164,12 @@ def _local_scatter(x: np.ndarray, values: np.ndarray, weights: np.ndarray) -> fl
     Replicates give it directly. Otherwise it comes from fourth divided differences, which remove
     a cubic from each five neighbouring rows.
     """
-    is_replicate = np.diff(x) == 0
-    if is_replicate.any():
-        differences = (np.diff(values) * weights[1:])[is_replicate]
-        return float(np.sqrt(np.mean(differences**2) / 2))
-    if len(x) < 7:
+    points, point_of = np.unique(x, return_inverse=True)
+    if (replicates := len(x) - len(points)) >= MIN_DOF:
+        masses = (weights / weights.max()) ** 2
+        means = np.bincount(point_of, masses * values) / np.bincount(point_of, masses)
+        return math.sqrt(np.sum(((values - means[point_of]) * weights) ** 2) / replicates)
+    if replicates or len(x) < 7:
         return math.inf
     at, windows, sigmas = (sliding_window_view(a, 5) for a in (x / np.ptp(x), values, 1 / weights))
     coefficients = 1 / np.prod(at[:, :, None] - at[:, None, :] + np.eye(5), axis=2)

@@ -23,6 +23,7 @@ SAMPLE_ROWS = 256  # The choices are made on this many rows, and then carried ov
 MIN_ROWS, MIN_ROWS_FOR_COMBINED = 6, 10
 MIN_SPAN = 3  # Error models can be told apart only if the largest |y| is this times the smallest.
 WIDE_SPAN = 1000
+LOST_FRACTION, FITTED_FRACTION = 0.4, 0.3  # These are residuals as fractions of their y.
 MAX_ROUNDS, MAX_REWEIGHTINGS = 5, 3
 # These are the error models' costs in nats. Counts have no scale to fit, which earns them some.
 ERRORS_NATS = {"equal": 0.0, "given": 0.0, "relative": 1.0, "combined": 3.0, "poisson": -0.5}
@@ -105,6 +106,7 @@ class ErrorModelSelector(Generic[Found]):
             tried.add(best.choice)
             share = 0.5 if np.array_equal(best.kept, now.kept) else 0.75
             now = min(now, self._search_again(best, share), key=lambda selection: selection.nats)
+        now = self._in_every_decade(now)
         return self._on_all_rows(now, data) if len(data) > len(sample) else now
 
     def score(self, found: Found, data: Dataset, kept: np.ndarray) -> Selection[Found]:
@@ -123,11 +125,12 @@ class ErrorModelSelector(Generic[Found]):
     def other_errors(self, now: Selection[Found]) -> Iterator[Selection[Found]]:
         """Refit these rows, and all the rows, under each other error model that they could have."""
         row_sets = np.unique([now.kept, np.ones_like(now.kept)], axis=0)
+        are_counts = now.errors == "poisson"
         # An outlier under one error model may be quite usual under another.
         for errors, kept in product(self._possible_errors(now), row_sets):
             if errors != "combined":
                 data = with_initial_weights(now.data, errors)
-            elif _favours_combined(now, kept, margin=0 if self.is_parametric else 2):
+            elif not are_counts and _favours_combined(now, kept, 0 if self.is_parametric else 2):
                 data = now.data.with_errors(errors, now.curve)
             else:
                 continue
@@ -135,9 +138,23 @@ class ErrorModelSelector(Generic[Found]):
             other = other and self._reweighted(other)
             if not other or (errors == "poisson" and not _scatters_as_counts(other)):
                 continue
-            is_misfit = self.is_parametric and other.residuals.is_systematic
+            are_counts |= errors == "poisson"  # Combined errors could then only imitate these.
+            is_misfit = self.is_parametric and other.residuals.are_systematic()
             if errors == "equal" or not is_misfit or spans_decades(data.y):
                 yield other
+
+    def _in_every_decade(self, now: Selection[Found]) -> Selection[Found]:
+        """Turn to relative errors if only they fit the small values of a y that spans decades.
+
+        The likelihood may not ask for that, since it is content to fit the large values closely.
+        """
+        if "relative" not in self._possible_errors(now) or not spans_decades(now.data.y[now.kept]):
+            return now
+        if _largest_relative_residual(now) < LOST_FRACTION:
+            return now
+        other = self._refit(now, with_initial_weights(now.data, "relative"), now.kept)
+        other = other and self._search_again(self._reweighted(other), 0.5)
+        return other if other and _largest_relative_residual(other) < FITTED_FRACTION else now
 
     def _possible_errors(self, now: Selection[Found]) -> list[str]:
         data, y = now.data, now.data.y[now.kept]
@@ -151,10 +168,10 @@ class ErrorModelSelector(Generic[Found]):
         is_possible = {
             "equal": True,
             "relative": is_product or ((y.min() >= 0 or y.max() <= 0) and _spans(y)),
-            "combined": _spans(y) and len(y) >= MIN_ROWS_FOR_COMBINED,
             "poisson": _spans(y) and could_be_counts(data[now.kept]),
+            "combined": _spans(y) and len(y) >= MIN_ROWS_FOR_COMBINED,
         }
-        return [errors for errors in ERRORS if is_possible[errors] and errors != now.errors]
+        return [errors for errors, can_be in is_possible.items() if can_be and errors != now.errors]
 
     def _other_rows(self, now: Selection[Found]) -> Iterator[Selection[Found]]:
         """Leave out each set of suspects, and take back those that the rest then account for."""
@@ -251,6 +268,10 @@ def spans_decades(y: np.ndarray) -> bool:
     sizes = np.abs(y)
     has_one_sign = y.min() > 0 or y.max() < 0
     return bool(has_one_sign and WIDE_SPAN * np.quantile(sizes, 0.15) < sizes.max())
+
+
+def _largest_relative_residual(selection: Selection[Found]) -> float:
+    return float(np.abs(selection.curve / selection.data.y - 1)[selection.kept].max())
 
 
 def _spans(y: np.ndarray, factor: float = MIN_SPAN) -> bool:

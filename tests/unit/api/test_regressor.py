@@ -19,7 +19,7 @@ Y = 3 / X[:, 0] + 2
 
 
 def test_the_public_names():
-    assert askfit.__all__ == ["SymbolicRegressor", "discover", "load", "suggest"]
+    assert askfit.__all__ == ["FitWarning", "SymbolicRegressor", "discover", "load", "suggest"]
 
 
 def test_it_follows_scikit_learn():

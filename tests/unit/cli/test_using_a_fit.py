@@ -113,7 +113,7 @@ def test_a_fit_of_the_first_release_predicts_without_bands(tmp_path):
     [
         ("x,y\n1,2", "not the output"),
         ('{"x": [1]}', "no 'formula'"),
-        ('{"format_version": 3}', "newer askfit"),
+        ('{"format_version": 4}', "newer askfit"),
         ('{"formula": "__import__(1)"}', "Cannot read a formula"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Intervals, bands, bounds and groups, beside SciPy's and the textbook's."""
+"""Intervals, bands, bounds and groups under a stated error model, beside SciPy's and the textbook's."""
 
 from dataclasses import replace
 
@@ -30,11 +30,12 @@ def saturation(x, V, K):
 
 
 def options(text="V*x/(K+x)", **known):
-    return Options(read_own_formula(text), Knowledge(**known), effort=0.02)
+    return Options(read_own_formula(text), Knowledge(**known), effort=0.02, errors="equal")
 
 
 def own(text="V*x/(K+x)", y=Y, sigma=None, **known):
-    return fit(Dataset.of(X, y, sigma), options(text, **known))
+    stated = {} if sigma is None else {"errors": None, "absolute_sigma": True}
+    return fit(Dataset.of(X, y, sigma), replace(options(text, **known), **stated))
 
 
 @pytest.mark.parametrize("sigma", [None, 0.2 + 0.05 * X])
@@ -118,7 +119,7 @@ def test_a_fixed_constant_is_as_if_it_were_typed():
     fixed, typed = own("V*x**n/(K+x**n)", fixed={"n": 1}), own()
     assert fixed.chosen.dof == 6 and fixed.chosen.constants[1][1:3] == (1, 0)
     for ours, theirs in zip(fixed.chosen.constants[::2], typed.chosen.constants, strict=True):
-        assert ours[1:] == pytest.approx(theirs[1:], 1e-3)
+        assert ours[1:-1] == pytest.approx(theirs[1:-1], 1e-3)
 
 
 @pytest.mark.parametrize(
@@ -233,8 +234,8 @@ def test_a_shared_fit_is_scipys():
 def test_with_nothing_shared_each_group_is_its_own_fit():
     result = fit_groups(BOTH, options()).deriving(["again=K[b c]"])
     alone = own(y=Y2).chosen.constants[1]
-    assert result.joint.constants[3][1:] == pytest.approx(alone[1:], 1e-3)
-    assert result.derived[0][1:] == pytest.approx(alone[1:], 1e-3)
+    assert result.joint.constants[3][1:-1] == pytest.approx(alone[1:-1], 1e-3)
+    assert result.derived[0][1:-1] == pytest.approx(alone[1:-1], 1e-3)
 
 
 def test_groups_that_are_alike_are_not_said_to_differ():

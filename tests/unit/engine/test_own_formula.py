@@ -15,7 +15,8 @@ from support.tables import measured
 
 
 def fit(text, points, **start):
-    return fit_data(points, Options(read_own_formula(text), Knowledge(start), effort=0.3))
+    stated = {"absolute_sigma": True} if points.noise.has_sigmas else {"errors": "equal"}
+    return fit_data(points, Options(read_own_formula(text), Knowledge(start), effort=0.3, **stated))
 
 
 @pytest.mark.parametrize(

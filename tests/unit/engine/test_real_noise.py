@@ -1,4 +1,4 @@
-"""Wild rows, kinds of noise, rounding and repeats."""
+"""Outliers, error models, rounding and replicates."""
 
 import numpy as np
 import pytest
@@ -58,15 +58,12 @@ def test_a_robust_fit_is_that_of_the_other_rows(formula):
     )
 
 
-def test_ones_own_formula_keeps_every_row_and_equal_errors_but_advises():
-    typo = fitted(DECAY + 4 * DRAWS + 200 * (X == 20), formula="a*exp(-k*x)")
-    assert (
-        len(typo.data) == 30
-        and "row 20 " in typo.notes[0].text
-        and "--robust" in typo.notes[0].text
-    )
-    growing = fitted(DECAY * (1 + 0.05 * DRAWS), formula="a*exp(-k*x)")
-    assert growing.data.noise.kind == "equal" and "other_errors" in codes(growing)
+def test_a_formula_excludes_a_lone_outlier_unless_the_errors_are_stated():
+    y = DECAY + 4 * DRAWS + 200 * (X == 20)
+    assert fitted(y, formula="a*exp(-k*x)").set_aside == [20]
+    stated = fitted(y, formula="a*exp(-k*x)", errors="equal")
+    assert len(stated.data) == 30
+    assert "row 20 " in stated.notes[0].text and "--robust" in stated.notes[0].text
     assert not fitted(DECAY + DRAWS, formula="a*exp(-k*x)").notes
 
 
@@ -117,7 +114,7 @@ def test_reweighing_reaches_the_maximum_of_the_likelihood(errors, deviance):
     [
         ({"errors": "poisson"}, None, "row 2 has a y below zero"),
         ({"errors": "equal"}, np.ones(3), "not both"),
-        ({"errors": "huge"}, None, "equal, relative or poisson"),
+        ({"errors": "huge"}, None, "equal, relative, combined or poisson"),
     ],
 )
 def test_impossible_errors_are_refused(options, sigma, message):

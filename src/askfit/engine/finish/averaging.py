@@ -21,6 +21,7 @@ TEMPERATURE = 1.5  # description length is too sure of itself. This is set on va
 LEAST_WEIGHT = 0.003  # of the best one's
 MOST_TRIED, MOST_MEMBERS = 60, 30
 SAME = 0.1  # standard errors. Curves and bands that agree so well everywhere are one function's
+MAX_ERROR = 3  # It is a multiple of the range of y.
 PROBES = 24
 
 
@@ -33,6 +34,7 @@ def plausible_members(ranked: Sequence[Found], chosen: Model) -> tuple[Member, .
     low, high = data.ends
     shares = np.linspace(-0.5, 1.5, PROBES)[:, None].repeat(data.variables, axis=1)
     probes = low + (high - low) * random_stream(0).permuted(shares, axis=0)
+    between = (data.X[1:] + data.X[:-1]) / 2
     members: list[Member] = []
     seen: list[np.ndarray] = []
     for found in ranked[:MOST_TRIED]:
@@ -49,6 +51,9 @@ def plausible_members(ranked: Sequence[Found], chosen: Model) -> tuple[Member, .
             band = np.array(member.at(probes))
             is_known = any(not (np.abs(band - other) > SAME * other[1]).any() for other in seen)
             if is_known or not (math.isfinite(rss) and np.isfinite(factor).all()):
+                continue
+            # A steep step between two rows has errors there that only its linearisation makes.
+            if members and np.nanmax(member.at(between)[1]) > MAX_ERROR * np.ptp(data.y):
                 continue
             if not has_unseen_pole(
                 with_shared(template, dict(enumerate(map(number, values)))), data

@@ -12,7 +12,7 @@ import numpy as np
 from askfit.engine.dataset import Dataset
 from askfit.engine.finish.candidates import Found
 from askfit.engine.intervals.posterior import ErrorPosterior, LinearFit
-from askfit.engine.outliers import Residuals
+from askfit.engine.outliers import VERY_SMOOTH, Residuals
 from askfit.engine.search.scoring import best_of_each_size
 from askfit.solve.covariance import Covariance
 
@@ -56,6 +56,6 @@ def _evidence(found: Found, data: Dataset) -> float:
     fit = LinearFit(data, curve, weighted @ Covariance.of(weighted.T).factor)
     if fit.dof < 2 or not np.isfinite(curve).all():
         return -math.inf
-    if Residuals.of(data, np.ones(len(data), bool), curve, jacobian).is_systematic:
+    if Residuals.of(data, np.ones(len(data), bool), curve, jacobian).are_systematic(VERY_SMOOTH):
         return -math.inf
     return float(np.nan_to_num(ErrorPosterior([fit], varies_weights=False).log_bayes_factor))

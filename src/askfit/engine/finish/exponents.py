@@ -5,6 +5,7 @@ must not take the half as exact.
 """
 
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -22,10 +23,11 @@ def with_free_exponents(
     """Refit with the form's exponents as further constants. Also return their values, by index.
 
     A fractional exponent is freed wherever it stands, and a whole one if its base is an input that
-    appears only there, which leaves polynomials alone. With `first_powers`, so is an unwritten 1
+    has no other power, which leaves polynomials alone. With `first_powers`, so is an unwritten 1
     in a pure power law. The fit is returned as it is if the data cannot determine them.
     """
     uses = Counter(node for node in fit.template.walk() if node.op == "var")
+    outer = list(_outside_functions(fit.template))
     is_power_law = first_powers and _is_power_law(fit.template)
     exponents: dict[int, Node] = {}
 
@@ -39,7 +41,8 @@ def with_free_exponents(
         else:
             return node._replace(args=tuple(freed(arg, is_base) for arg in node.args))
         is_fixed = not (exponent.has_variable or shared_in(exponent))
-        could_differ = is_fixed and (uses[base] == 1 or value_of(exponent) % 1 != 0)
+        is_lone = uses[base] == 1 or (uses[base] and outer.count(base) == 1 and node in outer)
+        could_differ = is_fixed and (is_lone or value_of(exponent) % 1 != 0)
         if could_differ and base.has_variable and evaluate(base, fit.data.X, fit.values).min() >= 0:
             exponents[index := len(fit.values) + len(exponents)] = exponent
             return apply("pow", freed(base, is_base=True), shared(index))
@@ -53,6 +56,13 @@ def with_free_exponents(
     )
     is_sound = free.rss <= fit.rss * (1 + 1e-9) and free.unit_covariance.determined.all()
     return (free, exponents) if is_sound else (fit, {})
+
+
+def _outside_functions(node: Node) -> Iterator[Node]:
+    yield node
+    if node.op in ("add", "sub", "mul", "div", "neg", "sqrt", "pow"):
+        for arg in node.args:
+            yield from _outside_functions(arg)
 
 
 def _is_power_law(node: Node) -> bool:

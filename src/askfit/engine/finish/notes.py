@@ -8,17 +8,16 @@ from scipy.special import chdtr, chdtrc, fdtrc
 
 from askfit.engine.finish.poles import find_poles
 from askfit.engine.intervals.correlation import FILE_ORDER, Ordering
-from askfit.engine.intervals.posterior import ErrorPosterior
+from askfit.engine.intervals.posterior import CLEAR_NATS, ErrorPosterior
 from askfit.engine.intervals.uncertainty import linearise, shows_errors
 from askfit.engine.model import Model
 from askfit.engine.noise import CombinedNoise, CountNoise, Noise, RelativeNoise
-from askfit.engine.outliers import Residuals
+from askfit.engine.outliers import VERY_SMOOTH, Residuals
 from askfit.engine.result import FitResult, Note
 
 FEW_DOF = 3
 POOR_R2, GOOD_R2 = 0.5, 0.99
 PATTERN_SCORE = 2.6  # Neighbouring residuals form a pattern if they are alike by so many errors.
-CORRELATION_NATS = 4.0  # A note tells of correlated errors from this log Bayes factor on.
 SCALED_CHANCE, MISFIT_CHANCE = 0.05, 2e-4  # These are tail probabilities of chi-squared.
 MIN_COUNTS = 3  # With lower counts, chi-squared does not have its usual distribution.
 MIN_REPLICATES = 5  # So many rows must repeat an x for their scatter to test the formula.
@@ -104,18 +103,19 @@ def _on_residuals(model: Model, searched: bool) -> Notes:
     verdict = "Nothing fits well: the best formula" if searched else "The formula fits badly: it"
     is_only_rounding = model.misfit <= ONLY_ROUNDING * noise.rounding_variance * len(y)
     fault = None if is_only_rounding else _systematic_fault(model)
+    # A pattern may be the errors' own drift, unless replicates or its smoothness rule that out.
+    is_at_fault = fault is not None and (fault[0] == "lack_of_fit" or _is_smooth(model))
     if searched and not model.tree.has_variable:
         yield "constant", "No formula does better than chance would, so y is taken to be constant."
     elif explained < POOR_R2:
         fraction = f"explains only {max(explained, 0):.0%} of the variance of y"
-        if searched or fault or not _beats_a_constant(model, explained):
+        if searched or is_at_fault or not _beats_a_constant(model, explained):
             yield "poor_fit", f"{verdict} {fraction}."
         else:
-            yield "weak", f"The formula {fraction}. The rest looks like noise."
+            yield "weak", f"The formula {fraction}, which may be the noise's doing."
     if fault:
         code, text = fault
-        # A pattern may be the errors' own drift, but replicates prove that the formula is at fault.
-        is_bad = POOR_R2 <= explained < GOOD_R2 and (code == "lack_of_fit" or _is_smooth(model))
+        is_bad = is_at_fault and POOR_R2 <= explained < GOOD_R2
         yield code, f"{verdict if is_bad else 'The formula'} {text}"
     yield from _on_sigmas(model)
 
@@ -131,7 +131,8 @@ def _is_smooth(model: Model) -> bool:
     data = model.data
     jacobian = model.jacobian / data.noise.weights[:, None]
     every_row = np.ones(len(data), bool)
-    return Residuals.of(data, every_row, data.y - model.residuals, jacobian).is_systematic
+    residuals = Residuals.of(data, every_row, data.y - model.residuals, jacobian)
+    return residuals.are_systematic(VERY_SMOOTH)
 
 
 def _on_sigmas(model: Model) -> Notes:
@@ -180,7 +181,7 @@ def _systematic_fault(model: Model) -> tuple[str, str] | None:
         return "pattern", f"leaves a pattern in the residuals. {causes} {effect}"
     if is_allowed_for:
         posterior = ErrorPosterior([linearise(model)])
-        if posterior.log_bayes_factor > CORRELATION_NATS:
+        if posterior.log_bayes_factor > CLEAR_NATS:
             where = _describe(posterior.likeliest_ordering, model)
             return "pattern", f"leaves residuals that are correlated {where}. {effect}"
     return None

@@ -8,12 +8,15 @@ import numpy as np
 from scipy.special import chdtrc, chdtri, fdtrc, fdtri, polygamma
 
 from askfit.engine.finish.polish import Polished
-from askfit.engine.intervals.posterior import ErrorPosterior, solve_whitened
+from askfit.engine.intervals.posterior import CLEAR_NATS, ErrorPosterior, solve_whitened
 from askfit.engine.intervals.uncertainty import linearise, shows_errors
 from askfit.engine.model import Model, finite
 from askfit.solve.covariance import Covariance
 
 SIGNIFICANCE = 0.05
+# A false difference does more harm than a wide interval, so correlation gets higher odds here.
+# Small tables are spared, since their test would lose most of its power.
+MAX_CAUTION, DOF_PER_CAUTION = 4, 12
 MIN_MODERATED = 3  # From this many groups on, their variances are drawn toward each other.
 
 
@@ -71,19 +74,30 @@ def _allowing_for_errors(
 
     Returns the gain in chi-squared that would give this p-value, the p-value, and the dof.
     """
-    posterior = ErrorPosterior([linearise(part) for part in parts])
+    caution = min(max(sum(part.dof for part in parts) / DOF_PER_CAUTION, 1), MAX_CAUTION)
+    posterior = ErrorPosterior([linearise(part) for part in parts], caution=caution)
     variances = np.array([posterior.variances(index) for index in range(len(parts))])
     if len(parts) >= MIN_MODERATED:
         variances = _moderated(variances, posterior)
     directions = Covariance.of(pooled.jacobian).factor
-    products, separate = np.zeros(1), np.zeros(1)
-    for index, (data, *_) in enumerate(posterior.fits):
+    products, separate, widened = np.zeros(1), np.zeros(1), np.zeros(1)
+    is_correlated = posterior.log_bayes_factor > CLEAR_NATS
+    for index, (part, (data, _, basis)) in enumerate(zip(parts, posterior.fits, strict=True)):
         curve, jacobian = pooled.at(data.X[:, : data.inputs])
         columns = np.column_stack([jacobian @ directions, data.y - curve])
-        whitened, _ = posterior.whiten(index, columns * data.noise.weights[:, None])
+        columns *= data.noise.weights[:, None]
+        if is_correlated:
+            widening = posterior.widening(index, part.variance, part.dof_of_variance)
+            projected = np.linalg.solve(widening, basis.T @ columns)
+            widened = widened + projected.T @ projected / part.variance
+        whitened, _ = posterior.whiten(index, columns)
         products = products + whitened / variances[index][:, None, None]
         separate = separate + posterior.solutions[index].rss / variances[index]
     gains = np.nan_to_num(solve_whitened(products)[2] - separate).clip(0)
+    if is_correlated:
+        # AR(1) may describe the correlation only roughly, which misleads a test that relies on it.
+        # So the test claims no more than the constants' own intervals support.
+        gains = gains.clip(max=solve_whitened(widened[None])[2])
     p = float(posterior.probabilities @ _tail(gains, extra, dof))
     if p < 1e-12:  # The inverse of the distribution loses its digits there.
         return float(gains[posterior.probabilities > 1e-12].min()), p, dof

@@ -45,11 +45,17 @@ class Ordering(NamedTuple):
 
 
 class Correlations(NamedTuple):
-    """A grid of equally probable correlation structures on one ordering. Arrays are (grid,)."""
+    """A grid of correlation structures on one ordering. Arrays are (grid,)."""
 
     ordering: Ordering
     coefficients: np.ndarray  # the correlation between neighbouring clusters
     inflations: np.ndarray  # the variance of a cluster's mean, over that under independence
+
+    @property
+    def log_prior(self) -> np.ndarray:
+        """(grid,) the log of prior probabilities that sum to 1. On its grid, AR(1) is uniform."""
+        prior = (1 - self.coefficients**2) / np.sqrt(self.inflations)
+        return np.log(prior / prior.sum())
 
     @property
     def is_ar1_along_x(self) -> bool:

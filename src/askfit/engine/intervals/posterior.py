@@ -25,7 +25,7 @@ from askfit.engine.model import LEVEL
 from askfit.engine.noise import ROUNDING, noise_about
 
 # These are prior odds against independent, equal errors. They were set on validation tables.
-ALONG_X_ODDS, OTHER_ORDER_ODDS = 0.8, 0.5
+ALONG_X_ODDS, OTHER_ORDER_ODDS = 1.2, 0.5
 # With fewer degrees of freedom the data can hardly rule correlation out, and its odds fall in step.
 # Otherwise every small table would pay for it.
 FULL_ODDS_DOF = 80
@@ -41,6 +41,7 @@ TRENDS = (-4, -2, 2, 4)  # The log of the errors' size changes by this much acro
 # Any structure but AR(1) along a lone x counts only where its Bayes factor exceeds this. Shuffling
 # a file's rows then seldom changes a result.
 MIN_BAYES_FACTOR = 3.0
+CLEAR_NATS = 4.0  # From this log Bayes factor on, the errors are clearly correlated.
 MAX_WEIGHT_RATIO = 1e3  # A variance function may change a row's weight by this factor at most.
 MAX_WORK = 1e6  # Beyond this many rows times constants squared, only the fitted weights are used.
 NEGLIGIBLE = 1e-4
@@ -102,6 +103,7 @@ class ErrorPosterior:
 
     fits: Sequence[LinearFit]
     varies_weights: bool = True
+    caution: float = 1.0  # It multiplies the prior odds of correlation along x.
 
     @property
     def inputs(self) -> int:
@@ -228,11 +230,12 @@ class ErrorPosterior:
         evidence = evidence + np.log(odds)[:, None]
         edges = np.cumsum([1, *(len(grid.coefficients) for grid in self._correlations)])
         independent, *grids = np.split(evidence, edges[:-1], axis=1)
-        grids = [grid - np.log(grid.shape[1]) for grid in grids]
+        grids = [grid + one.log_prior for grid, one in zip(grids, self._correlations, strict=True)]
         usual = [independent]
         if grids and self.inputs == 1 and self._correlations[0].is_ar1_along_x:
             dof = sum(fit.dof for fit in self.fits)
-            usual.append(grids.pop(0) + np.log(ALONG_X_ODDS * min(dof / FULL_ODDS_DOF, 1)))
+            prior_odds = self.caution * ALONG_X_ODDS * min(dof / FULL_ODDS_DOF, 1)
+            usual.append(grids.pop(0) + np.log(prior_odds))
         baseline = logsumexp(np.hstack(usual))
         others = []
         for grid in grids:

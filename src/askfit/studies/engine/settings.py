@@ -35,6 +35,7 @@ class EngineTest(Section):
     several: PathName | None = None
     real_noise: AtLeastTwo = 300
     intervals: AtLeastTwo = 2000
+    defaults: AtLeastTwo = 504
     bands: AtLeastTwo = 280
     pysr_noise: Annotated[tuple[Share, ...], Field(min_length=1), UNORDERED] | None = None
     every: PositiveInt

@@ -23,6 +23,7 @@ def summarise_engine(cases: pd.DataFrame, proposer: str, policy: str) -> pd.Data
     is_outside = cases["test_set"].isin(OUTSIDE)
     is_faulty = cases["test_set"] == "real_noise"
     own = {"several": _several, "boxes": _boxes, "intervals": _intervals, "bands": _bands}
+    own |= {"defaults": summarise_defaults}
     is_search = ~is_outside & ~is_faulty & ~cases["test_set"].isin(own)
     parts = [_searches(cases[is_search]), summarise_real_noise(cases[is_faulty])]
     parts += [own[name](rows) for name in own if len(rows := cases[cases["test_set"] == name])]
@@ -71,6 +72,13 @@ def _intervals(cases: pd.DataFrame) -> pd.DataFrame:
     """For each number of points, and with that blank for them all."""
     cases = pd.concat([cases, cases.assign(points=float("nan"))])
     return summarise(cases, _means(cases, ["covered", "covered_if_linear"]), [])
+
+
+def summarise_defaults(cases: pd.DataFrame) -> pd.DataFrame:
+    """Summarise each kind of noise as an arm. The ratio of widths is a median."""
+    rates = ["covered", "covered_if_plain", "groups_differ", "warned", "is_power_law", "rounded"]
+    medians: dict[str, Statistic] = {"width_ratio": "median"}
+    return summarise(cases, _means(cases, rates) | medians, [])
 
 
 def _bands(cases: pd.DataFrame) -> pd.DataFrame:

@@ -15,13 +15,14 @@ from askfit.engine.groups.fit import fit_groups
 from askfit.engine.model import Model
 from askfit.engine.options import Options
 from askfit.engine.result import warnings_among
-from askfit.expr.program import evaluate
+from askfit.expr.tree import X
 from askfit.progress import Progress
 from askfit.seeds import random_stream
 from askfit.studies.engine.intervals.cases import CONSTANTS, Truth, as_counts, draw_truth, draw_x
 
 SIZES = (8, 12, 20, 50)
 ROUNDED_EXPONENT = "rounded_exponent"  # This arm is searched for. The others are given their law.
+LAW_EFFORT = 0.03  # It only sets how many initial guesses are tried, and these laws need few.
 Scores = dict[str, float]
 
 
@@ -47,26 +48,30 @@ CONDITIONS = {
 
 
 def evaluate_defaults(arm: str, tables: int, effort: float, seed: int) -> pd.DataFrame:
-    """Return one row of scores for each table. `arm` is a condition, or ROUNDED_EXPONENT."""
+    """Return one row of scores for each table. `arm` is a condition, or ROUNDED_EXPONENT.
+
+    `effort` is that of the search, which gets two fifths as many tables since it is slow.
+    """
+    tables = max(2 * tables // 5, 2) if arm == ROUNDED_EXPONENT else tables
     rows, progress = [], Progress("table", tables)
     for case in range(tables):
         rng = random_stream(seed, arm, case)
         if arm == ROUNDED_EXPONENT:
             scores = _score_power_law(case, effort, rng)
         else:
-            scores = _score_law(CONDITIONS[arm], case, effort, rng)
+            scores = _score_law(CONDITIONS[arm], case, rng)
         rows.append({"case": case, "equation": case} | scores)
         progress.update(case + 1)
     return pd.DataFrame(rows).assign(arm=arm, test_set="defaults", seed=0)
 
 
-def _score_law(condition: Condition, case: int, effort: float, rng: np.random.Generator) -> Scores:
+def _score_law(condition: Condition, case: int, rng: np.random.Generator) -> Scores:
     """Fit one table with its law, and then two independent tables of that law as groups."""
     truth = draw_truth(case, rng)
     x = draw_x(condition.sizes[case // len(CONSTANTS) % len(condition.sizes)], rng)
     truth = as_counts(truth, x, rng) if condition.errors == "poisson" else truth
     measure, sigma = _instrument(condition, truth(x), rng)
-    data, options = Dataset.of(x, measure(), sigma), Options(truth.formula, effort=effort)
+    data, options = Dataset.of(x, measure(), sigma), Options(truth.formula, effort=LAW_EFFORT)
     result = fit(data, options)
     stated = replace(options, errors="equal" if sigma is None else None)
     plain = fit(data, replace(stated, absolute_sigma=sigma is not None)).chosen
@@ -120,15 +125,17 @@ def _covered(model: Model, truth: Truth) -> float:
 
 
 def _score_power_law(case: int, effort: float, rng: np.random.Generator) -> Scores:
-    """Search for a*x**n with n near a half. Where another form is chosen, nothing is covered."""
+    """Search for a*x**n with n near a half. A form with no such term covers nothing."""
     truth = np.array([rng.uniform(1, 5), 0.5 + rng.uniform(-0.05, 0.05)])
     x = draw_x(SIZES[1:][case % len(SIZES[1:])], rng)
     curve = truth[0] * x ** truth[1]
     y = curve + rng.uniform(0.02, 0.1) * curve.std() * rng.standard_normal(len(x))
     model = fit(Dataset.of(x, y), Options(effort=effort)).chosen
-    logs = np.log(np.abs(evaluate(model.tree, np.array([[1.0], [3.0], [9.0]]))) + 1e-300)
-    is_power_law = len(model.constants) == 2 and abs(np.diff(logs, 2)[0]) < 1e-9
-    low, high = _ends(model).T if is_power_law else np.full((2, 2), np.nan)
+    exponents = [n.args[1] for n in model.template.walk() if n.op == "pow" and n.args[0] == X]
+    is_power_law = sum(node == X for node in model.template.walk()) == len(exponents) == 1
+    low, high = np.full((2, 2), np.nan)
+    if is_power_law and exponents[0].op == "shared":
+        low, high = _ends(model)[[0, int(exponents[0].value)]].T
     return {
         "covered": float(np.mean((low <= truth) & (truth <= high))),
         "is_power_law": float(is_power_law),

@@ -34,10 +34,12 @@ OUTSIDE = HIGH + (HIGH - LOW) * np.linspace(BEYOND / 20, BEYOND, 20)
 START_EFFORT = 0.0003
 
 
-def _given(truth: Truth, errors: str | None = None) -> Options:
-    """It starts at the truth, so that a phase or a sign is that of the truth too."""
+def _given(truth: Truth, errors: str | None) -> Options:
+    """Return options that state the errors, or trust the sigmas, and start at the truth."""
     start = dict(zip(truth.formula.names, truth.values.tolist(), strict=True))
-    return Options(truth.formula, Knowledge(start), START_EFFORT, errors=errors)
+    return Options(
+        truth.formula, Knowledge(start), START_EFFORT, errors=errors, absolute_sigma=not errors
+    )
 
 
 def evaluate_intervals(errors: str, tables: int, seed: int) -> pd.DataFrame:
@@ -87,7 +89,7 @@ def evaluate_bands(tables: int, proposer: Proposer, effort: float, seed: int) ->
         result.with_models(with_intervals).curve.predict(INSIDE[:, None])
         # The fit's own intervals are in `searched`, and were just made again to time them.
         added = (time.process_time() - searched) / (searched - started)
-        curves = {"true_formula": fit(data, _given(truth)).curve, "averaged": result.curve}
+        curves = {"true_formula": fit(data, _given(truth, "equal")).curve, "averaged": result.curve}
         bands = {
             arm: _band(c, truth)
             for arm, c in (curves | {"best_alone": Curve.of(result.chosen)}).items()
