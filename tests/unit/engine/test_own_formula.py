@@ -36,12 +36,31 @@ def test_formulas_are_read_as_people_type_them(text, column, names, value):
 
 
 @pytest.mark.parametrize(
+    ("text", "column", "meant", "names"),
+    [
+        ("N*e^(-r*x)", "x", "N*exp(-r*x)", ("N", "r")),
+        ("L/(1 + (e)**-(x - m))", "x", "L/(1 + exp(-(x - m)))", ("L", "m")),
+        ("pow(e, b*x) + np.e**c", "x", "exp(b*x) + exp(c)", ("b", "c")),
+        ("a*e^(-b*e^(-x))*e^2", "x", "a*exp(-b*exp(-x))*exp(2)", ("a", "b")),
+        ("e^x*e + d", "x", "exp(x)*f + d", ("e", "d")),
+        ("p*(1 - e^2)/(1 + e*cos(x))", "x", "p*(1 - f^2)/(1 + f*cos(x))", ("p", "e")),
+        ("a*x^e", "x", "a*x^f", ("a", "e")),
+        ("a*e^n", "e", "a*x^n", ("a", "n")),
+    ],
+)
+def test_the_base_of_an_exponential_called_e_is_eulers_number(text, column, meant, names):
+    formula = read_own_formula(text, [column])
+    assert (formula.template, formula.names) == (read_own_formula(meant).template, names)
+
+
+@pytest.mark.parametrize(
     ("text", "words"),
     [
         ("a + b*t", "no variable"),
         ("2x + a", r"write \* for"),
         ("a*gamma(x)", "calls gamma"),
         ("a*sin x", "brackets"),
+        ("a*sqrt(1 - e^2*sin(x)^2)", r"Euler.*exp\(2\)"),
         ("a*exp^x", "exp needs its argument in brackets"),
         ("", "Cannot read"),
         ("x.real", "only numbers"),

@@ -9,7 +9,7 @@ from askfit.aliases import input_aliases
 from askfit.errors import InputError
 from askfit.expr.parser import COMMON_FUNCTIONS, Dialect, FormulaError, parse
 from askfit.expr.program import value_of
-from askfit.expr.tree import PI, Node, shared, shared_in, variable
+from askfit.expr.tree import PI, Node, apply, shared, shared_in, variable, with_shared
 
 MAX_DEPTH = 40
 MAX_CONSTANTS = 30
@@ -55,6 +55,8 @@ def read_own_formula(text: str, x_names: Sequence[str] = ("x",)) -> OwnFormula:
         template = parse(_right_side(spelled), Dialect(leaf, _FUNCTIONS, MAX_DEPTH))
     except FormulaError as error:
         raise InputError(f"Cannot read the formula {text[:80]!r}: {error}.") from None
+    if "e" in names:
+        template, names = _with_eulers_number(template, names)
     if len(names) > MAX_CONSTANTS:
         raise InputError(f"The formula has more than {MAX_CONSTANTS} constants.")
     for node in template.walk():
@@ -64,6 +66,32 @@ def read_own_formula(text: str, x_names: Sequence[str] = ("x",)) -> OwnFormula:
         called = " or ".join(dict.fromkeys(["x"] * (len(x_names) == 1) + [*x_names]))
         raise InputError(f"The formula {text[:80]!r} has no variable. Call it {called}.")
     return OwnFormula(template, tuple(names), text)
+
+
+def _with_eulers_number(template: Node, names: list[str]) -> tuple[Node, list[str]]:
+    """Read `e^u` as `exp(u)`, and return the template with the names that it still has.
+
+    Any other `e` stays a constant. So does that of `e^2` beside it, as in an orbit's eccentricity.
+    """
+    e = shared(names.index("e"))
+    uses = sum(node == e for node in template.walk())
+    exponents = [node.args[1] for node in template.walk() if node.op == "pow" and node.args[0] == e]
+    numeric = [u for u in exponents if not (u.has_variable or shared_in(u))]
+    if len(numeric) == uses:
+        raise InputError(
+            "In a power such as e^2, e may be Euler's number or a constant. Write exp(2) for the "
+            "one, or give the other a different name."
+        )
+
+    def rewrite(node: Node) -> Node:
+        if node.op == "pow" and node.args[0] == e:
+            return node if node.args[1] in of_constant else apply("exp", rewrite(node.args[1]))
+        return node._replace(args=tuple(map(rewrite, node.args)))
+
+    of_constant = numeric if uses > len(exponents) else []
+    kept = shared_in(template := rewrite(template))
+    renumbered = {old: shared(new) for new, old in enumerate(kept)}
+    return with_shared(template, renumbered), [names[old] for old in kept]
 
 
 def _right_side(text: str) -> str:
