@@ -1,11 +1,13 @@
 """Splits a text file into cells, with the separator that makes a table of it."""
 
+import codecs
 import csv
-import json
 import re
 from collections.abc import Sequence
 from itertools import islice
 from statistics import mode
+
+import webencodings
 
 from askfit.errors import AskfitError
 from askfit.io.cells import COMMENT, UNIT, count_values, kinds_of, loose
@@ -20,7 +22,7 @@ _DATE_AND_TIME = re.compile(r"(?:\d+[-/.]\w+[-/.]\d+ )?\d+:\S+(?: [AP]M\b)?|\S+"
 
 def read_text(content: bytes, options: ReadOptions, names: Sequence[str]) -> Table:
     """Read a text file. The `names` of the columns that are wanted help to find its separator."""
-    lines = _read_lines(content, options.encoding or json.detect_encoding(content))
+    lines = _read_lines(content, options.encoding or "UTF-8")
     if declared := re.fullmatch(r'(?i)"?sep=(.)"?[\t;, ]*', lines[0]):
         lines[0] = ""
     for skipped in options.skip_rows:
@@ -35,12 +37,15 @@ def read_text(content: bytes, options: ReadOptions, names: Sequence[str]) -> Tab
 
 
 def _read_lines(content: bytes, encoding: str) -> list[str]:
+    # A byte-order mark overrides the encoding, whose name may be any that Python knows.
+    codec = webencodings.Encoding(encoding, codecs.lookup(encoding))
+    fault = AskfitError(f"this is not {encoding} text. Name its --encoding, such as cp1252")
     try:
-        text = content.decode(encoding).removeprefix("\ufeff")
-    except (LookupError, ValueError):
-        text = "\0"
+        text, _ = webencodings.decode(content, codec, errors="strict")
+    except UnicodeError:
+        raise fault from None
     if re.search(r"[\0-\x08]", text):
-        raise AskfitError(f"this is not plain {encoding} text. Name its --encoding, such as cp1252")
+        raise fault
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     # A file that is too long is refused before it is split, which takes much time and memory.
     numeric = sum(1 for _ in islice(re.finditer(r"\d.*", text), 2 * MAX_ROWS))

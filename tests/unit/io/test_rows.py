@@ -223,11 +223,19 @@ def test_elapsed_times_count_from_zero(read, times, origin, x):
     assert read(f"{times[0]},1\n{times[1]},2", time_origin=origin).x.tolist() == x
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-32", "utf-8-sig"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-8"])
 def test_a_byte_order_mark_names_the_encoding(read, encoding):
-    found = read(text("µ,q", *ROWS).replace(",", "\t").encode(encoding))
+    found = read(text("\ufeffµ,q", *ROWS).replace(",", "\t").encode(encoding))
     assert_whole(found)
     assert found.x_name == "µ"
+
+
+@pytest.mark.parametrize("encoding", ["cp850", "mac_roman", "latin-1", "utf-16-le"])
+def test_text_without_a_mark_needs_the_name_of_its_encoding(read, encoding):
+    content = text("µ,q", *ROWS).encode(encoding)
+    with pytest.raises(AskfitError, match="--encoding"):
+        read(content)
+    assert read(content, encoding=encoding).x_name == "µ"
 
 
 @pytest.mark.parametrize("pair", [("Bb", "BB"), ("2.1", "2.10"), ("wt", "wt."), ("7", "7.0")])
