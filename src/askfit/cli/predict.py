@@ -86,7 +86,7 @@ def at_rows(
         raise AskfitError("This fit has groups. Name their column with --by, or one with --group.")
     ends = [curve.ends for curve in curves if curve.ends is not None]
     fitted = {column: [x for one in ends for x in one[:, i]] for i, column in enumerate(inputs)}
-    with opened(file, options, x or [column.name for column in inputs]) as table:
+    with opened(file, options) as table:
         X = read_points(table, fitted, x)
         if by:
             option = "--group one label, or --by"

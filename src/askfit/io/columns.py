@@ -8,7 +8,7 @@ from askfit.errors import AskfitError
 from askfit.io.cells import TIME, count_values, kinds_of, loose, plain, quote
 from askfit.io.table import Table, sample_of
 
-_INDEX = re.compile(r"(index|idx|id|row|rownames?|no|nr|num|number|obs|run|sample|)\.?")
+_INDEX = re.compile(r"(index|idx|id|row|rownames?|no|nr|num|number|obs|run|sample)\.?")
 _ERROR = r"(err(or)?s?|sig(ma)?|\u03c3|sd|se|sem|st(d|andard)?.?(dev|err)\w*|std|uncert\w*|unc|±)"
 
 
@@ -51,16 +51,21 @@ def pick_columns(
     if len(set(named := [*x, *roles.values()])) < len(named):
         raise AskfitError(f"the options must name different columns among {_listing(columns)}")
     others, needed = [i for i in columns if i not in named], (not x) + ("y" not in roles)
-    if len(others) > needed and _is_unnamed_index(table, columns, others[0]):
+    # pandas and R write a first column that has no name, and only names the rows.
+    is_unnamed = table.names and columns[first := min(columns)] in ("", "Unnamed: 0")
+    if len(others) > needed and is_unnamed and first in others and _is_index(table, first):
         del others[0]
     called = {bare_name(columns[place]): place for place in others}
+    if [re.split(r"[\W_]", name)[0] for name in called] == ["y", "x"] and needed == 2:
+        called = dict(zip("yx", others, strict=True))  # They have names such as y_obs and x_set.
     if "y" not in roles:
         is_clear = len(others) == needed or ((x or "x" in called) and "z" not in called)
         if len(others) > needed and not (is_clear and "y" in called):
-            hint = "" if table.names or table.separator != "," else ". Keep commas out of decimals"
+            is_named = any(re.match(r"\D", name) for name in [*columns.values()][1:])
+            hint = ". Keep commas out of decimals, and write a grid or matrix as one row a point"
             raise AskfitError(
                 f"there are {len(columns)} columns: {_listing(columns)}. Choose with --x and --y, "
-                f"or with --y alone for all the others as inputs{hint}"
+                f"or with --y alone for all the others as inputs{'' if is_named else hint}"
             )
         roles["y"] = called.get("y", others[-1])
         others.remove(roles["y"])
@@ -80,7 +85,8 @@ def pick_columns(
 
 def _refuse_error_column(names: list[str], y_name: str) -> None:
     y = f"({re.escape(bare_name(y_name))}|y)"
-    pattern = rf"(.*[\W_]|{y})?{_ERROR}([\W_].*|{y})?|(delta|[dδus])_?{y}"
+    pattern = rf"(.*[\W_]|{y})?{_ERROR}([\W_].*|{y})?|(delta|[deδus])[ _]?{y}|\+/?-"
+    pattern += rf"|(.*[\W_])?ci ?(\d\d)?|{y}[\W_](lo|hi|low|high|lower|upper|var|min|max)"
     if errors := [name for name in names if re.fullmatch(pattern, bare_name(name))]:
         raise AskfitError(
             f"column {errors[0]!r} looks like a column of errors, and not an input. Give it to "
@@ -90,14 +96,13 @@ def _refuse_error_column(names: list[str], y_name: str) -> None:
 
 def _inputs_among(places: list[int], table: Table, columns: dict[int, str]) -> list[int]:
     """Return the columns of numbers, except for dates and an index, and note which they are."""
-    inputs, rows = [], sample_of(table.rows)
+    inputs = []
     for place in places:
-        cells = [plain(row.cell(place)) for row in rows]
-        kinds = "".join(row.kinds[place : place + 1] for row in rows).replace("-", "")
+        cells = [plain(row.cell(place)) for row in sample_of(table.rows)]
+        kinds = kinds_of(cells).replace("-", "")
         numbers = count_values(kinds) - sum(bool(TIME.fullmatch(cell)) for cell in cells)
-        counts = all(map(str.isdigit, cells)) and len(set(cells)) == len(rows) > 0
-        is_index = counts and columns[place] and _INDEX.fullmatch(loose(columns[place]))
-        if not is_index and (2 * numbers > len(kinds) or not rows):
+        is_index = _INDEX.fullmatch(loose(columns[place])) and _is_index(table, place)
+        if not cells or (2 * numbers > len(kinds) and not is_index):
             inputs.append(place)
     if not inputs:
         raise AskfitError(f"no other column holds numbers. Choose with --x: {_listing(columns)}")
@@ -108,10 +113,8 @@ def _inputs_among(places: list[int], table: Table, columns: dict[int, str]) -> l
     return inputs
 
 
-def _is_unnamed_index(table: Table, columns: dict[int, str], place: int) -> bool:
-    """Return whether this is a first column that only names the rows, as pandas and R write."""
-    if not table.names or place != min(columns) or columns[place] not in ("", "Unnamed: 0"):
-        return False
+def _is_index(table: Table, place: int) -> bool:
+    """Return whether the column has another word or whole number on each row."""
     cells = {row.cell(place).strip() for row in table.rows}
     return len(cells) == len(table.rows) and all(c.isdigit() or kinds_of([c]) != "n" for c in cells)
 

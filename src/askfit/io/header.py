@@ -139,10 +139,12 @@ def is_pandas_header(row: Row, below: list[Row]) -> bool:
         return False
     columns = zip(*(one.cells for one in sample_of(below)), strict=False)
     has_floats = any(all(re.search("[.,]", cell) for cell in column) for column in columns)
-    # The row is a measurement after all if the next two rows lead back to the point (0, 1).
-    x1, y1, x2, y2 = (rough_number(one.cell(i)) for one in [*below, row, row][:2] for i in (0, 1))
-    at_zero = y1 - x1 * (y2 - y1) / (x2 - x1) if 0 < x1 < x2 and len(row.cells) == 2 else 0
-    is_point = abs(at_zero - 1) < min(abs(y1 - at_zero) + abs(y2 - y1), 1) / 2
+    # The row is a measurement after all if a line or an exponential leads back to (0, 1).
+    points = sorted((rough_number(one.cell(0)), rough_number(one.cell(1))) for one in below)
+    (x1, y1), (x2, y2) = [*points, (0.0, 0.0), (0.0, 0.0)][:2]
+    back = min(x1 / (x2 - x1), 10) if 0 < x1 < x2 and len(row.cells) == 2 else float("nan")
+    line, curve = y1 - back * (y2 - y1), y1 * min(abs(y1 / (y2 or 1)), 1e9) ** back
+    is_point = any(abs(y - 1) < min(abs(y1 - y) + abs(y2 - y1), 1) / 2 for y in (line, curve))
     return not row.cells[0] or (has_floats and not is_point)
 
 

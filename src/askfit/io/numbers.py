@@ -30,15 +30,12 @@ def read_numbers(table: Table, cells: list[str], name: str) -> tuple[np.ndarray,
 
 def suspected_codes(table: Table, values: np.ndarray, known: Sequence[float] = ()) -> list[float]:
     """Return the values such as -999 that lie far from the other values and the `known` ones."""
-    is_code, suspects = np.isin(values, CODES) & ("none" not in table.options.na), []
-    others = np.union1d(values[~is_code & np.isfinite(values)], known)
-    for code in np.unique(values[is_code]).tolist() if len(others) >= MIN_OTHER_VALUES else ():
-        low, *_, second, top = np.sort(others * np.sign(code)).tolist()
-        # In a series that grows by a factor, the next value lies far beyond the others too.
-        grows_to = top * min(top / second, 1e50) ** 3 if low > 0 else 0
-        if top <= 0 or abs(code) > max(top + FAR_RANGES * (top - low), grows_to):
-            suspects.append(code)
-    return suspects
+    is_code = np.isin(values, CODES) & ("none" not in table.options.na)
+    if len(others := np.union1d(values[~is_code & np.isfinite(values)], known)) < MIN_OTHER_VALUES:
+        return []
+    is_far = np.abs(values - np.clip(values, others[0], others[-1])) > FAR_RANGES * np.ptp(others)
+    has_lone_sign = ~np.isin(np.sign(values), np.sign(others))
+    return np.unique(values[is_code & (is_far | has_lone_sign)]).tolist()
 
 
 def _without_unit(cell: str, usual: tuple[str, str]) -> str:
@@ -58,7 +55,8 @@ def _decimal_mark(table: Table, cells: list[str], name: str) -> str:
         columns = zip(*(map(plain, row.cells) for row in sample_of(table.rows)), strict=False)
         shown = {*map(_mark_shown, columns)} - {""}
         # Beside a bare 951, the number 1.902 may well be in the thousands.
-        is_mixed = separator != "," and any(re.fullmatch(r"[-+]?\d{3}", cell) for cell in cells)
+        bare = [abs(int(cell)) for cell in cells if re.fullmatch(r"[-+]?\d{2,3}", cell)]
+        is_mixed = separator != "," and max(bare, default=0) > 2 * abs(rough_number(doubtful))
         is_usual = own == ("," if separator == ";" else ".") and not is_mixed
         mark = shown.pop() if len(shown) == 1 else own if is_usual else ""
     where = f"{table.rows[cells.index(doubtful)].line} has {doubtful!r} in column {name!r}"

@@ -8,7 +8,7 @@ import numpy as np
 from askfit.engine.dataset import Column
 from askfit.errors import AskfitError
 from askfit.io.cells import MISSING, UNIT, loose, plain
-from askfit.io.columns import bare_name, filled_columns, find_named
+from askfit.io.columns import filled_columns, find_named
 from askfit.io.header import Shape, find_header, find_named_headers, is_units, name_columns
 from askfit.io.numbers import read_numbers, suspected_codes
 from askfit.io.table import Table, list_lines
@@ -24,16 +24,13 @@ def read_points(table: Table, fitted: dict[Column, list[float]], x: Sequence[str
     names = [*(x or (column.name for column in fitted))]
     width, columns = _narrow_to_rows(table, names), filled_columns(table)
     if x or any(columns.values()) or len(places := [*columns]) != len(names):
-        # The file may write a name without the unit that the fit's has.
-        short = {name: bare_name(name) for name in names if bare_name(name) in table.names}
-        names = [name if name in table.names else short.get(name, name) for name in names]
         places = [find_named(columns, name, "column", "--x") for name in names]
     inputs = dict(zip(fitted, places, strict=True))
     first = {column: plain(table.rows[0].cell(place)) for column, place in inputs.items()}
     if table.rows[1:] and all(UNIT.fullmatch(c) or c == own.unit != "" for own, c in first.items()):
-        table.take_units(table.rows.pop(0))
+        table.take_units([table.rows.pop(0)])
     X = np.column_stack([_read_input(table, inputs[own], own, fitted[own]) for own in fitted])
-    X[_misaligned(table, width)] = X[_next_table(table) :] = np.nan
+    X[_unusable(table, width)] = np.nan
     return X
 
 
@@ -73,18 +70,13 @@ def _read_input(table: Table, place: int, fitted: Column, ends: list[float]) -> 
     return values
 
 
-def _misaligned(table: Table, width: int) -> list[int]:
-    """Return the places of the rows whose cells do not line up with the header."""
+def _unusable(table: Table, width: int) -> list[int]:
+    """Return the places of the rows that do not line up with the header, or are another table's."""
     faults = {i: table.misalignment(r, width) for i, r in enumerate(table.rows) if "n" in r.kinds}
     if places := [place for place, fault in faults.items() if fault]:
         if width == 1 or 2 * len(places) > len(faults):
             raise AskfitError(faults[places[0]])
         table.notes.append(f"There is no answer where {faults[places[0]]}.")
-    return places
-
-
-def _next_table(table: Table) -> int:
-    """Return the place of the header of another table, or else the number of rows."""
     for place, (above, row) in enumerate(pairwise(table.rows), start=1):
         if "n" not in row.kinds and (row.line > above.line + 1 or "n" not in above.kinds):
             below = next((r.kinds for r in table.rows[place : place + 3] if "n" in r.kinds), "")
@@ -92,5 +84,5 @@ def _next_table(table: Table) -> int:
             names = {loose(cell) for cell, kind, under in pairs if kind + under == "wn"}
             if len(names) > 1 and not (names <= {*map(loose, table.names)} or is_units(row)):
                 table.notes.append(f"Line {row.line} starts another table, which has no answers.")
-                return place
-    return len(table.rows)
+                return [*places, *range(place, len(table.rows))]
+    return places

@@ -8,7 +8,6 @@ from collections.abc import Callable
 import numpy as np
 
 from askfit.io.cells import plain, rough_number
-from askfit.io.header import Shape
 from askfit.io.table import Row
 
 # A measurement may equal a statistic. A row is dropped only if that is less likely than this.
@@ -34,30 +33,30 @@ def label_of(row: Row) -> str:
     return next((found[1] for found in map(_LABEL.fullmatch, words) if found), "")
 
 
-def find_summaries(rows: list[Row], shape: Shape) -> list[Row]:
+def find_summaries(rows: list[Row], columns: list[int]) -> list[Row]:
     """Return the rows whose numbers prove them to be summaries, and labelled rows below those."""
     labels = [label_of(row) if "w" in row.kinds else "" for row in rows]
     counts, closing = Counter(labels), range(max(len(rows) - MAX_CLOSING_ROWS, 0), len(rows))
     places = [i for i, label in enumerate(labels) if label and counts[label] <= MAX_LABELS]
     if not places and len(rows) > MAX_UNLABELLED_TABLE:
         return []
-    values = np.array([[rough_number(row.cell(i)) for i in shape.places] for row in rows])
+    values = np.array([[rough_number(row.cell(i)) for i in columns] for row in rows])
     found, unproved = [-1], set()
     for place in sorted({*places, *(i for i in closing if not labels[i])}):
         # A total covers all the data above it, and a subtotal those since the last summary.
         parts = np.delete(values[:place], found[1:], axis=0), values[found[-1] + 1 : place]
         label, is_last = labels[place], place in closing and all(labels[place:])
         follows = label and found[-1] == place - 1 >= 0 and label != labels[place - 1]
-        if follows or any(_is_proved(rows[place], shape, above, is_last) for above in parts):
+        if follows or any(_is_proved(rows[place], columns, above, is_last) for above in parts):
             found.append(place)
         elif label:
             unproved.add(label)  # It is also on a row of data, as a group called total would be.
     return [rows[place] for place in found[1:] if labels[place] not in unproved]
 
 
-def _is_proved(row: Row, shape: Shape, above: np.ndarray, is_last: bool) -> bool:
+def _is_proved(row: Row, columns: list[int], above: np.ndarray, is_last: bool) -> bool:
     """Return whether the row's numbers are a statistic to their last digits, and not by chance."""
-    label, texts = label_of(row), [plain(row.cell(place)) for place in shape.places]
+    label, texts = label_of(row), [plain(row.cell(place)) for place in columns]
     if len(above) < (2 if label else MIN_ROWS_ABOVE):
         return False
     statistic = next(f for key, f in _STATISTICS.items() if re.fullmatch(key, label or "sum", re.I))

@@ -54,6 +54,7 @@ class Table:
     quoted: Container[int] = ()  # These lines start with a quote, as R's row names do.
     names: list[str] = field(default_factory=list)  # This is empty if there is no header.
     units: dict[int, str] = field(default_factory=dict)
+    groups: list[str] = field(default_factory=list)  # It has one label for each row.
 
     def filled_rows(self) -> list[Row]:
         """Return the rows that hold more than separators."""
@@ -66,11 +67,11 @@ class Table:
             cells[index] = cells[index].strip() or cells[index - 1]
         return cells
 
-    def take_units(self, row: Row) -> None:
-        """Give the columns the units in this row."""
-        cells = enumerate(plain(cell).strip("()[]") for cell in row.cells)
+    def take_units(self, rows: Sequence[Row]) -> None:
+        """Give the columns the units in the first of these rows, if there is one."""
+        cells = enumerate(plain(cell).strip("()[]") for row in rows[:1] for cell in row.cells)
         self.units = {place: unit for place, unit in cells if unit not in MISSING}
-        self.report([row], "as units")
+        self.report(rows[:1], "as units")
 
     def report(self, skipped: Sequence[Row], reason: str) -> None:
         """Note that these rows were skipped."""

@@ -3,14 +3,13 @@
 import codecs
 import csv
 import re
-from collections.abc import Sequence
 from itertools import islice
 from statistics import mode
 
 import webencodings
 
 from askfit.errors import AskfitError
-from askfit.io.cells import COMMENT, UNIT, count_values, kinds_of, loose
+from askfit.io.cells import COMMENT, UNIT, count_values, kinds_of
 from askfit.io.table import MAX_ROWS, ReadOptions, Row, Table, check_row_count, sample_of
 
 SEPARATORS = "\t;|, "  # The earlier one wins a tie.
@@ -20,15 +19,15 @@ _WORD = re.compile(r'"[^"]*"|(?:^[#%/]+\s*)?[^\s(\[]\S*(?: (?:\(.*?\)|\[.*?\]|%(
 _DATE_AND_TIME = re.compile(r"(?:\d+[-/.]\w+[-/.]\d+ )?\d+:\S+(?: [AP]M\b)?|\S+")
 
 
-def read_text(content: bytes, options: ReadOptions, names: Sequence[str]) -> Table:
-    """Read a text file. The `names` of the columns that are wanted help to find its separator."""
+def read_text(content: bytes, options: ReadOptions) -> Table:
+    """Decode a text file, and split each of its lines into cells."""
     lines = _read_lines(content, options.encoding or "UTF-8")
     if declared := re.fullmatch(r'(?i)"?sep=(.)"?[\t;, ]*', lines[0]):
         lines[0] = ""
     for skipped in options.skip_rows:
         lines = ["" if number in skipped else line for number, line in enumerate(lines, start=1)]
     try:
-        separator = options.sep or (declared[1] if declared else _separator(lines, options, names))
+        separator = options.sep or (declared[1] if declared else _separator(lines, options))
         rows = _spaced_rows(lines) if separator == " " else _csv_rows(lines, separator)
     except csv.Error:
         raise AskfitError("a cell is far too long. Look for a quote that is not closed") from None
@@ -39,13 +38,9 @@ def read_text(content: bytes, options: ReadOptions, names: Sequence[str]) -> Tab
 def _read_lines(content: bytes, encoding: str) -> list[str]:
     # A byte-order mark overrides the encoding, whose name may be any that Python knows.
     codec = webencodings.Encoding(encoding, codecs.lookup(encoding))
-    fault = AskfitError(f"this is not {encoding} text. Name its --encoding, such as cp1252")
-    try:
-        text, _ = webencodings.decode(content, codec, errors="strict")
-    except UnicodeError:
-        raise fault from None
+    text, _ = webencodings.decode(content, codec, errors="strict")
     if re.search(r"[\0-\x08]", text):
-        raise fault
+        raise AskfitError("this has control characters. If it is text, try --encoding utf-16-le")
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     # A file that is too long is refused before it is split, which takes much time and memory.
     numeric = sum(1 for _ in islice(re.finditer(r"\d.*", text), 2 * MAX_ROWS))
@@ -66,32 +61,30 @@ def _split(line: str, separator: str) -> list[str]:
     return [word.strip('"') for word in _WORD.findall(line.strip())]
 
 
-def _separator(lines: list[str], options: ReadOptions, names: Sequence[str]) -> str:
+def _separator(lines: list[str], options: ReadOptions) -> str:
     filled = [line for line in lines if line.strip(' \t;|,"')]
     # If there are no rows yet, a commented header is all that shows the separator.
     bare = [line for line in filled if not COMMENT.match(line) or line[1:2].isalnum()]
-    sample, wanted, numeric, merits = sample_of(bare) or filled[-1:], {*map(loose, names)}, {}, {}
-    heads = [h for h in filled[:HEADING_LINES] if any(name in loose(h) for name in wanted)]
+    sample, numeric, merits = sample_of(bare) or filled[-1:], {}, {}
     is_decimal = options.decimal == "," and not any('"' in line for line in sample)
     for separator in SEPARATORS.replace(",", "" if is_decimal else ","):
         rows = [_split(line, separator) for line in sample]
         kinds = [kinds_of(row).replace("-", "") for row in rows]
         numeric[separator] = sum(count_values(kind) >= 2 for kind in kinds)
-        has_names = any(wanted <= {*map(loose, _split(line, separator))} for line in heads)
         clean = sum(2 <= len(kind) == count_values(kind) for kind in kinds)
         splits = numeric[separator] > 0 or 2 * sum(len(row) >= 2 for row in rows) > len(rows)
-        merits[separator] = has_names, clean, splits and len(set(map(len, rows))) == 1, splits
+        merits[separator] = clean, splits and len(set(map(len, rows))) == 1, splits
     plausible = [sep for sep, count in numeric.items() if 2 * count >= max(numeric.values())]
     if (best := max(plausible, key=merits.__getitem__)) == "," and merits[","] == merits[" "]:
         fault = f"either commas or spaces could separate the columns of {sample[0][:50]!r}"
-        if merits[best][1]:
+        if merits[best][0]:
             raise AskfitError(f"{fault}. Choose with --sep comma or --sep space")
     return best
 
 
 def _spaced_rows(lines: list[str]) -> list[Row]:
     rows = [Row.of(number, _split(line, " ")) for number, line in enumerate(lines, start=1)]
-    width = mode([len(row.cells) for row in sample_of(rows) if "n" in row.kinds] or [0])
+    width = mode([len(row.cells) for row in sample_of(rows) if count_values(row.kinds) > 1] or [0])
     named = {len(row.cells) for row in rows[:HEADING_LINES] if set(row.kinds) == {"w"}}
     for place, (row, line) in enumerate(zip(rows, lines, strict=True)):
         if len(row.cells) > width and len(cells := re.split(r"\s\s+|\t", line.strip())) == width:

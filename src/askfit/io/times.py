@@ -4,18 +4,20 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 import numpy as np
 
 from askfit.engine.dataset import Column
 from askfit.errors import AskfitError
-from askfit.io.cells import TIME
+from askfit.io.cells import TIME, quote
 from askfit.io.table import Table, sample_of
 
 DAY = 86_400
 UNITS = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1}
 MIN_SPAN = 4  # Times are counted in the largest unit of which they span this many.
 STOPWATCH_START = 6 * 3600  # Times that start before 6:00 are taken to be elapsed times.
+MAX_NIGHT = 2 * 3600  # After a longer pause, times that come round again may be replicates.
 _CLOCK = re.compile(r"(?i)(\d+):([0-5]\d(?:[.,]\d+)?)(?::([0-5]\d(?:[.,]\d+)?))? ?(?:([AP])M)?")
 _DATE = re.compile(r"(\w+)[-/. ](\w+)(?:[-/., ] ?(\d+))?(?:[T ]+(\d+:.*))?")
 
@@ -28,24 +30,20 @@ def holds_times(cells: Sequence[str]) -> bool:
 
 def read_times(table: Table, cells: Sequence[str], name: str) -> tuple[np.ndarray, Column]:
     """Count times from an origin that suits them. A cell that is not a time gives NaN."""
-    if np.isnan(read := _clock_seconds(cells)).all():
-        dates, remark = _dates(cells, table.options.date_order), ""
-        seconds = _since(first := min(filter(None, dates), default=datetime.min), dates)
+    asked, remark, is_daily = table.options.time_origin, "", False
+    if np.isnan(typed := _clock_seconds(cells)).all():
+        seconds, first = _date_seconds(cells, table.options.date_order)
         is_daily = not np.nan_to_num(seconds % DAY).any()
         origin = str(first).removesuffix(" 00:00:00" if is_daily else "")
     else:
-        seconds, last, is_daily = _past_midnight(read), cells[int(np.nanargmax(read))], False
-        low, high = np.nanmin(seconds), np.nanmax(seconds)
-        remark = f" {last} is in hours and minutes." if re.fullmatch(r"\d+:\d+", last) else ""
-        if is_wall_clock := high > np.nanmax(read):
-            remark += " They run past midnight."
-        elif (np.diff(seconds) < 0).any():
-            remark += " They are not in order, and were all taken for one day. If not, add dates."
-        is_wall_clock |= (low >= STOPWATCH_START and high < min(2 * low, DAY)) or last[-1] in "Mm"
-        is_earliest = table.options.time_origin == "earliest"
-        low = low if is_earliest or (is_wall_clock and not table.options.time_origin) else 0.0
-        origin = f"{low // 3600:02.0f}:{low // 60 % 60:02.0f}:{low % 60:09f}".replace(".000000", "")
-        seconds = seconds - low
+        seconds = typed + DAY * (days := _days_passed(table, typed))
+        low, high, last = np.nanmin(seconds), np.nanmax(seconds), cells[int(np.nanargmax(typed))]
+        remark = " They run past midnight." if days.any() else " They were taken for one day."
+        remark = remark if (np.diff(typed) < 0).any() else ""
+        remark += f" {last} is in hours and minutes." if re.fullmatch(r"\d+:\d+", last) else ""
+        is_late = low >= STOPWATCH_START and high < min(2 * low, DAY)
+        is_clock = asked == "earliest" if asked else days.any() or is_late or last[-1] in "Mm"
+        seconds, origin = (seconds - low, as_clock(low)) if is_clock else (seconds, as_clock(0))
     fitting = (unit for unit in UNITS if is_daily or np.nanmax(seconds) >= MIN_SPAN * UNITS[unit])
     unit = next(fitting, "seconds")
     table.notes.append(f"Column {name!r} is counted in {unit} since {origin}.{remark}")
@@ -55,24 +53,52 @@ def read_times(table: Table, cells: Sequence[str], name: str) -> tuple[np.ndarra
 def read_times_as(table: Table, cells: Sequence[str], fitted: Column, last: float) -> np.ndarray:
     """Count times as they were counted in a fit's column, whose data ended at the value `last`."""
     size, zero = UNITS.get(fitted.unit, np.nan), _clock_seconds([fitted.origin])[0]
-    start, order = _date(fitted.origin, "ymd"), table.options.date_order
-    times = _since(start, _dates(cells, order)) if start else _clock_seconds(cells)
-    if np.isnan(times / size).all() or (not start and np.isnan(zero)):
-        raise AskfitError(f"column {fitted.name!r} holds times, and the fit's held another kind")
-    if start:
-        return times / size
-    times = (_past_midnight(times) if last * size >= DAY else times) - zero
-    # A time before the origin belongs to the next day if that brings it nearer to the fit's data.
-    return np.where((times < 0) & (times + DAY - last * size < -times), times + DAY, times) / size
+    if start := _date(fitted.origin, "ymd"):
+        times, _ = _date_seconds(cells, table.options.date_order, start)
+    else:
+        times, end = _clock_seconds(cells) - zero, last * size
+        # A time before the origin belongs to the next day if that is nearer to the fit's data.
+        times += DAY * ((times < 0) & (times + DAY - end < -times))
+        times += np.nan if 0 < zero < DAY < end else 0  # Each time of day came round twice.
+    if np.isnan(times / size).all():
+        wanted = f"{fitted.unit} since {fitted.origin}" if fitted.origin else "plain numbers"
+        raise AskfitError(f"the times in {fitted.name!r} do not match the fit's. Write {wanted}")
+    return times / size
 
 
-def _since(start: datetime, dates: list[datetime | None]) -> np.ndarray:
-    alike = (date if date and date.tzinfo == start.tzinfo else None for date in dates)
-    return np.array([(date - start).total_seconds() if date else np.nan for date in alike])
+def as_clock(seconds: float) -> str:
+    """Write a duration as hours, minutes and seconds."""
+    text = f"{seconds // 3600:02.0f}:{seconds // 60 % 60:02.0f}:{seconds % 60:09f}"
+    return text.removesuffix(".000000")
 
 
-def _dates(cells: Sequence[str], order: str | None) -> list[datetime | None]:
-    """Read dates in the order that fits the most cells, and refuse if two orders disagree."""
+def _days_passed(table: Table, seconds: np.ndarray) -> np.ndarray:
+    """Count the midnights before each row of a group. Refuse if the rows may be replicates."""
+    days, origin = np.zeros(len(seconds)), table.options.time_origin
+    rows = sorted(np.flatnonzero(np.isfinite(seconds)), key=table.groups.__getitem__)
+    is_first = np.array([True, *(table.groups[a] != table.groups[b] for a, b in pairwise(rows))])
+    steps = np.diff(times := seconds[rows], prepend=0) * ~is_first
+    if origin == "zero" or times.max() >= DAY or not (goes_back := steps < 0).any():
+        return days
+    if (gaps := np.diff(ordered := np.sort(times))).max() > DAY / 2:  # They cluster about midnight.
+        days[rows] = times <= ordered[gaps.argmax()]
+    elif (steps[goes_back] <= -DAY / 2).all():
+        days[rows] = (count := goes_back.cumsum()) - np.maximum.accumulate(count * is_first)
+    steps = np.diff(times := times + DAY * days[rows], prepend=0) * ~is_first
+    is_sure = (steps >= 0).all() and (np.ptp(times) < DAY or steps[goes_back].max() <= MAX_NIGHT)
+    if days.any() and not (origin or is_sure):
+        line, cells, _ = table.rows[days.argmax()]
+        raise AskfitError(
+            f"line {line} ({quote(*cells)}) may lie past midnight. Add --time-origin earliest if "
+            "it does, or --time-origin zero if the times are elapsed times"
+        )
+    return days
+
+
+def _date_seconds(
+    cells: Sequence[str], order: str | None, start: datetime | None = None
+) -> tuple[np.ndarray, datetime]:
+    """Return the seconds since `start` or the earliest date, and that date. Refuse two readings."""
     example = next(filter(TIME.fullmatch, cells), "")
     is_clear = order or re.match(r"\d{4}|\d+\.", example)  # With points, the day comes first.
     orders = [order or "dmy"] if is_clear else ["dmy", "mdy", "ymd"]
@@ -87,8 +113,9 @@ def _dates(cells: Sequence[str], order: str | None) -> list[datetime | None]:
                     "the day, the month and the year cannot be told apart in dates such as "
                     f"{example!r}. Give their order with --date-order dmy, mdy or ymd"
                 )
-    zone = next((date.tzinfo for date in best if date), None)
-    return [date if date and date.tzinfo == zone else None for date in best]
+    start = start or min(filter(None, best), key=str, default=datetime.min)
+    alike = (date if date and date.tzinfo == start.tzinfo else None for date in best)
+    return np.array([(date - start).total_seconds() if date else np.nan for date in alike]), start
 
 
 def _date(cell: str, order: str) -> datetime | None:
@@ -116,12 +143,3 @@ def _clock_seconds(cells: Sequence[str]) -> np.ndarray:
             seconds[place] = 3600 * hours + 60 * float(clock[2]) + float(clock[3] or 0)
     # Only seconds have decimals, so 1:03.5 is in minutes and seconds.
     return seconds / 60 if any("." in clock[2] for clock in known) else seconds
-
-
-def _past_midnight(seconds: np.ndarray) -> np.ndarray:
-    """Add a day at each midnight, if the times are otherwise in order."""
-    known, later = np.isfinite(seconds), seconds.copy()
-    steps = np.diff(seconds[known], prepend=seconds[known][0])
-    if ((steps >= 0) | (steps <= -DAY / 2)).all() and seconds[known].max() < DAY:
-        later[known] += DAY * (steps < 0).cumsum()
-    return later

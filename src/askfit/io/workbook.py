@@ -1,7 +1,6 @@
 """Reads the cells of an xlsx workbook."""
 
 import io
-import re
 import warnings
 import zipfile
 from datetime import timedelta
@@ -10,9 +9,10 @@ from askfit.errors import AskfitError
 from askfit.io.cells import AMBIGUOUS_NUMBER, count_values
 from askfit.io.columns import find_named
 from askfit.io.table import ReadOptions, Row, Table, check_row_count
+from askfit.io.text import HEADING_LINES
+from askfit.io.times import as_clock
 
 MAX_UNPACKED_MEGABYTES = 400
-_TWO_NUMBERS = re.compile(rb'(?:<c(?![^>]* t="[^n])[^>]*><v>[^<]+</v></c>){2}')
 
 
 def read_workbook(content: bytes, options: ReadOptions) -> Table:
@@ -42,10 +42,8 @@ def _read_sheets(content: bytes) -> dict[str, list[Row]]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_MEGABYTES * 1e6:
             raise AskfitError(f"it unpacks to over {MAX_UNPACKED_MEGABYTES} MB. Save less of it")
-        for name in archive.namelist():
-            if "worksheets/" in name and (first := _TWO_NUMBERS.search(xml := archive.read(name))):
-                ends = (b"</v></c></row>", b"</is></c></row>")
-                check_row_count(sum(xml.count(end, first.start()) for end in ends))
+        for part in archive.infolist():
+            check_row_count(archive.read(part).count(b"</c></row>") - HEADING_LINES)
     sheets = {}
     with warnings.catch_warnings(action="ignore"):  # They are about styles and extensions.
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
@@ -57,9 +55,7 @@ def _read_sheets(content: bytes) -> dict[str, list[Row]]:
 
 
 def _as_text(value: object) -> str:
-    if isinstance(value, timedelta):
-        minutes, seconds = divmod(value.total_seconds(), 60)
-        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+    value = as_clock(value.total_seconds()) if isinstance(value, timedelta) else value
     text = "" if value is None else " ".join(str(value).split())
     # The exponent keeps a stored 1.234 from being read as thousands.
     return text + "e0" if isinstance(value, float) and AMBIGUOUS_NUMBER.fullmatch(text) else text

@@ -82,6 +82,17 @@ def test_a_time_after_midnight_lies_within_a_fit_that_ran_over_it():
     assert rounded(predict("t\n02:00\nlate\n22:00\n20:30\n")) == [6, None, 2, 0.5]
 
 
+def test_elapsed_times_in_any_order_never_pass_midnight():
+    fit("t,v\n" + "".join(f"{hour}:00:00,{hour}\n" for hour in range(0, 48, 6)))
+    assert rounded(predict("t\n20:00:00\n2:00:00\n")) == [20, 2]
+
+
+def test_a_clock_time_is_refused_if_it_came_round_twice_in_the_fit():
+    fit("t,v\n" + "".join(f"{(9 + hour) % 24:02}:00,{hour}\n" for hour in range(40)))
+    assert "hours since 09:00:00" in predict("t\n11:00\n", status=1)
+    assert rounded(predict("t\n26\n")) == [26]
+
+
 def test_each_row_is_read_off_its_own_groups_curve():
     fit(GROUPS, "--by", 1, "--law", "linear")
     content = "load,lot\n2,new\n2,old\n2,other\n3,NEW\n"

@@ -127,7 +127,15 @@ def test_closing_rows(path, last, rows, noted):
     assert (len(data), bool(notes)) == (rows, noted)
 
 
-@pytest.mark.parametrize(("below", "rows"), [("0.5,0.61\n1.0,0.37", 3), ("1,70.5\n2,60.1", 2)])
+@pytest.mark.parametrize(
+    ("below", "rows"),
+    [
+        ("0.5,0.61\n1.0,0.37", 3),
+        ("1,70.5\n2,60.1", 2),
+        ("8,0.018\n4,0.135", 3),
+        ("1,2.7\n2,7.4", 3),
+    ],
+)
 def test_zero_one_is_a_point_if_the_others_lead_up_to_it(path, below, rows):
     path.write_text("0,1\n" + below)
     data, notes, _ = read_measurements(path)

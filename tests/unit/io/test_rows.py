@@ -25,7 +25,7 @@ def assert_whole(found, x=X, y=Y):
     assert (found.x.tolist(), found.y.tolist()) == (x, y)
 
 
-@pytest.mark.parametrize("header", ["y,x", "Y (mV),X (s)", "y,depth", "y , x"])
+@pytest.mark.parametrize("header", ["y,x", "Y (mV),X (s)", "y,depth", "y , x", "y_obs,x_set"])
 def test_a_column_called_y_is_the_output(read, header):
     assert_whole(read(text(header, *(f"{y},{x}" for x, y in zip(X, Y, strict=True)))))
 
@@ -38,7 +38,9 @@ def test_columns_called_x_and_y_are_found_among_others(read):
             read(text(header, *rows))
 
 
-@pytest.mark.parametrize("name", ["q_err", "dq", "SD", "sigma (mV)", "std. error", "qerr", "u_q"])
+@pytest.mark.parametrize(
+    "name", ["q_err", "dq", "SD", "sigma (mV)", "std. error", "qerr", "u_q", "CI95", "+/-", "q_hi"]
+)
 def test_a_column_of_errors_is_no_input(read, name):
     content = text(f"p,q,{name}", *(f"{row},0.{n}" for n, row in enumerate(ROWS, start=1)))
     with pytest.raises(AskfitError, match="--sigma"):
@@ -178,13 +180,13 @@ def test_a_possible_code_is_neither_dropped_nor_fitted_unasked(read, code):
     assert_whole(read(content, na=["none"]), [*X, 14], [*Y, float(code)])
 
 
-@pytest.mark.parametrize("y", [[1, 3, 9, 30, 90, 999], [-100, -250, -400, -520, -999]])
+@pytest.mark.parametrize("y", [[1, 3, 9, 30, 300, 999], [-100, -250, -400, -520, -999]])
 def test_a_code_among_values_of_its_size_is_a_value(read, y):
     assert read(text(*(f"{x},{value}" for x, value in enumerate(y, 1)))).y.tolist() == y
 
 
 @pytest.mark.parametrize(
-    "content", ["1;870\n2;1.740", "1;1.305\n2;1.740", "1\t870\n2\t1.740", "1|870\n2|1.740"]
+    "content", ["1;870\n2;1.740", "1;1.305\n2;1.740", "1\t870\n2\t1.740", "1|87\n2|1.740"]
 )
 def test_a_point_that_may_mark_thousands_needs_the_decimal_mark(read, content):
     with pytest.raises(AskfitError, match=r"thousands.*--decimal"):
@@ -261,3 +263,65 @@ def test_a_huge_file_is_refused_before_it_is_split(read, monkeypatch, content, w
     monkeypatch.delattr("askfit.io.text._separator")
     with pytest.raises(AskfitError, match=words):
         read(content)
+
+
+def test_round_numbers_beside_their_like_do_not_suggest_thousands(read):
+    assert read("1\t100\n2\t87.125\n3\t71.604").y.tolist() == [100, 87.125, 71.604]
+
+
+@pytest.mark.parametrize("place", [2, 4])
+def test_rows_are_not_cut_off_by_a_remark_of_two_cells(read, place):
+    later = [f"{1000 + x},{y}" for x, y in zip(X, Y, strict=True)][place:]
+    with pytest.raises(AskfitError, match="--skip-rows"):
+        read(text("p,q", *ROWS[:place], "", "note,new lamp", "", *later))
+
+
+def test_replicates_go_on_below_a_remark_of_two_cells(read):
+    rows = [f"{x},{y}" for x in (1, 3, 9) for y in (0.5, 0.6)]
+    with pytest.raises(AskfitError, match=r"line 7 has 'note'"):
+        read(text("p,q", *rows[:4], "", "note,new lamp", "", *rows[4:]), x="p", y="q")
+
+
+def test_another_table_may_follow_the_named_one_at_once(read):
+    assert_whole(read(text("p,q", *ROWS, "freq,gain", "1,5", "2,6", "3,7"), x="p", y="q"))
+
+
+def test_blocks_in_other_units_are_not_pooled(read):
+    content = text("p,q", "s,V", *ROWS, "p,q", "s,mV", "14,16200", "16,18400")
+    with pytest.raises(AskfitError, match=r"line 10 has other units.*--skip-rows 10-"):
+        read(content)
+    assert_whole(read(content, skip_rows=[range(10, 99)]))
+
+
+def test_a_missing_value_with_a_unit_leaves_other_cells_of_that_number(read):
+    found = read("p,q\n1,2 mV\n2,3 V\n3,4 mV\n4,3 mV", na=["3 V"])
+    assert_whole(found, [1, 3, 4], [2, 4, 3])
+
+
+@pytest.mark.parametrize(
+    ("hours", "x"), [([0, 6, 12, 18], [0, 6, 12, 18]), ([20, 23, 2, 5], [0, 3, 6, 9])]
+)
+def test_each_group_has_its_own_midnights(read, hours, x):
+    rows = [f"{group},{hour}:00:00,1" for group in "ab" for hour in hours]
+    assert read(text("g,t,q", *rows), by="g").x.tolist() == x + x
+
+
+@pytest.mark.parametrize(
+    ("hours", "overnight"),
+    [
+        ([0, 6, 12, 18, 0, 6], [0, 6, 12, 18, 24, 30]),
+        ([3, 1, 23, 21], [6, 4, 2, 0]),
+        ([22, 0, 2, 22, 0, 2], [0, 2, 4, 0, 2, 4]),
+    ],
+)
+def test_times_that_may_be_replicates_or_past_midnight_need_their_origin(read, hours, overnight):
+    content = text("t,q", *(f"{hour}:00:00,1" for hour in hours))
+    with pytest.raises(AskfitError, match=r"line \d .* midnight.*--time-origin"):
+        read(content)
+    assert read(content, time_origin="zero").x.tolist() == hours
+    assert read(content, time_origin="earliest").x.tolist() == overnight
+
+
+def test_an_hourly_log_may_run_for_days_without_dates(read):
+    rows = [f"{(9 + hour) % 24:02}:00,1" for hour in range(60)]
+    assert read(text("t,q", *rows)).x.tolist() == [*range(60)]

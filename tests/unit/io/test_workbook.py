@@ -67,7 +67,7 @@ def test_too_many_rows_are_refused_before_parsing(save, monkeypatch):
     assert len(read_measurements(save(run=TABLE)).data) == 2
     monkeypatch.delattr(openpyxl, "load_workbook")
     with pytest.raises(AskfitError, match="more than 2 rows"):
-        read_measurements(save(run=[*TABLE, [3, 4]]))
+        read_measurements(save(run=TABLE + [[3, 4]] * 1001))
 
 
 @pytest.mark.parametrize("name", ["Run 2", " run 2", "3"])
