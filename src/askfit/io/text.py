@@ -43,8 +43,8 @@ def _read_lines(content: bytes, encoding: str) -> list[str]:
         raise AskfitError("this has control characters. If it is text, try --encoding utf-16-le")
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     # A file that is too long is refused before it is split, which takes much time and memory.
-    numeric = sum(1 for _ in islice(re.finditer(r"\d.*", text), 2 * MAX_ROWS))
-    check_row_count(max(numeric, text.count("\n") // 3) - HEADING_LINES)
+    filled = sum(1 for _ in islice(re.finditer(r"\w.*", text), 2 * MAX_ROWS))
+    check_row_count(max(filled, text.count("\n") // 3) - HEADING_LINES)
     if re.search(r"##XYDATA *= *\(X\+\+", text):
         raise AskfitError("this is JCAMP-DX with several y on a line. Export it as XYPOINTS or CSV")
     if max(map(len, lines := text.split("\n"))) > MAX_LINE_LENGTH:

@@ -256,8 +256,13 @@ def test_labels_that_differ_invisibly_are_one_group(measure):
 
 @pytest.mark.parametrize(
     ("content", "words"),
-    [("1,2\n" * 2_000_000, "rows"), ("\n" * 4_000_000, "rows"), ("[1,2]," * 500_000, "no table")],
-    ids=["rows", "lines", "one line"],
+    [
+        ("1,2\n" * 2_000_000, "rows"),
+        ("a b\n" * 2_000_000, "rows"),
+        ("\n" * 4_000_000, "rows"),
+        ("[1,2]," * 500_000, "no table"),
+    ],
+    ids=["rows", "words", "lines", "one line"],
 )
 def test_a_huge_file_is_refused_before_it_is_split(read, monkeypatch, content, words):
     monkeypatch.delattr("askfit.io.text._separator")
