@@ -1,4 +1,4 @@
-"""Intervals, bands, bounds and groups under a stated error model, beside SciPy's and the textbook's."""
+"""Intervals, bands, bounds and groups under stated errors, beside SciPy's and the textbook's."""
 
 from dataclasses import replace
 

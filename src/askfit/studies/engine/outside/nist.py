@@ -27,7 +27,7 @@ def nist_problems(folder: Path, proposer: Proposer, seed: int) -> Iterator[dict[
         model, certified = read_own_formula(problem["model"]), problem["certified_rss"]
         near = dict(zip(problem["parameters"], problem["start2"], strict=True))
         for protocol, start in [("near_start", near), ("no_start", None)]:
-            fitted = fit(data, Options(model, Knowledge(start or {}))).chosen
+            fitted = fit(data, Options(model, Knowledge(start or {}), errors="equal")).chosen
             row = {"arm": "own_formula", "protocol": protocol, "subset": name}
             row["rss_matches"] = _agree(fitted.rss, certified, RSS_DIGITS)
             if start:  # otherwise like terms may have changed places

@@ -53,7 +53,7 @@ def _exponents(tree: Node, X: np.ndarray) -> np.ndarray:
 
 def _nelson(raw: Dataset, seed: int) -> dict[str, Any]:
     data = Dataset.of(raw.X, np.log(raw.y), x_columns=raw.x_columns)
-    own = Options(read_own_formula(NELSON, _names(data)))
+    own = Options(read_own_formula(NELSON, _names(data)), errors="equal")
     folds = random_stream(seed, "folds").permutation(len(data)) % FOLDS
 
     def cross_validated(options: Options) -> float:
