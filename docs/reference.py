@@ -29,6 +29,8 @@ def reference() -> str:
 
 
 def _entry(level: str, name: str, public: object) -> str:
+    if inspect.isclass(public) and issubclass(public, Warning):
+        return f"{level} `{name}`\n\n{inspect.getdoc(public)}\n"
     parameters = [p for p in inspect.signature(public).parameters.values() if p.name != "self"]
     bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
     summary, *sections = re.split(r"\n\n(\w+):\n", inspect.getdoc(public))

@@ -10,7 +10,7 @@ class InputError(AskfitError, ValueError):
 
 
 class FitWarning(UserWarning):
-    """A reason to doubt a fit, such as a pattern in its residuals."""
+    """A reason to doubt a fit, such as a pattern in its residuals. It is a `UserWarning`."""
 
 
 class NodeError(AskfitError):

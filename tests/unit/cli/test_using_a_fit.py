@@ -108,6 +108,14 @@ def test_a_fit_of_the_first_release_predicts_without_bands(tmp_path):
         )
 
 
+def test_a_fit_of_format_version_2_predicts_what_it_did():
+    folder = ROOT / "tests/support/release_2"
+    then = json.loads((folder / "prediction.json").read_text())
+    now = answer("predict", folder / "fit.json", "--at", *then["x"], "--kind", "prediction")
+    for key in ("y", "stderr", "low", "high"):
+        assert now[key] == pytest.approx(then[key], 1e-12)
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
