@@ -1,10 +1,15 @@
+import shlex
+
+
 # Local, because compute nodes often have no internet. `make setup` runs it ahead of time.
 rule install_pysr:
     output:
         PYSR_LAUNCHER,
     localrule: True
     shell:
-        "{sys.executable:q} -m askfit.studies.pipeline.pysr_env {PYSR_SPEC:q} {output:q}"
+        # The command is complete here, since a module's rules cannot see this file's names later.
+        shlex.join([sys.executable, "-m", "askfit.studies.pipeline.pysr_env", str(PYSR_SPEC)])
+        + " {output:q}"
 
 
 rule export_pysr_cases:

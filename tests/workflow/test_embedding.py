@@ -39,6 +39,12 @@ def test_a_module_ignores_the_callers_own_keys_on_the_command_line(caller):
     assert sum(job["rule"] == "askfit_evolve_srne" for job in jobs) == 2
 
 
+def test_a_module_plans_to_install_pysr(caller):
+    (caller.folder / "Snakefile").write_text(MODULE.format(directive=""))
+    output = caller.run("--dry-run", "--printshellcmds", "--force", "askfit_install_pysr")
+    assert "askfit.studies.pipeline.pysr_env" in output and "pysr.yaml" in output
+
+
 def test_a_module_with_a_prefix_is_refused(caller):
     (caller.folder / "Snakefile").write_text(MODULE.format(directive='prefix: "mine"'))
     assert "askfit takes no prefix" in caller.run("--dry-run", succeeds=False)

@@ -43,7 +43,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         errors: States that y's errors are independent, and "equal", "relative" to the curve,
             "combined" from both, or "poisson" for counts. Your own formula then keeps every row.
             With None the error model is selected, and intervals allow for correlated errors.
-        robust: Exclude all outliers, up to 30% of the rows. Otherwise only a lone one is excluded.
+        robust: Exclude all outliers, up to 30% of the rows. Otherwise only lone ones are excluded.
         law: A named formula, such as "michaelis-menten", or a list. `askfit laws` lists them.
         bounds: For any constants, as in {"K": (0, None)}.
         fix: Constants that are not to be fitted, as in {"n": 1}.

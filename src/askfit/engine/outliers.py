@@ -144,7 +144,8 @@ class Residuals(NamedTuple):
         means = np.pad(np.bincount(places, scores) / np.bincount(places), 1)
         beside = np.maximum(means[places] * np.sign(scores), means[places + 2] * np.sign(scores))
         is_single = np.bincount(places)[places] == 1  # A replicate is judged by the others.
-        return is_single & (beside > np.maximum(SHOULDER_SCORE, SHOULDER_FRACTION * np.abs(scores)))
+        least = SHOULDER_SCORE * (1 + 40 / self.dof**2)  # Few rows give a poor standard deviation.
+        return is_single & (beside > np.maximum(least, SHOULDER_FRACTION * np.abs(scores)))
 
     def _in_runs(self, places: np.ndarray) -> np.ndarray:
         """Mark runs of neighbouring x at which most of the replicates stray to one side."""

@@ -51,6 +51,7 @@ def _decimal_mark(table: Table, cells: list[str], name: str) -> str:
     own, separator = "," if "," in doubtful else ".", table.separator
     if not doubtful or mark == own:
         return mark or "."
+    is_settled = bool(mark)
     if not mark and separator:
         columns = zip(*(map(plain, row.cells) for row in sample_of(table.rows)), strict=False)
         shown = {*map(_mark_shown, columns)} - {""}
@@ -58,15 +59,16 @@ def _decimal_mark(table: Table, cells: list[str], name: str) -> str:
         bare = [abs(int(cell)) for cell in cells if re.fullmatch(r"[-+]?\d{2,3}", cell)]
         is_mixed = separator != "," and max(bare, default=0) > 2 * abs(rough_number(doubtful))
         is_usual = own == ("," if separator == ";" else ".") and not is_mixed
-        mark = shown.pop() if len(shown) == 1 else own if is_usual else ""
+        mark = shown.pop() if (is_settled := len(shown) == 1) else own if is_usual else ""
     where = f"{table.rows[cells.index(doubtful)].line} has {doubtful!r} in column {name!r}"
     if not mark or not separator:
         raise AskfitError(
             f"line {where}, which may hold a decimal mark or a thousands separator. Name the "
             "decimal mark with --decimal point or --decimal comma"
         )
-    if mark != own:
-        table.notes.append(f"Line {where}, which was read as {doubtful.replace(own, '')}.")
+    if mark != own or not (is_settled or own == "."):
+        value = doubtful.translate(TO_PYTHON[mark])
+        table.notes.append(f"Line {where}, which was read as {value}.")
     return mark
 
 

@@ -1,6 +1,5 @@
 """Splits a text file into cells, with the separator that makes a table of it."""
 
-import codecs
 import csv
 import re
 from itertools import islice
@@ -21,7 +20,7 @@ _DATE_AND_TIME = re.compile(r"(?:\d+[-/.]\w+[-/.]\d+ )?\d+:\S+(?: [AP]M\b)?|\S+"
 
 def read_text(content: bytes, options: ReadOptions) -> Table:
     """Decode a text file, and split each of its lines into cells."""
-    lines = _read_lines(content, options.encoding or "UTF-8")
+    lines = _read_lines(content, options.encoding)
     if declared := re.fullmatch(r'(?i)"?sep=(.)"?[\t;, ]*', lines[0]):
         lines[0] = ""
     for skipped in options.skip_rows:
@@ -35,10 +34,11 @@ def read_text(content: bytes, options: ReadOptions) -> Table:
     return Table(rows, separator, options, quoted=quoted)
 
 
-def _read_lines(content: bytes, encoding: str) -> list[str]:
-    # A byte-order mark overrides the encoding, whose name may be any that Python knows.
-    codec = webencodings.Encoding(encoding, codecs.lookup(encoding))
-    text, _ = webencodings.decode(content, codec, errors="strict")
+def _read_lines(content: bytes, encoding: str | None) -> list[str]:
+    text = (
+        content.decode(encoding) if encoding else webencodings.decode(content, "utf-8", "strict")[0]
+    )
+    text = text.removeprefix("\N{BYTE ORDER MARK}")
     if re.search(r"[\0-\x08]", text):
         raise AskfitError("this has control characters. If it is text, try --encoding utf-16-le")
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")

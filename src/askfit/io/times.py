@@ -18,6 +18,7 @@ UNITS = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1}
 MIN_SPAN = 4  # Times are counted in the largest unit of which they span this many.
 STOPWATCH_START = 6 * 3600  # Times that start before 6:00 are taken to be elapsed times.
 MAX_NIGHT = 2 * 3600  # After a longer pause, times that come round again may be replicates.
+MAX_RESTARTS = 0.2  # If more of the times than this fraction go back, they are just in no order.
 _CLOCK = re.compile(r"(?i)(\d+):([0-5]\d(?:[.,]\d+)?)(?::([0-5]\d(?:[.,]\d+)?))? ?(?:([AP])M)?")
 _DATE = re.compile(r"(\w+)[-/. ](\w+)(?:[-/., ] ?(\d+))?(?:[T ]+(\d+:.*))?")
 
@@ -42,6 +43,7 @@ def read_times(table: Table, cells: Sequence[str], name: str) -> tuple[np.ndarra
         remark = remark if (np.diff(typed) < 0).any() else ""
         remark += f" {last} is in hours and minutes." if re.fullmatch(r"\d+:\d+", last) else ""
         is_late = low >= STOPWATCH_START and high < min(2 * low, DAY)
+        is_late = is_late and not re.search(r"(?i)elapsed|duration|since", name)
         is_clock = asked == "earliest" if asked else days.any() or is_late or last[-1] in "Mm"
         seconds, origin = (seconds - low, as_clock(low)) if is_clock else (seconds, as_clock(0))
     fitting = (unit for unit in UNITS if is_daily or np.nanmax(seconds) >= MIN_SPAN * UNITS[unit])
@@ -84,6 +86,12 @@ def _days_passed(table: Table, seconds: np.ndarray) -> np.ndarray:
         days[rows] = times <= ordered[gaps.argmax()]
     elif (steps[goes_back] <= -DAY / 2).all():
         days[rows] = (count := goes_back.cumsum()) - np.maximum.accumulate(count * is_first)
+    elif not origin and times.min() >= STOPWATCH_START and goes_back.mean() <= MAX_RESTARTS:
+        line, cells, _ = table.rows[rows[goes_back.argmax()]]
+        raise AskfitError(
+            f"the clock starts again on line {line} ({quote(*cells)}). Add the dates if that is "
+            "another day, or --time-origin earliest if the times belong to one day"
+        )
     steps = np.diff(times := times + DAY * days[rows], prepend=0) * ~is_first
     is_sure = (steps >= 0).all() and (np.ptp(times) < DAY or steps[goes_back].max() <= MAX_NIGHT)
     if days.any() and not (origin or is_sure):

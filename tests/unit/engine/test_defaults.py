@@ -284,6 +284,13 @@ def test_exact_rows_that_a_wrong_formula_misses_are_not_outliers(formula, y):
     assert not len(result.outliers)
 
 
+def test_a_typo_in_a_short_table_is_not_explained_by_relative_errors():
+    x = np.arange(1.0, 13)
+    y = 2 * x + 1 + np.array([0.4, -0.5, 0.1, -0.1, -0.1, 0, -0.4, 0, 6, 0.65, 0, -0.1])
+    result = fitted("linear", x, y)
+    assert (result.set_aside, result.data.noise.kind) == ([9], "equal")
+
+
 def test_a_y_that_spans_decades_is_fitted_in_every_decade():
     x = np.linspace(280, 620, 18)
     y = np.array([float(f"{v:.3g}") for v in 4e7 * np.exp(-7300 / x) * (x / 300) ** -0.8])

@@ -327,6 +327,21 @@ def test_times_that_may_be_replicates_or_past_midnight_need_their_origin(read, h
     assert read(content, time_origin="earliest").x.tolist() == overnight
 
 
+def test_a_clock_that_starts_again_may_be_another_day(read):
+    content = text("t,q", *(f"{hour}:00,1" for hour in [9, 11, 13, 15, 17] * 2))
+    with pytest.raises(AskfitError, match=r"starts again on line 7.*--time-origin"):
+        read(content)
+    assert read(content, time_origin="earliest").x.tolist() == [0, 2, 4, 6, 8] * 2
+
+
+def test_a_column_called_elapsed_counts_from_zero(read):
+    assert read(text("elapsed,q", "8:00,1", "15:00,2")).x.tolist() == [8, 15]
+
+
+def test_a_named_encoding_is_used_whatever_the_byte_order_mark(read):
+    assert_whole(read(text("p,q", *ROWS).encode("utf-32"), encoding="utf-32"))
+
+
 def test_an_hourly_log_may_run_for_days_without_dates(read):
     rows = [f"{(9 + hour) % 24:02}:00,1" for hour in range(60)]
     assert read(text("t,q", *rows)).x.tolist() == [*range(60)]
