@@ -23,6 +23,7 @@ FAIRLY_SMOOTH = 0.2
 VERY_SMOOTH = 0.07  # Even errors that drift are rougher than this.
 # In several variables they are so if their median is under this fraction of a Gaussian's.
 HEAVY_TAILS = 0.6
+MAX_NEIGHBOUR_ROWS = 300
 GROSS = 10  # An outlier there must then lie this many times as far off as any other row.
 MAD_TO_SD = 1.4826
 
@@ -89,7 +90,9 @@ class Residuals(NamedTuple):
             return False
         data, sd = self.data[self.kept], math.sqrt(self.variance)
         if data.variables > 1:
-            return bool(MAD_TO_SD * np.median(np.abs(self.scores[self.kept])) < HEAVY_TAILS * sd)
+            scores = self.scores[self.kept]
+            has_heavy_tails = MAD_TO_SD * np.median(np.abs(scores)) < HEAVY_TAILS * sd
+            return bool(has_heavy_tails or _neighbours_agree(data.X, scores, smooth))
         weights, residuals = self.data.noise.weights[self.kept], data.y - self.curve[self.kept]
         scatter = min(_local_scatter(data.x, values, weights) for values in (data.y, residuals))
         return scatter < smooth * sd
@@ -100,13 +103,14 @@ class Residuals(NamedTuple):
 
     def suspects(self, most: int) -> list[np.ndarray]:
         """Return masks of kept rows worth leaving out: far off, of high leverage, and both."""
-        return [self.far(most), self.far(most) | self._alone(most), self.far(1), self._alone(1)]
+        return [self.far(most), self.far(most) | self.alone(most), self.far(1), self.alone(1)]
 
     def far(self, most: int) -> np.ndarray:
         """Return a mask of up to `most` kept rows that lie far off."""
         return _highest(np.abs(self.robust_scores) * self.kept, SUSPECT_SCORE, most)
 
-    def _alone(self, most: int) -> np.ndarray:
+    def alone(self, most: int) -> np.ndarray:
+        """Return a mask of up to `most` kept rows that nearly decide the curve by themselves."""
         return _highest(self.leverage * self.kept, SUSPECT_LEVERAGE, most)
 
     def outliers(self, strictness: Strictness, unless_systematic: bool = False) -> np.ndarray:
@@ -177,6 +181,18 @@ def _local_scatter(x: np.ndarray, values: np.ndarray, weights: np.ndarray) -> fl
     differences = (coefficients * windows).sum(axis=1)
     sds = np.hypot.reduce(coefficients * sigmas, axis=1)
     return MAD_TO_SD * float(np.median(np.abs(differences / sds)))
+
+
+def _neighbours_agree(X: np.ndarray, scores: np.ndarray, smooth: float) -> bool:
+    """Return whether rows differ far less from their nearest neighbours than noise would."""
+    rows = slice(None, None, len(X) // MAX_NEIGHBOUR_ROWS + 1)
+    points, scores = X[rows] / np.ptp(X, axis=0).clip(1e-300), scores[rows]
+    distances = ((points[:, None] - points) ** 2).sum(axis=2) + np.diag(
+        np.full(len(points), np.inf)
+    )
+    differences = np.median(np.abs(scores - scores[distances.argmin(axis=1)])) / math.sqrt(2)
+    # Neighbours lie farther apart than they do along one variable, so they agree less closely.
+    return bool(differences < 2.5 * smooth * np.median(np.abs(scores)))
 
 
 def _highest(values: np.ndarray, least: float, most: int) -> np.ndarray:

@@ -30,6 +30,12 @@ ERRORS_NATS = {"equal": 0.0, "given": 0.0, "relative": 1.0, "combined": 3.0, "po
 ROW_NATS = 2.0  # Where another error model does nearly as well, the rows had better stay.
 LONG_FORMULA = 7  # constants
 CLEAN = 2e-3  # a residual, as a fraction of y's spread
+LOW_COUNT = 1
+MAX_RELATIVE_ERROR, MAX_RELATIVE_MISFIT = (
+    1.0,
+    0.6,
+)  # These are root-mean-square fractions of the curve.
+EXTRAPOLATED = 2  # A row that is left out lies far beyond the others if its leverage exceeds this.
 COUNTS_TAIL = 0.005  # Counts' chi-squared lies in neither tail of this probability.
 _UNIT_IN_NAME = re.compile(r"[(\[](.+)[)\]]\s*$|[ _/]([mcknuµ]?[mgslLVAW]|K|°?C|k?Pa|k?Hz|N|J)$")
 _UNIT_OF_COUNTS = re.compile(r"co?u?nt|^n$|^no\b|num|#|cfu|cell|event|photon|case", re.IGNORECASE)
@@ -128,6 +134,8 @@ class ErrorModelSelector(Generic[Found]):
         are_counts = now.errors == "poisson"
         # An outlier under one error model may be quite usual under another.
         for errors, kept in product(self._possible_errors(now), row_sets):
+            if errors == "relative" and are_counts and now.data.y.min() < LOW_COUNT:
+                continue  # A density would earn too much from counts that are exactly 0 or 1.
             if errors != "combined":
                 data = with_initial_weights(now.data, errors)
             elif not are_counts and _favours_combined(now, kept, 0 if self.is_parametric else 2):
@@ -139,8 +147,7 @@ class ErrorModelSelector(Generic[Found]):
             if not other or (errors == "poisson" and not _scatters_as_counts(other)):
                 continue
             are_counts |= errors == "poisson"  # Combined errors could then only imitate these.
-            is_misfit = self.is_parametric and other.residuals.are_systematic()
-            if errors == "equal" or not is_misfit or spans_decades(data.y):
+            if errors == "equal" or not (self.is_parametric and _is_misfit(other)):
                 yield other
 
     def _in_every_decade(self, now: Selection[Found]) -> Selection[Found]:
@@ -167,8 +174,8 @@ class ErrorModelSelector(Generic[Found]):
             return []
         is_possible = {
             "equal": True,
-            "relative": is_product or ((y.min() >= 0 or y.max() <= 0) and _spans(y)),
             "poisson": _spans(y) and could_be_counts(data[now.kept]),
+            "relative": is_product or ((y.min() >= 0 or y.max() <= 0) and _spans(y)),
             "combined": _spans(y) and len(y) >= MIN_ROWS_FOR_COMBINED,
         }
         return [errors for errors, can_be in is_possible.items() if can_be and errors != now.errors]
@@ -188,8 +195,17 @@ class ErrorModelSelector(Generic[Found]):
                 if outliers.sum() >= (~other.kept).sum():
                     break
                 other = self._without(other, outliers) if (outliers == now.kept).any() else None
-            if other and (other.kept != now.kept).any() and (~other.kept).sum() <= most:
+            is_new = other and (other.kept != now.kept).any() and (~other.kept).sum() <= most
+            if other and is_new and not self._may_blame_formula(other.residuals):
                 yield other
+
+    def _may_blame_formula(self, residuals: Residuals) -> bool:
+        """Return whether the rows that are left out may just show where a fixed formula fails."""
+        if not self.is_parametric or self.strictness is not LONE:
+            return False
+        if (residuals.leverage[~residuals.kept] > EXTRAPOLATED).any():
+            return True
+        return residuals.data.variables > 1 and residuals.are_systematic()
 
     def _without(self, now: Selection[Found], excluded: np.ndarray) -> Selection[Found] | None:
         if (excluded != now.kept).all():
@@ -227,13 +243,21 @@ class ErrorModelSelector(Generic[Found]):
                 found, fitted_to = self.fitter.extend(found, data[kept]), kept
         return self.score(found, data, kept)
 
-    def far_rows(self, found: Found, data: Dataset, unless_systematic: bool = False) -> np.ndarray:
-        """Return (rows,) the outliers from this curve, with no refit. Too many count as none."""
+    def far_rows(self, found: Found, data: Dataset) -> np.ndarray:
+        """Return (rows,) the outliers from this curve. Too many count as none."""
         strictness, (curve, jacobian) = self.strictness or LONE, self.fitter.at(found, data.X)
         every = Residuals.of(data, np.ones(len(data), bool), curve, jacobian)
+        is_short = len(data) <= SAMPLE_ROWS  # In a longer table, a few rows hardly move the curve.
         far = every.far(ROBUST.max_excluded(len(data)))
-        rest = Residuals.of(data, ~far, curve, jacobian) if far.any() else every
-        outliers = rest.outliers(strictness, unless_systematic)
+        far = every.alone(1) if is_short and not far.any() else far
+        if not far.any() or every.dof - far.sum() < MIN_DOF:
+            return np.zeros(len(data), bool)
+        if is_short:
+            curve, jacobian = self.fitter.at(self.fitter.extend(found, data[~far]), data.X)
+        rest = Residuals.of(data, ~far, curve, jacobian)
+        if self.is_parametric and data.variables > 1 and rest.are_systematic():
+            return np.zeros(len(data), bool)
+        outliers = rest.outliers(strictness, unless_systematic=self.is_parametric)
         return outliers & (outliers.sum() <= strictness.max_excluded(len(data)))
 
 
@@ -268,6 +292,16 @@ def spans_decades(y: np.ndarray) -> bool:
     sizes = np.abs(y)
     has_one_sign = y.min() > 0 or y.max() < 0
     return bool(has_one_sign and WIDE_SPAN * np.quantile(sizes, 0.15) < sizes.max())
+
+
+def _is_misfit(selection: Selection[Found]) -> bool:
+    """Return whether residuals that grow with y are a wrong formula's, and not errors."""
+    y, curve = selection.data.y[selection.kept], selection.curve[selection.kept]
+    sizes = np.maximum(np.abs(curve), np.abs(y) / 4).clip(1e-300)
+    fraction = math.sqrt(np.sum(((y - curve) / sizes) ** 2) / max(selection.residuals.dof, 1))
+    if selection.residuals.are_systematic():
+        return not (spans_decades(y) and fraction < MAX_RELATIVE_MISFIT)
+    return selection.errors == "relative" and fraction > MAX_RELATIVE_ERROR
 
 
 def _largest_relative_residual(selection: Selection[Found]) -> float:
@@ -309,11 +343,11 @@ def _favours_combined(now: Selection[Found], kept: np.ndarray, margin: float) ->
 
 
 def _scatters_as_counts(selection: Selection[Found]) -> bool:
-    rows, curve = selection.data[selection.kept], selection.curve[selection.kept]
-    residuals = (rows.y - curve) * rows.noise.weights
-    # A row's expected square is 1, but less where the curve is too near zero to be its variance.
-    expected = float(np.mean(curve.clip(0) * rows.noise.weights**2))
-    dof = max(selection.residuals.dof * expected, 1)
+    # Where hardly a count is expected, chi-squared is far from its usual distribution.
+    rows = selection.kept & ((selection.curve > LOW_COUNT) | (selection.data.y > 3 * LOW_COUNT))
+    residuals = ((selection.data.y - selection.curve) * selection.data.noise.weights)[rows]
+    if (dof := rows.sum() - (selection.kept.sum() - selection.residuals.dof)) < 1:
+        return True
     # Over many rows, a few percent would be significant, but no reason for doubt.
     chance = chdtr(min(dof, 100), residuals @ residuals / dof * min(dof, 100))
     return bool(COUNTS_TAIL < chance < 1 - COUNTS_TAIL)

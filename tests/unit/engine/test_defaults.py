@@ -258,6 +258,9 @@ def test_a_laws_constants_mean_what_their_names_say(law, values, seed):
         ("x + 0.05*log(abs(x - 10.2))", lambda x: x, True),
         ("x + 0.01*sqrt((x - 10.1)*(x - 10.3))", lambda x: x, True),
         ("x + 9/(x - 10.2)", lambda x: x + 9 / (x - 10.2), False),
+        ("3*x + 0.2/(x - 10.2)", lambda x: 3 * x + 0.2 / (x - 10.2), False),
+        ("5*x + log(abs(x - 10.2))", lambda x: 5 * x + np.log(np.abs(x - 10.2)), False),
+        ("x*exp(1e-6/(x - 10.2)**2)", lambda x: x, True),
         ("x + 9/(x - 25)", lambda x: x, False),
     ],
 )
@@ -282,6 +285,63 @@ def test_the_search_finds_a_pole_that_the_data_show():
 def test_exact_rows_that_a_wrong_formula_misses_are_not_outliers(formula, y):
     result = fitted(formula, X[::-3], y[::-3])
     assert not len(result.outliers)
+
+
+def test_exact_rows_of_several_variables_are_not_outliers():
+    points = np.random.default_rng(0).uniform(0.3, 3, (60, 2))
+    y = points.sum(axis=1) + points.prod(axis=1) ** -2
+    formula = read_own_formula("p*x1 + q*x2 + c", ["x1", "x2"])
+    assert not len(fit(Dataset.of(points, y), Options(formula)).outliers)
+
+
+def test_a_row_far_beyond_the_others_is_named_but_kept():
+    x = np.array([1.0, 2, 3, 4, 5, 6, 7, 30])
+    result = fitted("linear", x, 100 * x / (100 + x) + 0.05 * draws(8))
+    assert not result.set_aside and warnings_among(result.notes)
+
+
+def test_plain_least_squares_names_a_gross_outlier():
+    x = np.arange(1.0, 13)
+    result = fitted("linear", x, 2 * x + 0.1 * draws(12) + 3 * (x == 5), errors="equal")
+    assert result.outliers.lines.tolist() == [5] and not result.set_aside
+
+
+@pytest.mark.parametrize(
+    ("law", "y"), [("linear", np.exp(2 * np.arange(6.0))), ("quadratic", X**4 + 5)]
+)
+def test_a_wrong_formula_is_not_excused_by_relative_errors(law, y):
+    assert fitted(law, X[: len(y)], y).data.noise.kind == "equal"
+
+
+def test_a_peak_of_counts_with_empty_tails_has_poisson_errors():
+    x = np.arange(60.0)
+    for seed in range(12):
+        y = np.random.default_rng(seed).poisson(50 * np.exp(-((x - 30) ** 2) / 50))
+        assert fitted("gaussian", x, y.astype(float)).data.noise.kind == "poisson"
+
+
+def test_each_group_has_an_interval_for_its_own_jump_when_a_level_is_shared():
+    ys = [1 + 4 * (place < X) + 0.1 * draws(60, place) for place in (6, 13)]
+    result = fit_groups(grouped(X, ys), options("a+b*step(x-c)"), ["a"])
+    assert not result.notes
+    for group, place in zip(result.groups, (6, 13), strict=True):
+        assert place - 0.5 < group.model.constants[2].low < place < group.model.constants[2].high
+
+
+def test_a_tiny_group_does_not_change_the_test_between_the_others():
+    ys = [2 * X + draws(60, seed, 0.8) for seed in range(3)]
+    data = grouped(X, ys)
+    with_tiny = data[~data.in_group("g2") | np.isin(data.x, X[[0, 30, 59]])]
+    tests = [
+        fit_groups(one, options("linear")).difference for one in (grouped(X, ys[:2]), with_tiny)
+    ]
+    assert tests[1].p == pytest.approx(tests[0].p, 1e-3)
+
+
+def test_a_search_for_groups_does_not_describe_a_drift_with_waves():
+    x = np.linspace(0, 10, 120)
+    data = grouped(x, [3 * x + 10 + draws(120, seed, 0.9) for seed in (1, 2)])
+    assert fit_groups(data, Options(effort=0.2)).groups[0].model.size == 2
 
 
 def test_a_typo_in_a_short_table_is_not_explained_by_relative_errors():

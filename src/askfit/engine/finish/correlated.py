@@ -5,7 +5,7 @@ each leading candidate may instead describe its residuals as correlated noise.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -30,7 +30,7 @@ def allowing_for_correlation(ranked: Sequence[Found], data: Dataset) -> Sequence
     if data.noise.is_stated or leader.is_perfect or len(data) < MIN_ROWS:
         return ranked
     data = data[np.isin(data.lines, leader.data.lines)]
-    gains = {id(leader): _evidence(leader, data)}
+    gains = {id(leader): correlation_evidence(leader.at, data)}
     if gains[id(leader)] == -math.inf:
         return ranked
     cost = SHOWN_NATS if gains[id(leader)] > SHOWN_NATS else UNSHOWN_NATS
@@ -39,19 +39,24 @@ def allowing_for_correlation(ranked: Sequence[Found], data: Dataset) -> Sequence
         return found.nats - max(gains.get(id(found), 0) - cost, 0)
 
     shorter = [found for found in best_of_each_size(ranked) if found.n_free < leader.n_free]
-    gains |= {id(found): _evidence(found, data) for found in shorter}
+    gains |= {id(found): correlation_evidence(found.at, data) for found in shorter}
     if all(shortened(found) == found.nats for found in [leader, *shorter]):
         return ranked
     short = sorted(ranked, key=lambda found: found.nats + SHORT_NATS * found.n_free)[:LEADERS]
     for found in [*ranked[:LEADERS], *short]:
         if id(found) not in gains:
-            gains[id(found)] = _evidence(found, data)
+            gains[id(found)] = correlation_evidence(found.at, data)
     return sorted((found._replace(nats=shortened(found)) for found in ranked), key=lambda f: f.nats)
 
 
-def _evidence(found: Found, data: Dataset) -> float:
-    """Return the log Bayes factor for correlated errors. Smooth residuals are no errors at all."""
-    curve, jacobian = found.at(data.X)
+def correlation_evidence(
+    at: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]], data: Dataset
+) -> float:
+    """Return the log Bayes factor for correlated errors. Smooth residuals are no errors at all.
+
+    `at` gives a fit's values and its Jacobian at X.
+    """
+    curve, jacobian = at(data.X)
     weighted = jacobian * data.noise.weights[:, None]
     fit = LinearFit(data, curve, weighted @ Covariance.of(weighted.T).factor)
     if fit.dof < 2 or not np.isfinite(curve).all():

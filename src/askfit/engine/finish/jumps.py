@@ -21,11 +21,14 @@ def find_jumps(template: Node, values: np.ndarray, X: np.ndarray) -> dict[int, n
     everywhere, inside = (_uses(trees) for trees in ([template], arguments))
     flips = {}
     for argument in arguments:
-        if own := [index for index in shared_in(argument) if everywhere[index] == inside[index]]:
-            level, slopes = with_slopes(argument, X, values)
-            found = values[own[-1]] - level / slopes[:, own[-1]]  # exact where it enters linearly
-            if len(found := np.unique(found[np.isfinite(found)])) > 1:
-                flips[own[-1]] = found
+        level, slopes = with_slopes(argument, X, values)
+        is_placed = np.zeros(len(X), bool)  # Groups have a constant each, for their own rows.
+        for index in reversed(shared_in(argument)):
+            if everywhere[index] == inside[index] and not slopes[is_placed, index].any():
+                is_placed |= slopes[:, index] != 0
+                found = values[index] - level / slopes[:, index]  # exact where it enters linearly
+                if len(found := np.unique(found[np.isfinite(found)])) > 1:
+                    flips[index] = found
     return flips
 
 

@@ -13,6 +13,7 @@ from askfit.seeds import random_stream
 GRID_POINTS = 2001
 MAX_POLES = 3
 MAX_ROWS = 2000
+BEND_SCORE = 2.5  # Rows bend toward a pole if they do so by this many standard errors.
 NEAREST_ROWS, EXTREME_QUANTILE = 3, 0.85  # In several variables, so many must have so extreme a y.
 
 
@@ -35,36 +36,48 @@ def has_unseen_pole(tree: Node, data: Dataset) -> bool:
     grid = np.linspace(rows.x[0], rows.x[-1], GRID_POINTS)[:, None]
     if np.isnan(evaluate(tree, grid)).sum() > 1:  # A single point may be a removable 0/0.
         return True
-    return not all(_rises_to(pole, tree, data) for pole in find_poles(tree, rows))
+    sd = math.sqrt(np.mean(residuals**2))
+    return not all(_heads_for(pole, tree, data, sd) for pole in find_poles(tree, rows).values())
 
 
-def _rises_to(pole: float, tree: Node, data: Dataset) -> bool:
-    """Return whether the rows on each side head for the pole ever more steeply."""
+def _heads_for(pole: float, tree: Node, data: Dataset, sd: float) -> bool:
+    """Return whether the rows head for the pole, plainly or on top of a trend.
+
+    `sd` is the standard deviation of the formula's weighted residuals.
+    """
     x, first, counts = np.unique(data.x, return_index=True, return_counts=True)
     y, right = np.add.reduceat(data.y, first) / counts, int(x.searchsorted(pole))
     if not 0 < right < len(x):
         return True
-    near = pole + np.array([[x[right - 1] - pole], [x[right] - pole]]) * 1e-4
+    errors = sd / data.noise.weights[first] / np.sqrt(counts)
+    near = pole + np.array([[x[right - 1] - pole], [x[right] - pole]]) * 1e-6
     signs = np.sign(evaluate(tree, near) - y[[right - 1, right]])
-    if signs[0] != signs[1] and signs[0] * (y[right - 1] - y[right]) <= 0:
-        return False
-    sides = [np.arange(right - 1, -1, -1)[:3], np.arange(right, len(x))[:3]]
-    shown = []
+    sides = [np.arange(right - 1, -1, -1)[:4], np.arange(right, len(x))[:4]]
+    rising, bending = [], []
     for rows, sign in zip(sides, signs, strict=True):
-        slopes = -sign * np.diff(y[rows]) / np.abs(np.diff(x[rows]))
+        steps = np.abs(np.diff(x[rows]))
+        slopes = -sign * np.diff(y[rows]) / steps
         if len(slopes):
-            shown.append(slopes[0] > 0 and slopes[0] > slopes[1:].max(initial=0))
-    return bool(shown) and all(shown)
+            rising.append(slopes[0] > max(slopes[1:2].max(initial=0), 0))
+        if len(slopes) > 1:
+            # A trend cancels in the change of slope, which a pole makes ever larger toward itself.
+            bends, noise = -np.diff(slopes), errors[rows].max() * math.sqrt(6) / steps[:2].min()
+            bending.append(bends[0] > max(BEND_SCORE * noise, 1.5 * np.abs(bends[1:]).sum()))
+    jumps_the_right_way = signs[0] == signs[1] or signs[0] * (y[right - 1] - y[right]) > 0
+    return (any(rising) and all(rising) and jumps_the_right_way) or (any(bending) and all(bending))
 
 
 def _has_unseen_pole_in_several(tree: Node, data: Dataset) -> bool:
     between = (data.X + random_stream(0).permutation(data.X)) / 2
     if np.isnan(evaluate(tree, between)).any():
         return True
-    distances = np.abs(data.y - np.median(data.y))
+    linear = np.column_stack([np.ones(len(data)), data.X / np.abs(data.X).max(axis=0).clip(1e-300)])
+    beside_trend = data.y - linear @ np.linalg.lstsq(linear, data.y)[0]
+    distances = np.abs([y - np.median(y) for y in (data.y, beside_trend)])
     for under in crossed_singularities(tree, data):
         nearest = np.abs(evaluate(under, data.X)).argsort()[:NEAREST_ROWS]
-        if np.median(distances[nearest]) < np.quantile(distances, EXTREME_QUANTILE):
+        usual = np.quantile(distances, EXTREME_QUANTILE, axis=1)
+        if (np.median(distances[:, nearest], axis=1) < usual).all():
             return True
     return False
 
@@ -77,18 +90,22 @@ def crossed_singularities(tree: Node, data: Dataset) -> Iterator[Node]:
 
 
 @np.errstate(all="ignore")
-def find_poles(tree: Node, data: Dataset) -> list[float]:
-    """Return the zeros of denominators and logs' arguments near which the formula keeps growing."""
-    grid, found = np.linspace(data.x[0], data.x[-1], GRID_POINTS), set()
+def find_poles(tree: Node, data: Dataset) -> dict[float, float]:
+    """Find the zeros of denominators and logs' arguments near which the formula keeps growing.
+
+    Each is returned under its own value rounded for people.
+    """
+    grid, found = np.linspace(data.x[0], data.x[-1], GRID_POINTS), {}
     nearby = (grid[1] - grid[0]) * np.outer([1, -1], [1e-2, 1e-5, 1e-8]).reshape(-1, 1)
     for under in (part for node in tree.walk() for part in singular_parts(node)):
         for left in np.flatnonzero(_changes_sign(under, grid))[: 4 * MAX_POLES]:
             near = evaluate(tree, (root := _root(under, grid[left], grid[left + 1])) + nearby)
             # A log grows by equal steps, and a pole faster. A root, however steep, settles.
             first, second = np.abs(np.diff(near.reshape(2, 3))).T
-            if ((first > 0.01 * data.noise.y_spread) & ~(second < 0.9 * first)).any():
-                found.add(round(root, 6 - math.floor(math.log10(grid[-1] - grid[0]))) + 0.0)
-    return sorted(found)[:MAX_POLES]
+            keeps_growing = (first > 0.01 * data.noise.y_spread) & ~(second < 0.9 * first)
+            if keeps_growing.any() or np.isinf(near).any():
+                found[round(root, 6 - math.floor(math.log10(grid[-1] - grid[0]))) + 0.0] = root
+    return dict(sorted(found.items())[:MAX_POLES])
 
 
 def singular_parts(node: Node) -> Iterator[Node]:

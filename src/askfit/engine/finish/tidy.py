@@ -114,7 +114,7 @@ def without_idle_digits(fit: Polished) -> np.ndarray:
     for index, slopes in zip(fit.used, fit.jacobian[fit.used], strict=True):
         step, digits = 2 * allowed / np.hypot.reduce(slopes), 17
         step = fit.jumps[index] / 20 if index in fit.jumps else step
-        if 0 < step < math.inf and values[index]:
+        if 0 < step < math.inf and 0 < abs(values[index]) < math.inf:
             digits = 1 + math.floor(math.log10(abs(values[index]))) - math.floor(math.log10(step))
         values[index] = float(f"{values[index]:.{min(max(digits, 3), 17)}g}")
     return values

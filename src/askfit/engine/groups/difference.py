@@ -9,7 +9,7 @@ from scipy.special import chdtrc, chdtri, fdtrc, fdtri, polygamma
 
 from askfit.engine.finish.polish import Polished
 from askfit.engine.intervals.posterior import CLEAR_NATS, ErrorPosterior, solve_whitened
-from askfit.engine.intervals.uncertainty import linearise, shows_errors
+from askfit.engine.intervals.uncertainty import MIN_DOF, linearise, shows_errors
 from askfit.engine.model import Model, finite
 from askfit.solve.covariance import Covariance
 
@@ -42,6 +42,10 @@ def compare_groups(joint: Model, parts: Sequence[Model], pooled: Polished) -> Di
     shared constants the joint model alone. Returns None if no degree of freedom is left.
     """
     noise, extra = joint.data.noise, len(joint.data) - len(pooled.used) - joint.dof
+    # A group that is too small to tell its own variance would get a weight that means nothing.
+    large = [part for part in parts if part.dof >= MIN_DOF]
+    if 1 < len(large) < len(parts) and all(map(shows_errors, large)):
+        parts, extra = large, sum(len(part.data) - part.dof for part in large) - len(pooled.used)
     if extra < 1 or not (dof := _welch_dof(parts)) > 0:
         return None
     if all(map(shows_errors, parts)):
@@ -98,11 +102,10 @@ def _allowing_for_errors(
         # AR(1) may describe the correlation only roughly, which misleads a test that relies on it.
         # So the test claims no more than the constants' own intervals support.
         gains = gains.clip(max=solve_whitened(widened[None])[2])
-    p = float(posterior.probabilities @ _tail(gains, extra, dof))
-    if p < 1e-12:  # The inverse of the distribution loses its digits there.
-        return float(gains[posterior.probabilities > 1e-12].min()), p, dof
-    p = min(p, 1.0)
-    return float(chdtri(extra, p) if dof == math.inf else extra * fdtri(extra, dof, 1 - p)), p, dof
+    p = min(float(posterior.probabilities @ _tail(gains, extra, dof)), 1.0)
+    if p < 1e-300:
+        return float(gains[posterior.probabilities.argmax()]), p, dof
+    return float(chdtri(extra, p) if dof == math.inf else extra / fdtri(dof, extra, p)), p, dof
 
 
 def _moderated(variances: np.ndarray, posterior: ErrorPosterior) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 
 from askfit.engine.dataset import Dataset
 from askfit.engine.finish.candidates import written
+from askfit.engine.finish.correlated import SHOWN_NATS, correlation_evidence
 from askfit.engine.finish.exponents import with_free_exponents
 from askfit.engine.finish.poles import has_unseen_pole
 from askfit.engine.finish.polish import Polished
@@ -64,8 +65,11 @@ def find_common_form(parts: Sequence[Dataset], options: Options) -> CommonForm:
                     template, values = written(one, data.X, patience=5)
                     like = Polished.of(readable(template), values, data[kept])
                     offers[one.key] = like, one.form_nats
+    # The forms get credit for correlated errors only if the groups' own best fits show those.
+    evidence = [correlation_evidence(one.found[0].at, one.data[one.kept]) for one in found]
+    drifts = not options.is_stated and np.median(evidence) > SHOWN_NATS
     priced = [
-        (nats + _nats_of_groups(like, parts, options.seed), like, nats)
+        (nats + _nats_of_groups(like, parts, options.seed, bool(drifts)), like, nats)
         for like, nats in offers.values()
         if not any(node.op in options.banned for node in like.template.walk())
         and not has_unseen_pole(ParametricFitter(_numbered(like)).model(like).tree, like.data)
@@ -84,11 +88,12 @@ def _numbered(fit: Polished) -> OwnFormula:
     return OwnFormula(fit.template, tuple(f"c{i + 1}" for i in range(len(fit.values))), "search")
 
 
-def _nats_of_groups(like: Polished, parts: Sequence[Dataset], seed: int) -> float:
+def _nats_of_groups(like: Polished, parts: Sequence[Dataset], seed: int, drifts: bool) -> float:
     fitter, nats = ParametricFitter(_numbered(like), seed=seed), 0.0
     for part in parts:
         if not (fit := fitter.refit(replace(like, data=part), part)):
             return math.inf
         nats += part.noise.nats(fit.rss, part.noise.variance(fit.rss, len(fit.used)))
+        nats -= max(correlation_evidence(fit.at, part), 0) if drifts else 0
         nats += len(fit.used) * (math.log(len(part)) / 2 + CONSTANT_NATS)
     return nats
