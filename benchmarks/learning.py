@@ -4,8 +4,8 @@ The real schedules take thousands of steps to reach their peak learning rate. He
 it after 100 steps and stays there, which is the harder test. Name the kinds to run as arguments.
 """
 
+import argparse
 import logging
-import sys
 from functools import cache
 
 from askfit.errors import AskfitError
@@ -25,6 +25,10 @@ from support.configs import load_config
 
 STEPS, WARM_UP_STEPS = 200, 100
 
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("kinds", nargs="*")
+parser.add_argument("--batch-size", type=int, help="a smaller one than the config's, to save time")
+arguments = parser.parse_args()
 logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S", level=logging.INFO)
 config = load_config("paper")
 quosr, run = config.quosr, Run(0, choose_device("auto", threads=1), require_learning=True)
@@ -38,7 +42,8 @@ def corpus():
 
 
 def shortened(settings, rows):
-    changes = {"epochs": (STEPS - 0.5) / (rows // settings.batch_size)}
+    batch_size = arguments.batch_size or settings.batch_size
+    changes = {"epochs": (STEPS - 0.5) / (rows // batch_size), "batch_size": batch_size}
     if settings.schedule == "cosine":
         changes |= {"schedule": "constant", "warm_up_steps": WARM_UP_STEPS}
     return settings.model_copy(update=changes)
@@ -85,7 +90,7 @@ KINDS = {
     "proposer": proposer,
 }
 
-for kind in sys.argv[1:] or KINDS:
+for kind in arguments.kinds or KINDS:
     print(kind, flush=True)
     try:
         print(KINDS[kind]().round(3).to_string(index=False), flush=True)
