@@ -66,7 +66,10 @@ def assert_same_shape(now, then):
 @pytest.mark.parametrize(("command", "then"), RELEASED["answers"].items())
 def test_the_json_keeps_its_keys_and_their_meaning(command, then, monkeypatch):
     monkeypatch.chdir(FILES)
-    now = json.loads(CliRunner().invoke(app, command.split(), catch_exceptions=False).stdout)
+    # The changelog names these flags for the standard errors of earlier releases.
+    stated = ["--absolute-sigma"] if "--sigma" in command else ["--errors", "equal"]
+    words = command.split() + (stated if command.startswith("fit") else [])
+    now = json.loads(CliRunner().invoke(app, words, catch_exceptions=False).stdout)
     assert_same_shape(now, then)
     if "formula" in then:
         x = np.arange(1.0, 13)

@@ -13,7 +13,7 @@ from askfit.engine.model import Model, finite
 from askfit.engine.options import Options
 from askfit.engine.own.formula import OwnFormula
 from askfit.engine.own.knowledge import Knowledge
-from askfit.engine.own.parametric import strictness_of
+from askfit.engine.parametric import strictness_of
 from askfit.engine.result import FitResult, Note
 from askfit.errors import InputError
 

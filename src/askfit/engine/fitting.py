@@ -24,7 +24,7 @@ from askfit.engine.options import Options
 from askfit.engine.outliers import LONE, ROBUST
 from askfit.engine.own.fit import ParametricFitter
 from askfit.engine.own.naming import name_law
-from askfit.engine.own.parametric import fit_parametric
+from askfit.engine.parametric import fit_parametric
 from askfit.engine.result import FitResult, Note
 from askfit.engine.search.proposals.proposer import load_proposer
 from askfit.engine.search.ranking import Searcher

@@ -107,8 +107,9 @@ def test_each_row_is_read_off_its_own_groups_curve():
 
 def test_a_prediction_repeats_the_fits_warnings_but_not_its_notes_on_the_file():
     record = fit("Title\nload,strain\n" + "".join(f"{x},{x * x}\n" for x in range(-9, 10)))
-    (warning,) = record["warnings"]
-    assert "fits badly" in warning and predict("load\n1\n")["notes"] == [f"From the fit: {warning}"]
+    warning = record["warnings"][0]
+    assert "fits badly" in warning
+    assert predict("load\n1\n")["notes"] == [f"From the fit: {w}" for w in record["warnings"]]
     assert warning in run("predict", "fit.json", "--at", 1).stdout
 
 

@@ -56,9 +56,9 @@ def test_constants_covariance_and_bands_are_scipys(sigma):
         np.outer([1, factor, factor], stderr),
         1e-4,
     )
-    noise = np.median(sigma) if known else np.sqrt(result.chosen.rss / 6)
+    noise = np.interp(x, X, sigma) if known else np.sqrt(result.chosen.rss / 6)
     new = result.curve.predict(x[:, None], kind="prediction")
-    np.testing.assert_allclose(new.stderr, np.hypot(stderr, noise), 2e-2 if known else 1e-4)
+    np.testing.assert_allclose(new.stderr, np.hypot(stderr, noise), 1e-4)
 
 
 def test_the_usual_numbers():

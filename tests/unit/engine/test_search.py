@@ -57,7 +57,7 @@ def test_clean_data_gets_tidy_constants(law, text):
 
 def test_a_measured_constant_keeps_its_value_and_gets_an_honest_error():
     points = measured(lambda x: 9.97 * x + 40, 0, 10, noise=0.05)
-    slope, level = search(points, effort=0.2).chosen.constants
+    slope, level = fit(points, Options(effort=0.2, errors="equal")).chosen.constants
     expected, covariance = np.polyfit(points.x, points.y, 1, cov=True)
     assert not slope.tidied
     np.testing.assert_allclose([slope.value, level.value], expected, 1e-3)
@@ -162,7 +162,7 @@ def test_errors_that_grow_with_y_are_noticed(proportional):
     errors = np.random.default_rng(0).normal(0, 0.03, 30) * (x**1.27 if proportional else 3)
     result = search(Dataset.of(x, x**1.27 + errors), effort=0.3)
     assert result.chosen.text(with_numbers=False) == "c1*x**c2"
-    assert getattr(result.data.noise, "share", None) == (
+    assert getattr(result.data.noise, "fraction", None) == (
         pytest.approx(0.03, 0.3) if proportional else None
     )
 

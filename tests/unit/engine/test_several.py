@@ -76,7 +76,8 @@ def test_noise_in_proportion_a_typo_and_a_column_that_does_not_matter():
     y = data.y.copy()
     y[17] *= 10
     result = search(Dataset.of(data.X, y))
-    assert result.chosen.text(with_numbers=False) == "c1*x1*x3**2"
+    assert result.chosen.text(with_numbers=False) == "c1*x1**c2*x3**c3"
+    assert result.chosen.values[1:].tolist() == [1, 2]
     assert result.set_aside == [18] and result.data.noise.kind == "relative"
     assert "x2" in codes(result)["unused"] and result.chosen.constants[0].low < 3.02
 

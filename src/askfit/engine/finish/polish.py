@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from askfit.engine.dataset import Dataset
-from askfit.engine.finish.jumps import find_jumps, gap_at, gaps_near
+from askfit.engine.jumps import find_jumps, gap_at, gaps_near
 from askfit.engine.noise import CURVE_DEPENDENT
 from askfit.engine.ranges import Bounds, limits_of
 from askfit.expr.program import evaluate, with_slopes

@@ -25,7 +25,7 @@ from askfit.engine.model import Model
 from askfit.engine.noise import GivenNoise
 from askfit.engine.options import Options
 from askfit.engine.own.fit import ParametricFitter
-from askfit.engine.own.parametric import fit_parametric, notes_on_constants, strictness_of
+from askfit.engine.parametric import fit_parametric, notes_on_constants, strictness_of
 from askfit.engine.result import FitResult, Note
 from askfit.engine.selection import with_initial_weights
 from askfit.errors import InputError

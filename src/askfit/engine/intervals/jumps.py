@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askfit.engine.finish.jumps import OFFSETS, find_jumps
-from askfit.engine.finish.polish import QUICK
+from askfit.engine.jumps import OFFSETS, find_jumps
 from askfit.engine.model import LEVEL, Constant, Model
 from askfit.engine.ranges import clamped
 from askfit.expr.tree import number, with_shared
 from askfit.solve.least_squares import solve
+from askfit.solve.marquardt import Descent
 from askfit.solve.separable import separate
 
+DESCENT = Descent(max_iterations=30, tolerance=1e-9)
 HOPELESS = 40  # Gaps are tried outward until chi-squared has risen by this much.
 MIN_PROBABILITY = 0.002
 
@@ -53,7 +54,7 @@ def _placements(model: Model, index: int, flips: np.ndarray) -> Iterator[Placeme
         for stretch in stretches:
             low, high = flips[edges[stretch : stretch + 2]].clip(lowest, highest).tolist()
             start = np.where(np.arange(len(model.values)) == index, (low + high) / 2, model.values)
-            values, rss, *_ = solve(formula, model.data.weighted, start[None], QUICK)
+            values, rss, *_ = solve(formula, model.data.weighted, start[None], DESCENT)
             if not (rise := max(rss - model.misfit, 0) / variance) < HOPELESS or low == high:
                 break
             likelihood = (1 + rise / dof) ** (-dof / 2)

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from askfit.engine.finish.jumps import find_jumps
 from askfit.engine.intervals.jumps import jump_estimate, place_jumps
 from askfit.engine.intervals.posterior import ErrorPosterior, LinearFit
 from askfit.engine.intervals.profile import estimate
+from askfit.engine.jumps import find_jumps
 from askfit.engine.model import Model
 from askfit.expr.tree import shared
 

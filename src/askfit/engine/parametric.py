@@ -36,7 +36,8 @@ def fit_parametric(fitter: ParametricFitter, data: Dataset, options: Options) ->
     best, kept = _select(fitter, data, options)
     outliers = data[~kept]
     if kept.all():  # Rows that lie far off are named even if they stay.
-        selector = ErrorModelSelector(fitter, strictness=ROBUST, is_parametric=True)
+        strictness = ROBUST._replace(nats=LONE.nats)
+        selector = ErrorModelSelector(fitter, strictness=strictness, is_parametric=True)
         outliers = best.data[selector.far_rows(best, best.data)]
     model = fitter.model(best)
     notes = [Note(code, NOTES[code]) for code in fitter.codes] + notes_on_constants(fitter, model)
