@@ -14,9 +14,6 @@ from askfit.engine.model import Model, finite
 from askfit.solve.covariance import Covariance
 
 SIGNIFICANCE = 0.05
-# A false difference does more harm than a wide interval, so correlation gets higher odds here.
-# Small tables are spared, since their test would lose most of its power.
-MAX_CAUTION, DOF_PER_CAUTION = 4, 12
 MIN_MODERATED = 3  # From this many groups on, their variances are drawn toward each other.
 
 
@@ -78,8 +75,8 @@ def _allowing_for_errors(
 
     Returns the gain in chi-squared that would give this p-value, the p-value, and the dof.
     """
-    caution = min(max(sum(part.dof for part in parts) / DOF_PER_CAUTION, 1), MAX_CAUTION)
-    posterior = ErrorPosterior([linearise(part) for part in parts], caution=caution)
+    # A false difference does more harm than a wide interval, so the prior is a cautious one.
+    posterior = ErrorPosterior([linearise(part) for part in parts], is_cautious=True)
     variances = np.array([posterior.variances(index) for index in range(len(parts))])
     if len(parts) >= MIN_MODERATED:
         variances = _moderated(variances, posterior)

@@ -51,10 +51,12 @@ class Correlations(NamedTuple):
     coefficients: np.ndarray  # the correlation between neighbouring clusters
     inflations: np.ndarray  # the variance of a cluster's mean, over that under independence
 
-    @property
-    def log_prior(self) -> np.ndarray:
-        """(grid,) the log of prior probabilities that sum to 1. On its grid, AR(1) is uniform."""
-        prior = (1 - self.coefficients**2) / np.sqrt(self.inflations)
+    def log_prior(self, is_cautious: bool) -> np.ndarray:
+        """Return (grid,) the log of prior probabilities that sum to 1.
+
+        AR(1) gets Jeffreys's prior. A cautious one is even over the grid, which is finer near 1.
+        """
+        prior = np.sqrt((1 if is_cautious else 1 - self.coefficients**2) / self.inflations)
         return np.log(prior / prior.sum())
 
     @property

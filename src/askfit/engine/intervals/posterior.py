@@ -25,10 +25,12 @@ from askfit.engine.model import LEVEL
 from askfit.engine.noise import ROUNDING, noise_about
 
 # These are prior odds against independent, equal errors. They were set on validation tables.
-ALONG_X_ODDS, OTHER_ORDER_ODDS = 1.2, 0.5
+ALONG_X_ODDS, OTHER_ORDER_ODDS = 1.0, 0.5
 # With fewer degrees of freedom the data can hardly rule correlation out, and its odds fall in step.
 # Otherwise every small table would pay for it.
 FULL_ODDS_DOF = 80
+# Caution multiplies those odds by up to this. It spares small tables, whose tests are weak.
+MAX_CAUTION, SMALL_DOF = 5, 12
 RELATIVE_ODDS, COMBINED_ODDS, TREND_ODDS = 0.4, 0.7, 0.1
 CROSSOVERS = (
     1 / 2,
@@ -103,7 +105,7 @@ class ErrorPosterior:
 
     fits: Sequence[LinearFit]
     varies_weights: bool = True
-    caution: float = 1.0  # It multiplies the prior odds of correlation along x.
+    is_cautious: bool = False  # The prior then expects correlation more, and stronger.
 
     @property
     def inputs(self) -> int:
@@ -230,11 +232,16 @@ class ErrorPosterior:
         evidence = evidence + np.log(odds)[:, None]
         edges = np.cumsum([1, *(len(grid.coefficients) for grid in self._correlations)])
         independent, *grids = np.split(evidence, edges[:-1], axis=1)
-        grids = [grid + one.log_prior for grid, one in zip(grids, self._correlations, strict=True)]
+        grids = [
+            grid + one.log_prior(self.is_cautious)
+            for grid, one in zip(grids, self._correlations, strict=True)
+        ]
         usual = [independent]
         if grids and self.inputs == 1 and self._correlations[0].is_ar1_along_x:
             dof = sum(fit.dof for fit in self.fits)
-            prior_odds = self.caution * ALONG_X_ODDS * min(dof / FULL_ODDS_DOF, 1)
+            prior_odds = ALONG_X_ODDS * min(dof / FULL_ODDS_DOF, 1)
+            if self.is_cautious:
+                prior_odds *= min(max(dof / SMALL_DOF, 1) ** 2, MAX_CAUTION)
             usual.append(grids.pop(0) + np.log(prior_odds))
         baseline = logsumexp(np.hstack(usual))
         others = []
