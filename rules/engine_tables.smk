@@ -7,7 +7,7 @@ DEFAULTS_CONDITIONS = [
     "half_sigmas",
     "rounded_exponent",
 ]
-DEFAULTS_CONDITIONS += expand("ar{rho}_{rows}", rho=[0.5, 0.8], rows=[20, 100])
+DEFAULTS_CONDITIONS += expand("ar0{tenths}_{rows}", tenths=[5, 8], rows=[20, 100])
 LOW_EFFORTS = [effort for effort in engine.test.efforts[:1] if effort < EFFORT]
 SEARCHES = expand(rules.evaluate_engine.output, arm=["engine", "no_network"], allow_missing=True)
 

@@ -39,10 +39,10 @@ CONDITIONS = {
     "relative": Condition("relative"),
     "poisson": Condition("poisson"),
     "combined": Condition("combined"),
-    "ar0.5_20": Condition("equal", (20,), 0.5),
-    "ar0.8_20": Condition("equal", (20,), 0.8),
-    "ar0.5_100": Condition("equal", (100,), 0.5),
-    "ar0.8_100": Condition("equal", (100,), 0.8),
+    "ar05_20": Condition("equal", (20,), 0.5),
+    "ar08_20": Condition("equal", (20,), 0.8),
+    "ar05_100": Condition("equal", (100,), 0.5),
+    "ar08_100": Condition("equal", (100,), 0.8),
     "half_sigmas": Condition("half_sigmas", (8,)),
 }
 
