@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from askfit.engine.dataset import Dataset
-from askfit.engine.groups.result import GroupedResult
+from askfit.engine.groups.result import GroupedResult, without_groups
 from askfit.engine.model import Model, finite
 from askfit.engine.options import Options
 from askfit.engine.own.formula import OwnFormula
 from askfit.engine.own.knowledge import Knowledge
+from askfit.engine.parametric import strictness_of
 from askfit.engine.result import FitResult, Note
 from askfit.errors import InputError
 
@@ -48,26 +49,30 @@ def compare(
 ) -> list[Entry]:
     """The best first. All are fitted to the same rows, under the same kind of noise.
 
-    The search chooses those if it takes part. Otherwise the rows are those that the closest robust
-    fit keeps. A formula that cannot be fitted is left out, with a note on the best.
+    The search selects those if it takes part, and otherwise the formula that fits closest does.
+    A formula that cannot be fitted is left out, with a note on the best.
     """
     if len(formulas) > MOST_FORMULAS:
         raise InputError(f"At most {MOST_FORMULAS} formulas can be compared.")
     options.known.check([*dict.fromkeys(name for formula in formulas for name in formula.names)])
     results: dict[str, Result] = {}
+    everything = data
     own, first = replace(options, without=() if with_search else options.without), None
     if with_search:
         first = results[SEARCH] = fit(data, replace(options, formula=None, known=Knowledge()))
-        own = replace(own, errors=None if data.noise.has_sigmas else first.data.noise.kind)
-    elif options.robust:
+    elif strictness_of(options):
         first = min(_fit_each(fit, data, own, formulas)[0].values(), key=_usual_miss)
     if first:
         data = data[~np.isin(data.lines, first.set_aside)]
-    fitted, notes = _fit_each(fit, data, replace(own, robust=False), formulas)
+        own = replace(own, selected_errors=first.data.noise.kind)
+    fitted, notes = _fit_each(fit, data, replace(own, robust=False, keeps_all_rows=True), formulas)
     if first and first.set_aside:
         notes += [note for note in first.notes if note.code == "set_aside"]
-        fitted = {name: replace(result, wild=first.wild) for name, result in fitted.items()}
+        fitted = {name: replace(result, outliers=first.outliers) for name, result in fitted.items()}
     results = fitted | results
+    grouped = [result for result in results.values() if isinstance(result, GroupedResult)]
+    if len({result.left_out for result in grouped}) > 1:
+        return _on_common_groups(grouped, fit, everything, options, formulas, with_search)
     nats = {name: result.goodness.aicc / 2 + result.form_nats for name, result in results.items()}
     if (least := min(nats.values())) == math.inf:
         raise InputError(f"{len(data)} points are too few to compare these formulas.")
@@ -79,6 +84,26 @@ def compare(
     best = ranked[0].result
     all_notes = tuple(dict.fromkeys([*notes, *best.notes]))
     return [ranked[0]._replace(result=replace(best, notes=all_notes)), *ranked[1:]]
+
+
+def _on_common_groups(
+    results: Sequence[GroupedResult],
+    fit: Fit,
+    data: Dataset,
+    options: Options,
+    formulas: Sequence[OwnFormula],
+    with_search: bool,
+) -> list[Entry]:
+    """Compare again without the groups that any formula left out, so that the rows are the same."""
+    labels = tuple(dict.fromkeys(label for result in results for label in result.left_out))
+    text = f"Left out {', '.join(labels)}, to which not all of the formulas can be fitted."
+    if len(set(np.asarray((rest := without_groups(data, labels)).groups))) < 2:
+        raise InputError(f"{text} That leaves too few groups, so fit the formulas one at a time.")
+    best, *others = compare(fit, rest, options, formulas, with_search)
+    result = best.result
+    assert isinstance(result, GroupedResult)
+    notes, left_out = (Note("not_fitted", text), *result.notes), (*labels, *result.left_out)
+    return [best._replace(result=replace(result, notes=notes, left_out=left_out)), *others]
 
 
 def _fit_each(

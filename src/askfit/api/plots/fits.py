@@ -15,10 +15,12 @@ from askfit.api.style import save, styled
 from askfit.engine.comparing import Result
 from askfit.engine.groups.result import Group, GroupedResult
 from askfit.engine.model import Model
+from askfit.engine.noise import CURVE_DEPENDENT
 
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222"]
 MARKERS, GUIDE = "os^Dv<>Ph", "#888888"
 PANELS_ACROSS, MOST_INPUTS = 4, 12
+MAX_NAMED_GROUPS = 30  # With more groups, a legend and bands would hide the data.
 
 
 @styled
@@ -38,16 +40,17 @@ def plot_fit(
     if result.data.variables > 1:
         figure, main = _in_several(result, groups, log, log_y)
         figure.suptitle(parts.title_of(result.data, title, 95), parse_math=False)
-        wild_x = result.wild and groups[0].curve(result.wild.X)
+        outlier_x = result.outliers and groups[0].curve(result.outliers.X)
     else:
         rivals = () if isinstance(result, GroupedResult) else (*result.rivals, *others[:4])
         figure, main = _in_one(result, groups, rivals, log, log_y)
         main.set_title(parts.title_of(result.data, title), parse_math=False)
-        wild_x = result.wild and result.wild.x
-    if result.wild:
+        outlier_x = result.outliers and result.outliers.x
+    if result.outliers:
         label = "Set aside" if result.set_aside else "Far from the fit"
-        parts.mark_wild(main, np.asarray(wild_x), result.wild, label)
-    parts.add_legend(main)
+        parts.mark_outliers(main, np.asarray(outlier_x), result.outliers, label)
+    if len(groups) <= MAX_NAMED_GROUPS:
+        parts.add_legend(main)
     save(figure, [path], parts.DPI)
 
 
@@ -65,11 +68,12 @@ def _in_one(
 ) -> tuple[Figure, Axes]:
     """The data with each curve and its bands, above the residuals."""
     figure, data = Figure((6.4, 4.6)), result.data
+    is_named = len(groups) <= MAX_NAMED_GROUPS
     above, below = figure.subplots(2, sharex=True, height_ratios=[3, 1])
     grid = parts.grid_along(above, data.x, log)
     if log_y:
         parts.set_log_scale(above, "y", data.y)
-    for (name, model, curve), style, colour in _looks(groups):
+    for (name, model, curve, _), style, colour in _looks(groups):
         draw_points(
             above, model.data.x, model.data.y, model.data, label=f" {name or 'Data'}", **style
         )
@@ -80,7 +84,7 @@ def _in_one(
         look = {"ls": "--", "color": FAINT, "lw": 1, "label": None if place else " Rivals"}
         draw_curve(above, grid, rival.predict(grid[:, None]), data.y, **look)
     above.margins(y=0.1)
-    for place, (group, _, colour) in enumerate(_looks(groups)):
+    for place, (group, _, colour) in enumerate(_looks(groups) if is_named else ()):
         for kind in ("confidence", "prediction"):
             label = None if place else f" 95% {kind} band"
             draw_band(above, grid, grid[:, None], group.curve, kind, color=colour, label=label)
@@ -94,6 +98,7 @@ def _in_several(
 ) -> tuple[Figure, Axes]:
     """Measured against predicted; and for each input the curve along it, above the residuals."""
     data, unused = result.data, groups[0].model.unused
+    is_named = len(groups) <= MAX_NAMED_GROUPS
     inputs = sorted(range(data.variables), key=lambda i: data.x_columns[i].name in unused)
     inputs = sorted(inputs[:MOST_INPUTS])
     across = min(len(inputs) + 1, PANELS_ACROSS)
@@ -103,7 +108,7 @@ def _in_several(
     main, y_label = figure.add_subplot(cells[:2, 0]), label_of(data.y_column)
     for which in "xy" * log_y:
         parts.set_log_scale(main, which, data.y)
-    for (name, model, curve), style, _ in _looks(groups):
+    for (name, model, curve, _), style, _ in _looks(groups):
         draw_points(
             main, curve(model.data.X), model.data.y, model.data, label=f" {name or 'Data'}", **style
         )
@@ -121,11 +126,11 @@ def _in_several(
         X = np.where(np.arange(data.variables) == index, grid[:, None], usual)
         if log_y:
             parts.set_log_scale(above, "y", data.y)
-        for (_, model, curve), style, colour in _looks(groups):
+        for (_, model, curve, _), style, colour in _looks(groups):
             draw_curve(above, grid, curve(X), data.y, color=colour)
             _draw_residuals(below, model.data.X[:, index], model, style)
         above.margins(y=0.15)
-        for group, _, colour in _looks(groups):
+        for group, _, colour in _looks(groups) if is_named else ():
             for kind in ("confidence", "prediction"):
                 draw_band(above, grid, X, group.curve, kind, color=colour)
         others = [
@@ -143,7 +148,7 @@ def _in_several(
 
 def _draw_residuals(axes: Axes, x: np.ndarray, model: Model, style: dict[str, Any]) -> None:
     """Where errors follow the curve, in units of those, or the largest y would hide the rest."""
-    if model.data.noise.kind in ("relative", "poisson"):
+    if model.data.noise.kind in CURVE_DEPENDENT:
         draw_points(axes, x, model.residuals * model.data.noise.weights, **style)
         axes.set_ylabel("Residual / SD")
     else:

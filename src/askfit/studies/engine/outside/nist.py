@@ -27,7 +27,7 @@ def nist_problems(folder: Path, proposer: Proposer, seed: int) -> Iterator[dict[
         model, certified = read_own_formula(problem["model"]), problem["certified_rss"]
         near = dict(zip(problem["parameters"], problem["start2"], strict=True))
         for protocol, start in [("near_start", near), ("no_start", None)]:
-            fitted = fit(data, Options(model, Knowledge(start or {}))).chosen
+            fitted = fit(data, Options(model, Knowledge(start or {}), errors="equal")).chosen
             row = {"arm": "own_formula", "protocol": protocol, "subset": name}
             row["rss_matches"] = _agree(fitted.rss, certified, RSS_DIGITS)
             if start:  # otherwise like terms may have changed places
@@ -64,7 +64,7 @@ def _size(formula: Model) -> int:
     """Tidied constants count, and so does an origin for x."""
     nodes = formula.template.walk()
     origins = {n for n in nodes if n.op == "sub" and n.args[0] == X and n.args[1].op == "num"}
-    return len(formula.constants) + len(origins)
+    return formula.size + len(origins)
 
 
 def _agree(ours: Any, certified: Any, digits: int) -> bool:

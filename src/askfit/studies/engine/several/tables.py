@@ -13,8 +13,8 @@ from askfit.engine.own.formula import read_own_formula
 from askfit.engine.search.proposals.proposer import Proposer
 from askfit.expr.program import evaluate
 from askfit.expr.tree import Node
+from askfit.io.measurements import read_measurements
 from askfit.seeds import random_stream
-from askfit.sheets.measurements import read_measurements
 
 NELSON, NELSON_RSS = "b1 - b2*weeks*exp(-b3*celsius)", 3.7976833176  # for log(strength)
 FOLDS = 8
@@ -53,7 +53,7 @@ def _exponents(tree: Node, X: np.ndarray) -> np.ndarray:
 
 def _nelson(raw: Dataset, seed: int) -> dict[str, Any]:
     data = Dataset.of(raw.X, np.log(raw.y), x_columns=raw.x_columns)
-    own = Options(read_own_formula(NELSON, _names(data)))
+    own = Options(read_own_formula(NELSON, _names(data)), errors="equal")
     folds = random_stream(seed, "folds").permutation(len(data)) % FOLDS
 
     def cross_validated(options: Options) -> float:

@@ -9,7 +9,7 @@ from askfit.expr.program import with_slopes
 from askfit.expr.tree import Node, shared_in
 
 # The gaps that are tried, counted from the present one: the near ones, and ever fewer farther off.
-_OFFSETS = np.unique(np.outer([-1, 0, 1], np.geomspace(1, 1e6, 45).round().astype(int)))
+OFFSETS = np.unique(np.outer([-1, 0, 1], np.geomspace(1, 1e6, 45).round().astype(int)))
 
 
 @np.errstate(all="ignore")
@@ -21,11 +21,14 @@ def find_jumps(template: Node, values: np.ndarray, X: np.ndarray) -> dict[int, n
     everywhere, inside = (_uses(trees) for trees in ([template], arguments))
     flips = {}
     for argument in arguments:
-        if own := [index for index in shared_in(argument) if everywhere[index] == inside[index]]:
-            level, slopes = with_slopes(argument, X, values)
-            found = values[own[-1]] - level / slopes[:, own[-1]]  # exact where it enters linearly
-            if len(found := np.unique(found[np.isfinite(found)])) > 1:
-                flips[own[-1]] = found
+        level, slopes = with_slopes(argument, X, values)
+        is_placed = np.zeros(len(X), bool)  # Groups have a constant each, for their own rows.
+        for index in reversed(shared_in(argument)):
+            if everywhere[index] == inside[index] and not slopes[is_placed, index].any():
+                is_placed |= slopes[:, index] != 0
+                found = values[index] - level / slopes[:, index]  # exact where it enters linearly
+                if len(found := np.unique(found[np.isfinite(found)])) > 1:
+                    flips[index] = found
     return flips
 
 
@@ -35,7 +38,7 @@ def _uses(trees: list[Node]) -> Counter[int]:
 
 def gaps_near(flips: np.ndarray, value: float) -> np.ndarray:
     """The middles of gaps around `value`, the nearest first, so that it wins a tie."""
-    offsets = _OFFSETS[np.argsort(np.abs(_OFFSETS), kind="stable")]
+    offsets = OFFSETS[np.argsort(np.abs(OFFSETS), kind="stable")]
     right = [*dict.fromkeys((flips.searchsorted(value) + offsets).clip(1, len(flips) - 1))]
     return (flips[right] + flips[np.subtract(right, 1)]) / 2
 
