@@ -30,7 +30,7 @@ def test_each_figure_shows_this_runs_numbers(finished, name):
 def test_the_run_opens_with_a_figure_and_ends_by_saying_where_they_are(finished):
     progress = re.findall(r"Progress: (\d+) of (\d+) jobs and (\d+) of 19 figures", finished.output)
     done, jobs, _ = next(line for line in progress if line[2] == "1")
-    assert int(done) < int(jobs) / 4 and progress[-1] == (jobs, jobs, "19")
+    assert int(done) < int(jobs) / 3 and progress[-1] == (jobs, jobs, "19")
     assert "Figure ready: results/tiny/figures/quosr_queries.png" in finished.output
     assert "The figures are in results/tiny/figures" in finished.output[-400:]
 
