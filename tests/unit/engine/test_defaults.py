@@ -10,6 +10,7 @@ from scipy.signal import lfilter
 import askfit
 from askfit.engine.comparing import compare
 from askfit.engine.dataset import Column, Dataset
+from askfit.engine.finish.correlated import correlation_evidence
 from askfit.engine.finish.poles import has_unseen_pole
 from askfit.engine.fitting import fit
 from askfit.engine.groups.fit import fit_groups
@@ -342,6 +343,18 @@ def test_a_search_for_groups_does_not_describe_a_drift_with_waves():
     x = np.linspace(0, 10, 120)
     data = grouped(x, [3 * x + 10 + draws(120, seed, 0.9) for seed in (1, 2)])
     assert fit_groups(data, Options(effort=0.2)).groups[0].model.size == 2
+
+
+def test_relative_errors_do_not_pass_for_correlated_ones():
+    points = np.random.default_rng(0).uniform(1, 3, (256, 2))
+    y = points[:, 0] * np.exp(-points[:, 1]) * (1 + 0.01 * draws(256))
+    data = Dataset.of(points, y).with_errors("relative", Dataset.of(points, y).y)
+
+    def at(X):
+        curve = X[:, 0] * np.exp(-X[:, 1])
+        return curve, curve[:, None]
+
+    assert correlation_evidence(at, data) < 2
 
 
 def test_a_typo_in_a_short_table_is_not_explained_by_relative_errors():

@@ -12,5 +12,6 @@ with NetworkJob(snakemake) as job:
         QuosrCorpus(**job.recipe["corpus"]),
         Query(**job.recipe["query"]),
         job.run,
+        is_ablation=job.wildcards.get("design", "query") != "query",
     )
     job.finish(network, curve)

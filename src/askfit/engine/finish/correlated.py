@@ -57,6 +57,8 @@ def correlation_evidence(
     `at` gives a fit's values and its Jacobian at X.
     """
     curve, jacobian = at(data.X)
+    # Weights from y, or from a better curve, would give away the values that are to be explained.
+    data = data.with_errors(data.noise.kind, curve)
     weighted = jacobian * data.noise.weights[:, None]
     fit = LinearFit(data, curve, weighted @ Covariance.of(weighted.T).factor)
     if fit.dof < 2 or not np.isfinite(curve).all():

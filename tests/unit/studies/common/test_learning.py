@@ -97,7 +97,7 @@ def test_collapsed_queries_are_a_fault_only_with_the_repulsion(paper, functions,
     ("changes", "baseline"),
     [({"temperature": 1e6}, "matching its beliefs at random"), ({}, "before training")],
 )
-def test_a_stalled_query_network_fails_unless_it_is_the_papers_recipe(
+def test_a_stalled_query_network_fails_unless_that_is_a_result(
     paper, functions, monkeypatch, caplog, changes, baseline
 ):
     monkeypatch.setattr(Budget, "should_be_useful", True)
@@ -107,4 +107,5 @@ def test_a_stalled_query_network_fails_unless_it_is_the_papers_recipe(
         with pytest.raises(AskfitError, match=baseline):
             train_query_net(*data, small_query(paper, "query", optimizer=optimizer, **stalled), run)
     train_query_net(*data, small_query(paper, "query_as_printed", **stalled), run)
-    assert "It is kept" in caplog.text and baseline in caplog.text
+    train_query_net(*data, small_query(paper, "query_mean", **stalled), run, is_ablation=True)
+    assert caplog.text.count("It is kept") == 2 and baseline in caplog.text

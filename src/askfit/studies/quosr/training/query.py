@@ -67,9 +67,17 @@ class Contrastive:
 
 
 def train_query_net(
-    training: Corpus, validation: Corpus, corpus: QuosrCorpus, settings: Query, run: Run
+    training: Corpus,
+    validation: Corpus,
+    corpus: QuosrCorpus,
+    settings: Query,
+    run: Run,
+    is_ablation: bool = False,
 ) -> tuple[QueryNet, pd.DataFrame]:
-    """The trained network and its loss curve."""
+    """Return the trained network and its loss curve.
+
+    Whether an ablation learns, or the paper's own recipe, is a result. Those only log a warning.
+    """
     network = run.new(QueryNet, settings, corpus.x_limit)
     learn, check = Contrastive(network, training), Contrastive(network, validation)
     curve = train(network, learn, check, settings, run.seed, run.resume)
@@ -78,11 +86,12 @@ def train_query_net(
         try:
             check_query_net(check, untrained, Budget.of(curve, settings.batch_size, len(check)))
         except NotLearnedError as error:
-            if settings.optimizer != "sgd" or settings.repulsion:
+            is_papers_recipe = settings.optimizer == "sgd" and not settings.repulsion
+            if not (is_ablation or is_papers_recipe):
                 raise
             log.warning(
-                "The network has not learned: %s. It is kept, because it was trained by the "
-                "paper's own recipe, and whether that learns is one of the study's results.",
+                "The network has not learned: %s. It is kept, because whether this variant "
+                "learns is one of the study's results.",
                 error.cause,
             )
     return network, curve
