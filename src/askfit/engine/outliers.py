@@ -183,14 +183,19 @@ def _local_scatter(x: np.ndarray, values: np.ndarray, weights: np.ndarray) -> fl
     return MAD_TO_SD * float(np.median(np.abs(differences / sds)))
 
 
+def nearest_neighbours(X: np.ndarray) -> np.ndarray:
+    """Return (rows,) the index of each row's nearest other row, with each input scaled alike."""
+    points = X / np.ptp(X, axis=0).clip(1e-300)
+    distances = ((points[:, None] - points) ** 2).sum(axis=2)
+    np.fill_diagonal(distances, np.inf)
+    return distances.argmin(axis=1)
+
+
 def _neighbours_agree(X: np.ndarray, scores: np.ndarray, smooth: float) -> bool:
     """Return whether rows differ far less from their nearest neighbours than noise would."""
     rows = slice(None, None, len(X) // MAX_NEIGHBOUR_ROWS + 1)
-    points, scores = X[rows] / np.ptp(X, axis=0).clip(1e-300), scores[rows]
-    distances = ((points[:, None] - points) ** 2).sum(axis=2) + np.diag(
-        np.full(len(points), np.inf)
-    )
-    differences = np.median(np.abs(scores - scores[distances.argmin(axis=1)])) / math.sqrt(2)
+    scores = scores[rows]
+    differences = np.median(np.abs(scores - scores[nearest_neighbours(X[rows])])) / math.sqrt(2)
     # Neighbours lie farther apart than they do along one variable, so they agree less closely.
     return bool(differences < 2.5 * smooth * np.median(np.abs(scores)))
 

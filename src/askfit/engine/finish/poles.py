@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from askfit.engine.dataset import Dataset
+from askfit.engine.outliers import MAX_NEIGHBOUR_ROWS, nearest_neighbours
 from askfit.expr.program import evaluate, value_of
 from askfit.expr.tree import Node, apply
-from askfit.seeds import random_stream
 
 GRID_POINTS = 2001
 MAX_POLES = 3
@@ -68,8 +68,9 @@ def _heads_for(pole: float, tree: Node, data: Dataset, sd: float) -> bool:
 
 
 def _has_unseen_pole_in_several(tree: Node, data: Dataset) -> bool:
-    between = (data.X + random_stream(0).permutation(data.X)) / 2
-    if np.isnan(evaluate(tree, between)).any():
+    # A law's domain need not be convex, so only the points between nearest neighbours are tried.
+    X = data.thinned(MAX_NEIGHBOUR_ROWS).X
+    if np.isnan(evaluate(tree, (X + X[nearest_neighbours(X)]) / 2)).any():
         return True
     linear = np.column_stack([np.ones(len(data)), data.X / np.abs(data.X).max(axis=0).clip(1e-300)])
     beside_trend = data.y - linear @ np.linalg.lstsq(linear, data.y)[0]
