@@ -5,7 +5,7 @@ import re
 from itertools import islice
 from statistics import mode
 
-import webencodings
+from webencodings import decode
 
 from askfit.errors import AskfitError
 from askfit.io.cells import COMMENT, UNIT, count_values, kinds_of
@@ -35,9 +35,7 @@ def read_text(content: bytes, options: ReadOptions) -> Table:
 
 
 def _read_lines(content: bytes, encoding: str | None) -> list[str]:
-    text = (
-        content.decode(encoding) if encoding else webencodings.decode(content, "utf-8", "strict")[0]
-    )
+    text = content.decode(encoding) if encoding else decode(content, "utf-8", "strict")[0]
     text = text.removeprefix("\N{BYTE ORDER MARK}")
     if re.search(r"[\0-\x08]", text):
         raise AskfitError("this has control characters. If it is text, try --encoding utf-16-le")

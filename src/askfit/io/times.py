@@ -86,19 +86,14 @@ def _days_passed(table: Table, seconds: np.ndarray) -> np.ndarray:
         days[rows] = times <= ordered[gaps.argmax()]
     elif (steps[goes_back] <= -DAY / 2).all():
         days[rows] = (count := goes_back.cumsum()) - np.maximum.accumulate(count * is_first)
-    elif not origin and times.min() >= STOPWATCH_START and goes_back.mean() <= MAX_RESTARTS:
-        line, cells, _ = table.rows[rows[goes_back.argmax()]]
-        raise AskfitError(
-            f"the clock starts again on line {line} ({quote(*cells)}). Add the dates if that is "
-            "another day, or --time-origin earliest if the times belong to one day"
-        )
     steps = np.diff(times := times + DAY * days[rows], prepend=0) * ~is_first
     is_sure = (steps >= 0).all() and (np.ptp(times) < DAY or steps[goes_back].max() <= MAX_NIGHT)
-    if days.any() and not (origin or is_sure):
-        line, cells, _ = table.rows[days.argmax()]
+    restarts = times.min() >= STOPWATCH_START and goes_back.mean() <= MAX_RESTARTS
+    if not origin and (not is_sure if days.any() else restarts):
+        line, cells, _ = table.rows[days.argmax() if days.any() else rows[goes_back.argmax()]]
         raise AskfitError(
-            f"line {line} ({quote(*cells)}) may lie past midnight. Add --time-origin earliest if "
-            "it does, or --time-origin zero if the times are elapsed times"
+            f"line {line} ({quote(*cells)}) may lie past midnight. Add the dates, or --time-origin "
+            "earliest for clock times, or --time-origin zero for elapsed times"
         )
     return days
 

@@ -329,7 +329,7 @@ def test_times_that_may_be_replicates_or_past_midnight_need_their_origin(read, h
 
 def test_a_clock_that_starts_again_may_be_another_day(read):
     content = text("t,q", *(f"{hour}:00,1" for hour in [9, 11, 13, 15, 17] * 2))
-    with pytest.raises(AskfitError, match=r"starts again on line 7.*--time-origin"):
+    with pytest.raises(AskfitError, match=r"line 7 .* midnight.*--time-origin"):
         read(content)
     assert read(content, time_origin="earliest").x.tolist() == [0, 2, 4, 6, 8] * 2
 
