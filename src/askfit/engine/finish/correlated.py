@@ -12,6 +12,7 @@ import numpy as np
 from askfit.engine.dataset import Dataset
 from askfit.engine.finish.candidates import Found
 from askfit.engine.intervals.posterior import ErrorPosterior, LinearFit
+from askfit.engine.noise import MIN_RELATIVE
 from askfit.engine.outliers import VERY_SMOOTH, Residuals
 from askfit.engine.search.scoring import best_of_each_size
 from askfit.solve.covariance import Covariance
@@ -20,6 +21,7 @@ from askfit.solve.covariance import Covariance
 # further terms may well be real then.
 SHOWN_NATS, UNSHOWN_NATS = 2.0, 10.0
 MIN_ROWS = 12
+MAX_FAR_BELOW = 0.05  # Errors do not explain a curve that is far below this fraction of the rows.
 LEADERS, SHORT_NATS = 16, 10  # Each constant counts this much more when short forms are picked.
 
 
@@ -57,12 +59,23 @@ def correlation_evidence(
     `at` gives a fit's values and its Jacobian at X.
     """
     curve, jacobian = at(data.X)
+    is_far_below = np.abs(curve) < MIN_RELATIVE * np.abs(data.y)  # Such rows are weighted by y.
+    if data.noise.kind == "relative" and is_far_below.mean() > MAX_FAR_BELOW:
+        return -math.inf
     # Weights from y, or from a better curve, would give away the values that are to be explained.
-    data = data.with_errors(data.noise.kind, curve)
+    # A poor curve's own weights describe the rows worse, and the evidence must pay for that.
+    given, data = data, data.with_errors(data.noise.kind, curve)
+    cost = max(_independent_nats(data, curve) - _independent_nats(given, curve), 0)
     weighted = jacobian * data.noise.weights[:, None]
     fit = LinearFit(data, curve, weighted @ Covariance.of(weighted.T).factor)
     if fit.dof < 2 or not np.isfinite(curve).all():
         return -math.inf
     if Residuals.of(data, np.ones(len(data), bool), curve, jacobian).are_systematic(VERY_SMOOTH):
         return -math.inf
-    return float(np.nan_to_num(ErrorPosterior([fit], varies_weights=False).log_bayes_factor))
+    return float(np.nan_to_num(ErrorPosterior([fit], varies_weights=False).log_bayes_factor - cost))
+
+
+def _independent_nats(data: Dataset, curve: np.ndarray) -> float:
+    weights = data.noise.weights
+    rss = np.sum(((data.y - curve) * weights) ** 2)
+    return float(len(data) * np.log(rss) / 2 - np.log(weights).sum())
