@@ -18,7 +18,7 @@ from askfit.engine.model import Constant, Model, finite
 # Notes with these codes say what was done. The others give a reason to doubt the fit.
 REMARKS = (
     *("relative_noise", "combined_noise", "poisson_noise", "scaled_sigmas", "searched", "shifted"),
-    *("unused", "not_fitted", "rivals", "weak"),
+    *("unused", "not_fitted", "not_tested", "rivals", "weak"),
 )
 
 

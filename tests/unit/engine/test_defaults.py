@@ -337,6 +337,7 @@ def test_a_tiny_group_does_not_change_the_test_between_the_others():
         fit_groups(one, options("linear")).difference for one in (grouped(X, ys[:2]), with_tiny)
     ]
     assert tests[1].p == pytest.approx(tests[0].p, 1e-3)
+    assert "not_tested" in codes(fit_groups(with_tiny, options("linear")))
 
 
 def test_a_search_for_groups_does_not_describe_a_drift_with_waves():

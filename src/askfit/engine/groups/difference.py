@@ -39,10 +39,9 @@ def compare_groups(joint: Model, parts: Sequence[Model], pooled: Polished) -> Di
     shared constants the joint model alone. Returns None if no degree of freedom is left.
     """
     noise, extra = joint.data.noise, len(joint.data) - len(pooled.used) - joint.dof
-    # A group that is too small to tell its own variance would get a weight that means nothing.
-    large = [part for part in parts if part.dof >= MIN_DOF]
-    if 1 < len(large) < len(parts) and all(map(shows_errors, large)):
-        parts, extra = large, sum(len(part.data) - part.dof for part in large) - len(pooled.used)
+    if small := too_small_to_test(parts):
+        parts = [part for place, part in enumerate(parts) if place not in small]
+        extra = sum(len(part.data) - part.dof for part in parts) - len(pooled.used)
     if extra < 1 or not (dof := _welch_dof(parts)) > 0:
         return None
     if all(map(shows_errors, parts)):
@@ -54,6 +53,17 @@ def compare_groups(joint: Model, parts: Sequence[Model], pooled: Polished) -> Di
     if dof == math.inf:
         return Difference("chi2", gain, extra, joint.dof, p)
     return Difference("F", gain / extra, extra, round(dof, 1), p)
+
+
+def too_small_to_test(parts: Sequence[Model]) -> list[int]:
+    """Return the places of the groups that the test leaves out.
+
+    A group that is too small to tell its own variance would get a weight that means nothing.
+    """
+    large = [part for part in parts if part.dof >= MIN_DOF]
+    if len(large) < 2 or not all(map(shows_errors, large)):
+        return []
+    return [place for place, part in enumerate(parts) if part.dof < MIN_DOF]
 
 
 def _tail(gain: Any, extra: int, dof: float) -> Any:

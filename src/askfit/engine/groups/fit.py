@@ -12,7 +12,7 @@ from askfit.engine.finish.notes import notes_on_errors
 from askfit.engine.finish.polish import Polished
 from askfit.engine.finish.tidy import without_idle_digits
 from askfit.engine.fitting import with_notes
-from askfit.engine.groups.difference import compare_groups
+from askfit.engine.groups.difference import compare_groups, too_small_to_test
 from askfit.engine.groups.errors import select_common_errors
 from askfit.engine.groups.form import find_common_form
 from askfit.engine.groups.joint import Joint, SeparateFits
@@ -105,7 +105,12 @@ def fit_groups(data: Dataset, options: Options, shared: Sequence[str] = ()) -> G
     data = data.with_errors(errors, model.predict(model.data.X), model.dof)
     notes += [Note(*note) for note in notes_on_errors(data.noise, with_sizes=bool(shared))]
     one_curve = fitter.extend(pooled, replace(data, noise=model.data.noise))
-    difference = compare_groups(model, [model] if shared else [g.model for g in groups], one_curve)
+    tested = [model] if shared else [group.model for group in groups]
+    difference = compare_groups(model, tested, one_curve)
+    if small := ", ".join(labels[place] for place in too_small_to_test(tested)):
+        notes.append(
+            Note("not_tested", f"The test between groups leaves out {small}, with too few rows.")
+        )
     outliers = everything[~np.isin(everything.lines, data.lines)]
     found_groups = data, tuple(groups), model, tuple(shared), tuple(blocks), difference
     result = GroupedResult(*found_groups, tuple(notes), outliers, form_nats=form_nats)
