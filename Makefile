@@ -14,7 +14,7 @@ figures: compiled
 
 # It needs only four small packages, so it has an environment of its own.
 redraw: .envs/redraw/installed
-	PYTHONPATH=src .envs/redraw/bin/python -m askfit.studies.pipeline.publishing results/published
+	PYTHONPATH=src .envs/redraw/bin/python -m askfit.pipeline.publishing results/published
 	PYTHONPATH=src:docs .envs/redraw/bin/python -m tables
 
 # Four processes on two cores, since some wait for a cluster or for the run that they share.

@@ -8,8 +8,8 @@ from timing import median_with_interval, seconds
 from askfit.expr.parser import parse
 from askfit.expr.program import evaluate
 from askfit.expr.symbolic import symbol, to_sympy
-from askfit.studies.common.metrics.errors import solved
-from askfit.studies.common.regress.constants import Fit, fit_least_squares
+from askfit.studies.common.constants import Fit, fit_least_squares
+from askfit.studies.common.metrics import solved
 from askfit.studies.quosr.corpus import held_out_rows
 from support.configs import load_config
 

@@ -11,16 +11,15 @@ from functools import cache
 from askfit.errors import AskfitError
 from askfit.nets.device import choose_device
 from askfit.nets.training import Run
+from askfit.studies.benchmark.corpus import Draws
+from askfit.studies.benchmark.training import train_proposer
 from askfit.studies.common.data.corpus import Corpus
-from askfit.studies.engine.training.corpus import Draws
-from askfit.studies.engine.training.proposer import train_proposer
 from askfit.studies.quosr.corpus import held_out_rows, training_rows
-from askfit.studies.quosr.training.nesymres import new_nesymres
-from askfit.studies.quosr.training.query import train_query_net
-from askfit.studies.quosr.training.regressors import new_symbolicgpt, train_regressor
-from askfit.studies.srne.repair.objective import PAIRS_PER_EPOCH
-from askfit.studies.srne.repair.training import train_repaired
-from askfit.studies.srne.rivals.symformer import train_symformer
+from askfit.studies.quosr.nesymres import new_nesymres
+from askfit.studies.quosr.query_training import train_query_net
+from askfit.studies.quosr.regressors import new_symbolicgpt, train_regressor
+from askfit.studies.srne.repaired_training import PAIRS_PER_EPOCH, train_repaired
+from askfit.studies.srne.symformer import train_symformer
 from support.configs import load_config
 
 STEPS, WARM_UP_STEPS = 200, 100

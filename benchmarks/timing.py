@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from askfit.studies.common.metrics.intervals import estimate
+from askfit.studies.common.statistics import estimate
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -5,9 +5,9 @@ import torch
 from timing import alternate, median_with_interval
 
 from askfit.nets.device import choose_device, mixed_precision
-from askfit.nets.training import Run, descend, make_optimizer
+from askfit.nets.training import Run, make_optimizer, optimizer_step
 from askfit.studies.quosr.corpus import held_out_rows
-from askfit.studies.quosr.training.regressors import new_symbolicgpt, skeleton_objective
+from askfit.studies.quosr.regressors import new_symbolicgpt, skeleton_objective
 from support.configs import load_config
 
 ROUNDS = 6
@@ -26,7 +26,7 @@ def matrix_size(*modules: torch.nn.Module) -> int:
 def train() -> None:
     for _ in range(steps):
         rows = rng.permutation(len(objective))[:batch]
-        descend(network, optimizer, objective.batch_loss(rows), quosr.pretrain.clip)
+        optimizer_step(network, optimizer, objective.batch_loss(rows), quosr.pretrain.clip)
 
 
 # Six operations for each use of a weight, by real tokens only. Attention is not counted.

@@ -5,11 +5,11 @@ import sys
 
 from pydantic import BaseModel
 
-from askfit.studies.common.data.download import PUBLIC_SHA256, PUBLIC_URL
-from askfit.studies.pipeline.reruns.digest import PACKAGE, code_digest
-from askfit.studies.pipeline.folders import results_folder
-from askfit.studies.pipeline.pysr_env import spec_digest
-from askfit.studies.pipeline.reruns.receipt import content_sha256
+from askfit.studies.common.data.test_files import PUBLIC_SHA256, PUBLIC_URL
+from askfit.pipeline.digest import PACKAGE, code_digest
+from askfit.pipeline.folders import results_folder
+from askfit.pipeline.pysr_env import spec_digest
+from askfit.pipeline.receipts import content_sha256
 from askfit.seeds import derive_seed
 
 quosr, srne = settings.quosr, settings.srne

@@ -6,8 +6,9 @@ from pathlib import Path
 from snakemake.logging import logger
 
 from askfit.errors import AskfitError
-from askfit.studies.pipeline import outside_files, startup
-from askfit.studies.pipeline.config import Config
+from askfit.pipeline import startup as outside_files
+from askfit.pipeline import startup
+from askfit.pipeline.config import Config
 
 # This is askfit's own folder, also when another workflow uses askfit as a module.
 ROOT = Path(str(workflow.current_basedir)).resolve().parent

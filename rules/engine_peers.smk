@@ -27,13 +27,13 @@ rule make_engine_rows:
     localrule: True
     params:
         recipe=recipe(
-            "engine/make_engine_rows",
+            "benchmark/make_engine_rows",
             seed="engine rows",
             corpus=None if outside("rows") else quosr.corpus,
             size=None if outside("rows") else engine.test.cases,
         ),
     script:
-        "../workflow/scripts/engine/make_engine_rows.py"
+        "../workflow/scripts/benchmark/make_engine_rows.py"
 
 
 rule make_contest:
@@ -47,13 +47,13 @@ rule make_contest:
     localrule: True
     params:
         recipe=recipe(
-            "engine/make_contest",
+            "benchmark/make_contest",
             seed="contest",
             every=engine.test.every,
             x_limit=quosr.corpus.x_limit,
         ),
     script:
-        "../workflow/scripts/engine/make_contest.py"
+        "../workflow/scripts/benchmark/make_contest.py"
 
 
 use rule run_pysr as run_contest_pysr with:
@@ -87,9 +87,9 @@ rule run_operon:
         mem_mb=2000,
         runtime=30,
     params:
-        recipe=recipe("engine/run_operon", budget=engine.operon.model_dump(exclude={"enabled"})),
+        recipe=recipe("benchmark/run_operon", budget=engine.operon.model_dump(exclude={"enabled"})),
     script:
-        "../workflow/scripts/engine/run_operon.py"
+        "../workflow/scripts/benchmark/run_operon.py"
 
 
 def levels_of(wildcards):
@@ -110,6 +110,6 @@ rule evaluate_peer:
         LOGS + "/evaluate_peer/{peer}.log",
     localrule: True
     params:
-        recipe=recipe("engine/evaluate_peer", noise=levels_of),
+        recipe=recipe("benchmark/evaluate_peer", noise=levels_of),
     script:
-        "../workflow/scripts/engine/evaluate_peer.py"
+        "../workflow/scripts/benchmark/evaluate_peer.py"

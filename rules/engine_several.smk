@@ -15,7 +15,7 @@ AWAY_FILES = {key: outside(key) for key in ["several", "formulas", "nist"]}
 
 def away_recipe(**more):
     return recipe(
-        "engine/away_problems",
+        "benchmark/away_problems",
         seed="several",
         base_seed=settings.seed,
         generated=several.generated,
@@ -36,13 +36,13 @@ rule evaluate_several:
         runtime=60,
     params:
         recipe=recipe(
-            "engine/evaluate_several",
+            "benchmark/evaluate_several",
             seed="several",
             generated=several.generated,
             condition=lambda wildcards: CONDITIONS[wildcards.condition],
         ),
     script:
-        "../workflow/scripts/engine/evaluate_several.py"
+        "../workflow/scripts/benchmark/evaluate_several.py"
 
 
 rule evaluate_boxes:
@@ -55,13 +55,13 @@ rule evaluate_boxes:
         runtime=60,
     params:
         recipe=recipe(
-            "engine/evaluate_boxes",
+            "benchmark/evaluate_boxes",
             seed="boxes",
             boxes=(several.boxes, several.box_points, several.box_noise),
             effort=EFFORT,
         ),
     script:
-        "../workflow/scripts/engine/evaluate_boxes.py"
+        "../workflow/scripts/benchmark/evaluate_boxes.py"
 
 
 rule export_away_problems:
@@ -78,7 +78,7 @@ rule export_away_problems:
             every=lambda wildcards: several.pysr_every if wildcards.peer == "pysr" else 1
         ),
     script:
-        "../workflow/scripts/engine/away_problems.py"
+        "../workflow/scripts/benchmark/away_problems.py"
 
 
 use rule run_pysr as run_away_pysr with:
@@ -112,7 +112,7 @@ use rule run_operon as run_away_operon with:
         mem_mb=2000,
         runtime=60,
     params:
-        recipe=recipe("engine/run_operon", budget=several.operon),
+        recipe=recipe("benchmark/run_operon", budget=several.operon),
 
 
 rule evaluate_away_peer:
@@ -129,7 +129,7 @@ rule evaluate_away_peer:
     params:
         recipe=away_recipe(),
     script:
-        "../workflow/scripts/engine/away_problems.py"
+        "../workflow/scripts/benchmark/away_problems.py"
 
 
 rule evaluate_intervals:
@@ -141,9 +141,11 @@ rule evaluate_intervals:
         mem_mb=2000,
         runtime=30,
     params:
-        recipe=recipe("engine/evaluate_intervals", seed="intervals", tables=engine.test.intervals),
+        recipe=recipe(
+            "benchmark/evaluate_intervals", seed="intervals", tables=engine.test.intervals
+        ),
     script:
-        "../workflow/scripts/engine/evaluate_intervals.py"
+        "../workflow/scripts/benchmark/evaluate_intervals.py"
 
 
 rule evaluate_defaults:
@@ -156,13 +158,13 @@ rule evaluate_defaults:
         runtime=60,
     params:
         recipe=recipe(
-            "engine/evaluate_defaults",
+            "benchmark/evaluate_defaults",
             seed="defaults",
             tables=engine.test.defaults,
             effort=min(max(engine.test.efforts), 1.0),
         ),
     script:
-        "../workflow/scripts/engine/evaluate_defaults.py"
+        "../workflow/scripts/benchmark/evaluate_defaults.py"
 
 
 rule evaluate_bands:
@@ -177,7 +179,7 @@ rule evaluate_bands:
         runtime=60,
     params:
         recipe=recipe(
-            "engine/evaluate_bands", seed="bands", tables=engine.test.bands, effort=EFFORT
+            "benchmark/evaluate_bands", seed="bands", tables=engine.test.bands, effort=EFFORT
         ),
     script:
-        "../workflow/scripts/engine/evaluate_bands.py"
+        "../workflow/scripts/benchmark/evaluate_bands.py"

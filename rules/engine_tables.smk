@@ -51,6 +51,6 @@ rule summarise_engine:
         LOGS + "/summarise_engine.log",
     localrule: True
     params:
-        recipe=recipe("engine/summarise_engine"),
+        recipe=recipe("benchmark/summarise_engine"),
     script:
-        "../workflow/scripts/engine/summarise_engine.py"
+        "../workflow/scripts/benchmark/summarise_engine.py"

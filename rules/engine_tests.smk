@@ -24,9 +24,9 @@ rule evaluate_engine:
         mem_mb=2000,
         runtime=60,
     params:
-        recipe=recipe("engine/evaluate_engine"),
+        recipe=recipe("benchmark/evaluate_engine"),
     script:
-        "../workflow/scripts/engine/evaluate_engine.py"
+        "../workflow/scripts/benchmark/evaluate_engine.py"
 
 
 rule evaluate_discover:
@@ -42,7 +42,7 @@ rule evaluate_discover:
         runtime=60,
     params:
         recipe=recipe(
-            "engine/evaluate_discover",
+            "benchmark/evaluate_discover",
             seed="discover",
             design=lambda wildcards: design_digest(wildcards.arm),
             every=engine.discover.every,
@@ -50,7 +50,7 @@ rule evaluate_discover:
             x_limit=quosr.corpus.x_limit,
         ),
     script:
-        "../workflow/scripts/engine/evaluate_discover.py"
+        "../workflow/scripts/benchmark/evaluate_discover.py"
 
 
 rule evaluate_outside:
@@ -65,9 +65,9 @@ rule evaluate_outside:
         mem_mb=2000,
         runtime=30,
     params:
-        recipe=recipe("engine/evaluate_outside", seed="outside"),
+        recipe=recipe("benchmark/evaluate_outside", seed="outside"),
     script:
-        "../workflow/scripts/engine/evaluate_outside.py"
+        "../workflow/scripts/benchmark/evaluate_outside.py"
 
 
 rule evaluate_real_noise:
@@ -82,10 +82,10 @@ rule evaluate_real_noise:
         runtime=60,
     params:
         recipe=recipe(
-            "engine/evaluate_real_noise",
+            "benchmark/evaluate_real_noise",
             seed="real noise",
             cases=engine.test.real_noise,
             effort=min(max(engine.test.efforts), 1.0),
         ),
     script:
-        "../workflow/scripts/engine/evaluate_real_noise.py"
+        "../workflow/scripts/benchmark/evaluate_real_noise.py"

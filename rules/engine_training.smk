@@ -12,13 +12,13 @@ rule generate_engine:
         runtime=60,
     params:
         recipe=recipe(
-            "engine/generate_engine",
+            "benchmark/generate_engine",
             seed="engine corpus",
             corpus=settings.engine.corpus,
             paper=quosr.corpus,
         ),
     script:
-        "../workflow/scripts/engine/generate_engine.py"
+        "../workflow/scripts/benchmark/generate_engine.py"
 
 
 rule train_proposer:
@@ -39,9 +39,11 @@ rule train_proposer:
         mem_mb=12000,
         runtime=120,
     params:
-        recipe=recipe("engine/train_proposer", seed="proposer", proposer=settings.engine.proposer),
+        recipe=recipe(
+            "benchmark/train_proposer", seed="proposer", proposer=settings.engine.proposer
+        ),
     script:
-        "../workflow/scripts/engine/train_proposer.py"
+        "../workflow/scripts/benchmark/train_proposer.py"
 
 
 # The paper's query network, small enough to ship, for the arm `query` of `discover`.
@@ -82,6 +84,6 @@ rule export_weights:
         LOGS + "/export_weights.log",
     localrule: True
     params:
-        recipe=recipe("engine/export_weights"),
+        recipe=recipe("benchmark/export_weights"),
     script:
-        "../workflow/scripts/engine/export_weights.py"
+        "../workflow/scripts/benchmark/export_weights.py"

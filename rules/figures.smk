@@ -1,10 +1,10 @@
-# One rule, plot_<name>, for each entry of askfit.studies.pipeline.catalogue.
+# One rule, plot_<name>, for each entry of askfit.pipeline.catalogue.
 
-from askfit.studies.pipeline.catalogue import STUDIES, drawings_of
+from askfit.pipeline.catalogue import STUDIES, figures_of
 
 
 def figure_files(study, extra=False):
-    names = [name for name, drawing in drawings_of(study).items() if drawing.extra == extra]
+    names = [name for name, drawing in figures_of(study).items() if drawing.extra == extra]
     return expand(FIGURES + "/{name}.{format}", name=names, format=["pdf", "png"])
 
 
@@ -13,7 +13,7 @@ def figure_code(module):
 
 
 for study, category in STUDIES.items():
-    for name, drawing in drawings_of(study).items():
+    for name, drawing in figures_of(study).items():
 
         rule:
             name:

@@ -5,8 +5,8 @@ import yaml
 from hooks.install import install
 
 from askfit.files import write_file
-from askfit.studies.common.data.download import download_test_file
-from askfit.studies.pipeline.folders import DOWNLOADS
+from askfit.studies.common.data.test_files import download_test_file
+from askfit.pipeline.folders import DOWNLOADS
 
 if workflow.modifier.modify_path(str(RESULTS)) != str(RESULTS):
     stop("As a module, askfit takes no prefix. To keep its results apart, give its config a `run`.")
@@ -16,7 +16,7 @@ def before_any_job(dag):
     logs = {log for job in dag.needrun_jobs() for log in job.log}
     try:
         if f"{LOGS}/publish_srne_pareto.log" in logs:
-            from askfit.studies.pipeline.publishing.folder import Published
+            from askfit.pipeline.publishing import Published
 
             Published(Path(PUBLISHED)).check_joinable("srne_pareto", settings)
         if workflow.dryrun or workflow.touch:  # A dry run may well be a plan for a cluster.
@@ -33,7 +33,7 @@ def require_a_gpu_for_the_papers_sizes(dag):
     on_this_machine = workflow.local_exec and settings.compute.device == "auto"
     training = any(job.resources.get("gpu") for job in dag.needrun_jobs())
     if settings.preset == "paper" and on_this_machine and training:
-        from askfit.nets.gpu_check import why_no_gpu
+        from askfit.nets.device import why_no_gpu
 
         if cause := why_no_gpu():
             raise AskfitError(

@@ -1,6 +1,6 @@
 # A researcher's own method: the points to give it, and its formulas scored as an arm.
 
-from askfit.studies.pipeline.config import QUOSR_TEST_SETS as QUOSR_SET_NAMES
+from askfit.pipeline.config import QUOSR_TEST_SETS as QUOSR_SET_NAMES
 
 SRNE_SET_NAMES = ["evolution", "held_out", "novel", "benchmark"]
 

@@ -1,9 +1,9 @@
 # The papers' claims beside what was measured, and the tracked copy of each study's results.
 
-from askfit.studies.pipeline.catalogue import (
+from askfit.pipeline.catalogue import (
     EXTRAS_OF,
     PARTS,
-    published_drawings,
+    published_figure_specs,
     shares_tables,
     with_extras,
 )
@@ -41,14 +41,16 @@ def published_tables(study):
     if study == "srne_pareto":
         own = [path for path in rules.summarise_pareto.output if path.endswith(".csv")]
         return [*own, *rules.tabulate_stages.output]
-    names = {table for drawing in published_drawings(study).values() for table in drawing.tables}
+    names = {
+        table for drawing in published_figure_specs(study).values() for table in drawing.tables
+    }
     names |= set(UNDRAWN_TABLES.get(study, []))
     return expand(TABLES + "/{table}.csv", table=with_extras(sorted(names)))
 
 
 def published_figures(study):
     """Publishing draws them again with the extras' rows, but it brings the run's own up to date."""
-    names = [] if shares_tables(study) else list(published_drawings(study))
+    names = [] if shares_tables(study) else list(published_figure_specs(study))
     return expand(FIGURES + "/{name}.png", name=names)
 
 

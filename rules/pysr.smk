@@ -8,7 +8,7 @@ rule install_pysr:
     localrule: True
     shell:
         # The command is complete here, since a module's rules cannot see this file's names later.
-        shlex.join([sys.executable, "-m", "askfit.studies.pipeline.pysr_env", str(PYSR_SPEC)])
+        shlex.join([sys.executable, "-m", "askfit.pipeline.pysr_env", str(PYSR_SPEC)])
         + " {output:q}"
 
 

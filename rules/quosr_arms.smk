@@ -1,6 +1,6 @@
 # The files and settings of each QUOSR arm, as its row in askfit.studies.quosr.arms gives them.
 
-from askfit.studies.pipeline.reruns.digest import design_digest
+from askfit.pipeline.digest import design_digest
 from askfit.studies.quosr import arms as quosr_arms
 from askfit.studies.quosr.settings import Protocols
 

@@ -1,7 +1,7 @@
 # A few steps of every kind of GPU job, and from them the cost of the whole run.
 
-from askfit.studies.pipeline.folders import rehearsal_folder
-from askfit.studies.pipeline.rehearsal.rules import GPU_RULES
+from askfit.pipeline.folders import rehearsal_folder
+from askfit.pipeline.rehearsal import GPU_RULES
 
 REHEARSAL = rehearsal_folder(RESULTS)
 

@@ -1,6 +1,6 @@
 # This run beside the preset's own and the other named ones.
 
-from askfit.studies.pipeline.folders import other_runs
+from askfit.pipeline.folders import other_runs
 
 
 def is_asked_for(study):

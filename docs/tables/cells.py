@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from askfit.studies.common.figures.rows import where
+from askfit.studies.common.claims import where
 
 Rows = Iterator[list[str]]  # the header first
 

@@ -1,5 +1,5 @@
-from askfit.studies.common.figures.rows import where
-from askfit.studies.pipeline.publishing.folder import Published
+from askfit.pipeline.publishing import Published
+from askfit.studies.common.claims import where
 from tables.cells import Cells, Rows
 
 FULL = "effort_1"

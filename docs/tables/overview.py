@@ -1,8 +1,8 @@
 import pandas as pd
 
-from askfit.studies.common.figures.rows import where
-from askfit.studies.pipeline.catalogue import PARTS, STUDIES
-from askfit.studies.pipeline.publishing.folder import Published
+from askfit.pipeline.catalogue import PARTS, STUDIES
+from askfit.pipeline.publishing import Published
+from askfit.studies.common.claims import where
 from tables import engine
 from tables.cells import Rows
 

@@ -4,7 +4,7 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-from askfit.studies.pipeline.publishing.folder import Published
+from askfit.pipeline.publishing import Published
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "docs/results.md"]

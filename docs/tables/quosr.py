@@ -1,5 +1,5 @@
-from askfit.studies.common.figures.rows import full_budget, where
-from askfit.studies.pipeline.publishing.folder import Published
+from askfit.pipeline.publishing import Published
+from askfit.studies.common.claims import full_budget, where
 from askfit.studies.quosr.settings import UNGUARDED
 from tables.cells import Cells, Rows
 

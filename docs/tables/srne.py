@@ -2,9 +2,9 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from askfit.studies.common.figures.rows import at_the_end, where
-from askfit.studies.pipeline.publishing.folder import Published
-from askfit.studies.srne.arms import LITERAL, NEURAL_BASELINES, PARETO, Reading
+from askfit.pipeline.publishing import Published
+from askfit.studies.common.claims import at_the_end, where
+from askfit.studies.srne.arms import LITERAL, NEURAL_BASELINES, PARETO, Variant
 from tables.cells import Cells, Rows
 
 TEST_SETS = ("held_out", "novel", "benchmark")
@@ -78,7 +78,7 @@ def variants(published: Published) -> Rows:
     return _gains(published, picks, ("held_out", "r2"))
 
 
-def _reading(published: Published, reading: Reading) -> Rows:
+def _reading(published: Published, reading: Variant) -> Rows:
     controls, last = _generations(published, reading.arm)
     gain = {"arm": reading.arm, "versus": reading.founder}
     picks: dict[str, Pick] = {

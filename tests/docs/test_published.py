@@ -10,11 +10,10 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 
-from askfit.engine.search.proposals.proposer import WEIGHTS
-from askfit.studies.engine.training.shipping import checksum_of
-from askfit.studies.pipeline.publishing.folder import MOST_BYTES, Published
-from askfit.studies.srne.figures.fronts import plot_fronts
-from askfit.studies.srne.figures.losses import plot_numeric_loss
+from askfit.pipeline.publishing import MAX_BYTES, Published
+from askfit.search.univariate.proposer import WEIGHTS
+from askfit.studies.benchmark.weights import checksum_of
+from askfit.studies.srne.figures import plot_fronts, plot_numeric_loss
 from tables.pages import PAGES, PUBLISHED, ROOT, TABLE, current
 
 FILES = [path for path in PUBLISHED.folder.rglob("*") if path.is_file()]
@@ -45,7 +44,7 @@ def test_the_prose_of_the_results_has_no_figure_that_its_tables_lack():
 
 
 def test_the_folder_is_small_and_names_no_path():
-    assert sum(path.stat().st_size for path in FILES) <= MOST_BYTES
+    assert sum(path.stat().st_size for path in FILES) <= MAX_BYTES
     assert {path.suffix for path in FILES} == {".csv", ".png", ".yaml", ".json"}
     for path in FILES:
         if path.suffix != ".png":
@@ -61,7 +60,7 @@ def test_the_claims_are_those_of_the_published_tables():
 
 
 def redraw(published):
-    command = [sys.executable, "-m", "askfit.studies.pipeline.publishing", published.folder]
+    command = [sys.executable, "-m", "askfit.pipeline.publishing", published.folder]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 

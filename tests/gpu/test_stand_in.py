@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from askfit.studies.pipeline.rehearsal.rules import GPU_RULES
-from askfit.studies.pipeline.reruns.receipt import Receipt
+from askfit.pipeline.receipts import Receipt
+from askfit.pipeline.rehearsal import GPU_RULES
 from support import stand_in_gpu
 from support.configs import ROOT
 from support.project import Project

@@ -13,7 +13,7 @@ import venv
 
 import pytest
 
-from askfit.studies.pipeline.scaffold import PARTS
+from askfit.pipeline.folders import PARTS
 from support.configs import ROOT
 from support.project import Project
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import yaml
 from snakemake.utils import update_config
 
-from askfit.studies.pipeline.config import validate_config
+from askfit.pipeline.config import validate_config
 
 ROOT = Path(__file__).parents[2]
 TINY = Path(__file__).with_name("tiny.yaml")

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 from askfit.studies.quosr import arms as quosr_arms
 from askfit.studies.srne import arms as srne_arms
-from askfit.studies.srne.arms import PARETO, main_reading, readings_in
+from askfit.studies.srne.arms import PARETO, main_variant, variants_in
 
 
 def look(arm):
@@ -203,13 +203,13 @@ def trials(history, arm):
 
 
 def srne_figure2(figure, history):
-    for axes, reading in zip(figure.axes[1::2], readings_in(history), strict=True):
+    for axes, reading in zip(figure.axes[1::2], variants_in(history), strict=True):
         for line, metric in zip(lines(axes), ["invalid", "pareto_ever"], strict=True):
             assert_allclose(line, curve(history, metric, reading.arm))
 
 
 def srne_figure3(figure, history):
-    panels = product(readings_in(history), ["ce", "validation_ce"])
+    panels = product(variants_in(history), ["ce", "validation_ce"])
     for axes, (reading, metric) in zip(figure.axes, panels, strict=True):
         for arm in {reading.arm} | ({reading.ce_control} & set(history.arm)):
             assert_allclose(*lines(axes, trials(history, arm)), curve(history, metric, arm))
@@ -217,12 +217,12 @@ def srne_figure3(figure, history):
 
 def srne_figure4(figure, history):
     for axes, metric in zip(figure.axes, ["mse", "pareto"], strict=True):
-        for arm, *_ in readings_in(history):
+        for arm, *_ in variants_in(history):
             assert_allclose(*lines(axes, trials(history, arm)), curve(history, metric, arm))
 
 
 def srne_figure5(figure, fronts, summary):
-    fronts = fronts[fronts.arm == main_reading(summary).arm]
+    fronts = fronts[fronts.arm == main_variant(summary).arm]
     drawn = np.concatenate([dots(figure.axes[0]), *lines(figure.axes[0], "A trial's front")])
     same_values(drawn[:, 0], fronts["ce"])
     ted = summary.query("arm == 'nesymres' and test_set == 'unseen' and metric == 'ted'")
@@ -250,7 +250,7 @@ def srne_table1(figure, summary, tests):
     own, rivals = cells(figure)[1:-6], cells(figure)[-6:]
     runs = [
         (generation, rows)
-        for arm, *_ in readings_in(summary)
+        for arm, *_ in variants_in(summary)
         for generation, rows in ted[ted.arm == arm].groupby("generation")
     ]
     cases = ted[ted.arm == "nesymres"]["n"].max()

@@ -3,14 +3,13 @@
 import numpy as np
 import torch
 
-from askfit.nets.equations.vocabulary import END
 from askfit.nets.queries.query_net import QueryNet
-from askfit.nets.training import Run, descend, make_optimizer
-from askfit.studies.common.regress.supervised import Supervised
+from askfit.nets.tokens import END
+from askfit.nets.training import Run, make_optimizer, optimizer_step
+from askfit.studies.common.supervised import Supervised
 from askfit.studies.quosr.corpus import held_out_rows
-from askfit.studies.quosr.training.query import Contrastive
-from askfit.studies.srne.corpus import generate
-from askfit.studies.srne.equations import VOCABULARY
+from askfit.studies.quosr.query_training import Contrastive
+from askfit.studies.srne.corpus import VOCABULARY, generate
 from askfit.studies.srne.evolution.fitness import Fitness
 from askfit.studies.srne.evolution.population import Population
 from askfit.studies.srne.pretraining import new_network
@@ -47,4 +46,4 @@ def query_step(quosr, arm, device):
     network = Run(0, device).new(QueryNet, settings, quosr.corpus.x_limit)
     objective = Contrastive(network, held_out_rows(quosr.corpus, 0, "steps", settings.batch_size))
     optimizer, rows = make_optimizer(network, settings), np.arange(settings.batch_size)
-    return lambda: descend(network, optimizer, objective.batch_loss(rows), settings.clip)
+    return lambda: optimizer_step(network, optimizer, objective.batch_loss(rows), settings.clip)

@@ -3,16 +3,16 @@
 import numpy as np
 import torch
 
-from askfit.engine.dataset import Dataset
-from askfit.engine.fitting import fit
-from askfit.engine.options import Options
+from askfit.dataset import Dataset
 from askfit.expr.parser import parse
 from askfit.expr.program import Functions
+from askfit.fit.fitting import fit
+from askfit.fit.options import Options
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.equations.vocabulary import Vocabulary
 from askfit.nets.settings import Network
-from askfit.studies.common.regress.constants import fit_bfgs_restarts
-from askfit.studies.quosr.evaluation.library import Library
+from askfit.nets.tokens import Vocabulary
+from askfit.studies.common.constants import fit_bfgs_restarts
+from askfit.studies.quosr.library import Library
 from askfit.studies.srne.evolution.cpu_decoder import CpuDecoder
 
 x, skeleton = np.linspace(1, 2, 3)[:, None], parse("C*x1")

@@ -5,11 +5,10 @@ import torch
 from torch.nn import functional
 
 from askfit.expr.program import evaluate
-from askfit.nets.equations.packing import PADDING, Packed
-from askfit.nets.equations.pointnet import as_points
-from askfit.nets.equations.vocabulary import END, START
-from askfit.studies.common.metrics import errors
-from askfit.studies.srne.equations import read_prefix
+from askfit.nets.layers import as_points
+from askfit.nets.tokens import END, PADDING, START, Packed
+from askfit.studies.common import metrics as errors
+from askfit.studies.srne.corpus import read_prefix
 from askfit.studies.srne.evolution.fitness import Scores
 
 

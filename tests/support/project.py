@@ -12,10 +12,10 @@ from tempfile import NamedTemporaryFile
 import pandas as pd
 import yaml
 
-from askfit.studies.common.data.parquet import read_table
-from askfit.studies.pipeline.catalogue import DRAWINGS, tables_to_join
-from askfit.studies.pipeline.config import validate_config
-from askfit.studies.pipeline.scaffold import write_workflow
+from askfit.pipeline.catalogue import FIGURE_SPECS, tables_to_join
+from askfit.pipeline.config import validate_config
+from askfit.pipeline.folders import write_workflow
+from askfit.studies.common.data.corpus import read_table
 from support.configs import ROOT, raw_config
 from support.drawn import check_drawing
 from support.launcher import run_snakemake
@@ -111,7 +111,7 @@ class Project:
 def check_figure(project, name):
     """Drawn from the run's tables, it shows their numbers."""
     config = validate_config(yaml.safe_load((project.folder / "config.yaml").read_text()))
-    draw = DRAWINGS[name]
+    draw = FIGURE_SPECS[name]
     files = [project.results / f"tables/{table}.csv" for table in draw.files]
     tables = [read_table(*paths) for paths in tables_to_join(files).values()]
     check_drawing(name, draw(tables, draw.options(config)), tables)

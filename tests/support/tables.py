@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from askfit.engine.dataset import Dataset
+from askfit.dataset import Dataset
 
 
 def measured(function, low, high, count=30, noise=0.0, seed=0):

@@ -7,34 +7,31 @@ import numpy as np
 import pytest
 import torch
 
-from askfit.nets.decoding.stepwise import write_texts
+from askfit.nets.checkpoint import ResumeFile
 from askfit.nets.device import mixed_precision
 from askfit.nets.equations.curve_net import CurveNet
+from askfit.nets.equations.decoding import write_texts
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.equations.pointnet import as_points
-from askfit.nets.equations.set_transformer import SetTransformerNet
-from askfit.nets.equations.symformer import SymformerNet
+from askfit.nets.equations.set_transformer import SetTransformerNet, SymformerNet
+from askfit.nets.layers import as_points
 from askfit.nets.queries.query_net import QueryNet
-from askfit.nets.resume import ResumeFile
 from askfit.nets.settings import CurveNetwork
 from askfit.nets.training import Run
-from askfit.studies.quosr.asking import query_design
 from askfit.studies.quosr.corpus import held_out_rows
-from askfit.studies.quosr.evaluation.nesymres import evaluate_nesymres
-from askfit.studies.quosr.evaluation.symbolicgpt import evaluate_symbolicgpt
-from askfit.studies.quosr.training.nesymres import new_nesymres
-from askfit.studies.quosr.training.query import Contrastive, train_query_net
-from askfit.studies.quosr.training.regressors import new_symbolicgpt, train_regressor
-from askfit.studies.srne.equations import VOCABULARY
-from askfit.studies.srne.evolution.fitness import Fitness
-from askfit.studies.srne.evolution.gpu_decoder import GpuDecoder
+from askfit.studies.quosr.evaluation import evaluate_nesymres, evaluate_symbolicgpt
+from askfit.studies.quosr.nesymres import new_nesymres
+from askfit.studies.quosr.policies import query_design
+from askfit.studies.quosr.query_training import Contrastive, train_query_net
+from askfit.studies.quosr.regressors import new_symbolicgpt, train_regressor
+from askfit.studies.srne.baselines import evaluate_baseline
+from askfit.studies.srne.corpus import VOCABULARY
+from askfit.studies.srne.evolution.fitness import Fitness, GpuDecoder
 from askfit.studies.srne.evolution.population import Population
 from askfit.studies.srne.evolution.trial import evolve
 from askfit.studies.srne.pretraining import pretrain
-from askfit.studies.srne.repair.evaluation import evaluate_repaired
-from askfit.studies.srne.repair.training import train_repaired
-from askfit.studies.srne.rivals.evaluation import evaluate_rival
-from askfit.studies.srne.rivals.symformer import train_symformer
+from askfit.studies.srne.repaired_evaluation import evaluate_repaired
+from askfit.studies.srne.repaired_training import train_repaired
+from askfit.studies.srne.symformer import train_symformer
 from support.networks import SMALL, equations, trained
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -95,7 +92,7 @@ def test_the_repaired_method_and_symformer_run(tiny):
     assert len(evaluate_repaired(network, tests, 3, SMALL.repaired.sampling, 0)) == 20
     rows, shape = held_out_rows(tiny.quosr.corpus, 0, "test", 32), tiny.baselines.symformer.model
     network, _ = train_symformer(rows, rows, shape, tiny.quosr.pretrain, Run(0, CUDA))
-    assert len(evaluate_rival(network, tests["benchmark"], 3, (4, 5), 0)) == 10
+    assert len(evaluate_baseline(network, tests["benchmark"], 3, (4, 5), 0)) == 10
 
 
 @torch.no_grad()

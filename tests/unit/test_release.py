@@ -15,15 +15,14 @@ from typer.testing import CliRunner
 
 import askfit
 from askfit.cli.main import app
-from askfit.engine.search.proposals.proposer import Proposer
 from askfit.nets.equations.curve_net import CurveNet
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.equations.set_transformer import SetTransformerNet
-from askfit.nets.equations.symformer import SymformerNet
-from askfit.nets.queries.policy_net import PolicyNet
+from askfit.nets.equations.set_transformer import SetTransformerNet, SymformerNet
+from askfit.nets.queries.policies import PolicyNet
 from askfit.nets.queries.query_net import QueryNet
-from askfit.studies.common.data.parquet import read_dataset, read_table
-from askfit.studies.pipeline.config import leaves, validate_config
+from askfit.pipeline.config import leaves, validate_config
+from askfit.search.univariate.proposer import Proposer
+from askfit.studies.common.data.corpus import read_dataset, read_table
 from support.configs import ROOT
 
 FILES = ROOT / "tests/support/release_1/files"

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from askfit.studies.common.data.parquet import read_dataset
+from askfit.studies.common.data.corpus import read_dataset
 from support.configs import load_config
 from support.project import Project
 

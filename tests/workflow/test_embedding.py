@@ -42,7 +42,7 @@ def test_a_module_ignores_the_callers_own_keys_on_the_command_line(caller):
 def test_a_module_plans_to_install_pysr(caller):
     (caller.folder / "Snakefile").write_text(MODULE.format(directive=""))
     output = caller.run("--dry-run", "--printshellcmds", "--force", "askfit_install_pysr")
-    assert "askfit.studies.pipeline.pysr_env" in output and "pysr.yaml" in output
+    assert "askfit.pipeline.pysr_env" in output and "pysr.yaml" in output
 
 
 def test_a_module_with_a_prefix_is_refused(caller):

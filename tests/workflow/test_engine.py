@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from askfit.engine.search.proposals.proposer import WEIGHTS
-from askfit.studies.common.metrics.summary import COLUMNS
-from askfit.studies.engine.training.shipping import checksum_of
+from askfit.search.univariate.proposer import WEIGHTS
+from askfit.studies.benchmark.weights import checksum_of
+from askfit.studies.common.statistics import COLUMNS
 from support.configs import ROOT
 from support.project import Project, check_figure
 

@@ -6,9 +6,8 @@ import pandas as pd
 import pytest
 import yaml
 
-from askfit.studies.pipeline.rehearsal.projection import count_jobs, project
-from askfit.studies.pipeline.rehearsal.rules import GPU_RULES
-from askfit.studies.pipeline.scaffold import write_workflow
+from askfit.pipeline.folders import write_workflow
+from askfit.pipeline.rehearsal import GPU_RULES, count_jobs, project
 from support.configs import load_config, nested
 from support.project import Project
 

@@ -6,7 +6,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from askfit.studies.pipeline.reruns.receipt import Receipt
+from askfit.pipeline.receipts import Receipt
 from support.configs import ROOT
 from support.project import Project
 

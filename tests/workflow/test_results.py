@@ -5,9 +5,9 @@ from itertools import product
 import pandas as pd
 import pytest
 
-from askfit.studies.common.metrics.summary import COLUMNS
-from askfit.studies.pipeline.catalogue import DRAWINGS
-from askfit.studies.pipeline.publishing.folder import Published
+from askfit.pipeline.catalogue import FIGURE_SPECS
+from askfit.pipeline.publishing import Published
+from askfit.studies.common.statistics import COLUMNS
 from askfit.studies.srne.arms import PARETO
 from support.project import Project, assert_same_results, check_figure
 
@@ -97,7 +97,7 @@ def test_srnes_extras_have_every_control_and_the_repaired_method(extended):
     assert set(repaired["protocol"]) == {"greedy", "greedy_unmasked", "sampled", "sampled_no_data"}
 
 
-@pytest.mark.parametrize("name", [name for name, drawing in DRAWINGS.items() if drawing.extra])
+@pytest.mark.parametrize("name", [name for name, drawing in FIGURE_SPECS.items() if drawing.extra])
 def test_each_figure_of_the_extras_shows_this_runs_numbers(extended, name):
     check_figure(extended, name)
 

@@ -6,9 +6,9 @@ import pytest
 from askfit.expr.parser import parse
 from askfit.expr.text import to_text
 from askfit.expr.tree import with_constants
-from askfit.studies.common.data.parquet import read_dataset
-from askfit.studies.common.metrics.summary import COLUMNS
-from askfit.studies.pipeline.comparison.figure import plot_runs
+from askfit.pipeline.comparison import plot_runs
+from askfit.studies.common.data.corpus import read_dataset
+from askfit.studies.common.statistics import COLUMNS
 from support.drawn import lines
 from support.project import check_figure
 

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 import pytest
 import torch
 
-from askfit.studies.pipeline.rehearsal.rules import FOR_THE_PAPERS
-from askfit.studies.pipeline.reruns.receipt import Receipt
+from askfit.pipeline.receipts import Receipt
+from askfit.pipeline.rehearsal import FOR_THE_PAPERS
 from support import stand_in_gpu
 from support.cluster import throwaway_cluster
 from support.project import Project, assert_same_results, wait_for

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 import torch
 
-from askfit.studies.pipeline.scaffold import write_workflow
+from askfit.pipeline.folders import write_workflow
 from support.configs import TINY, load_config
 from support.project import Project
 

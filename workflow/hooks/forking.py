@@ -9,8 +9,8 @@ from subprocess import CalledProcessError
 from snakemake.benchmark import benchmarked
 from snakemake.script import PythonScript
 
-from askfit.studies.pipeline.jobs.worker import Task, Worker
-from askfit.studies.pipeline.reruns.receipt import JobSpec
+from askfit.pipeline.forkserver import Task, Worker
+from askfit.pipeline.receipts import JobSpec
 
 PREAMBLE_IMPORTS = ["snakemake.iocontainers", "snakemake.logging"]
 

@@ -9,8 +9,8 @@ from snakemake.dag import DAG
 from snakemake.jobs import Job
 from snakemake.workflow import Workflow
 
-from askfit.studies.pipeline.jobs.recording import note_deadline
-from askfit.studies.pipeline.status import STATUS_VARIABLE
+from askfit.pipeline.receipts import note_deadline
+from askfit.pipeline.status import STATUS_VARIABLE
 from hooks.forking import fork_scripts
 from hooks.frozen_config import pass_to_jobs
 from hooks.overview import Overview, answer_status, keep_no_records

@@ -11,8 +11,8 @@ from snakemake.dag import DAG
 from snakemake.jobs import Job
 from snakemake.logging import logger
 
-from askfit.studies.pipeline.jobs.attempt import Attempt
-from askfit.studies.pipeline.jobs.standing import Planned, describe_run
+from askfit.pipeline.receipts import Attempt
+from askfit.pipeline.status import Planned, describe_run
 from hooks.specs import spec_of
 
 SCHEDULING = re.compile(

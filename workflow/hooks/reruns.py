@@ -12,17 +12,16 @@ from snakemake.logging import logger
 from snakemake.settings.types import RerunTrigger
 from snakemake_interface_common.exceptions import WorkflowError
 
-from askfit.studies.pipeline.folders import other_runs
-from askfit.studies.pipeline.jobs.attempt import Attempt, forget_attempt
-from askfit.studies.pipeline.reruns.digest import was_edited
-from askfit.studies.pipeline.reruns.ledger import (
+from askfit.pipeline.cache import (
     INPUTS_CHANGED,
     NO_RECEIPT,
     Ledger,
     Verdict,
     restamped,
 )
-from askfit.studies.pipeline.reruns.receipt import Receipt
+from askfit.pipeline.digest import was_edited
+from askfit.pipeline.folders import other_runs
+from askfit.pipeline.receipts import Attempt, Receipt, forget_attempt
 from hooks.specs import spec_of
 
 

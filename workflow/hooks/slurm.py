@@ -1,7 +1,7 @@
 """Snakemake's SLURM executor, made to last through a run of days.
 
 The plugin still writes the sbatch command. This decides what a job asks for, and what to do about
-each way in which it can end. `askfit.studies.pipeline.jobs.retries` has the rules.
+each way in which it can end. `askfit.pipeline.cluster` has the rules.
 """
 
 import asyncio
@@ -23,11 +23,16 @@ from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
 
 from askfit.errors import AskfitError
 from askfit.files import write_file
-from askfit.studies.pipeline.jobs import cluster, retries
-from askfit.studies.pipeline.jobs.attempt import Attempt, forget_attempt, note_failure
-from askfit.studies.pipeline.jobs.cluster import Queued, Request, SlurmError
-from askfit.studies.pipeline.jobs.recording import TIME_LIMIT_VARIABLE
-from askfit.studies.pipeline.reruns.receipt import Receipt
+from askfit.pipeline import cluster
+from askfit.pipeline import cluster as retries
+from askfit.pipeline.cluster import Queued, Request, SlurmError
+from askfit.pipeline.receipts import (
+    TIME_LIMIT_VARIABLE,
+    Attempt,
+    Receipt,
+    forget_attempt,
+    note_failure,
+)
 from hooks.specs import spec_of
 
 # Resources that the profile can set for all GPU jobs at once, and those that they stand in for.
@@ -119,7 +124,7 @@ class Executor(plugin.Executor):
 
     def _ask_within_limits(self, job: Job) -> None:
         declared = Request(*(job.resources.get(name) or math.inf for name in ("runtime", "mem_mb")))
-        most = Request(*(retries.MOST_GROWTH * amount for amount in declared))
+        most = Request(*(retries.MAX_GROWTH * amount for amount in declared))
         first = Submission(declared, most, declared, slurm_extra=job.resources.get("slurm_extra"))
         own = self.submissions.setdefault(job, first)
         if partition := shlex.split(self.get_partition_arg(job))[1:]:

@@ -4,7 +4,7 @@ from functools import cache
 
 from snakemake.jobs import Job
 
-from askfit.studies.pipeline.reruns.receipt import JobSpec
+from askfit.pipeline.receipts import JobSpec
 
 
 @cache

@@ -5,8 +5,7 @@ import logging
 from pathlib import Path
 from typing import Any, Self
 
-from askfit.studies.pipeline.jobs.recording import recorded
-from askfit.studies.pipeline.reruns.receipt import JobSpec, processor
+from askfit.pipeline.receipts import JobSpec, processor, recorded
 
 log = logging.getLogger("askfit")
 

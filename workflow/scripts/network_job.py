@@ -9,11 +9,11 @@ import pandas as pd
 import torch
 from job import Job
 
+from askfit.nets.checkpoint import ResumeFile
 from askfit.nets.device import choose_device
-from askfit.nets.resume import ResumeFile
 from askfit.nets.training import Run
-from askfit.studies.common.data.parquet import write_table
-from askfit.studies.pipeline.jobs.recording import deadline, longest_interval
+from askfit.pipeline.receipts import deadline, longest_interval
+from askfit.studies.common.data.corpus import write_table
 
 
 class NetworkJob(Job):

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from askfit.api.arrays import column, table
+from askfit.api.inputs import column, table
 from askfit.api.regressor import SymbolicRegressor
-from askfit.api.suggestions import Adviser, as_box, check_count
-from askfit.engine.dataset import Dataset
-from askfit.engine.options import Options
-from askfit.engine.suggest.committee import fewest_points
+from askfit.api.suggestions import Suggester, as_box, check_count
+from askfit.dataset import Dataset
+from askfit.design.committee import min_points
 from askfit.errors import InputError
+from askfit.fit.options import Options
 
 QUOSR_STEP = 3  # the paper's network was trained to ask so many at once
 GROWTH = 8  # the committee asks one point a step at first, and later this share of those it has
@@ -32,15 +32,15 @@ class Notebook:
         return Dataset.of(self.X[known], self.y[known])
 
 
-def inquire(
-    f: Callable[..., float], adviser: Adviser, budget: int, notebook: Notebook | None = None
+def run_queries(
+    f: Callable[..., float], adviser: Suggester, budget: int, notebook: Notebook | None = None
 ) -> Dataset:
     """Calls `f` exactly `budget` times, and enters each answer in the notebook at once."""
     variables = len(adviser.box.ranges)
     book = notebook or Notebook(np.empty((0, variables)), np.empty(0))
     total = len(book.y) + budget
     while (done := len(book.y)) < total:
-        step = max(fewest_points(variables) - done, done // GROWTH, min(variables, 2))
+        step = max(min_points(variables) - done, done // GROWTH, min(variables, 2))
         if adviser.strategy == "quosr":
             step = QUOSR_STEP if adviser.model else 1
         failed = book.X[~np.isfinite(book.y)]
@@ -87,9 +87,12 @@ def discover(
     """
     check_count(budget, "The budget", least=2 if earlier is None else 0)
     box, options = as_box(bounds, allowed), Options(seed=random_state or 0)
-    adviser, book = Adviser(box, strategy, options=options), _as_notebook(earlier, len(box.ranges))
+    adviser, book = (
+        Suggester(box, strategy, options=options),
+        _as_notebook(earlier, len(box.ranges)),
+    )
     try:
-        if len(data := inquire(f, adviser, budget, book)) < 2:
+        if len(data := run_queries(f, adviser, budget, book)) < 2:
             raise InputError(f"f gave a finite answer at only {len(data)} of {len(book.y)} points.")
         return SymbolicRegressor(random_state=random_state).fit(data.X, data.y)
     except BaseException as error:  # an interrupt too

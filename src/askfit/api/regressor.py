@@ -13,21 +13,19 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from askfit.api.arrays import as_dataset, listed, names_of, table
-from askfit.api.formulas import read_formulas
-from askfit.engine.comparing import compare
-from askfit.engine.dataset import plain_names
-from askfit.engine.fitting import fit
-from askfit.engine.intervals.curve import Curve, Prediction
-from askfit.engine.intervals.saved import Record, read_saved_fit
-from askfit.engine.options import Options
-from askfit.engine.own.knowledge import Knowledge
-from askfit.engine.search.proposals.proposer import load_proposer
+from askfit.api.inputs import as_dataset, listed, names_of, read_formulas, table
+from askfit.dataset import default_names
 from askfit.errors import FitWarning, InputError
-from askfit.expr.latex import to_latex
-from askfit.expr.readable import with_exact_exponents
+from askfit.expr.readable import to_latex, with_exact_exponents
 from askfit.expr.symbolic import to_sympy
 from askfit.files import write_file
+from askfit.fit.comparing import compare
+from askfit.fit.fitting import fit
+from askfit.fit.intervals.curve import Curve, Prediction
+from askfit.fit.intervals.saved import Record, read_saved_fit
+from askfit.fit.options import Options
+from askfit.fit.parametric.formula import Constraints
+from askfit.search.univariate.proposer import load_proposer
 
 
 class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -116,7 +114,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         known: Any = [{} if part is None else part for part in (self.start, self.fix, self.bounds)]
         options = Options(
             own[0] if own else None,
-            Knowledge(*known),
+            Constraints(*known),
             self.effort,
             self.random_state or 0,
             None if own or self.model is None else load_proposer(Path(self.model)),
@@ -224,4 +222,4 @@ def load(path: str | Path, group: str | None = None) -> SymbolicRegressor:
     """
     record, curve = read_saved_fit(Path(path), group)
     names = [column.name for column in curve.x_columns]
-    return SymbolicRegressor()._take(record, curve, names * (names != plain_names(len(names))))
+    return SymbolicRegressor()._take(record, curve, names * (names != default_names(len(names))))

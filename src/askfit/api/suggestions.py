@@ -11,37 +11,35 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from askfit.api.arrays import as_dataset, column, listed, names_of
-from askfit.api.formulas import read_formulas
-from askfit.engine.dataset import Dataset
-from askfit.engine.options import Options
-from askfit.engine.own.formula import OwnFormula
-from askfit.engine.own.knowledge import Knowledge
-from askfit.engine.search.proposals.proposer import WEIGHTS, load_proposer
-from askfit.engine.selection import check_errors
-from askfit.engine.several.columns import MOST_COLUMNS
-from askfit.engine.suggest.box import Box, Range
-from askfit.engine.suggest.committee import Advice, ask_committee, fill_space
-from askfit.engine.suggest.formulas import advise_for_formulas
+from askfit.api.inputs import as_dataset, column, listed, names_of, read_formulas
+from askfit.dataset import Dataset
+from askfit.design.box import Box, Range
+from askfit.design.committee import Suggestions, fill_space, query_by_committee
+from askfit.design.optimal import suggest_for_formulas
 from askfit.errors import InputError
+from askfit.fit.options import Options
+from askfit.fit.parametric.formula import Constraints, UserFormula
+from askfit.fit.selection import check_errors
+from askfit.search.multivariate.searcher import MAX_COLUMNS
+from askfit.search.univariate.proposer import WEIGHTS, load_proposer
 from askfit.seeds import derive_seed
 
 STRATEGIES = ("committee", "quosr")
 SHIPPED_POLICY = WEIGHTS / "adaptive.safetensors"
-MOST_POINTS = 1000
+MAX_POINTS = 1000
 SPARE_POINTS = 6  # asked of the query network, which may repeat itself
 POLICY_ROWS = 300  # a longer table is thinned for the query network
 
 
 @dataclass(frozen=True)
-class Adviser:
+class Suggester:
     """One strategy for choosing points within one box."""
 
     box: Box
     strategy: str = "committee"
     model: Path | None = None  # the checkpoint of that strategy's network
     options: Options = field(default_factory=Options)  # of the fits that it makes
-    formulas: Sequence[OwnFormula] = ()  # the user's own, in place of the committee's
+    formulas: Sequence[UserFormula] = ()  # the user's own, in place of the committee's
     derive: Sequence[str] = ()  # quantities to sharpen, in place of a lone formula's constants
 
     def __post_init__(self) -> None:
@@ -57,7 +55,7 @@ class Adviser:
             raise InputError("Starts, bounds and fixed values need a formula of your own.")
         self.options.known.check([name for formula in self.formulas for name in formula.names])
 
-    def advise(self, data: Dataset, count: int, failed: np.ndarray | None = None) -> Advice:
+    def advise(self, data: Dataset, count: int, failed: np.ndarray | None = None) -> Suggestions:
         """`count` more points. `failed`: (points, variables) were tried, and gave no y."""
         check_count(count, "The number of points")
         if data.variables != len(self.box.ranges):
@@ -69,7 +67,7 @@ class Adviser:
         check_errors(data, self.options.errors)
         box = self.box.suited_to(taken)
         if self.formulas:
-            return advise_for_formulas(data, box, count, self.formulas, self.options, self.derive)
+            return suggest_for_formulas(data, box, count, self.formulas, self.options, self.derive)
         if self.strategy == "quosr":
             if count > 1 and not self.model and len(np.unique(data.y)) < 2:
                 # With no answer between its questions, it would search half of the range only.
@@ -78,21 +76,21 @@ class Adviser:
             seed = derive_seed(self.options.seed, len(taken))
             return self._ask_policy(data, taken[len(data) :], box, count, seed)
         options = replace(self.options, proposer=load_proposer(self.model))
-        return ask_committee(data, box, taken, count, options)
+        return query_by_committee(data, box, taken, count, options)
 
     def _ask_policy(
         self, data: Dataset, failed: np.ndarray, box: Box, count: int, seed: int
-    ) -> Advice:
-        from askfit.nets.queries.advice import next_shares  # loads torch
+    ) -> Suggestions:
+        from askfit.nets.queries.suggestions import next_points  # loads torch
 
         few, model = data.thinned(POLICY_ROWS), self.model or SHIPPED_POLICY
         y = (few.y - few.y.mean()) / few.noise.y_spread if len(few) else few.y
         X, y = np.vstack([few.X, failed]), np.append(y, np.full(len(failed), np.nan))
-        shares = next_shares(model, box.shares(X), y, count + SPARE_POINTS, seed)
+        shares = next_points(model, box.shares(X), y, count + SPARE_POINTS, seed)
         reason = "the learned policy expects to learn most here"
         asked = list(map(tuple, box.at(shares)))
         chosen = [*dict.fromkeys(asked), *asked][:count]  # repeats only as a last resort
-        return Advice(np.array(chosen), [reason] * count)
+        return Suggestions(np.array(chosen), [reason] * count)
 
 
 def as_box(bounds: Any, allowed: Any = None) -> Box:
@@ -104,8 +102,8 @@ def as_box(bounds: Any, allowed: Any = None) -> Box:
         raise InputError(
             "Give ranges and allowed settings for the same variables, with None for none."
         )
-    if max(len(ranges), len(settings)) > MOST_COLUMNS:
-        raise InputError(f"There may be at most {MOST_COLUMNS} ranges.")
+    if max(len(ranges), len(settings)) > MAX_COLUMNS:
+        raise InputError(f"There may be at most {MAX_COLUMNS} ranges.")
     return Box(tuple(starmap(_as_range, zip_longest(ranges, settings))))
 
 
@@ -136,8 +134,8 @@ def _as_range(bounds: ArrayLike | None, allowed: ArrayLike | None) -> Range:
 
 def check_count(count: object, name: str, least: int = 1) -> None:
     """Refuses a number of points that is out of range. `name` starts the message."""
-    if not isinstance(count, Integral) or not least <= int(count) <= MOST_POINTS:
-        raise InputError(f"{name} should be a whole number from {least} to {MOST_POINTS}.")
+    if not isinstance(count, Integral) or not least <= int(count) <= MAX_POINTS:
+        raise InputError(f"{name} should be a whole number from {least} to {MAX_POINTS}.")
 
 
 def suggest(
@@ -194,8 +192,10 @@ def suggest(
     box, checkpoint = as_box(bounds, allowed), Path(model) if model else None
     inputs = x if np.size(x) else np.empty((0, len(box.ranges)))
     data = as_dataset(inputs, y, sigma, names_of(x))
-    known = Knowledge(start or {}, fix or {})
+    known = Constraints(start or {}, fix or {})
     options = Options(known=known, seed=random_state or 0, errors=errors, robust=robust)
     formulas = read_formulas(listed(formula), listed(law), data)
-    points = Adviser(box, strategy, checkpoint, options, formulas, listed(derive)).advise(data, n).X
+    points = (
+        Suggester(box, strategy, checkpoint, options, formulas, listed(derive)).advise(data, n).X
+    )
     return points[:, 0] if data.variables == 1 else points

@@ -13,8 +13,8 @@ from typer import Argument, Option
 
 from askfit import __version__
 from askfit.cli import options as o
-from askfit.cli.output import print_text
-from askfit.cli.parsing import Command, Group, PlainCommand, read_names
+from askfit.cli.options import Command, Group, PlainCommand, read_names
+from askfit.cli.terminal import print_text
 from askfit.errors import AskfitError
 
 app = typer.Typer(cls=Group, no_args_is_help=True, add_completion=False, rich_markup_mode=None)
@@ -122,8 +122,8 @@ def predict(
     """Use a saved fit: y at new points, or x at a given y, with intervals."""
     arguments = locals().copy()
     from askfit.cli import predict as answer
-    from askfit.cli.reading import read_options
-    from askfit.engine.intervals.saved import read_saved_fit, read_saved_groups
+    from askfit.cli.options import read_options
+    from askfit.fit.intervals.saved import read_saved_fit, read_saved_groups
 
     with _plain_errors():
         reading = read_options(arguments)
@@ -192,7 +192,7 @@ def suggest(
 @app.command(cls=PlainCommand)
 def laws() -> None:
     """List the named formulas that --law takes."""
-    from askfit.engine.own.laws import LAWS
+    from askfit.fit.parametric.laws import LAWS
     from askfit.text import aligned
 
     rows = []
@@ -205,7 +205,7 @@ def laws() -> None:
 @app.command(cls=PlainCommand)
 def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     """Write the Snakemake workflow into DIR. Nothing is overwritten."""
-    from askfit.studies.pipeline.scaffold import write_workflow
+    from askfit.pipeline.folders import write_workflow
 
     with _plain_errors():
         write_workflow(folder)
@@ -223,7 +223,7 @@ def status(context: typer.Context) -> None:
 
     Run it where you run Snakemake, with the same targets, --config and --configfile.
     """
-    from askfit.studies.pipeline.status import run_status
+    from askfit.pipeline.status import run_status
 
     with _plain_errors():
         print_text(run_status(context.args))

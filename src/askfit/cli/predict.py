@@ -9,23 +9,20 @@ from typing import NamedTuple
 import numpy as np
 import typer
 
-from askfit.cli.output import print_json, print_text
-from askfit.cli.parsing import JOINER, each_value, find_input, read_numbers
-from askfit.cli.report import in_keeping, interval
-from askfit.engine.intervals.curve import Curve
-from askfit.engine.intervals.inverse import Reading, read_off
-from askfit.engine.intervals.saved import Record, SavedFit
-from askfit.engine.model import finite
-from askfit.engine.result import about_columns
+from askfit.cli.fit import in_keeping, interval
+from askfit.cli.options import JOINER, each_value, find_input, read_numbers
+from askfit.cli.terminal import print_json, print_text
 from askfit.errors import AskfitError
-from askfit.io.columns import filled_columns, find_named
-from askfit.io.files import opened
-from askfit.io.labels import clean_label, label_key
-from askfit.io.points import read_points
+from askfit.fit.intervals.curve import Curve, InversePrediction, predict_inverse
+from askfit.fit.intervals.saved import Record, SavedFit
+from askfit.fit.model import finite
+from askfit.fit.result import describe_columns
+from askfit.io.columns import clean_label, filled_columns, find_named, label_key
+from askfit.io.reading import opened, read_points
 from askfit.io.table import ReadOptions
 from askfit.text import aligned
 
-MOST_INVERSE = 1000
+MAX_INVERSE = 1000
 
 
 class Answers(NamedTuple):
@@ -147,13 +144,13 @@ def warned(found: Answers, records: Iterable[Record]) -> Answers:
 def backward(curve: Curve, wanted: Sequence[str], level: float, kind: str) -> Answers:
     """Each x at which the curve has one of these y."""
     ys = [y for text in wanted for y in read_numbers("--inverse", text)]
-    if len(ys) > MOST_INVERSE or not np.isfinite(ys).all():
-        raise AskfitError(f"--inverse takes up to {MOST_INVERSE:,} finite numbers.")
+    if len(ys) > MAX_INVERSE or not np.isfinite(ys).all():
+        raise AskfitError(f"--inverse takes up to {MAX_INVERSE:,} finite numbers.")
     curve.predict(np.empty((0, len(curve.x_columns))), level, kind)  # checks those two
-    solved: list[tuple[float, Reading]] = []
+    solved: list[tuple[float, InversePrediction]] = []
     notes, name = [], curve.y_column.name or "y"
     for y in ys:
-        readings = read_off(curve, y, level, kind)
+        readings = predict_inverse(curve, y, level, kind)
         solved += [(y, reading) for reading in readings]
         if not readings:
             notes.append(
@@ -161,7 +158,9 @@ def backward(curve: Curve, wanted: Sequence[str], level: float, kind: str) -> An
             )
         elif len(readings) > 1:
             notes.append(f"There are several solutions for {name} = {y:.15g}: {len(readings)}.")
-    x, *rest = np.array([reading for _, reading in solved]).reshape(-1, len(Reading._fields)).T
+    x, *rest = (
+        np.array([reading for _, reading in solved]).reshape(-1, len(InversePrediction._fields)).T
+    )
     if np.isinf(rest[1:]).any():
         notes.append("An interval is open where the band never leaves that y.")
     y_found = np.array([y for y, _ in solved])
@@ -195,7 +194,7 @@ def print_answers(
         record |= {key: list(map(finite, values.tolist())) for key, values in lists.items()}
         about = {"kind": kind, "level": level, "notes": notes}
         about |= {} if groups is None else {"groups": groups}
-        print_json(record | about | about_columns(curve.x_columns, curve.y_column))
+        print_json(record | about | describe_columns(curve.x_columns, curve.y_column))
         return
     names = [column.name for column in curve.x_columns], [curve.y_column.name or "y"]
     given, answers = (y[:, None], X[:, 0]) if is_inverse else (X, y)

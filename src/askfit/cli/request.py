@@ -6,16 +6,14 @@ from typing import Any, Self
 
 import typer
 
-from askfit.api.formulas import read_formulas
-from askfit.cli.compiling import announce_compiling
-from askfit.cli.parsing import read_bounds, read_values
-from askfit.cli.reading import read_options
-from askfit.engine.dataset import Dataset
-from askfit.engine.options import Options
-from askfit.engine.own.formula import OwnFormula
-from askfit.engine.own.knowledge import Knowledge
+from askfit.api.inputs import read_formulas
+from askfit.cli.options import read_bounds, read_options, read_values
+from askfit.cli.terminal import announce_compiling
+from askfit.dataset import Dataset
 from askfit.errors import AskfitError
-from askfit.io.measurements import Measurements, read_measurements
+from askfit.fit.options import Options
+from askfit.fit.parametric.formula import Constraints, UserFormula
+from askfit.io.reading import Measurements, read_measurements
 from askfit.io.table import ReadOptions
 
 PLOT_FORMATS = (".png", ".pdf", ".svg")
@@ -55,7 +53,7 @@ class Request:
         """Those that do not depend on the table."""
         values = read_values("--start", self.start), read_values("--fix", self.fix)
         known, errors = (
-            Knowledge(*values, read_bounds(self.bounds)),
+            Constraints(*values, read_bounds(self.bounds)),
             self.errors and str(self.errors),
         )
         return Options(
@@ -66,7 +64,7 @@ class Request:
             robust=self.robust,
         )
 
-    def formulas(self, data: Dataset) -> list[OwnFormula]:
+    def formulas(self, data: Dataset) -> list[UserFormula]:
         """Those of --formula and --law."""
         return read_formulas(self.formula or [], self.law or [], data)
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from askfit.api.suggestions import Adviser, as_box
-from askfit.cli.output import print_json, print_text
-from askfit.cli.parsing import JOINER, each_value, find_input, read_numbers
+from askfit.api.suggestions import Suggester, as_box
+from askfit.cli.options import JOINER, each_value, find_input, read_numbers
 from askfit.cli.request import Request
-from askfit.engine.dataset import Dataset
-from askfit.engine.noise import CURVE_DEPENDENT
-from askfit.engine.result import about_columns
-from askfit.engine.suggest.box import Box
+from askfit.cli.terminal import print_json, print_text
+from askfit.dataset import Dataset
+from askfit.design.box import Box
+from askfit.error_models import CURVE_DEPENDENT
 from askfit.errors import AskfitError
+from askfit.fit.result import describe_columns
 from askfit.io.table import list_lines
 from askfit.text import aligned
 
@@ -32,7 +32,7 @@ def run_suggest(
     ):
         data = replace(Dataset.of(np.empty((0, wanted)), np.empty(0)), y_column=data.y_column)
     box, derive = _read_box(data, bounds, allowed), each_value(request.derive)
-    adviser = Adviser(box, strategy, request.model, options, request.formulas(data), derive)
+    adviser = Suggester(box, strategy, request.model, options, request.formulas(data), derive)
     advice = adviser.advise(data, count)
     aside = [] if advice.outliers is None else sorted(advice.outliers.lines.tolist())
     told = [f"Set aside {list_lines(aside)}, as far from the formulas that fit."] if aside else []
@@ -42,7 +42,7 @@ def run_suggest(
         chosen = advice.X[:, 0] if data.variables == 1 else advice.X
         record: dict[str, Any] = {"x": chosen.tolist(), "reasons": advice.reasons}
         record |= {"strategy": strategy, "notes": [*notes, *told], "set_aside": aside}
-        print_json(record | about_columns(data.x_columns, data.y_column))
+        print_json(record | describe_columns(data.x_columns, data.y_column))
     else:
         rows = [
             [
@@ -54,7 +54,7 @@ def run_suggest(
         ]
         print_text("\n".join(["Measure next:", aligned(rows), *(f"\nNote: {n}" for n in told)]))
     if request.plot:
-        from askfit.api.plots.advice import plot_advice
+        from askfit.api.plots import plot_advice
 
         plot_advice(data, advice, box, request.plot)
 

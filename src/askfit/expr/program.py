@@ -125,7 +125,9 @@ def evaluate(tree: Node, x: np.ndarray, constants: np.ndarray | None = None) -> 
     return np.concatenate([function(chunk)[0] for chunk in chunks])
 
 
-def with_slopes(tree: Node, x: np.ndarray, constants: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def evaluate_with_jacobian(
+    tree: Node, x: np.ndarray, constants: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """As `evaluate`, with the slopes by the constants too: (points, constants), 0 if not finite."""
     function = Functions.of([tree], constants[None])
     firsts = range(0, len(x) or 1, CHUNK)

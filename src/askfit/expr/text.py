@@ -1,9 +1,12 @@
-"""Trees as text."""
+"""Trees as text.
 
-from collections.abc import Mapping
+Trees as words in prefix order, such as `add x sin x`.
+"""
 
-from askfit.expr.operators import FUNCTIONS
-from askfit.expr.tree import Node
+from collections.abc import Iterator, Mapping, Sequence
+
+from askfit.expr.operators import FUNCTIONS, OPERATORS
+from askfit.expr.tree import Node, apply
 
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "pow": "**"}
 _PRECEDENCE = {"add": 1, "sub": 1, "mul": 2, "div": 2, "neg": 3, "pow": 4}
@@ -44,3 +47,28 @@ def _bracket(node: Node, needed: int, names: Mapping[Node, str] | None) -> str:
     negative = node.op == "num" and text.startswith("-")
     level = _PRECEDENCE.get("neg" if negative else node.op, _ATOM)
     return text if level >= needed else f"({text})"
+
+
+class PrefixNotation:
+    """Reads and writes trees made of these operators and of these named leaves."""
+
+    def __init__(self, operators: Sequence[str], leaves: Mapping[str, Node]) -> None:
+        self.words = (*operators, *leaves)
+        self._operators, self._leaves = operators, leaves
+        self._leaf_words = {leaf: word for word, leaf in leaves.items()}
+
+    def write(self, tree: Node) -> str:
+        return " ".join(self._leaf_words.get(node, node.op) for node in tree.walk())
+
+    def read(self, text: str) -> Node | None:
+        """None unless the words make exactly one complete tree."""
+        words = iter(text.split())
+        tree = self._read_node(words)
+        return None if next(words, None) else tree
+
+    def _read_node(self, words: Iterator[str]) -> Node | None:
+        word = next(words, "")
+        if word not in self._operators:
+            return self._leaves.get(word)
+        args = [self._read_node(words) for _ in range(OPERATORS[word].arity)]
+        return apply(word, *filter(None, args)) if all(args) else None

@@ -1,12 +1,17 @@
-"""Decides which of a table's columns is x, which is y, and which hold errors and groups."""
+"""Decides which of a table's columns is x, which is y, and which hold errors and groups.
+
+Reads the labels that put rows into groups.
+"""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 
-from askfit.engine.several.columns import MOST_COLUMNS
 from askfit.errors import AskfitError
 from askfit.io.cells import TIME, count_values, kinds_of, loose, plain, quote
 from askfit.io.table import Table, sample_of
+from askfit.search.multivariate.searcher import MAX_COLUMNS
 
 _INDEX = re.compile(r"(index|idx|id|row|rownames?|no|nr|num|number|obs|run|sample)\.?")
 _ERROR = r"(err(or)?s?|sig(ma)?|\u03c3|sd|se|sem|st(d|andard)?.?(dev|err)\w*|std|uncert\w*|unc|±)"
@@ -75,8 +80,8 @@ def pick_columns(
     if not x and len(others) > 1:
         _refuse_error_column([columns[place] for place in others], columns[roles["y"]])
         x = _inputs_among(others, table, columns) if "y" in asked else [called["x"]]
-    if len(x := x or others) > MOST_COLUMNS:
-        raise AskfitError(f"there are {len(x)} inputs. Choose at most {MOST_COLUMNS} with --x")
+    if len(x := x or others) > MAX_COLUMNS:
+        raise AskfitError(f"there are {len(x)} inputs. Choose at most {MAX_COLUMNS} with --x")
     names = [columns[place] for place in x if columns[place]]
     if twice := [name for name in names if names.count(name) > 1]:
         raise AskfitError(f"several inputs are named {twice[0]!r}. Rename them, or choose with --x")
@@ -123,3 +128,34 @@ def _listing(columns: dict[int, str]) -> str:
     names = [quote(name) if name else "unnamed" for name in list(columns.values())[:30]]
     listing = ", ".join(f"{name} ({number})" for number, name in enumerate(names, start=1))
     return listing + ", ..." * (len(columns) > len(names))
+
+
+def clean_label(cell: str) -> str:
+    """Remove the differences that nobody can see: spacing, invisible marks, forms of accents."""
+    text = " ".join(unicodedata.normalize("NFC", cell).split())
+    return "" if text == "#N/A" else "".join(filter(str.isprintable, text))
+
+
+def label_key(label: str) -> str:
+    """Return what labels share that differ in letter case, a closing point or trailing zeros."""
+    text = unicodedata.normalize("NFKC", label).casefold()
+    return (text.rstrip("0") if re.fullmatch(r"-?\d+\.\d+", text) else text).removesuffix(".")
+
+
+def read_labels(table: Table, place: int) -> list[str]:
+    """Return each row's group, or "". Labels that look alike are refused without `--labels`."""
+    cells, mode = table.column(place), table.options.labels
+    usual, groups = dict[str, str](), {}
+    for cell, _ in Counter(cells).most_common():
+        label = clean_label(cell)
+        group = label if mode == "exact" else usual.setdefault(label_key(label), label)
+        if group != label and not mode:
+            raise AskfitError(
+                f"the labels {quote(group)} and {quote(label)} (line "
+                f"{table.rows[cells.index(cell)].line}) may be one group or two. Keep them apart "
+                "with --labels exact, or merge them with --labels ignore-case"
+            )
+        table.notes += [f"Took {quote(label)} for the group {group}."] if group != label else []
+        # Programs write the group 7 as 7.0.
+        groups[cell] = group if mode == "exact" else re.sub(r"^(-?\d+)\.0$", r"\1", group)
+    return [groups[cell] for cell in cells]

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from askfit.engine.dataset import Column
+from askfit.dataset import Column
 from askfit.errors import AskfitError
 from askfit.io.cells import TIME, quote
 from askfit.io.table import Table, sample_of

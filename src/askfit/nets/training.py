@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from askfit.errors import AskfitError
-from askfit.nets.resume import ResumeFile, prefixed, unprefixed
+from askfit.nets.checkpoint import ResumeFile, prefixed, unprefixed
 from askfit.nets.settings import Training
 from askfit.progress import Progress
 from askfit.seeds import derive_seed, random_stream
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 CURVE_COLUMNS = ["step", "epoch", "loss", "validation_loss", "seconds"]
 STEPS_PER_RECORD = 50  # reading a loss stalls a GPU, so it is read only this often
-FEWEST_VALIDATIONS = 4  # otherwise there is one after each epoch
+MIN_VALIDATIONS = 4  # otherwise there is one after each epoch
 WARM_UP_SHARE = 0.02
 FINAL_RATE_SHARE = 0.1
 
@@ -105,7 +105,7 @@ def train(
     """Leave `model` with the weights that did best on `validation`, and return the loss curve."""
     per_epoch = max(len(training) // settings.batch_size, 1)
     total = math.ceil(settings.epochs * per_epoch)
-    between_validations = min(per_epoch, math.ceil(total / FEWEST_VALIDATIONS))
+    between_validations = min(per_epoch, math.ceil(total / MIN_VALIDATIONS))
     state = _State(model, make_optimizer(model, settings))
     done, earlier_seconds = 0, 0.0
     if resume and (saved := resume.load()):
@@ -126,7 +126,9 @@ def train(
         for group in state.optimizer.param_groups:
             group["lr"] = learning_rate(settings, step, total)
         model.train()
-        losses.append(descend(model, state.optimizer, training.batch_loss(rows), settings.clip))
+        losses.append(
+            optimizer_step(model, state.optimizer, training.batch_loss(rows), settings.clip)
+        )
 
         validating = step % between_validations == 0 or step == total
         if not validating and step % STEPS_PER_RECORD:
@@ -170,7 +172,7 @@ def learning_rate(settings: Training, step: int, total: int) -> float:
     return settings.learning_rate * min(warm_up, step / (WARM_UP_SHARE * total), decay)
 
 
-def descend(
+def optimizer_step(
     model: nn.Module, optimizer: torch.optim.Optimizer, loss: Tensor, clip: float | None
 ) -> Tensor:
     """One step of the optimiser on `loss`, which is returned without its graph."""

@@ -3,7 +3,7 @@ import pytest
 
 import askfit
 from askfit import discover, suggest
-from askfit.engine.search.proposals.proposer import SHIPPED
+from askfit.search.univariate.proposer import SHIPPED
 
 STRATEGIES = ["committee", "quosr"]
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
 from askfit.cli.main import app
-from askfit.engine.search.proposals.proposer import SHIPPED
+from askfit.search.univariate.proposer import SHIPPED
 
 X = np.arange(1.0, 13)
 Y = 40 * (1 - np.exp(-0.3 * X)) + 0.1 * np.cos(X * X)
@@ -129,8 +129,7 @@ def test_a_wild_row_is_named_by_its_line_and_marked(tmp_path, monkeypatch):
     rows = [f"{x},{(3 * x + np.cos(x * x) / 9) * (10 if x == 5 else 1)}" for x in X]
     (tmp_path / "typo.csv").write_text("\n".join(["Title", "x,y", *rows]))
     figures = []
-    for module in ("fits", "advice"):
-        monkeypatch.setattr(f"askfit.api.plots.{module}.save", lambda f, *_: figures.append(f))
+    monkeypatch.setattr("askfit.api.plots.save", lambda f, *_: figures.append(f))
     for command in ["fit"], ["suggest", "--range", 0, 20]:
         done = run(*command, tmp_path / "typo.csv", "--json", "--plot", tmp_path / "a.png")
         found = json.loads(done.stdout)

@@ -8,8 +8,8 @@ import sympy
 from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
+from askfit.cli.fit import in_keeping
 from askfit.cli.main import app
-from askfit.cli.report import in_keeping
 from support.configs import ROOT
 
 EXAMPLES = ROOT / "examples"

@@ -1,6 +1,6 @@
 import pytest
 
-from askfit.io.measurements import read_measurements
+from askfit.io.reading import read_measurements
 from askfit.io.table import ReadOptions
 from support.tables import in_file_order
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from askfit.io.measurements import read_measurements
+from askfit.io.reading import read_measurements
 from askfit.io.table import ReadOptions
 from support.tables import in_file_order
 

@@ -4,8 +4,9 @@ import sys
 import pytest
 
 from askfit.errors import AskfitError
-from askfit.io import files, table
-from askfit.io.measurements import read_measurements
+from askfit.io import reading as files
+from askfit.io import table
+from askfit.io.reading import read_measurements
 
 X, Y = [1.5, -2.0, 1.5], [2.25, 4.0, 1000.5]
 BODY = "1.5,2.25\n-2,4\n1.5,1000.5\n"
@@ -220,7 +221,7 @@ def test_limits(read, monkeypatch):
 
 def test_the_import_is_light():
     heavy = "{'pandas', 'openpyxl', 'torch'}"
-    code = f"import sys, askfit.io.measurements; assert not {heavy} & set(sys.modules)"
+    code = f"import sys, askfit.io.reading; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from askfit.errors import AskfitError
 from askfit.io import table
-from askfit.io.measurements import read_measurements
+from askfit.io.reading import read_measurements
 from support.tables import in_file_order
 
 TABLE = [["t", "v"], [1, 1.234], [2, 1e-30]]

@@ -4,14 +4,14 @@ from itertools import accumulate
 import pytest
 from torch.profiler import profile
 
-from askfit.nets.decoding import batches
-from askfit.nets.decoding.beam import distinct_candidates
-from askfit.nets.decoding.stepwise import write_texts
-from askfit.nets.equations.pointnet import as_points
-from askfit.nets.resume import ResumeFile
+from askfit.nets.checkpoint import ResumeFile
+from askfit.nets.equations import decoding as batches
+from askfit.nets.equations.beam_search import distinct_candidates
+from askfit.nets.equations.decoding import write_texts
+from askfit.nets.layers import as_points
 from askfit.nets.training import Run
-from askfit.studies.quosr.training.nesymres import new_nesymres
-from askfit.studies.quosr.training.regressors import new_symbolicgpt
+from askfit.studies.quosr.nesymres import new_nesymres
+from askfit.studies.quosr.regressors import new_symbolicgpt
 from support.configs import load_config
 from support.networks import CPU, equations, trained
 

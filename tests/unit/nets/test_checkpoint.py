@@ -8,7 +8,7 @@ import torch
 from askfit import __version__, files
 from askfit.errors import AskfitError
 from askfit.nets.checkpoint import load_tensors, save_tensors
-from askfit.studies.common.data.parquet import write_table
+from askfit.studies.common.data.corpus import write_table
 
 WEIGHTS = {"w": torch.arange(1000.0)}
 

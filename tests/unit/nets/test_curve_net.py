@@ -2,7 +2,7 @@ import numpy as np
 import torch
 
 from askfit.nets.equations.curve_net import curve_features
-from askfit.nets.equations.pointnet import as_points
+from askfit.nets.layers import as_points
 
 X = np.random.default_rng(0).uniform(-3, 3, (1, 30, 1))
 GRID = torch.linspace(-2, 2, 9)

@@ -4,14 +4,14 @@ from dataclasses import replace
 import pytest
 import torch
 
-from askfit.nets.decoding.beam import distinct_candidates
-from askfit.nets.decoding.stepwise import decode, nucleus, until_end, write_texts
+from askfit.nets.equations.beam_search import distinct_candidates
+from askfit.nets.equations.decoding import decode, nucleus, until_end, write_texts
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.equations.pointnet import as_points
-from askfit.nets.equations.vocabulary import END, START
-from askfit.studies.common.regress.supervised import Supervised
-from askfit.studies.srne.equations import VOCABULARY, read_prefix
-from askfit.studies.srne.evaluation.greedy import evaluate_greedy
+from askfit.nets.layers import as_points
+from askfit.nets.tokens import END, START
+from askfit.studies.common.supervised import Supervised
+from askfit.studies.srne.corpus import VOCABULARY, read_prefix
+from askfit.studies.srne.evaluation import evaluate_greedy
 from support.networks import equations, trained
 from support.oracle import plain_decode
 

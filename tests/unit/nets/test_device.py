@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from askfit.errors import AskfitError, NodeError
-from askfit.nets import device, gpu_check
+from askfit.nets import device
+from askfit.nets import device as gpu_check
 
 
 @pytest.fixture(autouse=True)

@@ -7,8 +7,7 @@ import torch
 from askfit.expr.operators import OPERATORS
 from askfit.expr.program import Functions
 from askfit.expr.tree import C, X, apply
-from askfit.nets.queries.answers import as_oracle, differentiable_oracle
-from askfit.nets.queries.device_oracle import DeviceOracle
+from askfit.nets.queries.oracle import DeviceOracle, as_oracle, differentiable_oracle
 from askfit.studies.quosr.corpus import held_out_rows
 from askfit.studies.quosr.features import draw_features
 from support.networks import CPU

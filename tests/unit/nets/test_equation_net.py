@@ -3,13 +3,12 @@ import pytest
 import torch
 
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.equations.packing import PADDING, pack
-from askfit.nets.equations.pointnet import as_points
-from askfit.nets.equations.vocabulary import END, START
-from askfit.nets.training import Run, descend, make_optimizer
-from askfit.studies.common.regress.supervised import Supervised
+from askfit.nets.layers import as_points
+from askfit.nets.tokens import END, PADDING, START, pack
+from askfit.nets.training import Run, make_optimizer, optimizer_step
+from askfit.studies.common.supervised import Supervised
 from askfit.studies.quosr.corpus import held_out_rows
-from askfit.studies.quosr.training.regressors import new_symbolicgpt, skeleton_objective
+from askfit.studies.quosr.regressors import new_symbolicgpt, skeleton_objective
 from askfit.studies.srne.pretraining import VOCABULARY
 from support.networks import CPU, equations, trained
 from support.oracle import plain_cross_entropy
@@ -92,7 +91,7 @@ def test_paper_size_networks_have_30_million_parameters_and_learn(paper, study):
         objective = Supervised(network, CASES)
     assert sum(p.numel() for p in network.parameters()) == pytest.approx(30.5e6, rel=0.005)
     head = network.head.weight.detach().clone()
-    loss = descend(
+    loss = optimizer_step(
         network, make_optimizer(network, settings), objective.batch_loss(np.arange(8)), 1
     )
     assert loss.isfinite() and not torch.equal(head, network.head.weight)

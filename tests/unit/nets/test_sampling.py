@@ -5,13 +5,12 @@ import numpy as np
 import pytest
 import torch
 
-from askfit.nets.decoding.grammar import PrefixGrammar
-from askfit.nets.decoding.sampling import distinct_samples
-from askfit.nets.decoding.stepwise import top_k, write_texts
-from askfit.nets.equations.pointnet import as_points
-from askfit.nets.equations.vocabulary import START
+from askfit.nets.equations.beam_search import PrefixGrammar, distinct_samples
+from askfit.nets.equations.decoding import top_k, write_texts
+from askfit.nets.layers import as_points
+from askfit.nets.tokens import START
 from askfit.nets.training import Run
-from askfit.studies.srne.equations import VOCABULARY, read_prefix
+from askfit.studies.srne.corpus import VOCABULARY, read_prefix
 from askfit.studies.srne.pretraining import new_network
 from support.networks import CPU, SMALL, equations, trained
 

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from askfit.errors import AskfitError
-from askfit.nets.resume import ResumeFile
+from askfit.nets.checkpoint import ResumeFile
 from askfit.nets.settings import Training
 from askfit.nets.training import learning_rate, train
 
@@ -87,7 +87,7 @@ def test_the_learning_rate_rises_during_the_warm_up():
 def test_state_is_saved_once_more_shortly_before_the_deadline(tmp_path, monkeypatch):
     now = 0
     clock = SimpleNamespace(time=lambda: now, monotonic=lambda: now)
-    monkeypatch.setattr("askfit.nets.resume.time", clock)
+    monkeypatch.setattr("askfit.nets.checkpoint.time", clock)
     resume, saves = ResumeFile(tmp_path / "state", "key", 1100, 900, 3600, _last_save=0), []
     for now in range(10, 3600, 10):
         if resume.is_due():

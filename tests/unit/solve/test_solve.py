@@ -5,8 +5,7 @@ from scipy.optimize import least_squares
 from askfit.expr.parser import parse
 from askfit.expr.program import Functions, evaluate
 from askfit.solve.covariance import Covariance, precision_nats
-from askfit.solve.least_squares import solve
-from askfit.solve.marquardt import Descent
+from askfit.solve.least_squares import SolverSettings, solve
 from askfit.solve.separable import NO_WEIGHT, separate
 
 RNG = np.random.default_rng(0)
@@ -20,7 +19,7 @@ X, WEIGHTS, ERRORS = RNG.uniform(0.5, 3, (40, 2)), RNG.uniform(0.5, 2, 40), RNG.
 def test_it_reaches_scipys_minimum_with_the_true_slopes(text, projecting):
     tree, truth = parse(text), np.array([1.2, 0.9, 1.5, -0.7])[: text.count("C")]
     y = evaluate(tree, X, truth) + ERRORS
-    descent = Descent(200, 1e-14, projecting)
+    descent = SolverSettings(200, 1e-14, projecting)
     found = solve(separate(tree), (X, y, WEIGHTS), 1.1 * truth[None], descent)
     expected = least_squares(
         lambda c: WEIGHTS * (evaluate(tree, X, c) - y), truth, ftol=1e-15, xtol=1e-15, gtol=1e-15
@@ -34,8 +33,8 @@ def test_it_reaches_scipys_minimum_with_the_true_slopes(text, projecting):
 def test_scouts_find_the_best_of_several_starts():
     formula, rows = separate(parse("C*sin(C*x1)")), (X, np.sin(7 * X[:, 0]), WEIGHTS)
     starts = np.array([[1, 1.0], [1, 6.8], [1, 15]])
-    assert solve(formula, rows, starts[:1], Descent(50, 1e-9)).rss > 1
-    found = solve(formula, rows, starts, Descent(50, 1e-9), scouts=3)
+    assert solve(formula, rows, starts[:1], SolverSettings(50, 1e-9)).rss > 1
+    found = solve(formula, rows, starts, SolverSettings(50, 1e-9), scouts=3)
     np.testing.assert_allclose(found.constants, [1, 7])
     assert starts[1].tolist() == [1, 6.8]
 

@@ -1,11 +1,11 @@
 from job import Job
 
 from askfit.api.style import save
-from askfit.studies.common.data.parquet import read_table
-from askfit.studies.pipeline.catalogue import DRAWINGS, tables_to_join
+from askfit.pipeline.catalogue import FIGURE_SPECS, tables_to_join
+from askfit.studies.common.data.corpus import read_table
 
 with Job(snakemake) as job:
-    draw = DRAWINGS[job.recipe["figure"]]
+    draw = FIGURE_SPECS[job.recipe["figure"]]
     tables = [read_table(*paths) for paths in tables_to_join(job.inputs()).values()]
     figure = draw(tables, job.recipe["options"])
     save(figure, job.outputs(), job.recipe["dpi"])

@@ -2,8 +2,8 @@ from pathlib import Path
 
 from job import Job
 
-from askfit.studies.common.data.parquet import write_table
-from askfit.studies.pipeline.comparison.runs import compare_runs
+from askfit.pipeline.comparison import compare_runs
+from askfit.studies.common.data.corpus import write_table
 
 with Job(snakemake) as job:
     folders = {study: list(map(Path, runs)) for study, runs in job.recipe["folders"].items()}

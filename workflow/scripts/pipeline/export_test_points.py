@@ -1,8 +1,8 @@
 from job import Job
 
 from askfit.files import write_file
-from askfit.studies.common.data.parquet import read_dataset
-from askfit.studies.pipeline.comparison.own_method import tabulate_points
+from askfit.pipeline.prediction_scores import tabulate_points
+from askfit.studies.common.data.corpus import read_dataset
 
 with Job(snakemake) as job:
     # With every digit: a table's six would hide whether a fit is exact.

@@ -1,8 +1,8 @@
 from job import Job
 
-from askfit.studies.common.claims.rule import judged
-from askfit.studies.common.data.parquet import read_table, write_table
-from askfit.studies.pipeline.catalogue import tables_to_join
+from askfit.pipeline.catalogue import tables_to_join
+from askfit.studies.common.claims import claims_table
+from askfit.studies.common.data.corpus import read_table, write_table
 from askfit.studies.quosr.claims import quosr_claims
 from askfit.studies.quosr.settings import Quosr
 from askfit.studies.srne.claims import srne_claims
@@ -15,4 +15,4 @@ with Job(snakemake) as job:
         *quosr_claims(tables, Quosr(**job.recipe["quosr"]), preset),
         *srne_claims(tables, Srne(**job.recipe["srne"]), preset),
     ]
-    write_table(job.output(), judged(claims), job.recipe)
+    write_table(job.output(), claims_table(claims), job.recipe)

@@ -1,8 +1,8 @@
 from job import Job
 
 from askfit.api.style import save
-from askfit.studies.common.data.parquet import read_table
-from askfit.studies.pipeline.comparison.figure import plot_runs
+from askfit.pipeline.comparison import plot_runs
+from askfit.studies.common.data.corpus import read_table
 
 with Job(snakemake) as job:
     save(plot_runs(read_table(job.input())), job.outputs(), job.recipe["dpi"])

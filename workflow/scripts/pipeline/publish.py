@@ -2,10 +2,9 @@ from pathlib import Path
 
 from job import Job
 
-from askfit.studies.pipeline.catalogue import shares_tables
-from askfit.studies.pipeline.config import Config
-from askfit.studies.pipeline.publishing.folder import Published
-from askfit.studies.pipeline.publishing.record import make_record, receipts_behind
+from askfit.pipeline.catalogue import shares_tables
+from askfit.pipeline.config import Config
+from askfit.pipeline.publishing import Published, make_record, receipts_behind
 
 with Job(snakemake) as job:
     params, recipe = snakemake.params, job.recipe

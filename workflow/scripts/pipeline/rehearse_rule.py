@@ -1,8 +1,8 @@
 from network_job import NetworkJob
 
-from askfit.studies.common.data.parquet import write_table
-from askfit.studies.pipeline.config import Config
-from askfit.studies.pipeline.rehearsal.playing import rehearse_rule
+from askfit.pipeline.config import Config
+from askfit.pipeline.rehearsal_jobs import rehearse_rule
+from askfit.studies.common.data.corpus import write_table
 
 with NetworkJob(snakemake) as job:
     config, folder = Config(**job.recipe["config"]), job.output().parent

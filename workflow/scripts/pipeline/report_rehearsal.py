@@ -2,9 +2,9 @@ from pathlib import Path
 
 from job import Job
 
-from askfit.studies.common.data.parquet import read_table
-from askfit.studies.pipeline.config import Config
-from askfit.studies.pipeline.rehearsal.projection import write_report
+from askfit.pipeline.config import Config
+from askfit.pipeline.rehearsal import write_report
+from askfit.studies.common.data.corpus import read_table
 
 with Job(snakemake) as job:
     config, folder = Config(**job.recipe["config"]), Path(snakemake.params.folder)

@@ -1,7 +1,7 @@
 from job import Job
 
-from askfit.studies.common.data.parquet import read_dataset, write_table
-from askfit.studies.pipeline.comparison.own_method import score_own_formulas
+from askfit.pipeline.prediction_scores import score_own_formulas
+from askfit.studies.common.data.corpus import read_dataset, write_table
 
 with Job(snakemake) as job:
     cases = read_dataset(job.input("cases"))

@@ -1,7 +1,7 @@
 import pandas as pd
 from job import Job
 
-from askfit.studies.common.data.parquet import count_targets, write_table
+from askfit.studies.common.data.corpus import count_targets, write_table
 
 with Job(snakemake) as job:
     table = pd.DataFrame(count_targets(*job.inputs()).most_common(), columns=["target", "count"])

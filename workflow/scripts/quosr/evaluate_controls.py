@@ -1,7 +1,7 @@
 from job import Job
 
-from askfit.studies.common.data.parquet import read_counts, read_dataset, write_table
-from askfit.studies.quosr.evaluation.controls import evaluate_controls
+from askfit.studies.common.data.corpus import read_counts, read_dataset, write_table
+from askfit.studies.quosr.library import evaluate_controls
 from askfit.studies.quosr.settings import Controls
 
 with Job(snakemake) as job:

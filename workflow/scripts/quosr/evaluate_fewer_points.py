@@ -2,10 +2,10 @@ from network_job import NetworkJob
 
 from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.queries.query_net import QueryNet
-from askfit.studies.common.data.experiment import fixed_design
-from askfit.studies.common.data.parquet import read_dataset, write_table
-from askfit.studies.quosr.asking import query_design
-from askfit.studies.quosr.evaluation.fewer_points import evaluate_on_fewer_points
+from askfit.studies.common.data.corpus import read_dataset, write_table
+from askfit.studies.common.data.designs import fixed_design
+from askfit.studies.quosr.evaluation import evaluate_on_fewer_points
+from askfit.studies.quosr.policies import query_design
 
 with NetworkJob(snakemake) as job:
     asker = job.inputs("asker") and QueryNet.load(job.input("asker"), job.device)

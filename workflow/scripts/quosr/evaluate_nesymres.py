@@ -1,8 +1,8 @@
 from network_job import NetworkJob
 
 from askfit.nets.equations.set_transformer import SetTransformerNet
-from askfit.studies.common.data.parquet import read_dataset, write_table
-from askfit.studies.quosr.evaluation.nesymres import evaluate_nesymres
+from askfit.studies.common.data.corpus import read_dataset, write_table
+from askfit.studies.quosr.evaluation import evaluate_nesymres
 
 with NetworkJob(snakemake) as job:
     network = SetTransformerNet.load(job.input("model"), job.device)

@@ -1,11 +1,10 @@
 from network_job import NetworkJob
 
-from askfit.studies.common.data.experiment import fixed_design
-from askfit.studies.common.data.parquet import read_dataset, read_table, write_table
-from askfit.studies.quosr.bayes import BayesDesign
-from askfit.studies.quosr.best_fixed import best_fixed
-from askfit.studies.quosr.evaluation.features import FeatureTest
-from askfit.studies.quosr.learned import learned_design
+from askfit.studies.common.data.corpus import read_dataset, read_table, write_table
+from askfit.studies.common.data.designs import fixed_design
+from askfit.studies.quosr.features import FeatureTest
+from askfit.studies.quosr.policies import learned_design
+from askfit.studies.quosr.reference_designs import BayesDesign, best_fixed
 
 with NetworkJob(snakemake) as job:
     test = FeatureTest(read_dataset(job.input("known")), **job.recipe["test"])

@@ -1,8 +1,8 @@
 from network_job import NetworkJob
 
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.studies.common.data.parquet import read_dataset, write_table
-from askfit.studies.quosr.evaluation.symbolicgpt import evaluate_symbolicgpt
+from askfit.studies.common.data.corpus import read_dataset, write_table
+from askfit.studies.quosr.evaluation import evaluate_symbolicgpt
 from askfit.studies.quosr.settings import Protocols
 
 with NetworkJob(snakemake) as job:

@@ -1,12 +1,10 @@
 from network_job import NetworkJob
 
-from askfit.studies.common.data.experiment import fixed_design
-from askfit.studies.common.data.parquet import read_counts, read_dataset, read_table, write_table
-from askfit.studies.quosr.bayes import BayesDesign, corpus_prior
-from askfit.studies.quosr.best_fixed import best_fixed
-from askfit.studies.quosr.evaluation.library import Library, commonest_skeletons
-from askfit.studies.quosr.evaluation.noise import evaluate_under_noise
-from askfit.studies.quosr.learned import learned_design
+from askfit.studies.common.data.corpus import read_counts, read_dataset, read_table, write_table
+from askfit.studies.common.data.designs import fixed_design
+from askfit.studies.quosr.library import Library, commonest_skeletons, evaluate_under_noise
+from askfit.studies.quosr.policies import learned_design
+from askfit.studies.quosr.reference_designs import BayesDesign, best_fixed, corpus_prior
 
 with NetworkJob(snakemake) as job:
     arm, recipe = job.recipe["arm"], job.recipe

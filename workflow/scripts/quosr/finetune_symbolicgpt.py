@@ -2,8 +2,8 @@ from network_job import NetworkJob
 
 from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.settings import Training
-from askfit.studies.common.data.parquet import read_dataset
-from askfit.studies.quosr.training.regressors import train_regressor
+from askfit.studies.common.data.corpus import read_dataset
+from askfit.studies.quosr.regressors import train_regressor
 
 with NetworkJob(snakemake) as job:
     network = EquationNet.load(job.input("model"), job.device)

@@ -1,6 +1,6 @@
 from job import Job
 
-from askfit.studies.common.data.parquet import write_dataset
+from askfit.studies.common.data.corpus import write_dataset
 from askfit.studies.quosr.features import draw_features
 
 with Job(snakemake) as job:

@@ -1,6 +1,6 @@
 from job import Job
 
-from askfit.studies.common.data.parquet import write_dataset
+from askfit.studies.common.data.corpus import write_dataset
 from askfit.studies.quosr.corpus import held_out_rows, training_rows
 from askfit.studies.quosr.settings import QuosrCorpus
 

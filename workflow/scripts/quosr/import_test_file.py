@@ -1,7 +1,7 @@
 from job import Job
 
-from askfit.studies.common.data.external import external_rows
-from askfit.studies.common.data.parquet import write_dataset
+from askfit.studies.common.data.corpus import write_dataset
+from askfit.studies.common.data.exchange import external_rows
 
 with Job(snakemake) as job:
     write_dataset(job.output(), [external_rows(job.input())], job.recipe)

@@ -1,9 +1,9 @@
 from job import Job
 
 from askfit.seeds import derive_seed
-from askfit.studies.common.data.experiment import fixed_design
-from askfit.studies.common.data.parquet import write_dataset
-from askfit.studies.quosr.datasets import measure
+from askfit.studies.common.data.corpus import write_dataset
+from askfit.studies.common.data.designs import fixed_design
+from askfit.studies.quosr.corpus import measure
 from askfit.studies.quosr.settings import QuosrCorpus
 
 with Job(snakemake) as job:

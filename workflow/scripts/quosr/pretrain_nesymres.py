@@ -1,9 +1,9 @@
 from network_job import NetworkJob
 
 from askfit.nets.settings import SetNetwork, Training
-from askfit.studies.common.data.parquet import read_dataset
-from askfit.studies.quosr.training.nesymres import new_nesymres
-from askfit.studies.quosr.training.regressors import train_regressor
+from askfit.studies.common.data.corpus import read_dataset
+from askfit.studies.quosr.nesymres import new_nesymres
+from askfit.studies.quosr.regressors import train_regressor
 
 with NetworkJob(snakemake) as job:
     network = new_nesymres(SetNetwork(**job.recipe["model"]), job.run)

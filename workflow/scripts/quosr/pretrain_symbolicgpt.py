@@ -1,9 +1,9 @@
 from network_job import NetworkJob
 
 from askfit.nets.settings import Training
-from askfit.studies.common.data.parquet import read_dataset
+from askfit.studies.common.data.corpus import read_dataset
+from askfit.studies.quosr.regressors import new_symbolicgpt, train_regressor
 from askfit.studies.quosr.settings import SymbolicGpt
-from askfit.studies.quosr.training.regressors import new_symbolicgpt, train_regressor
 
 with NetworkJob(snakemake) as job:
     network = new_symbolicgpt(SymbolicGpt(**job.recipe["model"]), job.run)

@@ -1,9 +1,8 @@
 from job import Job
 
-from askfit.studies.common.data.parquet import read_counts, read_dataset, write_table
-from askfit.studies.quosr.best_fixed import rank_spacings
-from askfit.studies.quosr.evaluation.library import Library, commonest_skeletons
-from askfit.studies.quosr.evaluation.noise import evaluate_under_noise
+from askfit.studies.common.data.corpus import read_counts, read_dataset, write_table
+from askfit.studies.quosr.library import Library, commonest_skeletons, evaluate_under_noise
+from askfit.studies.quosr.reference_designs import rank_spacings
 
 with Job(snakemake) as job:
     recipe = job.recipe

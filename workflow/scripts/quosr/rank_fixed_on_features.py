@@ -1,8 +1,8 @@
 from job import Job
 
-from askfit.studies.common.data.parquet import read_dataset, write_table
-from askfit.studies.quosr.best_fixed import rank_spacings
-from askfit.studies.quosr.evaluation.features import FeatureTest
+from askfit.studies.common.data.corpus import read_dataset, write_table
+from askfit.studies.quosr.features import FeatureTest
+from askfit.studies.quosr.reference_designs import rank_spacings
 
 with Job(snakemake) as job:
     test = FeatureTest(read_dataset(job.input("known")), **job.recipe["test"])

@@ -1,7 +1,7 @@
 from job import Job
 
-from askfit.studies.common.data.parquet import read_dataset, read_table, write_table
-from askfit.studies.quosr.tables.features import summarise_features, tabulate_closing_in
+from askfit.studies.common.data.corpus import read_dataset, read_table, write_table
+from askfit.studies.quosr.tables import summarise_features, tabulate_closing_in
 
 with Job(snakemake) as job:
     cases, functions = read_table(*job.inputs("cases")), read_dataset(job.input("functions"))

@@ -1,8 +1,8 @@
 import pandas as pd
 from job import Job
 
-from askfit.studies.common.data.parquet import read_counts, read_table, write_table
-from askfit.studies.quosr.tables.summary import mark_seen, summarise_quosr, without_papers_rows
+from askfit.studies.common.data.corpus import read_counts, read_table, write_table
+from askfit.studies.quosr.tables import mark_seen, summarise_quosr, without_papers_rows
 
 with Job(snakemake) as job:
     cases = mark_seen(read_table(*job.inputs("cases")), read_counts(job.input("counts")))

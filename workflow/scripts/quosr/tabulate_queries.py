@@ -1,7 +1,7 @@
 from job import Job
 
-from askfit.studies.common.data.parquet import read_dataset, write_table
-from askfit.studies.quosr.tables.examples import tabulate_queries
+from askfit.studies.common.data.corpus import read_dataset, write_table
+from askfit.studies.quosr.tables import tabulate_queries
 
 with Job(snakemake) as job:
     datasets = {design: read_dataset(job.input(design)) for design, _ in snakemake.input.items()}

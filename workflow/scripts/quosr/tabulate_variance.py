@@ -1,8 +1,8 @@
 from network_job import NetworkJob
 
 from askfit.nets.queries.query_net import QueryNet
-from askfit.studies.common.data.parquet import read_dataset, write_table
-from askfit.studies.quosr.tables.latent import tabulate_variance
+from askfit.studies.common.data.corpus import read_dataset, write_table
+from askfit.studies.quosr.latent import tabulate_variance
 
 with NetworkJob(snakemake) as job:
     arms = {

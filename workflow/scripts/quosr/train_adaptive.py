@@ -1,9 +1,9 @@
 from network_job import NetworkJob
 
-from askfit.studies.common.data.parquet import read_dataset
-from askfit.studies.quosr.evaluation.features import FeatureTest
+from askfit.studies.common.data.corpus import read_dataset
+from askfit.studies.quosr.features import FeatureTest
+from askfit.studies.quosr.policy_training import train_adaptive
 from askfit.studies.quosr.settings import Adaptive
-from askfit.studies.quosr.training.imitation import train_adaptive
 
 with NetworkJob(snakemake) as job:
     test = FeatureTest(read_dataset(job.input("known")), **job.recipe["test"])

@@ -1,9 +1,9 @@
 from network_job import NetworkJob
 
-from askfit.studies.common.data.parquet import read_counts, read_dataset
-from askfit.studies.quosr.evaluation.library import Library, commonest_skeletons
+from askfit.studies.common.data.corpus import read_counts, read_dataset
+from askfit.studies.quosr.library import Library, commonest_skeletons
+from askfit.studies.quosr.policy_training import train_policy
 from askfit.studies.quosr.settings import Improved, QuosrCorpus
-from askfit.studies.quosr.training.policy import train_policy
 
 with NetworkJob(snakemake) as job:
     corpus = QuosrCorpus(**job.recipe["corpus"])

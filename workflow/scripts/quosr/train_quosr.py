@@ -1,9 +1,9 @@
 from network_job import NetworkJob
 
 from askfit.nets.settings import Query
-from askfit.studies.common.data.parquet import read_dataset
+from askfit.studies.common.data.corpus import read_dataset
+from askfit.studies.quosr.query_training import train_query_net
 from askfit.studies.quosr.settings import QuosrCorpus
-from askfit.studies.quosr.training.query import train_query_net
 
 with NetworkJob(snakemake) as job:
     network, curve = train_query_net(

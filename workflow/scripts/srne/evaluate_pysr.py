@@ -1,7 +1,7 @@
 from job import Job
 
-from askfit.studies.common.data.parquet import read_dataset, write_table
-from askfit.studies.srne.evaluation.pysr import score_formulas
+from askfit.studies.common.data.corpus import read_dataset, write_table
+from askfit.studies.srne.scoring import score_formulas
 
 with Job(snakemake) as job:
     cases = read_dataset(job.input("cases"))

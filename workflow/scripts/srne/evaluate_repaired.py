@@ -1,8 +1,8 @@
 from network_job import NetworkJob
 
-from askfit.studies.common.data.parquet import read_dataset, write_table
-from askfit.studies.srne.repair.evaluation import evaluate_repaired
-from askfit.studies.srne.repair.training import NETWORKS
+from askfit.studies.common.data.corpus import read_dataset, write_table
+from askfit.studies.srne.repaired_evaluation import evaluate_repaired
+from askfit.studies.srne.repaired_training import NETWORKS
 from askfit.studies.srne.settings import Sampling
 
 with NetworkJob(snakemake) as job:

@@ -1,10 +1,10 @@
 from network_job import NetworkJob
 
-from askfit.studies.common.data.parquet import read_dataset, write_table
-from askfit.studies.srne.rivals.evaluation import NETWORKS, evaluate_rival
+from askfit.studies.common.data.corpus import read_dataset, write_table
+from askfit.studies.srne.baselines import NETWORKS, evaluate_baseline
 
 with NetworkJob(snakemake) as job:
     network = NETWORKS[job.wildcards.arm].load(job.input("model"), job.device)
     cases, x_limit = read_dataset(job.input("cases")), job.recipe["x_limit"]
-    table = evaluate_rival(network, cases, x_limit, job.recipe["search"], job.seed)
+    table = evaluate_baseline(network, cases, x_limit, job.recipe["search"], job.seed)
     write_table(job.output(), table.assign(arm=job.wildcards.arm), job.recipe)

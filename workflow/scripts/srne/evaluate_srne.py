@@ -1,8 +1,8 @@
 from network_job import NetworkJob
 
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.studies.common.data.parquet import read_dataset, write_table
-from askfit.studies.srne.evaluation.greedy import evaluate_greedy
+from askfit.studies.common.data.corpus import read_dataset, write_table
+from askfit.studies.srne.evaluation import evaluate_greedy
 
 with NetworkJob(snakemake) as job:
     network = EquationNet.load(job.input("model"), job.device)

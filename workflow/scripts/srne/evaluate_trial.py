@@ -1,8 +1,8 @@
 from network_job import NetworkJob
 
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.studies.common.data.parquet import read_dataset, read_table, write_table
-from askfit.studies.srne.evaluation.champions import evaluate_trial
+from askfit.studies.common.data.corpus import read_dataset, read_table, write_table
+from askfit.studies.srne.evaluation import evaluate_trial
 
 with NetworkJob(snakemake) as job:
     kept, roster = EquationNet.load(job.input("kept"), job.device), read_table(job.input("roster"))

@@ -2,10 +2,9 @@ from network_job import NetworkJob
 
 from askfit.nets.settings import Training
 from askfit.nets.training import Run
-from askfit.studies.common.data.parquet import read_dataset, write_table
+from askfit.studies.common.data.corpus import read_dataset, write_table
 from askfit.studies.srne.corpus import fresh_supply
-from askfit.studies.srne.evolution.founders import draw_founders
-from askfit.studies.srne.evolution.trial import evolve
+from askfit.studies.srne.evolution.trial import draw_founders, evolve
 from askfit.studies.srne.pretraining import pretrain
 from askfit.studies.srne.settings import Breeding, Selection, SrneCorpus
 

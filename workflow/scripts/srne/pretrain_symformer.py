@@ -1,8 +1,8 @@
 from network_job import NetworkJob
 
 from askfit.nets.settings import SymformerNetwork, Training
-from askfit.studies.common.data.parquet import read_dataset
-from askfit.studies.srne.rivals.symformer import train_symformer
+from askfit.studies.common.data.corpus import read_dataset
+from askfit.studies.srne.symformer import train_symformer
 
 with NetworkJob(snakemake) as job:
     data = read_dataset(*job.inputs("train")), read_dataset(*job.inputs("validation"))

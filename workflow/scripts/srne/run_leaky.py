@@ -1,7 +1,7 @@
 from network_job import NetworkJob
 
 from askfit.nets.settings import Network, Training
-from askfit.studies.common.data.parquet import read_dataset, write_table
+from askfit.studies.common.data.corpus import read_dataset, write_table
 from askfit.studies.srne.leaky import demonstrate_leak
 
 with NetworkJob(snakemake) as job:

@@ -1,8 +1,7 @@
 from job import Job
 
-from askfit.studies.common.data.parquet import read_table, write_table
-from askfit.studies.srne.tables.summary import summarise_repair
-from askfit.studies.srne.tables.times import tabulate_times, training_costs
+from askfit.studies.common.data.corpus import read_table, write_table
+from askfit.studies.srne.tables import summarise_repair, tabulate_times, training_costs
 
 with Job(snakemake) as job:
     cases = read_table(*job.inputs("cases"))

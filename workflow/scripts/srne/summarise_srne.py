@@ -1,7 +1,7 @@
 from job import Job
 
-from askfit.studies.common.data.parquet import read_table, write_table
-from askfit.studies.srne.tables.study import joined_summaries, rows_of_target, tabulate_study
+from askfit.studies.common.data.corpus import read_table, write_table
+from askfit.studies.srne.tables import joined_summaries, rows_of_target, tabulate_study
 
 with Job(snakemake) as job:
     tables = tabulate_study(

@@ -1,8 +1,7 @@
 from job import Job
 
-from askfit.studies.common.data.parquet import read_table, write_table
-from askfit.studies.srne.tables.history import summarise_history
-from askfit.studies.srne.tables.variants import summarise_variants
+from askfit.studies.common.data.corpus import read_table, write_table
+from askfit.studies.srne.tables import summarise_history, summarise_variants
 
 with Job(snakemake) as job:
     cases = read_table(*job.inputs("cases"))

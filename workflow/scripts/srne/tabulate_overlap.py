@@ -1,7 +1,7 @@
 from job import Job
 
-from askfit.studies.common.data.parquet import read_chunks, write_table
-from askfit.studies.srne.rivals.overlap import tabulate_overlap
+from askfit.studies.common.data.corpus import read_chunks, write_table
+from askfit.studies.srne.baselines import tabulate_overlap
 
 with Job(snakemake) as job:
     corpora = {name: read_chunks(*job.inputs(name)) for name, _ in snakemake.input.items()}

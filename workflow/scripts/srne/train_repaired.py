@@ -1,8 +1,8 @@
 from network_job import NetworkJob
 
 from askfit.expr.parser import parse
-from askfit.studies.common.data.parquet import read_dataset
-from askfit.studies.srne.repair.training import train_repaired
+from askfit.studies.common.data.corpus import read_dataset
+from askfit.studies.srne.repaired_training import train_repaired
 from askfit.studies.srne.settings import Repair, SrneCorpus
 
 with NetworkJob(snakemake) as job:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.equations.transformer import Reader
+from askfit.nets.layers import Reader
 from askfit.nets.settings import CurveNetwork
 
 STENCIL = 4  # the points that each local cubic passes through

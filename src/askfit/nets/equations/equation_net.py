@@ -9,12 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from askfit.nets.checkpoint import load_tensors, save_tensors
-from askfit.nets.equations.packing import Packed
-from askfit.nets.equations.pointnet import PointNet
-from askfit.nets.equations.transformer import Block, Reader, make_norm
-from askfit.nets.equations.vocabulary import Vocabulary
-from askfit.nets.layers import Embedding, Linear
+from askfit.nets.layers import Block, Embedding, Linear, PointNet, Reader, make_norm
 from askfit.nets.settings import Network
+from askfit.nets.tokens import Packed, Vocabulary
 
 Cache = list[Tensor]  # for each block: (members, rows, tokens seen, 2, width)
 

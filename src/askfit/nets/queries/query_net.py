@@ -1,4 +1,7 @@
-"""The query network (eqs. 6 to 10 and 16 to 20): a belief about the function, and the next x."""
+"""The `expr` ablation's encoder: a belief read from a function's written form.
+
+The query network (eqs. 6 to 10 and 16 to 20): a belief about the function, and the next x.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,17 +12,55 @@ import torch
 from torch import Tensor, nn
 
 from askfit.nets.checkpoint import load_tensors, save_tensors
-from askfit.nets.equations.pointnet import Y_CLIP
-from askfit.nets.layers import mlp
-from askfit.nets.queries.answers import Oracle
-from askfit.nets.queries.expression_encoder import ExpressionEncoder
-from askfit.nets.settings import Query
+from askfit.nets.layers import Y_CLIP, Block, mlp
+from askfit.nets.queries.oracle import Oracle
+from askfit.nets.settings import Network, Query
+from askfit.nets.tokens import PADDING, SYMBOLS, pack, tokenize
+
+MAX_TOKENS = 201
+
+
+class ExpressionEncoder(nn.Module):
+    """A transformer over the skeleton's symbols, with each constant's value added to its `C`."""
+
+    def __init__(self, width: int, blocks: int, outputs: int) -> None:
+        super().__init__()
+        sizes = {"width": width, "blocks": blocks, "heads": 8 if width >= 128 else 2}
+        shape = Network(**sizes, context=MAX_TOKENS, dropout=0, batch_norm=False, layer_norm=True)
+        self.tokens = nn.Embedding(len(SYMBOLS.vocabulary), width)
+        self.positions = nn.Embedding(MAX_TOKENS, width)
+        self.values = nn.Linear(1, width)
+        self.blocks = nn.ModuleList(Block(shape) for _ in range(blocks))
+        self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, outputs))
+
+    def forward(self, forms: np.ndarray, constants: np.ndarray) -> Tensor:
+        """(functions, outputs), read at each form's start token."""
+        device, vocabulary = self.values.weight.device, SYMBOLS.vocabulary
+        sequences = tokenize(vocabulary, [SYMBOLS.write(form) for form in forms])
+        tokens, labels, positions, owner = pack(sequences, device)
+        real = labels != PADDING
+
+        is_constant = tokens == vocabulary.encode("C")[0]
+        so_far = is_constant.cumsum(dim=1)
+        start = torch.arange(tokens.shape[1], device=device) - positions
+        which = (so_far - so_far.gather(1, start) - 1).clamp(min=0)
+        values = torch.from_numpy(constants).to(self.values.weight, non_blocking=True)[owner, which]
+        x = self.tokens(tokens) + self.positions(positions)
+        x = (x + self.values(torch.where(is_constant, values, 0)[..., None]))[None]
+
+        group = owner.masked_fill(~real, -1)
+        for block in self.blocks:
+            x = block(x, (group[:, :, None] == group[:, None, :])[:, None])
+        # Sorting finds the start tokens in the order of their owners. A mask would stall a GPU.
+        start_owner = owner.masked_fill(~real | (positions != 0), len(forms)).flatten()
+        return self.head(x[0].flatten(0, 1)[start_owner.argsort()[: len(forms)]])
+
 
 LOG_VARIANCE_LIMIT = 6.0
 IGNORED = -1e9  # finite, so that a set with no answer at all still has a belief
 
 
-class Inquiry(NamedTuple):
+class QueryTrace(NamedTuple):
     """Where the network asked, and what it believed along the way."""
 
     x: Tensor  # (sets, points, variables), in the order asked
@@ -46,7 +87,7 @@ class QueryNet(nn.Module):
             width, blocks = settings.encoder_width, settings.encoder_blocks
             self.expression = ExpressionEncoder(width, blocks, 2 * latent)
 
-    def inquire(self, oracle: Oracle, first_x: Tensor, points: int) -> Inquiry:
+    def inquire(self, oracle: Oracle, first_x: Tensor, points: int) -> QueryTrace:
         """Algorithm 1: measure `first_x`, then ask step by step until there are `points`."""
         asked, beliefs = [first_x[:, :points]], []
         gaussians, relevance = [], []  # each point is encoded once, so even 27 steps are cheap
@@ -56,7 +97,7 @@ class QueryNet(nn.Module):
             relevance.append(score)
             beliefs.append(self._intersect(torch.cat(gaussians, 1), torch.cat(relevance, 1)))
             if not (left := points - sum(x.shape[1] for x in asked)):
-                return Inquiry(torch.cat(asked, dim=1), beliefs)
+                return QueryTrace(torch.cat(asked, dim=1), beliefs)
             asked.append(self._propose(beliefs[-1])[:, :left])
 
     def read_expressions(self, forms: np.ndarray, constants: np.ndarray) -> Tensor:

@@ -23,7 +23,7 @@ class PysrBudget(Section):
     max_size: Nodes
 
 
-class Rival(Section):
+class BaselineNetwork(Section):
     """A network that is trained with a share of SymbolicGPT's epochs, at a rate of its own."""
 
     budget: PositiveFloat
@@ -34,7 +34,7 @@ class Rival(Section):
         return stage.model_copy(update={"epochs": epochs, "learning_rate": self.learning_rate})
 
 
-def named(pattern: str, start: str) -> AfterValidator:
+def check_arm_name(pattern: str, start: str) -> AfterValidator:
     """Checks an arm's name, which becomes part of file names."""
 
     def check(name: str) -> str:
@@ -52,7 +52,7 @@ def suggest_key(section: type[BaseModel], unknown: str) -> str:
     return f"Did you mean {close[0]}?" if close else f"The keys here are {', '.join(known)}."
 
 
-def varied(base: SectionType, changes: Mapping[str, Any], key: str) -> SectionType:
+def with_overrides(base: SectionType, changes: Mapping[str, Any], key: str) -> SectionType:
     """`base` with some values changed. A fault is reported under `key`."""
     try:
         return type(base)(**dict(base) | dict(changes))

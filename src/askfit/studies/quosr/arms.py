@@ -6,7 +6,7 @@ No arm has a seed label of its own. All arms share each stage's random draws, so
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from askfit.studies.common.looks import Look, look_from_name, ordered_like
+from askfit.studies.common.arms import ArmStyle, ordered_like, style_from_name
 from askfit.studies.quosr.settings import UNGUARDED, Quosr
 
 PAPER, EXTRAS = "quosr", "quosr_extras"  # These are the study's two targets.
@@ -26,7 +26,7 @@ class Arm(NamedTuple):
     """One row of the table."""
 
     name: str
-    look: Look
+    look: ArmStyle
     chooser: Chooser = "fixed"
     baselines: tuple[str, ...] = ()  # It is paired with these, besides uniform and best_fixed.
     points_of: str | None = None  # It uses this arm's design, if it has none of its own.
@@ -56,22 +56,31 @@ class Arm(NamedTuple):
 # The colours are mostly Okabe and Ito's, which are safe for colour-blind readers. Figures draw the
 # arms in this order.
 _ROWS = [
-    Arm("origin", Look("Origin", "#777777"), points_of="uniform"),
-    Arm("uniform", Look("Uniform", "#0072B2")),
-    Arm("normal", Look("Normal", "#009E73", "^")),
-    Arm("grid", Look("Grid", "#56B4E9", "s")),
-    Arm("chebyshev", Look("Chebyshev", "#000000", "D")),
-    Arm("query", Look("Query", "#D55E00", "X"), "query", ("normal", "origin", "chebyshev")),
-    Arm("query_unguarded", Look("Query, no guard", "#882255", "P"), "query", ("normal", "origin")),
-    Arm("query_as_printed", Look("Query as printed", "#CC79A7", "v"), "query"),
-    Arm("query_improved", Look("Query improved", "#E69F00", "*"), "policy", ("chebyshev",)),
-    Arm("best_fixed", Look("Best fixed", "#000000", "D"), "best_fixed"),
-    Arm("query_slope", Look("Query, with the slope", "#332288", "s"), "query"),
-    Arm("query_slope_unguarded", Look("Query, with the slope, no guard", "#AA4499", "P"), "query"),
-    Arm("query_slope_qbp", Look("Query, with the slope, by point", "#88CCEE", "v"), "query"),
-    Arm("query_adaptive_pooled", Look("Adaptive, pooled", "#999933", "^"), "adaptive"),
-    Arm("query_adaptive", Look("Adaptive", "#009E73", "o"), "adaptive"),
-    Arm("bayes", Look("Bayesian", "#000000", "*"), "bayes"),
+    Arm("origin", ArmStyle("Origin", "#777777"), points_of="uniform"),
+    Arm("uniform", ArmStyle("Uniform", "#0072B2")),
+    Arm("normal", ArmStyle("Normal", "#009E73", "^")),
+    Arm("grid", ArmStyle("Grid", "#56B4E9", "s")),
+    Arm("chebyshev", ArmStyle("Chebyshev", "#000000", "D")),
+    Arm("query", ArmStyle("Query", "#D55E00", "X"), "query", ("normal", "origin", "chebyshev")),
+    Arm(
+        "query_unguarded",
+        ArmStyle("Query, no guard", "#882255", "P"),
+        "query",
+        ("normal", "origin"),
+    ),
+    Arm("query_as_printed", ArmStyle("Query as printed", "#CC79A7", "v"), "query"),
+    Arm("query_improved", ArmStyle("Query improved", "#E69F00", "*"), "policy", ("chebyshev",)),
+    Arm("best_fixed", ArmStyle("Best fixed", "#000000", "D"), "best_fixed"),
+    Arm("query_slope", ArmStyle("Query, with the slope", "#332288", "s"), "query"),
+    Arm(
+        "query_slope_unguarded",
+        ArmStyle("Query, with the slope, no guard", "#AA4499", "P"),
+        "query",
+    ),
+    Arm("query_slope_qbp", ArmStyle("Query, with the slope, by point", "#88CCEE", "v"), "query"),
+    Arm("query_adaptive_pooled", ArmStyle("Adaptive, pooled", "#999933", "^"), "adaptive"),
+    Arm("query_adaptive", ArmStyle("Adaptive", "#009E73", "o"), "adaptive"),
+    Arm("bayes", ArmStyle("Bayesian", "#000000", "*"), "bayes"),
 ]
 _CONTROL_LABELS = {"shuffled": "inputs shuffled", "misled": "misled"}
 
@@ -100,10 +109,10 @@ def arm_named(name: str) -> Arm:
     for control in CONTROLS:
         if ending == control and name not in BUILT_IN:
             return control_of(arm_named(design), control)
-    return BUILT_IN.get(name) or Arm(name, look_from_name(name))
+    return BUILT_IN.get(name) or Arm(name, style_from_name(name))
 
 
-def look(name: str) -> Look:
+def look(name: str) -> ArmStyle:
     """Return how an arm is drawn."""
     return arm_named(name).look
 

@@ -7,16 +7,18 @@ from functools import partial
 import pandas as pd
 
 from askfit.nets.settings import Network
-from askfit.studies.common.claims.measured import Measured, early_minus_late
-from askfit.studies.common.claims.rule import (
+from askfit.studies.common.claims import (
     NEGATIVE,
     POSITIVE,
     Claim,
+    Measured,
     at_least,
     differs_by,
+    early_minus_late,
+    full_budget,
     given_mechanism,
+    where,
 )
-from askfit.studies.common.figures.rows import full_budget, where
 from askfit.studies.quosr.arms import look
 from askfit.studies.quosr.settings import UNGUARDED, Quosr
 

@@ -10,12 +10,17 @@ from pydantic import (
     model_validator,
 )
 
-from askfit.nets.settings import AtLeastTwo, Network, Query, Section, SetNetwork, Share, Training
-from askfit.studies.common.settings import UNORDERED, Rival, named, varied
+from askfit.nets.settings import AtLeastTwo, Fraction, Network, Query, Section, SetNetwork, Training
+from askfit.studies.common.settings import (
+    UNORDERED,
+    BaselineNetwork,
+    check_arm_name,
+    with_overrides,
+)
 
 UNGUARDED = "_unguarded"  # ends the name of an arm that has no guard against collapse
 
-Name = Annotated[str, named("[a-z][a-z0-9_]*", start="a letter")]
+Name = Annotated[str, check_arm_name("[a-z][a-z0-9_]*", start="a letter")]
 
 
 class QuosrCorpus(Section):
@@ -66,7 +71,7 @@ class QuosrTest(Protocols):
     sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
 
 
-class Nesymres(Rival):
+class Nesymres(BaselineNetwork):
     model: SetNetwork
     beams: PositiveInt
     starts: PositiveInt
@@ -83,10 +88,10 @@ class Controls(Section):
 class Budgets(Section):
     skeletons: PositiveInt
     points: Annotated[tuple[AtLeastTwo, ...], Field(min_length=1)]
-    noise: Annotated[tuple[Share, ...], Field(min_length=1)]
+    noise: Annotated[tuple[Fraction, ...], Field(min_length=1)]
     cases: AtLeastTwo
     focus_points: AtLeastTwo
-    focus_noise: Share
+    focus_noise: Fraction
     # These have defaults, since the first release's configs lack them.
     room_points: Annotated[tuple[AtLeastTwo, ...], Field(min_length=1)] = (6, 9, 30)
     askers: Annotated[tuple[Name, ...], UNORDERED] = ()
@@ -112,7 +117,7 @@ class Features(Section):
     """`quosr.features`. Every key has a default, since the first release's configs have none."""
 
     points: Annotated[int, Field(ge=4)] = 12
-    noise: Share = 0.05
+    noise: Fraction = 0.05
     train: AtLeastTwo = 500_000
     cases: AtLeastTwo = 1000
     validation: AtLeastTwo = 500
@@ -156,10 +161,10 @@ class Quosr(Section):
     def query_of(self, arm: str) -> Query | None:
         """The settings of an arm's query network, if it has one."""
         if arm in self.variants:
-            return varied(self.query, self.variants[arm], f"variants.{arm}")
+            return with_overrides(self.query, self.variants[arm], f"variants.{arm}")
         if (ablation := arm.removesuffix(UNGUARDED)) in self.ablations and ablation != arm:
             changes = self.variants[ablation] | {"repulsion": 0}
-            return varied(self.query, changes, f"variants.{ablation}")
+            return with_overrides(self.query, changes, f"variants.{ablation}")
         return self.query if arm == "query" else None
 
     @field_validator("designs")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from askfit.studies.common.looks import Look, look_from_name, ordered_like
+from askfit.studies.common.arms import ArmStyle, ordered_like, style_from_name
 from askfit.studies.srne.settings import Selection, Srne
 
 if TYPE_CHECKING:  # The workflow loads this module at each start, and pandas is slow to import.
@@ -23,7 +23,7 @@ class Arm(NamedTuple):
     """One row of the table."""
 
     name: str
-    look: Look
+    look: ArmStyle
     method: Method
     target: str = EXTRAS
     seed_label: str = ""  # Trial k of the arms that share a label makes the same random draws.
@@ -37,21 +37,21 @@ _ALWAYS_PARETO, _CE_ONLY = Selection(always_pareto=True), Selection(numeric=Fals
 # The colours are mostly Okabe and Ito's, which are safe for colour-blind readers. Figures draw the
 # arms in this order.
 _ROWS = [
-    Arm("pysr", Look("PySR", "#E69F00"), "pysr", PAPER),
-    Arm("pretrained", Look("Pretrained", "#777777"), "pretraining", PAPER, "pretrain srne"),
-    Arm("founder", Look("Founder", "#000000", "D"), "derived", PAPER),
+    Arm("pysr", ArmStyle("PySR", "#E69F00"), "pysr", PAPER),
+    Arm("pretrained", ArmStyle("Pretrained", "#777777"), "pretraining", PAPER, "pretrain srne"),
+    Arm("founder", ArmStyle("Founder", "#000000", "D"), "derived", PAPER),
     Arm(
         "srne_pareto",
-        Look("SRNE", "#D55E00", "o"),
+        ArmStyle("SRNE", "#D55E00", "o"),
         "evolution",
         PAPER,
         seed_label="pareto",
         selection=_ALWAYS_PARETO,
     ),
-    Arm("srne_pareto_long", Look("SRNE, the long trials", "#882255", "o"), "derived", PAPER),
+    Arm("srne_pareto_long", ArmStyle("SRNE, the long trials", "#882255", "o"), "derived", PAPER),
     Arm(
         "ce_pareto_control",
-        Look("CE only", "#0072B2", "s"),
+        ArmStyle("CE only", "#0072B2", "s"),
         "evolution",
         seed_label="pareto",
         control_for="srne_pareto",
@@ -59,22 +59,22 @@ _ROWS = [
     ),
     Arm(
         "sgd_pareto_control",
-        Look("More SGD", "#009E73", "^"),
+        ArmStyle("More SGD", "#009E73", "^"),
         "gradient",
         seed_label="evolve",
         control_for="srne_pareto",
     ),
-    Arm("best_founder", Look("Best founder", "#000000", "D"), "derived"),
+    Arm("best_founder", ArmStyle("Best founder", "#000000", "D"), "derived"),
     Arm(
         "srne",
-        Look("SRNE, literal", "#CC79A7", "X"),
+        ArmStyle("SRNE, literal", "#CC79A7", "X"),
         "evolution",
         seed_label="evolve",
         mixed_pool=True,
     ),
     Arm(
         "ce_only",
-        Look("CE only, literal", "#56B4E9", "P"),
+        ArmStyle("CE only, literal", "#56B4E9", "P"),
         "evolution",
         seed_label="evolve",
         control_for="srne",
@@ -83,26 +83,32 @@ _ROWS = [
     ),
     Arm(
         "more_sgd",
-        Look("More SGD, literal", "#999933", "v"),
+        ArmStyle("More SGD, literal", "#999933", "v"),
         "gradient",
         seed_label="evolve",
         control_for="srne",
         mixed_pool=True,
     ),
-    Arm("leaky", Look("Leaky (INVALID)", "#D55E00", control=True), "leak", PAPER, "pretrain srne"),
-    Arm("symbolicgpt", Look("SymbolicGPT", "#332288", "s"), "baseline", PAPER, "rival"),
-    Arm("nesymres", Look("NeSymReS", "#999933", "^"), "baseline", PAPER, "rival"),
-    Arm("symformer", Look("Symformer", "#882255", "D"), "baseline", PAPER, "rival"),
-    Arm("repaired", Look("Repaired", "#56B4E9", "*"), "repair", seed_label="repaired"),
+    Arm(
+        "leaky",
+        ArmStyle("Leaky (INVALID)", "#D55E00", control=True),
+        "leak",
+        PAPER,
+        "pretrain srne",
+    ),
+    Arm("symbolicgpt", ArmStyle("SymbolicGPT", "#332288", "s"), "baseline", PAPER, "rival"),
+    Arm("nesymres", ArmStyle("NeSymReS", "#999933", "^"), "baseline", PAPER, "rival"),
+    Arm("symformer", ArmStyle("Symformer", "#882255", "D"), "baseline", PAPER, "rival"),
+    Arm("repaired", ArmStyle("Repaired", "#56B4E9", "*"), "repair", seed_label="repaired"),
 ]
 BUILT_IN = {arm.name: arm for arm in _ROWS}
 NEURAL_BASELINES = [arm.name for arm in _ROWS if arm.method == "baseline"]
 EXTRA_ARMS = [arm.name for arm in _ROWS if arm.target == EXTRAS]
 
 
-def look(name: str) -> Look:
+def look(name: str) -> ArmStyle:
     """Return how an arm is drawn."""
-    return BUILT_IN[name].look if name in BUILT_IN else look_from_name(name)
+    return BUILT_IN[name].look if name in BUILT_IN else style_from_name(name)
 
 
 def in_order(names: Iterable[str]) -> list[str]:
@@ -177,10 +183,10 @@ class ArmTable:
         return list(range(seeds)) if self[name].mixed_pool else [trial % seeds]
 
     def _variant(self, base: str, name: str) -> Arm:
-        return self[base]._replace(name=name, look=look_from_name(name), target=EXTRAS)
+        return self[base]._replace(name=name, look=style_from_name(name), target=EXTRAS)
 
 
-class Reading(NamedTuple):
+class Variant(NamedTuple):
     """One way to read the paper's evolution: its arm, its initial network and its two controls."""
 
     arm: str
@@ -189,25 +195,25 @@ class Reading(NamedTuple):
     gradient_control: str  # the same compute, spent on gradient descent
 
     @classmethod
-    def of(cls, arm: str, founder: str) -> Reading:
+    def of(cls, arm: str, founder: str) -> Variant:
         controls = {row.method: row.name for row in _ROWS if row.control_for == arm}
         return cls(arm, founder, controls["evolution"], controls["gradient"])
 
 
 # One initial network a trial, and Pareto selection in every generation.
-PARETO = Reading.of("srne_pareto", "founder")
+PARETO = Variant.of("srne_pareto", "founder")
 # Mixed initial networks, and Pareto selection only while every network's equations are all valid.
-LITERAL = Reading.of("srne", "best_founder")
+LITERAL = Variant.of("srne", "best_founder")
 
 
-def readings_in(table: pd.DataFrame) -> list[Reading]:
+def variants_in(table: pd.DataFrame) -> list[Variant]:
     """Return the readings that a table of results has rows for, with the main one first."""
     return [reading for reading in (PARETO, LITERAL) if (table["arm"] == reading.arm).any()]
 
 
-def main_reading(table: pd.DataFrame) -> Reading:
+def main_variant(table: pd.DataFrame) -> Variant:
     """The reading that the paper's figures, tables and claims show."""
-    return readings_in(table)[0]
+    return variants_in(table)[0]
 
 
 def tests_of(tests: pd.DataFrame, arm: str) -> pd.DataFrame:

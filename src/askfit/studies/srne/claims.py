@@ -7,18 +7,20 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from askfit.studies.common.claims.measured import Measured, early_minus_late
-from askfit.studies.common.claims.rule import (
+from askfit.studies.common.claims import (
     NEGATIVE,
     POSITIVE,
     Claim,
+    Measured,
     at_least,
     at_most,
+    at_the_end,
     differs_by,
+    early_minus_late,
     given_mechanism,
+    where,
 )
-from askfit.studies.common.figures.rows import at_the_end, where
-from askfit.studies.srne.arms import LITERAL, Reading, look, main_reading, readings_in, tests_of
+from askfit.studies.srne.arms import LITERAL, Variant, look, main_variant, tests_of, variants_in
 from askfit.studies.srne.settings import Srne
 
 PARETO_SHARE = 0.5  # with fewer such generations, the two objectives did not really act together
@@ -52,7 +54,7 @@ TESTING_SECONDS, PYSR_SECONDS, CASES, BREAK_EVEN, SIGNIFICANT = 3.76, 25892.41, 
 def srne_claims(tables: Mapping[str, pd.DataFrame], settings: Srne, preset: str) -> list[Claim]:
     """Every claim of the paper, measured from the study's tables, which are given by name."""
     model, last, summary = settings.model, settings.evolve.generations, tables["srne_summary"]
-    reading, history = main_reading(summary), tables["srne_history"]
+    reading, history = main_variant(summary), tables["srne_history"]
     arm, controls = reading.arm, min(settings.evolve.control_generations, last)
     tests, fronts = tests_of(tables["srne_tests"], arm), where(tables["srne_fronts"], arm=arm)
     every, families = _Curves(history, arm), set(tests["family"])
@@ -84,7 +86,7 @@ def srne_claims(tables: Mapping[str, pd.DataFrame], settings: Srne, preset: str)
     full_size = (model.width, model.blocks, last) == (WIDTH, BLOCKS, GENERATIONS)
     times = (claim._replace(testable=full_size) for claim in _times(tables["srne_times"], arm))
     # Figure 2 is about the switch to Pareto selection, which only the literal arm has.
-    if LITERAL in readings_in(history):
+    if LITERAL in variants_in(history):
         literal = _Curves(history, LITERAL.arm)
         validity = if_it_ran(_validity(literal), literal, last)
     else:
@@ -135,14 +137,14 @@ def _validity(curves: _Curves) -> Iterator[Claim]:
         yield Claim(text, at_most(share), curves.at("invalid", generation), generation > 0)
 
 
-def _founders(summary: pd.DataFrame, reading: Reading) -> Iterator[Claim]:
+def _founders(summary: pd.DataFrame, reading: Variant) -> Iterator[Claim]:
     first = Measured.of(
         summary, test_set="evolution", metric="ce", arm=reading.founder, versus=None
     )
     yield Claim("Figure 3: training CE at generation 0", at_most(FIRST_CE), first)
 
 
-def _losses(summary: pd.DataFrame, curves: _Curves, reading: Reading) -> Iterator[Claim]:
+def _losses(summary: pd.DataFrame, curves: _Curves, reading: Variant) -> Iterator[Claim]:
     """All are on the equations that evolution selects on."""
     ce = partial(Measured.of, summary, test_set="evolution", metric="ce")
     last = curves.last

@@ -13,19 +13,18 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from askfit.nets.decoding.stepwise import until_end
+from askfit.nets.equations.decoding import until_end
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.equations.packing import PADDING, Packed, pack
-from askfit.nets.equations.vocabulary import END
 from askfit.nets.settings import Network, Training
+from askfit.nets.tokens import END, PADDING, Packed, pack
 from askfit.nets.training import Run, train
 from askfit.seeds import random_stream
 from askfit.studies.common.data.corpus import Corpus
-from askfit.studies.common.regress.supervised import Supervised
-from askfit.studies.srne.equations import read_prefix
-from askfit.studies.srne.evaluation.greedy import evaluate_greedy
-from askfit.studies.srne.evaluation.scoring import score_equations
+from askfit.studies.common.supervised import Supervised
+from askfit.studies.srne.corpus import read_prefix
+from askfit.studies.srne.evaluation import evaluate_greedy
 from askfit.studies.srne.pretraining import new_network
+from askfit.studies.srne.scoring import score_equations
 
 
 class _Leaked(Supervised):

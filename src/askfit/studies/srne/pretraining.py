@@ -6,9 +6,8 @@ from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.settings import Network, Training
 from askfit.nets.training import Run
 from askfit.studies.common.data.corpus import Corpus
-from askfit.studies.common.regress.learning import train_and_check
-from askfit.studies.common.regress.supervised import Supervised
-from askfit.studies.srne.equations import VOCABULARY
+from askfit.studies.common.supervised import Supervised, train_and_check
+from askfit.studies.srne.corpus import VOCABULARY
 
 
 def new_network(shape: Network, run: Run) -> EquationNet:

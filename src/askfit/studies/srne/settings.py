@@ -12,17 +12,23 @@ from pydantic import (
 
 from askfit.nets.settings import (
     AtLeastTwo,
+    Fraction,
     Network,
     Section,
-    Share,
     SymformerNetwork,
     Training,
     check_heads,
 )
-from askfit.studies.common.settings import UNORDERED, PysrBudget, Rival, named, varied
+from askfit.studies.common.settings import (
+    UNORDERED,
+    BaselineNetwork,
+    PysrBudget,
+    check_arm_name,
+    with_overrides,
+)
 
-VariantName = Annotated[str, named("srne_pareto_[a-z0-9_]+", start="srne_pareto_")]
-RepairName = Annotated[str, named("repaired_[a-z0-9_]+", start="repaired_")]
+VariantName = Annotated[str, check_arm_name("srne_pareto_[a-z0-9_]+", start="srne_pareto_")]
+RepairName = Annotated[str, check_arm_name("repaired_[a-z0-9_]+", start="repaired_")]
 
 
 class SrneCorpus(Section):
@@ -46,8 +52,8 @@ class Breeding(Section):
     """The keys of `srne.evolve` that say how children are made."""
 
     parents: AtLeastTwo
-    crossover_rate: Share
-    mutation_rate: Share
+    crossover_rate: Fraction
+    mutation_rate: Fraction
     mutation_size: NonNegativeFloat
 
 
@@ -100,7 +106,7 @@ class Stream(Section):
 
     equations: Annotated[int, Field(ge=100)]
     longest: Annotated[int, Field(ge=3)]
-    length_power: Share
+    length_power: Fraction
     canonical: bool
 
 
@@ -143,7 +149,7 @@ class Repaired(Section):
     variants: dict[RepairName, dict[str, Any]]
 
     def method_of(self, arm: str) -> Repair:
-        return varied(self.method, self.variants.get(arm, {}), f"variants.{arm}")
+        return with_overrides(self.method, self.variants.get(arm, {}), f"variants.{arm}")
 
     @model_validator(mode="after")
     def _ablations_are_variants(self) -> Self:
@@ -187,7 +193,7 @@ class Srne(Section):
     def variant(self, arm: str) -> Variant:
         """The method of `srne_pareto`, or of one of `pareto.variants`."""
         changes = self.pareto.variants.get(arm, {})
-        return varied(Variant(**dict(self.breeding)), changes, f"pareto.variants.{arm}")
+        return with_overrides(Variant(**dict(self.breeding)), changes, f"pareto.variants.{arm}")
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
@@ -221,7 +227,7 @@ class Pysr(PysrBudget):
     shards: Annotated[int, Field(ge=1, le=5)]
 
 
-class Symformer(Rival):
+class Symformer(BaselineNetwork):
     samples: PositiveInt
     top_k: PositiveInt
     model: SymformerNetwork

@@ -3,7 +3,7 @@ import pytest
 
 from askfit.expr.parser import parse
 from askfit.expr.program import evaluate
-from askfit.studies.common.regress.constants import (
+from askfit.studies.common.constants import (
     best_fit,
     fit_bfgs,
     fit_bfgs_restarts,

@@ -2,9 +2,7 @@ import numpy as np
 import pytest
 
 from askfit.expr.program import Functions
-from askfit.studies.common.data.designs import DESIGNS
-from askfit.studies.common.data.experiment import fixed_design, run_experiment
-from askfit.studies.quosr.evaluation.coverage import distinct_x
+from askfit.studies.common.data.designs import DESIGNS, distinct_x, fixed_design, run_experiment
 
 FUNCTIONS = Functions.of(["x1", "100*x1**2", "1/x1", "5"] * 200)
 

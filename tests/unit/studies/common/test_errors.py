@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from askfit.studies.common.metrics import errors
+from askfit.studies.common import metrics as errors
 
 Y = np.array([3.0, 4.0])
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from askfit.errors import AskfitError
-from askfit.studies.common.data.jsonl import read_test_file
+from askfit.studies.common.data.test_files import read_test_file
 
 GOOD = {
     "EQ": "2.5*log(x1)+-1",

@@ -10,11 +10,10 @@ import torch
 from askfit.errors import AskfitError
 from askfit.nets.queries.query_net import QueryNet
 from askfit.nets.training import Run
-from askfit.studies.common.regress.learning import Budget, bigram_loss, check_equation_network
-from askfit.studies.common.regress.supervised import Supervised
+from askfit.studies.common.supervised import Budget, Supervised, bigram_loss, check_equation_network
 from askfit.studies.quosr.corpus import held_out_rows
-from askfit.studies.quosr.training.query import Contrastive, check_query_net, train_query_net
-from askfit.studies.srne.equations import VOCABULARY
+from askfit.studies.quosr.query_training import Contrastive, check_query_net, train_query_net
+from askfit.studies.srne.corpus import VOCABULARY
 from askfit.studies.srne.pretraining import new_network
 from support.networks import CPU, SMALL, equations, trained
 

@@ -8,8 +8,13 @@ import pytest
 
 from askfit import __version__, files
 from askfit.errors import AskfitError
-from askfit.studies.common.data.corpus import Corpus
-from askfit.studies.common.data.parquet import read_dataset, read_table, write_dataset, write_table
+from askfit.studies.common.data.corpus import (
+    Corpus,
+    read_dataset,
+    read_table,
+    write_dataset,
+    write_table,
+)
 
 X = np.linspace(0, 1, 6).reshape(2, 3, 1)
 CHUNKS = [

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from askfit.studies.common.metrics.pareto import non_dominated
-from askfit.studies.common.metrics.ranks import rank_tests
+from askfit.studies.common.metrics import non_dominated
+from askfit.studies.common.statistics import rank_tests
 
 
 def test_a_worked_family_of_tests():

@@ -2,14 +2,15 @@ from math import inf, nan
 
 import pytest
 
-from askfit.studies.common.claims.measured import Measured, early_minus_late
-from askfit.studies.common.claims.rule import (
+from askfit.studies.common.claims import (
     NEGATIVE,
     POSITIVE,
     Claim,
+    Measured,
     at_least,
     at_most,
     differs_by,
+    early_minus_late,
     verdict,
 )
 

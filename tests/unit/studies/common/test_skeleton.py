@@ -1,7 +1,7 @@
 import pytest
 
 from askfit.expr.parser import parse
-from askfit.studies.common.metrics.skeleton import canonical_skeleton
+from askfit.studies.common.symbolic_metrics import canonical_skeleton
 
 
 def same(first, second):

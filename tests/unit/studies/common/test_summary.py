@@ -2,8 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from askfit.studies.common.metrics.intervals import difference, estimate
-from askfit.studies.common.metrics.summary import COLUMNS, summarise
+from askfit.studies.common.statistics import COLUMNS, difference, estimate, summarise
 
 RNG = np.random.default_rng(0)
 NOISE = RNG.standard_normal((1, 400, 1))

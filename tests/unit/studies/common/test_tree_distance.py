@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from askfit.expr.parser import parse
 from askfit.expr.tree import X
-from askfit.studies.common.metrics.tree_distance import tree_edit_distance
-from askfit.studies.srne.equations import OPERATOR_WORDS
+from askfit.studies.common.symbolic_metrics import tree_edit_distance
+from askfit.studies.srne.corpus import OPERATOR_WORDS
 from support.trees import numbers, trees
 
 

@@ -6,15 +6,20 @@ import pytest
 import torch
 
 from askfit.expr.program import Functions
-from askfit.nets.queries.pointer_net import PointerNet
+from askfit.nets.queries.policies import PointerNet
 from askfit.nets.training import Run
-from askfit.studies.common.data.experiment import fixed_design, run_experiment
-from askfit.studies.quosr.bayes import BayesDesign, Prior, expected_curves
-from askfit.studies.quosr.best_fixed import SPACINGS, best_fixed, rank_spacings
-from askfit.studies.quosr.evaluation.features import FeatureTest
-from askfit.studies.quosr.features import FAMILIES, draw_features, places_of
+from askfit.studies.common.data.designs import fixed_design, run_experiment
+from askfit.studies.quosr.features import FAMILIES, FeatureTest, draw_features, places_of
+from askfit.studies.quosr.policy_training import train_adaptive
+from askfit.studies.quosr.reference_designs import (
+    SPACINGS,
+    BayesDesign,
+    Prior,
+    best_fixed,
+    expected_curves,
+    rank_spacings,
+)
 from askfit.studies.quosr.settings import Features
-from askfit.studies.quosr.training.imitation import train_adaptive
 
 CASES = draw_features(48, 12, 3, seed=0)
 

@@ -5,14 +5,11 @@ import numpy as np
 import pytest
 
 from askfit.expr.parser import parse
-from askfit.nets.equations.notation import CHARACTERS, PREFIX, SYMBOLS
-from askfit.studies.common.data.corpus import Corpus
-from askfit.studies.common.data.experiment import fixed_design
-from askfit.studies.common.data.external import external_rows
-from askfit.studies.common.data.parquet import write_dataset
-from askfit.studies.quosr.corpus import held_out_rows, training_rows
-from askfit.studies.quosr.datasets import measure
-from askfit.studies.quosr.skeletons import _to_skeleton
+from askfit.nets.tokens import CHARACTERS, PREFIX, SYMBOLS
+from askfit.studies.common.data.corpus import Corpus, write_dataset
+from askfit.studies.common.data.designs import fixed_design
+from askfit.studies.common.data.exchange import external_rows
+from askfit.studies.quosr.corpus import _to_skeleton, held_out_rows, measure, training_rows
 
 
 @pytest.fixture(scope="module")

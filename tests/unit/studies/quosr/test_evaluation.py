@@ -5,12 +5,11 @@ import pytest
 
 from askfit.nets.training import Run
 from askfit.studies.common.data.corpus import Corpus
-from askfit.studies.quosr.evaluation.controls import evaluate_controls
-from askfit.studies.quosr.evaluation.nesymres import evaluate_nesymres
-from askfit.studies.quosr.evaluation.symbolicgpt import evaluate_symbolicgpt
-from askfit.studies.quosr.tables.summary import mark_seen
-from askfit.studies.quosr.training.nesymres import new_nesymres
-from askfit.studies.quosr.training.regressors import new_symbolicgpt, train_regressor
+from askfit.studies.quosr.evaluation import evaluate_nesymres, evaluate_symbolicgpt
+from askfit.studies.quosr.library import evaluate_controls
+from askfit.studies.quosr.nesymres import new_nesymres
+from askfit.studies.quosr.regressors import new_symbolicgpt, train_regressor
+from askfit.studies.quosr.tables import mark_seen
 from support.networks import CPU
 
 
@@ -54,7 +53,7 @@ def test_the_search_keeps_the_candidate_that_fits_the_cases_own_points(score, mo
     def both(network, points, count, meaning):
         return [["C*x1+C", "C*x1**2+C"]] * len(points)
 
-    monkeypatch.setattr("askfit.studies.quosr.evaluation.symbolicgpt.distinct_candidates", both)
+    monkeypatch.setattr("askfit.studies.quosr.evaluation.distinct_candidates", both)
     assert (means(score(CASES, shuffled=True)).loc["tuned"] > 0.999).all()
 
 

@@ -4,7 +4,7 @@ import pytest
 from askfit.expr.parser import parse
 from askfit.expr.program import evaluate
 from askfit.expr.text import to_text
-from askfit.studies.quosr.evaluation.library import Library, commonest_skeletons
+from askfit.studies.quosr.library import Library, commonest_skeletons
 
 COUNTS = {"C*x1+C": 5, "C+x1*C*C": 3, "C*x1**3+C*x1**2+C*x1+C": 7, "C*sin(C*x1+C)+C": 4, "C": 1}
 X = np.linspace(-3, 3, 9)[:, None]

@@ -3,10 +3,10 @@ import pytest
 import torch
 
 from askfit.expr.program import Functions
-from askfit.nets.queries.policy_net import PolicyNet
+from askfit.nets.queries.policies import PolicyNet
 from askfit.nets.training import train
-from askfit.studies.common.data.experiment import fixed_design, run_experiment
-from askfit.studies.quosr.training.policy import Reward
+from askfit.studies.common.data.designs import fixed_design, run_experiment
+from askfit.studies.quosr.policy_training import Reward
 
 FUNCTIONS = Functions.of(["sin(x1)", "exp(x1)", "1/x1", "2"] * 4)
 

@@ -4,19 +4,19 @@ import torch
 from torch.distributions import Independent, Normal, kl_divergence
 
 from askfit.expr.program import Functions
-from askfit.nets.queries.answers import as_oracle, differentiable_oracle
+from askfit.nets.queries.oracle import as_oracle, differentiable_oracle
 from askfit.nets.queries.query_net import QueryNet
-from askfit.nets.training import Run, descend, make_optimizer
-from askfit.studies.common.data.experiment import fixed_design, run_experiment
-from askfit.studies.quosr.asking import query_design
+from askfit.nets.training import Run, make_optimizer, optimizer_step
+from askfit.studies.common.data.designs import distinct_x, fixed_design, run_experiment
 from askfit.studies.quosr.corpus import held_out_rows
-from askfit.studies.quosr.evaluation.coverage import distinct_x
-from askfit.studies.quosr.training.query import Contrastive, train_query_net
-from askfit.studies.quosr.training.query_loss import (
+from askfit.studies.quosr.policies import query_design
+from askfit.studies.quosr.query_training import (
+    Contrastive,
     info_nce,
     pairwise_cosine,
     pairwise_kl,
     repulsion,
+    train_query_net,
 )
 from support.configs import load_config
 from support.networks import CPU
@@ -133,7 +133,9 @@ def test_a_paper_size_training_step_reaches_every_weight_matrix(paper, corpus, a
     settings = paper.quosr.query_of(arm)
     network = QueryNet(settings, x_limit=3)
     loss = Contrastive(network, corpus).batch_loss(np.arange(8))
-    assert descend(network, make_optimizer(network, settings), loss, settings.clip).isfinite()
+    assert optimizer_step(
+        network, make_optimizer(network, settings), loss, settings.clip
+    ).isfinite()
     assert all(p.grad.any() for p in network.parameters() if p.dim() == 2)
 
 

@@ -6,9 +6,8 @@ import torch
 from askfit.nets.queries.query_net import QueryNet
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.quosr.corpus import held_out_rows
-from askfit.studies.quosr.tables.examples import tabulate_cases
-from askfit.studies.quosr.tables.latent import tabulate_variance
-from askfit.studies.quosr.tables.summary import METRICS, summarise_quosr
+from askfit.studies.quosr.latent import tabulate_variance
+from askfit.studies.quosr.tables import METRICS, summarise_quosr, tabulate_cases
 
 
 def test_each_arm_is_paired_with_what_it_must_beat_under_the_same_conditions():

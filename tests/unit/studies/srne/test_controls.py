@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from askfit.nets.training import Run
-from askfit.studies.srne.evolution.more_sgd import descend_instead, scoring_cost
+from askfit.studies.srne.evolution.gradient_control import scoring_cost, train_gradient_control
 from askfit.studies.srne.leaky import demonstrate_leak
-from askfit.studies.srne.tables.times import tabulate_times
+from askfit.studies.srne.tables import tabulate_times
 from support.configs import ROOT
 from support.networks import CPU, SMALL, equations, trained
 
@@ -35,7 +35,7 @@ def test_more_sgd_starts_from_the_best_founder_and_spends_a_trials_compute():
     untrained.head.weight.data.zero_()
     founders, cases = [untrained, copy.deepcopy(trained())], equations("evolution", 20)
     data = equations("train", 1000), cases, equations("validation", 100)
-    network, curve = descend_instead(founders, *data, SMALL.pretrain, 50, 0)
+    network, curve = train_gradient_control(founders, *data, SMALL.pretrain, 50, 0)
     assert network is founders[1]
     cost = scoring_cost(network, 30, 4.2)
     assert 1 / 3 < cost < 2 / 3

@@ -3,8 +3,8 @@ import pytest
 
 from askfit.expr.parser import parse
 from askfit.studies.srne import corpus
-from askfit.studies.srne.equations import BENCHMARKS, read_prefix, to_prefix
-from askfit.studies.srne.evaluation.scoring import score_equations
+from askfit.studies.srne.corpus import BENCHMARKS, read_prefix, to_prefix
+from askfit.studies.srne.scoring import score_equations
 from support.networks import SMALL, equations, overlap
 
 

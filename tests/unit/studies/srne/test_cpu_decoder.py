@@ -2,12 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from askfit.nets.decoding.grammar import PrefixGrammar
-from askfit.nets.decoding.stepwise import decode
+from askfit.nets.equations.beam_search import PrefixGrammar
+from askfit.nets.equations.decoding import decode
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.equations.packing import pack
-from askfit.nets.equations.pointnet import as_points
-from askfit.nets.equations.vocabulary import END, tokenize
+from askfit.nets.layers import as_points
+from askfit.nets.tokens import END, pack, tokenize
 from askfit.studies.srne.evolution.cpu_decoder import CpuDecoder, suits
 from support.networks import CPU, equations, trained
 

@@ -5,15 +5,14 @@ import pandas as pd
 import pytest
 import torch
 
+from askfit.nets.checkpoint import ResumeFile
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.resume import ResumeFile
 from askfit.studies.srne.evolution import cpu_decoder
-from askfit.studies.srne.evolution.breeding import breed, evolved_names
 from askfit.studies.srne.evolution.fitness import Fitness
-from askfit.studies.srne.evolution.population import Population
+from askfit.studies.srne.evolution.population import Population, breed, evolved_names
 from askfit.studies.srne.evolution.trial import evolve
 from askfit.studies.srne.settings import Selection
-from askfit.studies.srne.tables.mechanism import summarise_mechanism
+from askfit.studies.srne.tables import summarise_mechanism
 from support.networks import SMALL, equations, trained
 from support.oracle import plain_fitness
 

@@ -1,6 +1,6 @@
 import json
 
-from askfit.studies.srne.evaluation.pysr import export_cases, score_formulas
+from askfit.studies.srne.scoring import export_cases, score_formulas
 from support.networks import equations
 
 CASES = equations("benchmark", 1)

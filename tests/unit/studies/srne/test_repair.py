@@ -7,13 +7,13 @@ import torch
 
 from askfit.expr.parser import parse
 from askfit.expr.program import Functions
-from askfit.nets.equations.pointnet import as_points
+from askfit.nets.layers import as_points
 from askfit.nets.training import Run
-from askfit.studies.srne.equations import BENCHMARKS, to_prefix
+from askfit.studies.srne import repaired_evaluation as evaluation
+from askfit.studies.srne import repaired_training as stream
+from askfit.studies.srne.corpus import BENCHMARKS, to_prefix
 from askfit.studies.srne.pretraining import new_network
-from askfit.studies.srne.repair import evaluation, stream
-from askfit.studies.srne.repair.objective import FormAndFunction, rewards
-from askfit.studies.srne.repair.training import train_repaired
+from askfit.studies.srne.repaired_training import FormAndFunction, rewards, train_repaired
 from support.configs import load_config
 from support.networks import CPU, SMALL, equations, overlap, trained
 
@@ -91,7 +91,7 @@ def test_the_numeric_gradient_alone_teaches_a_function():
 def test_every_batch_teaches_the_prior(monkeypatch, batch, blank):
     network = new_network(SMALL.model, Run(0, CPU))
     objective = FormAndFunction(network, [parse("sin(x1)")], SMALL.corpus, method(numeric_weight=0))
-    empty = "askfit.studies.srne.repair.objective.cross_entropy"
+    empty = "askfit.studies.srne.repaired_training.cross_entropy"
     monkeypatch.setattr(empty, lambda _, summary, __: [(summary == 0).all(-1).all(0).sum()])
     assert objective.batch_loss(np.arange(batch)) == blank
 

@@ -3,14 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from askfit.nets.decoding.stepwise import greedy
-from askfit.nets.equations.pointnet import as_points
+from askfit.nets.equations.decoding import greedy
+from askfit.nets.layers import as_points
 from askfit.nets.training import Run
 from askfit.studies.common.data.corpus import Corpus
-from askfit.studies.quosr.training.regressors import new_symbolicgpt, train_regressor
-from askfit.studies.srne.rivals.evaluation import evaluate_rival
-from askfit.studies.srne.rivals.overlap import tabulate_overlap
-from askfit.studies.srne.rivals.symformer import (
+from askfit.studies.quosr.regressors import new_symbolicgpt, train_regressor
+from askfit.studies.srne.baselines import evaluate_baseline, tabulate_overlap
+from askfit.studies.srne.symformer import (
     VOCABULARY,
     split_constants,
     train_symformer,
@@ -53,17 +52,17 @@ def test_symformer_reads_constants_from_the_data(symformer, slope):
 
 
 def test_fitting_makes_symformer_exact_and_the_truth_changes_nothing(symformer):
-    table = evaluate_rival(symformer, CASES, 3, (8, 5), 0)
+    table = evaluate_baseline(symformer, CASES, 3, (8, 5), 0)
     assert table["exact"].tolist() == [False, False, True, True]
     assert table["ted"].tolist()[2:] == [0, 0]
-    misled = evaluate_rival(symformer, replace(CASES, form=CASES.form[::-1]), 3, (8, 5), 0)
+    misled = evaluate_baseline(symformer, replace(CASES, form=CASES.form[::-1]), 3, (8, 5), 0)
     assert misled["predicted"].tolist() == table["predicted"].tolist()
 
 
 def test_without_fitting_every_constant_of_a_skeleton_is_one():
     network = new_symbolicgpt(TINY.quosr.model, Run(0, CPU))
     train_regressor(network, LINES, LINES, TRAINING, Run(0, CPU))
-    table = evaluate_rival(network, CASES, 3, (3, 2), 0)
+    table = evaluate_baseline(network, CASES, 3, (3, 2), 0)
     assert table["predicted"].tolist()[:2] == ["1*x1+1"] * 2
     assert table["exact"].tolist() == [False, False, True, True]
 

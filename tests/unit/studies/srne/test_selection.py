@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from askfit.studies.srne.evolution.selection import select
+from askfit.studies.srne.evolution.population import select
 
 # Few values, so that ties and large fronts are common.
 losses = st.integers(0, 6).map(float)

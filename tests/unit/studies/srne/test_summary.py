@@ -1,8 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from askfit.studies.srne.tables.significance import tabulate_tests
-from askfit.studies.srne.tables.summary import summarise_srne
+from askfit.studies.srne.tables import summarise_srne, tabulate_tests
 
 
 def test_arms_are_paired_on_r2_and_an_invalid_equation_scores_zero():

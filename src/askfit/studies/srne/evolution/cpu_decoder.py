@@ -1,16 +1,154 @@
-"""A population's decoder on the CPU, where torch spends most of its time between the products."""
+"""A transformer block and its head as compiled loops, for each member of a population in turn.
 
+Tokens are rows, and member m owns those from `bounds[m]` up to `bounds[m + 1]`. A layer is its
+weight and its bias, each with a first axis of members.
+
+A population's decoder on the CPU, where torch spends most of its time between the products.
+"""
+
+import math
 from collections.abc import Callable
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from askfit.compiling import entry, inner_fused, inner_sum
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.equations.packing import Packed
-from askfit.nets.equations.vocabulary import END, START
 from askfit.nets.layers import LayerNorm, Linear
-from askfit.studies.srne.evolution.kernels import Layer, run_block, run_head
+from askfit.nets.tokens import END, START, Packed
+
+Layer = tuple[np.ndarray, np.ndarray]
+
+ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)  # plain literals are float64
+NORM_EPSILON = np.float32(1e-5)  # torch's default
+ROOT_HALF = np.float32(0.5**0.5)
+# Abramowitz and Stegun's 7.1.28, highest power first. Unlike `math.erf`, it runs on vectors.
+ERF = tuple(
+    np.array(
+        [4.30638e-5, 2.765672e-4, 1.520143e-4, 9.2705272e-3, 4.22820123e-2, 7.05230784e-2, 1],
+        np.float32,
+    )
+)
+
+
+@entry
+def run_block(
+    x: np.ndarray,
+    bounds: np.ndarray,
+    positions: np.ndarray,
+    places: np.ndarray,
+    memory: np.ndarray,
+    heads: int,
+    norms: tuple[Layer, ...],
+    linears: tuple[Layer, ...],
+) -> None:
+    """`Block`, in place on x: (tokens, width).
+
+    A token leaves its key and value at its place in `memory`: (places, 2, width). Those of the
+    earlier tokens of its sequence must lie just before, or be among these.
+    """
+    query, key, value, output, widen, narrow = linears
+    scores = np.empty((heads, positions.max() + 1), np.float32)
+    for member in range(len(bounds) - 1):
+        start, stop = bounds[member], bounds[member + 1]
+        if start == stop:
+            continue
+        own, work = x[start:stop], np.empty((stop - start, x.shape[1]), np.float32)
+        _normalise(own, norms[0], member, work)
+        queries = np.dot(work, query[0][member].T)
+        keys, values = np.dot(work, key[0][member].T), np.dot(work, value[0][member].T)
+        for row, place in enumerate(places[start:stop]):
+            for i in range(x.shape[1]):
+                queries[row, i] += query[1][member, i]
+                memory[place, 0, i] = keys[row, i] + key[1][member, i]
+                memory[place, 1, i] = values[row, i] + value[1][member, i]
+            seen = memory[place - positions[start + row] : place + 1]
+            _attend(queries[row], seen, scores, work[row])
+        _add(own, np.dot(work, output[0][member].T), output[1][member])
+        _normalise(own, norms[1], member, work)
+        hidden = np.dot(work, widen[0][member].T)
+        _activate(hidden, widen[1][member])
+        _add(own, np.dot(hidden, narrow[0][member].T), narrow[1][member])
+
+
+@entry
+def run_head(x: np.ndarray, bounds: np.ndarray, norm: Layer, head: Layer) -> np.ndarray:
+    """Logits: (tokens, vocabulary). It overwrites x."""
+    logits = np.zeros((len(x), head[1].shape[1]), np.float32)
+    for member in range(len(bounds) - 1):
+        start, stop = bounds[member], bounds[member + 1]
+        if start < stop:
+            own = x[start:stop]
+            _normalise(own, norm, member, own)
+            _add(logits[start:stop], np.dot(own, head[0][member].T), head[1][member])
+    return logits
+
+
+@inner_sum
+def _normalise(x: np.ndarray, norm: Layer, member: int, normal: np.ndarray) -> None:
+    weight, bias, width = norm[0][member], norm[1][member], x.shape[1]
+    for row in range(len(x)):
+        total = squares = ZERO
+        for i in range(width):
+            total += x[row, i]
+        mean = total / np.float32(width)
+        for i in range(width):
+            squares += (x[row, i] - mean) * (x[row, i] - mean)
+        scale = ONE / math.sqrt(squares / np.float32(width) + NORM_EPSILON)
+        for i in range(width):
+            normal[row, i] = (x[row, i] - mean) * scale * weight[i] + bias[i]
+
+
+@inner_sum
+def _attend(query: np.ndarray, seen: np.ndarray, scores: np.ndarray, mixed: np.ndarray) -> None:
+    """One token's attention over `seen`: (tokens, 2, width). `scores` is scratch space."""
+    size = len(query) // len(scores)
+    scale = np.float32(1 / math.sqrt(size))
+    for head in range(len(scores)):
+        own, score = slice(head * size, (head + 1) * size), scores[head]
+        asked, answer = query[own], mixed[own]
+        highest, total = np.float32(-np.inf), ZERO
+        for token in range(len(seen)):
+            key, product = seen[token, 0, own], ZERO
+            for i in range(size):
+                product += asked[i] * key[i]
+            score[token] = product * scale
+            highest = max(highest, score[token])
+        for token in range(len(seen)):
+            score[token] = math.exp(score[token] - highest)
+            total += score[token]
+        for i in range(size):
+            answer[i] = ZERO
+        for token in range(len(seen)):
+            value, share = seen[token, 1, own], score[token] / total
+            for i in range(size):
+                answer[i] += share * value[i]
+
+
+@inner_sum
+def _add(total: np.ndarray, product: np.ndarray, bias: np.ndarray) -> None:
+    for row in range(len(total)):
+        for i in range(len(bias)):
+            total[row, i] += product[row, i] + bias[i]
+
+
+@inner_sum
+def _activate(product: np.ndarray, bias: np.ndarray) -> None:
+    for row in range(len(product)):
+        for i in range(len(bias)):
+            product[row, i] = _gelu(product[row, i] + bias[i])
+
+
+@inner_fused
+def _gelu(x: np.float32) -> np.float32:
+    z, series = abs(x) * ROOT_HALF, ZERO
+    for coefficient in ERF:
+        series = series * z + coefficient
+    for _ in range(4):
+        series *= series
+    return max(x, ZERO) - HALF * abs(x) / series  # 1 / series is now 1 - erf(z)
+
 
 WIDEST = 128  # beyond it the products take the time, and torch can spread them over cores
 

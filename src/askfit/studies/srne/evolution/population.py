@@ -1,4 +1,9 @@
-"""A population of networks, and one generation of it."""
+"""Children by layer-wise crossover and mutation (the paper's section 3.3.5).
+
+Which networks survive a generation (the paper's section 3.3.4).
+
+A population of networks, and one generation of it.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,13 +14,81 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from askfit.nets.checkpoint import prefixed, unprefixed
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.resume import prefixed, unprefixed
 from askfit.seeds import derive_seed, random_stream
-from askfit.studies.srne.evolution.breeding import breed
 from askfit.studies.srne.evolution.fitness import Scores
-from askfit.studies.srne.evolution.selection import select
 from askfit.studies.srne.settings import Breeding
+
+
+def evolved_names(population: EquationNet) -> list[str]:
+    """Weight matrices only: biases, norms and position embeddings are inherited as they are."""
+    return [
+        name
+        for name, weight in population.named_parameters()
+        if weight.dim() == 3 and not name.startswith("positions.")
+    ]
+
+
+@torch.no_grad()
+def breed(parents: EquationNet, children: EquationNet, settings: Breeding, seed: int) -> None:
+    """Overwrite `children`. Child i starts from parent i."""
+    count = parents.members
+    rng = random_stream(seed, "choices")
+    noise = torch.Generator(parents.device).manual_seed(derive_seed(seed, "noise"))
+    sources, targets = dict(parents.named_parameters()), dict(children.named_parameters())
+    # One call copies or adds a whole list of tensors, which on a GPU saves a launch for each.
+    torch._foreach_copy_(list(targets.values()), list(sources.values()))
+    for name in evolved_names(parents):
+        source, target = sources[name], targets[name]
+        half = source.shape[1] // 2
+        if crossed := np.flatnonzero(rng.random(count) < settings.crossover_rate).tolist():
+            mates = [(child + rng.integers(1, count)) % count for child in crossed]
+            own, others = target[:, :half].unbind(), source[:, :half].unbind()
+            torch._foreach_copy_([own[child] for child in crossed], [others[m] for m in mates])
+        mutated = np.flatnonzero(rng.random(count) < settings.mutation_rate).tolist()
+        # The CPU draws for one child at a time, so that the draws stay in its cache.
+        at_once = count if target.is_cuda else 1
+        for first in range(0, len(mutated), at_once):
+            chosen = [target[child] for child in mutated[first : first + at_once]]
+            changes = target.new_empty(len(chosen), *target.shape[1:])
+            changes.uniform_(-settings.mutation_size, settings.mutation_size, generator=noise)
+            torch._foreach_add_(chosen, changes.unbind())
+
+
+def select(
+    ce: np.ndarray,
+    mse: np.ndarray,
+    born: np.ndarray,
+    keep: int,
+    rng: np.random.Generator,
+    always_pareto: bool = False,
+) -> tuple[np.ndarray, bool]:
+    """The survivors' indices in ascending order, and whether MSE could choose between any two.
+
+    The paper runs Pareto selection only when every MSE is finite, and otherwise the lowest by CE
+    survive. With `always_pareto`, an infinite MSE is just the worst there is.
+    """
+    by_ce = np.lexsort((-born, mse, ce))
+    pareto = always_pareto or bool(np.isfinite(mse).all())
+    alive = np.ones(len(ce), bool)
+    if pareto:
+        beats = _beats(ce, mse, rank=by_ce.argsort())
+        # The paper draws pairs until one has a loser, which never ends once none has. Drawing
+        # among the pairs that have one is the same process, and shows when to stop.
+        while alive.sum() > keep:
+            _, losers = np.nonzero(beats & alive[:, None] & alive)
+            if not len(losers):
+                break
+            alive[rng.choice(losers)] = False
+    return np.sort(by_ce[alive[by_ce]][:keep]), pareto and bool(np.isfinite(mse).sum() >= 2)
+
+
+def _beats(ce: np.ndarray, mse: np.ndarray, rank: np.ndarray) -> np.ndarray:
+    """[i, j]: i dominates j, or ties with it and is the younger."""
+    no_worse = (ce[:, None] <= ce) & (mse[:, None] <= mse)
+    return no_worse & (rank[:, None] < rank)
+
 
 Scorer = Callable[[EquationNet], Scores]
 

@@ -1,25 +1,38 @@
-"""One trial of evolution."""
+"""The networks that a trial and its controls start from.
+
+One trial of evolution.
+"""
 
 import logging
 import time
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
 
+from askfit.nets.checkpoint import ResumeFile, prefixed, unprefixed
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.resume import ResumeFile, prefixed, unprefixed
 from askfit.progress import Progress
 from askfit.seeds import random_stream
 from askfit.studies.common.data.corpus import Corpus
-from askfit.studies.common.metrics.pareto import non_dominated
-from askfit.studies.common.regress.supervised import Supervised
+from askfit.studies.common.metrics import non_dominated
+from askfit.studies.common.supervised import Supervised
 from askfit.studies.srne.evolution.fitness import Fitness
 from askfit.studies.srne.evolution.population import Outcome, Population
 from askfit.studies.srne.settings import Breeding, Selection
+
+
+def draw_founders(
+    pool: Sequence[Path], count: int, seed: int, device: torch.device
+) -> list[EquationNet]:
+    """Each parent is assigned one of the pretrained networks at random, so some are twins."""
+    drawn = random_stream(seed, "founders").integers(len(pool), size=count)
+    return [EquationNet.load(pool[index], device) for index in drawn]
+
 
 log = logging.getLogger(__name__)
 

@@ -1,1 +1,0 @@
-"""Finds a formula for a table, and says what to measure next. Start at `fitting.py`."""

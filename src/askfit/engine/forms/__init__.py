@@ -1,1 +1,0 @@
-"""Forms, which are what the search searches: their neighbours, starts and description length."""

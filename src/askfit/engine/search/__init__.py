@@ -1,1 +1,0 @@
-"""The search for forms, in units of its own. Start at `ranking.py`."""

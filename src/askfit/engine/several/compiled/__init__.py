@@ -1,1 +1,0 @@
-"""What one move of the search does, from screening its candidates to pricing the result."""

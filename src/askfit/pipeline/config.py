@@ -1,0 +1,155 @@
+"""The whole config, checked after its layers are merged."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    Field,
+    NonNegativeFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from askfit.errors import AskfitError
+from askfit.nets.settings import Query, Section
+from askfit.studies.benchmark.settings import Engine
+from askfit.studies.common.settings import PathName, suggest_key, with_overrides
+from askfit.studies.quosr.settings import Name, Quosr
+from askfit.studies.srne.settings import Baselines, Srne
+
+
+class Compute(Section):
+    device: Literal["auto", "cpu", "cuda"]
+    threads: PositiveInt
+    checkpoint_seconds: NonNegativeFloat
+    require_learning: bool = True
+
+
+class Figures(Section):
+    dpi: Annotated[int, Field(ge=30, le=1200)]
+
+
+QUOSR_TEST_SETS = ("generated", "external")
+TestSet = Literal["generated", "external", "evolution", "held_out", "novel", "benchmark"]
+
+
+class Config(Section):
+    """Every setting of a run. `config.yaml` explains each key."""
+
+    preset: str
+    run: str | None = None
+    seed: int
+    compute: Compute
+    quosr: Quosr
+    srne: Srne
+    baselines: Baselines
+    engine: Engine
+    figures: Figures
+    predictions: dict[Name, dict[TestSet, PathName]] = Field(default_factory=dict)
+
+    @field_validator("run", mode="before")
+    @classmethod
+    def _run_names_a_folder(cls, name: Any) -> Any:
+        if name is None or isinstance(name, bool):
+            return name
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,59}|~", str(name)):
+            raise ValueError(
+                "a name has up to 60 letters and digits, with any _ . or - after the first"
+            )
+        return str(name)  # `--config run=2` gives a number
+
+    @field_validator("predictions", mode="before")
+    @classmethod
+    def _may_be_left_blank(cls, files: Any) -> Any:
+        return {} if files is None else files
+
+    @property
+    def downloads_test_file(self) -> bool:
+        """Whether QUOSR's test set `external` is to be downloaded, since no file is named."""
+        test = self.quosr.test
+        return not test.file and (
+            self.preset == "paper" if test.download is None else test.download
+        )
+
+    @property
+    def quosr_test_sets(self) -> list[str]:
+        """The test sets on which QUOSR's arms are scored."""
+        has_external = self.quosr.test.file or self.downloads_test_file
+        return ["generated", "external"] if has_external else ["generated"]
+
+    @property
+    def engine_policy(self) -> Query:
+        return with_overrides(self.quosr.query, self.engine.policy, "engine.policy")
+
+    @model_validator(mode="after")
+    def _policy_is_a_query_network(self) -> Self:
+        _ = self.engine_policy
+        return self
+
+    @model_validator(mode="after")
+    def _symformer_fits_the_corpus(self) -> Self:
+        context, longest = self.baselines.symformer.model.context, self.quosr.corpus.max_characters
+        if context <= longest:
+            raise ValueError(
+                f"baselines.symformer.model.context ({context}) must exceed "
+                f"quosr.corpus.max_characters ({longest})"
+            )
+        return self
+
+
+def validate_config(config: Mapping[str, Any]) -> Config:
+    """The merged layers as a `Config`, or an AskfitError that names every faulty key."""
+    try:
+        return Config.model_validate(config)
+    except ValidationError as error:
+        faults = "".join(f"\n  {_describe(fault)}" for fault in error.errors())
+        raise AskfitError(f"The config is not valid:{faults}") from None
+
+
+def _describe(fault: ErrorDetails) -> str:
+    reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    if not fault["loc"]:
+        return reason
+    *parents, last = (str(part) for part in fault["loc"] if part != "[key]")
+    key = ".".join([*parents, last])
+    match fault["type"]:
+        case "extra_forbidden" | "invalid_key":
+            return f"{key}: unknown key. {_suggest(parents, last)}"
+        case "missing" if isinstance(fault["input"], list | tuple):
+            return f"{'.'.join(parents)}: has too few items (got {fault['input']!r})"
+        case "missing":
+            return f"{key}: missing"
+        case "tuple_type":
+            return f"{key}: should be a list in brackets, not {fault['input']!r}"
+        case "model_type" if fault["input"] is None:
+            return f"{key}: is empty. Give it keys, or remove it."
+        case "model_type":
+            return f"{key}: should be a section of keys, not {fault['input']!r}"
+    if isinstance(fault["input"], dict) and fault["type"] == "value_error":
+        return f"{key}: {reason}"
+    return f"{key}: {reason} (got {fault['input']!r})"
+
+
+def _suggest(parents: list[str], unknown: str) -> str:
+    if ":" in unknown:
+        return "Write a space after the colon."
+    if "." in unknown:
+        return "Nest it, as in srne: {trials: 5}."
+    section: Any = Config
+    for name in parents:
+        section = section.model_fields[name].annotation
+    return suggest_key(section, unknown)
+
+
+def leaves(tree: Mapping[str, Any] | BaseModel, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value with its dotted key."""
+    for key, value in dict(tree).items():
+        if isinstance(value, Mapping | BaseModel):
+            yield from leaves(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

@@ -1,0 +1,187 @@
+"""Reading the layers of the config, before any job starts.
+
+Checks of the files that the config names, made before any job starts.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from askfit.errors import AskfitError
+from askfit.expr.parser import parse
+from askfit.pipeline.config import Config, leaves, validate_config
+from askfit.pipeline.predictions import read_rows
+from askfit.studies.common.data.designs import DESIGNS
+from askfit.studies.common.data.test_files import read_test_file
+from askfit.studies.quosr import arms as quosr_arms
+from askfit.studies.srne import arms as srne_arms
+from askfit.text import read_utf8
+
+KEPT_NAMES = r"^(repaired|srne_pareto)|_(shuffled|misled|unguarded)$"
+
+
+def read_layers(root: Path, overlays: Sequence[Path] = ()) -> Config:
+    """Return the config of the workflow in `root`, with these files on top of its preset."""
+    return merge_layers(root, reduce(_merged, map(read_config_file, overlays), {}))
+
+
+def merge_layers(root: Path, overrides: dict[str, Any]) -> Config:
+    """Merge config.yaml, the preset and `overrides`, in that order, and check the result."""
+    base = read_config_file(root / "config.yaml")
+    preset = find_preset(root / "workflow/presets", (base | overrides).get("preset"))
+    layers = [base, read_config_file(preset), overrides, {"preset": preset.stem}]
+    return validate_config(reduce(_merged, layers))
+
+
+def _merged(below: Any, above: Any) -> Any:
+    if not (isinstance(below, dict) and isinstance(above, dict)):
+        return above
+    return below | {key: _merged(below.get(key), value) for key, value in above.items()}
+
+
+def read_config_file(path: Path) -> dict[str, Any]:
+    """Snakemake names no line for bad YAML, and lets a repeated key hide the first in silence."""
+    text = read_utf8(path)
+    try:
+        repeated = next(_repeated_keys(yaml.compose(text)), None)
+        config = yaml.safe_load(text)
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}, line {mark.line + 1}" if mark else path
+        raise AskfitError(f"{where} is not YAML: {getattr(error, 'problem', error)}.") from None
+    if repeated:
+        raise AskfitError(
+            f"{path}, line {repeated.start_mark.line + 1}: the key {repeated.value} is repeated, "
+            "and would hide the first. Merge the two."
+        )
+    if not isinstance(config, dict):
+        raise AskfitError(f"{path} should hold keys with values.")
+    return config
+
+
+def _repeated_keys(node: yaml.Node | None) -> Iterator[yaml.Node]:
+    if isinstance(node, yaml.MappingNode):
+        names = [key.value for key, _ in node.value]
+        for place, (key, value) in enumerate(node.value):
+            if key.value in names[:place]:
+                yield key
+            yield from _repeated_keys(value)
+
+
+def find_preset(folder: Path, name: object) -> Path:
+    """The file of the preset with this name."""
+    presets = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+    if str(name) not in presets:
+        raise AskfitError(f"preset: should be one of {', '.join(presets)} (got {name!r})")
+    if "preset" in read_config_file(path := presets[str(name)]):
+        raise AskfitError(f"{path}: remove the key preset. A preset is named by its file.")
+    return path
+
+
+def describe_preset(root: Path, name: str) -> str:
+    """Says what the preset masks: edits to those keys in config.yaml would seem to do nothing."""
+    sections: dict[str, list[str]] = {}
+    for key, _ in leaves(read_config_file(find_preset(root / "workflow/presets", name))):
+        section, _, last = key.rpartition(".")
+        sections.setdefault(section, []).append(last)
+    lines = [f"  {section or '(top)'}: {', '.join(keys)}" for section, keys in sections.items()]
+    masks = " It overrides these keys of config.yaml:" if lines else ""
+    return "\n".join([f"Preset {name}.{masks}", *lines])
+
+
+def check_designs(config: Config) -> None:
+    """Refuses an arm whose name is unknown, taken or kept for a control."""
+    quosr = config.quosr
+    not_variants = [arm.name for arm in quosr_arms.BUILT_IN.values() if arm.chooser != "query"]
+    reserved = [*DESIGNS, "query", *not_variants]
+    for name in quosr.variants:
+        if name in reserved:
+            raise AskfitError(f"quosr.variants: the name {name} is taken. Choose another.")
+    for name in [*quosr.designs, *quosr.extra_designs, *quosr.ablations]:
+        if quosr_arms.arm_named(name).control:
+            raise AskfitError(f"quosr: the ending of {name} is kept for controls. Rename it.")
+    if (by_form := quosr.query_of("query_expr")) is None or by_form.representation != "expr":
+        raise AskfitError("quosr.variants: Figure 4 needs query_expr, with representation expr.")
+    known = [*DESIGNS, "query", *quosr.variants]
+    for name in config.predictions:
+        if name in [*reserved, *known, *srne_arms.BUILT_IN] or re.search(KEPT_NAMES, name):
+            raise AskfitError(f"predictions: the name {name} is kept for askfit's own arms.")
+    for key in ("designs", "extra_designs"):
+        if unknown := sorted(set(getattr(quosr, key)) - set(known)):
+            raise AskfitError(f"quosr.{key}: {unknown[0]} is not one of {', '.join(known)}")
+
+
+def external_test_file(config: Config) -> Path | None:
+    """The test file that the config names, once it is known to be readable."""
+    return _checked("quosr.test.file", config.quosr.test.file, _check_scorable)
+
+
+def engine_files(config: Config) -> dict[str, Path]:
+    """The outside files and folders that `engine.test` names, by key."""
+    checks: dict[str, Callable[[Path], None]] = {
+        "rows": partial(_check_scorable, own_x=True),
+        "formulas": _check_file,
+        "nist": _check_folder,
+        "measured": _check_folder,
+        "several": _check_folder,
+    }
+    return {
+        key: path
+        for key, check in checks.items()
+        if (path := _checked(f"engine.test.{key}", getattr(config.engine.test, key), check))
+    }
+
+
+def prediction_files(config: Config) -> dict[str, dict[str, str]]:
+    """The files of formulas that `predictions` names, by arm and test set."""
+    if "external" not in config.quosr_test_sets:
+        for arm in (arm for arm, files in config.predictions.items() if "external" in files):
+            raise AskfitError(f"predictions.{arm}.external: that test set needs quosr.test.file.")
+    return {
+        arm: {
+            test_set: str(_checked(f"predictions.{arm}.{test_set}", name, read_rows))
+            for test_set, name in files.items()
+        }
+        for arm, files in config.predictions.items()
+    }
+
+
+def _checked(key: str, name: str | None, check: Callable[[Path], object]) -> Path | None:
+    if name is None:
+        return None
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's can raise)
+    try:
+        if "{" in str(path) or "}" in str(path):
+            raise AskfitError("Snakemake cannot take a path with braces. Rename the file.")
+        check(path)
+    except OSError as error:
+        raise AskfitError(f"{key}: Cannot read {path}: {error.strerror}.") from None
+    except AskfitError as error:
+        raise AskfitError(f"{key}: {error}") from None
+    return path
+
+
+def _check_file(path: Path) -> None:
+    with path.open("rb") as file:
+        if not file.read(1):
+            raise AskfitError(f"{path} is empty.")
+
+
+def _check_folder(path: Path) -> None:
+    if not any(child.is_file() for child in path.iterdir()):
+        raise AskfitError(f"{path} holds no files.")
+
+
+def _check_scorable(path: Path, own_x: bool = False) -> None:
+    from askfit.expr.program import evaluate  # loads Numba, which most starts can do without
+
+    for row in read_test_file(path, own_x):
+        for key, x in {"XT": row.x_score, "X": row.x}.items():
+            if x and not np.isfinite(evaluate(parse(row.formula), np.array(x)[:, None])).any():
+                raise AskfitError(f"{path}, line {row.line}: EQ has no finite value at any {key}.")

@@ -1,1 +1,0 @@
-"""The rule that judges a paper's claim by what a run measured."""

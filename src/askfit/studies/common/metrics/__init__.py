@@ -1,1 +1,0 @@
-"""Errors, distances between formulas, intervals and summaries."""

@@ -1,1 +1,0 @@
-"""Turning points into an equation: teaching a network skeletons, and fitting their constants."""

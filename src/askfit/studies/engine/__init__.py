@@ -1,1 +1,0 @@
-"""The engine behind `askfit fit`: training its weights, and measuring it beside PySR and Operon."""

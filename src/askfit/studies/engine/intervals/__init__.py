@@ -1,1 +1,0 @@
-"""Tests of whether intervals and bands hold the truth as often as they say."""

@@ -1,1 +1,0 @@
-"""Tests on files from outside: known formulas, NIST's problems, and real measurements."""

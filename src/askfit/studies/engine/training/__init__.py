@@ -1,1 +1,0 @@
-"""Making the library of forms, and the network that ranks it."""

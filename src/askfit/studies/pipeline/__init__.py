@@ -1,1 +1,0 @@
-"""What runs the studies: the config, jobs, reruns, the rehearsal and publishing."""

@@ -1,1 +1,0 @@
-"""Starting, logging and retrying jobs, and telling how they stand."""

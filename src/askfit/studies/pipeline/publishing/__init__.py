@@ -1,1 +1,0 @@
-"""The small, tracked copy of each study's results."""

@@ -1,1 +1,0 @@
-"""Deciding which results still stand, from receipts and digests of the code."""

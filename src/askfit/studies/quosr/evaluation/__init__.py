@@ -1,1 +1,0 @@
-"""Scoring each design's points under each regressor."""

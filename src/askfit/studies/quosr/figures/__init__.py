@@ -1,1 +1,0 @@
-"""QUOSR's figures and tables, drawn."""

@@ -1,1 +1,0 @@
-"""The QUOSR study's summary, and the tables behind its figures."""

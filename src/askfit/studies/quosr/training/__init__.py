@@ -1,1 +1,0 @@
-"""Training the networks that ask, and those that write skeletons."""

@@ -1,1 +1,0 @@
-"""Scoring the equations that networks and PySR write."""

@@ -1,1 +1,0 @@
-"""SRNE's figures and tables, drawn."""

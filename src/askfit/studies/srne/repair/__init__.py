@@ -1,1 +1,0 @@
-"""The arm `repaired`: a network trained by gradients on both form and function."""

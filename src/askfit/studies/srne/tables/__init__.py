@@ -1,1 +1,0 @@
-"""The SRNE study's summary, and the tables behind its figures."""

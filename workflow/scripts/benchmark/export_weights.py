@@ -1,0 +1,8 @@
+from job import Job
+
+from askfit.search.univariate.proposer import WEIGHTS
+from askfit.studies.benchmark.weights import export_weights
+
+with Job(snakemake) as job:
+    names = "proposer", "policy", "adaptive"
+    export_weights({WEIGHTS / f"{name}.safetensors": job.input(name) for name in names})
