@@ -6,36 +6,26 @@ min_version("9.27")
 report: "workflow/report/overview.rst"
 
 
-# Merges config.yaml, the preset, --configfile and --config, in that order, and checks the result.
-include: "rules/config.smk"
 include: "rules/common.smk"
-include: "rules/hooks.smk"
+# The stages of the two papers, in order.
 include: "rules/expressions.smk"
-include: "rules/quosr_arms.smk"
-include: "rules/quosr_data.smk"
-include: "rules/quosr_regressors.smk"
-include: "rules/quosr_extras.smk"
-include: "rules/quosr_features.smk"
-include: "rules/predictions.smk"
-include: "rules/quosr_tables.smk"
-include: "rules/srne_arms.smk"
+include: "rules/quosr.smk"
 include: "rules/srne.smk"
-include: "rules/pysr.smk"
-include: "rules/rivals.smk"
-include: "rules/srne_extras.smk"
-include: "rules/srne_tables.smk"
-include: "rules/engine_training.smk"
-include: "rules/engine_peers.smk"
-include: "rules/engine_tests.smk"
-include: "rules/engine_several.smk"
-include: "rules/engine_tables.smk"
+include: "rules/baselines.smk"
 include: "rules/figures.smk"
-include: "rules/publishing.smk"
-include: "rules/runs.smk"
+# What goes beyond the papers. The default target runs none of it.
+include: "rules/extras/quosr.smk"
+include: "rules/extras/srne.smk"
+include: "rules/extras/benchmark.smk"
+include: "rules/extras/predictions.smk"
+include: "rules/extras/comparison.smk"
+include: "rules/extras/publishing.smk"
 include: "rules/rehearsal.smk"
+include: "rules/hooks.smk"
 
 
 rule quosr:
+    """Make the tables and figures of the QUOSR paper."""
     input:
         rules.summarise_quosr.output,
         figure_files("quosr"),
@@ -43,6 +33,7 @@ rule quosr:
 
 
 rule srne:
+    """Make the tables and figures of the SRNE paper."""
     input:
         rules.summarise_srne.output,
         rules.tabulate_overlap.output,
@@ -51,6 +42,7 @@ rule srne:
 
 
 rule figures:
+    """Make the tables and figures of both papers."""
     default_target: True
     input:
         rules.quosr.input,
@@ -58,6 +50,7 @@ rule figures:
 
 
 rule quosr_extras:
+    """Run QUOSR's controls, and test its designs under noise and on sharp features."""
     input:
         rules.summarise_quosr_extras.output,
         rules.tabulate_extra_variance.output,
@@ -65,18 +58,21 @@ rule quosr_extras:
 
 
 rule srne_extras:
+    """Run SRNE's controls and variants, and the repaired method."""
     input:
         rules.summarise_srne_extras.output,
         figure_files("srne", extra=True),
 
 
 rule engine:
+    """Train the search behind `askfit fit`, and test it beside PySR and Operon."""
     input:
         rules.summarise_engine.output,
         figure_files("engine"),
 
 
 rule extras:
+    """Run everything that goes beyond the two papers."""
     input:
         rules.quosr_extras.input,
         rules.srne_extras.input,

@@ -1,34 +1,63 @@
-# Paths and helpers, so that the other rule files only declare.
+# Loads the config, and defines the paths and helpers that the other rule files use.
 
 import json
 import sys
+from pathlib import Path
 
 from pydantic import BaseModel
+from snakemake.logging import logger
 
-from askfit.studies.common.data.test_files import PUBLIC_SHA256, PUBLIC_URL
-from askfit.pipeline.digest import PACKAGE, code_digest
+from askfit.errors import AskfitError
+from askfit.pipeline import startup
+from askfit.pipeline.config import Config
+from askfit.pipeline.digest import code_digest
 from askfit.pipeline.folders import results_folder
-from askfit.pipeline.pysr_env import spec_digest
-from askfit.pipeline.receipts import content_sha256
 from askfit.seeds import derive_seed
 
+# This is askfit's own folder, also when another workflow uses askfit as a module.
+ROOT = Path(str(workflow.current_basedir)).resolve().parent
+sys.path.insert(0, str(ROOT / "workflow"))
+
+from hooks import frozen_config
+from hooks.introspection import config_overrides, script_of, threads_were_set
+
+
+def stop(message):
+    """End the run with a message, and without a traceback."""
+    logger.error(message)
+    raise SystemExit(1)
+
+
+def load_config():
+    """Merge the layers of the config, and check the result and every file that it names."""
+    for path in workflow.overwrite_configfiles:
+        startup.read_config_file(Path(path))  # Snakemake has read it, but without these checks.
+    checked = startup.merge_layers(ROOT, config_overrides(workflow, config))
+    startup.check_arm_names(checked)
+    files = startup.check_named_files(checked)
+    logger.info(startup.describe_preset(ROOT, checked.preset))
+    return checked.model_dump(), files._asdict()
+
+
+try:
+    config, named_files = frozen_config.load_once(workflow, load_config)
+except AskfitError as error:
+    stop(str(error))
+
+settings = Config(**config)
 quosr, srne = settings.quosr, settings.srne
-pysr, symformer = settings.baselines.pysr, settings.baselines.symformer
+NAMED_FILES = startup.NamedFiles(**named_files)
 
 RESULTS = results_folder(settings.preset, settings.run)
-DATA, MODELS, TABLES, FIGURES, LOGS, BENCHMARKS, RESUME = (
-    f"{RESULTS}/{folder}"
-    for folder in ["data", "models", "tables", "figures", "logs", "benchmarks", "resume"]
-)
-SCRIPTS = ROOT / "workflow/scripts"
-PYSR_SPEC = ROOT / "envs/pysr.yaml"
-PYSR_LAUNCHER = f".envs/pysr-{spec_digest(PYSR_SPEC)}/launch"
+DATA = f"{RESULTS}/data"
+MODELS = f"{RESULTS}/models"
+TABLES = f"{RESULTS}/tables"
+FIGURES = f"{RESULTS}/figures"
+LOGS = f"{RESULTS}/logs"
+BENCHMARKS = f"{RESULTS}/benchmarks"
+RESUME = f"{RESULTS}/resume"
 
-GPUS = int(settings.compute.device != "cpu")  # for each job that can use one
-QUOSR_TEST_SETS = settings.quosr_test_sets
-DOWNLOADED_TEST_FILE = DATA + "/quosr/public_test.jsonl"
-TEST_FILE_URL = quosr.test.url or PUBLIC_URL
-TEST_FILE_SHA256 = quosr.test.sha256 or PUBLIC_SHA256
+GPUS = int(settings.compute.device != "cpu")  # A job that can use a GPU asks for this many.
 
 
 wildcard_constraints:
@@ -41,11 +70,13 @@ wildcard_constraints:
     seed=r"\d+",
 
 
-def recipe(script, seed=None, **sections):
-    """A job's one param: its code's digest, its seed and its settings, as JSON with sorted keys.
+def recipe(seed=None, **sections):
+    """Return a rule's one param: its settings, its seed and its script's digest, as JSON.
 
-    The job reruns when this text changes. `script` and `seed` may hold wildcards, and they
-    and any section may be a function of them. A seed leaves the arm out where arms share their draws.
+    A job reruns when this text changes, so pass only the sections that the script reads.
+    `seed` is the label from which the job's seed is derived, and may hold wildcards. It leaves
+    out the arm where arms share their random draws. The label and any section may also be a
+    function of the wildcards.
     """
 
     def as_json(wildcards):
@@ -53,30 +84,20 @@ def recipe(script, seed=None, **sections):
             name: section(wildcards) if callable(section) else section
             for name, section in sections.items()
         }
-        values["code"] = code_digest(SCRIPTS / f"{filled_in(script, wildcards)}.py")
+        values["code"] = code_digest(script_of(workflow, as_json, wildcards))
         if seed:
-            values["seed"] = derive_seed(settings.seed, filled_in(seed, wildcards))
+            label = seed(wildcards) if callable(seed) else seed.format(**wildcards)
+            values["seed"] = derive_seed(settings.seed, label)
         return json.dumps(values, sort_keys=True, default=BaseModel.model_dump)
 
     return as_json
 
 
-def filled_in(text, wildcards):
-    return text(wildcards) if callable(text) else text.format(**wildcards)
-
-
-def torch_threads(wildcards, threads, rulename):
-    """Results depend on this number, so `--set-threads` changes it, and `--cores` alone does not."""
-    was_set = rulename in workflow.resource_settings.overwrite_threads
-    return threads if was_set else settings.compute.threads
-
-
-def resume_file(name):
-    return lambda wildcards: name and f"{RESUME}/{name}".format(**wildcards)
-
-
 def compute(resume="", device=settings.compute.device):
-    """What a job that runs a network needs to know. As resources, these rerun nothing."""
+    """Return the resources that tell a job how to run its network. Resources rerun nothing.
+
+    `resume` names the file in which the job saves its state, and may hold wildcards.
+    """
     return {
         "device": device,
         "torch_threads": torch_threads,
@@ -86,40 +107,42 @@ def compute(resume="", device=settings.compute.device):
     }
 
 
+def torch_threads(wildcards, threads, rulename):
+    """Return the number of threads that a job computes on.
+
+    Results depend on this number, so `--set-threads` changes it, but `--cores` does not.
+    """
+    return threads if threads_were_set(workflow, rulename) else settings.compute.threads
+
+
+def resume_file(name):
+    """Return the function that gives the path of a job's saved state, if it saves any."""
+    return lambda wildcards: name and f"{RESUME}/{name}".format(**wildcards)
+
+
 def expressions(corpus, split):
+    """Return the files that hold one split of the corpus `quosr` or `srne`."""
     if split == "external":
         return [f"{DATA}/quosr/external.parquet"]
     shards = getattr(settings, corpus).corpus.shards if split == "train" else 1
     return [f"{DATA}/{corpus}/expressions/{split}-{shard}.parquet" for shard in range(shards)]
 
 
-def split_size(wildcards):
-    """A training split's size is in its corpus section. A test set's comes from the test section."""
-    if wildcards.corpus == "quosr":
-        sizes = {"validation": quosr.corpus.validation, "generated": quosr.test.cases}
-    else:
-        sizes = dict(srne.corpus) | dict(srne.test) | {"evolution": srne.evolve.equations}
-    return sizes.get(wildcards.split)
+def prediction_score_files(test_sets):
+    """Return the scores, on these test sets, of the methods that `predictions` names."""
+    return [
+        f"{TABLES}/cases/own/{arm}-{name}.parquet"
+        for arm, files in sorted(NAMED_FILES.predictions.items())
+        for name in test_sets
+        if name in files
+    ]
 
 
-def evolution_size(wildcards):
-    """Of the generated sets, only `novel` depends on which equations evolution uses."""
-    return srne.evolve.equations if wildcards.split == "novel" else 0
-
-
-def content_digest(name):
-    """Of an outside file, or of each file in an outside folder."""
-    if not name:
-        return None
-    files = sorted(Path(name).rglob("*")) if Path(name).is_dir() else [Path(name)]
-    return {str(file.relative_to(name)): content_sha256(file) for file in files if file.is_file()}
-
-
-def captioned(path, study):
-    name = Path(path).stem
+def captioned(path, category):
+    """Mark an output for `snakemake --report`, with its caption from workflow/report."""
     return report(
         path,
-        caption=str(ROOT / f"workflow/report/{name}.rst"),
-        category=study,
+        caption=str(ROOT / f"workflow/report/{Path(path).stem}.rst"),
+        category=category,
         labels={"result": Path(path).name},
     )

@@ -20,7 +20,7 @@ rule rehearse_rule:
         mem_mb=16000,
         runtime=10 if GPUS else 60,
     params:
-        recipe=recipe("pipeline/rehearse_rule", config=settings),
+        recipe=recipe(config=settings),
     script:
         "../workflow/scripts/pipeline/rehearse_rule.py"
 
@@ -32,7 +32,7 @@ rule rehearse:
         f"{REHEARSAL}/logs/rehearse.log",
     localrule: True
     params:
-        recipe=recipe("pipeline/report_rehearsal", config=settings),
+        recipe=recipe(config=settings),
         folder=str(REHEARSAL),
     script:
         "../workflow/scripts/pipeline/report_rehearsal.py"

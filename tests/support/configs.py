@@ -4,6 +4,7 @@ import yaml
 from snakemake.utils import update_config
 
 from askfit.pipeline.config import validate_config
+from askfit.pipeline.startup import read_defaults
 
 ROOT = Path(__file__).parents[2]
 TINY = Path(__file__).with_name("tiny.yaml")
@@ -21,7 +22,7 @@ def nested(changes):
 
 def raw_config(preset, changes=None):
     files = [ROOT / "config.yaml", ROOT / f"workflow/presets/{preset.replace('tiny', 'demo')}.yaml"]
-    config = {}
+    config = read_defaults(ROOT)
     for path in files + [TINY] * (preset == "tiny"):
         update_config(config, yaml.safe_load(path.read_text()))
     update_config(config, nested(changes or {}))

@@ -21,6 +21,7 @@ from askfit.nets.equations.set_transformer import SetTransformerNet, SymformerNe
 from askfit.nets.queries.policies import PolicyNet
 from askfit.nets.queries.query_net import QueryNet
 from askfit.pipeline.config import leaves, validate_config
+from askfit.pipeline.startup import merged, read_defaults
 from askfit.search.univariate.proposer import Proposer
 from askfit.studies.common.data.corpus import read_dataset, read_table
 from support.configs import ROOT
@@ -83,7 +84,7 @@ def test_the_json_keeps_its_keys_and_their_meaning(command, then, monkeypatch):
 
 def test_every_key_of_its_config_is_read_with_its_value():
     config = yaml.safe_load((FILES.parent / "config.yaml").read_text())
-    now = dict(leaves(validate_config(config).model_dump(mode="json")))
+    now = dict(leaves(validate_config(merged(read_defaults(ROOT), config)).model_dump(mode="json")))
     for key, value in leaves(config):
         assert now[key] == value or sorted(now[key]) == sorted(value), key
 

@@ -1,10 +1,11 @@
 preset: laptop
 run: null
 seed: 0
-compute: {device: auto, threads: 1, checkpoint_seconds: 300.0}
+compute: {device: auto, threads: 1, checkpoint_seconds: 300.0, require_learning: true}
 quosr:
   seeds: 3
   designs: [chebyshev, grid, normal, query, query_as_printed, query_unguarded, uniform]
+  extra_designs: []
   ablation_seeds: 1
   ablations: [query_cosine, query_expr, query_expr_qbs, query_max, query_mean, query_qbp, query_qbs]
   ablate_on_file: true
@@ -19,6 +20,7 @@ quosr:
     betas: [0.9, 0.999]
     weight_decay: 0.0
     clip: 1.0
+    warm_up_steps: 0
     latent: 64
     hidden: 128
     points_per_step: 3
@@ -56,6 +58,7 @@ quosr:
     betas: [0.9, 0.95]
     weight_decay: 0.1
     clip: 1.0
+    warm_up_steps: 0
   finetune:
     epochs: 0.2
     batch_size: 128
@@ -65,6 +68,7 @@ quosr:
     betas: [0.9, 0.95]
     weight_decay: 0.1
     clip: 1.0
+    warm_up_steps: 0
   test:
     nucleus: 0.7
     candidates: 8
@@ -72,6 +76,9 @@ quosr:
     cases: 500
     fewer_points: [3, 6, 9, 15]
     file: test_1var_966.jsonl
+    download: null
+    url: null
+    sha256: null
   nesymres:
     budget: 0.5
     learning_rate: 0.002
@@ -100,6 +107,7 @@ quosr:
     betas: [0.9, 0.999]
     weight_decay: 0.0
     clip: 1.0
+    warm_up_steps: 0
     hidden: 32
     exploration: 0.3
     validation: 500
@@ -120,6 +128,7 @@ quosr:
       betas: [0.9, 0.99]
       weight_decay: 0.0
       clip: 1.0
+      warm_up_steps: 0
       hidden: 64
 srne:
   seeds: 25
@@ -136,6 +145,7 @@ srne:
     betas: [0.9, 0.999]
     weight_decay: 0.0
     clip: null
+    warm_up_steps: 0
   evolve: {parents: 15, crossover_rate: 0.5, mutation_rate: 0.5, mutation_size: 0.01, generations: 10000,
     control_generations: 1000, equations: 100}
   test: {held_out: 1000, novel: 500, benchmark: 25}
@@ -151,6 +161,7 @@ srne:
       betas: [0.9, 0.95]
       weight_decay: 0.01
       clip: 1.0
+      warm_up_steps: 0
       equations: 800000
       longest: 15
       length_power: 0.25
@@ -203,6 +214,7 @@ engine:
     betas: [0.9, 0.98]
     weight_decay: 0.05
     clip: 1.0
+    warm_up_steps: 0
     width: 384
     blocks: 2
     embedding: 64
@@ -217,6 +229,7 @@ engine:
     several: null
     real_noise: 300
     intervals: 2000
+    defaults: 504
     bands: 280
     pysr_noise: null
     every: 10

@@ -1,9 +1,11 @@
 preset: laptop
+run: null
 seed: 0
-compute: {device: auto, threads: 1, checkpoint_seconds: 300.0}
+compute: {device: auto, threads: 1, checkpoint_seconds: 300.0, require_learning: true}
 quosr:
   seeds: 3
   designs: [chebyshev, grid, normal, query, query_as_printed, query_unguarded, uniform]
+  extra_designs: []
   ablation_seeds: 1
   ablations: [query_cosine, query_expr, query_expr_qbs, query_max, query_mean, query_qbp, query_qbs]
   ablate_on_file: true
@@ -18,6 +20,7 @@ quosr:
     betas: [0.9, 0.999]
     weight_decay: 0.0
     clip: 1.0
+    warm_up_steps: 0
     latent: 64
     hidden: 128
     points_per_step: 3
@@ -52,6 +55,7 @@ quosr:
     betas: [0.9, 0.95]
     weight_decay: 0.1
     clip: 1.0
+    warm_up_steps: 0
   finetune:
     epochs: 0.2
     batch_size: 128
@@ -61,6 +65,7 @@ quosr:
     betas: [0.9, 0.95]
     weight_decay: 0.1
     clip: 1.0
+    warm_up_steps: 0
   test:
     nucleus: 0.7
     candidates: 8
@@ -68,6 +73,9 @@ quosr:
     cases: 500
     fewer_points: [3, 6, 9, 15]
     file: test_1var_966.jsonl
+    download: null
+    url: null
+    sha256: null
   nesymres:
     budget: 0.5
     learning_rate: 0.002
@@ -83,6 +91,10 @@ quosr:
     cases: 200
     focus_points: 9
     focus_noise: 0.01
+    room_points: [6, 9, 30]
+    askers: []
+    curves: 50000
+    validation: 1000
   improved:
     epochs: 0.05
     batch_size: 32
@@ -92,9 +104,29 @@ quosr:
     betas: [0.9, 0.999]
     weight_decay: 0.0
     clip: 1.0
+    warm_up_steps: 0
     hidden: 32
     exploration: 0.3
     validation: 500
+  features:
+    points: 12
+    noise: 0.05
+    train: 500000
+    cases: 1000
+    validation: 500
+    curves: 20000
+    askers: [query]
+    adaptive:
+      epochs: 0.1
+      batch_size: 16
+      optimizer: adam
+      learning_rate: 0.003
+      schedule: cosine
+      betas: [0.9, 0.99]
+      weight_decay: 0.0
+      clip: 1.0
+      warm_up_steps: 0
+      hidden: 64
 srne:
   seeds: 25
   trials: 2
@@ -110,6 +142,7 @@ srne:
     betas: [0.9, 0.999]
     weight_decay: 0.0
     clip: null
+    warm_up_steps: 0
   evolve: {parents: 15, crossover_rate: 0.5, mutation_rate: 0.5, mutation_size: 0.01, generations: 10000,
     control_generations: 2000, equations: 100}
   test: {held_out: 1000, novel: 500, benchmark: 25}
@@ -125,6 +158,7 @@ srne:
       betas: [0.9, 0.95]
       weight_decay: 0.01
       clip: 1.0
+      warm_up_steps: 0
       equations: 800000
       longest: 15
       length_power: 0.25
@@ -150,6 +184,11 @@ srne:
       repaired_more_numeric: {numeric_weight: 0.3}
       repaired_pointnet: {encoder: pointnet, step_cost: 2}
       repaired_short: {length_power: 1}
+  pareto:
+    trials: null
+    gradient_trials: null
+    variant_trials: 3
+    variants: {}
 baselines:
   pysr: {iterations: 40, populations: 15, max_size: 30, enabled: true, shards: 2}
   symformer:
@@ -170,6 +209,7 @@ engine:
     betas: [0.9, 0.98]
     weight_decay: 0.05
     clip: 1.0
+    warm_up_steps: 0
     width: 384
     blocks: 2
     embedding: 64
@@ -181,10 +221,29 @@ engine:
     nist: nist
     measured: measured
     cases: 1000
+    several: null
+    real_noise: 300
+    intervals: 2000
+    defaults: 504
+    bands: 280
+    pysr_noise: null
     every: 10
     noise: [0.0, 0.01, 0.05]
     efforts: [0.0625, 0.25, 1.0]
   discover: {every: 2, points: 9, noise: 0.01}
   pysr: {iterations: 40, populations: 15, max_size: 20}
   operon: {evaluations: 300000, population: 1000, optimizer_iterations: 10, max_length: 50, enabled: true}
+  several:
+    generated: 30
+    rows: 256
+    noise: 0.01
+    few_rows: 40
+    spare_columns: 3
+    boxes: 100
+    box_points: 20
+    box_noise: 0.03
+    pysr: {iterations: 15, populations: 15, max_size: 30}
+    pysr_every: 3
+    operon: {evaluations: 250000, population: 1000, optimizer_iterations: 10, max_length: 40}
 figures: {dpi: 200}
+predictions: {}

@@ -1,4 +1,4 @@
-"""The whole config, checked after its layers are merged."""
+"""The schema of the whole config, and the messages that explain what is wrong with one."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -24,13 +24,17 @@ from askfit.studies.srne.settings import Baselines, Srne
 
 
 class Compute(Section):
+    """The section `compute` says where and how jobs run. None of it reruns anything."""
+
     device: Literal["auto", "cpu", "cuda"]
     threads: PositiveInt
     checkpoint_seconds: NonNegativeFloat
-    require_learning: bool = True
+    require_learning: bool
 
 
 class Figures(Section):
+    """The section `figures` says how figures are saved."""
+
     dpi: Annotated[int, Field(ge=30, le=1200)]
 
 
@@ -39,10 +43,10 @@ TestSet = Literal["generated", "external", "evolution", "held_out", "novel", "be
 
 
 class Config(Section):
-    """Every setting of a run. `config.yaml` explains each key."""
+    """Every setting of a run. config.yaml and the files in workflow/config explain each key."""
 
     preset: str
-    run: str | None = None
+    run: str | None
     seed: int
     compute: Compute
     quosr: Quosr
@@ -50,7 +54,7 @@ class Config(Section):
     baselines: Baselines
     engine: Engine
     figures: Figures
-    predictions: dict[Name, dict[TestSet, PathName]] = Field(default_factory=dict)
+    predictions: dict[Name, dict[TestSet, PathName]]
 
     @field_validator("run", mode="before")
     @classmethod
@@ -70,7 +74,7 @@ class Config(Section):
 
     @property
     def downloads_test_file(self) -> bool:
-        """Whether QUOSR's test set `external` is to be downloaded, since no file is named."""
+        """Return whether QUOSR's test set `external` is to be downloaded."""
         test = self.quosr.test
         return not test.file and (
             self.preset == "paper" if test.download is None else test.download
@@ -78,12 +82,13 @@ class Config(Section):
 
     @property
     def quosr_test_sets(self) -> list[str]:
-        """The test sets on which QUOSR's arms are scored."""
+        """Return the test sets on which QUOSR's arms are scored."""
         has_external = self.quosr.test.file or self.downloads_test_file
         return ["generated", "external"] if has_external else ["generated"]
 
     @property
     def engine_policy(self) -> Query:
+        """Return the settings of the query network in the benchmark's test of designs."""
         return with_overrides(self.quosr.query, self.engine.policy, "engine.policy")
 
     @model_validator(mode="after")
@@ -103,7 +108,7 @@ class Config(Section):
 
 
 def validate_config(config: Mapping[str, Any]) -> Config:
-    """The merged layers as a `Config`, or an AskfitError that names every faulty key."""
+    """Return the merged layers as a `Config`, or raise an error that names every faulty key."""
     try:
         return Config.model_validate(config)
     except ValidationError as error:
@@ -112,6 +117,7 @@ def validate_config(config: Mapping[str, Any]) -> Config:
 
 
 def _describe(fault: ErrorDetails) -> str:
+    """Return one line that names a faulty key and says what is wrong with it."""
     reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
     if not fault["loc"]:
         return reason
@@ -136,6 +142,7 @@ def _describe(fault: ErrorDetails) -> str:
 
 
 def _suggest(parents: list[str], unknown: str) -> str:
+    """Return advice on an unknown key in the section that `parents` leads to."""
     if ":" in unknown:
         return "Write a space after the colon."
     if "." in unknown:
@@ -147,7 +154,7 @@ def _suggest(parents: list[str], unknown: str) -> str:
 
 
 def leaves(tree: Mapping[str, Any] | BaseModel, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each value with its dotted key."""
+    """Yield each value of a nested config with its dotted key, such as `srne.trials`."""
     for key, value in dict(tree).items():
         if isinstance(value, Mapping | BaseModel):
             yield from leaves(value, f"{prefix}{key}.")

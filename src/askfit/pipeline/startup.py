@@ -1,6 +1,7 @@
-"""Reading the layers of the config, before any job starts.
+"""Reads the layers of the config, and checks what they name, before any job starts.
 
-Checks of the files that the config names, made before any job starts.
+The layers are the defaults in workflow/config, config.yaml, the preset, and the user's overrides.
+Each later layer wins. Sections are merged key by key, while a list replaces the one below it.
 """
 
 import os
@@ -8,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import yaml
@@ -23,30 +24,48 @@ from askfit.studies.quosr import arms as quosr_arms
 from askfit.studies.srne import arms as srne_arms
 from askfit.text import read_utf8
 
-KEPT_NAMES = r"^(repaired|srne_pareto)|_(shuffled|misled|unguarded)$"
+# The studies make arms with such names themselves, so a user's method may not have one.
+RESERVED_NAMES = r"^(repaired|srne_pareto)|_(shuffled|misled|unguarded)$"
+
+
+class NamedFiles(NamedTuple):
+    """The paths of the user's files that the config names."""
+
+    test_file: str | None  # This is `quosr.test.file`.
+    engine: dict[str, str]  # These are by their key in `engine.test`.
+    predictions: dict[str, dict[str, str]]  # These are by arm, and then by test set.
 
 
 def read_layers(root: Path, overlays: Sequence[Path] = ()) -> Config:
     """Return the config of the workflow in `root`, with these files on top of its preset."""
-    return merge_layers(root, reduce(_merged, map(read_config_file, overlays), {}))
+    return merge_layers(root, reduce(merged, map(read_config_file, overlays), {}))
 
 
 def merge_layers(root: Path, overrides: dict[str, Any]) -> Config:
-    """Merge config.yaml, the preset and `overrides`, in that order, and check the result."""
-    base = read_config_file(root / "config.yaml")
+    """Merge the defaults, config.yaml, the preset and `overrides`, and check the result."""
+    base = merged(read_defaults(root), read_config_file(root / "config.yaml"))
     preset = find_preset(root / "workflow/presets", (base | overrides).get("preset"))
     layers = [base, read_config_file(preset), overrides, {"preset": preset.stem}]
-    return validate_config(reduce(_merged, layers))
+    return validate_config(reduce(merged, layers))
 
 
-def _merged(below: Any, above: Any) -> Any:
+def read_defaults(root: Path) -> dict[str, Any]:
+    """Return the values of all the keys that config.yaml leaves out."""
+    return reduce(merged, map(read_config_file, sorted(root.glob("workflow/config/*.yaml"))), {})
+
+
+def merged(below: Any, above: Any) -> Any:
+    """Return one layer on top of another, without changing either."""
     if not (isinstance(below, dict) and isinstance(above, dict)):
         return above
-    return below | {key: _merged(below.get(key), value) for key, value in above.items()}
+    return below | {key: merged(below.get(key), value) for key, value in above.items()}
 
 
 def read_config_file(path: Path) -> dict[str, Any]:
-    """Snakemake names no line for bad YAML, and lets a repeated key hide the first in silence."""
+    """Read one layer, or raise an AskfitError that names the faulty line.
+
+    Snakemake's own reader names no line for bad YAML, and lets a repeated key hide the first.
+    """
     text = read_utf8(path)
     try:
         repeated = next(_repeated_keys(yaml.compose(text)), None)
@@ -68,14 +87,14 @@ def read_config_file(path: Path) -> dict[str, Any]:
 def _repeated_keys(node: yaml.Node | None) -> Iterator[yaml.Node]:
     if isinstance(node, yaml.MappingNode):
         names = [key.value for key, _ in node.value]
-        for place, (key, value) in enumerate(node.value):
-            if key.value in names[:place]:
+        for index, (key, value) in enumerate(node.value):
+            if key.value in names[:index]:
                 yield key
             yield from _repeated_keys(value)
 
 
 def find_preset(folder: Path, name: object) -> Path:
-    """The file of the preset with this name."""
+    """Return the file of the preset with this name."""
     presets = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
     if str(name) not in presets:
         raise AskfitError(f"preset: should be one of {', '.join(presets)} (got {name!r})")
@@ -85,18 +104,18 @@ def find_preset(folder: Path, name: object) -> Path:
 
 
 def describe_preset(root: Path, name: str) -> str:
-    """Says what the preset masks: edits to those keys in config.yaml would seem to do nothing."""
+    """List the keys that a preset overrides, since edits to them in config.yaml have no effect."""
     sections: dict[str, list[str]] = {}
     for key, _ in leaves(read_config_file(find_preset(root / "workflow/presets", name))):
         section, _, last = key.rpartition(".")
         sections.setdefault(section, []).append(last)
     lines = [f"  {section or '(top)'}: {', '.join(keys)}" for section, keys in sections.items()]
-    masks = " It overrides these keys of config.yaml:" if lines else ""
-    return "\n".join([f"Preset {name}.{masks}", *lines])
+    introduction = " It overrides these keys of config.yaml:" if lines else ""
+    return "\n".join([f"Preset {name}.{introduction}", *lines])
 
 
-def check_designs(config: Config) -> None:
-    """Refuses an arm whose name is unknown, taken or kept for a control."""
+def check_arm_names(config: Config) -> None:
+    """Refuse an arm whose name is unknown, taken, or reserved for a control."""
     quosr = config.quosr
     not_variants = [arm.name for arm in quosr_arms.BUILT_IN.values() if arm.chooser != "query"]
     reserved = [*DESIGNS, "query", *not_variants]
@@ -106,24 +125,35 @@ def check_designs(config: Config) -> None:
     for name in [*quosr.designs, *quosr.extra_designs, *quosr.ablations]:
         if quosr_arms.arm_named(name).control:
             raise AskfitError(f"quosr: the ending of {name} is kept for controls. Rename it.")
-    if (by_form := quosr.query_of("query_expr")) is None or by_form.representation != "expr":
+    expression_encoder = quosr.query_of("query_expr")
+    if expression_encoder is None or expression_encoder.representation != "expr":
         raise AskfitError("quosr.variants: Figure 4 needs query_expr, with representation expr.")
-    known = [*DESIGNS, "query", *quosr.variants]
+    designs = [*DESIGNS, "query", *quosr.variants]
     for name in config.predictions:
-        if name in [*reserved, *known, *srne_arms.BUILT_IN] or re.search(KEPT_NAMES, name):
+        if name in [*reserved, *designs, *srne_arms.BUILT_IN] or re.search(RESERVED_NAMES, name):
             raise AskfitError(f"predictions: the name {name} is kept for askfit's own arms.")
     for key in ("designs", "extra_designs"):
-        if unknown := sorted(set(getattr(quosr, key)) - set(known)):
-            raise AskfitError(f"quosr.{key}: {unknown[0]} is not one of {', '.join(known)}")
+        if unknown := sorted(set(getattr(quosr, key)) - set(designs)):
+            raise AskfitError(f"quosr.{key}: {unknown[0]} is not one of {', '.join(designs)}")
+
+
+def check_named_files(config: Config) -> NamedFiles:
+    """Return the paths of the files that the config names, or refuse one that cannot be used."""
+    test_file = external_test_file(config)
+    return NamedFiles(
+        test_file=str(test_file) if test_file else None,
+        engine={key: str(path) for key, path in engine_files(config).items()},
+        predictions=prediction_files(config),
+    )
 
 
 def external_test_file(config: Config) -> Path | None:
-    """The test file that the config names, once it is known to be readable."""
+    """Check and return the file that `quosr.test.file` names, if it names one."""
     return _checked("quosr.test.file", config.quosr.test.file, _check_scorable)
 
 
 def engine_files(config: Config) -> dict[str, Path]:
-    """The outside files and folders that `engine.test` names, by key."""
+    """Check and return the files and folders that `engine.test` names, by key."""
     checks: dict[str, Callable[[Path], None]] = {
         "rows": partial(_check_scorable, own_x=True),
         "formulas": _check_file,
@@ -139,9 +169,9 @@ def engine_files(config: Config) -> dict[str, Path]:
 
 
 def prediction_files(config: Config) -> dict[str, dict[str, str]]:
-    """The files of formulas that `predictions` names, by arm and test set."""
-    if "external" not in config.quosr_test_sets:
-        for arm in (arm for arm, files in config.predictions.items() if "external" in files):
+    """Check and return the files of formulas that `predictions` names, by arm and test set."""
+    for arm, files in config.predictions.items():
+        if "external" in files and "external" not in config.quosr_test_sets:
             raise AskfitError(f"predictions.{arm}.external: that test set needs quosr.test.file.")
     return {
         arm: {
@@ -153,9 +183,10 @@ def prediction_files(config: Config) -> dict[str, dict[str, str]]:
 
 
 def _checked(key: str, name: str | None, check: Callable[[Path], object]) -> Path | None:
+    """Run `check` on the path that `key` names, and put the key in front of any refusal."""
     if name is None:
         return None
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's can raise)
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser can raise.)
     try:
         if "{" in str(path) or "}" in str(path):
             raise AskfitError("Snakemake cannot take a path with braces. Rename the file.")
@@ -179,7 +210,8 @@ def _check_folder(path: Path) -> None:
 
 
 def _check_scorable(path: Path, own_x: bool = False) -> None:
-    from askfit.expr.program import evaluate  # loads Numba, which most starts can do without
+    """Refuse a test file in which some function has no finite value at its points."""
+    from askfit.expr.program import evaluate  # It loads Numba, which most starts can do without.
 
     for row in read_test_file(path, own_x):
         for key, x in {"XT": row.x_score, "X": row.x}.items():

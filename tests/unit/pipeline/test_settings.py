@@ -3,8 +3,9 @@ import re
 import pytest
 
 from askfit.errors import AskfitError
-from askfit.pipeline.startup import external_test_file, find_preset, read_config_file
-from support.configs import load_config
+from askfit.pipeline.config import leaves
+from askfit.pipeline.startup import external_test_file, find_preset, read_config_file, read_defaults
+from support.configs import ROOT, load_config
 
 
 @pytest.mark.parametrize("preset", ["paper", "laptop", "demo"])
@@ -90,3 +91,16 @@ def test_a_test_row_that_cannot_be_scored_is_refused(tmp_path):
     (tmp_path / "t").write_text('\n{"EQ": "x1**0.5", "Skeleton": "x1**C", "XT": [[-3], [-4]]}')
     with pytest.raises(AskfitError, match="line 2: EQ has no finite value"):
         external_test_file(load_config("paper", {"quosr.test.file": str(tmp_path / "t")}))
+
+
+def test_every_value_of_the_papers_config_is_marked_with_its_source():
+    lines = (ROOT / "config.yaml").read_text().splitlines()
+    values = [line for line in lines if re.match(r" *\w+: [^#]", line)]
+    assert len(values) > 100
+    assert [line for line in values if not re.search(r" # \[(paper|code|ours)\]", line)] == []
+
+
+def test_no_key_has_a_value_both_in_the_papers_config_and_in_the_defaults():
+    papers, defaults = read_config_file(ROOT / "config.yaml"), read_defaults(ROOT)
+    assert "engine" in defaults
+    assert not dict(leaves(papers)).keys() & dict(leaves(defaults)).keys()

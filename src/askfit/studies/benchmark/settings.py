@@ -1,4 +1,4 @@
-"""The `engine` section. `config.yaml` explains each key."""
+"""The schema of the config's section `engine`. workflow/config/benchmark.yaml explains each key."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -9,7 +9,7 @@ from askfit.studies.common.settings import UNORDERED, Nodes, PathName, PysrBudge
 
 
 class EngineCorpus(Section):
-    """`engine.corpus`: the draws that make the library, and its training rows."""
+    """`engine.corpus` sets the draws that make the library of forms and its training rows."""
 
     skeletons: NonNegativeInt
     textbook: AtLeastTwo
@@ -17,7 +17,7 @@ class EngineCorpus(Section):
 
 
 class ProposerTraining(Training):
-    """`engine.proposer`: the network that ranks the library, and its training."""
+    """`engine.proposer` sets the size and training of the network that ranks the library."""
 
     width: AtLeastTwo
     blocks: PositiveInt
@@ -25,19 +25,20 @@ class ProposerTraining(Training):
 
 
 class EngineTest(Section):
+    """`engine.test` names the public test files, and sets the size of each test."""
+
     weights: Literal["trained", "shipped"]
     rows: PathName | None
     formulas: PathName | None
     nist: PathName | None
     measured: PathName | None
     cases: AtLeastTwo
-    # The first release's configs lack these.
-    several: PathName | None = None
-    real_noise: AtLeastTwo = 300
-    intervals: AtLeastTwo = 2000
-    defaults: AtLeastTwo = 504
-    bands: AtLeastTwo = 280
-    pysr_noise: Annotated[tuple[Fraction, ...], Field(min_length=1), UNORDERED] | None = None
+    several: PathName | None
+    real_noise: AtLeastTwo
+    intervals: AtLeastTwo
+    defaults: AtLeastTwo
+    bands: AtLeastTwo
+    pysr_noise: Annotated[tuple[Fraction, ...], Field(min_length=1), UNORDERED] | None
     every: PositiveInt
     noise: Annotated[tuple[Fraction, ...], Field(min_length=1), UNORDERED]
     efforts: Annotated[
@@ -52,13 +53,15 @@ class EngineTest(Section):
 
 
 class Discover(Section):
+    """`engine.discover` sets the test in which designs choose the search's points."""
+
     every: PositiveInt
     points: Annotated[int, Field(ge=2, le=1000)]
     noise: Fraction
 
 
 class OperonBudget(Section):
-    """Operon's search for one case. `max_length` is in nodes."""
+    """This is Operon's budget for one case. `max_length` counts nodes."""
 
     evaluations: PositiveInt
     population: Annotated[int, Field(ge=10)]
@@ -67,25 +70,25 @@ class OperonBudget(Section):
 
 
 class Operon(OperonBudget):
+    """`engine.operon` says whether Operon runs, and with what budget."""
+
     enabled: bool
 
 
 class Several(Section):
-    """`engine.several`: laws of several variables."""
+    """`engine.several` sets the tests on multivariate laws."""
 
-    generated: AtLeastTwo = 30
-    rows: Annotated[int, Field(ge=8)] = 256
-    noise: Annotated[float, Field(gt=0, le=1)] = 0.01
-    few_rows: Annotated[int, Field(ge=8)] = 40
-    spare_columns: Annotated[int, Field(ge=1, le=30)] = 3
-    boxes: Annotated[int, Field(ge=4)] = 100
-    box_points: Annotated[int, Field(ge=2, le=1000)] = 20
-    box_noise: Fraction = 0.03
-    pysr: PysrBudget = PysrBudget(iterations=15, populations=15, max_size=30)
-    pysr_every: PositiveInt = 3
-    operon: OperonBudget = OperonBudget(
-        evaluations=250_000, population=1000, optimizer_iterations=10, max_length=40
-    )
+    generated: AtLeastTwo
+    rows: Annotated[int, Field(ge=8)]
+    noise: Annotated[float, Field(gt=0, le=1)]
+    few_rows: Annotated[int, Field(ge=8)]
+    spare_columns: Annotated[int, Field(ge=1, le=30)]
+    boxes: Annotated[int, Field(ge=4)]
+    box_points: Annotated[int, Field(ge=2, le=1000)]
+    box_noise: Fraction
+    pysr: PysrBudget
+    pysr_every: PositiveInt
+    operon: OperonBudget
 
     @model_validator(mode="after")
     def _few_are_fewer(self) -> Self:
@@ -95,7 +98,7 @@ class Several(Section):
 
 
 class Engine(Section):
-    """The whole section."""
+    """The section `engine` holds all settings of the fitting tool's benchmark."""
 
     corpus: EngineCorpus
     proposer: ProposerTraining
@@ -104,4 +107,4 @@ class Engine(Section):
     discover: Discover
     pysr: PysrBudget
     operon: Operon
-    several: Several = Several()
+    several: Several

@@ -1,4 +1,4 @@
-"""The parts of the config that several studies use. `config.yaml` explains each key."""
+"""The types and checks that the config sections of several studies share."""
 
 import re
 from collections.abc import Mapping
@@ -10,13 +10,14 @@ from pydantic import AfterValidator, BaseModel, Field, PositiveFloat, PositiveIn
 from askfit.nets.settings import Section, Training
 
 SectionType = TypeVar("SectionType", bound=Section)
-UNORDERED = AfterValidator(lambda items: tuple(sorted(set(items))))  # so their order reruns nothing
+# A list with this mark is sorted, so that a change to its order reruns nothing.
+UNORDERED = AfterValidator(lambda items: tuple(sorted(set(items))))
 PathName = Annotated[str, Field(min_length=1)]
 Nodes = Annotated[int, Field(ge=7, le=100)]
 
 
 class PysrBudget(Section):
-    """PySR's search for one case. `max_size` is in nodes."""
+    """This is PySR's budget for one case. `max_size` counts nodes."""
 
     iterations: PositiveInt
     populations: PositiveInt
@@ -24,18 +25,19 @@ class PysrBudget(Section):
 
 
 class BaselineNetwork(Section):
-    """A network that is trained with a share of SymbolicGPT's epochs, at a rate of its own."""
+    """A baseline network gets a fraction of SymbolicGPT's epochs, and its own learning rate."""
 
     budget: PositiveFloat
     learning_rate: PositiveFloat
 
     def training(self, stage: Training) -> Training:
+        """Return this network's version of one of SymbolicGPT's training stages."""
         epochs = stage.epochs * self.budget
         return stage.model_copy(update={"epochs": epochs, "learning_rate": self.learning_rate})
 
 
 def check_arm_name(pattern: str, start: str) -> AfterValidator:
-    """Checks an arm's name, which becomes part of file names."""
+    """Return the check of an arm's name, which must be safe to use in file names."""
 
     def check(name: str) -> str:
         if not re.fullmatch(pattern, name):
@@ -46,14 +48,14 @@ def check_arm_name(pattern: str, start: str) -> AfterValidator:
 
 
 def suggest_key(section: type[BaseModel], unknown: str) -> str:
-    """A sentence that names the nearest of the section's keys, or else all of them."""
+    """Return a sentence that names the section's nearest key, or else all of its keys."""
     known = list(section.model_fields)
     close = get_close_matches(unknown.lower(), known, n=1)
     return f"Did you mean {close[0]}?" if close else f"The keys here are {', '.join(known)}."
 
 
 def with_overrides(base: SectionType, changes: Mapping[str, Any], key: str) -> SectionType:
-    """`base` with some values changed. A fault is reported under `key`."""
+    """Return a copy of `base` with some values changed. A fault is reported under `key`."""
     try:
         return type(base)(**dict(base) | dict(changes))
     except ValidationError as error:

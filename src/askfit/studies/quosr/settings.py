@@ -1,4 +1,7 @@
-"""The `quosr` section. `config.yaml` explains each key."""
+"""The schema of the config's section `quosr`.
+
+config.yaml and workflow/config/quosr_extras.yaml explain each key.
+"""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -18,13 +21,13 @@ from askfit.studies.common.settings import (
     with_overrides,
 )
 
-UNGUARDED = "_unguarded"  # ends the name of an arm that has no guard against collapse
+UNGUARDED = "_unguarded"  # An arm without the repulsion penalty has this ending.
 
 Name = Annotated[str, check_arm_name("[a-z][a-z0-9_]*", start="a letter")]
 
 
 class QuosrCorpus(Section):
-    """`quosr.corpus`: how functions are drawn, and where they are measured and scored."""
+    """`quosr.corpus` says how functions are drawn, and where they are measured and scored."""
 
     skeletons: AtLeastTwo
     constant_draws: PositiveInt
@@ -49,13 +52,13 @@ class QuosrCorpus(Section):
 
 
 class SymbolicGpt(Network):
-    """`quosr.model`: the network, and how it spells a skeleton."""
+    """`quosr.model` sets SymbolicGPT's size, and how it splits a skeleton into tokens."""
 
     tokens: Literal["characters", "symbols"]
 
 
 class Protocols(Section):
-    """The keys of `quosr.test` that say how SymbolicGPT is decoded and fitted."""
+    """These keys of `quosr.test` say how SymbolicGPT is decoded and its constants are fitted."""
 
     nucleus: Annotated[float, Field(gt=0, le=1)]
     candidates: PositiveInt
@@ -63,22 +66,26 @@ class Protocols(Section):
 
 
 class QuosrTest(Protocols):
+    """`quosr.test` says which test sets there are, and how they are scored."""
+
     cases: AtLeastTwo
     fewer_points: Annotated[tuple[AtLeastTwo, ...], Field(min_length=1)]
     file: Annotated[str, Field(min_length=1)] | None
-    download: bool | None = None  # None means that only the preset `paper` downloads.
-    url: Annotated[str, Field(pattern=r"^https?://")] | None = None
-    sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
+    download: bool | None
+    url: Annotated[str, Field(pattern=r"^https?://")] | None
+    sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None
 
 
 class Nesymres(BaselineNetwork):
+    """`quosr.nesymres` sets NeSymReS's size, training and search."""
+
     model: SetNetwork
     beams: PositiveInt
     starts: PositiveInt
 
 
 class Controls(Section):
-    """`quosr.controls`: the budgets of the regressors with no network."""
+    """`quosr.controls` sets the budgets of the regressors without a network."""
 
     skeletons: PositiveInt
     starts: PositiveInt
@@ -86,21 +93,22 @@ class Controls(Section):
 
 
 class Budgets(Section):
+    """`quosr.budgets` sets the tests with few, noisy points."""
+
     skeletons: PositiveInt
     points: Annotated[tuple[AtLeastTwo, ...], Field(min_length=1)]
     noise: Annotated[tuple[Fraction, ...], Field(min_length=1)]
     cases: AtLeastTwo
     focus_points: AtLeastTwo
     focus_noise: Fraction
-    # These have defaults, since the first release's configs lack them.
-    room_points: Annotated[tuple[AtLeastTwo, ...], Field(min_length=1)] = (6, 9, 30)
-    askers: Annotated[tuple[Name, ...], UNORDERED] = ()
-    curves: PositiveInt = 50_000
-    validation: AtLeastTwo = 1000
+    room_points: Annotated[tuple[AtLeastTwo, ...], Field(min_length=1)]
+    askers: Annotated[tuple[Name, ...], UNORDERED]
+    curves: PositiveInt
+    validation: AtLeastTwo
 
 
 class Improved(Training):
-    """`quosr.improved`: the policy of the arm `query_improved`, and its training."""
+    """`quosr.improved` sets the size and training of the policy of `query_improved`."""
 
     hidden: PositiveInt
     exploration: PositiveFloat
@@ -108,40 +116,30 @@ class Improved(Training):
 
 
 class Adaptive(Training):
-    """`quosr.features.adaptive`: the policy of the arm `query_adaptive`, and its training."""
+    """`quosr.features.adaptive` sets the size and training of the policy of `query_adaptive`."""
 
     hidden: PositiveInt
 
 
 class Features(Section):
-    """`quosr.features`. Every key has a default, since the first release's configs have none."""
+    """`quosr.features` sets the test on curves that have one sharp feature."""
 
-    points: Annotated[int, Field(ge=4)] = 12
-    noise: Fraction = 0.05
-    train: AtLeastTwo = 500_000
-    cases: AtLeastTwo = 1000
-    validation: AtLeastTwo = 500
-    curves: PositiveInt = 20_000
-    askers: Annotated[tuple[Name, ...], UNORDERED] = ("query",)
-    adaptive: Adaptive = Adaptive(
-        hidden=64,
-        epochs=0.1,
-        batch_size=16,
-        optimizer="adam",
-        learning_rate=3e-3,
-        schedule="cosine",
-        betas=(0.9, 0.99),
-        weight_decay=0,
-        clip=1,
-    )
+    points: Annotated[int, Field(ge=4)]
+    noise: Fraction
+    train: AtLeastTwo
+    cases: AtLeastTwo
+    validation: AtLeastTwo
+    curves: PositiveInt
+    askers: Annotated[tuple[Name, ...], UNORDERED]
+    adaptive: Adaptive
 
 
 class Quosr(Section):
-    """The whole section."""
+    """The section `quosr` holds all settings of the QUOSR study and its extras."""
 
     seeds: PositiveInt
     designs: Annotated[tuple[Name, ...], UNORDERED]
-    extra_designs: Annotated[tuple[Name, ...], UNORDERED] = ()
+    extra_designs: Annotated[tuple[Name, ...], UNORDERED]
     ablation_seeds: PositiveInt
     ablations: Annotated[tuple[Name, ...], UNORDERED]
     ablate_on_file: bool
@@ -156,10 +154,10 @@ class Quosr(Section):
     controls: Controls
     budgets: Budgets
     improved: Improved
-    features: Features = Features()
+    features: Features
 
     def query_of(self, arm: str) -> Query | None:
-        """The settings of an arm's query network, if it has one."""
+        """Return the settings of an arm's query network, or None if it has none."""
         if arm in self.variants:
             return with_overrides(self.query, self.variants[arm], f"variants.{arm}")
         if (ablation := arm.removesuffix(UNGUARDED)) in self.ablations and ablation != arm:

@@ -1,4 +1,7 @@
-"""The `srne` and `baselines` sections. `config.yaml` explains each key."""
+"""The schema of the config's sections `srne` and `baselines`.
+
+config.yaml and workflow/config/srne_extras.yaml explain each key.
+"""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -32,14 +35,14 @@ RepairName = Annotated[str, check_arm_name("repaired_[a-z0-9_]+", start="repaire
 
 
 class SrneCorpus(Section):
-    """`srne.corpus`: how many equations are drawn, and where they are measured."""
+    """`srne.corpus` says how many equations are drawn, and where they are measured."""
 
     train: AtLeastTwo
     validation: PositiveInt
     shards: PositiveInt
-    max_tokens: Annotated[int, Field(ge=13, le=100)]  # the longest benchmark has 13
-    x_limit: Annotated[float, Field(ge=0.01, le=100)]  # any closer, and curves look constant
-    points: Annotated[int, Field(ge=4)]  # `repaired` lays cubics through them
+    max_tokens: Annotated[int, Field(ge=13, le=100)]  # The longest benchmark has 13.
+    x_limit: Annotated[float, Field(ge=0.01, le=100)]  # Any less, and curves look flat.
+    points: Annotated[int, Field(ge=4)]  # `repaired` interpolates them with cubics.
 
     @model_validator(mode="after")
     def _no_shard_is_empty(self) -> Self:
@@ -49,7 +52,7 @@ class SrneCorpus(Section):
 
 
 class Breeding(Section):
-    """The keys of `srne.evolve` that say how children are made."""
+    """These keys of `srne.evolve` say how children are made."""
 
     parents: AtLeastTwo
     crossover_rate: Fraction
@@ -58,51 +61,55 @@ class Breeding(Section):
 
 
 class Selection(Section):
-    """How the survivors are chosen. The defaults are the paper's, read literally."""
+    """This says how the survivors are chosen. The defaults are the paper's, read literally."""
 
-    numeric: bool = True  # false selects by CE alone
-    always_pareto: bool = False  # also while some network has an infinite MSE
-    bounded_error: bool = False  # an equation's MSE counts over y's variance, and up to 1
-    fresh_equations: bool = False  # each generation is scored on new ones
+    numeric: bool = True  # If false, cross-entropy alone decides.
+    always_pareto: bool = False  # If true, an infinite MSE does not switch it off.
+    bounded_error: bool = False  # If true, an MSE is divided by y's variance, and capped at 1.
+    fresh_equations: bool = False  # If true, each generation is scored on new equations.
 
 
-class Variant(Breeding):
-    """`srne_pareto`, or one of its variants."""
+class ParetoVariant(Breeding):
+    """These are the settings of `srne_pareto`, or of one of its variants."""
 
-    founder_epochs: PositiveFloat | None = None  # of pretraining, in place of the usual number
+    founder_epochs: PositiveFloat | None = None  # These replace pretraining's epochs.
     bounded_error: bool = False
     fresh_equations: bool = False
 
     @property
     def selection(self) -> Selection:
-        """Pareto selection in every generation."""
+        """Return its selection, which uses both objectives in every generation."""
         changes = self.model_dump(include={"bounded_error", "fresh_equations"})
         return Selection(always_pareto=True, **changes)
 
 
 class Pareto(Section):
-    """`srne.pareto`. Every key has a default, since the first release's configs have none."""
+    """`srne.pareto` sets the trials of `srne_pareto`, of its controls and of its variants."""
 
-    trials: PositiveInt | None = None
-    gradient_trials: PositiveInt | None = None
-    variant_trials: PositiveInt = 3
-    variants: dict[VariantName, dict[str, Any]] = Field(default_factory=dict)
+    trials: PositiveInt | None
+    gradient_trials: PositiveInt | None
+    variant_trials: PositiveInt
+    variants: dict[VariantName, dict[str, Any]]
 
 
 class Evolution(Breeding):
+    """`srne.evolve` says how children are made, and how long a trial lasts."""
+
     generations: PositiveInt
     control_generations: PositiveInt
     equations: PositiveInt
 
 
 class SrneTest(Section):
+    """`srne.test` sets the size of each test set."""
+
     held_out: PositiveInt
     novel: Annotated[int, Field(ge=1, le=10_000)]
     benchmark: PositiveInt
 
 
 class Stream(Section):
-    """The keys of `srne.repaired.method` that say which equations it learns from."""
+    """These keys of `srne.repaired.method` say which equations it learns from."""
 
     equations: Annotated[int, Field(ge=100)]
     longest: Annotated[int, Field(ge=3)]
@@ -111,7 +118,7 @@ class Stream(Section):
 
 
 class Repair(Stream, Training):
-    """`srne.repaired.method`: its stream, its network and its training."""
+    """`srne.repaired.method` sets the repaired method's data, network and training."""
 
     encoder: Literal["curve", "pointnet"]
     grid: AtLeastTwo
@@ -134,13 +141,15 @@ class Repair(Stream, Training):
 
 
 class Sampling(Section):
-    """`srne.repaired.sampling`: the protocol `sampled`."""
+    """`srne.repaired.sampling` sets the protocol `sampled`."""
 
     samples: Annotated[int, Field(ge=1, le=100_000)]
     temperature: Annotated[float, Field(ge=0.1, le=10)]
 
 
 class Repaired(Section):
+    """`srne.repaired` holds the repaired method and its ablations."""
+
     seeds: PositiveInt
     ablation_seeds: PositiveInt
     method: Repair
@@ -149,6 +158,7 @@ class Repaired(Section):
     variants: dict[RepairName, dict[str, Any]]
 
     def method_of(self, arm: str) -> Repair:
+        """Return the method of `repaired`, or of one of its variants."""
         return with_overrides(self.method, self.variants.get(arm, {}), f"variants.{arm}")
 
     @model_validator(mode="after")
@@ -162,7 +172,7 @@ class Repaired(Section):
 
 
 class Srne(Section):
-    """The whole section."""
+    """The section `srne` holds all settings of the SRNE study and its extras."""
 
     seeds: PositiveInt
     trials: PositiveInt
@@ -173,27 +183,29 @@ class Srne(Section):
     evolve: Evolution
     test: SrneTest
     repaired: Repaired
-    pareto: Pareto = Pareto()
+    pareto: Pareto
 
     @property
     def pareto_trials(self) -> int:
-        """The trials of `srne_pareto`, and of its CE-only control."""
+        """Return the number of trials of `srne_pareto`, and of its cross-entropy control."""
         return self.pareto.trials or self.trials
 
     @property
     def gradient_trials(self) -> int:
-        """The trials of its gradient control, each paired with one of `srne_pareto`."""
+        """Return the number of trials of its gradient control, each paired with one of its own."""
         return min(self.pareto.gradient_trials or self.pareto_trials, self.pareto_trials)
 
     @property
     def breeding(self) -> Breeding:
-        """The keys of `evolve` that do not say how long a trial is."""
+        """Return the keys of `evolve` that say how children are made."""
         return Breeding(**self.evolve.model_dump(include=set(Breeding.model_fields)))
 
-    def variant(self, arm: str) -> Variant:
-        """The method of `srne_pareto`, or of one of `pareto.variants`."""
+    def variant(self, arm: str) -> ParetoVariant:
+        """Return the settings of `srne_pareto`, or of one of `pareto.variants`."""
         changes = self.pareto.variants.get(arm, {})
-        return with_overrides(Variant(**dict(self.breeding)), changes, f"pareto.variants.{arm}")
+        return with_overrides(
+            ParetoVariant(**dict(self.breeding)), changes, f"pareto.variants.{arm}"
+        )
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
@@ -223,18 +235,22 @@ class Srne(Section):
 
 
 class Pysr(PysrBudget):
+    """`baselines.pysr` says whether PySR runs, in how many jobs, and with what budget."""
+
     enabled: bool
     shards: Annotated[int, Field(ge=1, le=5)]
 
 
 class Symformer(BaselineNetwork):
+    """`baselines.symformer` sets Symformer's size, training and search."""
+
     samples: PositiveInt
     top_k: PositiveInt
     model: SymformerNetwork
 
 
 class Baselines(Section):
-    """The section `baselines`: PySR and Symformer."""
+    """The section `baselines` holds the settings of PySR and Symformer."""
 
     pysr: Pysr
     symformer: Symformer

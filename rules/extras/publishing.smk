@@ -1,43 +1,15 @@
-# The papers' claims beside what was measured, and the tracked copy of each study's results.
+# The targets publish_<study>, which copy a study's results into results/published.
 
-from askfit.pipeline.catalogue import (
-    EXTRAS_OF,
-    PARTS,
-    published_figure_specs,
-    shares_tables,
-    with_extras,
-)
+from askfit.pipeline.catalogue import PARTS, published_figure_specs, shares_tables
+from askfit.pipeline.receipts import content_sha256
 
 PUBLISHED = "results/published"
 RANKINGS = ["quosr_fixed_designs", "quosr_fixed_on_features"]
 UNDRAWN_TABLES = {"srne": ["srne_overlap"], "quosr": RANKINGS, "quosr_adapting": RANKINGS}
 
 
-rule claims:
-    input:
-        expand(TABLES + "/{table}.csv", table=list(EXTRAS_OF)),
-    output:
-        TABLES + "/claims.csv",
-    log:
-        LOGS + "/claims.log",
-    localrule: True
-    params:
-        recipe=recipe("pipeline/judge_claims", preset=settings.preset, quosr=quosr, srne=srne),
-    script:
-        "../workflow/scripts/pipeline/judge_claims.py"
-
-
-use rule claims as claims_with_extras with:
-    input:
-        expand(TABLES + "/{table}.csv", table=with_extras(list(EXTRAS_OF))),
-    output:
-        TABLES + "/claims_with_extras.csv",
-    log:
-        LOGS + "/claims_with_extras.log",
-
-
 def published_tables(study):
-    """Never the tables of single cases, which can hold formulas from outside files."""
+    """Return the tables to publish. Those of single cases can hold formulas from public_file files."""
     if study == "srne_pareto":
         own = [path for path in rules.summarise_pareto.output if path.endswith(".csv")]
         return [*own, *rules.tabulate_stages.output]
@@ -49,15 +21,22 @@ def published_tables(study):
 
 
 def published_figures(study):
-    """Publishing draws them again with the extras' rows, but it brings the run's own up to date."""
+    """Return the run's own figures, which publishing brings up to date and then draws again."""
     names = [] if shares_tables(study) else list(published_figure_specs(study))
     return expand(FIGURES + "/{name}.png", name=names)
 
 
+def content_digest(name):
+    """Return the SHA-256 of a file that the config names, or of each file in such a folder."""
+    files = sorted(Path(name).rglob("*")) if Path(name).is_dir() else [Path(name)]
+    return {str(file.relative_to(name)): content_sha256(file) for file in files if file.is_file()}
+
+
 def outside_digests(study):
+    """Return the checksums of the test files that a study was score_files on."""
     if study == "quosr" and settings.downloads_test_file:
         return {"file": {".": TEST_FILE_SHA256}}
-    files = {"quosr": {"file": TEST_FILE}, "srne": {}, "engine": ENGINE_FILES}.get(study, {})
+    files = {"quosr": {"file": NAMED_FILES.test_file}, "engine": NAMED_FILES.engine}.get(study, {})
     return lambda wildcards: {key: content_digest(name) for key, name in files.items() if name}
 
 
@@ -74,11 +53,9 @@ for study in [*STUDIES, *PARTS]:
             f"{LOGS}/publish_{study}.log",
         localrule: True
         params:
-            recipe=recipe(
-                "pipeline/publish", study=study, config=settings, sha256=outside_digests(study)
-            ),
+            recipe=recipe(study=study, config=settings, sha256=outside_digests(study)),
             folder=PUBLISHED,
             results=str(RESULTS),
             workflow=str(ROOT),
         script:
-            "../workflow/scripts/pipeline/publish.py"
+            "../../workflow/scripts/pipeline/publish.py"

@@ -1,18 +1,21 @@
-# This run beside the preset's own and the other named ones.
+# The target `compare`: this run beside the preset's own run and the other named runs.
 
 from askfit.pipeline.folders import other_runs
+from hooks.introspection import requested_targets
 
 
 def is_asked_for(study):
-    return bool({study, "figures"} & set(workflow.dag_settings.targets or ["figures"]))
+    """Return whether the command line's targets make this study."""
+    return bool({study, "figures"} & set(requested_targets(workflow) or ["figures"]))
 
 
 def tables_of(study, run):
+    """Return the summary and the table of cases of one study in one results folder."""
     return [run / f"tables/{study}_summary.csv", run / f"tables/{study}_cases.parquet"]
 
 
 def compared_runs(wildcards):
-    """For each study that this run has or is asked to make, the runs that have it."""
+    """Return the runs to compare, for each study that this run has or is asked to make."""
     runs = {
         study: [
             str(run)
@@ -27,7 +30,11 @@ def compared_runs(wildcards):
 
 
 def compared_tables(wildcards):
-    """No rule makes an absolute path, so comparing never makes a study again with other settings."""
+    """Return the tables to compare.
+
+    Most get absolute paths. No rule makes those, so comparing never reruns a study with other
+    settings.
+    """
     return [
         str(table if is_asked_for(study) and Path(run) == RESULTS else table.absolute())
         for study, runs in compared_runs(wildcards).items()
@@ -37,6 +44,7 @@ def compared_tables(wildcards):
 
 
 rule compare_runs:
+    """Tabulate each run's scores, and its paired differences from the first run."""
     input:
         compared_tables,
     output:
@@ -45,12 +53,13 @@ rule compare_runs:
         LOGS + "/compare_runs.log",
     localrule: True
     params:
-        recipe=recipe("pipeline/compare_runs", folders=compared_runs),
+        recipe=recipe(folders=compared_runs),
     script:
-        "../workflow/scripts/pipeline/compare_runs.py"
+        "../../workflow/scripts/pipeline/compare_runs.py"
 
 
 rule plot_runs:
+    """Draw the runs side by side."""
     input:
         rules.compare_runs.output,
     output:
@@ -60,12 +69,13 @@ rule plot_runs:
         LOGS + "/plot_runs.log",
     localrule: True
     params:
-        recipe=recipe("pipeline/plot_runs", dpi=settings.figures.dpi),
+        recipe=recipe(dpi=settings.figures.dpi),
     script:
-        "../workflow/scripts/pipeline/plot_runs.py"
+        "../../workflow/scripts/pipeline/plot_runs.py"
 
 
 rule compare:
+    """Compare this run with the other runs of its preset."""
     input:
         rules.compare_runs.output,
         rules.plot_runs.output,

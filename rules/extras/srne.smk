@@ -1,0 +1,181 @@
+# The target `srne_extras`: the controls and variants of evolution, and the repaired method.
+
+PARETO_ARMS = [arm for arm in TRIAL_ARMS if arm in PARETO]
+VARIANTS_SUMMARY = [TABLES + "/srne_variants_summary.csv"] if SRNE_ARMS.variants else []
+
+
+def checkpoint_data_of(wildcards):
+    """Return the set on which a gradient control chooses its last network.
+
+    The control of `srne_pareto` uses the equations that evolution selects on.
+    """
+    return expressions("srne", "validation" if SRNE_ARMS[wildcards.arm].mixed_pool else "evolution")
+
+
+rule train_more_sgd:
+    """Spend a trial's compute on gradient descent from the same initial network."""
+    input:
+        pool=initial_networks,
+        train=expressions("srne", "train"),
+        cases=expressions("srne", "evolution"),
+        chooser=checkpoint_data_of,
+    output:
+        model=MODELS + "/srne/{arm}/seed{seed}.safetensors",
+        curve=TABLES + "/curves/srne/{arm}/seed{seed}.csv",
+    log:
+        LOGS + "/train_more_sgd/{arm}-seed{seed}.log",
+    benchmark:
+        BENCHMARKS + "/train_more_sgd/{arm}-seed{seed}.tsv"
+    wildcard_constraints:
+        arm=arms_made_by("gradient"),
+    threads: settings.compute.threads
+    resources:
+        **compute(resume="srne/{arm}-seed{seed}"),
+        gpu=GPUS,
+        mem_mb=12000,
+        runtime=60,
+    params:
+        recipe=recipe(
+            seed=seed_label(),
+            parents=srne.evolve.parents,
+            generations=SRNE_ARMS.control_generations,
+            training=srne.pretrain,
+        ),
+    script:
+        "../../workflow/scripts/srne/train_more_sgd.py"
+
+
+rule train_repaired:
+    """Train the repaired method, or one of its ablations."""
+    input:
+        withheld=expressions("srne", "novel"),
+    output:
+        model=MODELS + "/srne/{arm}/seed{seed}.safetensors",
+        curve=TABLES + "/curves/srne/{arm}/seed{seed}.csv",
+    log:
+        LOGS + "/train_repaired/{arm}-seed{seed}.log",
+    benchmark:
+        BENCHMARKS + "/train_repaired/{arm}-seed{seed}.tsv"
+    wildcard_constraints:
+        arm=arms_made_by("repair"),
+    threads: settings.compute.threads
+    resources:
+        **compute(resume="srne/{arm}-seed{seed}"),
+        gpu=GPUS,
+        mem_mb=12000,
+        runtime=120,
+    params:
+        recipe=recipe(
+            seed=seed_label(),
+            corpus=srne.corpus,
+            method=lambda wildcards: srne.repaired.method_of(wildcards.arm),
+        ),
+    script:
+        "../../workflow/scripts/srne/train_repaired.py"
+
+
+rule evaluate_repaired:
+    """Score the repaired method. It runs on one CPU thread, so its time compares with PySR's."""
+    input:
+        **SRNE_TEST_FILES,
+        model=rules.train_repaired.output.model,
+    output:
+        SRNE_CASES + "/{arm}/seed{seed}.parquet",
+    log:
+        LOGS + "/evaluate_repaired/{arm}-seed{seed}.log",
+    wildcard_constraints:
+        arm=arms_made_by("repair"),
+    resources:
+        **compute(device="cpu") | {"torch_threads": lambda wildcards, threads: threads},
+        mem_mb=4000,
+        runtime=120,
+    params:
+        recipe=recipe(
+            seed="sample {seed}",
+            encoder=lambda wildcards: srne.repaired.method_of(wildcards.arm).encoder,
+            sampling=srne.repaired.sampling,
+            **SRNE_SCORING,
+        ),
+    script:
+        "../../workflow/scripts/srne/evaluate_repaired.py"
+
+
+rule summarise_repair:
+    """Summarise the repaired method and its ablations."""
+    input:
+        **srne_curves(SRNE_ARMS.repaired),
+        cases=srne_cases(SRNE_ARMS.repaired),
+        pysr=PYSR_CASES,
+    output:
+        cases=TABLES + "/srne_repair_cases.parquet",
+        summary=TABLES + "/srne_repair_summary.csv",
+        times=TABLES + "/srne_repair_times.csv",
+    log:
+        LOGS + "/summarise_repair.log",
+    localrule: True
+    params:
+        recipe=recipe(),
+    script:
+        "../../workflow/scripts/srne/summarise_repair.py"
+
+
+rule summarise_variants:
+    """Summarise the variants of `srne_pareto`."""
+    input:
+        **srne_curves(SRNE_ARMS.variants),
+        cases=srne_cases(SRNE_ARMS.variants),
+    output:
+        summary=TABLES + "/srne_variants_summary.csv",
+        history=TABLES + "/srne_variants_history.csv",
+    log:
+        LOGS + "/summarise_variants.log",
+    localrule: True
+    params:
+        recipe=recipe(),
+    script:
+        "../../workflow/scripts/srne/summarise_variants.py"
+
+
+rule summarise_srne_extras:
+    """Summarise the extras. It reads the paper's arms too, in order to pair the extras with them."""
+    input:
+        **trial_results(TRIAL_ARMS),
+        **srne_curves(["pretrained"]),
+        cases=[*CASES_WITHOUT_TRIALS, *srne_cases(TRIAL_ARMS)],
+        summaries=[rules.summarise_repair.output.summary, *VARIANTS_SUMMARY],
+    output:
+        cases=TABLES + "/srne_extras_cases.parquet",
+        summary=captioned(TABLES + "/srne_extras_summary.csv", "SRNE"),
+        tests=TABLES + "/srne_extras_tests.csv",
+        history=TABLES + "/srne_extras_history.csv",
+        fronts=TABLES + "/srne_extras_fronts.csv",
+        times=TABLES + "/srne_extras_times.csv",
+    log:
+        LOGS + "/summarise_srne_extras.log",
+    localrule: True
+    params:
+        recipe=summary_recipe(TRIAL_ARMS, srne_arms.EXTRAS),
+    script:
+        "../../workflow/scripts/srne/summarise_srne.py"
+
+
+rule summarise_pareto:
+    """Summarise `srne_pareto` with its controls and variants alone, for `publish_srne_pareto`."""
+    input:
+        **trial_results(PARETO_ARMS),
+        pretrained=srne_curves(["pretrained"])["pretrained"][: srne.pareto_trials],
+        cases=srne_cases(PARETO_ARMS),
+        summaries=VARIANTS_SUMMARY,
+    output:
+        **{
+            name: f"{TABLES}/srne_pareto/srne_{name}.csv"
+            for name in ["summary", "tests", "history", "fronts", "failures", "times"]
+        },
+        cases=TABLES + "/srne_pareto/srne_cases.parquet",
+    log:
+        LOGS + "/summarise_pareto.log",
+    localrule: True
+    params:
+        recipe=summary_recipe(PARETO_ARMS, target=None),
+    script:
+        "../../workflow/scripts/srne/summarise_srne.py"
