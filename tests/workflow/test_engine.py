@@ -1,4 +1,4 @@
-"""The engine's study, from its corpus to its figures."""
+"""Run the fitting tool's benchmark at a tiny size, from its corpus to its figures."""
 
 import json
 import shutil
@@ -13,12 +13,12 @@ from support.project import Project, check_figure
 
 pytestmark = pytest.mark.xdist_group("engine")
 
-OUTSIDE = {"engine.test.measured": "my tables"}
+PUBLIC_DATA = {"engine.test.measured": "my tables"}
 
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    project = Project.create(tmp_path_factory.mktemp("engine"), OUTSIDE)
+    project = Project.create(tmp_path_factory.mktemp("engine"), PUBLIC_DATA)
     (project.folder / "my tables").mkdir()
     (project.folder / "my tables/squares.csv").write_text("1,3\n2,12\n3,27\n4,48\n5,75")
     shipped = {path: path.stat().st_mtime for path in WEIGHTS.iterdir()}
@@ -38,8 +38,8 @@ def test_the_summary_names_its_weights_and_has_every_case(study):
         summary.query("subset in ['all', 'squares']").groupby("test_set")["n"].agg(set).to_dict()
         == sizes
     )
-    rivals = summary.query("test_set == 'contest'")["versus"].dropna()
-    assert set(rivals) == {"no_network", "operon", "operon_accurate"}
+    compared_with = summary.query("test_set == 'contest'")["versus"].dropna()
+    assert set(compared_with) == {"no_network", "operon", "operon_accurate"}
     assert summary.query("metric == 'power'")["value"].tolist() == [2]
     for name in ["engine_time", "engine_several", "engine_designs"]:
         check_figure(study, name)
@@ -65,7 +65,7 @@ def test_the_summary_names_its_weights_and_has_every_case(study):
     ],
 )
 def test_a_config_change_reruns_what_it_touches(study, tmp_path, key, value, rules):
-    copy = study.copy(tmp_path / "copy").configure(OUTSIDE | {key: value})
+    copy = study.copy(tmp_path / "copy").configure(PUBLIC_DATA | {key: value})
     downstream = {"summarise_engine", "plot_engine_time", "plot_engine_designs", "engine"}
     downstream |= {"plot_engine_several"}
     assert {job["rule"] for job in copy.plan("engine")} == rules | downstream
@@ -92,6 +92,12 @@ def test_export_weights_writes_them_into_the_package(study, tmp_path):
     shutil.copytree(ROOT / "src/askfit", tmp_path / "src/askfit")
     copy.environment["PYTHONPATH"] = str(tmp_path / "src")
     copy.run("export_weights", "--cores", 1)
-    for name in ["proposer.safetensors", "policy.safetensors"]:
-        trained = (copy.results / "models/engine" / name).read_bytes()
+    sources = {
+        "proposer.safetensors": "engine/proposer.safetensors",
+        "policy.safetensors": "engine/policy.safetensors",
+        "adaptive.safetensors": "adaptive/query_adaptive/seed0.safetensors",
+    }
+    assert set(sources) == {path.name for path in WEIGHTS.iterdir()}
+    for name, source in sources.items():
+        trained = (copy.results / "models" / source).read_bytes()
         assert (tmp_path / "src/askfit/weights" / name).read_bytes() == trained

@@ -401,7 +401,7 @@ def train_proposer(bench: Bench) -> Timing:
     part = {key: math.ceil(share * dict(engine.corpus)[key]) for key in ("skeletons", "textbook")}
     draws = Draws(engine.corpus.model_copy(update=part), bench.config.quosr.corpus, 0)
     rows, counts = Corpus.concatenate(list(draws.rows(0))), draws.counts()
-    brief, steps = bench.brief(engine.proposer, round(len(rows) * (1 - proposer.VALIDATION_SHARE)))
+    brief, steps = bench.brief(engine.proposer, round(len(rows) * (1 - proposer.VALIDATION_FRACTION)))
     return bench.time_training(
         lambda run: proposer.train_proposer(rows, counts, brief, run)[0],
         steps / share,

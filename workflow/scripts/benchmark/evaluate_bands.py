@@ -1,3 +1,5 @@
+"""Measure how often the confidence band of a searched formula contains the true curve."""
+
 from job import Job
 
 from askfit.search.univariate.proposer import Proposer

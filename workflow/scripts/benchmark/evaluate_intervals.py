@@ -1,3 +1,5 @@
+"""Measure how often the constants' intervals contain the truth, under one stated error model."""
+
 from job import Job
 
 from askfit.studies.benchmark.coverage import evaluate_intervals

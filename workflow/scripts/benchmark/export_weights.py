@@ -1,3 +1,5 @@
+"""Copy the three trained networks into the package, in place of the shipped ones."""
+
 from job import Job
 
 from askfit.search.univariate.proposer import WEIGHTS

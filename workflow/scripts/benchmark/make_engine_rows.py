@@ -1,3 +1,5 @@
+"""Read the in-distribution test functions from the user's file, or else generate them."""
+
 from job import Job
 
 from askfit.studies.benchmark.univariate import generated_rows

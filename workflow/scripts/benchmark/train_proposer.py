@@ -1,3 +1,5 @@
+"""Train the network that ranks the library of forms for a table."""
+
 from network_job import NetworkJob
 
 from askfit.studies.benchmark.settings import ProposerTraining

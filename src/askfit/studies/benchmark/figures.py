@@ -1,6 +1,7 @@
-"""How the arms of the engine's study are drawn. It shares its fixed designs with QUOSR's.
+"""Draw the benchmark's figures from its summary table.
 
-The engine against its peers, and the designs that choose its points.
+Two compare askfit with PySR and Operon by accuracy against CPU time. The third compares the designs
+that choose where to measure. Designs that QUOSR's study also has keep their style from there.
 """
 
 from collections.abc import Iterable
@@ -36,7 +37,7 @@ def in_order(names: Iterable[str]) -> list[str]:
 
 @styled
 def plot_accuracy_against_time(summary: pd.DataFrame) -> Figure:
-    """Each method's mean R squared against its CPU time, at each level of noise."""
+    """Plot each method's in-distribution R squared against its CPU time, by level of noise."""
     rows = where(summary, test_set="contest", subset="all", versus=None)
     levels = sorted(set(rows["noise"]))
     figure = Figure((1 + 2.9 * len(levels), 3.7))
@@ -52,30 +53,33 @@ def plot_accuracy_against_time(summary: pd.DataFrame) -> Figure:
 
 
 def _draw_arm(axes: Axes, rows: pd.DataFrame, arm: str, metric: str = "r2") -> None:
-    seconds, r2 = where(rows, metric="seconds")["value"].to_numpy(), where(rows, metric=metric)
-    r2, style = r2.iloc[seconds.argsort()], look(arm.removesuffix("_accurate"))
-    second_answer = arm.endswith("_accurate")  # from the same search, so it is drawn a bit aside
+    """Draw one arm's `metric` against its CPU time, with a point for each level of effort.
+
+    A baseline's `_accurate` arm comes from the same search as its default one, and takes the same
+    time. It is drawn hollow and 15% to the right, so that both can be seen.
+    """
+    seconds = where(rows, metric="seconds")["value"].to_numpy()
+    scores = where(rows, metric=metric).iloc[seconds.argsort()]
+    style, is_accurate = look(arm.removesuffix("_accurate")), arm.endswith("_accurate")
     axes.errorbar(
-        sorted(seconds * (1.15 if second_answer else 1)),
-        r2["value"],
-        [r2["value"] - r2["low"], r2["high"] - r2["value"]],
+        sorted(seconds * (1.15 if is_accurate else 1)),
+        scores["value"],
+        [scores["value"] - scores["low"], scores["high"] - scores["value"]],
         color=style.colour,
         marker=style.marker,
-        markerfacecolor="white" if second_answer else style.colour,
+        markerfacecolor="white" if is_accurate else style.colour,
         elinewidth=0.6,
-        label=style.label + ", lowest error (drawn aside)" * second_answer,
+        label=f"{style.label}, lowest error (drawn aside)" if is_accurate else style.label,
     )
 
 
 @styled
 def plot_designs(summary: pd.DataFrame) -> Figure:
-    """Each design's paired gain over Uniform."""
+    """Plot each design's paired gain in R squared over uniform sampling."""
     rows = where(summary, test_set="discover", versus="uniform")
     figure = Figure((7, 2.4))
-    places = {"r2": "Beyond the measured range", "r2_inside": "Within it"}
-    for axes, (metric, place) in zip(
-        figure.subplots(1, 2, sharey=True), places.items(), strict=True
-    ):
+    titles = {"r2": "Beyond the measured range", "r2_inside": "Within it"}
+    for axes, metric in zip(figure.subplots(1, 2, sharey=True), titles, strict=True):
         for arm in in_order(rows["arm"]):
             value, low, high = interval_of(rows, arm=arm, metric=metric)
             style = look(arm)
@@ -87,7 +91,7 @@ def plot_designs(summary: pd.DataFrame) -> Figure:
                 marker=style.marker,
             )
         axes.axvline(0, color=look("uniform").colour, linewidth=1)
-        axes.set(title=place, xlabel="Mean $R^2$ minus Uniform's", ymargin=0.25)
+        axes.set(title=titles[metric], xlabel="Mean $R^2$ minus Uniform's", ymargin=0.25)
     points, noise, cases = rows[["points", "noise", "n"]].iloc[0]
     figure.suptitle(
         f"{points:g} points, {100 * noise:g}% noise: {cases:g} paired cases, 95% intervals"
@@ -97,7 +101,10 @@ def plot_designs(summary: pd.DataFrame) -> Figure:
 
 @styled
 def plot_recovery_against_time(summary: pd.DataFrame) -> Figure:
-    """Laws of several variables: the share recovered against CPU time, clean and under noise."""
+    """Plot the fraction of multivariate laws recovered against CPU time, with and without noise.
+
+    If PySR ran, every method is shown on only the laws that PySR was given.
+    """
     rows = where(summary, test_set="several", versus=None)
     rows = where(rows, subset="pysr" if "pysr" in set(rows["arm"]) else "all")
     rows = rows[(rows["points"] == rows["points"].max()) & (rows["arm"] != "engine_spare")]
@@ -107,7 +114,7 @@ def plot_recovery_against_time(summary: pd.DataFrame) -> Figure:
         for arm in in_order(rows["arm"]):
             _draw_arm(axes, where(rows, arm=arm, noise=noise), arm, "recovered")
         axes.set(xscale="log", xlabel="CPU seconds a case", title=f"{100 * noise:g}% noise")
-    panels[0].set(ylabel="Share of the laws recovered", ylim=(-0.03, 1.03))
+    panels[0].set(ylabel="Fraction of the laws recovered", ylim=(-0.03, 1.03))
     title = f"{rows['n'].max()} laws, with 95% intervals. askfit's points are levels of effort."
     shared_legend(figure, title, columns=3)
     return figure

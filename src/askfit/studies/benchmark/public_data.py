@@ -1,12 +1,12 @@
-"""Recovering known formulas from clean points.
+"""Benchmark askfit on public problems, which the user supplies as files.
 
-The shape of the formula found for each table of real measurements.
+Each key of the config's `engine.test` names one kind of problem, and docs/engine.md gives the
+format of its files. Training never reads them.
 
-NIST's nonlinear regression problems, with their formulas and without.
-
-Public tables of several variables whose laws are known: NIST's Nelson, and three from PMLB.
-
-One table for each kind of outside test.
+- `formulas` lists benchmark formulas, such as Nguyen's, to be recovered from noise-free points.
+- `nist` holds NIST's reference problems for nonlinear regression, which have certified results.
+- `measured` holds real measurements, for which the shape of the chosen formula is recorded.
+- `several` may hold multivariate tables with known laws: NIST's Nelson, and three from PMLB.
 """
 
 import csv
@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,201 +31,231 @@ from askfit.fit.parametric.formula import Constraints, read_user_formula
 from askfit.io.reading import read_measurements
 from askfit.search.univariate.proposer import Proposer
 from askfit.seeds import random_stream
-from askfit.studies.common import metrics as errors
+from askfit.studies.common import metrics
 
-FRESH_POINTS = 1000
+TEST_POINTS = 1000  # A benchmark formula is checked at this many points, over twice its range.
+
+RSS_DIGITS, STDERR_DIGITS = 6, 3  # This many digits must agree with NIST's certified values.
+MAX_RSS_RATIO = 2  # A formula is close to NIST's model if its RSS is at most this many times that.
+
+NELSON_MODEL = "b1 - b2*weeks*exp(-b3*celsius)"  # It is NIST's model of log(strength).
+NELSON_RSS = 3.7976833176  # It is the certified residual sum of squares.
+FOLDS = 8  # Nelson's table is cross-validated with this many folds.
+
+# The target of each PMLB table is the logarithm of its law, up to an added constant.
+LOG_LAWS = {
+    "ideal_gas": "log(n*T/V)",
+    "newton": "log(m1*m2/r**2)",
+    "rydberg": "-log(1/n_1**2 - 1/n_2**2)",
+}
+EXPONENT_TOLERANCE = 0.1  # A formula matches such a law if every local exponent is this close.
+
+Row = dict[str, Any]
 
 
-def known_formulas(path: Path, proposer: Proposer, seed: int) -> Iterator[dict[str, Any]]:
-    """One row for each formula in the CSV file: what was found, and whether it is exact."""
-    for name, x, y, is_exact in formula_problems(path, seed):
-        started = time.process_time()
-        found = fit(Dataset.of(x, y), Options(proposer=proposer)).chosen
-        seconds = time.process_time() - started
-        yield {
-            "arm": "engine",
-            "subset": name,
-            "predicted": found.text(),
-            "exact": is_exact(found.tree),
-            "seconds": seconds,
-        }
+class FormulaProblem(NamedTuple):
+    """A `FormulaProblem` holds noise-free points of one benchmark formula."""
+
+    name: str
+    X: np.ndarray  # (rows, 1)
+    y: np.ndarray  # (rows,)
+    is_exact: Callable[[Node], bool]  # It says whether another formula is the same function.
 
 
-def formula_problems(
-    path: Path, seed: int
-) -> Iterator[tuple[str, np.ndarray, np.ndarray, Callable[[Node], bool]]]:
-    """Each formula's name, its points, and the test of whether another is the same."""
+def evaluate_public_data(kind: str, path: Path, proposer: Proposer, seed: int) -> pd.DataFrame:
+    """Score the problems at `path`, with one row for each problem, arm and protocol.
+
+    `kind` is the key of `engine.test` that names the path. The column `subset` names the problem.
+    """
+    scorers = {
+        "formulas": _score_formulas,
+        "nist": _score_nist,
+        "measured": _score_measured,
+        "several": _score_multivariate_tables,
+    }
+    try:
+        table = pd.DataFrame(scorers[kind](path, proposer, seed))
+    except (OSError, KeyError, json.JSONDecodeError, UnicodeDecodeError) as error:
+        raise AskfitError(
+            f"engine.test.{kind}: {path} does not have the format in docs/engine.md: {error!r}"
+        ) from None
+    if kind == "several":  # This folder may hold only laws, which `multivariate` scores.
+        return table.assign(test_set="tables")
+    if table.empty:
+        raise AskfitError(f"engine.test.{kind}: {path} holds no problems.")
+    return table.assign(test_set=kind)
+
+
+def formula_problems(path: Path, seed: int) -> Iterator[FormulaProblem]:
+    """Sample each formula in a CSV file, as its column `train_spec` prescribes.
+
+    The design "U" draws uniform points, and any other is an even grid.
+    """
     for row in csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()):
         truth, unknown, _ = read_user_formula(row["expression"], ["x1"])
         if unknown:
             raise AskfitError(f"{path}: {row['name']} has the unknown name {unknown[0]}.")
         ((design, (low, high, size)),) = json.loads(row["train_spec"])["all"].items()
         rng = random_stream(seed, row["name"])
-        # A grid's third number is its step, unless that is wider than the range.
+        # A grid's third number is its step. If that exceeds the range, it is a number of points.
         count = int(size) if design == "U" or size > high - low else round((high - low) / size) + 1
         x = rng.uniform(low, high, count) if design == "U" else np.linspace(low, high, count)
         y = evaluate(truth, x[:, None])
         X, y = x[np.isfinite(y), None], y[np.isfinite(y)]
-        fresh = low + (high - low) * rng.uniform(-0.5, 1.5, (FRESH_POINTS, 1))
-        yield row["name"], X, y, partial(_is_exact, truth, fresh, float(y.std()))
+        test_X = low + (high - low) * rng.uniform(-0.5, 1.5, (TEST_POINTS, 1))
+        yield FormulaProblem(row["name"], X, y, partial(_is_exact, truth, test_X, float(y.std())))
 
 
-def _is_exact(truth: Node, fresh: np.ndarray, spread: float, found: Node) -> bool:
-    return errors.exact(evaluate(truth, fresh), evaluate(found, fresh), spread)
+def _is_exact(truth: Node, test_X: np.ndarray, y_spread: float, candidate: Node) -> bool:
+    return metrics.exact(evaluate(truth, test_X), evaluate(candidate, test_X), y_spread)
 
 
-def read_in_x(path: Path) -> Dataset:
-    """A file's table without its names, so that every formula found is written in x."""
-    data = read_measurements(path).data
-    return Dataset.of(data.X, data.y)
+def _score_formulas(path: Path, proposer: Proposer, seed: int) -> Iterator[Row]:
+    """Search each benchmark formula's points, and record whether the chosen formula is exact."""
+    for problem in formula_problems(path, seed):
+        started = time.process_time()
+        model = fit(Dataset.of(problem.X, problem.y), Options(proposer=proposer)).chosen
+        seconds = time.process_time() - started
+        row = {"arm": "engine", "subset": problem.name, "predicted": model.text()}
+        yield row | {"exact": problem.is_exact(model.tree), "seconds": seconds}
 
 
-def measured_shapes(folder: Path, proposer: Proposer, seed: int) -> Iterator[dict[str, Any]]:
-    """One row for each table in the folder."""
-    for path in sorted(folder.glob("[!.]*.*")):
-        data = read_in_x(path)
-        found = fit(data, Options(proposer=proposer)).chosen
-        row = {"arm": "engine", "subset": path.stem, "predicted": found.text()}
-        yield row | {"r2": errors.r2(data.y, found.predict(data.X))} | _shape(found, data)
+def _score_nist(folder: Path, proposer: Proposer, seed: int) -> Iterator[Row]:
+    """Fit each NIST problem with its certified model, by searching, and with a polynomial.
 
-
-@np.errstate(all="ignore")
-def _shape(model: Model, data: Dataset) -> dict[str, Any]:
-    """Whether it is a line, whether it rises to a level, and its exponent if it is a pure power."""
-    x = np.linspace(data.x[0], data.x[-1], 50)
-    y, far = model.predict(x[:, None]), model.predict(np.abs(x).max() * np.array([[1e6], [1e12]]))
-    varies, tiny = X in model.tree.walk(), 1e-9 * data.noise.y_spread
-    powers = np.diff(np.log(np.abs(y))) / np.diff(np.log(np.abs(x)))
-    levels_off = abs(far[1] - far[0]) < 0.01 * data.noise.y_spread and far[1] >= y[-1]
-    return {
-        "is_line": varies and bool(np.abs(np.diff(y, 2)).max() < tiny),
-        "saturates": varies and bool((np.diff(y) >= 0).all() and levels_off),
-        "power": powers[0] if np.ptp(powers) < 1e-6 else np.nan,
-    }
-
-
-RSS_DIGITS, STDERR_DIGITS = 6, 3
-
-
-def nist_problems(folder: Path, proposer: Proposer, seed: int) -> Iterator[dict[str, Any]]:
-    """Rows for each problem: with its model, with none, and with a polynomial of that size."""
+    The search is scored by its `chosen` formula, and by the best formula `listed` that has no more
+    constants than NIST's model. The polynomial has exactly as many.
+    """
     for name, problem in json.loads((folder / "certified.json").read_text()).items():
-        data, size = read_in_x(folder / f"{name}.csv"), len(problem["parameters"])
-        model, certified = read_user_formula(problem["model"]), problem["certified_rss"]
-        near = dict(zip(problem["parameters"], problem["start2"], strict=True))
-        for protocol, start in [("near_start", near), ("no_start", None)]:
-            fitted = fit(data, Options(model, Constraints(start or {}), errors="equal")).chosen
-            row = {"arm": "own_formula", "protocol": protocol, "subset": name}
-            row["rss_matches"] = _agree(fitted.rss, certified, RSS_DIGITS)
-            if start:  # otherwise like terms may have changed places
-                stderr = {constant.name: constant.stderr for constant in fitted.constants}
-                ours = [stderr[parameter] for parameter in problem["parameters"]]
-                row["stderr_matches"] = _agree(ours, problem["certified_sd"], STDERR_DIGITS)
-            yield row
+        data, size = _read_without_names(folder / f"{name}.csv"), len(problem["parameters"])
+        certified_rss = problem["certified_rss"]
+        yield from _score_certified_model(name, problem, data)
         started = time.process_time()
         result = fit(data, Options(proposer=proposer))
         seconds = time.process_time() - started
-        small = [f for f in result.candidates if _size(f) <= size]
-        listed = min(small or result.candidates[:1], key=lambda formula: formula.rss)
+        small = [model for model in result.candidates if _count_constants(model) <= size]
+        listed = min(small or result.candidates[:1], key=lambda model: model.rss)
         polynomial = np.polynomial.Chebyshev.fit(data.x, data.y, size - 1)
         chosen = result.chosen
         answers = [
-            ("engine", "chosen", chosen.rss, _size(chosen), chosen.text()),
-            ("engine", "listed", listed.rss, _size(listed), listed.text()),
+            ("engine", "chosen", chosen.rss, _count_constants(chosen), chosen.text()),
+            ("engine", "listed", listed.rss, _count_constants(listed), listed.text()),
             ("polynomial", None, np.sum((polynomial(data.x) - data.y) ** 2), size, ""),
         ]
-        for arm, choice, rss, constants, text in answers:
+        for arm, protocol, rss, constants, text in answers:
             yield {
                 "arm": arm,
-                "protocol": choice,
+                "protocol": protocol,
                 "subset": name,
                 "predicted": text,
-                "rss_ratio": rss / certified,
+                "rss_ratio": rss / certified_rss,
                 "extra_constants": constants - size,
-                "close_and_small": rss <= 2 * certified and constants <= size,
+                "close_and_small": rss <= MAX_RSS_RATIO * certified_rss and constants <= size,
                 "seconds": seconds if arm == "engine" else None,
             }
 
 
-def _size(formula: Model) -> int:
-    """Tidied constants count, and so does an origin for x."""
-    nodes = formula.template.walk()
+def _score_certified_model(name: str, problem: dict[str, Any], data: Dataset) -> Iterator[Row]:
+    """Fit NIST's model from NIST's nearer initial guess, and then without any guess."""
+    formula = read_user_formula(problem["model"])
+    near = dict(zip(problem["parameters"], problem["start2"], strict=True))
+    for protocol, guess in [("near_start", near), ("no_start", {})]:
+        model = fit(data, Options(formula, Constraints(guess), errors="equal")).chosen
+        row: Row = {"arm": "own_formula", "protocol": protocol, "subset": name}
+        row["rss_matches"] = _agree(model.rss, problem["certified_rss"], RSS_DIGITS)
+        if guess:  # Without a guess, terms of the same form may have swapped their constants.
+            by_name = {constant.name: constant.stderr for constant in model.constants}
+            stderrs = [by_name[parameter] for parameter in problem["parameters"]]
+            row["stderr_matches"] = _agree(stderrs, problem["certified_sd"], STDERR_DIGITS)
+        yield row
+
+
+def _count_constants(model: Model) -> int:
+    """Count a formula's constants, including rounded ones and any shifted origin of x."""
+    nodes = model.template.walk()
     origins = {n for n in nodes if n.op == "sub" and n.args[0] == X and n.args[1].op == "num"}
-    return formula.size + len(origins)
+    return model.size + len(origins)
 
 
-def _agree(ours: Any, certified: Any, digits: int) -> bool:
-    return bool(np.allclose(ours, certified, rtol=10.0**-digits, atol=0))
+def _agree(values: Any, certified: Any, digits: int) -> bool:
+    return bool(np.allclose(values, certified, rtol=10.0**-digits, atol=0))
 
 
-NELSON, NELSON_RSS = "b1 - b2*weeks*exp(-b3*celsius)", 3.7976833176  # for log(strength)
-FOLDS = 8
-# Each table's target is the log of its law, up to a constant.
-LOG_LAWS = {
-    "ideal_gas": "log(n*T/V)",
-    "newton": "log(m1*m2/r**2)",
-    "rydberg": "-log(1/n_1**2 - 1/n_2**2)",
-}
-EXPONENT_TOLERANCE = 0.1
+def _score_measured(folder: Path, proposer: Proposer, seed: int) -> Iterator[Row]:
+    """Search each table in the folder, and record the chosen formula's R squared and shape."""
+    for path in sorted(folder.glob("[!.]*.*")):
+        data = _read_without_names(path)
+        model = fit(data, Options(proposer=proposer)).chosen
+        row = {"arm": "engine", "subset": path.stem, "predicted": model.text()}
+        yield row | {"r2": metrics.r2(data.y, model.predict(data.X))} | _describe_shape(model, data)
 
 
-def known_tables(folder: Path, proposer: Proposer, seed: int) -> Iterator[dict[str, Any]]:
-    """One row for each of those tables that the folder has."""
+@np.errstate(all="ignore")
+def _describe_shape(model: Model, data: Dataset) -> Row:
+    """Say whether the curve is a line or rises to a plateau, and give a power law's exponent."""
+    x = np.linspace(data.x[0], data.x[-1], 50)
+    y = model.predict(x[:, None])
+    far, farther = model.predict(np.abs(x).max() * np.array([[1e6], [1e12]]))
+    varies, y_spread = X in model.tree.walk(), data.noise.y_spread
+    log_slopes = np.diff(np.log(np.abs(y))) / np.diff(np.log(np.abs(x)))
+    levels_off = abs(farther - far) < 0.01 * y_spread and farther >= y[-1]
+    return {
+        "is_line": varies and bool(np.abs(np.diff(y, 2)).max() < 1e-9 * y_spread),
+        "saturates": varies and bool((np.diff(y) >= 0).all() and levels_off),
+        "power": log_slopes[0] if np.ptp(log_slopes) < 1e-6 else np.nan,
+    }
+
+
+def _read_without_names(path: Path) -> Dataset:
+    """Read a table and drop its column names, so that every formula is written in x."""
+    data = read_measurements(path).data
+    return Dataset.of(data.X, data.y)
+
+
+def _score_multivariate_tables(folder: Path, proposer: Proposer, seed: int) -> Iterator[Row]:
+    """Score Nelson's table and PMLB's tables, skipping those that the folder lacks."""
     if (path := folder / "nelson.csv").exists():
-        yield _nelson(read_measurements(path, y="strength").data, seed)
+        yield _score_nelson(read_measurements(path, y="strength").data, seed)
     for name, law in LOG_LAWS.items():
         if (path := folder / f"pmlb/{name}.csv").exists():
             data = read_measurements(path, y="target").data
-            found, names = fit(data, Options(proposer=proposer)).chosen, _names(data)
-            truth = _exponents(read_user_formula(law, names).template, data.X)
-            miss = float(np.abs(_exponents(found.tree, data.X) - truth).max())
-            scores = {"exponent_miss": miss, "form_matches": miss <= EXPONENT_TOLERANCE}
-            yield {"arm": "engine", "subset": name, "predicted": found.text()} | scores
+            model = fit(data, Options(proposer=proposer)).chosen
+            truth = _local_exponents(read_user_formula(law, _input_names(data)).template, data.X)
+            error = float(np.abs(_local_exponents(model.tree, data.X) - truth).max())
+            scores = {"exponent_miss": error, "form_matches": error <= EXPONENT_TOLERANCE}
+            yield {"arm": "engine", "subset": name, "predicted": model.text()} | scores
 
 
-def _names(data: Dataset) -> list[str]:
-    return [column.name for column in data.x_columns]
+def _local_exponents(tree: Node, X: np.ndarray) -> np.ndarray:
+    """Differentiate by the log of each variable, with central differences: (variables, rows).
 
-
-def _exponents(tree: Node, X: np.ndarray) -> np.ndarray:
-    """(variables, rows): the slope by each variable's log, which is the law's local exponent."""
+    The tree is the logarithm of a law, so these derivatives are the law's local exponents.
+    """
     steps = np.exp(1e-6 * np.eye(X.shape[1]))
     return np.array([evaluate(tree, X * step) - evaluate(tree, X / step) for step in steps]) / 2e-6
 
 
-def _nelson(raw: Dataset, seed: int) -> dict[str, Any]:
+def _score_nelson(raw: Dataset, seed: int) -> Row:
+    """Check the certified fit, and compare the search with it by cross-validated RMS error."""
     data = Dataset.of(raw.X, np.log(raw.y), x_columns=raw.x_columns)
-    own = Options(read_user_formula(NELSON, _names(data)), errors="equal")
+    certified = Options(read_user_formula(NELSON_MODEL, _input_names(data)), errors="equal")
     folds = random_stream(seed, "folds").permutation(len(data)) % FOLDS
 
-    def cross_validated(options: Options) -> float:
-        misses = [
+    def cross_validated_error(options: Options) -> float:
+        residuals = [
             fit(data[folds != k], options).chosen.predict(data.X[folds == k]) - data.y[folds == k]
             for k in range(FOLDS)
         ]
-        return float(np.sqrt(np.mean(np.concatenate(misses) ** 2)))
+        return float(np.sqrt(np.mean(np.concatenate(residuals) ** 2)))
 
     return {
         "arm": "engine",
         "subset": "nelson",
         "predicted": fit(data, Options()).chosen.text(),
-        "rss_matches": abs(fit(data, own).chosen.rss / NELSON_RSS - 1) < 1e-6,
-        "error_ratio": cross_validated(Options()) / cross_validated(own),
+        "rss_matches": abs(fit(data, certified).chosen.rss / NELSON_RSS - 1) < 10.0**-RSS_DIGITS,
+        "error_ratio": cross_validated_error(Options()) / cross_validated_error(certified),
     }
 
 
-def evaluate_outside(kind: str, path: Path, proposer: Proposer, seed: int) -> pd.DataFrame:
-    """One row a problem and arm. `subset` names the problem."""
-    tests = {"formulas": known_formulas, "nist": nist_problems, "measured": measured_shapes}
-    tests |= {"several": known_tables}
-    try:
-        table = pd.DataFrame(tests[kind](path, proposer, seed))
-    except (OSError, KeyError, json.JSONDecodeError, UnicodeDecodeError) as error:
-        raise AskfitError(
-            f"engine.test.{kind}: {path} is not as docs/engine.md says: {error!r}"
-        ) from None
-    if kind == "several":  # its laws have tests of their own, so it need hold no table
-        return table.assign(test_set="tables")
-    if table.empty:
-        raise AskfitError(f"engine.test.{kind}: {path} holds no problems.")
-    return table.assign(test_set=kind)
+def _input_names(data: Dataset) -> list[str]:
+    return [column.name for column in data.x_columns]

@@ -1,10 +1,12 @@
+"""Test the wrapper around Operon."""
+
 import numpy as np
 import pytest
 
 from askfit.expr.program import evaluate
 from askfit.studies.benchmark import operon
-from askfit.studies.benchmark.baselines import read_formula
 from askfit.studies.benchmark.settings import OperonBudget
+from askfit.studies.common.data.exchange import read_formula
 
 BUDGET = OperonBudget(evaluations=5000, population=100, optimizer_iterations=5, max_length=12)
 X = np.linspace(-3, 3, 30)
@@ -23,6 +25,6 @@ def test_the_text_computes_what_operon_predicts(y):
         np.testing.assert_allclose(ours, theirs, atol=1e-3 * np.abs(y).max())
 
 
-def test_a_search_repeats():
+def test_a_search_is_reproducible():
     first, second = operon.search_all([case_of(X * np.sin(X))] * 2, BUDGET)
     assert first | {"cpu_seconds": 0} == second | {"cpu_seconds": 0}

@@ -1,3 +1,5 @@
+"""Test how the in-distribution cases are read, given noise and exported."""
+
 import json
 
 import numpy as np
@@ -5,7 +7,7 @@ import pytest
 
 from askfit.errors import AskfitError
 from askfit.pipeline.startup import engine_files
-from askfit.studies.benchmark.univariate import contest, generated_rows, noise_sd
+from askfit.studies.benchmark.univariate import generated_rows, noise_sd, noisy_subsample
 from askfit.studies.common.data.exchange import export_points, external_rows
 from support.configs import load_config
 
@@ -24,7 +26,7 @@ def test_a_row_keeps_its_own_x_and_gets_its_y_from_the_formula(tmp_path):
     np.testing.assert_array_equal(rows.x_score[..., 0], [[4, 5, np.nan], [4, 5, 6]])
 
 
-def test_a_peer_gets_neither_padding_nor_the_formula(tmp_path):
+def test_a_baseline_gets_neither_padding_nor_the_formula(tmp_path):
     rows = external_rows(write_rows(tmp_path / "t", LINE, CONSTANT), own_x=True)
     export_points(tmp_path / "points", rows, range(2), 0, np.array([0.1, 0.2]))
     _, case = json.loads((tmp_path / "points").read_text())
@@ -34,7 +36,7 @@ def test_a_peer_gets_neither_padding_nor_the_formula(tmp_path):
 
 def test_every_noise_level_scales_the_same_draws(paper):
     rows = generated_rows(paper.quosr.corpus, seed=0, count=12)
-    clean, low, high = (contest(rows, 2, noise, 3.0, seed=0) for noise in [0, 0.01, 0.05])
+    clean, low, high = (noisy_subsample(rows, 2, noise, 3.0, seed=0) for noise in [0, 0.01, 0.05])
     np.testing.assert_array_equal(clean.y, rows.y[::2])
     np.testing.assert_allclose(high.y - clean.y, 5 * (low.y - clean.y), atol=1e-9)
     sd = noise_sd(clean, 0.05, 3.0)

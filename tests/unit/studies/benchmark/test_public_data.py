@@ -1,3 +1,5 @@
+"""Test the scoring of benchmark formulas, NIST's problems and measured tables."""
+
 import json
 
 import numpy as np
@@ -5,7 +7,7 @@ import pytest
 
 from askfit.errors import AskfitError
 from askfit.search.univariate.proposer import load_proposer
-from askfit.studies.benchmark.public_data import evaluate_outside
+from askfit.studies.benchmark.public_data import evaluate_public_data
 
 X = np.arange(1.0, 11)
 
@@ -18,7 +20,7 @@ def test_exact_needs_the_function_beyond_its_range(tmp_path):
     spec = '"{""all"": {""E"": [1, 3, 0.1]}}"'
     rows = ["name,expression,train_spec", f'ratio,"div(1,pow(x1,2)+1)",{spec}']
     (tmp_path / "known.csv").write_text("\n".join([*rows, f"kink,x1+abs(x1-3.5)*x1,{spec}"]))
-    table = evaluate_outside("formulas", tmp_path / "known.csv", load_proposer(), 0)
+    table = evaluate_public_data("formulas", tmp_path / "known.csv", load_proposer(), 0)
     assert table["exact"].tolist() == [True, False]
 
 
@@ -30,20 +32,20 @@ def test_certified_values_are_checked(tmp_path, factor, matches):
     problem["certified_rss"] = factor * np.sum((np.polyval(line, X) - y) ** 2)
     problem["certified_sd"] = list(factor * np.diag(covariance) ** 0.5)
     (tmp_path / "certified.json").write_text(json.dumps({"Line": problem}))
-    table = evaluate_outside("nist", tmp_path, load_proposer(), 0)
+    table = evaluate_public_data("nist", tmp_path, load_proposer(), 0)
     assert table.loc[0, ["rss_matches", "stderr_matches"]].tolist() == [matches] * 2
     assert table["rss_ratio"].dropna().tolist() == pytest.approx([1 / factor] * 3, rel=2e-3)
 
 
-def test_the_shapes_of_measured_tables(tmp_path):
+def test_lines_plateaus_and_power_laws_are_recognised(tmp_path):
     for name, y in {"a": 2 * X + 1, "b": 3 * X**1.25, "c": X / (X + 2)}.items():
         write(tmp_path / f"{name}.csv", y)
-    table = evaluate_outside("measured", tmp_path, load_proposer(), 0)
+    table = evaluate_public_data("measured", tmp_path, load_proposer(), 0)
     assert table["is_line"].tolist() == [True, False, False]
     assert table["saturates"].tolist() == [False, False, True]
     np.testing.assert_allclose(table["power"], [np.nan, 1.25, np.nan])
 
 
-def test_a_folder_of_another_kind_is_named(tmp_path):
+def test_a_folder_in_the_wrong_format_is_refused_under_its_key(tmp_path):
     with pytest.raises(AskfitError, match=r"engine\.test\.nist"):
-        evaluate_outside("nist", tmp_path, load_proposer(), 0)
+        evaluate_public_data("nist", tmp_path, load_proposer(), 0)

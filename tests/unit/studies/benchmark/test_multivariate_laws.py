@@ -1,10 +1,15 @@
+"""Test the multivariate laws, the criterion for recovering one, and the baselines' refits."""
+
 import numpy as np
 import pytest
 
 from askfit.errors import AskfitError
 from askfit.expr.parser import parse
-from askfit.studies.benchmark.baselines import exported, problems_of, score_fronts
-from askfit.studies.benchmark.coverage import evaluate_intervals
+from askfit.studies.benchmark.baselines import (
+    export_problems,
+    out_of_distribution_problems,
+    score_fronts,
+)
 from askfit.studies.benchmark.multivariate import Condition, all_laws, draw_cases
 
 SAMPLING = '"[[""log"",1e-20,1e-18,""both""],[""uniform"",1,5]]"'
@@ -18,9 +23,9 @@ def laws(tmp_path):
     return all_laws(tmp_path, 3, seed=0)
 
 
-def test_recovery_is_judged_in_a_wider_box_and_compactness_by_operations(laws):
+def test_recovery_is_scored_in_a_wider_box_and_compactness_by_operations(laws):
     (clean, *_), (noisy, *_) = (draw_cases(laws, Condition(50, noise), 0) for noise in (0, 0.01))
-    assert (clean.X == noisy.X).all() and clean.fresh_X[:, 1].max() > 6 > 5 > clean.X[:, 1].max()
+    assert (clean.X == noisy.X).all() and clean.test_X[:, 1].max() > 6 > 5 > clean.X[:, 1].max()
     near, padded = (
         parse("6.28*x1/x2"),
         parse(f"{2 * np.pi}*x1/x2*(sin(x2)**2+cos(x2)**2)*exp(x1**3)"),
@@ -29,29 +34,23 @@ def test_recovery_is_judged_in_a_wider_box_and_compactness_by_operations(laws):
     assert clean.is_recovered_by(padded) and not clean.is_compact(padded) and clean.is_compact(near)
 
 
-def test_spare_columns_change_no_y(laws):
-    plain, spare = (draw_cases(laws, Condition(20, 0.01, count), 0)[0] for count in (0, 3))
-    assert spare.X.shape == (20, 5) and (spare.y == plain.y).all()
+def test_irrelevant_columns_change_no_y(laws):
+    plain, irrelevant = (draw_cases(laws, Condition(20, 0.01, count), 0)[0] for count in (0, 3))
+    assert irrelevant.X.shape == (20, 5) and (irrelevant.y == plain.y).all()
 
 
-def test_a_peer_sees_no_truth_and_is_refitted_in_the_users_units(laws):
-    problems = problems_of([draw_cases(laws, Condition(50, 0), 0)], {}, 0)
-    rows = exported(problems, 3, 0)
-    assert [row["case"] for row in rows] == [0, 5, 7] and len(exported(problems, 1, 0)) == 12
+def test_a_baseline_sees_no_truth_and_is_refitted_in_the_users_units(laws):
+    problems = out_of_distribution_problems([draw_cases(laws, Condition(50, 0), 0)], {}, 0)
+    rows = export_problems(problems, 3, 0)
+    assert [row["case"] for row in rows] == [0, 5, 7] and len(export_problems(problems, 1, 0)) == 12
     assert set(rows[0]) == {"case", "seed", "front", "x", "y", "noise_sd", "weights"}
     assert 0.1 < np.median(np.abs(rows[0]["x"]), axis=0)[0] < 10
     fronts = [["x1", "0.003 + 1.7*x1/x2"], ["1.7*x1*x2"]]
-    found = [{"case": 0, "front": front, "cpu_seconds": 1} for front in fronts]
-    assert score_fronts(problems, found)["recovered"].tolist() == [True, False]
+    answers = [{"case": 0, "front": front, "cpu_seconds": 1} for front in fronts]
+    assert score_fronts(problems, answers)["recovered"].tolist() == [True, False]
 
 
 def test_a_bad_law_is_named_by_its_line(tmp_path):
     (tmp_path / "mine.csv").write_text(f"name,formula,sampling\na,x1*y,{SAMPLING}")
     with pytest.raises(AskfitError, match="line 2"):
         all_laws(tmp_path, 0, 0)
-
-
-def test_intervals_that_are_too_narrow_would_be_seen(monkeypatch):
-    assert evaluate_intervals("equal", 14, 0)["covered"].mean() > 0.8
-    monkeypatch.setattr("askfit.fit.intervals.profile.t_factor", lambda dof: 0.3)
-    assert evaluate_intervals("equal", 14, 0)["covered"].mean() < 0.5
