@@ -1,11 +1,11 @@
-# `make figures` and `make test` install what they need. ARGS goes to Snakemake or pytest,
+# `make figures` and the test targets install what they need. ARGS goes to Snakemake or pytest,
 # and CONFIG joins the preset in Snakemake's --config.
 PYTHON ?= python3
 PRESET ?= demo
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: figures redraw reference test compiled lint benchmarks setup
+.PHONY: figures redraw reference test test-fast compiled lint benchmarks setup
 
 figures: compiled
 	$(if $(filter --config -C,$(ARGS)),$(error Snakemake keeps one --config only: use CONFIG="..."))
@@ -21,8 +21,12 @@ redraw: .envs/redraw/installed
 test: setup
 	$(BIN)/pytest --numprocesses 4 --dist loadgroup $(ARGS)
 
+test-fast: compiled
+	$(BIN)/pytest --numprocesses auto tests/unit $(ARGS)
+
 reference: .venv/installed
 	$(BIN)/python docs/reference.py
+	$(BIN)/python docs/stages.py
 
 # Now, so that no first fit has to wait, and jobs need not all compile the same kernels at once.
 compiled: .venv/installed

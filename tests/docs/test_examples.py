@@ -26,7 +26,7 @@ def clone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/fitting/tutorial.md"])
 def test_commands(page):
     examples = re.findall(r"\$ askfit (.*)\n([^$]*)", "".join(blocks(page, "console")))
     assert examples
@@ -39,7 +39,7 @@ def test_commands(page):
         assert doctest.OutputChecker().check_output(shown, printed, FLAGS), printed
 
 
-@pytest.mark.parametrize("page", ["docs/tutorial.md", "docs/api.md"])
+@pytest.mark.parametrize("page", ["docs/fitting/tutorial.md", "docs/fitting/api.md"])
 def test_python(page):
     test = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "pycon")), {}, page, page, 0)
     failed, attempted = doctest.DocTestRunner(optionflags=FLAGS).run(test)

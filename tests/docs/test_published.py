@@ -17,7 +17,7 @@ from askfit.studies.srne.figures import plot_fronts, plot_numeric_loss
 from tables.pages import PAGES, PUBLISHED, ROOT, TABLE, current
 
 FILES = [path for path in PUBLISHED.folder.rglob("*") if path.is_file()]
-DOCS = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+DOCS = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 
 @pytest.fixture
@@ -36,11 +36,13 @@ def test_a_pages_tables_are_those_of_the_published_files(page, copy):
     assert text != current(page, copy)
 
 
-def test_the_prose_of_the_results_has_no_figure_that_its_tables_lack():
-    text = (ROOT / "docs/results.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize("page", ["findings", "quosr", "srne"])
+def test_the_prose_of_the_results_has_no_score_that_its_tables_lack(page):
+    text = (ROOT / f"docs/studies/{page}.md").read_text(encoding="utf-8")
     tables = " ".join(match[0] for match in TABLE.finditer(text))
-    figures = r"(?<![\w.])\d+\.\d+(?!\.?\d)|\d+ of \d+"
-    assert set(re.findall(figures, TABLE.sub("", text))) <= set(re.findall(figures, tables))
+    scores = r"(?<![\w.])\d+\.\d{3}(?!\.?\d)|\d+\.\d%|\d+ of \d+"
+    assert re.findall(scores, tables)
+    assert set(re.findall(scores, TABLE.sub("", text))) <= set(re.findall(scores, tables))
 
 
 def test_the_folder_is_small_and_names_no_path():
@@ -81,7 +83,23 @@ def test_every_figure_is_redrawn_from_the_tables(copy):
     assert (copy.folder / "claims.csv").exists()
     for name in [path.stem for path in PUBLISHED.folder.glob("figures/*.png")]:
         tracked, again = (plt.imread(p.folder / f"figures/{name}.png") for p in (PUBLISHED, copy))
-        assert abs(tracked - again).mean() < 1e-3, name
+        assert looks_the_same(tracked, again), name
+
+
+def looks_the_same(first, second):
+    """Allow for antialiasing, but not for a changed digit, which alters dozens of pixels."""
+    return first.shape == second.shape and (abs(first - second).max(axis=-1) > 0.25).sum() < 10
+
+
+def test_one_changed_value_is_seen_in_its_figure(copy):
+    path = copy.folder / "srne_summary.csv"
+    summary = pd.read_csv(path)
+    changed = (summary["arm"] == "pretrained") & (summary["metric"] == "exact")
+    summary.loc[changed & (summary["test_set"] == "held_out"), "value"] -= 0.01
+    summary.to_csv(path, index=False)
+    copy.redraw("srne", "srne_leak")
+    tracked, again = (plt.imread(p.folder / "figures/srne_leak.png") for p in (PUBLISHED, copy))
+    assert not looks_the_same(tracked, again)
 
 
 @pytest.mark.parametrize(("error", "only_infinite"), [(float("inf"), True), (2.0, False)])
@@ -93,7 +111,7 @@ def test_an_axis_with_no_finite_error_shows_no_scale(error, only_infinite):
     assert ([label.get_text() for label in labels] == ["infinite"]) == only_infinite
 
 
-def test_a_wild_error_does_not_flatten_the_fronts():
+def test_an_extreme_error_does_not_flatten_the_fronts():
     tables = PUBLISHED.tables("srne")
     fronts = tables["srne_fronts"].assign(mse=20.0)
     fronts.loc[fronts.index[-1], "mse"] = 1e16
@@ -101,7 +119,7 @@ def test_a_wild_error_does_not_flatten_the_fronts():
     assert axes.get_ylim()[1] < 100 and "or more" in axes.texts[0].get_text()
 
 
-def test_a_wild_interval_does_not_flatten_the_numeric_loss():
+def test_an_extreme_interval_does_not_flatten_the_numeric_loss():
     history = PUBLISHED.tables("srne")["srne_history"].assign(value=20.0, low=19.0, high=1e16)
     assert plot_numeric_loss(history).axes[0].get_ylim()[1] < 100
 
@@ -112,7 +130,7 @@ def test_the_engines_results_are_those_of_the_shipped_weights():
     assert named == {f"proposer-{proposer}", f"proposer-{proposer}+policy-{policy}"}
 
 
-@pytest.mark.parametrize("page", DOCS, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", DOCS, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / name if name else page

@@ -119,10 +119,13 @@ def check_figure(project, name):
 
 def assert_same_results(first, second):
     """Every checkpoint and table of the first, bit for bit, timings aside."""
-    for path in first.results.glob("models/**/*.safetensors"):
-        assert path.read_bytes() == (second.results / path.relative_to(first.results)).read_bytes()
+    checkpoints = list(first.results.glob("models/**/*.safetensors"))
     tables = first.results / "tables"
-    for name in (str(path.relative_to(tables)) for path in tables.rglob("[!.]*.*")):
+    names = [str(path.relative_to(tables)) for path in tables.rglob("[!.]*.*")]
+    assert checkpoints and names, f"{first.results} has nothing to compare"
+    for path in checkpoints:
+        assert path.read_bytes() == (second.results / path.relative_to(first.results)).read_bytes()
+    for name in names:
         untimed = (
             run.table(name).filter(regex="^(?!.*seconds|break_even)") for run in (first, second)
         )

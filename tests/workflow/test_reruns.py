@@ -210,7 +210,7 @@ def test_an_edit_to_code_in_a_settings_module_reruns_the_stages_that_use_it(copi
 
 
 def test_a_design_added_as_the_docs_show_runs_only_its_own_jobs(copied, library, complete):
-    example = (ROOT / "docs/architecture.md").read_text().split("```python")[1].split("```")[0]
+    example = (ROOT / "CONTRIBUTING.md").read_text().split("```python")[1].split("```")[0]
     with (library / "studies/common/data/designs.py").open("a") as file:
         file.write(example)
     copied.configure(complete | {"quosr.designs": [*DESIGNS, "jittered"]})

@@ -1,9 +1,11 @@
+"""The tables of docs/fitting/benchmark.md. Each function yields a header, and then the rows."""
+
 from askfit.pipeline.publishing import Published
 from askfit.studies.common.claims import where
 from tables.cells import Cells, Rows
 
 FULL = "effort_1"
-PEERS = {"operon": "Operon", "pysr": "PySR"}
+BASELINES = {"operon": "Operon", "pysr": "PySR"}
 
 
 def cells(published: Published, **values: object) -> Cells:
@@ -22,7 +24,7 @@ def public_rows(published: Published) -> Rows:
         yield [label, str(rows.row("r2", **pick)["n"]), *scores, rows.value("seconds", 2, **pick)]
 
 
-def contest(published: Published) -> Rows:
+def baselines(published: Published) -> Rows:
     levels = published.config("engine").engine.test.noise
     columns = [cells(published, test_set="contest", subset="all", noise=noise) for noise in levels]
     own = {"arm": "engine", "protocol": FULL}
@@ -51,7 +53,7 @@ def contest(published: Published) -> Rows:
         ]
 
 
-def outside(published: Published) -> Rows:
+def public_problems(published: Published) -> Rows:
     def tally(test_set: str, metric: str, name_misses: bool = False, **pick: object) -> str:
         rows = cells(published, test_set=test_set, **pick)
         missed = ", ".join(where(rows.rows, metric=metric, value=0)["subset"])
@@ -59,8 +61,11 @@ def outside(published: Published) -> Rows:
 
     yield ["Test", "Passed"]
     yield ["Benchmark formulas, exact", tally("formulas", "exact", True, arm="engine")]
-    for peer, name in PEERS.items():
-        yield [f"The same for {name}, by any of its front", tally("formulas", "exact", arm=peer)]
+    for baseline, name in BASELINES.items():
+        yield [
+            f"The same for {name}, by any of its front",
+            tally("formulas", "exact", arm=baseline),
+        ]
     for label, metric, protocol in [
         ("the certified RSS, from the near start", "rss_matches", "near_start"),
         ("the certified standard errors", "stderr_matches", "near_start"),
@@ -70,21 +75,13 @@ def outside(published: Published) -> Rows:
     for label, pick in {
         "the chosen formula": {"protocol": "chosen", "name_misses": True},
         "some row of the printed table": {"protocol": "listed"},
-        **{f"some formula of {name}'s front": {"arm": peer} for peer, name in PEERS.items()},
+        **{
+            f"some formula of {name}'s front": {"arm": baseline}
+            for baseline, name in BASELINES.items()
+        },
         "a polynomial": {"arm": "polynomial"},
     }.items():
         yield [f"NIST, with no model: {label}", tally("nist", "close_and_small", **pick)]
-
-
-def measured(published: Published) -> Rows:
-    rows = cells(published, test_set="measured").rows
-    yield ["Table", "R² on its points", "The formula is"]
-    for name, own in rows.groupby("subset"):
-        values = own.set_index("metric")["value"]
-        shapes = {"a line": values["is_line"], "saturating": values["saturates"]}
-        shapes[f"the power {values.get('power', 0):.3g}"] = "power" in values
-        shape = next((label for label, found in shapes.items() if found), "another curve")
-        yield [f"`{name}`", f"{values['r2']:.3f}", shape]
 
 
 def designs(published: Published) -> Rows:
@@ -101,7 +98,7 @@ def designs(published: Published) -> Rows:
         yield [label, rows.value("r2", arm=arm), *gaps, rows.value("r2_inside", arm=arm)]
 
 
-def several(published: Published) -> Rows:
+def multivariate(published: Published) -> Rows:
     settings = published.config("engine").engine.several
     usual = {"arm": "engine", "points": settings.rows, "protocol": FULL}
     suites = {"feynman": "Feynman", "fastsrb": "FastSRB", "generated": "Generated"}
@@ -110,73 +107,19 @@ def several(published: Published) -> Rows:
     yield ["Laws recovered", *suites.values(), "Seconds"]
     for label, metric, pick in [
         ("Clean", "recovered", clean),
-        ("Clean, and compact too", "compact", clean),
         (f"{settings.noise:.0%} noise", "recovered", noisy),
         (
             f"The same with {settings.few_rows} rows",
             "recovered",
             noisy | {"points": settings.few_rows},
         ),
-        ("Clean, with idle columns", "recovered", clean | {"arm": "engine_spare"}),
-        ("Noisy, with idle columns", "recovered", noisy | {"arm": "engine_spare"}),
+        ("Clean, with irrelevant columns", "recovered", clean | {"arm": "engine_spare"}),
+        ("Noisy, with irrelevant columns", "recovered", noisy | {"arm": "engine_spare"}),
         ("Operon, clean", "recovered", {"arm": "operon", "noise": 0}),
         ("Operon, noisy", "recovered", {"arm": "operon", "noise": settings.noise}),
     ]:
         seconds = cells(published, test_set="several", subset="all").value("seconds", 1, **pick)
         yield [label, *(column.count(metric, **pick) for column in columns), seconds]
-
-
-def several_peers(published: Published) -> Rows:
-    settings = published.config("engine").engine.several
-    columns = [
-        cells(published, test_set="several", noise=noise, points=settings.rows)
-        for noise in (0, settings.noise)
-    ]
-    yield ["Share recovered", "Clean", f"{settings.noise:.0%} noise"]
-    for label, peer, subset in [
-        ("askfit minus Operon, on Feynman", "operon", "feynman"),
-        ("askfit minus Operon, on FastSRB", "operon", "fastsrb"),
-        ("askfit minus PySR, on a third of both", "pysr", "pysr"),
-    ]:
-        pick = {"arm": "engine", "protocol": FULL, "versus": peer, "subset": subset}
-        yield [label, *(column.interval("recovered", **pick) for column in columns)]
-    yield ["PySR", *(column.count("recovered", arm="pysr") for column in columns)]
-    yield ["Seconds, PySR", *(column.value("seconds", 1, arm="pysr") for column in columns)]
-
-
-def tables(published: Published) -> Rows:
-    rows = cells(published, test_set="tables")
-    yield ["Table", "Measure", "Value"]
-    matches = rows.row("rss_matches", subset="nelson")["value"]
-    yield ["Nelson", "Given the model, the certified RSS to 6 digits", "yes" if matches else "no"]
-    ratio = rows.value("error_ratio", 2, subset="nelson")
-    yield ["", "With none, the cross-validated error over that model's", ratio]
-    for name in ("ideal_gas", "newton", "rydberg"):
-        miss = rows.value("exponent_miss", subset=name)
-        yield [f"`{name}`", "The largest miss of an exponent, at any row", miss]
-
-
-def boxes(published: Published) -> Rows:
-    yield [
-        "Laws",
-        "R² of a Latin hypercube",
-        "The committee's minus that",
-        "The same, within the box",
-    ]
-    for subset in ("2 variables", "3 variables", "all"):
-        rows = cells(published, test_set="boxes", subset=subset)
-        gains = (
-            rows.interval(m, arm="committee", versus="latin_hypercube") for m in ("r2", "r2_inside")
-        )
-        yield [subset.capitalize(), rows.value("r2", arm="latin_hypercube"), *gains]
-
-
-def intervals(published: Published) -> Rows:
-    yield ["Errors", "Covered", "With 8 points", "With 50", "If linearised, with 8"]
-    for arm in ("equal", "given", "relative", "poisson"):
-        rows = cells(published, test_set="intervals", arm=arm)
-        shares = [rows.interval("covered", points=points) for points in (None, 8, 50)]
-        yield [f"`{arm}`", *shares, rows.value("covered_if_linear", points=8)]
 
 
 def bands(published: Published) -> Rows:
@@ -192,23 +135,25 @@ def bands(published: Published) -> Rows:
         "best_alone": "The best formula's alone",
         "true_formula": "The true formula's",
     }.items():
-        shares = (rows.interval(m, arm=arm) for m in ("covered", "covered_beyond", "width_ratio"))
-        yield [label, *shares]
+        fractions = (
+            rows.interval(m, arm=arm) for m in ("covered", "covered_beyond", "width_ratio")
+        )
+        yield [label, *fractions]
 
 
-def real_noise(published: Published) -> Rows:
+def outliers(published: Published) -> Rows:
     rows = cells(published, test_set="real_noise")
-    yield ["Tables", "Measure", f"Share of {rows.row('true_form', arm='equal')['n']}"]
+    yield ["Tables", "Measure", f"Fraction of {rows.row('true_form', arm='equal')['n']}"]
     for label, arm, metric, words in [
         ("Equal noise", "equal", "true_form", "The true form"),
         ("One row ten times too large", "typo", "true_form", "The true form"),
-        ("10% wild rows, with `--robust`", "wild", "true_form", "The true form"),
-        ("Equal noise", "equal", "wrongly_set_aside", "A row wrongly set aside"),
-        ("A real narrow peak", "peak", "wrongly_set_aside", "A row wrongly set aside"),
-        ("Equal noise", "equal", "right_errors", "The right kind of errors"),
-        ("Relative noise", "relative", "right_errors", "The right kind of errors"),
-        ("Counts", "poisson", "right_errors", "The right kind of errors"),
+        ("10% outliers, with `--robust`", "wild", "true_form", "The true form"),
+        ("Equal noise", "equal", "wrongly_set_aside", "A row wrongly excluded"),
+        ("A real narrow peak", "peak", "wrongly_set_aside", "A row wrongly excluded"),
+        ("Equal noise", "equal", "right_errors", "The right error model"),
+        ("Relative noise", "relative", "right_errors", "The right error model"),
+        ("Counts", "poisson", "right_errors", "The right error model"),
         ("Pure noise", "no_law", "formula_claimed", "A formula claimed"),
-        ("Plain repeats", "repeats", "misfit_noted", "A misfit noted"),
+        ("Replicates", "repeats", "misfit_noted", "A lack of fit wrongly reported"),
     ]:
         yield [label, words, rows.rate(metric, arm=arm)]
