@@ -1,3 +1,5 @@
+"""Read the benchmark cases and PySR's formulas for them, and write each case's scores."""
+
 from job import Job
 
 from askfit.studies.common.data.corpus import read_dataset, write_table

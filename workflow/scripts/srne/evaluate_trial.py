@@ -1,3 +1,5 @@
+"""Read a trial's kept networks and the test sets, and write scores for cases and for networks."""
+
 from network_job import NetworkJob
 
 from askfit.nets.equations.equation_net import EquationNet

@@ -1,31 +1,36 @@
+"""Read pretrained networks and equations, and write one trial's evolved networks and history."""
+
 from network_job import NetworkJob
 
 from askfit.nets.settings import Training
 from askfit.nets.training import Run
 from askfit.studies.common.data.corpus import read_dataset, write_table
-from askfit.studies.srne.corpus import fresh_supply
-from askfit.studies.srne.evolution.trial import draw_founders, evolve
+from askfit.studies.srne.corpus import generate_fresh_cases
+from askfit.studies.srne.evolution.trial import draw_initial_networks, evolve
 from askfit.studies.srne.pretraining import pretrain
 from askfit.studies.srne.settings import Breeding, Selection, SrneCorpus
 
-FRESH_BATCHES = 200  # The supply of fresh equations is this many times a generation's.
+FRESH_BATCHES = 200  # There are this many times as many fresh cases as one generation draws.
 
 with NetworkJob(snakemake) as job:
+    # The number of generations is not in the job's recipe, which is the key of its resume file.
+    # That lets a longer trial continue from a shorter one.
     recipe = job.recipe | {"generations": snakemake.params.generations}
     settings, selection = Breeding(**recipe["breeding"]), Selection(**recipe["selection"])
     cases, validation = read_dataset(job.input("cases")), read_dataset(job.input("validation"))
-    founders = draw_founders(job.inputs("pool"), settings.parents, job.seed, job.device)
+    networks = draw_initial_networks(job.inputs("pool"), settings.parents, job.seed, job.device)
     if recipe["short_pretraining"]:
-        data = read_dataset(*job.inputs("train")), validation
-        training = Training(**recipe["short_pretraining"])
-        founder, _ = pretrain(*data, founders[0].shape, training, Run(job.seed, job.device))
-        founders = [founder] * settings.parents
-    supply = None
+        # This variant starts from an undertrained network of the same shape instead.
+        training, shape = read_dataset(*job.inputs("train")), networks[0].shape
+        brief = Training(**recipe["short_pretraining"])
+        network, _ = pretrain(training, validation, shape, brief, Run(job.seed, job.device))
+        networks = [network] * settings.parents
+    fresh_cases = None
     if selection.fresh_equations:
         corpus, withheld = SrneCorpus(**recipe["corpus"]), read_dataset(job.input("withheld"))
-        supply = fresh_supply(corpus, job.seed, FRESH_BATCHES * len(cases), withheld)
+        fresh_cases = generate_fresh_cases(corpus, job.seed, FRESH_BATCHES * len(cases), withheld)
     trial = evolve(
-        founders,
+        networks,
         cases,
         validation,
         settings,
@@ -34,9 +39,9 @@ with NetworkJob(snakemake) as job:
         resume=job.resume,
         milestones=recipe["milestones"],
         selection=selection,
-        supply=supply,
+        fresh_cases=fresh_cases,
     )
-    job.recipe = recipe
+    job.recipe = recipe  # The outputs do record the number of generations.
     trial.kept.save(job.output("kept"), recipe)
     write_table(job.output("roster"), trial.roster, recipe)
     job.finish(trial.champion, trial.history, keep_resume=bool(snakemake.resources.keep_state))

@@ -1,3 +1,5 @@
+"""Read the benchmark cases, and write their points as JSON files, one for each PySR job."""
+
 from job import Job
 
 from askfit.studies.common.data.corpus import read_dataset

@@ -1,3 +1,5 @@
+"""Read the training and validation sets, and write one pretrained network and its loss curve."""
+
 from network_job import NetworkJob
 
 from askfit.nets.settings import Network, Training

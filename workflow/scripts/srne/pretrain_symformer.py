@@ -1,3 +1,5 @@
+"""Read SymbolicGPT's corpus, and write the trained Symformer baseline and its loss curve."""
+
 from network_job import NetworkJob
 
 from askfit.nets.settings import SymformerNetwork, Training
@@ -5,6 +7,11 @@ from askfit.studies.common.data.corpus import read_dataset
 from askfit.studies.srne.symformer import train_symformer
 
 with NetworkJob(snakemake) as job:
-    data = read_dataset(*job.inputs("train")), read_dataset(*job.inputs("validation"))
-    settings = SymformerNetwork(**job.recipe["model"]), Training(**job.recipe["training"])
-    job.finish(*train_symformer(*data, *settings, job.run))
+    network, curve = train_symformer(
+        read_dataset(*job.inputs("train")),
+        read_dataset(*job.inputs("validation")),
+        SymformerNetwork(**job.recipe["model"]),
+        Training(**job.recipe["training"]),
+        job.run,
+    )
+    job.finish(network, curve)

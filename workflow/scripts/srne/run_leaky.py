@@ -1,3 +1,5 @@
+"""Read the training and test sets, and write the leaky network's INVALID scores and loss curve."""
+
 from network_job import NetworkJob
 
 from askfit.nets.settings import Network, Training

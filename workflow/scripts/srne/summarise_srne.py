@@ -1,7 +1,9 @@
+"""Read the arms' scores, curves and last populations, and write the SRNE study's tables."""
+
 from job import Job
 
 from askfit.studies.common.data.corpus import read_table, write_table
-from askfit.studies.srne.tables import joined_summaries, rows_of_target, tabulate_study
+from askfit.studies.srne.tables import concat_summaries, rows_of_target, tabulate_study
 
 with Job(snakemake) as job:
     tables = tabulate_study(
@@ -13,8 +15,7 @@ with Job(snakemake) as job:
     )
     if target := job.recipe["target"]:
         tables = {name: rows_of_target(table, target) for name, table in tables.items()}
-    tables["summary"] = joined_summaries(
-        [tables["summary"], *map(read_table, job.inputs("summaries"))]
-    )
+    other_summaries = map(read_table, job.inputs("summaries"))
+    tables["summary"] = concat_summaries([tables["summary"], *other_summaries])
     for name, _ in snakemake.output.items():
         write_table(job.output(name), tables[name], job.recipe)

@@ -1,3 +1,5 @@
+"""Read the scores and curves of `srne_pareto`'s variants, and write their summary and history."""
+
 from job import Job
 
 from askfit.studies.common.data.corpus import read_table, write_table

@@ -1,3 +1,5 @@
+"""Read the training corpora, and write how often each benchmark equation occurs in each."""
+
 from job import Job
 
 from askfit.studies.common.data.corpus import read_chunks, write_table

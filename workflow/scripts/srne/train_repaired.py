@@ -1,3 +1,5 @@
+"""Read the equations to withhold, and write a network of the repaired method and its curve."""
+
 from network_job import NetworkJob
 
 from askfit.expr.parser import parse
@@ -6,6 +8,7 @@ from askfit.studies.srne.repaired_training import train_repaired
 from askfit.studies.srne.settings import Repair, SrneCorpus
 
 with NetworkJob(snakemake) as job:
-    settings = Repair(**job.recipe["method"]), SrneCorpus(**job.recipe["corpus"])
+    settings, corpus = Repair(**job.recipe["method"]), SrneCorpus(**job.recipe["corpus"])
     withheld = [parse(form) for form in read_dataset(job.input("withheld")).form]
-    job.finish(*train_repaired(*settings, withheld, job.run))
+    network, curve = train_repaired(settings, corpus, withheld, job.run)
+    job.finish(network, curve)

@@ -1,4 +1,12 @@
-"""The SRNE study's table of arms, which its rules, summaries, figures and claims read."""
+"""This module lists the arms of the SRNE study, which are the methods that it compares.
+
+The workflow's rules, the summaries, the figures and the claims all read this one table. `BUILT_IN`
+holds what is fixed about each arm. `ArmTable` adds what depends on the config: the user's own arms,
+and the number and length of the trials. A trial is one run of evolution.
+
+The paper's description of evolution can be understood in two ways, and both variants are run.
+`PARETO` and `LITERAL` name the arms that belong to each.
+"""
 
 from __future__ import annotations
 
@@ -11,35 +19,48 @@ from askfit.studies.srne.settings import Selection, Srne
 if TYPE_CHECKING:  # The workflow loads this module at each start, and pandas is slow to import.
     import pandas as pd
 
-PAPER, EXTRAS = "srne", "srne_extras"  # These are the study's two targets.
+PAPER, EXTRAS = "srne", "srne_extras"  # These are the study's two Snakemake targets.
 
-# How an arm's networks are made. A `derived` arm has no jobs, since it is part of another's trials.
+# A method says how an arm's networks are made. A `derived` arm has no jobs of its own, because its
+# results are taken from another arm's trials.
 Method = Literal[
     "pretraining", "evolution", "gradient", "derived", "leak", "baseline", "pysr", "repair"
 ]
 
 
 class Arm(NamedTuple):
-    """One row of the table."""
+    """An arm is one of the methods that the study compares.
+
+    Attributes:
+        name: Its name in file paths, and in the column `arm` of every table.
+        look: Its label, colour and marker in figures.
+        method: How its networks are made.
+        target: The Snakemake target that runs it.
+        seed_label: Trial k makes the same random draws in all arms that share this label.
+        control_for: The arm that it is a control for, if any.
+        selection: How survivors are chosen. Only evolution reads this.
+        mixed_pool: Whether trial k draws its initial networks from all pretrained networks.
+            Otherwise it starts from copies of pretrained network k.
+    """
 
     name: str
     look: ArmStyle
     method: Method
     target: str = EXTRAS
-    seed_label: str = ""  # Trial k of the arms that share a label makes the same random draws.
+    seed_label: str = ""
     control_for: str | None = None
-    selection: Selection = Selection()  # Only evolution reads it.
-    mixed_pool: bool = False  # Its initial networks come from all seeds, and not trial k's alone.
+    selection: Selection = Selection()
+    mixed_pool: bool = False
 
 
 _ALWAYS_PARETO, _CE_ONLY = Selection(always_pareto=True), Selection(numeric=False)
 
 # The colours are mostly Okabe and Ito's, which are safe for colour-blind readers. Figures draw the
 # arms in this order.
-_ROWS = [
+_ARMS = [
     Arm("pysr", ArmStyle("PySR", "#E69F00"), "pysr", PAPER),
     Arm("pretrained", ArmStyle("Pretrained", "#777777"), "pretraining", PAPER, "pretrain srne"),
-    Arm("founder", ArmStyle("Founder", "#000000", "D"), "derived", PAPER),
+    Arm("founder", ArmStyle("Initial network", "#000000", "D"), "derived", PAPER),
     Arm(
         "srne_pareto",
         ArmStyle("SRNE", "#D55E00", "o"),
@@ -64,7 +85,7 @@ _ROWS = [
         seed_label="evolve",
         control_for="srne_pareto",
     ),
-    Arm("best_founder", ArmStyle("Best founder", "#000000", "D"), "derived"),
+    Arm("best_founder", ArmStyle("Best initial network", "#000000", "D"), "derived"),
     Arm(
         "srne",
         ArmStyle("SRNE, literal", "#CC79A7", "X"),
@@ -94,30 +115,56 @@ _ROWS = [
         ArmStyle("Leaky (INVALID)", "#D55E00", control=True),
         "leak",
         PAPER,
-        "pretrain srne",
+        seed_label="pretrain srne",
     ),
+    # Seeds are hashed from the seed labels, so rewording a label would change the results.
     Arm("symbolicgpt", ArmStyle("SymbolicGPT", "#332288", "s"), "baseline", PAPER, "rival"),
     Arm("nesymres", ArmStyle("NeSymReS", "#999933", "^"), "baseline", PAPER, "rival"),
     Arm("symformer", ArmStyle("Symformer", "#882255", "D"), "baseline", PAPER, "rival"),
     Arm("repaired", ArmStyle("Repaired", "#56B4E9", "*"), "repair", seed_label="repaired"),
 ]
-BUILT_IN = {arm.name: arm for arm in _ROWS}
-NEURAL_BASELINES = [arm.name for arm in _ROWS if arm.method == "baseline"]
-EXTRA_ARMS = [arm.name for arm in _ROWS if arm.target == EXTRAS]
+BUILT_IN = {arm.name: arm for arm in _ARMS}
+NEURAL_BASELINES = [arm.name for arm in _ARMS if arm.method == "baseline"]
+EXTRA_ARMS = [arm.name for arm in _ARMS if arm.target == EXTRAS]
 
 
-def look(name: str) -> ArmStyle:
-    """Return how an arm is drawn."""
-    return BUILT_IN[name].look if name in BUILT_IN else style_from_name(name)
+class Variant(NamedTuple):
+    """A variant is one interpretation of the paper's evolution. Each field names one of its arms.
+
+    Attributes:
+        arm: The evolved networks.
+        founder: The initial network, which is the best individual at generation 0.
+        ce_control: The control that selects by cross-entropy alone.
+        gradient_control: The control that spends the same compute on gradient descent.
+    """
+
+    arm: str
+    founder: str
+    ce_control: str
+    gradient_control: str
+
+    @classmethod
+    def of(cls, arm: str, initial: str) -> Variant:
+        """Return the variant of an evolved arm, and look its controls up in the table."""
+        controls = {other.method: other.name for other in _ARMS if other.control_for == arm}
+        return cls(arm, initial, controls["evolution"], controls["gradient"])
 
 
-def in_order(names: Iterable[str]) -> list[str]:
-    """Return each arm once, in the order in which figures draw them."""
-    return ordered_like(BUILT_IN, names)
+# The main variant starts each trial from one network, and always applies Pareto selection.
+PARETO = Variant.of("srne_pareto", initial="founder")
+# The literal variant starts from a mix of pretrained networks, and applies Pareto selection only
+# while every equation of every network is valid.
+LITERAL = Variant.of("srne", initial="best_founder")
 
 
 class ArmTable:
-    """The arms that one config runs, with the number and the length of each one's trials."""
+    """The table holds the arms of one config, and knows the number and length of their trials.
+
+    Attributes:
+        variants: The arms that `srne.pareto.variants` derives from `srne_pareto`.
+        repaired: The arm `repaired`, followed by those of its ablations that are run.
+        control_generations: The length of a control's trials, in generations.
+    """
 
     def __init__(self, settings: Srne) -> None:
         self.settings = settings
@@ -129,9 +176,9 @@ class ArmTable:
         self._arms = dict(BUILT_IN)
         for name in self.variants:
             selection = settings.variant(name).selection
-            self._arms[name] = self._variant(PARETO.arm, name)._replace(selection=selection)
+            self._arms[name] = self._copy_of(PARETO.arm, name)._replace(selection=selection)
         for name in settings.repaired.variants:
-            self._arms[name] = self._variant("repaired", name)
+            self._arms[name] = self._copy_of("repaired", name)
 
     def __getitem__(self, name: str) -> Arm:
         return self._arms[name]
@@ -163,11 +210,11 @@ class ArmTable:
         return 1
 
     def goes_beyond_controls(self, name: str) -> bool:
-        """Whether an evolved arm has trials of the full length, which can later be continued."""
+        """Return whether an evolved arm has full-length trials, which can later be continued."""
         return not self[name].control_for and name not in self.variants
 
     def generations(self, name: str, trial: int) -> int:
-        """Return a trial's length. Only the first `srne.trials` can outlast the controls."""
+        """Return a trial's length. Only the first `srne.trials` trials outlast the controls."""
         is_long = self.goes_beyond_controls(name) and trial < self.settings.trials
         return self.settings.evolve.generations if is_long else self.control_generations
 
@@ -182,40 +229,31 @@ class ArmTable:
         seeds = self.settings.seeds
         return list(range(seeds)) if self[name].mixed_pool else [trial % seeds]
 
-    def _variant(self, base: str, name: str) -> Arm:
+    def _copy_of(self, base: str, name: str) -> Arm:
+        """Return a copy of the arm `base` under a name that the config gives."""
         return self[base]._replace(name=name, look=style_from_name(name), target=EXTRAS)
 
 
-class Variant(NamedTuple):
-    """One way to read the paper's evolution: its arm, its initial network and its two controls."""
-
-    arm: str
-    founder: str  # its best individual at generation 0
-    ce_control: str  # selected by cross-entropy alone
-    gradient_control: str  # the same compute, spent on gradient descent
-
-    @classmethod
-    def of(cls, arm: str, founder: str) -> Variant:
-        controls = {row.method: row.name for row in _ROWS if row.control_for == arm}
-        return cls(arm, founder, controls["evolution"], controls["gradient"])
+def look(name: str) -> ArmStyle:
+    """Return an arm's label, colour and marker. A user's own arm gets them from its name."""
+    return BUILT_IN[name].look if name in BUILT_IN else style_from_name(name)
 
 
-# One initial network a trial, and Pareto selection in every generation.
-PARETO = Variant.of("srne_pareto", "founder")
-# Mixed initial networks, and Pareto selection only while every network's equations are all valid.
-LITERAL = Variant.of("srne", "best_founder")
+def in_order(names: Iterable[str]) -> list[str]:
+    """Return each arm once, in the order in which figures draw them."""
+    return ordered_like(BUILT_IN, names)
 
 
 def variants_in(table: pd.DataFrame) -> list[Variant]:
-    """Return the readings that a table of results has rows for, with the main one first."""
-    return [reading for reading in (PARETO, LITERAL) if (table["arm"] == reading.arm).any()]
+    """Return the variants that a table of results has rows for, with the main one first."""
+    return [variant for variant in (PARETO, LITERAL) if (table["arm"] == variant.arm).any()]
 
 
 def main_variant(table: pd.DataFrame) -> Variant:
-    """The reading that the paper's figures, tables and claims show."""
+    """Return the variant that figures and claims show: `PARETO`, unless the table lacks it."""
     return variants_in(table)[0]
 
 
 def tests_of(tests: pd.DataFrame, arm: str) -> pd.DataFrame:
-    """One arm's significance tests. The first release's table is all the literal arm's."""
+    """Return one arm's significance tests, or the whole table if it has no column `arm`."""
     return tests[tests["arm"] == arm] if "arm" in tests else tests

@@ -1,8 +1,10 @@
-"""Testing networks with greedy decoding.
+"""This module evaluates SRNE's networks on the test sets, by greedy decoding.
 
-What is kept of a trial of evolution, and how that is scored.
+The decoder is given only a case's points. The true equation is used for the teacher-forced
+cross-entropy (CE), and afterwards for scoring, but never while an equation is being written.
 
-What a network writes, from untrained to evolved: the paper's Figure 7.
+The module evaluates a single network, the networks that a trial of evolution has kept, and one
+network at several stages of its training, which is the paper's Figure 7.
 """
 
 import time
@@ -22,6 +24,11 @@ from askfit.studies.srne.corpus import UNSEEN, read_prefix
 from askfit.studies.srne.pretraining import new_network, pretrain
 from askfit.studies.srne.scoring import score_equations
 
+# These settings belong to Figure 7.
+EARLY_FRACTION = 0.1  # The early stage has had this much pretraining: the paper's 5 epochs of 50.
+EXAMPLES_PER_SET = 2
+MIN_EXAMPLE_TOKENS, MAX_EXAMPLE_TOKENS = 4, 7
+
 
 def evaluate_greedy(
     network: EquationNet,
@@ -29,15 +36,19 @@ def evaluate_greedy(
     x_limit: float,
     allowed: Mask | None = None,
 ) -> pd.DataFrame:
-    """One row for each test set and case. `allowed` limits the tokens that may be written."""
+    """Decode one equation for each case and score it, with one row for each test set and case.
+
+    Besides the columns of `score_equations`, `ce` is in nats a token, and `seconds` is the mean
+    time to decode a case. `allowed` restricts the tokens that may be written at each step.
+    """
     tables = []
     for name, cases in test_sets.items():
         ce = Supervised(network, cases).case_losses()
         started = time.perf_counter()
         texts = write_texts(network, as_points(cases.x, cases.y), allowed=allowed)
-        found = [read_prefix(text) for text in texts]
+        predictions = [read_prefix(text) for text in texts]
         seconds = (time.perf_counter() - started) / len(cases)
-        scores = score_equations(cases, found, x_limit)
+        scores = score_equations(cases, predictions, x_limit)
         tables.append(scores.assign(test_set=name, ce=ce, seconds=seconds))
     return pd.concat(tables, ignore_index=True).assign(regressor="srne", protocol="greedy")
 
@@ -45,37 +56,33 @@ def evaluate_greedy(
 def evaluate_trial(
     kept: EquationNet, roster: pd.DataFrame, test_sets: Mapping[str, Corpus], x_limit: float
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each champion's cases, and the last population with its Pareto front's scores on `unseen`.
+    """Evaluate the networks of a trial, given the `kept` and `roster` of its `Trial`.
 
-    `roster` says what the members of `kept` are. It has the columns that `evolve` gives it.
+    The first table returned scores every case for the best individual of each kept generation. The
+    second has a row for each network of the last population. There, the networks on the Pareto
+    front also have their mean CE, mean tree edit distance and median NMSE on the unseen benchmarks.
     """
-    champions = roster[roster["role"] == "champion"]
+    is_best = roster["role"] == "champion"
     cases = [
-        evaluate_greedy(kept.subset(place), test_sets, x_limit).assign(generation=generation)
-        for place, generation in zip(champions["place"], champions["generation"], strict=True)
+        evaluate_greedy(kept.subset(member), test_sets, x_limit).assign(generation=generation)
+        for member, generation in roster.loc[is_best, ["place", "generation"]].to_numpy().tolist()
     ]
     benchmark = test_sets["benchmark"]
     unseen = {"unseen": benchmark[np.isin(benchmark.form, UNSEEN)]}
-    population = roster[roster["role"] != "champion"].assign(
-        test_ce=np.nan, ted=np.nan, nmse=np.nan
-    )
-    for row, place in population.loc[population["role"] == "front", "place"].items():
-        scores = evaluate_greedy(kept.subset(place), unseen, x_limit)
+    population = roster[~is_best].assign(test_ce=np.nan, ted=np.nan, nmse=np.nan)
+    for row, member in population.loc[population["role"] == "front", "place"].items():
+        scores = evaluate_greedy(kept.subset(member), unseen, x_limit)
         population.at[row, "test_ce"] = scores["ce"].mean()
         population.at[row, "ted"] = scores["ted"].mean()
         population.at[row, "nmse"] = scores["nmse"].median()
     return pd.concat(cases, ignore_index=True), population.drop(columns="place")
 
 
-TRACED_PER_SET = 2
-EARLY_SHARE = 0.1  # of pretraining: the paper's 5 epochs of 50
-
-
 def early_stages(
     training: Corpus, validation: Corpus, shape: Network, settings: Training, run: Run
 ) -> dict[str, EquationNet]:
-    """A network before and early in its pretraining, each under its label in Figure 7."""
-    brief = settings.model_copy(update={"epochs": EARLY_SHARE * settings.epochs})
+    """Return an untrained network and a briefly pretrained one, by their labels in Figure 7."""
+    brief = settings.model_copy(update={"epochs": EARLY_FRACTION * settings.epochs})
     early, _ = pretrain(training, validation, shape, brief, run._replace(require_learning=False))
     return {"Untrained": new_network(shape, run), f"{brief.epochs:g} epochs": early}
 
@@ -83,12 +90,10 @@ def early_stages(
 def tabulate_stages(
     networks: Mapping[str, EquationNet], test_sets: Mapping[str, Corpus], x_limit: float
 ) -> pd.DataFrame:
-    """What each network writes for a few cases: the last of 4 to 7 tokens to turn up in a set."""
+    """Return the tokens that each named network writes for a few cases of each test set."""
     tables = []
-    for name, cases in test_sets.items():
-        targets = pd.Series(cases.target).drop_duplicates()
-        middling = targets[targets.str.count(" ").between(3, 6)]
-        cases = cases[(middling if len(middling) else targets).index[-TRACED_PER_SET:].to_numpy()]
+    for name, all_cases in test_sets.items():
+        cases = _example_cases(all_cases)
         for stage, network in networks.items():
             written = write_texts(network, as_points(cases.x, cases.y))
             scores = score_equations(cases, [read_prefix(text) for text in written], x_limit)
@@ -98,3 +103,15 @@ def tabulate_stages(
                 )
             )
     return pd.concat(tables, ignore_index=True)
+
+
+def _example_cases(cases: Corpus) -> Corpus:
+    """Return the equations of medium length that are the last to appear for the first time.
+
+    If no equation has a medium length, any length will do.
+    """
+    targets = pd.Series(cases.target).drop_duplicates()
+    tokens = targets.str.count(" ") + 1
+    medium = targets[tokens.between(MIN_EXAMPLE_TOKENS, MAX_EXAMPLE_TOKENS)]
+    candidates = medium if len(medium) else targets
+    return cases[candidates.index[-EXAMPLES_PER_SET:].to_numpy()]

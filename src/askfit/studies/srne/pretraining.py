@@ -1,4 +1,8 @@
-"""Pretraining one of the networks that evolution starts from."""
+"""This module pretrains the networks that evolution starts from.
+
+Pretraining is ordinary supervised learning. A PointNet encodes a case's points, and a transformer
+decoder learns to write the equation's prefix tokens, with teacher forcing and a cross-entropy loss.
+"""
 
 import pandas as pd
 
@@ -11,14 +15,14 @@ from askfit.studies.srne.corpus import VOCABULARY
 
 
 def new_network(shape: Network, run: Run) -> EquationNet:
-    """An untrained network that writes SRNE's tokens."""
+    """Return an untrained network that writes SRNE's tokens, in evaluation mode."""
     return run.new(EquationNet, shape, VOCABULARY).eval()
 
 
 def pretrain(
     training: Corpus, validation: Corpus, shape: Network, settings: Training, run: Run
 ) -> tuple[EquationNet, pd.DataFrame]:
-    """A network trained from scratch on cross-entropy, and its loss curve."""
+    """Train a new network on cross-entropy, and return it with its loss curve."""
     network = new_network(shape, run)
-    learn, check = Supervised(network, training), Supervised(network, validation)
-    return network, train_and_check(learn, check, settings, run)
+    objective, validator = Supervised(network, training), Supervised(network, validation)
+    return network, train_and_check(objective, validator, settings, run)

@@ -1,8 +1,14 @@
-"""The equations that `repaired` learns from: the paper's generator, drawn at every length.
+"""This module trains the repaired method, which is askfit's own approach to SRNE's task.
 
-Cross-entropy for form, and a policy gradient on a bounded numeric reward for function.
+The method keeps the paper's tokens and test sets, and replaces evolution by two things:
 
-Training `repaired`, or one of its ablations.
+- It learns from a large stream of equations, which are measured at fresh x in every step. The
+  stream has more long equations than the paper's corpus, and one canonical expression for each
+  function.
+- Its loss has both of the paper's objectives. Cross-entropy teaches the symbolic form, and a policy
+  gradient (REINFORCE) on a bounded numeric reward teaches the function.
+
+An ablation is the same training with one setting changed.
 """
 
 import logging
@@ -40,134 +46,66 @@ from askfit.studies.srne.corpus import (
     BENCHMARKS,
     LEAVES,
     MAX_Y,
-    OPERATOR_CHANCE,
+    OPERATOR_PROBABILITY,
     OPERATOR_WORDS,
-    VARIABLE_CHANCE,
+    VARIABLE_PROBABILITY,
     VOCABULARY,
-    among,
-    probe,
+    equivalent_to_any,
+    probe_values,
     read_prefix,
     to_prefix,
 )
 from askfit.studies.srne.settings import Repair, SrneCorpus, Stream
 
-MIN_DRAWS = 2000  # of each size, as parts for the larger ones
+log = logging.getLogger(__name__)
+
+# These are the networks that the setting `encoder` can name.
+NETWORK_CLASSES: dict[str, type[EquationNet]] = {"curve": CurveNet, "pointnet": EquationNet}
+
+PAIRS_PER_EPOCH = 100_000  # Every step draws fresh data, so an epoch is only a unit of training.
+MAX_VALIDATION_ROWS = 1000  # A tenth of the stream is held out for validation, up to this many.
+ROWS_PER_BLANK = 64  # One row in this many has no data, which teaches the network its own prior.
+HALF_REWARD_ERROR = 0.1  # This RMS error, in standard deviations of y, earns half the reward.
+MIN_DRAWS_PER_SIZE = 2000  # Larger trees are built from smaller ones, and need enough to pick from.
 
 
-def draw_stream(
-    settings: Stream, x_limit: float, withheld: Sequence[Node], seed: int
-) -> list[Node]:
-    """Equations with repeats. In any spelling, none is one of `withheld` or has a benchmark."""
-    rng = random_stream(seed, "stream")
-    sizes = np.arange(2, settings.longest + 1)
-    shares = _size_chances(settings.longest)[sizes] ** settings.length_power
-    wanted = np.ceil(settings.equations * shares / shares.sum()).astype(int)
+def train_repaired(
+    settings: Repair, corpus: SrneCorpus, withheld: Sequence[Node], run: Run
+) -> tuple[EquationNet, pd.DataFrame]:
+    """Train a new network, and return it with its loss curve.
 
-    speller = _Speller(x_limit, settings.canonical)
-    numbers = [leaf for leaf in LEAVES.values() if leaf != X]
-    drawn = {1: [X] * round(len(numbers) * VARIABLE_CHANCE / (1 - VARIABLE_CHANCE)) + numbers}
-    speller.spell(drawn[1])
-    chances = {1: 1 - OPERATOR_CHANCE}  # that a node is a defined tree of this size
-    equations: list[Node] = []
-    for size, count in zip(sizes.tolist(), wanted.tolist(), strict=True):
-        ways = list(_ways(size))
-        weights = np.array([np.prod([chances[part] for part in parts]) for _, parts in ways])
-        counts = rng.multinomial(max(count, MIN_DRAWS), weights / weights.sum())
-        trees = [
-            apply(word, *(drawn[part][pick] for part, pick in zip(parts, picks, strict=True)))
-            for (word, parts), n in zip(ways, counts, strict=True)
-            for picks in rng.integers([len(drawn[p]) for p in parts], size=(n, len(parts))).tolist()
-        ]
-        drawn[size] = speller.spell([trees[index] for index in rng.permutation(len(trees))])
-        defined = len(drawn[size]) / len(trees)
-        chances[size] = weights.sum() * defined * OPERATOR_CHANCE / len(OPERATOR_WORDS)
-        equations += drawn[size][: round(count * defined)]
+    The network sees no function of `withheld`. The epochs are divided by `settings.step_cost`, so
+    that ablations whose steps differ in cost get the same compute.
+    """
+    stream = draw_stream(settings, corpus.x_limit, withheld, run.seed)
+    rng = random_stream(run.seed, "validation")
+    stream = [stream[index] for index in rng.permutation(len(stream))]
+    validation_rows = min(MAX_VALIDATION_ROWS, len(stream) // 10)
+    stream, held_out = stream[validation_rows:], stream[:validation_rows]
+    log.info("The stream has %d equations, %d of them distinct", len(stream), len(set(stream)))
+    x = rng.uniform(-corpus.x_limit, corpus.x_limit, (validation_rows, corpus.points, 1))
+    validation = Corpus.of(list(map(to_prefix, held_out)), list(map(to_text, held_out)), x)
 
-    distinct = list(dict.fromkeys(equations))
-    usable = np.abs(probe(Functions.of(distinct), x_limit)).max(axis=1) <= MAX_Y
-    usable &= ~among(distinct, withheld, x_limit) & ~_has_a_benchmark(distinct, x_limit)
-    kept = {tree for tree, use in zip(distinct, usable, strict=True) if use and tree.has_variable}
-    return [tree for tree in equations if tree in kept]
+    shape = _network_shape(settings, corpus)
+    network = run.new(NETWORK_CLASSES[settings.encoder], shape, VOCABULARY)
+    objective = DualObjective(network, stream, corpus, settings)
+    budget = settings.model_copy(update={"epochs": settings.epochs / settings.step_cost})
+    return network, train_and_check(objective, Supervised(network, validation), budget, run)
 
 
-def _has_a_benchmark(trees: Sequence[Node], x_limit: float) -> np.ndarray:
-    """As the whole tree or as a part, which would teach its spelling too."""
-    parts = list({part for tree in trees for part in tree.walk()})
-    banned = set(compress(parts, among(parts, BENCHMARKS, x_limit)))
-    return np.array([not banned.isdisjoint(tree.walk()) for tree in trees])
+def _network_shape(settings: Repair, corpus: SrneCorpus) -> CurveNetwork:
+    return CurveNetwork(
+        **settings.model_dump(include=set(CurveNetwork.model_fields)),
+        context=corpus.max_tokens + 1,
+        x_limit=corpus.x_limit,
+        dropout=0,
+        batch_norm=False,
+        layer_norm=True,
+    )
 
 
-def _ways(size: int) -> Iterator[tuple[str, tuple[int, ...]]]:
-    """Each root that a tree of this size can have, with the sizes of its arguments."""
-    for word in OPERATOR_WORDS:
-        if OPERATORS[word].arity == 1:
-            yield word, (size - 1,)
-        else:
-            yield from ((word, (left, size - 1 - left)) for left in range(1, size - 1))
-
-
-def _size_chances(longest: int) -> np.ndarray:
-    """How often the paper's generator grows a node to each size."""
-    chances = np.array([0, 1 - OPERATOR_CHANCE, *[0] * (longest - 1)])
-    for size in range(2, longest + 1):
-        total = sum(chances[list(parts)].prod() for _, parts in _ways(size))
-        chances[size] = total * OPERATOR_CHANCE / len(OPERATOR_WORDS)
-    return chances
-
-
-class _Speller:
-    """Gives each function one spelling: the shortest that has been met, in a fixed order."""
-
-    def __init__(self, x_limit: float, canonical: bool) -> None:
-        self.x_limit, self.canonical = x_limit, canonical
-        self.spellings: dict[bytes, Node] = {}
-
-    @np.errstate(over="ignore")
-    def spell(self, trees: list[Node]) -> list[Node]:
-        """Trees that are not defined on the whole range are dropped."""
-        trees = [_ordered(tree) for tree in trees] if self.canonical else trees
-        distinct = sorted(set(trees), key=_rank)
-        values = probe(Functions.of(distinct), self.x_limit).astype(np.float32)
-        defined = np.isfinite(values).prod(axis=1)
-        spelled = {
-            tree: self.spellings.setdefault(row.tobytes(), tree) if self.canonical else tree
-            for tree, row in compress(zip(distinct, values, strict=True), defined)
-        }
-        return [spelled[tree] for tree in trees if tree in spelled]
-
-
-def _rank(tree: Node) -> tuple[int, bool, Node]:
-    return tree.size, tree.op != "pow", tree  # x**2 rather than x*x
-
-
-def _ordered(tree: Node) -> Node:
-    """Terms and factors from the smallest to the largest. The arguments are in order already."""
-    if tree.op not in ("add", "mul"):
-        return tree
-    parts = sorted(_operands(tree, tree.op), key=_rank, reverse=True)
-    return reduce(lambda rest, part: apply(tree.op, part, rest), parts)
-
-
-def _operands(tree: Node, op: str) -> list[Node]:
-    return [part for arg in tree.args for part in _operands(arg, op)] if tree.op == op else [tree]
-
-
-PAIRS_PER_EPOCH = 100_000
-BLANK_EVERY = 64  # one row in so many has no data, which teaches the network its own prior
-HALF_REWARD_ERROR = 0.1  # the RMS error, over y's spread, that earns half the reward
-
-
-@np.errstate(all="ignore")
-def rewards(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """(..., points) to (...): 1 for a perfect fit, and 0 for an equation that is not defined."""
-    known = np.isfinite(y)
-    error = np.sqrt(np.mean((y - predicted) ** 2, axis=-1, where=known))
-    scale = HALF_REWARD_ERROR * np.std(y, axis=-1, where=known) + 1e-9
-    return np.nan_to_num(1 / (1 + error / scale))
-
-
-class FormAndFunction:
-    """Each step draws equations from the stream, and measures them at fresh x."""
+class DualObjective:
+    """The training loss is cross-entropy plus `settings.numeric_weight` times a numeric loss."""
 
     def __init__(
         self, network: EquationNet, stream: Sequence[Node], corpus: SrneCorpus, settings: Repair
@@ -182,76 +120,183 @@ class FormAndFunction:
         return PAIRS_PER_EPOCH
 
     def batch_loss(self, rows: np.ndarray) -> Tensor:
-        """Only the number of `rows` counts. The draws come from torch, which each step seeds."""
-        network, settings = self.network, self.settings
-        drawn = torch.randint(len(self.stream), (len(rows),)).numpy()
-        unit = torch.rand(len(rows), self.corpus.points, 1, dtype=torch.float64).numpy()
-        x = (2 * unit - 1) * self.corpus.x_limit
+        """Draw `len(rows)` equations from the stream, measure them at fresh x, and return the loss.
+
+        The values of `rows` are not used. The draws come from torch's global generator, which the
+        training loop seeds in each step.
+        """
+        network, settings, batch_size = self.network, self.settings, len(rows)
+        drawn = torch.randint(len(self.stream), (batch_size,)).numpy()
+        uniform = torch.rand(batch_size, self.corpus.points, 1, dtype=torch.float64).numpy()
+        x = (2 * uniform - 1) * self.corpus.x_limit
         y = self.functions[drawn](x)
         with mixed_precision(network.device):
             summary = network.encode(as_points(x, y))
-            blank = torch.arange(len(rows) - max(len(rows) // BLANK_EVERY, 1), len(rows))
+            # The last rows of the batch lose their data, and the first get the numeric loss too.
+            blank = torch.arange(batch_size - max(batch_size // ROWS_PER_BLANK, 1), batch_size)
             summary = summary.index_fill(1, blank.to(network.device), 0)
             packed = pack([self.tokens(row) for row in drawn.tolist()], network.device)
             loss = cross_entropy(network, summary, packed)[0]
             if not settings.numeric_weight:
                 return loss
-            some = slice(settings.numeric_rows)
-            numeric = self.numeric_loss(summary[:, some], x[some], y[some])
+            first = slice(settings.numeric_rows)
+            numeric = self.numeric_loss(summary[:, first], x[first], y[first])
             return loss + settings.numeric_weight * numeric
 
     def numeric_loss(self, summary: Tensor, x: np.ndarray, y: np.ndarray) -> Tensor:
-        """Minus the mean reward of sampled equations, with REINFORCE's gradient."""
+        """Sample equations for each row, and return minus their mean reward.
+
+        The result's gradient is the REINFORCE estimate. `summary` is the encoded points,
+        (1, rows, width). `x` is (rows, points, 1) and `y` is (rows, points).
+        """
         network, samples = self.network, self.settings.numeric_samples
         summary = summary.repeat_interleave(samples, dim=1)
-        sample = top_k(len(network.vocabulary))
-        written = decode(network, summary, sample, allowed=self.grammar.allowed)[0]
+        sampler = top_k(len(network.vocabulary))  # It samples from the whole distribution.
+        written = decode(network, summary, sampler, allowed=self.grammar.allowed)[0]
         sequences = [until_end(row) for row in written.tolist()]
         trees = [read_prefix(network.vocabulary.decode(tokens)) for tokens in sequences]
         predicted = Functions.of(list(filter(None, trees)))(x.repeat(samples, axis=0))
         reward = rewards(y.repeat(samples, axis=0), predicted).reshape(-1, samples)
-        # Each sample is judged against the others for the same points.
+        # The baseline is leave-one-out: the mean reward of the other samples for the same points.
         advantage = (reward - reward.mean(axis=1, keepdims=True)) * samples / (samples - 1)
 
-        # The surprise is unmasked, which is nearly the same once CE has taught the grammar.
+        # The log-probabilities ignore the grammar's mask. That matters little once cross-entropy
+        # has taught the network the grammar.
         packed = pack(sequences, network.device)
         weights = torch.from_numpy(advantage).flatten().float().to(network.device)
-        surprise = token_losses(network, summary, packed)[0]
-        surrogate = (surprise * weights[packed.owner.flatten()]).sum() / len(sequences)
+        negative_log_p = token_losses(network, summary, packed)[0]
+        surrogate = (negative_log_p * weights[packed.owner.flatten()]).sum() / len(sequences)
+        # The surrogate gives the gradient, and cancels out of the value.
         return surrogate - surrogate.detach() - float(reward.mean())
 
 
-log = logging.getLogger(__name__)
+@np.errstate(all="ignore")
+def rewards(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """Return each prediction's reward, from 1 for a perfect fit to 0 for an undefined equation.
 
-NETWORKS: dict[str, type[EquationNet]] = {"curve": CurveNet, "pointnet": EquationNet}
-MAX_VALIDATION_ROWS = 1000
-
-
-def train_repaired(
-    settings: Repair, corpus: SrneCorpus, withheld: Sequence[Node], run: Run
-) -> tuple[EquationNet, pd.DataFrame]:
-    """The network and its loss curve. No function of `withheld` is in its stream."""
-    stream = draw_stream(settings, corpus.x_limit, withheld, run.seed)
-    rng = random_stream(run.seed, "validation")
-    stream = [stream[index] for index in rng.permutation(len(stream))]
-    spare = min(MAX_VALIDATION_ROWS, len(stream) // 10)
-    stream, aside = stream[spare:], stream[:spare]
-    log.info("The stream has %d equations, %d of them distinct", len(stream), len(set(stream)))
-    x = rng.uniform(-corpus.x_limit, corpus.x_limit, (spare, corpus.points, 1))
-    validation = Corpus.of(list(map(to_prefix, aside)), list(map(to_text, aside)), x)
-
-    network = run.new(NETWORKS[settings.encoder], _shape(settings, corpus), VOCABULARY)
-    learn = FormAndFunction(network, stream, corpus, settings)
-    budget = settings.model_copy(update={"epochs": settings.epochs / settings.step_cost})
-    return network, train_and_check(learn, Supervised(network, validation), budget, run)
+    Both arguments are (..., points), and the result is (...). Points with no finite y are ignored.
+    """
+    defined = np.isfinite(y)
+    error = np.sqrt(np.mean((y - predicted) ** 2, axis=-1, where=defined))
+    scale = HALF_REWARD_ERROR * np.std(y, axis=-1, where=defined) + 1e-9  # y may be constant.
+    return np.nan_to_num(1 / (1 + error / scale))
 
 
-def _shape(settings: Repair, corpus: SrneCorpus) -> CurveNetwork:
-    return CurveNetwork(
-        **settings.model_dump(include=set(CurveNetwork.model_fields)),
-        context=corpus.max_tokens + 1,
-        x_limit=corpus.x_limit,
-        dropout=0,
-        batch_norm=False,
-        layer_norm=True,
-    )
+def draw_stream(
+    settings: Stream, x_limit: float, withheld: Sequence[Node], seed: int
+) -> list[Node]:
+    """Return the training equations, with repeats, so that likelier ones are seen more often.
+
+    Trees follow the distribution of `corpus.draw_equation`, except that the probability of each
+    size is raised to `settings.length_power`. A power below 1 makes long equations more common.
+    Those would be slow to find by rejection, so trees are built bottom-up, one size after another,
+    from subtrees that were drawn before.
+
+    No equation is equivalent to one of `withheld`, or has a subtree equivalent to a benchmark.
+    """
+    rng = random_stream(seed, "stream")
+    sizes = np.arange(2, settings.longest + 1)
+    size_weights = _size_probabilities(settings.longest)[sizes] ** settings.length_power
+    quotas = np.ceil(settings.equations * size_weights / size_weights.sum()).astype(int)
+
+    canonicaliser = _Canonicaliser(x_limit, enabled=settings.canonical)
+    # x is repeated, so that a uniform pick among the leaves gives it the right probability.
+    numbers = [leaf for leaf in LEAVES.values() if leaf != X]
+    copies_of_x = round(len(numbers) * VARIABLE_PROBABILITY / (1 - VARIABLE_PROBABILITY))
+    by_size = {1: [X] * copies_of_x + numbers}
+    canonicaliser.rewrite(by_size[1])  # The leaves become the canonical forms of their functions.
+    # For each size, this is the probability that a node grows into a defined tree of that size.
+    probability = {1: 1 - OPERATOR_PROBABILITY}
+    equations: list[Node] = []
+    for size, quota in zip(sizes.tolist(), quotas.tolist(), strict=True):
+        roots = list(_roots(size))
+        weights = np.array([np.prod([probability[part] for part in parts]) for _, parts in roots])
+        counts = rng.multinomial(max(quota, MIN_DRAWS_PER_SIZE), weights / weights.sum())
+        trees = []
+        for (word, parts), count in zip(roots, counts, strict=True):
+            pools = [by_size[part] for part in parts]
+            for picks in rng.integers(list(map(len, pools)), size=(count, len(pools))).tolist():
+                trees.append(apply(word, *(pool[i] for pool, i in zip(pools, picks, strict=True))))
+        by_size[size] = canonicaliser.rewrite([trees[i] for i in rng.permutation(len(trees))])
+        defined = len(by_size[size]) / len(trees)  # This fraction is defined on the whole range.
+        probability[size] = weights.sum() * defined * OPERATOR_PROBABILITY / len(OPERATOR_WORDS)
+        equations += by_size[size][: round(quota * defined)]
+
+    distinct = list(dict.fromkeys(equations))
+    usable = np.abs(probe_values(Functions.of(distinct), x_limit)).max(axis=1) <= MAX_Y
+    usable &= ~equivalent_to_any(distinct, withheld, x_limit)
+    usable &= ~_contains_benchmark(distinct, x_limit)
+    kept = {tree for tree in compress(distinct, usable) if tree.has_variable}
+    return [tree for tree in equations if tree in kept]
+
+
+def _contains_benchmark(trees: Sequence[Node], x_limit: float) -> np.ndarray:
+    """Return a mask of the trees that are equivalent to a benchmark, or have a subtree that is.
+
+    A subtree counts because it too would teach the network how to write that benchmark.
+    """
+    subtrees = list({subtree for tree in trees for subtree in tree.walk()})
+    excluded = set(compress(subtrees, equivalent_to_any(subtrees, BENCHMARKS, x_limit)))
+    return np.array([not excluded.isdisjoint(tree.walk()) for tree in trees])
+
+
+def _roots(size: int) -> Iterator[tuple[str, tuple[int, ...]]]:
+    """Yield each root operator that a tree of this size can have, with its arguments' sizes."""
+    for word in OPERATOR_WORDS:
+        if OPERATORS[word].arity == 1:
+            yield word, (size - 1,)
+        else:
+            yield from ((word, (left, size - 1 - left)) for left in range(1, size - 1))
+
+
+def _size_probabilities(longest: int) -> np.ndarray:
+    """Return the probability that the generator grows a node to each size from 0 to `longest`."""
+    probabilities = np.zeros(longest + 1)
+    probabilities[1] = 1 - OPERATOR_PROBABILITY
+    for size in range(2, longest + 1):
+        total = sum(probabilities[list(parts)].prod() for _, parts in _roots(size))
+        probabilities[size] = total * OPERATOR_PROBABILITY / len(OPERATOR_WORDS)
+    return probabilities
+
+
+class _Canonicaliser:
+    """It replaces equivalent expressions by a single one, so that a function has one target.
+
+    Expressions are equivalent if their values at the probe points are equal in float32. The first
+    one met stands for them all, and it is a shortest one because the smaller trees come first.
+    """
+
+    def __init__(self, x_limit: float, enabled: bool) -> None:
+        self.x_limit, self.enabled = x_limit, enabled
+        self.by_values: dict[bytes, Node] = {}
+
+    @np.errstate(over="ignore")
+    def rewrite(self, trees: list[Node]) -> list[Node]:
+        """Drop the trees that are undefined at a probe point and, if enabled, replace the rest."""
+        trees = [_sort_operands(tree) for tree in trees] if self.enabled else trees
+        distinct = sorted(set(trees), key=_preference)
+        values = probe_values(Functions.of(distinct), self.x_limit).astype(np.float32)
+        defined = np.all(np.isfinite(values), axis=1)
+        canonical = {
+            tree: self.by_values.setdefault(row.tobytes(), tree) if self.enabled else tree
+            for tree, row in compress(zip(distinct, values, strict=True), defined)
+        }
+        return [canonical[tree] for tree in trees if tree in canonical]
+
+
+def _preference(tree: Node) -> tuple[int, bool, Node]:
+    """Return a sort key that puts smaller trees first, and x**2 before x*x."""
+    return tree.size, tree.op != "pow", tree
+
+
+def _sort_operands(tree: Node) -> Node:
+    """Order the root's terms or factors from smallest to largest. Subtrees are already sorted."""
+    if tree.op not in ("add", "mul"):
+        return tree
+    operands = sorted(_operands(tree, tree.op), key=_preference, reverse=True)
+    return reduce(lambda rest, operand: apply(tree.op, operand, rest), operands)
+
+
+def _operands(tree: Node, op: str) -> list[Node]:
+    """Flatten a chain of the associative operator `op` into the list of its operands."""
+    return [part for arg in tree.args for part in _operands(arg, op)] if tree.op == op else [tree]

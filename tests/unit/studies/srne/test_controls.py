@@ -1,14 +1,15 @@
+"""These tests cover the label leak, the gradient control and the table of wall times."""
+
 import copy
 import re
 
-import numpy as np
 import pandas as pd
 import pytest
 
 from askfit.nets.training import Run
 from askfit.studies.srne.evolution.gradient_control import scoring_cost, train_gradient_control
 from askfit.studies.srne.leaky import demonstrate_leak
-from askfit.studies.srne.tables import tabulate_times
+from askfit.studies.srne.tables import TrainingTime, tabulate_times
 from support.configs import ROOT
 from support.networks import CPU, SMALL, equations, trained
 
@@ -23,20 +24,20 @@ def test_the_leak_scores_perfectly_without_data_and_cannot_decode():
     assert cases["regressor"].str.contains("INVALID").all()
 
 
-def test_only_its_own_script_and_its_rehearsal_import_the_leak():
+def test_only_its_own_script_imports_the_leak():
     files = [*(ROOT / "src").rglob("*.py"), *(ROOT / "workflow").rglob("*.py")]
     importing = re.compile(r"^\s*(from|import) .*\bleaky\b", re.M)
-    found = {f"{p.parent.name}/{p.name}" for p in files if importing.search(p.read_text())}
-    assert found == {"srne/run_leaky.py", "rehearsal/srne_jobs.py"}
+    importers = {f"{p.parent.name}/{p.name}" for p in files if importing.search(p.read_text())}
+    assert importers == {"srne/run_leaky.py"}
 
 
-def test_more_sgd_starts_from_the_best_founder_and_spends_a_trials_compute():
+def test_more_sgd_starts_from_the_best_initial_network_and_spends_a_trials_compute():
     untrained = copy.deepcopy(trained())
     untrained.head.weight.data.zero_()
-    founders, cases = [untrained, copy.deepcopy(trained())], equations("evolution", 20)
+    networks, cases = [untrained, copy.deepcopy(trained())], equations("evolution", 20)
     data = equations("train", 1000), cases, equations("validation", 100)
-    network, curve = train_gradient_control(founders, *data, SMALL.pretrain, 50, 0)
-    assert network is founders[1]
+    network, curve = train_gradient_control(networks, *data, SMALL.pretrain, 50, 0)
+    assert network is networks[1]
     cost = scoring_cost(network, 30, 4.2)
     assert 1 / 3 < cost < 2 / 3
     pairs = curve["step"].max() * SMALL.pretrain.batch_size
@@ -50,6 +51,7 @@ def test_the_papers_times_give_its_break_even():
         for arm, each in seconds.items()
         for case in range(125)
     )
-    table = tabulate_times(cases, {"srne": (10412.5, 64644.87), "pretrained": (1, np.nan)})
+    times = {"srne": TrainingTime(10412.5, 64644.87), "pretrained": TrainingTime(1)}
+    table = tabulate_times(cases, times)
     break_even = table.set_index("arm")["break_even"]
     assert break_even["srne"] == 363 and break_even.drop("srne").isna().all()

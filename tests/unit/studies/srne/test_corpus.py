@@ -1,3 +1,5 @@
+"""These tests cover the generation of SRNE's datasets, and the scoring of equations."""
+
 import numpy as np
 import pytest
 
@@ -21,13 +23,15 @@ def test_targets_are_the_equations_that_made_the_data():
 
 
 @pytest.mark.parametrize("split", ["train", "validation", "evolution", "held_out", "novel"])
-def test_a_benchmark_in_disguise_is_never_generated(split, monkeypatch):
-    disguises = ["sin mul exp x x", "add log pow mul x x 2 x"]
-    disguised = [*BENCHMARKS, *map(read_prefix, disguises)]
-    honest = corpus.draw_equation
+def test_no_expression_equivalent_to_a_benchmark_is_generated(split, monkeypatch):
+    equivalents = ["sin mul exp x x", "add log pow mul x x 2 x"]
+    benchmarks = [*BENCHMARKS, *map(read_prefix, equivalents)]
+    draw_equation = corpus.draw_equation
 
     def often_a_benchmark(rng):
-        return disguised[rng.integers(len(disguised))] if rng.random() < 0.5 else honest(rng)
+        return (
+            benchmarks[rng.integers(len(benchmarks))] if rng.random() < 0.5 else draw_equation(rng)
+        )
 
     monkeypatch.setattr(corpus, "draw_equation", often_a_benchmark)
     assert overlap(corpus.generate(SMALL.corpus, 0, split, 50).form, BENCHMARKS) == 0
@@ -47,8 +51,9 @@ def test_the_number_of_shards_does_not_change_the_corpus():
 
 
 def test_scores_of_right_wrong_undefined_and_missing_equations():
-    found = ["x1*(x1*x1+x1+1)", "x1**4", "log(x1)", None, "log(x1**4*exp(x1))"]
-    table = score_equations(equations("benchmark", 1), [text and parse(text) for text in found], 3)
+    texts = ["x1*(x1*x1+x1+1)", "x1**4", "log(x1)", None, "log(x1**4*exp(x1))"]
+    trees = [parse(text) if text else None for text in texts]
+    table = score_equations(equations("benchmark", 1), trees, 3)
     assert table["valid"].tolist() == [True, True, False, False, True]
     assert table["exact"].tolist() == [True, False, False, False, True]
     assert table["ted"].tolist()[:4] == [0, 8, 9, 5]

@@ -1,3 +1,5 @@
+"""These tests compare the compiled CPU decoder with torch."""
+
 import numpy as np
 import pytest
 import torch
@@ -7,7 +9,7 @@ from askfit.nets.equations.decoding import decode
 from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.layers import as_points
 from askfit.nets.tokens import END, pack, tokenize
-from askfit.studies.srne.evolution.cpu_decoder import CpuDecoder, suits
+from askfit.studies.srne.evolution.cpu_decoder import CpuDecoder, suits_cpu
 from support.networks import CPU, equations, trained
 
 CASES = equations("evolution", 20)
@@ -19,7 +21,7 @@ def untrained(**changes):
 
 
 def random_population(**changes):
-    """Every weight, bias and norm differs, so that mixing any two up would show."""
+    """Return a population in which all parameters differ, so that mixing any two up would show."""
     population = EquationNet.stack([untrained(**changes)] * 3)
     noise = torch.Generator().manual_seed(0)
     for weights in population.parameters():
@@ -46,19 +48,19 @@ def test_it_writes_what_torch_does_for_the_sets_that_it_is_asked_for():
     assert torch.equal(CpuDecoder(population).decode(summary, counts, None), expected)
 
 
-def test_a_hopeless_sequence_cuts_off_its_own_member_alone():
-    babbler = trained().with_weights({k: w.clone() for k, w in trained().state_dict().items()})
-    babbler.head.bias[babbler.vocabulary.encode("x")] += 100
-    population = EquationNet.stack([babbler, trained()])
+def test_a_malformed_sequence_cuts_off_only_its_own_member():
+    only_x = trained().with_weights({k: w.clone() for k, w in trained().state_dict().items()})
+    only_x.head.bias[only_x.vocabulary.encode("x")] += 100
+    population = EquationNet.stack([only_x, trained()])
     summary, counts = population.encode(POINTS), torch.tensor([20, 20])
     whole, cut = (
-        CpuDecoder(population).decode(summary, counts, is_hopeless)
-        for is_hopeless in (None, PrefixGrammar(population).is_malformed)
+        CpuDecoder(population).decode(summary, counts, is_malformed)
+        for is_malformed in (None, PrefixGrammar(population).is_malformed)
     )
     assert (whole[0] != END).all() and (cut[0, :, 2:] == END).all()
     assert torch.equal(cut[1], whole[1])
 
 
 def test_other_networks_are_left_to_torch():
-    assert suits(trained())
-    assert not suits(untrained(layer_norm=False)) and not suits(untrained(width=256))
+    assert suits_cpu(trained())
+    assert not suits_cpu(untrained(layer_norm=False)) and not suits_cpu(untrained(width=256))

@@ -1,3 +1,5 @@
+"""These tests cover breeding, the fitness function and whole trials of evolution."""
+
 from functools import partial
 
 import numpy as np
@@ -43,10 +45,10 @@ def test_crossover_takes_the_first_half_of_the_rows_from_another_parent():
         assert torch.equal(children[name][:, half:], parents[name][:, half:])
 
 
-@pytest.mark.parametrize("widest", [cpu_decoder.WIDEST, 0], ids=["compiled", "torch"])
-@pytest.mark.parametrize("seeds", [[0] * 6, [0, 0, 0, 0, 1, 1]], ids=["twins", "strangers"])
-def test_fast_fitness_gives_the_survivors_of_the_plain_loop(seeds, widest, monkeypatch):
-    monkeypatch.setattr(cpu_decoder, "WIDEST", widest)
+@pytest.mark.parametrize("max_width", [cpu_decoder.MAX_WIDTH, 0], ids=["compiled", "torch"])
+@pytest.mark.parametrize("seeds", [[0] * 6, [0, 0, 0, 0, 1, 1]], ids=["copies", "unrelated"])
+def test_fast_fitness_gives_the_survivors_of_the_plain_loop(seeds, max_width, monkeypatch):
+    monkeypatch.setattr(cpu_decoder, "MAX_WIDTH", max_width)
     scorers = Fitness(CASES, trained()), partial(plain_fitness, CASES)
     fast, plain = (Population.of([trained(seed) for seed in seeds], score) for score in scorers)
     for generation in range(1, 9):
@@ -58,7 +60,9 @@ def test_fast_fitness_gives_the_survivors_of_the_plain_loop(seeds, widest, monke
     np.testing.assert_allclose(scorers[0](fast.parents), [fast.ce, fast.mse], rtol=1e-4)
 
 
-def test_fitness_has_no_dropout():
+@pytest.mark.parametrize("max_width", [cpu_decoder.MAX_WIDTH, 0], ids=["compiled", "torch"])
+def test_fitness_has_no_dropout(max_width, monkeypatch):
+    monkeypatch.setattr(cpu_decoder, "MAX_WIDTH", max_width)
     fitness = Fitness(CASES, trained())
     assert trained().shape.dropout > 0
     ce, _ = fitness(EquationNet.stack([trained().with_weights(trained().state_dict()).train()] * 2))
@@ -66,10 +70,9 @@ def test_fitness_has_no_dropout():
 
 
 def trial(generations, resume=None, validation=CASES):
-    champion, history, *_ = evolve(
-        [trained()] * 6, CASES, validation, SMALL.evolve, generations, 0, resume
-    )
-    return champion.head.weight.tolist(), history.drop(columns="seconds")
+    """Return the weights of the best individual's output layer, and the history without times."""
+    result = evolve([trained()] * 6, CASES, validation, SMALL.evolve, generations, 0, resume)
+    return result.champion.head.weight.tolist(), result.history.drop(columns="seconds")
 
 
 def test_the_validation_set_takes_no_part_in_selection():
@@ -89,24 +92,26 @@ def test_a_finished_trial_is_continued_only_forward(tmp_path, caplog, before, co
     assert (f"Resuming after generation {before}" in caplog.text) == continues
 
 
-def test_milestones_are_the_champions_of_shorter_trials_and_survive_a_resume(tmp_path):
+def test_milestones_are_the_best_individuals_of_shorter_trials_and_survive_a_resume(tmp_path):
     resume = ResumeFile(tmp_path / "state", "key", interval_seconds=1e9)
     for generations in (4, 8):
-        kept, roster = evolve(
+        result = evolve(
             [trained()] * 6, CASES, CASES, SMALL.evolve, generations, 0, resume, [0, 3, 20]
-        )[2:]
-    champions = roster.query("role == 'champion'")
-    assert champions["generation"].tolist() == [0, 3, 8]
-    for place, generation in champions[["place", "generation"]].to_numpy():
+        )
+    kept, roster = result.kept, result.roster
+    best = roster.query("role == 'champion'")
+    assert best["generation"].tolist() == [0, 3, 8]
+    for place, generation in best[["place", "generation"]].to_numpy():
         assert kept.head.weight[place].tolist() == trial(generation)[0]
     front = roster.query("role == 'front'")
     scores = Fitness(CASES, trained())(kept)
     np.testing.assert_allclose(scores.ce[front["place"]], front["ce"], rtol=1e-4)
 
 
-def selected_by(selection, supply=None):
-    founders = [trained()] * 6
-    return evolve(founders, CASES, CASES, SMALL.evolve, 5, 0, None, (), selection, supply).history
+def selected_by(selection, fresh_cases=None):
+    """Return the history of a trial of five generations."""
+    options = {"selection": selection, "fresh_cases": fresh_cases}
+    return evolve([trained()] * 6, CASES, CASES, SMALL.evolve, 5, seed=0, **options).history
 
 
 def test_a_bounded_error_lets_pareto_selection_run_in_every_generation():

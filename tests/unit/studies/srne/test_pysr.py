@@ -1,3 +1,5 @@
+"""These tests cover the JSON files that are exchanged with PySR. They do not run PySR."""
+
 import json
 
 from askfit.studies.srne.scoring import export_cases, score_formulas

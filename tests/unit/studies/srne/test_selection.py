@@ -1,10 +1,12 @@
+"""These tests cover the choice of survivors. A network is a row of (CE, MSE, generation born)."""
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
 from askfit.studies.srne.evolution.population import select
 
-# Few values, so that ties and large fronts are common.
+# There are few distinct losses, so that ties and large fronts are common.
 losses = st.integers(0, 6).map(float)
 populations = st.lists(st.tuples(losses, losses, st.integers(0, 3)), min_size=2, max_size=30)
 

@@ -1,3 +1,5 @@
+"""These tests cover how the SRNE study's summary and significance tests pair the arms."""
+
 import numpy as np
 import pandas as pd
 

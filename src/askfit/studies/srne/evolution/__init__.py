@@ -1,1 +1,6 @@
-"""Breeding and selecting networks, and the gradient control at the same compute."""
+"""This package holds SRNE's evolutionary algorithm, which acts on the weights of networks.
+
+Start with `trial`, which runs the loop over generations. `population` holds crossover, mutation and
+Pareto selection. `fitness` computes the two objectives, with the help of `cpu_decoder` on a CPU.
+`gradient_control` is the control that spends the same compute on gradient descent.
+"""

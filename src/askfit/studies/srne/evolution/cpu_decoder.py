@@ -1,9 +1,14 @@
-"""A transformer block and its head as compiled loops, for each member of a population in turn.
+"""This module runs the transformer decoders of a whole population on the CPU, with Numba.
 
-Tokens are rows, and member m owns those from `bounds[m]` up to `bounds[m + 1]`. A layer is its
-weight and its bias, each with a first axis of members.
+For small networks, torch spends most of its time between the matrix products. Here a decoder block
+is one compiled loop over the population's members, with a key-value cache. `Fitness` uses
+`CpuDecoder` where `suits_cpu` allows it, and the results are those of torch up to rounding.
 
-A population's decoder on the CPU, where torch spends most of its time between the products.
+The compiled functions share two conventions:
+
+- The tokens of all members are the rows of one array. Member m owns the rows from `bounds[m]` up to
+  `bounds[m + 1]`.
+- A layer is a pair of a weight and a bias, each with a first axis of members.
 """
 
 import math
@@ -18,13 +23,19 @@ from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.layers import LayerNorm, Linear
 from askfit.nets.tokens import END, START, Packed
 
-Layer = tuple[np.ndarray, np.ndarray]
+# In a wider network the matrix products dominate, and torch can spread them over several cores.
+MAX_WIDTH = 128
 
-ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)  # plain literals are float64
-NORM_EPSILON = np.float32(1e-5)  # torch's default
-ROOT_HALF = np.float32(0.5**0.5)
-# Abramowitz and Stegun's 7.1.28, highest power first. Unlike `math.erf`, it runs on vectors.
-ERF = tuple(
+Layer = tuple[np.ndarray, np.ndarray]
+WEIGHT, BIAS = 0, 1  # These index a layer.
+KEY, VALUE = 0, 1  # These index a token's entry in the cache.
+
+ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)  # Plain literals would be float64.
+NORM_EPSILON = np.float32(1e-5)  # This is torch's default.
+SQRT_HALF = np.float32(0.5**0.5)
+# Abramowitz and Stegun's formula 7.1.28 is erf(z) = 1 - 1 / p(z)**16, and these are the
+# coefficients of p, highest power first. Unlike `math.erf`, it compiles to vector instructions.
+ERF_COEFFICIENTS = tuple(
     np.array(
         [4.30638e-5, 2.765672e-4, 1.520143e-4, 9.2705272e-3, 4.22820123e-2, 7.05230784e-2, 1],
         np.float32,
@@ -32,62 +43,156 @@ ERF = tuple(
 )
 
 
+def suits_cpu(network: EquationNet) -> bool:
+    """Return whether `CpuDecoder` can stand in for a population of such networks."""
+    shape = network.shape
+    return network.device.type == "cpu" and shape.layer_norm and shape.width <= MAX_WIDTH
+
+
+class CpuDecoder:
+    """This stands in for a population's decoder. It shares the weights, and does not copy them.
+
+    In both methods, `summary` holds the encoded sets of points: (members, sets, width).
+    """
+
+    def __init__(self, population: EquationNet) -> None:
+        self.shape = population.shape
+        self.token_embeddings = population.tokens.weight.numpy()
+        self.position_embeddings = population.positions.weight.numpy()
+        self.blocks = [(_layers(b, LayerNorm), _layers(b, Linear)) for b in population.blocks]
+        (self.final_norm,) = _layers(population.norm, LayerNorm)
+        (self.head,) = _layers(population.head, Linear)
+
+    def __call__(self, summary: Tensor, packed: Packed) -> Tensor:
+        """Return teacher-forced logits, (members, rows, length, vocabulary). No label is read."""
+        tokens, _, positions, sets = (field.flatten().numpy() for field in packed)
+        members = np.arange(len(summary)).repeat(len(tokens))
+        tokens, positions, sets = np.tile([tokens, positions, sets], len(summary))
+        slots = np.arange(len(tokens))
+        cache = self._new_cache(len(slots))
+        logits = self._logits(summary.numpy(), members, sets, tokens, positions, slots, cache)
+        return torch.from_numpy(logits).view(len(summary), *packed.tokens.shape, -1)
+
+    def decode(
+        self, summary: Tensor, counts: Tensor, is_malformed: Callable[[Tensor], Tensor] | None
+    ) -> Tensor:
+        """Decode member m's first `counts[m]` sets greedily, as tokens (members, sets, context).
+
+        Each sequence is filled with END from its end onward. `is_malformed` maps the tokens so far,
+        (sequences, length), to a mask. If it flags one sequence, all of that member's are cut off.
+        """
+        context, summaries = self.shape.context, summary.numpy()
+        written = np.full((*summary.shape[:2], context), END)
+        # These four arrays have an entry for each sequence that is still being decoded.
+        members, sets = np.nonzero(np.arange(summary.shape[1]) < counts.numpy()[:, None])
+        tokens, starts = np.full_like(sets, START), np.arange(len(sets)) * context
+        cache = self._new_cache(len(sets) * context)
+        for position in range(context):
+            if not len(tokens):
+                break
+            positions, slots = np.full_like(sets, position), starts + position
+            logits = self._logits(summaries, members, sets, tokens, positions, slots, cache)
+            tokens = logits.argmax(axis=1)
+            written[members, sets, position] = tokens
+            active = tokens != END
+            if is_malformed:
+                prefixes = torch.from_numpy(written[members, sets, : position + 1])
+                active &= ~np.isin(members, members[is_malformed(prefixes).numpy()])
+            members, sets, tokens, starts = (a[active] for a in (members, sets, tokens, starts))
+        return torch.from_numpy(written)
+
+    def _new_cache(self, slots: int) -> np.ndarray:
+        """Allocate the key-value cache, with one slot for each token: (blocks, slots, 2, width)."""
+        return np.empty((len(self.blocks), slots, 2, self.shape.width), np.float32)
+
+    def _logits(
+        self,
+        summary: np.ndarray,
+        members: np.ndarray,
+        sets: np.ndarray,
+        tokens: np.ndarray,
+        positions: np.ndarray,
+        slots: np.ndarray,
+        cache: np.ndarray,
+    ) -> np.ndarray:
+        """Run the decoder on some tokens, and return their logits: (tokens, vocabulary).
+
+        Each argument from `members` to `slots` has one entry for each token, sorted by member.
+        """
+        x = self.token_embeddings[members, tokens]
+        x += self.position_embeddings[members, positions]
+        x += summary[members, sets]
+        bounds = members.searchsorted(np.arange(len(summary) + 1))
+        for (norms, linears), block_cache in zip(self.blocks, cache, strict=True):
+            _run_block(x, bounds, positions, slots, block_cache, self.shape.heads, norms, linears)
+        return _run_head(x, bounds, self.final_norm, self.head)
+
+
+def _layers(module: nn.Module, kind: type[LayerNorm | Linear]) -> tuple[Layer, ...]:
+    """Return a module's layers of one kind in order of creation, which is their order of use."""
+    layers = (layer for layer in module.modules() if isinstance(layer, kind))
+    return tuple((layer.weight.numpy(), layer.bias.numpy()) for layer in layers)
+
+
 @entry
-def run_block(
+def _run_block(
     x: np.ndarray,
     bounds: np.ndarray,
     positions: np.ndarray,
-    places: np.ndarray,
-    memory: np.ndarray,
+    slots: np.ndarray,
+    cache: np.ndarray,
     heads: int,
     norms: tuple[Layer, ...],
     linears: tuple[Layer, ...],
 ) -> None:
-    """`Block`, in place on x: (tokens, width).
+    """Apply a pre-norm transformer block, as `Block` does, in place to `x`: (tokens, width).
 
-    A token leaves its key and value at its place in `memory`: (places, 2, width). Those of the
-    earlier tokens of its sequence must lie just before, or be among these.
+    Each token writes its key and value to its slot of `cache`: (slots, 2, width). The earlier
+    tokens of its sequence must have the slots just before. They may come from an earlier call, or
+    from earlier rows of this one.
     """
-    query, key, value, output, widen, narrow = linears
+    query, key, value, output, mlp_in, mlp_out = linears
     scores = np.empty((heads, positions.max() + 1), np.float32)
     for member in range(len(bounds) - 1):
         start, stop = bounds[member], bounds[member + 1]
         if start == stop:
             continue
-        own, work = x[start:stop], np.empty((stop - start, x.shape[1]), np.float32)
-        _normalise(own, norms[0], member, work)
-        queries = np.dot(work, query[0][member].T)
-        keys, values = np.dot(work, key[0][member].T), np.dot(work, value[0][member].T)
-        for row, place in enumerate(places[start:stop]):
+        states, work = x[start:stop], np.empty((stop - start, x.shape[1]), np.float32)
+        _layer_norm(states, norms[0], member, work)
+        queries = np.dot(work, query[WEIGHT][member].T)
+        keys, values = np.dot(work, key[WEIGHT][member].T), np.dot(work, value[WEIGHT][member].T)
+        for row, slot in enumerate(slots[start:stop]):
             for i in range(x.shape[1]):
-                queries[row, i] += query[1][member, i]
-                memory[place, 0, i] = keys[row, i] + key[1][member, i]
-                memory[place, 1, i] = values[row, i] + value[1][member, i]
-            seen = memory[place - positions[start + row] : place + 1]
-            _attend(queries[row], seen, scores, work[row])
-        _add(own, np.dot(work, output[0][member].T), output[1][member])
-        _normalise(own, norms[1], member, work)
-        hidden = np.dot(work, widen[0][member].T)
-        _activate(hidden, widen[1][member])
-        _add(own, np.dot(hidden, narrow[0][member].T), narrow[1][member])
+                queries[row, i] += query[BIAS][member, i]
+                cache[slot, KEY, i] = keys[row, i] + key[BIAS][member, i]
+                cache[slot, VALUE, i] = values[row, i] + value[BIAS][member, i]
+            prefix = cache[slot - positions[start + row] : slot + 1]
+            _attend(queries[row], prefix, scores, work[row])
+        _add_with_bias(states, np.dot(work, output[WEIGHT][member].T), output[BIAS][member])
+        _layer_norm(states, norms[1], member, work)
+        hidden = np.dot(work, mlp_in[WEIGHT][member].T)
+        _gelu_with_bias(hidden, mlp_in[BIAS][member])
+        _add_with_bias(states, np.dot(hidden, mlp_out[WEIGHT][member].T), mlp_out[BIAS][member])
 
 
 @entry
-def run_head(x: np.ndarray, bounds: np.ndarray, norm: Layer, head: Layer) -> np.ndarray:
-    """Logits: (tokens, vocabulary). It overwrites x."""
-    logits = np.zeros((len(x), head[1].shape[1]), np.float32)
+def _run_head(x: np.ndarray, bounds: np.ndarray, norm: Layer, head: Layer) -> np.ndarray:
+    """Normalise `x` in place, and return the output layer's logits: (tokens, vocabulary)."""
+    logits = np.zeros((len(x), head[BIAS].shape[1]), np.float32)
     for member in range(len(bounds) - 1):
         start, stop = bounds[member], bounds[member + 1]
         if start < stop:
-            own = x[start:stop]
-            _normalise(own, norm, member, own)
-            _add(logits[start:stop], np.dot(own, head[0][member].T), head[1][member])
+            states = x[start:stop]
+            _layer_norm(states, norm, member, states)
+            product = np.dot(states, head[WEIGHT][member].T)
+            _add_with_bias(logits[start:stop], product, head[BIAS][member])
     return logits
 
 
 @inner_sum
-def _normalise(x: np.ndarray, norm: Layer, member: int, normal: np.ndarray) -> None:
-    weight, bias, width = norm[0][member], norm[1][member], x.shape[1]
+def _layer_norm(x: np.ndarray, norm: Layer, member: int, out: np.ndarray) -> None:
+    """Write the layer norm of each row of `x` to `out`, which may be `x` itself."""
+    weight, bias, width = norm[WEIGHT][member], norm[BIAS][member], x.shape[1]
     for row in range(len(x)):
         total = squares = ZERO
         for i in range(width):
@@ -97,44 +202,50 @@ def _normalise(x: np.ndarray, norm: Layer, member: int, normal: np.ndarray) -> N
             squares += (x[row, i] - mean) * (x[row, i] - mean)
         scale = ONE / math.sqrt(squares / np.float32(width) + NORM_EPSILON)
         for i in range(width):
-            normal[row, i] = (x[row, i] - mean) * scale * weight[i] + bias[i]
+            out[row, i] = (x[row, i] - mean) * scale * weight[i] + bias[i]
 
 
 @inner_sum
-def _attend(query: np.ndarray, seen: np.ndarray, scores: np.ndarray, mixed: np.ndarray) -> None:
-    """One token's attention over `seen`: (tokens, 2, width). `scores` is scratch space."""
-    size = len(query) // len(scores)
-    scale = np.float32(1 / math.sqrt(size))
+def _attend(query: np.ndarray, prefix: np.ndarray, scores: np.ndarray, out: np.ndarray) -> None:
+    """Write one token's multi-head attention over the cached `prefix` of its sequence to `out`.
+
+    `query` and `out` are (width,), and `prefix` is (tokens, 2, width). `scores` is scratch space,
+    with a row for each head and at least one column for each token.
+    """
+    head_width = len(query) // len(scores)
+    scale = np.float32(1 / math.sqrt(head_width))
     for head in range(len(scores)):
-        own, score = slice(head * size, (head + 1) * size), scores[head]
-        asked, answer = query[own], mixed[own]
+        columns, score = slice(head * head_width, (head + 1) * head_width), scores[head]
+        head_query, head_out = query[columns], out[columns]
         highest, total = np.float32(-np.inf), ZERO
-        for token in range(len(seen)):
-            key, product = seen[token, 0, own], ZERO
-            for i in range(size):
-                product += asked[i] * key[i]
+        for token in range(len(prefix)):
+            key, product = prefix[token, KEY, columns], ZERO
+            for i in range(head_width):
+                product += head_query[i] * key[i]
             score[token] = product * scale
             highest = max(highest, score[token])
-        for token in range(len(seen)):
+        for token in range(len(prefix)):  # The softmax subtracts the highest score to stay finite.
             score[token] = math.exp(score[token] - highest)
             total += score[token]
-        for i in range(size):
-            answer[i] = ZERO
-        for token in range(len(seen)):
-            value, share = seen[token, 1, own], score[token] / total
-            for i in range(size):
-                answer[i] += share * value[i]
+        for i in range(head_width):
+            head_out[i] = ZERO
+        for token in range(len(prefix)):
+            value, weight = prefix[token, VALUE, columns], score[token] / total
+            for i in range(head_width):
+                head_out[i] += weight * value[i]
 
 
 @inner_sum
-def _add(total: np.ndarray, product: np.ndarray, bias: np.ndarray) -> None:
+def _add_with_bias(total: np.ndarray, product: np.ndarray, bias: np.ndarray) -> None:
+    """Add `product + bias` to `total` in place."""
     for row in range(len(total)):
         for i in range(len(bias)):
             total[row, i] += product[row, i] + bias[i]
 
 
 @inner_sum
-def _activate(product: np.ndarray, bias: np.ndarray) -> None:
+def _gelu_with_bias(product: np.ndarray, bias: np.ndarray) -> None:
+    """Replace `product` by the GELU of `product + bias`."""
     for row in range(len(product)):
         for i in range(len(bias)):
             product[row, i] = _gelu(product[row, i] + bias[i])
@@ -142,93 +253,10 @@ def _activate(product: np.ndarray, bias: np.ndarray) -> None:
 
 @inner_fused
 def _gelu(x: np.float32) -> np.float32:
-    z, series = abs(x) * ROOT_HALF, ZERO
-    for coefficient in ERF:
-        series = series * z + coefficient
-    for _ in range(4):
-        series *= series
-    return max(x, ZERO) - HALF * abs(x) / series  # 1 / series is now 1 - erf(z)
-
-
-WIDEST = 128  # beyond it the products take the time, and torch can spread them over cores
-
-
-def suits(network: EquationNet) -> bool:
-    """Whether `CpuDecoder` can stand in for a population of such networks."""
-    shape = network.shape
-    return network.device.type == "cpu" and shape.layer_norm and shape.width <= WIDEST
-
-
-class CpuDecoder:
-    """It shares the population's weights, and gives the same results, to rounding."""
-
-    def __init__(self, population: EquationNet) -> None:
-        self.shape = population.shape
-        self.tokens = population.tokens.weight.numpy()
-        self.positions = population.positions.weight.numpy()
-        self.blocks = [(_layers(b, LayerNorm), _layers(b, Linear)) for b in population.blocks]
-        self.ending = (*_layers(population.norm, LayerNorm), *_layers(population.head, Linear))
-
-    def __call__(self, summary: Tensor, packed: Packed) -> Tensor:
-        """Teacher-forced logits: (members, rows, length, vocabulary). Never reads the labels."""
-        tokens, _, positions, owner = (field.flatten().numpy() for field in packed)
-        members = np.arange(len(summary)).repeat(len(tokens))
-        tokens, positions, owner = np.tile([tokens, positions, owner], len(summary))
-        places = np.arange(len(tokens))
-        memory = self._memory(len(places))
-        logits = self._logits(summary.numpy(), members, owner, tokens, positions, places, memory)
-        return torch.from_numpy(logits).view(len(summary), *packed.tokens.shape, -1)
-
-    def decode(
-        self, summary: Tensor, counts: Tensor, is_hopeless: Callable[[Tensor], Tensor] | None
-    ) -> Tensor:
-        """Greedy tokens (members, sets, context) for each member's first `counts` sets.
-
-        They are filled with END from each sequence's end onward. One sequence that `is_hopeless`
-        cuts off all of its member's.
-        """
-        context = self.shape.context
-        written = np.full((*summary.shape[:2], context), END)
-        members, sets = np.nonzero(np.arange(summary.shape[1]) < counts.numpy()[:, None])
-        tokens, starts = np.full_like(sets, START), np.arange(len(sets)) * context
-        memory = self._memory(len(sets) * context)
-        for position in range(context):
-            if not len(tokens):
-                break
-            where = np.full_like(sets, position), starts + position
-            tokens = self._logits(summary.numpy(), members, sets, tokens, *where, memory).argmax(1)
-            written[members, sets, position] = tokens
-            going = tokens != END
-            if is_hopeless:
-                so_far = torch.from_numpy(written[members, sets, : position + 1])
-                going &= ~np.isin(members, members[is_hopeless(so_far).numpy()])
-            members, sets, tokens, starts = (a[going] for a in (members, sets, tokens, starts))
-        return torch.from_numpy(written)
-
-    def _memory(self, places: int) -> np.ndarray:
-        return np.empty((len(self.blocks), places, 2, self.shape.width), np.float32)
-
-    def _logits(
-        self,
-        summary: np.ndarray,
-        members: np.ndarray,
-        sets: np.ndarray,
-        tokens: np.ndarray,
-        positions: np.ndarray,
-        places: np.ndarray,
-        memory: np.ndarray,
-    ) -> np.ndarray:
-        """From `members` to `places`, each has an entry for each token, in order of members."""
-        x = self.tokens[members, tokens]
-        x += self.positions[members, positions]
-        x += summary[members, sets]
-        bounds = members.searchsorted(np.arange(len(summary) + 1))
-        for block, own_memory in zip(self.blocks, memory, strict=True):
-            run_block(x, bounds, positions, places, own_memory, self.shape.heads, *block)
-        return run_head(x, bounds, *self.ending)
-
-
-def _layers(module: nn.Module, kind: type[LayerNorm | Linear]) -> tuple[Layer, ...]:
-    """In the order in which they were made, which is the order of their use."""
-    found = (layer for layer in module.modules() if isinstance(layer, kind))
-    return tuple((layer.weight.numpy(), layer.bias.numpy()) for layer in found)
+    """Return x times the standard normal distribution function at x."""
+    z, polynomial = abs(x) * SQRT_HALF, ZERO
+    for coefficient in ERF_COEFFICIENTS:
+        polynomial = polynomial * z + coefficient
+    for _ in range(4):  # Four squarings give the 16th power, whose reciprocal is 1 - erf(z).
+        polynomial *= polynomial
+    return max(x, ZERO) - HALF * abs(x) / polynomial

@@ -1,4 +1,9 @@
-"""The gradient controls: a trial's compute, spent on gradient descent from its best founder."""
+"""This module trains the control that spends a trial's compute on gradient descent.
+
+Evolution could improve a network merely because it adds compute and data. So the control starts
+from the trial's best initial network, and goes on training it with cross-entropy (CE) for as many
+multiplications as the trial spends on scoring its children.
+"""
 
 from collections.abc import Sequence
 
@@ -16,7 +21,7 @@ from askfit.studies.srne.evolution.fitness import Fitness
 
 
 def train_gradient_control(
-    founders: Sequence[EquationNet],
+    initial_networks: Sequence[EquationNet],
     training: Corpus,
     cases: Corpus,
     validation: Corpus,
@@ -25,31 +30,37 @@ def train_gradient_control(
     seed: int,
     resume: ResumeFile | None = None,
 ) -> tuple[EquationNet, pd.DataFrame]:
-    """It learns from all that a trial has seen: the pretraining pairs, and evolution's `cases`.
+    """Train the best of `initial_networks` in place, and return it with its loss curve.
 
-    It keeps the checkpoint with the lowest CE on `validation`. Given `cases` for that, it chooses
-    its final network by the rule that evolution does.
+    It learns from all the data that a trial has seen: the pretraining set `training`, and the
+    `cases` that evolution selects on. Its budget matches a trial of this many `generations`, and
+    replaces `settings.epochs`.
+
+    It keeps the checkpoint with the lowest CE on `validation`. Pass `cases` as `validation` to
+    choose the final network by the same rule as evolution.
     """
-    ce, _ = Fitness(cases, founders[0], numeric=False)(EquationNet.stack(founders))
-    network = founders[int(ce.argmin())]
-    learn = Supervised(network, Corpus.concatenate([training, cases]))
-    scored = generations * len(founders) * len(cases)
-    pairs = scored * scoring_cost(network, cases.x.shape[1], float(learn.mean_length))
-    budget = settings.model_copy(update={"epochs": pairs / len(learn)})
-    return network, train(network, learn, Supervised(network, validation), budget, seed, resume)
+    fitness = Fitness(cases, initial_networks[0], numeric=False)
+    network = initial_networks[int(fitness(EquationNet.stack(initial_networks)).ce.argmin())]
+    objective = Supervised(network, Corpus.concatenate([training, cases]))
+    scored_rows = generations * len(initial_networks) * len(cases)
+    cost = scoring_cost(network, points=cases.x.shape[1], tokens=float(objective.mean_length))
+    budget = settings.model_copy(update={"epochs": scored_rows * cost / len(objective)})
+    return network, train(network, objective, Supervised(network, validation), budget, seed, resume)
 
 
 def scoring_cost(network: EquationNet, points: int, tokens: float) -> float:
-    """The multiplications that score a child on one pair, over those that train on one.
+    """Return the cost of scoring a child on one case, as a fraction of the cost of training on it.
 
-    Scoring runs the encoder once and the decoder twice. A gradient takes three passes of each.
+    Costs are counted in multiplications, for a case with this many points and tokens. Scoring runs
+    the encoder once and the decoder twice. A gradient costs as much as three passes of each.
     """
     assert isinstance(network.encoder, PointNet)
-    encoder = points * _weights(network.encoder.lift, network.encoder.per_point)
-    encoder += _weights(network.encoder.per_set)
-    decoder = tokens * _weights(network.blocks, network.head)
+    encoder = points * _matrix_entries(network.encoder.lift, network.encoder.per_point)
+    encoder += _matrix_entries(network.encoder.per_set)
+    decoder = tokens * _matrix_entries(network.blocks, network.head)
     return (encoder + 2 * decoder) / (3 * (encoder + decoder))
 
 
-def _weights(*modules: nn.Module) -> int:
+def _matrix_entries(*modules: nn.Module) -> int:
+    """Count the entries of the weight matrices, each of which costs one multiplication a pass."""
     return sum(p.numel() for module in modules for p in module.parameters() if p.dim() == 2)

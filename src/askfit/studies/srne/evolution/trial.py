@@ -1,6 +1,9 @@
-"""The networks that a trial and its controls start from.
+"""This module runs one trial of evolution, from the initial networks to the last generation.
 
-One trial of evolution.
+`evolve` advances a `Population`, records the history of its two objectives, cross-entropy (CE) and
+mean squared error (MSE), and saves its state so that a job can resume. It keeps the networks that
+are evaluated later: the best individual of some generations, and the last Pareto front. The best
+individual of a generation is the network with the lowest CE.
 """
 
 import logging
@@ -25,26 +28,24 @@ from askfit.studies.srne.evolution.fitness import Fitness
 from askfit.studies.srne.evolution.population import Outcome, Population
 from askfit.studies.srne.settings import Breeding, Selection
 
-
-def draw_founders(
-    pool: Sequence[Path], count: int, seed: int, device: torch.device
-) -> list[EquationNet]:
-    """Each parent is assigned one of the pretrained networks at random, so some are twins."""
-    drawn = random_stream(seed, "founders").integers(len(pool), size=count)
-    return [EquationNet.load(pool[index], device) for index in drawn]
-
-
 log = logging.getLogger(__name__)
 
 HISTORY_COLUMNS = ["generation", "ce", "mse", *Outcome._fields, "validation_ce", "seconds"]
-AS_PRINTED = Selection()
+LITERAL_SELECTION = Selection()  # The defaults follow the paper to the letter.
+VALIDATION_BATCH_SIZE = 512
 
 
 class Trial(NamedTuple):
-    """A champion is a generation's network with the lowest CE.
+    """This is the result of one trial.
 
-    `roster` has a row for each champion that was kept, and one for each network of the last
-    population, whose `role` is `front` or `dominated`. `place` is its index in `kept`, or -1.
+    Attributes:
+        champion: The best individual of the last generation.
+        history: One row for each generation from 0, with `HISTORY_COLUMNS`. `ce` and `mse` are the
+            lowest in the population, and `validation_ce` is that of the best individual.
+        kept: The stacked networks that are evaluated later.
+        roster: One row for each best individual that was kept, whose `role` is `champion`, and one
+            for each network of the last population, whose `role` is `front` or `dominated`.
+            `place` is the network's index in `kept`, or -1 if it was not kept.
     """
 
     champion: EquationNet
@@ -53,8 +54,16 @@ class Trial(NamedTuple):
     roster: pd.DataFrame
 
 
+def draw_initial_networks(
+    pool: Sequence[Path], count: int, seed: int, device: torch.device
+) -> list[EquationNet]:
+    """Load `count` networks, drawn with replacement from the pretrained checkpoints in `pool`."""
+    drawn = random_stream(seed, "founders").integers(len(pool), size=count)
+    return [EquationNet.load(pool[index], device) for index in drawn]
+
+
 def evolve(
-    founders: Sequence[EquationNet],
+    initial_networks: Sequence[EquationNet],
     cases: Corpus,
     validation: Corpus,
     settings: Breeding,
@@ -62,84 +71,101 @@ def evolve(
     seed: int,
     resume: ResumeFile | None = None,
     milestones: Sequence[int] = (),
-    selection: Selection = AS_PRINTED,
-    supply: Corpus | None = None,
+    selection: Selection = LITERAL_SELECTION,
+    fresh_cases: Corpus | None = None,
 ) -> Trial:
-    """Keeps the champions of the last generation, and of those `milestones` that it reaches.
+    """Evolve a population for this many `generations`.
 
-    `validation` is only watched, to show overfitting. It takes no part in selection. `resume` is
-    left holding the last generation, so that a longer trial can go on from it. Fresh equations are
-    drawn from `supply`, as many as `cases` has.
+    Args:
+        initial_networks: The parents of generation 0.
+        cases: The equations on which networks are scored for selection.
+        validation: Equations that only monitor overfitting, and take no part in selection.
+        resume: Where the state is saved. It is left holding the last generation, so that a longer
+            trial can continue from it. A state beyond `generations` is ignored.
+        milestones: The generations, besides the last, whose best individual is kept. Those that
+            the trial does not reach are ignored.
+        fresh_cases: With `selection.fresh_equations`, each generation after 0 is scored on a new
+            draw of `len(cases)` of these.
     """
+    template = initial_networks[0]
     fitness_on = partial(
-        Fitness, network=founders[0], numeric=selection.numeric, bounded=selection.bounded_error
+        Fitness, network=template, numeric=selection.numeric, bounded=selection.bounded_error
     )
     fitness = fitness_on(cases)
-    population = Population.of(founders, fitness)
+    population = Population.of(initial_networks, fitness)
     history: list[list[float]] = []
-    champions: dict[str, torch.Tensor] = {}  # weights, prefixed by generation
+    milestone_weights: dict[str, torch.Tensor] = {}  # Each name is prefixed by its generation.
     if resume and (saved := resume.load()) and len(saved["history"]) <= generations + 1:
         population.restore(saved)
-        history, champions = saved["history"].tolist(), unprefixed("champions", saved)
+        history, milestone_weights = saved["history"].tolist(), unprefixed("champions", saved)
         log.info("Resuming after generation %d", len(history) - 1)
 
     progress = Progress("generation", generations, max(len(history) - 1, 0))
-    started = time.monotonic() - (history[-1][-1] if history else 0)
+    earlier_seconds = history[-1][HISTORY_COLUMNS.index("seconds")] if history else 0
+    started = time.monotonic() - earlier_seconds
     state_bytes = sum(weights.nbytes for weights in population.parents.parameters())
-    watched, validation_ce = None, np.nan
+    last_validated, validation_ce = None, np.nan
     for generation in range(len(history), generations + 1):
-        if generation and selection.fresh_equations and supply:
-            rows = random_stream(seed, "equations", generation).choice(
-                len(supply), len(cases), False
-            )
-            fitness = fitness_on(supply[rows])
-            population.ce, population.mse = fitness(population.parents)
-        if generation:
+        if generation == 0:
+            outcome = Outcome(float(np.isinf(population.mse).mean()), pareto=False, surviving=0)
+        else:
+            if selection.fresh_equations and fresh_cases:
+                rng = random_stream(seed, "equations", generation)
+                rows = rng.choice(len(fresh_cases), len(cases), replace=False)
+                fitness = fitness_on(fresh_cases[rows])
+                # The parents must be compared with their children on the same equations.
+                population.ce, population.mse = fitness(population.parents)
             outcome = population.advance(
                 generation, fitness, settings, seed, selection.always_pareto
             )
-        else:
-            outcome = Outcome(float(np.isinf(population.mse).mean()), pareto=False, surviving=0)
-        champion = population.champion
-        if watched != (champion, population.born[champion]):
-            watched = (champion, population.born[champion])
-            objective = Supervised(population.parents.subset(champion), validation)
-            validation_ce = objective.mean_loss(batch_size=512)
+
+        best = population.champion
+        # An index and a generation of birth identify a network, so each is validated only once.
+        if last_validated != (best, population.born[best]):
+            last_validated = (best, population.born[best])
+            validator = Supervised(population.parents.subset(best), validation)
+            validation_ce = validator.mean_loss(batch_size=VALIDATION_BATCH_SIZE)
         if generation in milestones:
-            weights = population.parents.subset(champion).state_dict()
-            champions |= prefixed(str(generation), {k: w.clone() for k, w in weights.items()})
+            views = population.parents.subset(best).state_dict()
+            milestone_weights |= prefixed(str(generation), {k: w.clone() for k, w in views.items()})
+
         ce, mse, seconds = population.ce.min(), population.mse.min(), time.monotonic() - started
         history.append([generation, ce, mse, *outcome, validation_ce, seconds])
-        progress.update(generation, f"CE {ce:.4f}" + f", MSE {mse:.4g}" * selection.numeric)
+        losses = f"CE {ce:.4f}, MSE {mse:.4g}" if selection.numeric else f"CE {ce:.4f}"
+        progress.update(generation, losses)
         if resume and (resume.is_due(state_bytes) or generation == generations):
-            state = population.tensors() | prefixed("champions", champions)
+            state = population.tensors() | prefixed("champions", milestone_weights)
             resume.save(state | {"history": torch.from_numpy(np.array(history))})
 
     table = pd.DataFrame(history, columns=HISTORY_COLUMNS)
     table = table.astype({"generation": int, "pareto": bool})
     log.info("Pareto selection ran in %d of %d generations", table["pareto"].sum(), generations)
-    earlier = {
-        generation: founders[0].with_weights(weights).to(founders[0].device)
+    best_by_generation = {
+        generation: template.with_weights(weights).to(template.device)
         for generation in milestones
-        if (weights := unprefixed(str(generation), champions))
+        if (weights := unprefixed(str(generation), milestone_weights))
     }
-    last = population.parents.subset(population.champion)
-    return Trial(last, table, *_keep(earlier | {generations: last}, population))
+    best_by_generation[generations] = population.parents.subset(population.champion)
+    kept, roster = _networks_to_keep(best_by_generation, population)
+    return Trial(best_by_generation[generations], table, kept, roster)
 
 
-def _keep(
-    champions: dict[int, EquationNet], population: Population
+def _networks_to_keep(
+    best_by_generation: dict[int, EquationNet], population: Population
 ) -> tuple[EquationNet, pd.DataFrame]:
-    front = non_dominated(population.ce, population.mse)
-    front &= ~pd.DataFrame([population.ce, population.mse]).T.duplicated().to_numpy()  # twins
-    members = {
-        "role": np.where(front, "front", "dominated"),
-        "generation": max(champions),
-        "place": np.where(front, len(champions) + front.cumsum() - 1, -1),
+    """Return a trial's `kept` and `roster`: first the best individuals, then the Pareto front."""
+    best, generations = list(best_by_generation.values()), list(best_by_generation)
+    on_front = non_dominated(population.ce, population.mse)
+    # Networks with equal scores are taken to be copies, and only the first counts as on the front.
+    on_front &= ~pd.DataFrame({"ce": population.ce, "mse": population.mse}).duplicated().to_numpy()
+    best_rows = {"role": "champion", "generation": generations, "place": range(len(best))}
+    population_rows = {
+        "role": np.where(on_front, "front", "dominated"),
+        "generation": max(generations),
+        "place": np.where(on_front, len(best) + on_front.cumsum() - 1, -1),
         "ce": population.ce,
         "mse": population.mse,
     }
-    leaders = {"role": "champion", "generation": list(champions), "place": range(len(champions))}
-    kept = [*champions.values(), *map(population.parents.subset, np.flatnonzero(front).tolist())]
-    roster = pd.concat([pd.DataFrame(leaders), pd.DataFrame(members)], ignore_index=True)
-    return EquationNet.stack(kept), roster
+    front = [population.parents.subset(member) for member in np.flatnonzero(on_front).tolist()]
+    roster = pd.concat([pd.DataFrame(best_rows), pd.DataFrame(population_rows)], ignore_index=True)
+    return EquationNet.stack(best + front), roster

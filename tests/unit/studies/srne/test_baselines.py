@@ -1,3 +1,5 @@
+"""These tests cover the neural baselines, and the count of benchmarks in their corpus."""
+
 from dataclasses import replace
 
 import numpy as np
@@ -11,9 +13,9 @@ from askfit.studies.quosr.regressors import new_symbolicgpt, train_regressor
 from askfit.studies.srne.baselines import evaluate_baseline, tabulate_overlap
 from askfit.studies.srne.symformer import (
     VOCABULARY,
+    decode_equations,
     split_constants,
     train_symformer,
-    write_equations,
 )
 from support.configs import load_config
 from support.networks import CPU
@@ -46,7 +48,7 @@ def test_a_constant_is_an_exponent_and_a_mantissa():
 @pytest.mark.parametrize("slope", [0.3, 0.8])
 def test_symformer_reads_constants_from_the_data(symformer, slope):
     case = lines([slope])
-    ((_, constants),) = write_equations(symformer, as_points(case.x, case.y)[0], 1, greedy)
+    ((_, constants),) = decode_equations(symformer, as_points(case.x, case.y)[0], 1, greedy)
     assert constants[0] == pytest.approx(slope, abs=0.12)
     assert constants[1] == pytest.approx(-1.5, abs=0.3)
 
@@ -55,8 +57,8 @@ def test_fitting_makes_symformer_exact_and_the_truth_changes_nothing(symformer):
     table = evaluate_baseline(symformer, CASES, 3, (8, 5), 0)
     assert table["exact"].tolist() == [False, False, True, True]
     assert table["ted"].tolist()[2:] == [0, 0]
-    misled = evaluate_baseline(symformer, replace(CASES, form=CASES.form[::-1]), 3, (8, 5), 0)
-    assert misled["predicted"].tolist() == table["predicted"].tolist()
+    relabelled = evaluate_baseline(symformer, replace(CASES, form=CASES.form[::-1]), 3, (8, 5), 0)
+    assert relabelled["predicted"].tolist() == table["predicted"].tolist()
 
 
 def test_without_fitting_every_constant_of_a_skeleton_is_one():
