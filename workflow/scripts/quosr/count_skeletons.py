@@ -1,3 +1,5 @@
+"""Read the training set, and write a table of how often each skeleton occurs in it."""
+
 import pandas as pd
 from job import Job
 

@@ -1,3 +1,5 @@
+"""Fetch SymbolicGPT's public test file from its URL or the cache, and write a verified copy."""
+
 from job import Job
 
 from askfit.files import write_file

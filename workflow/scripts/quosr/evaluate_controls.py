@@ -1,3 +1,5 @@
+"""Read a test set and the skeleton counts, and write the scores of the two control regressors."""
+
 from job import Job
 
 from askfit.studies.common.data.corpus import read_counts, read_dataset, write_table

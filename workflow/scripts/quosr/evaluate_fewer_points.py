@@ -1,3 +1,5 @@
+"""Read SymbolicGPT, test functions and any query network, and write the scores on fewer points."""
+
 from network_job import NetworkJob
 
 from askfit.nets.equations.equation_net import EquationNet
@@ -8,14 +10,17 @@ from askfit.studies.quosr.evaluation import evaluate_on_fewer_points
 from askfit.studies.quosr.policies import query_design
 
 with NetworkJob(snakemake) as job:
-    asker = job.inputs("asker") and QueryNet.load(job.input("asker"), job.device)
+    if job.inputs("asker"):
+        design = query_design(QueryNet.load(job.input("asker"), job.device))
+    else:
+        design = fixed_design(job.wildcards.arm)
     table = evaluate_on_fewer_points(
         EquationNet.load(job.input("model"), job.device),
-        query_design(asker) if asker else fixed_design(job.wildcards.arm),
+        design,
         read_dataset(job.input("cases")),
-        job.recipe["test"]["fewer_points"],
-        job.recipe["x_limit"],
-        job.recipe["test"]["nucleus"],
-        job.seed,
+        budgets=job.recipe["test"]["fewer_points"],
+        x_limit=job.recipe["x_limit"],
+        top_p=job.recipe["test"]["nucleus"],
+        seed=job.seed,
     )
     write_table(job.output(), table.assign(**job.labels, test_set="generated"), job.recipe)

@@ -1,3 +1,5 @@
+"""Read a trained NeSymReS and a test set, and write the scores of each case."""
+
 from network_job import NetworkJob
 
 from askfit.nets.equations.set_transformer import SetTransformerNet

@@ -1,3 +1,5 @@
+"""Read an arm's design and the curves of `features`, and write the scores of each case."""
+
 from network_job import NetworkJob
 
 from askfit.studies.common.data.corpus import read_dataset, read_table, write_table
@@ -17,5 +19,6 @@ with NetworkJob(snakemake) as job:
         design = learned_design(arm["chooser"], job.input("asker"), job.device)
     else:
         design = fixed_design(arm["design"])
-    table = test(design, read_dataset(job.input("cases")), job.seed, arm["misled"])
+    cases = read_dataset(job.input("cases"))
+    table = test.evaluate(design, cases, job.seed, shuffled_responses=arm["misled"])
     write_table(job.output(), table.assign(**job.labels, test_set="features"), job.recipe)

@@ -1,3 +1,5 @@
+"""Read a trained SymbolicGPT and a test set, and write each case's scores under both protocols."""
+
 from network_job import NetworkJob
 
 from askfit.nets.equations.equation_net import EquationNet

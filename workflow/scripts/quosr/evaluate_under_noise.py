@@ -1,3 +1,5 @@
+"""Read a design, test functions and skeleton counts, and write the scores on few, noisy points."""
+
 from network_job import NetworkJob
 
 from askfit.studies.common.data.corpus import read_counts, read_dataset, read_table, write_table
@@ -11,19 +13,19 @@ with NetworkJob(snakemake) as job:
     if arm["chooser"] == "best_fixed":
         design = best_fixed(read_table(job.input("asker")))
     elif arm["chooser"] == "bayes":
-        known = read_dataset(*job.inputs("asker"))
-        design = BayesDesign(corpus_prior(known, recipe["x_limit"], **recipe["prior"]))
+        training = read_dataset(*job.inputs("asker"))
+        design = BayesDesign(corpus_prior(training, recipe["x_limit"], **recipe["prior"]))
     elif arm["chooser"] != "fixed":
         design = learned_design(arm["chooser"], job.input("asker"), job.device)
     else:
         design = fixed_design(arm["design"])
-    shares = commonest_skeletons(read_counts(job.input("counts")), recipe["skeletons"])
+    frequencies = commonest_skeletons(read_counts(job.input("counts")), recipe["skeletons"])
     table = evaluate_under_noise(
-        Library(shares, recipe["x_limit"]),
+        Library(frequencies, recipe["x_limit"]),
         design,
         read_dataset(job.input("cases"))[: recipe["cases"]],
         recipe["conditions"],
         job.seed,
-        misled=arm["misled"],
+        shuffled_responses=arm["misled"],
     )
     write_table(job.output(), table.assign(**job.labels), recipe)

@@ -1,3 +1,5 @@
+"""Read the pretrained SymbolicGPT and one design's datasets, and write the fine-tuned network."""
+
 from network_job import NetworkJob
 
 from askfit.nets.equations.equation_net import EquationNet
@@ -7,6 +9,7 @@ from askfit.studies.quosr.regressors import train_regressor
 
 with NetworkJob(snakemake) as job:
     network = EquationNet.load(job.input("model"), job.device)
-    data = read_dataset(job.input("train")), read_dataset(job.input("validation"))
+    training, validation = read_dataset(job.input("train")), read_dataset(job.input("validation"))
     settings = Training(**job.recipe["training"])
-    job.finish(network, train_regressor(network, *data, settings, job.run, fine_tuning=True))
+    curve = train_regressor(network, training, validation, settings, job.run, fine_tuning=True)
+    job.finish(network, curve)

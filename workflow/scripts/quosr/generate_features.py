@@ -1,3 +1,5 @@
+"""Write one split of the curves with a sharp feature, from the settings alone."""
+
 from job import Job
 
 from askfit.studies.common.data.corpus import write_dataset

@@ -1,3 +1,5 @@
+"""Write one training shard or held-out split of random functions, from the settings alone."""
+
 from job import Job
 
 from askfit.studies.common.data.corpus import write_dataset

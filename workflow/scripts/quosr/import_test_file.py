@@ -1,3 +1,5 @@
+"""Read a test file in SymbolicGPT's JSON Lines format, and write it as a dataset."""
+
 from job import Job
 
 from askfit.studies.common.data.corpus import write_dataset

@@ -1,3 +1,5 @@
+"""Read datasets of functions, and write them with the points that a fixed design measures."""
+
 from job import Job
 
 from askfit.seeds import derive_seed

@@ -1,3 +1,5 @@
+"""Read a query network and datasets of functions, and write them with the network's points."""
+
 from network_job import NetworkJob
 
 from askfit.nets.queries.query_net import QueryNet

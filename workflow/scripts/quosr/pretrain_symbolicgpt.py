@@ -1,3 +1,5 @@
+"""Read the training and validation sets, and write a pretrained SymbolicGPT and its loss curve."""
+
 from network_job import NetworkJob
 
 from askfit.nets.settings import Training
@@ -7,6 +9,7 @@ from askfit.studies.quosr.settings import SymbolicGpt
 
 with NetworkJob(snakemake) as job:
     network = new_symbolicgpt(SymbolicGpt(**job.recipe["model"]), job.run)
-    data = read_dataset(*job.inputs("train")), read_dataset(*job.inputs("validation"))
+    training = read_dataset(*job.inputs("train"))
+    validation = read_dataset(*job.inputs("validation"))
     settings = Training(**job.recipe["training"])
-    job.finish(network, train_regressor(network, *data, settings, job.run))
+    job.finish(network, train_regressor(network, training, validation, settings, job.run))

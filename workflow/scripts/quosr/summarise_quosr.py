@@ -1,3 +1,5 @@
+"""Read the arms' scores and the skeleton counts, and write a table of all cases and its summary."""
+
 import pandas as pd
 from job import Job
 
@@ -7,6 +9,7 @@ from askfit.studies.quosr.tables import mark_seen, summarise_quosr, without_pape
 with Job(snakemake) as job:
     cases = mark_seen(read_table(*job.inputs("cases")), read_counts(job.input("counts")))
     summary = summarise_quosr(cases)
+    # The extras' job reads the paper's arms only in order to pair the extras with them.
     if papers_arms := job.recipe.get("papers_arms"):
         cases, summary = (without_papers_rows(table, papers_arms) for table in (cases, summary))
         summary = pd.concat([summary, *map(read_table, job.inputs("summaries"))])

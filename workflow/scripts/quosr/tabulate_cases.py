@@ -1,3 +1,5 @@
+"""Read the points and scores of `uniform` and `query`, and write the examples of Figure 5."""
+
 from job import Job
 
 from askfit.studies.common.data.corpus import read_dataset, read_table, write_table

@@ -1,3 +1,5 @@
+"""Read the query networks and test functions, and write the tables of Figures 4 and 7."""
+
 from network_job import NetworkJob
 
 from askfit.nets.queries.query_net import QueryNet

@@ -1,3 +1,5 @@
+"""Read each design's test set, and write a table of where the designs measure."""
+
 from job import Job
 
 from askfit.studies.common.data.corpus import read_dataset, write_table

@@ -1,3 +1,5 @@
+"""Read the extras' query networks and test functions, and write their latent variance by step."""
+
 from network_job import NetworkJob
 
 from askfit.nets.queries.query_net import QueryNet

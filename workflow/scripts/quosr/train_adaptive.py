@@ -1,3 +1,5 @@
+"""Read the curves of `features`, and write a policy trained by imitation and its loss curve."""
+
 from network_job import NetworkJob
 
 from askfit.studies.common.data.corpus import read_dataset
@@ -7,6 +9,7 @@ from askfit.studies.quosr.settings import Adaptive
 
 with NetworkJob(snakemake) as job:
     test = FeatureTest(read_dataset(job.input("known")), **job.recipe["test"])
-    data = read_dataset(job.input("train")), read_dataset(job.input("validation"))
+    training, validation = read_dataset(job.input("train")), read_dataset(job.input("validation"))
     settings, pooled = Adaptive(**job.recipe["adaptive"]), job.wildcards.arm.endswith("_pooled")
-    job.finish(*train_adaptive(*data, test, settings, pooled, job.run))
+    policy, curve = train_adaptive(training, validation, test, settings, pooled, job.run)
+    job.finish(policy, curve)

@@ -1,3 +1,5 @@
+"""Read the corpus and skeleton counts, and write the policy-gradient policy and its loss curve."""
+
 from network_job import NetworkJob
 
 from askfit.studies.common.data.corpus import read_counts, read_dataset
@@ -7,11 +9,11 @@ from askfit.studies.quosr.settings import Improved, QuosrCorpus
 
 with NetworkJob(snakemake) as job:
     corpus = QuosrCorpus(**job.recipe["corpus"])
-    shares = commonest_skeletons(read_counts(job.input("counts")), job.recipe["skeletons"])
+    frequencies = commonest_skeletons(read_counts(job.input("counts")), job.recipe["skeletons"])
     policy, curve = train_policy(
         read_dataset(*job.inputs("train")),
         read_dataset(*job.inputs("validation")),
-        Library(shares, corpus.x_limit),
+        Library(frequencies, corpus.x_limit),
         corpus,
         job.recipe["condition"],
         Improved(**job.recipe["improved"]),

@@ -1,3 +1,5 @@
+"""Read the training and validation functions, and write a query network and its loss curve."""
+
 from network_job import NetworkJob
 
 from askfit.nets.settings import Query

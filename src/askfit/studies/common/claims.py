@@ -1,8 +1,9 @@
-"""Picking rows out of a summary table.
+"""This module reads results from a summary table and judges a paper's claims against them.
 
-A value with its interval, read from a result table, and the arithmetic that claims need.
-
-The one rule that gives every verdict. docs/results.md states it in words.
+A summary table (see `statistics.summarise`) has one row for each arm, condition and metric, with
+the columns `value`, `low` and `high`. The first functions here select and format its rows, and the
+figures use them too. A `Claim` pairs one such result with a threshold taken from the paper, and
+`verdict` applies the same rule to every claim. docs/results.md states that rule in words.
 """
 
 import math
@@ -13,45 +14,51 @@ import numpy as np
 import pandas as pd
 
 METRIC_LABELS = {
-    "solved": r"Share solved (ln MSE$_N$ < $-$10)",
+    "solved": r"Fraction solved (ln MSE$_N$ < $-$10)",
     "r2": "Mean $R^2$",
-    "skeleton_match": "Share with the true skeleton",
+    "skeleton_match": "Fraction with the true skeleton",
 }
+COLUMNS = ["paper", "claim", "claimed", "measured", "low", "high", "scale", "verdict"]
+HOLDS, DOES_NOT_HOLD, INCONCLUSIVE = "holds", "does not hold", "inconclusive"
+
+SCORE_TOLERANCE = 0.1  # A score or loss may be worse than the claimed one by this fraction of it.
+ZERO_LOSS_TOLERANCE = 1e-6  # A loss below this counts as a claimed loss of 0.
+MIN_EFFECT_FRACTION = 0.5  # A difference must exceed this fraction of the claimed difference.
 
 
 def where(table: pd.DataFrame, **values: object) -> pd.DataFrame:
-    """The rows with these values. None asks for a blank."""
+    """Return the rows whose columns have these values. A value of None selects blank cells."""
     for column, value in values.items():
         table = table[table[column].isna() if value is None else table[column] == value]
     return table
 
 
 def full_budget(summary: pd.DataFrame) -> pd.DataFrame:
-    """The QUOSR study's main rows: every point, no noise, and all skeletons together."""
+    """Return the QUOSR study's main rows: all the points, no noise, and all skeletons together."""
     rows = where(summary[summary["regressor"] != "library"], subset="all")
     return where(rows, points=rows["points"].max())
 
 
 def at_the_end(summary: pd.DataFrame) -> pd.DataFrame:
-    """The SRNE study's plain rows, with each arm at its last generation."""
+    """Return each SRNE arm's scores at its last generation, without the paired differences."""
     rows = where(summary, versus=None)
     last = rows.groupby("arm")["generation"].transform("max")
     return rows[last.isna() | (rows["generation"] == last)]
 
 
 def sets_in(rows: pd.DataFrame) -> list[str]:
-    """The test sets that these rows have, in the order in which they are drawn."""
-    return sorted(set(rows["test_set"]), reverse=True)  # generated, then external
+    """Return the test sets of these rows in drawing order, with `generated` before `external`."""
+    return sorted(set(rows["test_set"]), reverse=True)
 
 
 def interval_of(table: pd.DataFrame, **values: object) -> np.ndarray:
-    """The value, low and high of the one row with these values."""
+    """Return [value, low, high] from the only row that has these values."""
     (row,) = where(table, **values)[["value", "low", "high"]].to_numpy()
     return row
 
 
 def with_interval(rows: pd.DataFrame, template: str = "{:.3f}") -> str:
-    """The one row's value and interval, or a dash if there is no row."""
+    """Format a single row as "value [low, high]", or return a dash if there is no row."""
     if rows.empty:
         return "\N{EN DASH}"
     text = f"{template} [{template}, {template}]".format(*interval_of(rows))
@@ -59,12 +66,15 @@ def with_interval(rows: pd.DataFrame, template: str = "{:.3f}") -> str:
 
 
 def sample_size(n: int) -> str:
-    """A summary's `n`, in words for a title."""
+    """Describe a summary's `n` for a figure's title."""
     return f"cases \N{MULTIPLICATION SIGN} seeds = {n}"
 
 
 class Measured(NamedTuple):
-    """With no interval it is a single observation, and with no value it was not measured."""
+    """A result has a value and the bounds of its 95% confidence interval.
+
+    A single observation has NaN for both bounds. A result that was not measured is all NaN.
+    """
 
     value: float = math.nan
     low: float = math.nan
@@ -72,95 +82,97 @@ class Measured(NamedTuple):
 
     @classmethod
     def of(cls, table: pd.DataFrame, **values: object) -> Self:
+        """Read the only row that has these values. The result is all NaN if there is none."""
         rows = where(table, **values)[["value", "low", "high"]].to_numpy(float).tolist()
         if len(rows) > 1:
-            raise ValueError(f"{len(rows)} rows have {values}")
+            raise ValueError(f"Expected at most one row with {values}, but found {len(rows)}.")
         return cls(*rows[0]) if rows else cls()
 
     @property
     def ends(self) -> tuple[float, float]:
-        single = math.isnan(self.low) and math.isnan(self.high)
-        return (self.value, self.value) if single else (self.low, self.high)
+        """Return the interval's bounds, which for a single observation are both its value."""
+        has_no_interval = math.isnan(self.low) and math.isnan(self.high)
+        return (self.value, self.value) if has_no_interval else (self.low, self.high)
 
     def times(self, factor: float) -> Self:
+        """Multiply the value and its interval by an exact factor."""
         low, high = (self.high, self.low) if factor < 0 else (self.low, self.high)
+        # Adding 0.0 turns a negative zero into zero.
         return type(self)(self.value * factor + 0.0, low * factor + 0.0, high * factor + 0.0)
 
     def over(self, base: Self) -> Self:
-        """As a share of `base`, whose own error is left out."""
+        """Divide by the value of `base`, ignoring the uncertainty of `base`."""
         return self.times(1 / base.value) if base.value else type(self)()
 
     def minus(self, other: Self) -> Self:
-        """End against end, for values that were not paired. The interval errs on the wide side."""
+        """Subtract an unpaired result by interval arithmetic, which errs on the wide side."""
         return type(self)(self.value - other.value, self.low - other.high, self.high - other.low)
 
 
 def early_minus_late(first: Measured, middle: Measured, last: Measured) -> Measured:
-    """The change up to `middle`, minus the change after it."""
+    """Return the change from `first` to `middle`, minus the change from `middle` to `last`."""
     return middle.minus(first).minus(last.minus(middle))
 
 
-COLUMNS = ["paper", "claim", "claimed", "measured", "low", "high", "scale", "verdict"]
-HOLDS, FAILS, OPEN = "holds", "does not hold", "inconclusive"
-LEVEL_SLACK = 0.1  # a score may fall short of the claimed one by this share of it
-ZERO_LOSS = 1e-6  # what a claimed loss of 0 allows
-GAIN_SHARE = 0.5  # of a claimed difference
+class Threshold(NamedTuple):
+    """A result must pass this threshold for a claim to hold."""
 
-
-class Bar(NamedTuple):
-    """What the paper says, and the value that a measurement has to pass."""
-
-    claimed: str
+    claimed: str  # This is the paper's value, as claims.csv prints it.
     value: float
-    side: int  # 1 to pass above it, and -1 below
+    direction: int  # It is 1 if the result must lie above `value`, and -1 if below.
 
 
-def at_least(claimed: float) -> Bar:
-    """For a claimed score, where higher is better."""
-    return Bar(f"{claimed:g}", claimed * (1 - LEVEL_SLACK), 1)
+# These serve for a difference whose sign the paper gives, but not its size.
+POSITIVE, NEGATIVE = Threshold("> 0", value=0, direction=1), Threshold("< 0", value=0, direction=-1)
 
 
-def at_most(claimed: float) -> Bar:
-    """For a claimed loss, where lower is better."""
-    return Bar(f"{claimed:g}", claimed * (1 + LEVEL_SLACK) or ZERO_LOSS, -1)
+def at_least(claimed: float) -> Threshold:
+    """Return the threshold for a claimed score, where higher is better."""
+    return Threshold(f"{claimed:g}", claimed * (1 - SCORE_TOLERANCE), direction=1)
 
 
-def differs_by(claimed: float) -> Bar:
-    """For a claimed difference of this size and sign."""
-    return Bar(f"{claimed:.4g}", claimed * GAIN_SHARE, 1 if claimed > 0 else -1)
+def at_most(claimed: float) -> Threshold:
+    """Return the threshold for a claimed loss, where lower is better."""
+    limit = claimed * (1 + SCORE_TOLERANCE) if claimed else ZERO_LOSS_TOLERANCE
+    return Threshold(f"{claimed:g}", limit, direction=-1)
 
 
-# For a difference whose size the paper does not give.
-POSITIVE, NEGATIVE = Bar("> 0", 0, 1), Bar("< 0", 0, -1)
+def differs_by(claimed: float) -> Threshold:
+    """Return the threshold for a claimed difference of this size and sign."""
+    return Threshold(f"{claimed:.4g}", claimed * MIN_EFFECT_FRACTION, 1 if claimed > 0 else -1)
 
 
 class Claim(NamedTuple):
-    """One statement of a paper, with what was measured for it."""
+    """A claim is one statement of a paper, with its threshold and the result measured for it."""
 
     text: str
-    bar: Bar
+    bar: Threshold
     measured: Measured
-    testable: bool = True  # false where this run's size or set-up cannot speak to it
-    scale: str = ""
+    testable: bool = True  # It is False if this run's size or set-up cannot test the claim.
+    scale: str = ""  # This describes the size of the run, beside that of the paper's.
     paper: str = ""
-    of_mechanism: bool = True  # false where it would be as true had the method never acted
+    of_mechanism: bool = True  # It is False if the claim would be as true had the method not acted.
 
 
 def given_mechanism(claims: Iterable[Claim], ran: bool) -> list[Claim]:
-    """Unless the paper's central mechanism ran, what rests on it was not put to the test."""
+    """Mark the claims that rest on the paper's central mechanism as untestable, unless it `ran`."""
     return [c if ran or not c.of_mechanism else c._replace(testable=False) for c in claims]
 
 
 def verdict(claim: Claim) -> str:
-    """Holds if the whole interval passes the bar, fails if none of it does, and else is open."""
-    _, bar, side = claim.bar
-    margins = [side * (end - bar) for end in claim.measured.ends]
+    """Judge a claim: it holds if the whole interval passes the threshold, and not if none does.
+
+    It is inconclusive if the interval straddles the threshold, or if it could not be tested.
+    """
+    margins = [claim.bar.direction * (bound - claim.bar.value) for bound in claim.measured.ends]
     if not claim.testable or any(map(math.isnan, margins)):
-        return OPEN
-    return HOLDS if min(margins) > 0 else FAILS if max(margins) <= 0 else OPEN
+        return INCONCLUSIVE
+    if min(margins) > 0:
+        return HOLDS
+    return DOES_NOT_HOLD if max(margins) <= 0 else INCONCLUSIVE
 
 
 def claims_table(claims: Iterable[Claim]) -> pd.DataFrame:
-    """The rows of claims.csv."""
+    """Return the table that is written to claims.csv, with one row and verdict for each claim."""
     rows = [(c.paper, c.text, c.bar.claimed, *c.measured, c.scale, verdict(c)) for c in claims]
     return pd.DataFrame(rows, columns=COLUMNS)

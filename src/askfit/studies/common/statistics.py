@@ -1,12 +1,15 @@
-"""95% bootstrap intervals that resample both seeds and equations.
+"""This module turns the scores of single test cases into a study's summary table.
 
-From one row a test case to a study's summary table.
-
-Mann-Whitney U tests, with effect sizes.
+Every mean, median and paired difference gets a 95% percentile bootstrap interval. The bootstrap
+resamples both the seeds and the equations, so the interval covers the variation between training
+runs as well as that between test functions. Scores are held in arrays of shape (seeds, equations,
+samples), where a sample is one set of points from an equation. `rank_tests` adds Mann-Whitney U
+tests.
 """
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
+from itertools import product
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -16,13 +19,19 @@ from scipy.stats import mannwhitneyu
 from askfit.seeds import random_stream
 
 RESAMPLES = 2000
-CELLS_AT_ONCE = 100_000  # resamples times values, which then fit in the CPU's cache
+CELLS_PER_BLOCK = 100_000  # A block of this many resamples times values fits in the CPU's cache.
+
+# The keys identify a group of cases. A row that has `versus` is a paired difference from that arm.
+KEYS = ["arm", "regressor", "protocol", "test_set", "subset", "points", "noise", "generation"]
+COLUMNS = [*KEYS, "versus", "metric", "value", "low", "high", "n"]
+_CONDITIONS = ["test_set", "subset", "points", "noise"]  # Arms are paired only where these agree.
 
 Statistic = Literal["mean", "median"]
+Comparison = tuple[Mapping[str, Any], np.ndarray, np.ndarray]  # It holds labels and two samples.
 
 
 class Estimate(NamedTuple):
-    """A value with its 95% interval."""
+    """An estimate has a value and the bounds of its 95% confidence interval."""
 
     value: float
     low: float
@@ -30,57 +39,78 @@ class Estimate(NamedTuple):
 
 
 def estimate(values: np.ndarray, statistic: Statistic = "mean") -> Estimate:
-    """values: (seeds, equations, samples). An equation's samples are resampled together."""
+    """Return the mean or median of `values`, (seeds, equations, samples), with its interval.
+
+    The samples of one equation are resampled together, as a cluster.
+    """
     value = values.mean() if statistic == "mean" else np.median(values)
-    return _bounded(value, _resampled(values, statistic, "first"))
+    return _percentile_interval(value, _bootstrap(values, statistic, seed_label="first"))
 
 
 def difference(first: np.ndarray, second: np.ndarray, same_seeds: bool = False) -> Estimate:
-    """The difference of two means over the same equations.
+    """Return the mean of `first` minus that of `second`, paired by equation.
 
-    With `same_seeds`, seed k of one side shares its random draws with seed k of the other, so the
-    two are resampled together. Both sides must then have the same seeds.
+    Both are (seeds, equations, samples). With `same_seeds`, seed k of one side shares its random
+    draws with seed k of the other, so the two are resampled together. Both sides must then have the
+    same number of seeds.
     """
     if first.shape[1:] != second.shape[1:] or (same_seeds and len(first) != len(second)):
-        raise ValueError(f"Cannot pair {first.shape} with {second.shape}")
-    side = "first" if same_seeds else "second"
-    draws = _resampled(first, "mean", "first") - _resampled(second, "mean", side)
-    return _bounded(first.mean() - second.mean(), draws)
+        raise ValueError(f"Cannot pair scores of shapes {first.shape} and {second.shape}.")
+    second_label = "first" if same_seeds else "second"
+    draws = _bootstrap(first, "mean", "first") - _bootstrap(second, "mean", second_label)
+    return _percentile_interval(first.mean() - second.mean(), draws)
 
 
-def _resampled(values: np.ndarray, statistic: Statistic, side: str) -> np.ndarray:
-    n_seeds, n_equations, n_samples = values.shape
-    seeds, equations = _counts(n_seeds, side), _counts(n_equations, "equations")
+def _bootstrap(values: np.ndarray, statistic: Statistic, seed_label: str) -> np.ndarray:
+    """Return the statistic of each resample, (resamples,).
+
+    All calls draw the same equations, and calls with the same `seed_label` draw the same seeds.
+    """
+    n_seeds, n_equations, _ = values.shape
+    seed_counts = _resample_counts(n_seeds, seed_label)
+    equation_counts = _resample_counts(n_equations, "equations")
     if statistic == "mean":
-        return ((seeds @ values.mean(axis=2)) * equations).sum(axis=1) / (n_seeds * n_equations)
+        totals = ((seed_counts @ values.mean(axis=2)) * equation_counts).sum(axis=1)
+        return totals / (n_seeds * n_equations)
+    # Sort once. A resample's median is then where its cumulative count reaches half of the total.
     order = np.argsort(values, axis=None)
-    seed, equation, _ = np.unravel_index(order, (n_seeds, n_equations, n_samples))
-    middle, at_once = [], max(CELLS_AT_ONCE // values.size, 1)
-    for first in range(0, RESAMPLES, at_once):
-        some = slice(first, first + at_once)
-        ranks = np.cumsum(seeds[some, seed] * equations[some, equation], axis=1)
-        halves = [(2 * ranks < size).sum(axis=1) for size in (values.size, values.size + 1)]
-        middle.append(np.stack(halves, axis=1))
-    return values.ravel()[order][np.concatenate(middle)].mean(axis=1)
+    seed, equation, _ = np.unravel_index(order, values.shape)
+    middle_pairs, block_size = [], max(CELLS_PER_BLOCK // values.size, 1)
+    for start in range(0, RESAMPLES, block_size):
+        block = slice(start, start + block_size)
+        ranks = np.cumsum(seed_counts[block, seed] * equation_counts[block, equation], axis=1)
+        middle = [(2 * ranks < size).sum(axis=1) for size in (values.size, values.size + 1)]
+        middle_pairs.append(np.stack(middle, axis=1))
+    return values.ravel()[order][np.concatenate(middle_pairs)].mean(axis=1)
 
 
 @lru_cache(maxsize=32)
-def _counts(items: int, name: str) -> np.ndarray:
-    """(resamples, items): how often each item is drawn. The same name gives the same draws."""
-    return random_stream("bootstrap", name).multinomial(items, np.ones(items) / items, RESAMPLES)
+def _resample_counts(items: int, label: str) -> np.ndarray:
+    """Return how often each item is drawn, (resamples, items). The label fixes the draws."""
+    return random_stream("bootstrap", label).multinomial(items, np.ones(items) / items, RESAMPLES)
 
 
-def _bounded(value: float, draws: np.ndarray) -> Estimate:
+def _percentile_interval(value: float, draws: np.ndarray) -> Estimate:
+    """Return `value` with the central 95% of the bootstrap draws as its interval."""
     # Without interpolation, an infinite draw gives an infinite bound rather than NaN.
     low, high = np.quantile(draws, [0.025, 0.975], method="inverted_cdf")
     return Estimate(float(value), float(low), float(high))
 
 
-KEYS = ["arm", "regressor", "protocol", "test_set", "subset", "points", "noise", "generation"]
-COLUMNS = [*KEYS, "versus", "metric", "value", "low", "high", "n"]
+def as_grid(rows: pd.DataFrame, metric: str) -> np.ndarray:
+    """Arrange one arm's values of a metric as (seeds, equations, samples). None may be missing."""
+    wide = rows.pivot(index="seed", columns=["equation", "case"], values=metric).sort_index(axis=1)
+    grid = wide.to_numpy(float).reshape(len(wide), rows["equation"].nunique(), -1)
+    if np.isnan(grid).any():
+        raise ValueError(f"Some cases of {rows['arm'].iloc[0]} have no {metric}.")
+    return grid
 
-# Arms are paired wherever these agree.
-_CONDITIONS = ["test_set", "subset", "points", "noise"]
+
+def paired(first: np.ndarray, second: np.ndarray, same_seeds: bool) -> dict[str, float]:
+    """Return the columns `value`, `low`, `high` and `n` for the difference of two grids' means."""
+    if same_seeds:  # An arm with fewer seeds is compared on the seeds that both have.
+        first, second = first[: len(second)], second[: len(first)]
+    return difference(first, second, same_seeds)._asdict() | {"n": first.size}
 
 
 def summarise(
@@ -91,18 +121,20 @@ def summarise(
     same_seeds: Collection[str] = (),
     reported: Collection[str] | None = None,
 ) -> pd.DataFrame:
-    """Every metric of every arm, and paired differences of the means for each (arm, versus).
+    """Return every metric of every arm, and the paired differences of the means.
 
-    `cases` has some of `KEYS`, the columns `seed`, `equation` and `case`, and one per metric.
+    `cases` has some of `KEYS`, the columns `seed`, `equation` and `case`, and one for each metric.
     A metric that an arm lacks altogether is skipped. A single missing value is an error, since a
-    failure must be scored as one.
+    failure must be scored as a failure.
 
-    Two arms are paired where they agree on `paired_within`, or one leaves it blank and the row
-    takes the other's. The arms in `same_seeds` share the random draws of each seed. With
-    `reported`, only those arms get rows of their own.
+    `comparisons` lists the pairs (arm, versus). Two arms are paired where they agree on the test
+    conditions and on the columns in `paired_within`. A blank agrees with any value, and the row
+    takes that value. The arms in `same_seeds` share the random draws of each seed. If `reported` is
+    given, only those arms get rows for their scores.
     """
     keys = [key for key in KEYS if key in cases]
-    shared = [key for key in [*_CONDITIONS, *paired_within] if key in cases]
+    matched = [key for key in [*_CONDITIONS, *paired_within] if key in cases]
+    # Each group has its labels, and a grid of values for each metric.
     groups: list[tuple[dict[str, Any], dict[str, np.ndarray]]] = [
         (
             dict(zip(keys, labels, strict=True)),
@@ -117,66 +149,51 @@ def summarise(
         for name, grid in grids.items()
     ]
     pairs = set(comparisons)
-    table += [
-        labels
-        | {key: other[key] for key in shared if pd.isna(labels[key])}
-        | {"versus": other["arm"], "metric": name}
-        | paired(grid, other_grids[name], {labels["arm"], other["arm"]} <= set(same_seeds))
-        for labels, grids in groups
-        for other, other_grids in groups
-        if (labels["arm"], other["arm"]) in pairs
-        and all(pd.isna(labels[k]) or pd.isna(other[k]) or labels[k] == other[k] for k in shared)
-        for name, grid in grids.items()
-        if metrics[name] == "mean" and name in other_grids
-    ]
+    for (labels, grids), (other, other_grids) in product(groups, groups):
+        arms = labels["arm"], other["arm"]
+        if arms not in pairs or not all(_agree(labels[key], other[key]) for key in matched):
+            continue
+        filled = labels | {key: other[key] for key in matched if pd.isna(labels[key])}
+        for name, grid in grids.items():
+            if metrics[name] == "mean" and name in other_grids:
+                result = paired(grid, other_grids[name], set(arms) <= set(same_seeds))
+                table.append(filled | {"versus": other["arm"], "metric": name} | result)
     return pd.DataFrame(table).reindex(columns=COLUMNS)
 
 
+def _agree(first: Any, second: Any) -> bool:
+    """Return whether two labels are equal, or either is blank."""
+    return pd.isna(first) or pd.isna(second) or first == second
+
+
 def external_arms_in(cases: pd.DataFrame) -> set[str]:
-    """The arms that came as files of formulas, and so name no regressor."""
+    """Return the arms that a user supplied as files of formulas, and so name no regressor."""
     return set(cases.loc[cases["regressor"].isna(), "arm"]) if "regressor" in cases else set()
 
 
 def summarise_external_arms(
-    cases: pd.DataFrame,
-    newcomers: set[str],
-    metrics: Mapping[str, Statistic],
+    cases: pd.DataFrame, newcomers: set[str], metrics: Mapping[str, Statistic]
 ) -> pd.DataFrame:
-    """Arms with a blank regressor and protocol, each minus every other arm under all of its own."""
+    """Summarise the external arms in `newcomers`, and pair each with every other arm.
+
+    An external arm has no regressor, protocol or generation, so it is paired with the other arm
+    once for each of these that the other arm has.
+    """
     comparisons = [(arm, other) for arm in newcomers for other in set(cases["arm"]) - {arm}]
     within = ["regressor", "protocol", "generation"]
-    return summarise(cases, metrics, comparisons, within, reported=newcomers)
-
-
-def paired(first: np.ndarray, second: np.ndarray, same_seeds: bool) -> dict[str, float]:
-    """The difference of two grids' means, with its interval and `n`."""
-    if same_seeds:  # an arm with fewer seeds is compared on those that both have
-        first, second = first[: len(second)], second[: len(first)]
-    return difference(first, second, same_seeds)._asdict() | {"n": first.size}
-
-
-def as_grid(rows: pd.DataFrame, metric: str) -> np.ndarray:
-    """One arm's values as (seeds, equations, samples)."""
-    wide = rows.pivot(index="seed", columns=["equation", "case"], values=metric).sort_index(axis=1)
-    grid = wide.to_numpy(float).reshape(len(wide), rows["equation"].nunique(), -1)
-    if np.isnan(grid).any():
-        raise ValueError(f"Some cases of {rows['arm'].iloc[0]} have no {metric}")
-    return grid
-
-
-Comparison = tuple[Mapping[str, Any], np.ndarray, np.ndarray]  # its labels, and the two samples
+    return summarise(cases, metrics, comparisons, paired_within=within, reported=newcomers)
 
 
 def rank_tests(family: Iterable[Comparison]) -> pd.DataFrame:
-    """Two-sided tests, with Bonferroni's correction over the whole family.
+    """Run a two-sided Mann-Whitney U test on each comparison, with Bonferroni's correction.
 
-    `effect` is the rank-biserial correlation: -1 if every value of the first sample is below every
-    value of the second, and 1 if above.
+    The column `effect` is the rank-biserial correlation. It is -1 if every value of the first
+    sample is below every value of the second, and 1 if every value is above.
     """
     family, rows = list(family), []
     for labels, first, second in family:
         u, p = mannwhitneyu(first, second)
-        p = np.nan_to_num(p, nan=1)  # all values are tied
+        p = np.nan_to_num(p, nan=1)  # SciPy gives NaN when all the values are tied.
         rows.append(
             {**labels, "n": len(first), "n_versus": len(second), "u": u, "p": p}
             | {"p_bonferroni": min(p * len(family), 1)}

@@ -1,8 +1,10 @@
-"""Teacher-forced cross-entropy: the objective of every data-to-equation network.
+"""This module trains the networks that map points to equations, and checks that they have learned.
 
-Checks that a trained network has learned, made before other jobs build on it.
+The objective is the teacher-forced cross-entropy of the equation's tokens. After training, and
+before other jobs build on it, a network must beat some simple baselines on validation data. No
+check uses a test set.
 
-Each check compares the network with a baseline on validation data. None uses a test set.
+A network may hold several sets of weights that are evaluated together. These are its `members`.
 """
 
 import logging
@@ -27,31 +29,45 @@ from askfit.nets.training import Objective, Run, train
 from askfit.seeds import derangement
 from askfit.studies.common.data.corpus import Corpus
 
+log = logging.getLogger(__name__)
+
+MIN_GAIN = 0.01  # A loss must be lower than its baseline's by this fraction.
+MIN_STEPS = 20  # A shorter training only shows that the code runs, and is not checked.
+MIN_TRAINING_ROWS = 10_000  # The stricter checks need this many rows, with repeats counted,
+MIN_VALIDATION_ROWS = 100  # and this many rows of validation data.
+
 
 def token_losses(network: EquationNet, summary: Tensor, packed: Packed) -> Tensor:
-    """(members, rows * length), zero at padding."""
+    """Run the decoder, and return each token's loss in nats, (members, rows * length).
+
+    `summary` is the network's encoding of the points. `packed` may hold several sequences in one
+    row, and the loss is zero at its padding.
+    """
     return label_losses(network(summary, packed), packed)
 
 
 def label_losses(logits: Tensor, packed: Packed) -> Tensor:
-    """Nats for each label: (members, rows * length), from logits that end in the vocabulary."""
+    """Return each label's cross-entropy in nats, (members, rows * length).
+
+    The first axis of `logits` is the members, and the last is the vocabulary.
+    """
     labels = packed.labels.flatten().repeat(len(logits))
     losses = functional.cross_entropy(logits.float().flatten(0, -2), labels, reduction="none")
     return losses.view(len(logits), -1)
 
 
 def cross_entropy(network: EquationNet, summary: Tensor, packed: Packed) -> Tensor:
-    """Each member's mean over real tokens, the end token included: (members,)."""
+    """Return each member's mean loss per token, (members,). The end token counts too."""
     return token_losses(network, summary, packed).sum(dim=1) / (packed.labels != PADDING).sum()
 
 
 class Supervised:
-    """A network's loss on a corpus, whose points stay on the network's device."""
+    """This objective is a network's cross-entropy on a corpus, whose points stay on its device."""
 
     def __init__(
         self, network: EquationNet, corpus: Corpus, texts: list[str] | None = None
     ) -> None:
-        """`texts` replaces the corpus's targets where a vocabulary spells them differently."""
+        """Tokenize the corpus's targets, or `texts` if the network uses another notation."""
         self.network = network
         self.points = as_points(corpus.x, corpus.y).to(network.device)
         self.sequences = tokenize(network.vocabulary, texts or corpus.target.tolist())
@@ -61,17 +77,22 @@ class Supervised:
         return len(self.sequences)
 
     def batch_loss(self, rows: np.ndarray) -> Tensor:
+        """Return the differentiable loss on these rows, in nats per token."""
         with mixed_precision(self.network.device):
             return cross_entropy(self.network, *self._batch(rows))[0]
 
     def mean_loss(self, batch_size: int) -> float:
+        """Return the loss on the whole corpus, in nats per token."""
         return float(self.case_losses(batch_size).mean())
 
-    token_loss = mean_loss
+    token_loss = mean_loss  # `TokenData` requires this name.
 
     @torch.no_grad()
     def case_losses(self, batch_size: int = 256) -> np.ndarray:
-        """Each case's total over the mean length, so that their mean is the loss per token."""
+        """Return each case's total loss divided by the mean sequence length, (cases,).
+
+        The mean of the result is therefore the corpus's loss per token.
+        """
         totals = []
         for start in range(0, len(self), batch_size):
             summary, packed = self._batch(np.arange(len(self))[start : start + batch_size])
@@ -80,17 +101,10 @@ class Supervised:
         return np.concatenate(totals) / self.mean_length
 
     def _batch(self, rows: np.ndarray) -> tuple[Tensor, Packed]:
+        """Return the encoded points and the packed target tokens of these rows."""
         device = self.network.device
         points = self.points[torch.from_numpy(rows).to(device, non_blocking=True)]
         return self.network.encode(points), pack([self.sequences[row] for row in rows], device)
-
-
-log = logging.getLogger(__name__)
-
-MIN_GAIN = 0.01  # A loss must be lower than its baseline's by this fraction.
-MIN_STEPS = 20  # A shorter training only shows that the code runs, and is not judged.
-MIN_TRAINING_ROWS = 10_000  # The stricter checks need this many rows, with repeats counted,
-MIN_VALIDATION_ROWS = 100  # and this many rows of validation data.
 
 
 class NotLearnedError(AskfitError):
@@ -106,9 +120,9 @@ class NotLearnedError(AskfitError):
 
 
 class Budget(NamedTuple):
-    """How much a network was trained and validated, which decides what can be expected of it."""
+    """A budget records how much a network was trained and validated, and so which checks apply."""
 
-    steps: int
+    steps: int  # This counts the optimiser's steps.
     batch_size: int
     validation_rows: int
 
@@ -119,10 +133,12 @@ class Budget(NamedTuple):
 
     @property
     def should_beat_chance(self) -> bool:
+        """Return whether training was long enough for the network to beat random guessing."""
         return self.steps >= MIN_STEPS
 
     @property
     def should_be_useful(self) -> bool:
+        """Return whether there was enough training and validation data for the stricter checks."""
         return (
             self.should_beat_chance
             and self.steps * self.batch_size >= MIN_TRAINING_ROWS
@@ -131,20 +147,25 @@ class Budget(NamedTuple):
 
 
 class TokenData(Protocol):
-    """Sets of points, (rows, points, 2), with the tokens that a network should write for each."""
+    """This is the validation data that the checks need: sets of points, and their target tokens."""
 
-    points: Tensor
+    points: Tensor  # (rows, points, 2) holds x and y.
 
     @property
-    def sequences(self) -> list[list[int]]: ...
+    def sequences(self) -> list[list[int]]:
+        """Return the target tokens of each row."""
 
-    def token_loss(self, batch_size: int) -> float: ...
+    def token_loss(self, batch_size: int) -> float:
+        """Return the cross-entropy over all the rows, in nats per token."""
 
 
 def train_and_check(
     learn: Objective, check: Supervised, settings: Training, run: Run, must_use_points: bool = True
 ) -> pd.DataFrame:
-    """Train the network of `check` in place, check that it has learned, and return its curve."""
+    """Train a network in place, check that it has learned, and return its loss curve.
+
+    `learn` is the training objective, and `check` is the same network's loss on validation data.
+    """
     network = check.network
     curve = train(network, learn, check, settings, run.seed, run.resume)
     if run.require_learning:
@@ -158,9 +179,9 @@ def check_equation_network(
 ) -> None:
     """Raise a NotLearnedError if the network's cross-entropy does not beat its baselines.
 
-    The baselines are uniform guessing, a bigram model of the tokens, and the network itself when
-    it is given another function's points. Fine-tuning is spared the last one, since a design whose
-    points say little is a result and not a fault.
+    The baselines are uniform guessing, a bigram model of the tokens, and, with `must_use_points`,
+    the network itself when it is given another function's points. Fine-tuning skips the last one,
+    since a design whose points are uninformative is a result and not a fault.
     """
     if not budget.should_beat_chance:
         return
@@ -171,11 +192,11 @@ def check_equation_network(
     bigram = bigram_loss(validation.sequences, vocabulary_size)
     require_gain(loss, bigram, "predicting each token from the previous one alone")
     if must_use_points:
-        own = validation.points
-        validation.points = own[derangement(len(own), "learning check")]
-        shuffled = validation.token_loss(budget.batch_size)
-        validation.points = own
-        require_gain(loss, shuffled, "giving it another function's points")
+        true_points = validation.points
+        validation.points = true_points[derangement(len(true_points), "learning check")]
+        shuffled_loss = validation.token_loss(budget.batch_size)
+        validation.points = true_points
+        require_gain(loss, shuffled_loss, "giving it another function's points")
 
 
 def bigram_loss(sequences: Sequence[Sequence[int]], vocabulary_size: int) -> float:
@@ -190,7 +211,7 @@ def bigram_loss(sequences: Sequence[Sequence[int]], vocabulary_size: int) -> flo
 
 
 def require_gain(loss: float, baseline: float, description: str) -> None:
-    """Stop the job unless `loss` is clearly below `baseline`, which `description` names."""
+    """Raise a NotLearnedError unless `loss` is clearly below the `baseline` that is described."""
     comparison = f"its validation loss is {loss:.3f}, and {description} gives {baseline:.3f}"
     if not loss < (1 - MIN_GAIN) * baseline:
         raise NotLearnedError(comparison)

@@ -1,8 +1,9 @@
-"""When two skeletons are the same: `C*x1*C*exp(C*x1)+C` and `C+C*exp(C*x1)*x1` are.
+"""This module compares formulas by their structure rather than by their values.
 
-Equations multiplied out by SymPy, which is never handed unbounded work.
-
-Tree edit distance between formulas.
+`canonical_skeleton` decides whether two skeletons are the same, as `C*x1*C*exp(C*x1)+C` and
+`C+C*exp(C*x1)*x1` are. `tree_edit_distance` compares two formulas that have numbers for their
+constants. It expands both with SymPy, within a limit on their size, and then runs the APTED
+algorithm on the trees.
 """
 
 import math
@@ -18,33 +19,38 @@ from askfit.expr.program import value_of
 from askfit.expr.symbolic import MAX_EXACT_INTEGER, TO_SYMPY, to_sympy
 from askfit.expr.tree import C, Node, apply, number, variable
 
+MAX_EXPANDED_TERMS = 200  # SymPy is never asked for an expansion that could have more terms.
+SIGNIFICANT_DIGITS = 6  # Numbers that agree to this many digits count as equal.
+ZERO_TOLERANCE = 1e-6  # A smaller number counts as zero in the tree edit distance.
+
 
 @lru_cache(maxsize=1 << 16)
 def canonical_skeleton(node: Node) -> Node:
-    """Terms and factors in one order, signs dropped, and redundant constants merged.
+    """Sort a skeleton's terms and factors, drop its signs, and merge its redundant constants.
 
-    Sums and products take any number of arguments here: the result is only for comparing.
+    Sums and products in the result take any number of arguments, so it is only for comparing.
     """
     if not node.has_variable:
         return C
     if node.op in ("add", "sub"):
-        return _sum(node)
-    if node.op in ("mul", "div", "neg") or _is_whole_power(node):
-        return _product(node)
+        return _canonical_sum(node)
+    if node.op in ("mul", "div", "neg") or _is_integer_power(node):
+        return _canonical_product(node)
     node = node._replace(args=tuple(canonical_skeleton(arg) for arg in node.args))
-    return node if node.has_variable else C  # the variable may have cancelled
+    return node if node.has_variable else C  # The variable may have cancelled out.
 
 
-def _is_whole_power(node: Node) -> bool:
+def _is_integer_power(node: Node) -> bool:
     return node.op == "pow" and node.args[1].op == "num" and node.args[1].value.is_integer()
 
 
-def _has_own_constants(node: Node) -> bool:
-    """Two copies of such a node are two different functions, so they never merge."""
+def _has_free_constants(node: Node) -> bool:
+    """Return whether the node contains a `C`. Two copies of it can then differ, so never merge."""
     return C in node.walk()
 
 
 def _terms(node: Node) -> Iterator[Node]:
+    """Yield the canonical terms of a nested sum or difference."""
     if node.op in ("add", "sub"):
         for arg in node.args:
             yield from _terms(arg)
@@ -52,34 +58,37 @@ def _terms(node: Node) -> Iterator[Node]:
         yield canonical_skeleton(node)
 
 
-def _sum(node: Node) -> Node:
+def _canonical_sum(node: Node) -> Node:
+    """Return the sorted sum of the terms, with repeats dropped unless they have inner constants."""
     terms: list[Node] = []
     for term in _terms(node):
         factors = term.args if term.op == "mul" else (term,)
-        distinct = any(_has_own_constants(factor) for factor in factors if factor != C)
+        distinct = any(_has_free_constants(factor) for factor in factors if factor != C)
         if distinct or term not in terms:
             terms.append(term)
     return _join("add", terms)
 
 
 def _factors(node: Node, power: int) -> Iterator[tuple[Node, int]]:
+    """Yield the canonical factors of `node ** power`, each with its integer exponent."""
     if node.op in ("mul", "div", "neg"):
-        for place, arg in enumerate(node.args):
-            yield from _factors(arg, -power if node.op == "div" and place == 1 else power)
-    elif _is_whole_power(node):
+        for index, arg in enumerate(node.args):
+            yield from _factors(arg, -power if node.op == "div" and index == 1 else power)
+    elif _is_integer_power(node):
         yield from _factors(node.args[0], power * int(node.args[1].value))
     else:
         yield canonical_skeleton(node), power
 
 
-def _product(node: Node) -> Node:
-    scaled = False
+def _canonical_product(node: Node) -> Node:
+    """Return the sorted product, with one `C` for all coefficients and equal factors as powers."""
+    has_coefficient = False
     powers: list[tuple[Node, int]] = []
     merged: Counter[Node] = Counter()
     for factor, power in _factors(node, 1):
         if factor == C:
-            scaled = True
-        elif _has_own_constants(factor):
+            has_coefficient = True
+        elif _has_free_constants(factor):
             powers.append((factor, power))
         else:
             merged[factor] += power
@@ -88,45 +97,44 @@ def _product(node: Node) -> Node:
         for factor, power in [*powers, *merged.items()]
         if power
     ]
-    return _join("mul", [C, *factors] if scaled or not factors else factors)
+    return _join("mul", [C, *factors] if has_coefficient or not factors else factors)
 
 
 def _join(op: str, parts: list[Node]) -> Node:
+    """Apply `op` to the sorted parts, or return the part if there is only one."""
     return parts[0] if len(parts) == 1 else apply(op, *sorted(parts))
-
-
-MAX_EXPANDED_TERMS = 200
-SIGNIFICANT_DIGITS = 6
 
 
 @lru_cache(maxsize=1 << 16)
 def simplified(tree: Node) -> Node:
-    """A tree with no free constants, multiplied out and in one fixed order.
+    """Expand a formula that has no free constants, and sort its terms and factors.
 
-    Sums and products take any number of arguments here, so the result is for comparing forms,
-    not for evaluating. A tree too large to expand safely is only put in order.
+    Sums and products in the result take any number of arguments, so it is for comparing and not
+    for evaluating. A formula that is too large to expand safely is only sorted.
     """
     tree = _fold_numbers(tree)
-    if _expanded_terms(tree) <= MAX_EXPANDED_TERMS:
+    if _count_expanded_terms(tree) <= MAX_EXPANDED_TERMS:
         expanded = sympy.expand(to_sympy(tree), power_base=False, power_exp=False, log=False)
         tree = _from_sympy(expanded) or tree
     return _ordered(tree)
 
 
 def _fold_numbers(node: Node) -> Node:
+    """Replace each subtree that has no variable by its rounded value."""
     if node.has_variable:
         return node._replace(args=tuple(_fold_numbers(arg) for arg in node.args))
     return _rounded(value_of(node))
 
 
 def _rounded(value: float) -> Node:
+    """Return a leaf for the value, rounded to `SIGNIFICANT_DIGITS`."""
     # NaN equals nothing, not even itself, so infinity stands for all that is not finite.
     return number(float(f"{value:.{SIGNIFICANT_DIGITS}g}") if math.isfinite(value) else math.inf)
 
 
-def _expanded_terms(node: Node) -> float:
-    """An upper bound on the terms of the expansion; infinite if any part has too many."""
-    terms = [_expanded_terms(arg) for arg in node.args]
+def _count_expanded_terms(node: Node) -> float:
+    """Bound the number of terms in the expansion. The bound is infinite if a part has too many."""
+    terms = [_count_expanded_terms(arg) for arg in node.args]
     if max(terms, default=0) > MAX_EXPANDED_TERMS or not math.isfinite(node.value):
         return math.inf
     match node.op:
@@ -141,48 +149,51 @@ def _expanded_terms(node: Node) -> float:
 
 
 def _from_sympy(expression: sympy.Expr) -> Node | None:
-    """None for what a tree cannot say, such as a complex number."""
+    """Convert an expression to a tree, or return None if it has, say, a complex number."""
     if expression.is_Symbol:
         return variable(int(expression.name[1:]) - 1)
     if expression.is_number:
         return _rounded(float(expression)) if expression.is_real else None
     name = expression.func.__name__.lower()
     args = [_from_sympy(arg) for arg in expression.args]
-    known = [arg for arg in args if arg is not None]
-    return apply(name, *known) if name in TO_SYMPY and len(known) == len(args) else None
+    valid = [arg for arg in args if arg is not None]
+    return apply(name, *valid) if name in TO_SYMPY and len(valid) == len(args) else None
 
 
 def _ordered(node: Node) -> Node:
+    """Flatten and sort sums and products, and drop each `+ 0`, `* 1` and `** 1`."""
     args = [_ordered(arg) for arg in node.args]
     if node.op == "pow" and args[1] == number(1):
         return args[0]
     if node.op not in ("add", "mul"):
         return node._replace(args=tuple(args))
-    neutral = number(node.op == "mul")
+    identity = number(1 if node.op == "mul" else 0)
     flat = [part for arg in args for part in (arg.args if arg.op == node.op else [arg])]
-    kept = sorted(part for part in flat if part != neutral) or [neutral]
+    kept = sorted(part for part in flat if part != identity) or [identity]
     return kept[0] if len(kept) == 1 else apply(node.op, *kept)
-
-
-NEGLIGIBLE = 1e-6
 
 
 @lru_cache(maxsize=1 << 16)
 def tree_edit_distance(truth: Node, predicted: Node | None) -> int:
-    """Unit-cost edits between the simplified trees. No prediction costs the truth's size."""
+    """Return the fewest nodes to insert, delete or relabel to turn one formula into the other.
+
+    Both are simplified first. A missing prediction costs the size of the true formula.
+    """
     if predicted is None:
-        return simplified(_as_meant(truth)).size
-    return int(APTED(_labelled(truth), _labelled(predicted)).compute_edit_distance())
+        return simplified(_normalised(truth)).size
+    return int(APTED(_to_apted(truth), _to_apted(predicted)).compute_edit_distance())
 
 
-def _labelled(tree: Node) -> Tree:
+def _to_apted(tree: Node) -> Tree:
+    """Simplify a tree, and convert it to the form that APTED reads."""
+
     def convert(node: Node) -> Tree:
         return Tree((node.op, node.value), *map(convert, node.args))
 
-    return convert(simplified(_as_meant(tree)))
+    return convert(simplified(_normalised(tree)))
 
 
-def _as_meant(node: Node) -> Node:
-    """No edit is charged for a protected logarithm, or for a constant that was fitted to zero."""
-    value = 0.0 if abs(node.value) < NEGLIGIBLE else node.value
-    return Node(node.op.replace("softlog", "log"), tuple(map(_as_meant, node.args)), value)
+def _normalised(node: Node) -> Node:
+    """Read `softlog` as `log` and a negligible number as 0, so that neither costs an edit."""
+    value = 0.0 if abs(node.value) < ZERO_TOLERANCE else node.value
+    return Node(node.op.replace("softlog", "log"), tuple(map(_normalised, node.args)), value)

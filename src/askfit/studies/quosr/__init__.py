@@ -1,1 +1,12 @@
-"""QUOSR: learn where to measure, then fine-tune SymbolicGPT on those points."""
+"""This package reproduces QUOSR (Jin et al., Online Symbolic Regression with Informative Query).
+
+In QUOSR, a query network learns where to measure an unknown function, and SymbolicGPT is fine-tuned
+on the points that it chooses. Start with `arms`, which lists the designs that the study compares.
+
+The paper's experiment runs through `corpus`, `query_training`, `policies`, `regressors` and
+`nesymres`, `evaluation` and `scoring`, and ends in `tables`, `latent`, `figures` and `claims`.
+
+The extras measure how much a design can gain by adapting to its responses. They add a regressor
+with no network (`library`), a test set on which adapting must help (`features`), a Bayesian and a
+best fixed design (`reference_designs`), and two more query policies (`policy_training`).
+"""

@@ -1,6 +1,7 @@
-"""The QUOSR study's table of arms, which its rules, summaries, figures and claims read.
+"""This module lists the arms of the QUOSR study, which are the designs that it compares.
 
-No arm has a seed label of its own. All arms share each stage's random draws, so they are paired.
+The rules, summaries, figures and claims all read this table. No arm has a seed label of its own:
+all arms share each stage's random draws, so their scores can be paired case by case.
 """
 
 from collections.abc import Iterable
@@ -9,39 +10,40 @@ from typing import Literal, NamedTuple
 from askfit.studies.common.arms import ArmStyle, ordered_like, style_from_name
 from askfit.studies.quosr.settings import UNGUARDED, Quosr
 
-PAPER, EXTRAS = "quosr", "quosr_extras"  # These are the study's two targets.
+PAPER, EXTRAS = "quosr", "quosr_extras"  # These are the study's two Snakemake targets.
 
-# What chooses an arm's points: a function of `designs.py`, one of three kinds of network, the
-# Bayesian design, or a ranking of fixed designs.
+# An arm's points are chosen by a fixed design of `designs.py`, QUOSR's query network, the
+# policy-gradient policy, the imitation policy, the Bayesian design, or the best fixed design.
 Chooser = Literal["fixed", "query", "policy", "adaptive", "bayes", "best_fixed"]
-# `shuffled` gives the regressor another case's points. `misled` gives the design another
-# function's answers while it chooses.
+# `shuffled` is the shuffled-input control, in which the regressor reads another case's points.
+# `misled` is the shuffled-response control, in which the design observes another function while it
+# chooses x. The name of a control is its arm's name with one of these as a suffix.
 Control = Literal["shuffled", "misled"]
-CONTROLS: tuple[Control, ...] = ("shuffled", "misled")
+CONTROL_LABELS: dict[Control, str] = {"shuffled": "inputs shuffled", "misled": "responses shuffled"}
 # The baseline regressors, which need no network, belong to the extras whatever their arm is.
 EXTRA_REGRESSORS = ("commonest", "true_skeleton")
 
 
 class Arm(NamedTuple):
-    """One row of the table."""
+    """An arm is one way to choose the points, with its style and the arms to compare it with."""
 
     name: str
-    look: ArmStyle
+    look: ArmStyle  # Figures draw the arm in this style.
     chooser: Chooser = "fixed"
     baselines: tuple[str, ...] = ()  # It is paired with these, besides uniform and best_fixed.
     points_of: str | None = None  # It uses this arm's design, if it has none of its own.
-    control: Control | None = None
-    target: str = EXTRAS
+    control: Control | None = None  # If the arm is a control, this is its kind.
+    target: str = EXTRAS  # This Snakemake target runs it. `ArmTable` sets it from the config.
 
     @property
     def design(self) -> str:
-        """The arm whose design measures this arm's points."""
+        """Return the name of the arm whose design chooses this arm's points."""
         return self.points_of or self.name
 
     @property
     def comparisons(self) -> list[tuple[str, str]]:
-        """The paired differences that involve this arm, each as (arm, versus)."""
-        if self.control == "misled":  # It is a fixed design, so it is also set beside Chebyshev's.
+        """Return the paired differences to report for this arm, each as (arm, versus)."""
+        if self.control == "misled":  # It is in effect a fixed design, like Chebyshev's.
             return [(self.design, self.name), (self.name, "chebyshev")]
         if self.control:
             return [(self.design, self.name)]
@@ -55,7 +57,7 @@ class Arm(NamedTuple):
 
 # The colours are mostly Okabe and Ito's, which are safe for colour-blind readers. Figures draw the
 # arms in this order.
-_ROWS = [
+_ARMS = [
     Arm("origin", ArmStyle("Origin", "#777777"), points_of="uniform"),
     Arm("uniform", ArmStyle("Uniform", "#0072B2")),
     Arm("normal", ArmStyle("Normal", "#009E73", "^")),
@@ -64,35 +66,34 @@ _ROWS = [
     Arm("query", ArmStyle("Query", "#D55E00", "X"), "query", ("normal", "origin", "chebyshev")),
     Arm(
         "query_unguarded",
-        ArmStyle("Query, no guard", "#882255", "P"),
+        ArmStyle("Query, no repulsion", "#882255", "P"),
         "query",
         ("normal", "origin"),
     ),
     Arm("query_as_printed", ArmStyle("Query as printed", "#CC79A7", "v"), "query"),
     Arm("query_improved", ArmStyle("Query improved", "#E69F00", "*"), "policy", ("chebyshev",)),
     Arm("best_fixed", ArmStyle("Best fixed", "#000000", "D"), "best_fixed"),
-    Arm("query_slope", ArmStyle("Query, with the slope", "#332288", "s"), "query"),
+    Arm("query_slope", ArmStyle("Query with dy/dx", "#332288", "s"), "query"),
     Arm(
         "query_slope_unguarded",
-        ArmStyle("Query, with the slope, no guard", "#AA4499", "P"),
+        ArmStyle("Query with dy/dx, no repulsion", "#AA4499", "P"),
         "query",
     ),
-    Arm("query_slope_qbp", ArmStyle("Query, with the slope, by point", "#88CCEE", "v"), "query"),
+    Arm("query_slope_qbp", ArmStyle("Query with dy/dx, by point", "#88CCEE", "v"), "query"),
     Arm("query_adaptive_pooled", ArmStyle("Adaptive, pooled", "#999933", "^"), "adaptive"),
     Arm("query_adaptive", ArmStyle("Adaptive", "#009E73", "o"), "adaptive"),
     Arm("bayes", ArmStyle("Bayesian", "#000000", "*"), "bayes"),
 ]
-_CONTROL_LABELS = {"shuffled": "inputs shuffled", "misled": "misled"}
 
 
 def control_of(arm: Arm, control: Control) -> Arm:
-    """Return the row of one of an arm's controls."""
-    label = f"{arm.look.label}, {_CONTROL_LABELS[control]}"
-    look = arm.look._replace(label=label, control=True)
-    return Arm(f"{arm.name}_{control}", look, arm.chooser, points_of=arm.name, control=control)
+    """Return the arm that serves as this kind of control for `arm`."""
+    label = f"{arm.look.label}, {CONTROL_LABELS[control]}"
+    style = arm.look._replace(label=label, control=True)
+    return Arm(f"{arm.name}_{control}", style, arm.chooser, points_of=arm.name, control=control)
 
 
-BUILT_IN = {arm.name: arm for arm in _ROWS}
+BUILT_IN = {arm.name: arm for arm in _ARMS}
 BUILT_IN |= {
     row.name: row
     for row in [
@@ -104,16 +105,16 @@ BUILT_IN |= {
 
 
 def arm_named(name: str) -> Arm:
-    """Return the row of a built-in arm, of an arm that a user added, or of a control of either."""
-    design, _, ending = name.rpartition("_")
-    for control in CONTROLS:
-        if ending == control and name not in BUILT_IN:
+    """Return a built-in arm, an arm that a user added, or a control of either."""
+    design, _, suffix = name.rpartition("_")
+    for control in CONTROL_LABELS:
+        if suffix == control and name not in BUILT_IN:
             return control_of(arm_named(design), control)
     return BUILT_IN.get(name) or Arm(name, style_from_name(name))
 
 
 def look(name: str) -> ArmStyle:
-    """Return how an arm is drawn."""
+    """Return the style in which an arm is drawn."""
     return arm_named(name).look
 
 
@@ -123,7 +124,17 @@ def in_order(names: Iterable[str]) -> list[str]:
 
 
 class ArmTable:
-    """The arms that one config runs, and which of them each experiment scores."""
+    """This table says which arms a config runs, and which of them each experiment scores.
+
+    Each attribute but `settings` is a list of names:
+
+    - `designs` and `ablations` are those of the paper, and `of_the_paper` is both with `origin`.
+    - `extra_designs` are the designs of the extras, and `all_designs` has both kinds.
+    - `unguarded_ablations` are the ablations without the repulsion penalty.
+    - `under_noise` are scored on few, noisy points. Of these, `at_every_budget` get each number of
+      points in `budgets.room_points`, and `in_sweep` get each number of points and noise level.
+    - `on_features` are scored on the test set `features`.
+    """
 
     def __init__(self, settings: Quosr) -> None:
         self.settings = settings
@@ -132,28 +143,29 @@ class ArmTable:
         paper = {"origin", *self.designs, *self.ablations}
         self.extra_designs = sorted(set(settings.extra_designs) - paper)
         self.all_designs = [*self.designs, *self.extra_designs]
-        unguarded = {name + UNGUARDED for name in self.ablations}
-        self.unguarded_ablations = sorted(unguarded - paper - set(self.extra_designs))
+        no_repulsion = {name + UNGUARDED for name in self.ablations}
+        self.unguarded_ablations = sorted(no_repulsion - paper - set(self.extra_designs))
         self.of_the_paper = sorted(paper)
 
-        # Under noise, these arms get every number of points in `budgets.room_points`.
-        asking = ["bayes", "query", "query_adaptive", *settings.budgets.askers]
-        self.at_every_budget = ["best_fixed", *_with_misled(asking)]
+        adaptive = ["bayes", "query", "query_adaptive", *settings.budgets.askers]
+        self.at_every_budget = ["best_fixed", *_with_controls(adaptive)]
         self.in_sweep = [*self.all_designs, "query_improved"]
-        noisy = [*self.all_designs, *_with_misled(["query_improved"]), *self.at_every_budget]
+        noisy = [*self.all_designs, *_with_controls(["query_improved"]), *self.at_every_budget]
         self.under_noise = list(dict.fromkeys(noisy))
-        adapting = ["bayes", "query_adaptive", "query_adaptive_pooled", *settings.features.askers]
-        self.on_features = ["uniform", "best_fixed", *_with_misled(adapting)]
+        adaptive = ["bayes", "query_adaptive", "query_adaptive_pooled", *settings.features.askers]
+        self.on_features = ["uniform", "best_fixed", *_with_controls(adaptive)]
 
     def __getitem__(self, name: str) -> Arm:
+        """Return an arm, with the `target` and `chooser` that this config gives it."""
         arm = arm_named(name)._replace(target=PAPER if name in self.of_the_paper else EXTRAS)
         return arm._replace(chooser="query") if self.settings.query_of(arm.design) else arm
 
     def asking(self, names: Iterable[str]) -> list[str]:
-        """Return those of the arms whose points a query network chooses."""
+        """Return those of the arms whose points are chosen by QUOSR's query network."""
         return [name for name in names if self[name].chooser == "query"]
 
 
-def _with_misled(names: Iterable[str]) -> list[str]:
+def _with_controls(names: Iterable[str]) -> list[str]:
+    """Return each name once, followed by the name of its shuffled-response control."""
     arms = map(arm_named, dict.fromkeys(names))
     return [name for arm in arms for name in (arm.name, control_of(arm, "misled").name)]

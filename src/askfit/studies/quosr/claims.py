@@ -1,4 +1,8 @@
-"""QUOSR's claims, each with the guard against collapse and without it."""
+"""This module lists QUOSR's claims, each with the study's measurement of it.
+
+Each claim about the queries appears twice: for the query network with the repulsion penalty, which
+the rows call "the guard", and for the one without it. `common.claims` gives the verdicts.
+"""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -22,13 +26,15 @@ from askfit.studies.common.claims import (
 from askfit.studies.quosr.arms import look
 from askfit.studies.quosr.settings import UNGUARDED, Quosr
 
-READINGS = {"with the guard": "", "without the guard": UNGUARDED}  # each one's ending of an arm
+# Each variant has the words that end its rows in claims.csv, and the suffix of its arms' names.
+VARIANTS = {"with the guard": "", "without the guard": UNGUARDED}
 METRICS = {"solved": "share solved", "r2": "mean R²", "isclose": "share isclose"}
 BASELINES = ("uniform", "normal", "origin")
 
-# The paper's numbers.
+# These are the numbers that the paper reports.
 SCORES = {"solved": 0.5041, "r2": 0.6177}
-R2_GAIN = 0.11  # it does not say over which arm
+R2_GAIN = 0.11  # This is a relative gain, and the paper does not say over which arm.
+# Each ablation has a description, and its value for each of `SCORES`.
 TABLE_1 = {
     "query_mean": ("mean for attention", 0.4120, 0.5370),
     "query_max": ("max for attention", 0.4565, 0.5774),
@@ -38,28 +44,35 @@ TABLE_1 = {
     "query_qbs": ("query by set", 0.4161, 0.5388),
     "query_qbp": ("query by point", None, None),
 }
+# Each arm has a value for each of `METRICS`.
 TABLE_2 = {
     "query": (0.6327, 0.86, 0.79),
     "uniform": (0.4490, 0.75, 0.60),
     "normal": (0.6122, 0.80, 0.72),
     "origin": (0.6735, 0.80, 0.76),
 }
-EARLY_STEPS = 4
-MOVED_SHARE = 0.1  # if fewer of its questions depend on the answers, the network is a fixed design
+EARLY_STEPS = 4  # The paper says that most of the gain comes in this many steps.
+SYMBOLICGPT_BLOCKS, NESYMRES_BLOCKS = 8, 5  # The paper's networks have this many blocks.
+
+# If a smaller fraction of its queries depend on the responses, a network acts as a fixed design.
+MIN_MOVED_FRACTION = 0.1
 
 
 def quosr_claims(tables: Mapping[str, pd.DataFrame], settings: Quosr, preset: str) -> list[Claim]:
-    """Every claim of the paper, measured from the study's tables, which are given by name."""
-    run = _Run(tables, settings)
-    both = [
-        [claim._replace(text=f"{claim.text}, {reading}") for claim in run.if_it_reacts(ending)]
-        for reading, ending in READINGS.items()
+    """Return the paper's claims, measured from the study's tables, which are given by name."""
+    run = _Results(tables, settings)
+    by_variant = [
+        [claim._replace(text=f"{claim.text}, {variant}") for claim in run.of_variant(suffix)]
+        for variant, suffix in VARIANTS.items()
     ]
-    claims = [*(claim for pair in zip(*both, strict=True) for claim in pair), *run.of_baselines()]
+    claims = [claim for pair in zip(*by_variant, strict=True) for claim in pair]
+    claims += run.of_baselines()
     return [claim._replace(paper="QUOSR", scale=f"{preset}: {claim.scale}") for claim in claims]
 
 
-class _Run:
+class _Results:
+    """This class looks up the results of one run, and builds the claims from them."""
+
     def __init__(self, tables: Mapping[str, pd.DataFrame], settings: Quosr) -> None:
         self.settings, self.summary = settings, tables["quosr_summary"]
         self.variance, self.scores = tables["quosr_variance"], full_budget(self.summary)
@@ -67,33 +80,37 @@ class _Run:
         rows = where(self.scores, test_set=self.test_set)
         self.score = partial(Measured.of, rows, protocol="paper", versus=None)
         self.nesymres = partial(Measured.of, rows, regressor="nesymres", versus=None)
-        self.scale = self._scale(settings.model, 8, settings.seeds, self.test_set)
-        self.nesymres_scale = self._scale(settings.nesymres.model, 5, settings.seeds, self.test_set)
+        self.scale = self._scale(settings.model, SYMBOLICGPT_BLOCKS, settings.seeds, self.test_set)
+        self.nesymres_scale = self._scale(
+            settings.nesymres.model, NESYMRES_BLOCKS, settings.seeds, self.test_set
+        )
 
-    def if_it_reacts(self, ending: str) -> Iterator[Claim]:
-        """The claims about one query network, which are open unless its answers steer it."""
-        query = self.settings.query_of("query" + ending)
-        moved = Measured.of(self.variance, arm="query" + ending, metric="moved")
+    def of_variant(self, suffix: str) -> Iterator[Claim]:
+        """Yield one variant's claims, which are untestable if its queries ignore the responses."""
+        query = self.settings.query_of("query" + suffix)
+        moved = Measured.of(self.variance, arm="query" + suffix, metric="moved")
         optimiser = "the paper's SGD" if query and query.optimizer == "sgd" else "askfit's Adam"
-        share = "{:.0%} [{:.0%}, {:.0%}]".format(*moved)
-        share = "not measured" if math.isnan(moved.value) else share
-        more = f"; trained by {optimiser}; Query's questions that depend on the answers: {share}"
-        for claim in given_mechanism(self._of_queries(ending), moved.low > MOVED_SHARE):
-            yield claim._replace(scale=claim.scale + more)
+        fraction = "{:.0%} [{:.0%}, {:.0%}]".format(*moved)
+        fraction = "not measured" if math.isnan(moved.value) else fraction
+        note = f"; trained by {optimiser}; Query's questions that depend on the answers: {fraction}"
+        for claim in given_mechanism(self._of_queries(suffix), moved.low > MIN_MOVED_FRACTION):
+            yield claim._replace(scale=claim.scale + note)
 
-    def _of_queries(self, ending: str) -> Iterator[Claim]:
-        arm = "query" + ending
+    def _of_queries(self, suffix: str) -> Iterator[Claim]:
+        """Yield every claim about the query network whose arm has this suffix."""
+        arm = "query" + suffix
         yield from (claim._replace(scale=self.scale) for claim in self._main(arm))
         yield from self._by_step(arm)
-        yield from self._ablations(ending)
+        yield from self._ablations(suffix)
         yield from self._nesymres_scores("query", arm)
         for other in BASELINES:
-            for metric, ours, theirs in zip(METRICS, TABLE_2["query"], TABLE_2[other], strict=True):
+            for metric, query, base in zip(METRICS, TABLE_2["query"], TABLE_2[other], strict=True):
                 text = f"Table 2: NeSymReS's {METRICS[metric]}, Query minus {look(other).label}"
                 gain = self.nesymres(arm=arm, versus=other, metric=metric)
-                yield Claim(text, differs_by(ours - theirs), gain, False, self.nesymres_scale)
+                yield Claim(text, differs_by(query - base), gain, False, self.nesymres_scale)
 
     def of_baselines(self) -> Iterator[Claim]:
+        """Yield the claims that involve no query network."""
         for metric in SCORES:
             gain = self.score(arm="origin", versus="uniform", metric=metric).times(-1)
             text = f"Figure 2: {METRICS[metric]}, Uniform minus Origin"
@@ -102,6 +119,7 @@ class _Run:
             yield from self._nesymres_scores(arm, arm)
 
     def _main(self, arm: str) -> Iterator[Claim]:
+        """Yield the claims about the main scores, and about their gains over the baselines."""
         for other in ("uniform", "origin"):
             gain = self.score(arm=arm, versus=other, metric="r2")
             text = f"Introduction: relative gain in mean R² over {look(other).label}"
@@ -116,8 +134,9 @@ class _Run:
                 yield Claim(f"{name}, Query minus {look(other).label}", POSITIVE, gain)
 
     def _by_step(self, arm: str) -> Iterator[Claim]:
+        """Yield the claims of Figures 3 and 7, about how R^2 and the variance change by step."""
         settings, step = self.settings, self.settings.query.points_per_step
-        scale = self._scale(settings.model, 8, settings.seeds, "generated")
+        scale = self._scale(settings.model, SYMBOLICGPT_BLOCKS, settings.seeds, "generated")
         claim = partial(Claim, scale=scale)
         rows = where(self.summary, arm=arm, protocol="paper", test_set="generated", versus=None)
         first, middle, last = (
@@ -141,32 +160,34 @@ class _Run:
         text = "Figure 7: change in log-variance up to step 4, minus that after it"
         yield claim(text, NEGATIVE, early_minus_late(first, middle, last))
 
-    def _ablations(self, ending: str) -> Iterator[Claim]:
+    def _ablations(self, suffix: str) -> Iterator[Claim]:
+        """Yield the claims of Table 1 about the ablations."""
         settings = self.settings
         test_set = self.test_set if settings.ablate_on_file else "generated"
         seeds = settings.ablation_seeds
-        scale = self._scale(settings.model, 8, seeds, test_set)
-        for arm, (change, *theirs) in TABLE_1.items():
-            rows = where(self.scores, arm=arm + ending, protocol="paper", test_set=test_set)
-            for (metric, best), claimed in zip(SCORES.items(), theirs, strict=True):
+        scale = self._scale(settings.model, SYMBOLICGPT_BLOCKS, seeds, test_set)
+        for arm, (change, *reported) in TABLE_1.items():
+            rows = where(self.scores, arm=arm + suffix, protocol="paper", test_set=test_set)
+            for (metric, best), claimed in zip(SCORES.items(), reported, strict=True):
                 name = f"Table 1: {METRICS[metric]}"
-                if claimed:  # the paper's point is the loss, which the next row judges
+                if claimed:  # The paper's point is the drop in score, which the next row judges.
                     score = Measured.of(rows, versus=None, metric=metric)
                     yield Claim(f"{name} with {change}", at_least(claimed), score, False, scale)
-                gain = Measured.of(rows, versus="query" + ending, metric=metric).times(-1)
-                bar = differs_by(best - claimed) if claimed else POSITIVE
+                gain = Measured.of(rows, versus="query" + suffix, metric=metric).times(-1)
+                threshold = differs_by(best - claimed) if claimed else POSITIVE
                 # Two seeds of one arm can differ by as much as these claims.
-                text, repeated = f"{name}, Query minus the same with {change}", seeds > 1
-                yield Claim(text, bar, gain, repeated, scale)
+                text, replicated = f"{name}, Query minus the same with {change}", seeds > 1
+                yield Claim(text, threshold, gain, replicated, scale)
 
     def _nesymres_scores(self, column: str, arm: str) -> Iterator[Claim]:
-        """The paper's are on a test set that cannot be had."""
+        """Yield a column of Table 2, which is untestable since its test set is not available."""
         for metric, claimed in zip(METRICS, TABLE_2[column], strict=True):
             text = f"Table 2: NeSymReS's {METRICS[metric]} on {look(column).label}"
             score = self.nesymres(arm=arm, metric=metric)
             yield Claim(text, at_least(claimed), score, False, self.nesymres_scale)
 
     def _scale(self, model: Network, papers_blocks: int, seeds: int, test_set: str) -> str:
+        """Describe the size of this run beside the paper's, for the column `scale`."""
         settings, corpus = self.settings, self.settings.corpus
         cases = where(self.scores, arm="uniform", test_set=test_set)["n"].max() // settings.seeds
         return (

@@ -1,8 +1,9 @@
-"""SymbolicGPT's `paper` and `tuned` protocols. Each is given points, and nothing of the truth.
+"""This module evaluates SymbolicGPT and NeSymReS (Biggio et al.) on a test set.
 
-A re-implementation of NeSymReS (Biggio et al.), for the paper's Table 2.
-
-SymbolicGPT against the number of measurements: the paper's Figure 3.
+A network reads a case's points and predicts skeletons, whose constants are then fitted to those
+points. A protocol says how this is done. `paper` is SymbolicGPT's own: it samples one skeleton and
+runs BFGS once. `tuned` and NeSymReS's `beam` find several skeletons by beam search and keep the
+best fit. A protocol is given only the points, and never the true function.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -34,16 +35,16 @@ from askfit.studies.common.symbolic_metrics import canonical_skeleton
 from askfit.studies.quosr.scoring import score_fits
 from askfit.studies.quosr.settings import Protocols
 
-CASES_PER_SEARCH = 128
+CASES_PER_SEARCH = 128  # Beam search decodes this many cases at once.
 
 
 def evaluate_symbolicgpt(
     network: EquationNet, cases: Corpus, settings: Protocols, seed: int, shuffled: bool = False
 ) -> pd.DataFrame:
-    """One row for each protocol and case.
+    """Score SymbolicGPT under `paper` and `tuned`, and return one row for each protocol and case.
 
-    With `shuffled`, the network reads another case's points while constants are still fitted to
-    the right ones. That control shows what guessing common skeletons achieves.
+    With `shuffled`, the network reads another case's points, while the constants are still fitted
+    to the right ones. That control shows what guessing common skeletons achieves.
     """
     x, y = cases.x, cases.y
     points = as_points(x, y)
@@ -53,20 +54,22 @@ def evaluate_symbolicgpt(
         "paper": sample_and_fit(network, points, x, y, settings.nucleus, seed),
         "tuned": search_and_fit(network, points, x, y, settings.candidates, settings.starts, seed),
     }
-    return pd.concat(
-        [score_fits(cases, fits[name], "symbolicgpt", name) for name in fits], ignore_index=True
-    )
+    tables = [score_fits(cases, fits[protocol], "symbolicgpt", protocol) for protocol in fits]
+    return pd.concat(tables, ignore_index=True)
 
 
 def sample_and_fit(
-    network: EquationNet, points: Tensor, x: np.ndarray, y: np.ndarray, mass: float, seed: int
+    network: EquationNet, points: Tensor, x: np.ndarray, y: np.ndarray, top_p: float, seed: int
 ) -> Iterator[Fit | None]:
-    """The protocol `paper`: one sampled skeleton a case, fitted once. None if it is no formula."""
+    """Sample one skeleton for each case by nucleus sampling, and yield its fit by BFGS.
+
+    The arrays are those of `search_and_fit`. A sample that is not a valid formula yields None.
+    """
     read = notation_of(network.vocabulary).read
     generator = torch.Generator(network.device).manual_seed(derive_seed(seed, "nucleus"))
-    for case, text in enumerate(write_texts(network, points, nucleus(mass, generator))):
+    for case, text in enumerate(write_texts(network, points, nucleus(top_p, generator))):
         skeleton = read(text)
-        yield skeleton and fit_bfgs(skeleton, x[case], y[case])
+        yield fit_bfgs(skeleton, x[case], y[case]) if skeleton else None
 
 
 def search_and_fit(
@@ -79,27 +82,33 @@ def search_and_fit(
     seed: int,
     method: Callable[..., Fit] = fit_random_starts,
 ) -> Iterator[Fit | None]:
-    """For each case, the best fit among its `candidates` likeliest skeletons.
+    """Yield each case's best fit among `candidates` distinct skeletons from beam search, or None.
 
-    The network reads `points`, and constants are fitted to x: (cases, points, variables) and y.
+    The network reads `points`, (cases, points, variables + 1). `method` fits the constants to x,
+    (cases, points, variables), and y, (cases, points), from `starts` initial guesses.
     """
     read = notation_of(network.vocabulary).read
 
-    def meaning(text: str) -> Node | None:
+    def canonical(text: str) -> Node | None:
         skeleton = read(text)
-        return skeleton and canonical_skeleton(skeleton)
+        return canonical_skeleton(skeleton) if skeleton else None
 
     for first in range(0, len(points), CASES_PER_SEARCH):
-        found = distinct_candidates(network, points[first:][:CASES_PER_SEARCH], candidates, meaning)
-        for case, texts in enumerate(found, first):
+        batch = points[first : first + CASES_PER_SEARCH]
+        beams = distinct_candidates(network, batch, candidates, canonical)
+        for case, texts in enumerate(beams, first):
             rng = random_stream(seed, "starts", case)
-            yield best_fit(filter(None, map(read, texts)), x[case], y[case], starts, rng, method)
+            skeletons = filter(None, map(read, texts))
+            yield best_fit(skeletons, x[case], y[case], starts, rng, method)
 
 
 def evaluate_nesymres(
     network: SetTransformerNet, cases: Corpus, beams: int, starts: int, seed: int
 ) -> pd.DataFrame:
-    """One row a case: the best of `beams` skeletons, each fitted by BFGS from `starts` starts."""
+    """Score NeSymReS for the paper's Table 2, and return one row for each case.
+
+    It keeps the best of `beams` skeletons, each fitted by BFGS from `starts` initial guesses.
+    """
     points = as_points(cases.x, cases.y)
     fits = search_and_fit(network, points, cases.x, cases.y, beams, starts, seed, fit_bfgs_restarts)
     return score_fits(cases, fits, regressor="nesymres", protocol="beam")
@@ -111,13 +120,16 @@ def evaluate_on_fewer_points(
     cases: Corpus,
     budgets: Iterable[int],
     x_limit: float,
-    nucleus: float,
+    top_p: float,
     seed: int,
 ) -> pd.DataFrame:
-    """The network is still the one that was fine-tuned on all the points."""
+    """Score SymbolicGPT under `paper` at each number of points in `budgets`, for Figure 3.
+
+    The network is still the one that was fine-tuned on the full number of points.
+    """
     tables = []
     for points in budgets:
         x, y = run_experiment(design, cases.functions, points, x_limit, seed)
-        fits = sample_and_fit(network, as_points(x, y), x, y, nucleus, seed)
+        fits = sample_and_fit(network, as_points(x, y), x, y, top_p, seed)
         tables.append(score_fits(replace(cases, x=x, y=y), fits, "symbolicgpt", "paper"))
     return pd.concat(tables, ignore_index=True)

@@ -1,4 +1,9 @@
-"""What the query networks' latent spaces hold: the paper's Figures 4 and 7."""
+"""This module tabulates the latent space of trained query networks, for QUOSR's Figures 4 and 7.
+
+After each step, a query network encodes the points so far as a diagonal Gaussian in its latent
+space, which is called its belief. Figure 4 embeds the final beliefs with t-SNE, and Figure 7
+follows their variance from step to step.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -13,69 +18,80 @@ from askfit.nets.queries.query_net import QueryNet
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.common.data.designs import run_experiment
 from askfit.studies.common.statistics import estimate
-from askfit.studies.quosr.policies import investigate, query_design
+from askfit.studies.quosr.policies import query_design, run_queries
 
 CLUSTERS = 9
-NEIGHBOURS = 5
-SHAPE_POINTS = 40
-PERPLEXITY = 30
+NEIGHBOURS = 5  # A case's cluster is compared with those of this many nearest neighbours.
+SHAPE_POINTS = 40  # Functions are clustered by their values at this many evenly spaced x.
+MAX_SHAPE_Y = 1e4  # Those values are clipped to this size.
+PERPLEXITY = 30  # This is for t-SNE.
 
 
 def tabulate_variance(
     arms: Mapping[str, Sequence[QueryNet]], cases: Corpus, seed: int
 ) -> pd.DataFrame:
-    """The belief's mean log-variance at each step: its `level`, its `change` since step 0, and its
-    `later_change` since step 1.
+    """Return the mean log-variance of each arm's beliefs at each step, with 95% intervals.
 
-    One more row, `moved`, says whether the network reacts: the share of its questions that move
-    by over half of an even spacing when it hears another function's answers.
+    `arms` has one network for each seed. The metric `level` is the log-variance itself, `change` is
+    its change since step 0, and `later_change` is its change since step 1.
+
+    One more metric, `moved`, shows whether the queries depend on the responses. It is the fraction
+    of queries that move by over half of an even spacing under the shuffled-response control.
     """
     if not arms:
         return pd.DataFrame(columns=["metric", "step", "n", "value", "low", "high", "arm"])
-    tables = (
-        table(networks, cases, seed).assign(arm=arm)
-        for arm, networks in arms.items()
-        for table in (_variance, _moved)
-    )
+    tables = []
+    for arm, networks in arms.items():
+        tables.append(_log_variance_by_step(networks, cases, seed).assign(arm=arm))
+        tables.append(_fraction_moved(networks, cases, seed).assign(arm=arm))
     return pd.concat(tables).astype({"step": "Int64"})
 
 
-def _moved(networks: Sequence[QueryNet], cases: Corpus, seed: int) -> pd.DataFrame:
-    points, shares = cases.x.shape[1], []
-    for network in networks:
-        experiment = query_design(network), cases.functions, points, network.x_limit, seed
-        (x, _), (misled_x, _) = (run_experiment(*experiment, misled=m) for m in (False, True))
-        asked = abs(x - misled_x)[:, network.settings.points_per_step :]
-        shares.append((asked > network.x_limit / points).mean(axis=1))
-    values = np.stack(shares)  # (networks, cases, 1)
-    return pd.DataFrame([{"metric": "moved", "n": values.size} | estimate(values)._asdict()])
-
-
-def _variance(networks: Sequence[QueryNet], cases: Corpus, seed: int) -> pd.DataFrame:
+def _log_variance_by_step(networks: Sequence[QueryNet], cases: Corpus, seed: int) -> pd.DataFrame:
+    """Return one arm's rows for the metrics `level`, `change` and `later_change`."""
     beliefs = torch.stack([_beliefs(network, cases, seed) for network in networks], dim=1)
     log_variance = beliefs.chunk(2, dim=-1)[1].mean(dim=-1).numpy()  # (steps, networks, cases)
+    metrics = {
+        "level": log_variance,
+        "change": log_variance - log_variance[0],
+        "later_change": log_variance - log_variance[1],
+    }
     return pd.DataFrame(
         {"metric": metric, "step": step, "n": values.size} | estimate(values[..., None])._asdict()
-        for metric, steps in {
-            "level": log_variance,
-            "change": log_variance - log_variance[0],
-            "later_change": log_variance - log_variance[1],
-        }.items()
+        for metric, steps in metrics.items()
         for step, values in enumerate(steps)
     )
+
+
+def _fraction_moved(networks: Sequence[QueryNet], cases: Corpus, seed: int) -> pd.DataFrame:
+    """Return one arm's row for the metric `moved`."""
+    functions, points, fractions = cases.functions, cases.x.shape[1], []
+    for network in networks:
+        design, limit = query_design(network), network.x_limit
+        x, _ = run_experiment(design, functions, points, limit, seed)
+        control, _ = run_experiment(design, functions, points, limit, seed, shuffled_responses=True)
+        # The first step's points are uniform draws, and not queries.
+        shifts = abs(x - control)[:, network.settings.points_per_step :]
+        fractions.append((shifts > limit / points).mean(axis=1))
+    values = np.stack(fractions)  # (networks, cases, 1)
+    return pd.DataFrame([{"metric": "moved", "n": values.size} | estimate(values)._asdict()])
 
 
 @torch.no_grad()
 def tabulate_embeddings(
     by_data: QueryNet, by_form: QueryNet, cases: Corpus, seed: int
 ) -> pd.DataFrame:
-    """Rows of kind `data` and `form` place each case by t-SNE. Rows of kind `shape` draw a cluster.
+    """Return a t-SNE embedding of each case's belief, and clusters of the functions' shapes.
 
-    Clusters are k-means on asinh(y) over the measured range. `agreement` is the share of a case's
-    nearest neighbours, before t-SNE, that are in its cluster.
+    Rows of kind `data` embed the final beliefs of the network `by_data`. Rows of kind `form` embed
+    the beliefs that `by_form`, the `expr` ablation, reads from the expressions. Their `agreement`
+    is the fraction of a case's nearest neighbours, before t-SNE, that are in its cluster.
+
+    The clusters come from k-means on asinh(y) over the measured range. Rows of kind `shape` give
+    each cluster's median and quartiles.
     """
     x = np.linspace(-by_data.x_limit, by_data.x_limit, SHAPE_POINTS)
-    shapes = np.arcsinh(np.nan_to_num(cases.functions(x[:, None])).clip(-1e4, 1e4))
+    shapes = np.arcsinh(np.nan_to_num(cases.functions(x[:, None])).clip(-MAX_SHAPE_Y, MAX_SHAPE_Y))
     state = seed % 2**32
     cluster = KMeans(min(CLUSTERS, len(cases)), n_init=10, random_state=state).fit_predict(shapes)
     embeddings = {
@@ -87,8 +103,8 @@ def tabulate_embeddings(
         tsne = TSNE(perplexity=min(PERPLEXITY, len(cases) / 3), random_state=state)
         first, second = tsne.fit_transform(vectors).T
         search = NearestNeighbors(n_neighbors=min(NEIGHBOURS, len(cases) - 1)).fit(vectors)
-        near = search.kneighbors(return_distance=False)
-        agreement = (cluster[near] == cluster[:, None]).mean(axis=1)
+        neighbours = search.kneighbors(return_distance=False)
+        agreement = (cluster[neighbours] == cluster[:, None]).mean(axis=1)
         parts.append(
             {"kind": kind, "cluster": cluster, "x": first, "y": second, "agreement": agreement}
         )
@@ -99,7 +115,7 @@ def tabulate_embeddings(
 
 
 def _beliefs(network: QueryNet, cases: Corpus, seed: int) -> torch.Tensor:
-    """(steps, cases, 2 * latent)."""
+    """Return the means and then the log-variances after each step, (steps, cases, 2 * latent)."""
     rows, points, _ = cases.x.shape
-    inquiry = investigate(network, cases.functions, rows, points, network.x_limit, seed)
-    return torch.stack(inquiry.beliefs)
+    trace = run_queries(network, cases.functions, rows, points, network.x_limit, seed)
+    return torch.stack(trace.beliefs)

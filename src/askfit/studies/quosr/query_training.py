@@ -1,6 +1,9 @@
-"""The modified InfoNCE (eqs. 11 to 13), and the guard against its collapse.
+"""This module trains QUOSR's query network by contrastive learning (the paper's Algorithm 2).
 
-Training the query network (Algorithm 2).
+The network queries a function step by step, and after each step encodes the points so far as a
+diagonal Gaussian, its belief. A belief is stored as the means followed by the log-variances. The
+modified InfoNCE loss (eqs. 11 to 13) rewards two rollouts on the same function for reaching similar
+beliefs. That loss alone lets the queries collapse onto one x, so askfit adds a repulsion penalty.
 """
 
 import logging
@@ -21,6 +24,11 @@ from askfit.studies.common.data.designs import distinct_x
 from askfit.studies.common.supervised import Budget, NotLearnedError, require_gain
 from askfit.studies.quosr.settings import QuosrCorpus
 
+log = logging.getLogger(__name__)
+
+# Queries have collapsed if they have under this fraction of the distinct x of uniform points.
+MIN_DISTINCT_FRACTION = 1 / 3
+
 
 def pairwise_kl(first: Tensor, second: Tensor) -> Tensor:
     """Return KL(first i || second j) of diagonal Gaussians.
@@ -31,12 +39,15 @@ def pairwise_kl(first: Tensor, second: Tensor) -> Tensor:
     precision = (-other_log_variance).exp()
     moments = torch.cat([log_variance.exp() + mean**2, -2 * mean], dim=-1)
     cross = moments @ torch.cat([precision, other_mean * precision], dim=-1).mT
-    of_second = (other_mean**2 * precision + other_log_variance).sum(dim=-1)[..., None, :]
-    return (cross + of_second - (log_variance + 1).sum(dim=-1)[..., None]) / 2
+    second_terms = (other_mean**2 * precision + other_log_variance).sum(dim=-1)[..., None, :]
+    return (cross + second_terms - (log_variance + 1).sum(dim=-1)[..., None]) / 2
 
 
 def pairwise_cosine(first: Tensor, second: Tensor) -> Tensor:
-    """Eq. 18: between the means and standard deviations, joined."""
+    """Return the cosine similarity of each pair of beliefs (eq. 18), shaped as in `pairwise_kl`.
+
+    A belief's vector is its means followed by its standard deviations.
+    """
 
     def direction(beliefs: Tensor) -> Tensor:
         mean, log_variance = beliefs.chunk(2, dim=-1)
@@ -48,39 +59,41 @@ def pairwise_cosine(first: Tensor, second: Tensor) -> Tensor:
 def info_nce(
     beliefs: Tensor, expressions: Tensor | None, similarity: str, temperature: float
 ) -> Tensor:
-    """Belief i should find expression i (eq. 2), or without expressions, its twin (eq. 12).
+    """Return the InfoNCE loss of `beliefs`, (..., rows, 2 * latent), averaged over leading axes.
 
-    Twins are rows 2i and 2i + 1. The similarity `kl` is minus KL: eq. 11 omits the sign, which
-    would push each pair apart. `beliefs` is (..., rows, 2 * latent), and the loss is the mean over
-    any leading axes.
+    The positive for belief i is the encoding of expression i (eq. 2). Without `expressions`, rows
+    2i and 2i + 1 are each other's positives (eq. 12). The similarity `kl` is minus the KL
+    divergence. Eq. 11 omits that sign, which would push each positive pair apart.
     """
     others = beliefs if expressions is None else expressions
     scores = (
         -pairwise_kl(beliefs, others) if similarity == "kl" else pairwise_cosine(beliefs, others)
     )
-    scores, own = scores / temperature, torch.arange(scores.shape[-2], device=beliefs.device)
+    scores, labels = scores / temperature, torch.arange(scores.shape[-2], device=beliefs.device)
     if expressions is None:
         scores.diagonal(dim1=-2, dim2=-1).fill_(-torch.inf)
-        own = own ^ 1
-    return functional.cross_entropy(scores.flatten(0, -2), own.expand(scores.shape[:-1]).flatten())
+        labels = labels ^ 1  # This swaps 2i and 2i + 1.
+    labels = labels.expand(scores.shape[:-1])
+    return functional.cross_entropy(scores.flatten(0, -2), labels.flatten())
 
 
 def repulsion(x: Tensor, width: float) -> Tensor:
-    """How many close neighbours the average point of x: (sets, points, variables) has in its set.
+    """Return the repulsion penalty on x, (sets, points, variables).
 
-    Two inquiries agree most easily by always asking the same x, and InfoNCE alone rewards that.
+    It is the mean number of neighbours that a point has in its set, under a Gaussian kernel of this
+    `width`. It is needed because two rollouts agree most easily by always querying the same x, and
+    InfoNCE alone rewards that.
     """
     squared_distance = ((x[:, :, None] - x[:, None]) ** 2).sum(dim=-1)
     return (-squared_distance / (2 * width**2)).exp().sum(dim=-1).mean() - 1
 
 
-log = logging.getLogger(__name__)
-
-MIN_DISTINCT_FRACTION = 1 / 3  # Queries have collapsed below this fraction of uniform's distinct x.
-
-
 class Contrastive:
-    """Inquiries from random first points: two for each function, or one and its written form."""
+    """This objective is the query network's InfoNCE loss plus the repulsion penalty.
+
+    Each function gets two rollouts, from different random first points. In the `expr` ablation it
+    gets one, which is contrasted with an encoding of the function's expression.
+    """
 
     def __init__(self, network: QueryNet, corpus: Corpus) -> None:
         self.network, self.corpus = network, corpus
@@ -89,19 +102,21 @@ class Contrastive:
         return len(self.corpus)
 
     def batch_loss(self, rows: np.ndarray) -> Tensor:
+        """Return the differentiable loss on these rows, with the penalty."""
         settings = self.network.settings
-        loss, x = self.inquire(rows)
+        loss, x = self.rollout(rows)
         return loss + settings.repulsion * repulsion(x, settings.repulsion_width)
 
     def mean_loss(self, batch_size: int) -> float:
+        """Return the loss on the whole corpus, averaged over batches of about this size."""
         return mean_over_batches(self, batch_size)
 
-    def inquire(self, rows: np.ndarray) -> tuple[Tensor, Tensor]:
-        """Return the InfoNCE loss of these rows, and their x: (inquiries, points, variables)."""
+    def rollout(self, rows: np.ndarray) -> tuple[Tensor, Tensor]:
+        """Query these rows, and return the InfoNCE loss and x, (rollouts, points, variables)."""
         network, settings, corpus = self.network, self.network.settings, self.corpus
-        written = None
+        encoded = None
         if settings.representation == "expr":
-            written = network.read_expressions(corpus.form[rows], corpus.constants[rows])
+            encoded = network.read_expressions(corpus.form[rows], corpus.constants[rows])
         else:
             rows = rows.repeat(2)
         shape = (len(rows), settings.points_per_step, network.variables)
@@ -111,10 +126,11 @@ class Contrastive:
         # Algorithm 2 has no loss after its last query, which would then never be trained.
         # A GPU scores all the steps at once. The CPU is faster with one at a time in its cache.
         steps = [torch.stack(beliefs)] if x.is_cuda else beliefs
-        losses = [info_nce(b, written, settings.similarity, settings.temperature) for b in steps]
+        losses = [info_nce(b, encoded, settings.similarity, settings.temperature) for b in steps]
         return torch.stack(losses).mean(), x
 
     def _oracle(self, rows: np.ndarray, device: torch.device) -> Oracle:
+        """Return the oracle for these rows. Gradients pass through y only with a `slope_clip`."""
         functions, clip = self.corpus.functions[rows], self.network.settings.slope_clip
         if device.type == "cuda":
             return DeviceOracle(functions, device, clip)
@@ -129,17 +145,19 @@ def train_query_net(
     run: Run,
     is_ablation: bool = False,
 ) -> tuple[QueryNet, pd.DataFrame]:
-    """Return the trained network and its loss curve.
+    """Train a query network, check that it has learned, and return it with its loss curve.
 
-    Whether an ablation learns, or the paper's own recipe, is a result. Those only log a warning.
+    For an ablation, or for the paper's exact recipe, a failed check only logs a warning, because
+    whether those learn is one of the study's results.
     """
     network = run.new(QueryNet, settings, corpus.x_limit)
-    learn, check = Contrastive(network, training), Contrastive(network, validation)
-    curve = train(network, learn, check, settings, run.seed, run.resume)
+    objective, held_out = Contrastive(network, training), Contrastive(network, validation)
+    curve = train(network, objective, held_out, settings, run.seed, run.resume)
     if run.require_learning:
         untrained = run.new(QueryNet, settings, corpus.x_limit).eval()
+        budget = Budget.of(curve, settings.batch_size, len(held_out))
         try:
-            check_query_net(check, untrained, Budget.of(curve, settings.batch_size, len(check)))
+            check_query_net(held_out, untrained, budget)
         except NotLearnedError as error:
             is_papers_recipe = settings.optimizer == "sgd" and not settings.repulsion
             if not (is_ablation or is_papers_recipe):
@@ -163,17 +181,17 @@ def check_query_net(validation: Contrastive, untrained: QueryNet, budget: Budget
         return
     settings, rows = validation.network.settings, np.arange(len(validation))[: budget.batch_size]
     torch.manual_seed(0)  # Both networks start from the same first points.
-    initial_loss, _ = Contrastive(untrained, validation.corpus).inquire(rows)
+    initial_loss, _ = Contrastive(untrained, validation.corpus).rollout(rows)
     torch.manual_seed(0)
-    loss, x = validation.inquire(rows)
+    loss, x = validation.rollout(rows)
     alternatives = len(x) if settings.representation == "expr" else len(x) - 1
     require_gain(loss.item(), math.log(alternatives), "matching its beliefs at random")
     require_gain(loss.item(), initial_loss.item(), "the same network before training")
-    asked = distinct_x(x[..., 0].cpu().numpy()).mean()
+    queried = distinct_x(x[..., 0].cpu().numpy()).mean()
     uniform = distinct_x(validation.corpus.x[rows, :, 0]).mean()
-    log.info("Its queries have %.1f distinct x, and uniform points have %.1f", asked, uniform)
-    if settings.repulsion and asked < MIN_DISTINCT_FRACTION * uniform:
+    log.info("Its queries have %.1f distinct x, and uniform points have %.1f", queried, uniform)
+    if settings.repulsion and queried < MIN_DISTINCT_FRACTION * uniform:
         raise NotLearnedError(
-            f"its queries have collapsed to {asked:.1f} distinct x in spite of the repulsion "
+            f"its queries have collapsed to {queried:.1f} distinct x in spite of the repulsion "
             f"penalty, where uniform points have {uniform:.1f}"
         )

@@ -1,3 +1,5 @@
+"""These tests cover the optimisers that fit a skeleton's constants."""
+
 import numpy as np
 import pytest
 
@@ -24,8 +26,8 @@ X = np.linspace(-3, 3, 30)[:, None]
 )
 def test_least_squares_recovers_the_function_beyond_the_data(text, constants):
     tree, constants = parse(text), np.array(constants, float)
-    starts = np.random.default_rng(0).uniform(-2, 2, (16, len(constants)))
-    fit = fit_least_squares(tree, X, evaluate(tree, X, constants), starts)
+    guesses = np.random.default_rng(0).uniform(-2, 2, (16, len(constants)))
+    fit = fit_least_squares(tree, X, evaluate(tree, X, constants), guesses)
     np.testing.assert_allclose(
         evaluate(tree, 2 * X, fit.constants), evaluate(tree, 2 * X, constants), 1e-7
     )
@@ -43,7 +45,7 @@ def test_bfgs_minimises_the_relative_loss_of_the_paper():
     np.testing.assert_allclose(fit_bfgs(parse("C*x1+C"), X, y).constants, weighted, rtol=1e-4)
 
 
-def test_the_simplest_perfect_fit_wins_and_missing_answers_are_ignored():
+def test_the_simplest_exact_fit_wins_and_missing_responses_are_ignored():
     y = np.where(np.arange(30) == 4, np.inf, 2 * X[:, 0] ** 2 + 1)
     skeletons = [parse(text) for text in ["C*x1**2+C*x1+C", "C*x1+C", "C*x1**2+C", "x1"]]
     fit = best_fit(skeletons, X, y, 4, np.random.default_rng(0))
@@ -59,5 +61,5 @@ def test_nothing_fits_when_no_skeleton_is_finite():
 def test_compiled_bfgs_reaches_the_least_squares_minimum(text):
     tree, rng, truth = parse(text), np.random.default_rng(0), np.array([1.2, 0.9, -0.5])
     y = evaluate(tree, X, truth) + 0.05 * rng.standard_normal(30)
-    least = fit_least_squares(tree, X, y, truth[None]).error
-    assert fit_bfgs_restarts(tree, X, y, 10, rng).error == pytest.approx(least, rel=1e-6)
+    minimum = fit_least_squares(tree, X, y, truth[None]).error
+    assert fit_bfgs_restarts(tree, X, y, 10, rng).error == pytest.approx(minimum, rel=1e-6)

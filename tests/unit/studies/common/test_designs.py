@@ -1,3 +1,5 @@
+"""These tests cover the fixed designs, the measurement noise and the shuffled-response control."""
+
 import numpy as np
 import pytest
 
@@ -24,31 +26,31 @@ def test_fixed_nodes_are_where_they_should_be():
     assert np.isinf(run("chebyshev", 5)[1][2, 2])
 
 
-def test_a_smaller_random_budget_is_the_start_of_a_larger_one():
+def test_a_smaller_random_budget_is_a_prefix_of_a_larger_one():
     few, many = (run("uniform", points, noise=0.05)[1] for points in (6, 30))
     assert np.array_equal(few, many[:, :6])
 
 
-def test_noise_is_a_share_of_the_spread_and_the_same_for_every_design():
-    errors = [
+def test_noise_is_a_fraction_of_the_spread_and_the_same_for_every_design():
+    noise = [
         y - FUNCTIONS(x) for x, y in (run(name, 10, noise=0.05) for name in ("grid", "normal"))
     ]
-    np.testing.assert_allclose(*errors, atol=1e-9)
-    assert errors[0][0::4].std() == pytest.approx(0.05 * 4 / 12**0.5, rel=0.05)
-    assert not errors[0][3::4].any()
+    np.testing.assert_allclose(*noise, atol=1e-9)
+    assert noise[0][0::4].std() == pytest.approx(0.05 * 4 / 12**0.5, rel=0.05)
+    assert not noise[0][3::4].any()
 
 
-@pytest.mark.parametrize("misled", [False, True])
-def test_a_design_hears_the_noisy_answers_unless_it_is_misled(misled):
-    heard = []
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_design_observes_the_noisy_responses_unless_they_are_shuffled(shuffled):
+    observed = []
 
-    def listening(ask, rows, points, limit, seed):
+    def recording_design(measure, rows, points, limit, seed):
         x = np.full((rows, points, 1), 1.5)
-        heard.extend(ask(x[:, [step]]) for step in range(points))
+        observed.extend(measure(x[:, [step]]) for step in range(points))
         return x
 
-    _, y = run(listening, noise=0.01, misled=misled)
-    assert np.array_equal(np.hstack(heard), y) != misled
+    _, y = run(recording_design, noise=0.01, shuffled_responses=shuffled)
+    assert np.array_equal(np.hstack(observed), y) != shuffled
     np.testing.assert_allclose(y[:4].mean(axis=1), [1.5, 225, 1 / 1.5, 5], rtol=0.15)
 
 

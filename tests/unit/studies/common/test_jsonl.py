@@ -1,3 +1,5 @@
+"""These tests cover reading test files in SymbolicGPT's JSON Lines format."""
+
 import json
 
 import pytest

@@ -1,3 +1,5 @@
+"""These tests cover storing datasets and tables as Parquet files."""
+
 import json
 from dataclasses import asdict
 
@@ -29,7 +31,7 @@ def path(tmp_path):
     return tmp_path / "d.parquet"
 
 
-def test_a_dataset_comes_back_whole(path):
+def test_a_dataset_survives_a_round_trip(path):
     np.testing.assert_equal(asdict(read_dataset(path)), asdict(Corpus.concatenate(CHUNKS)))
     assert read_dataset(path).y[0].tolist() == [np.inf, 10, 5]
 

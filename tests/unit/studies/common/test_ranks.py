@@ -1,3 +1,5 @@
+"""These tests cover the Mann-Whitney U tests and the Pareto front."""
+
 import numpy as np
 import pytest
 
@@ -15,6 +17,6 @@ def test_a_worked_family_of_tests():
     assert table["p_bonferroni"].tolist() == pytest.approx([6 / 70, 6 / 70, 1])
 
 
-def test_a_front_keeps_ties_and_the_best_of_the_infinite():
+def test_a_pareto_front_keeps_ties_and_the_best_of_the_infinite():
     first, second = np.array([1, 2, 2, 3, 0, 0.5]), np.array([5, 1, 1, 1, np.inf, np.inf])
     assert non_dominated(first, second).tolist() == [True, True, True, False, True, False]

@@ -1,3 +1,5 @@
+"""These tests cover deciding whether two skeletons are the same."""
+
 import pytest
 
 from askfit.expr.parser import parse
@@ -19,7 +21,7 @@ def same(first, second):
         ("C*x1*x1-C", "C*x1**2+C"),
     ],
 )
-def test_spellings_of_one_skeleton_match(pair):
+def test_equivalent_skeletons_match(pair):
     assert same(*pair)
 
 

@@ -1,3 +1,5 @@
+"""These tests cover the bootstrap intervals and the summary table."""
+
 import numpy as np
 import pandas as pd
 import pytest

@@ -1,3 +1,5 @@
+"""These tests cover the tree edit distance between formulas."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st

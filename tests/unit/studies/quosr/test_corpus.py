@@ -1,3 +1,5 @@
+"""These tests cover generating the QUOSR corpus and measuring it under a design."""
+
 import json
 from dataclasses import asdict
 
@@ -28,10 +30,10 @@ def test_the_number_of_shards_does_not_change_the_corpus(tiny):
 
 def test_splits_share_no_function(tiny):
     splits = [held_out_rows(tiny.quosr.corpus, 0, name, 24) for name in ("validation", "generated")]
-    firsts = np.concatenate(
+    first_constants = np.concatenate(
         [c.constants[:, 0] for c in [*splits, all_shards(tiny.quosr.corpus, 1)]]
     )
-    assert len(set(firsts)) == len(firsts)
+    assert len(set(first_constants)) == len(first_constants)
 
 
 def test_test_rows_are_bounded_and_scored_outside_the_measured_range(cases):
@@ -57,9 +59,9 @@ def test_every_design_gets_the_same_functions_even_at_a_pole(paper, tmp_path):
     (tmp_path / "t").write_text("\n".join(map(json.dumps, rows)))
     write_dataset(tmp_path / "d", [external_rows(tmp_path / "t")], {})
     (normal,) = measure([tmp_path / "d"], fixed_design("normal"), paper.quosr.corpus, 0)
-    (stuck,) = measure([tmp_path / "d"], lambda *_: np.zeros((2, 30, 1)), paper.quosr.corpus, 0)
+    (at_pole,) = measure([tmp_path / "d"], lambda *_: np.zeros((2, 30, 1)), paper.quosr.corpus, 0)
     np.testing.assert_allclose(normal.y, 2 / normal.x[..., 0])
-    assert stuck.y.shape == (2, 30) and np.isinf(stuck.y).all()
+    assert at_pole.y.shape == (2, 30) and np.isinf(at_pole.y).all()
 
 
 @pytest.mark.parametrize("exponent", [6, 9, 12, 64, 216])

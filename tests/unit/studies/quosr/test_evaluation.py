@@ -1,3 +1,5 @@
+"""These tests cover scoring SymbolicGPT, NeSymReS and the control regressors."""
+
 from dataclasses import replace
 
 import numpy as np
@@ -49,8 +51,8 @@ def test_shuffled_inputs_leave_only_guessing_and_fitting(score):
 
 
 def test_the_search_keeps_the_candidate_that_fits_the_cases_own_points(score, monkeypatch):
-    # A sure network's runners-up depend on rounding, so they are fixed here.
-    def both(network, points, count, meaning):
+    # A confident network's runners-up depend on rounding, so they are fixed here.
+    def both(network, points, count, canonical):
         return [["C*x1+C", "C*x1**2+C"]] * len(points)
 
     monkeypatch.setattr("askfit.studies.quosr.evaluation.distinct_candidates", both)
@@ -59,18 +61,20 @@ def test_the_search_keeps_the_candidate_that_fits_the_cases_own_points(score, mo
 
 def test_neither_the_target_nor_the_scoring_points_reach_the_prediction(score):
     wrong = replace(CASES, target=CASES.target[::-1], form=CASES.form[::-1], x_score=-CASES.x_score)
-    honest, blind = score(CASES), score(wrong)
-    assert honest["predicted"].equals(blind["predicted"])
-    assert np.array_equal(np.concatenate(honest["constants"]), np.concatenate(blind["constants"]))
-    assert means(blind)["solved"].max() < 0.05
+    original, altered = score(CASES), score(wrong)
+    assert original["predicted"].equals(altered["predicted"])
+    assert np.array_equal(
+        np.concatenate(original["constants"]), np.concatenate(altered["constants"])
+    )
+    assert means(altered)["solved"].max() < 0.05
 
 
-def test_a_case_with_no_answers_stays_in_the_table_as_a_failure(score):
+def test_a_case_with_no_responses_stays_in_the_table_as_a_failure(score):
     table = score(replace(CASES, y=CASES.y * np.nan))
     assert len(table) == 80 and not table["solved"].any()
 
 
-def test_seen_means_the_same_skeleton_in_any_spelling(score):
+def test_seen_means_the_same_skeleton_in_any_equivalent_form(score):
     table = mark_seen(score(CASES[:2]), ["C+x1*C"])
     assert table["seen"].tolist() == [True, False] * 2
 

@@ -1,3 +1,5 @@
+"""These tests cover the regressor that selects a skeleton by description length."""
+
 import numpy as np
 import pytest
 
@@ -15,7 +17,7 @@ def library():
     return Library(commonest_skeletons(COUNTS, 4), 3)
 
 
-def test_spellings_are_pooled_under_the_one_with_fewest_constants():
+def test_equivalent_skeletons_are_pooled_under_the_one_with_fewest_constants():
     assert commonest_skeletons(COUNTS, 1) == {parse("C*x1+C"): 0.4}
 
 
@@ -29,13 +31,13 @@ def test_spellings_are_pooled_under_the_one_with_fewest_constants():
         ("0.7", "C"),
     ],
 )
-def test_the_true_form_is_shortest_although_others_fit_as_well(library, truth, skeleton, noise):
+def test_the_true_skeleton_is_shortest_although_others_fit(library, truth, skeleton, noise):
     y = evaluate(parse(truth), X)
     y += noise * y.std() * np.random.default_rng(0).standard_normal(9)
     assert to_text(library.shortest(X, y).skeleton) == skeleton
 
 
-def test_a_form_needs_more_points_than_constants(library):
+def test_a_skeleton_needs_more_points_than_constants(library):
     y = np.array([1, 5, -2, 0.5, *[np.nan] * 5])
     assert len(library.shortest(X, y).constants) < 4
     assert library.shortest(X, y * np.nan) is None

@@ -1,3 +1,5 @@
+"""These tests cover QUOSR's query network and its contrastive training."""
+
 import numpy as np
 import pytest
 import torch
@@ -55,8 +57,8 @@ def test_info_nce_rewards_pairs_that_agree(similarity, temperature):
         return info_nce(beliefs, expressions, similarity, temperature).item()
 
     distinct = (3 * torch.randn(8, 12)).clamp(-3, 3)
-    twins = distinct.repeat_interleave(2, dim=0)
-    assert loss(twins) < 0.1 < 1 < loss(twins.roll(1, dims=0))
+    pairs = distinct.repeat_interleave(2, dim=0)
+    assert loss(pairs) < 0.1 < 1 < loss(pairs.roll(1, dims=0))
     assert loss(distinct, distinct) < 0.1 < 1 < loss(distinct, distinct.roll(1, dims=0))
     assert loss(torch.zeros(16, 6)) == pytest.approx(np.log(15), abs=1e-4)
 
@@ -67,7 +69,7 @@ def test_repulsion_counts_close_neighbours():
 
 
 @pytest.mark.parametrize("arm", ARMS)
-def test_an_inquiry_stays_in_range_and_masks_a_pole(tiny, arm):
+def test_a_rollout_stays_in_range_and_masks_a_pole(tiny, arm):
     oracle = differentiable_oracle(Functions.of(["1/x1"]), slope_clip=5)
     network = QueryNet(tiny.quosr.query_of(arm), x_limit=3)
     x, beliefs = network.inquire(oracle, FIRST_X, 30)
@@ -87,7 +89,7 @@ def test_intersections_follow_equations_16_and_17(tiny, arm):
     torch.testing.assert_close(network.inquire(oracle, FIRST_X, 3).beliefs[0][0], expected)
 
 
-def test_a_written_form_is_read_with_its_own_constants_alone(tiny, corpus):
+def test_an_expression_is_encoded_with_its_own_constants_alone(tiny, corpus):
     read = QueryNet(tiny.quosr.query_of("query_expr"), 3).read_expressions
     forms, constants = corpus.form[:12], corpus.constants[:12]
     apart = torch.cat([read(forms[[row]], constants[[row]]) for row in range(12)])
@@ -97,7 +99,7 @@ def test_a_written_form_is_read_with_its_own_constants_alone(tiny, corpus):
         assert not torch.equal(read(forms[[row]], constants[[row]] * last_flipped)[0], apart[row])
 
 
-def test_answers_pass_a_clipped_slope_only_when_asked():
+def test_only_the_differentiable_oracle_passes_a_clipped_gradient():
     x, square = FIRST_X.clone().requires_grad_(), Functions.of(["x1**2"])
     assert not as_oracle(square)(x).requires_grad
     differentiable_oracle(square, slope_clip=3)(x).sum().backward()
@@ -111,12 +113,12 @@ def test_queries_start_from_the_uniform_design_and_survive_a_checkpoint(tiny, co
         *map(query_design, [network, QueryNet.load(tmp_path / "q", CPU)]),
         fixed_design("uniform"),
     )
-    own, loaded, uniform = (run_experiment(d, corpus.functions, 8, 3, 0)[0] for d in designs)
-    assert own.shape == uniform.shape and np.array_equal(own, loaded)
-    np.testing.assert_allclose(own[:, :3], uniform[:, :3], rtol=1e-6)
+    original, loaded, uniform = (run_experiment(d, corpus.functions, 8, 3, 0)[0] for d in designs)
+    assert original.shape == uniform.shape and np.array_equal(original, loaded)
+    np.testing.assert_allclose(original[:, :3], uniform[:, :3], rtol=1e-6)
 
 
-def test_the_guard_keeps_queries_apart_where_they_would_collapse(tiny, corpus):
+def test_the_repulsion_penalty_keeps_queries_apart_where_they_would_collapse(tiny, corpus):
     def mean_distinct_x(weight):
         changes = {"repulsion": weight, "epochs": 20, "learning_rate": 0.01, "hidden": 32}
         settings = tiny.quosr.query.model_copy(update=changes)
@@ -139,7 +141,7 @@ def test_a_paper_size_training_step_reaches_every_weight_matrix(paper, corpus, a
     assert all(p.grad.any() for p in network.parameters() if p.dim() == 2)
 
 
-def test_every_ablation_has_the_guard_and_the_printed_method_has_not(paper):
+def test_every_ablation_has_the_repulsion_penalty_and_the_printed_method_has_not(paper):
     quosr = paper.quosr
     assert {quosr.query_of(arm).repulsion for arm in quosr.ablations} == {quosr.query.repulsion}
     assert quosr.query_of("query_as_printed").repulsion == 0 < quosr.query.repulsion

@@ -1,3 +1,5 @@
+"""These tests cover the QUOSR study's summaries and the tables behind its figures."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,14 +15,14 @@ from askfit.studies.quosr.tables import METRICS, summarise_quosr, tabulate_cases
 def test_each_arm_is_paired_with_what_it_must_beat_under_the_same_conditions():
     arms = ["uniform", "chebyshev", "query", "query_improved", "query_improved_misled"]
     rows = [
-        {"arm": arm, "points": points, "case": case} | dict.fromkeys(METRICS, place * points)
-        for place, arm in enumerate(arms)
+        {"arm": arm, "points": points, "case": case} | dict.fromkeys(METRICS, rank * points)
+        for rank, arm in enumerate(arms)
         for points in (6, 9)
         for case in range(3)
     ]
     summary = summarise_quosr(pd.DataFrame(rows).assign(seed=0, seen=True))
-    own = summary.query("arm == 'query_improved' and points == 9 and metric == 'r2'")
-    paired = own.query("subset == 'all'").dropna(subset="versus").set_index("versus")["value"]
+    improved = summary.query("arm == 'query_improved' and points == 9 and metric == 'r2'")
+    paired = improved.query("subset == 'all'").dropna(subset="versus").set_index("versus")["value"]
     assert paired.to_dict() == {
         "uniform": 27,
         "chebyshev": 18,
@@ -38,13 +40,13 @@ def test_the_case_plots_show_the_largest_losses_beside_the_largest_gains():
     assert table["case"].unique().tolist() == [5, 2, 4, 1]
 
 
-@pytest.mark.parametrize(("hearing", "least", "most"), [(0, 0, 0), (300, 0.3, 1)])
-def test_questions_move_only_if_the_network_hears_y(paper, hearing, least, most):
+@pytest.mark.parametrize(("y_weight", "least", "most"), [(0, 0, 0), (300, 0.3, 1)])
+def test_queries_move_only_if_the_network_reads_y(paper, y_weight, least, most):
     torch.manual_seed(0)
     small = paper.quosr.query.model_copy(update={"latent": 8, "hidden": 16})
     network = QueryNet(small, x_limit=3).requires_grad_(False)
-    network.data[0].weight[:, 1] *= hearing
-    network.inversion[-1].weight *= 10  # it samples widely, which must not count as moving
+    network.data[0].weight[:, 1] *= y_weight
+    network.inversion[-1].weight *= 10  # Wide sampling must not count as moving.
     cases = held_out_rows(paper.quosr.corpus, 0, "test", 32)
     table = tabulate_variance({"query": [network]}, cases, seed=0).set_index("metric")
     assert least <= table.at["moved", "value"] <= most

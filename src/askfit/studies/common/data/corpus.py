@@ -1,6 +1,7 @@
-"""Functions with points measured on them.
+"""This module defines `Corpus`, a dataset of functions and their points, and stores it as Parquet.
 
-Datasets and result tables as Parquet files that record their format and settings.
+It also reads and writes the studies' result tables. Every Parquet file records its format version
+and the settings that made it. docs/formats.md describes the files.
 """
 
 from collections import Counter
@@ -20,17 +21,35 @@ from askfit.errors import AskfitError
 from askfit.expr.program import Functions
 from askfit.files import HEADER_KEY, atomic, make_header, read_header
 
+CHUNK_ROWS = 4096  # Datasets are stored and read in chunks of at most this many rows.
+
+_NUMBERS = pa.list_(pa.float64())
+_DATASET_SCHEMA = pa.schema(
+    {
+        "target": pa.string(),
+        "form": pa.string(),
+        "constants": _NUMBERS,
+        "x": pa.list_(_NUMBERS),
+        "y": _NUMBERS,
+        "x_score": pa.list_(_NUMBERS),
+    }
+)
+
 
 @dataclass(frozen=True)
 class Corpus:
-    """One function a row. Rows of unequal length are padded with NaN."""
+    """A corpus holds one function in each row, with the points at which it was measured.
 
-    target: np.ndarray  # (rows,) the text that a network should write
-    form: np.ndarray  # (rows,) infix text, which with `constants` is the function
-    constants: np.ndarray  # (rows, most constants)
-    x: np.ndarray  # (rows, points, variables)
-    y: np.ndarray  # (rows, points), not finite where the function has no value
-    x_score: np.ndarray  # (rows, points, variables), for scoring only; no points in training sets
+    A regressor is given `x` and `y`, and its prediction is scored at `x_score`. Rows of unequal
+    length are padded with NaN.
+    """
+
+    target: np.ndarray  # (rows,) has the text that a network should predict, such as a skeleton.
+    form: np.ndarray  # (rows,) has the function as infix text, with `C` for each of its constants.
+    constants: np.ndarray  # (rows, max constants) has the value of each `C`, from left to right.
+    x: np.ndarray  # (rows, points, variables) has the measured points.
+    y: np.ndarray  # (rows, points) is not finite where the function is undefined.
+    x_score: np.ndarray  # (rows, scoring points, variables) has no points in a training set.
 
     @classmethod
     def of(
@@ -41,6 +60,7 @@ class Corpus:
         constants: np.ndarray | None = None,
         x_score: np.ndarray | None = None,
     ) -> Self:
+        """Build a corpus, computing y by evaluating each function at its x."""
         constants = np.empty((len(form), 0)) if constants is None else constants
         return cls(
             target=np.array(target, object),
@@ -53,7 +73,9 @@ class Corpus:
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(_join([getattr(part, f.name) for part in parts]) for f in fields(cls)))
+        """Return the rows of all the parts, in order."""
+        columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))
+        return cls(*map(_concatenate_padded, columns))
 
     def __len__(self) -> int:
         return len(self.target)
@@ -63,44 +85,35 @@ class Corpus:
 
     @cached_property
     def functions(self) -> Functions:
+        """Return the rows' functions, compiled so that they can be evaluated at any x."""
         return Functions.of(self.form.tolist(), self.constants)
 
     @property
     def y_score(self) -> np.ndarray:
-        """The truth at `x_score`. Padding has none, even where the function is a constant."""
+        """Return the true y at `x_score`, (rows, scoring points).
+
+        It is NaN at padding, even where the function is a constant.
+        """
         return np.where(np.isnan(self.x_score[..., 0]), np.nan, self.functions(self.x_score))
 
 
-def _join(arrays: list[np.ndarray]) -> np.ndarray:
+def _concatenate_padded(arrays: list[np.ndarray]) -> np.ndarray:
+    """Concatenate arrays along the first axis, padding the other axes with NaN."""
     if arrays[0].ndim == 1:
         return np.concatenate(arrays)
     shape = np.max([array.shape for array in arrays], axis=0)
     joined = np.full((sum(map(len, arrays)), *shape[1:]), np.nan)
     start = 0
     for array in arrays:
-        joined[start : start + len(array)][(slice(None), *map(slice, array.shape[1:]))] = array
+        corner = tuple(slice(size) for size in array.shape)
+        joined[start:][corner] = array
         start += len(array)
     return joined
 
 
-CHUNK_ROWS = 4096
-
-_NUMBERS = pa.list_(pa.float64())
-_DATASET = pa.schema(
-    {
-        "target": pa.string(),
-        "form": pa.string(),
-        "constants": _NUMBERS,
-        "x": pa.list_(_NUMBERS),
-        "y": _NUMBERS,
-        "x_score": pa.list_(_NUMBERS),
-    }
-)
-
-
 def write_dataset(path: Path, chunks: Iterable[Corpus], settings: Mapping[str, Any]) -> None:
-    """Write chunk by chunk, so that memory does not grow with the dataset."""
-    schema = _DATASET.with_metadata(make_header("dataset", settings))
+    """Write a dataset chunk by chunk, so that memory use does not grow with its size."""
+    schema = _DATASET_SCHEMA.with_metadata(make_header("dataset", settings))
     with (
         atomic(path) as partial,
         pq.ParquetWriter(partial, schema, write_page_checksum=True) as out,
@@ -111,15 +124,15 @@ def write_dataset(path: Path, chunks: Iterable[Corpus], settings: Mapping[str, A
 
 
 def read_chunks(*paths: Path) -> Iterator[Corpus]:
-    """The datasets' rows in order, a few thousand at a time."""
+    """Yield the rows of these datasets in order, at most `CHUNK_ROWS` at a time."""
     for path in paths:
         with _open(path, "dataset") as file:
             for batch in file.iter_batches(CHUNK_ROWS, use_threads=False):
-                yield Corpus(**{name: _to_numpy(batch[name]) for name in _DATASET.names})
+                yield Corpus(**{name: _to_numpy(batch[name]) for name in _DATASET_SCHEMA.names})
 
 
 def read_dataset(*paths: Path) -> Corpus:
-    """All the rows of these datasets, in order."""
+    """Read all the rows of these datasets, in order, into one corpus."""
     chunks = list(read_chunks(*paths))
     if not chunks:
         raise AskfitError(f"{paths[0]} has no rows. Ask for a larger corpus.")
@@ -127,7 +140,7 @@ def read_dataset(*paths: Path) -> Corpus:
 
 
 def count_targets(*paths: Path) -> Counter[str]:
-    """How many rows of these datasets have each target."""
+    """Count how many rows of these datasets have each target."""
     counts: Counter[str] = Counter()
     for path in paths:
         with _open(path, "dataset") as file:
@@ -136,13 +149,13 @@ def count_targets(*paths: Path) -> Counter[str]:
 
 
 def read_counts(path: Path) -> dict[str, int]:
-    """What `count_targets` found, from a table with the columns `target` and `count`."""
+    """Read the result of `count_targets` from a table with the columns `target` and `count`."""
     table = read_table(path)
     return dict(zip(table["target"], table["count"], strict=True))
 
 
 def count_rows(*paths: Path) -> int:
-    """The rows of these datasets together, without reading them."""
+    """Return the total number of rows in these datasets, reading only their metadata."""
     rows = 0
     for path in paths:
         with _open(path, "dataset") as file:
@@ -151,7 +164,7 @@ def count_rows(*paths: Path) -> int:
 
 
 def write_table(path: Path, table: pd.DataFrame, settings: Mapping[str, Any]) -> None:
-    """A `.csv` path gets plain CSV, for people. Any other gets Parquet."""
+    """Write a table as plain CSV if the path ends in `.csv`, and otherwise as Parquet."""
     with atomic(path) as partial:
         if path.suffix == ".csv":
             table.to_csv(partial, index=False, float_format="%.6g")
@@ -162,7 +175,7 @@ def write_table(path: Path, table: pd.DataFrame, settings: Mapping[str, Any]) ->
 
 
 def read_table(*paths: Path) -> pd.DataFrame:
-    """The rows of these CSV or Parquet tables, one under another."""
+    """Read these CSV or Parquet tables, and concatenate their rows."""
     tables = []
     for path in paths:
         if path.suffix == ".csv":
@@ -176,6 +189,7 @@ def read_table(*paths: Path) -> pd.DataFrame:
 
 @contextmanager
 def _open(path: Path, kind: str) -> Iterator[pq.ParquetFile]:
+    """Open a Parquet file, and check its checksums and that it is an askfit file of this kind."""
     try:
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
             read_header(path, kind, (file.schema_arrow.metadata or {}).get(HEADER_KEY.encode()))
@@ -185,6 +199,7 @@ def _open(path: Path, kind: str) -> Iterator[pq.ParquetFile]:
 
 
 def _to_arrow(array: np.ndarray) -> pa.Array:
+    """Convert an array to a column of nested lists, with one level for each further axis."""
     if array.ndim == 1:
         return pa.array(array)
     lists, length = array.shape[:2]
@@ -195,6 +210,7 @@ def _to_arrow(array: np.ndarray) -> pa.Array:
 
 
 def _to_numpy(column: pa.Array) -> np.ndarray:
+    """Convert a column of nested lists to an array, padding the short lists with NaN."""
     if not pa.types.is_list(column.type):
         return column.to_numpy(zero_copy_only=False)
     items = _to_numpy(column.flatten())

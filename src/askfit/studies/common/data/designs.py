@@ -1,8 +1,11 @@
-"""Designs that choose every x before seeing any y. Each returns x as (rows, points).
+"""This module defines experimental designs, which choose where functions are measured.
 
-Measuring functions under a design, which learns of them only through noisy answers.
+A fixed design chooses every x before it sees any y. An adaptive design, such as a query network,
+may use the responses so far. `run_experiment` runs either kind on many functions at once, and lets
+it observe them only through noisy measurements.
 
-How well a set of points covers its range.
+To add a fixed design, write a function here and decorate it with `@design`. Each such function has
+a digest of its own (see `pipeline.digest`), so adding or editing one reruns only its own jobs.
 """
 
 from collections.abc import Callable
@@ -12,80 +15,83 @@ import numpy as np
 from askfit.expr.program import Functions
 from askfit.seeds import derangement, random_stream
 
+SPREAD_POINTS = 100  # The number is even, so that the grid misses the common pole at zero.
+MIN_SEPARATION = 0.02  # Two x that are closer than this do not count as distinct.
+
+# This maps x, (rows, points, 1), to the measured y, (rows, points). Each row is one function.
+Measure = Callable[[np.ndarray], np.ndarray]
+# This maps (measure, rows, points, limit, seed) to x, (rows, points, 1), with |x| <= limit.
+Design = Callable[[Measure, int, int, float, int], np.ndarray]
+# This maps (rng, rows, points, limit) to x, (rows, points), with |x| <= limit.
 FixedDesign = Callable[[np.random.Generator, int, int, float], np.ndarray]
 
 DESIGNS: dict[str, FixedDesign] = {}
 
 
 def design(function: FixedDesign) -> FixedDesign:
-    """Makes the function's name valid in `quosr.designs`."""
+    """Register a fixed design, which makes its name valid in the config's `quosr.designs`."""
     DESIGNS[function.__name__] = function
     return function
 
 
-# Random designs draw point by point, so that a smaller budget gets the start of a larger one.
+# The random designs draw point by point, so that a smaller budget gets a prefix of a larger one.
 @design
 def uniform(rng: np.random.Generator, rows: int, points: int, limit: float) -> np.ndarray:
-    """Independent draws from the whole range."""
+    """Draw each x uniformly from the whole range."""
     return rng.uniform(-limit, limit, (points, rows)).T
 
 
 @design
 def normal(rng: np.random.Generator, rows: int, points: int, limit: float) -> np.ndarray:
-    """Standard normal draws, clipped to the range."""
+    """Draw each x from the standard normal distribution, and clip it to the range."""
     return rng.standard_normal((points, rows)).T.clip(-limit, limit)
 
 
 @design
 def grid(rng: np.random.Generator, rows: int, points: int, limit: float) -> np.ndarray:
-    """Even steps, with both ends."""
+    """Return evenly spaced points that include both ends of the range."""
     return np.tile(limit * _even_steps(points), (rows, 1))
 
 
 @design
 def chebyshev(rng: np.random.Generator, rows: int, points: int, limit: float) -> np.ndarray:
-    """The extrema, which include both ends."""
+    """Return the extrema of a Chebyshev polynomial, which include both ends of the range."""
     return np.tile(limit * np.sin(np.pi / 2 * _even_steps(points)), (rows, 1))
 
 
 def _even_steps(points: int) -> np.ndarray:
-    """From -1 to 1, with a middle of exactly 0: a pole there is masked, not answered with 1e16."""
+    """Return evenly spaced points from -1 to 1.
+
+    A middle point is exactly 0, so that a pole there gives infinity, which is masked, and not 1e16.
+    """
     return (2 * np.arange(points) - (points - 1)) / (points - 1)
 
 
-SPREAD_POINTS = 100  # an even number, so that the grid misses the common pole at zero
-
-
-class Instrument:
-    """Noise is Gaussian, as a share of each function's standard deviation on a fixed grid.
-
-    The noise of the k-th measurement depends only on the seed, so every design meets the same.
-    """
-
-    def __init__(self, functions: Functions, x_limit: float, noise: np.ndarray) -> None:
-        """`noise`: (rows, most points), in units of the spread."""
-        self._functions, self._used = functions, 0
-        self._errors = noise * spread(functions, x_limit)[:, None] if noise.any() else noise
-
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        errors = self._errors[:, self._used : self._used + x.shape[1]]
-        self._used += x.shape[1]
-        return self._functions(x) + errors
-
-
-Measure = Callable[[np.ndarray], np.ndarray]  # x (rows, points, 1) to y (rows, points)
-Design = Callable[
-    [Measure, int, int, float, int], np.ndarray
-]  # (ask, rows, points, limit, seed) to x
-
-
 def fixed_design(name: str) -> Design:
-    """The function of `designs.py` with this name, as a design that never asks."""
+    """Return the registered fixed design with this name, as a `Design`."""
 
-    def choose(ask: Measure, rows: int, points: int, limit: float, seed: int) -> np.ndarray:
+    def choose(measure: Measure, rows: int, points: int, limit: float, seed: int) -> np.ndarray:
         return DESIGNS[name](random_stream(seed, name), rows, points, limit)[..., None]
 
     return choose
+
+
+class Instrument:
+    """An instrument measures functions with additive noise, and counts the measurements.
+
+    The noise of the k-th measurement is fixed in advance, so every design gets the same noise.
+    """
+
+    def __init__(self, functions: Functions, x_limit: float, noise: np.ndarray) -> None:
+        """Take the `noise`, (rows, max points), in units of each function's `spread`."""
+        self._functions, self._measured = functions, 0
+        self._noise = noise * spread(functions, x_limit)[:, None] if noise.any() else noise
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        """Measure the next points, x of shape (rows, points, 1), and return y, (rows, points)."""
+        noise = self._noise[:, self._measured : self._measured + x.shape[1]]
+        self._measured += x.shape[1]
+        return self._functions(x) + noise
 
 
 def run_experiment(
@@ -95,31 +101,41 @@ def run_experiment(
     x_limit: float,
     seed: int,
     noise: float = 0.0,
-    misled: bool = False,
+    shuffled_responses: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """x and y. A `misled` design hears another row's answers, but y is still the row's own."""
+    """Measure each function under a design, and return x, (rows, points, 1), and y, (rows, points).
+
+    `noise` is the standard deviation of the Gaussian noise, as a fraction of the function's spread.
+
+    `shuffled_responses` runs the shuffled-response control: the design observes another row's
+    function while it chooses x, but the returned y still come from the row's true function. A
+    design that scores as well under this control gains nothing by adapting.
+    """
     rows = len(functions)
-    errors = noise * random_stream(seed, "noise").standard_normal((points, rows)).T
-    heard = functions[derangement(rows, seed, "misled")] if misled else functions
-    x = design(Instrument(heard, x_limit, errors), rows, points, x_limit, seed)
-    return x, Instrument(functions, x_limit, errors)(x)
+    draws = noise * random_stream(seed, "noise").standard_normal((points, rows)).T
+    observed = functions[derangement(rows, seed, "misled")] if shuffled_responses else functions
+    x = design(Instrument(observed, x_limit, draws), rows, points, x_limit, seed)
+    return x, Instrument(functions, x_limit, draws)(x)
 
 
 @np.errstate(all="ignore")
 def spread(functions: Functions, x_limit: float) -> np.ndarray:
-    """(functions,) standard deviations over an even grid within plus or minus `x_limit`."""
+    """Return each function's standard deviation within plus or minus `x_limit`, (functions,).
+
+    It is taken over the finite values on an even grid, and is 0 where it cannot be computed.
+    """
     y = functions(np.linspace(-x_limit, x_limit, SPREAD_POINTS)[:, None])
     return np.nan_to_num(np.ma.masked_invalid(y).std(axis=1).filled(0), posinf=0)
 
 
-SAME_X = 0.02
-
-
 def distinct_x(x: np.ndarray) -> np.ndarray:
-    """For each row of x: (rows, points), the most points that lie at least `SAME_X` apart."""
-    count, last = np.zeros(len(x), int), np.full(len(x), -np.inf)
+    """Count the most points in each row of x, (rows, points), that are `MIN_SEPARATION` apart.
+
+    A low count shows that a design has collapsed onto a few x.
+    """
+    count, last_counted = np.zeros(len(x), int), np.full(len(x), -np.inf)
     for column in np.sort(x, axis=1).T:
-        new = column - last >= SAME_X
-        count += new
-        last = np.where(new, column, last)
+        is_distinct = column - last_counted >= MIN_SEPARATION
+        count += is_distinct
+        last_counted = np.where(is_distinct, column, last_counted)
     return count

@@ -1,6 +1,7 @@
-"""A test file as a corpus.
+"""This module converts between a corpus and the files of other programs.
 
-The JSON that goes to PySR and Operon, and the formulas that they write.
+It imports a test file in SymbolicGPT's format, exports points as JSON for the baselines PySR and
+Operon, and parses the formulas that those two return.
 """
 
 import json
@@ -20,9 +21,16 @@ from askfit.seeds import derive_seed
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.common.data.test_files import read_test_file
 
+# The baselines write formulas in the corpus's syntax, and also use the function `square`.
+BASELINE_SYNTAX = CORPUS._replace(functions={**CORPUS.functions, "square": "square"})
+
 
 def external_rows(path: Path, own_x: bool = False) -> Corpus:
-    """Every row, with y recomputed. Without `own_x` it has no points until a design measures it."""
+    """Read a test file as a corpus, with y recomputed from each formula.
+
+    With `own_x`, each row has the x that the file gives. Otherwise the corpus has no points until
+    a design measures it.
+    """
     rows = read_test_file(path, own_x)
     x, x_score = _padded([row.x for row in rows]), _padded([row.x_score for row in rows])
     skeletons, formulas = [row.skeleton for row in rows], [row.formula for row in rows]
@@ -32,40 +40,44 @@ def external_rows(path: Path, own_x: bool = False) -> Corpus:
 
 
 def _padded(rows: list[list[float]]) -> np.ndarray:
+    """Stack lists of x as (rows, points, 1), padding the short ones with NaN."""
     x = np.full((len(rows), max(map(len, rows)), 1), np.nan)
     for padded, row in zip(x, rows, strict=True):
         padded[: len(row), 0] = row
     return x
 
 
-PEERS = CORPUS._replace(functions={**CORPUS.functions, "square": "square"})
-
-
 def export_points(
     path: Path, cases: Corpus, chosen: Iterable[int], seed: int, noise_sd: np.ndarray | None = None
 ) -> None:
-    """A peer gets the points, and at most the noise's size, which Operon's own choice needs."""
-    known = np.isfinite(cases.y)
-    rows = [
-        {
+    """Write the finite points of the `chosen` cases as JSON, with a seed for each case.
+
+    A baseline learns nothing else about a case, except `noise_sd`, (cases,), if it is given. That
+    is the standard deviation of the noise, which Operon's model selection needs.
+    """
+    finite, rows = np.isfinite(cases.y), []
+    for case in chosen:
+        row = {
             "case": case,
             "seed": derive_seed(seed, case) % 2**31,
-            "x": cases.x[case, known[case]].tolist(),
-            "y": cases.y[case, known[case]].tolist(),
+            "x": cases.x[case, finite[case]].tolist(),
+            "y": cases.y[case, finite[case]].tolist(),
         }
-        | ({} if noise_sd is None else {"noise_sd": noise_sd[case]})
-        for case in chosen
-    ]
+        rows.append(row if noise_sd is None else row | {"noise_sd": noise_sd[case]})
     write_file(path, json.dumps(rows))
 
 
 def read_formula(formula: str) -> Node:
-    """Text that we cannot read is our fault, so it raises, and never counts against a peer."""
-    if re.search(r"(?i)\b(inf|nan)\b", formula):  # the peer's own failure
+    """Parse a formula that PySR or Operon wrote. One that contains inf or nan becomes NaN.
+
+    Text that cannot be parsed is askfit's fault, so it raises an error and never counts as a
+    failure of the baseline.
+    """
+    if re.search(r"(?i)\b(inf|nan)\b", formula):  # The baseline itself has failed.
         return number(math.nan)
     # Julia prints (-2) ^ x without brackets, which Python would read as -(2 ** x).
     text = re.sub(r"(?<!e)-\d[\d.]*(e[+-]?\d+)?", r"(\g<0>)", formula)
     try:
-        return parse(text, PEERS)
+        return parse(text, BASELINE_SYNTAX)
     except FormulaError as error:
-        raise AskfitError(f"Cannot read the peer's formula {formula}: {error}.") from None
+        raise AskfitError(f"Cannot read the baseline's formula {formula}: {error}.") from None

@@ -1,6 +1,7 @@
-"""Test files in SymbolicGPT's JSON Lines format. Light enough to run before any job starts.
+"""This module reads test files in SymbolicGPT's JSON Lines format, and downloads the public one.
 
-Downloading the 966 public test functions of SymbolicGPT, on which QUOSR reports its results.
+The public file has the 966 test functions on which QUOSR reports its results. The module imports
+little, so that the pipeline can validate a test file before any job starts.
 """
 
 import hashlib
@@ -17,27 +18,40 @@ from askfit.expr.parser import FormulaError, parse
 from askfit.files import write_file
 from askfit.text import read_utf8
 
-MAX_MEGABYTES = 200
-MAX_POINTS = 1000
+MAX_MEGABYTES = 200  # A test file may be this large.
+MAX_POINTS = 1000  # A row may have this many points.
+
+# QUOSR's test functions are pinned to one commit and verified by their checksum.
+PUBLIC_URL = (
+    "https://raw.githubusercontent.com/OneSn1pe/symbolicgpt/"
+    "569c21f04fcda36082cb567b6a7c34033b2ede9d/datasets/"
+    "1Var_RandSupport_FixedLength_-3to3_-5.0to-3.0-3.0to5.0_30Points/Test/"
+    "0_1_0_13062021_174033.json"
+)
+PUBLIC_SHA256 = "f41a9e8cc6b24b66ebcc8bc22eb61bc108c500cd8bd4f0636c23d8b8190fc7d1"
+TIMEOUT_SECONDS = 30
 
 
 class Row(NamedTuple):
-    """One test function: its text with numbers, its skeleton, its scoring x and its own x."""
+    """A row holds one function of a test file."""
 
-    line: int
-    formula: str
-    skeleton: str
-    x_score: list[float]
-    x: list[float]
+    line: int  # This is the row's line number in the file, counted from 1.
+    formula: str  # This is `EQ`, the function with numbers for its constants.
+    skeleton: str  # This is `Skeleton`, the function with `C` for each constant.
+    x_score: list[float]  # This is `XT`, the points at which a prediction is scored.
+    x: list[float]  # This is `X`, the measured points. It is empty unless they were asked for.
 
 
 def read_test_file(path: Path, own_x: bool = False) -> list[Row]:
-    """Reads `EQ`, `Skeleton` and `XT`, and with `own_x` also `X`. y is always recomputed."""
+    """Read `EQ`, `Skeleton` and `XT` from each line, and with `own_x` also `X`.
+
+    The file's y are ignored, because they are always recomputed from the formula.
+    """
     rows = []
     for number, line in enumerate(read_utf8(path, MAX_MEGABYTES).split("\n"), start=1):
         try:
             if line.strip():
-                rows.append(Row(number, *_read_row(line, own_x)))
+                rows.append(_read_row(number, line, own_x))
         except AskfitError as error:
             raise AskfitError(f"{path}, line {number}: {error}.") from None
     if not rows:
@@ -45,18 +59,22 @@ def read_test_file(path: Path, own_x: bool = False) -> list[Row]:
     return rows
 
 
-def _read_row(line: str, own_x: bool) -> tuple[str, str, list[float], list[float]]:
+def _read_row(number: int, line: str, own_x: bool) -> Row:
+    """Parse and validate the line with this number."""
     try:
+        # An object is read as a tuple of (key, value) pairs, so that a repeated key is noticed.
         pairs = json.loads(line, parse_int=float, object_pairs_hook=tuple)
     except (ValueError, RecursionError):
         pairs = None
     if not isinstance(pairs, tuple):
         raise AskfitError("expected one complete JSON object on each line")
     formula, skeleton = (_formula(key, _field(pairs, key)) for key in ("EQ", "Skeleton"))
-    return formula, skeleton, _points(pairs, "XT"), _points(pairs, "X") if own_x else []
+    x_score = _points(pairs, "XT")
+    return Row(number, formula, skeleton, x_score, x=_points(pairs, "X") if own_x else [])
 
 
 def _field(pairs: tuple[tuple[str, Any], ...], key: str) -> Any:
+    """Return the value of a key that must occur exactly once, ignoring case and outer spaces."""
     values = [value for name, value in pairs if name.strip().lower() == key.lower()]
     if len(values) != 1:
         raise AskfitError(f"the key {key} " + ("is repeated" if values else "is missing"))
@@ -64,16 +82,17 @@ def _field(pairs: tuple[tuple[str, Any], ...], key: str) -> Any:
 
 
 def _formula(key: str, value: Any) -> str:
+    """Check that a value is a formula in x1, and return it in askfit's notation."""
     if not isinstance(value, str):
         raise AskfitError(f"{key} should be text")
-    # The format's "log" is ln(sqrt(u^2 + 1e-5)).
+    # The format's "log" is ln(sqrt(u^2 + 1e-5)), which askfit calls softlog.
     text = re.sub(r"(?i)\blog\b", "softlog", value.strip())
     try:
         nodes = list(parse(text).walk())
     except FormulaError as error:
-        raise AskfitError(
-            f"in {key}, {str(error).replace(', softlog', '').replace('softlog', 'log')}"
-        ) from None
+        # The message must use the file's name for the logarithm.
+        reason = str(error).replace(", softlog", "").replace("softlog", "log")
+        raise AskfitError(f"in {key}, {reason}") from None
     if any(node.op == "var" and node.value for node in nodes):
         raise AskfitError(f"{key} has a variable other than x1")
     if key == "EQ" and any(node.op == "const" for node in nodes):
@@ -82,6 +101,7 @@ def _formula(key: str, value: Any) -> str:
 
 
 def _points(pairs: tuple[tuple[str, Any], ...], key: str) -> list[float]:
+    """Return a key's points, each of which may be a number or a list of one number."""
     value = _field(pairs, key)
     if isinstance(value, list) and 2 <= len(value) <= MAX_POINTS:
         points = [p[0] if isinstance(p, list) and len(p) == 1 else p for p in value]
@@ -93,34 +113,24 @@ def _points(pairs: tuple[tuple[str, Any], ...], key: str) -> list[float]:
     )
 
 
-PUBLIC_URL = (
-    "https://raw.githubusercontent.com/OneSn1pe/symbolicgpt/"
-    "569c21f04fcda36082cb567b6a7c34033b2ede9d/datasets/"
-    "1Var_RandSupport_FixedLength_-3to3_-5.0to-3.0-3.0to5.0_30Points/Test/"
-    "0_1_0_13062021_174033.json"
-)
-PUBLIC_SHA256 = "f41a9e8cc6b24b66ebcc8bc22eb61bc108c500cd8bd4f0636c23d8b8190fc7d1"
-MAX_BYTES = 200_000_000
-TIMEOUT_SECONDS = 30
-
-
 def download_test_file(url: str, sha256: str, cache: Path) -> bytes:
     """Return the file's contents, which are fetched only if the folder `cache` lacks them."""
-    copy = cache / f"{sha256}.jsonl"
-    if copy.is_file() and hashlib.sha256(content := copy.read_bytes()).hexdigest() == sha256:
+    cached = cache / f"{sha256}.jsonl"
+    if cached.is_file() and hashlib.sha256(content := cached.read_bytes()).hexdigest() == sha256:
         return content
     try:
         with urlopen(url, timeout=TIMEOUT_SECONDS) as response:
-            content = response.read(MAX_BYTES)
+            content = response.read(MAX_MEGABYTES * 10**6)
     except (OSError, HTTPException, ValueError) as error:
-        raise _unavailable(url, str(getattr(error, "reason", error))) from None
-    if (found := hashlib.sha256(content).hexdigest()) != sha256:
-        raise _unavailable(url, f"what came has the SHA-256 {found}, and should have {sha256}")
-    write_file(copy, content)
+        raise _download_error(url, str(getattr(error, "reason", error))) from None
+    if (actual := hashlib.sha256(content).hexdigest()) != sha256:
+        raise _download_error(url, f"the file has the SHA-256 {actual}, and should have {sha256}")
+    write_file(cached, content)
     return content
 
 
-def _unavailable(url: str, cause: str) -> AskfitError:
+def _download_error(url: str, cause: str) -> AskfitError:
+    """Return an error that explains how to continue without the download."""
     return AskfitError(
         f"Cannot download QUOSR's test functions: {cause}.\n"
         f"Fetch {url} on a machine that can reach it, and name the copy in quosr.test.file. "

@@ -1,4 +1,4 @@
-"""The checks that stop a job whose network has not learned."""
+"""These tests cover the checks that stop a job whose network has not learned."""
 
 import copy
 import logging
@@ -17,10 +17,10 @@ from askfit.studies.srne.corpus import VOCABULARY
 from askfit.studies.srne.pretraining import new_network
 from support.networks import CPU, SMALL, equations, trained
 
-LONG = Budget(steps=1000, batch_size=64, validation_rows=100)
+LONG_TRAINING = Budget(steps=1000, batch_size=64, validation_rows=100)
 
 
-def check(network, budget=LONG, **options):
+def check(network, budget=LONG_TRAINING, **options):
     validation = Supervised(network, equations("validation", 100))
     check_equation_network(validation, len(VOCABULARY), budget, **options)
 
@@ -36,9 +36,9 @@ def test_a_trained_network_beats_all_three_baselines(caplog):
     assert caplog.text.count("passes a check") == 3
 
 
-def test_an_untrained_network_fails_unless_its_training_was_too_short_to_judge():
+def test_an_untrained_network_fails_unless_its_training_was_too_short_to_check():
     untrained = new_network(SMALL.model, Run(0, CPU))
-    check(untrained, LONG._replace(steps=3))
+    check(untrained, LONG_TRAINING._replace(steps=3))
     with pytest.raises(AskfitError, match=r"guessing every token at random gives 2\.565"):
         check(untrained)
 
@@ -57,15 +57,15 @@ def test_a_network_that_cannot_see_its_tokens_fails():
 
 
 def test_a_network_that_ignores_its_points_fails_unless_it_was_fine_tuned():
-    class Deaf:
+    class IgnoresPoints:
         points, sequences = torch.zeros(100, 30, 2), [[2, 3], [3, 2]] * 50
 
         def token_loss(self, batch_size):
             return 0.5
 
-    check_equation_network(Deaf(), len(VOCABULARY), LONG, must_use_points=False)
+    check_equation_network(IgnoresPoints(), len(VOCABULARY), LONG_TRAINING, must_use_points=False)
     with pytest.raises(AskfitError, match=r"another function's points gives 0\.500"):
-        check_equation_network(Deaf(), len(VOCABULARY), LONG)
+        check_equation_network(IgnoresPoints(), len(VOCABULARY), LONG_TRAINING)
 
 
 @pytest.fixture(scope="module")
@@ -79,17 +79,17 @@ def small_query(paper, arm, **changes):
 
 @pytest.mark.parametrize(("arm", "fails"), [("query", True), ("query_unguarded", False)])
 @torch.no_grad()
-def test_collapsed_queries_are_a_fault_only_with_the_repulsion(paper, functions, arm, fails):
+def test_collapsed_queries_are_a_fault_only_with_the_penalty(paper, functions, arm, fails):
     torch.manual_seed(0)
     network = QueryNet(small_query(paper, arm), x_limit=3)
     untrained = copy.deepcopy(network)
     network.data[-1].weight[:8] *= 10  # Its beliefs then tell the functions apart.
-    network.inversion[-1].bias.fill_(100)  # It always asks at the upper end.
+    network.inversion[-1].bias.fill_(100)  # It always queries at the upper end.
     if fails:
         with pytest.raises(AskfitError, match="its queries have collapsed to"):
-            check_query_net(Contrastive(network, functions), untrained, LONG)
+            check_query_net(Contrastive(network, functions), untrained, LONG_TRAINING)
     else:
-        check_query_net(Contrastive(network, functions), untrained, LONG)
+        check_query_net(Contrastive(network, functions), untrained, LONG_TRAINING)
 
 
 @pytest.mark.parametrize(

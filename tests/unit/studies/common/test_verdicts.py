@@ -1,3 +1,5 @@
+"""These tests cover the rule that gives each claim its verdict."""
+
 from math import inf, nan
 
 import pytest
@@ -16,7 +18,7 @@ from askfit.studies.common.claims import (
 
 
 @pytest.mark.parametrize(
-    ("bar", "measured", "expected"),
+    ("threshold", "measured", "expected"),
     [
         (at_least(0.5), (0.48, 0.46, 0.50), "holds"),
         (at_least(0.5), (0.48, 0.44, 0.52), "inconclusive"),
@@ -37,13 +39,13 @@ from askfit.studies.common.claims import (
         (POSITIVE, (), "inconclusive"),
     ],
 )
-def test_the_whole_interval_must_lie_on_one_side_of_the_bar(bar, measured, expected):
-    claim = Claim("a claim", bar, Measured(*measured))
+def test_the_whole_interval_must_lie_on_one_side_of_the_threshold(threshold, measured, expected):
+    claim = Claim("a claim", threshold, Measured(*measured))
     assert verdict(claim) == expected
     assert verdict(claim._replace(testable=False)) == "inconclusive"
 
 
-def test_arithmetic_keeps_the_ends_in_order():
+def test_arithmetic_keeps_the_bounds_in_order():
     first, second = Measured(2, 1, 4), Measured(10, 9, 12)
     assert first.times(-1) == (-2, -4, -1)
     assert first.over(second) == pytest.approx((0.2, 0.1, 0.4))
