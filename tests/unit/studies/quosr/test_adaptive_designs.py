@@ -21,7 +21,6 @@ from askfit.studies.quosr.reference_designs import (
     posterior_means,
     rank_spacings,
 )
-from askfit.studies.quosr.settings import Features
 
 CASES = draw_features(48, 12, 3, seed=0)
 
@@ -79,8 +78,8 @@ def test_the_policy_ignores_the_units_of_y_and_survives_its_checkpoint(tmp_path,
     assert policy(x, y * torch.nan).isfinite().all()
 
 
-def test_a_briefly_trained_policy_queries_nearer_the_feature_than_its_control():
-    settings = Features().adaptive.model_copy(
+def test_a_briefly_trained_policy_queries_nearer_the_feature_than_its_control(paper):
+    settings = paper.quosr.features.adaptive.model_copy(
         update={"hidden": 32, "epochs": 1, "batch_size": 4, "learning_rate": 0.01}
     )
     run, rows = Run(0, torch.device("cpu")), draw_features(800, 8, 3, seed=2)
