@@ -1,4 +1,9 @@
-"""Arrays in safetensors files that describe themselves."""
+"""Save and load named NumPy arrays as safetensors files.
+
+Every file carries the header that `askfit.files` defines, and a checksum of its arrays, so a
+damaged file or one of the wrong kind is refused with a clear message. Checkpoints and resume states
+are stored this way. This module does not import torch; `askfit.nets.checkpoint` adds that.
+"""
 
 import zlib
 from collections.abc import Mapping
@@ -20,7 +25,11 @@ def save_arrays(
     settings: Mapping[str, Any],
     **fields: Any,
 ) -> None:
-    """Write named arrays with a checksum. `kind` is the format; the rest goes in the header."""
+    """Write the arrays to `path` atomically, with a checksum.
+
+    `kind` names the file format, and is a key of `FORMAT_VERSIONS`. `settings` and any further
+    `fields` are stored in the header, so they must be serialisable as JSON.
+    """
     stored = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     header = make_header(kind, settings, checksum=_checksum(stored), **fields)
     with atomic(path) as partial:
@@ -33,7 +42,11 @@ def save_arrays(
 def load_arrays(
     path: Path, kind: str, **expected: Any
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """The arrays and the header, which must hold the `expected` fields."""
+    """Return the arrays and the header of a file that `save_arrays` wrote.
+
+    Raises AskfitError if the file is unreadable, damaged or of another `kind`, or if a field of its
+    header differs from the value given in `expected`.
+    """
     damaged = f"{path} is damaged, or is not an askfit {kind}. If the pipeline made it, delete it."
     try:
         with safe_open(path, "np") as file:
@@ -52,7 +65,8 @@ def load_arrays(
 
 
 def _checksum(arrays: Mapping[str, np.ndarray]) -> int:
-    total = 0
+    """Return the CRC-32 of the arrays' bytes, taken in the order of their names."""
+    checksum = 0
     for name in sorted(arrays):
-        total = zlib.crc32(arrays[name].ravel().data, total)
-    return total
+        checksum = zlib.crc32(arrays[name].ravel().data, checksum)
+    return checksum

@@ -1,4 +1,9 @@
-"""What all stored files share: they appear whole or not at all, and say what they are."""
+"""Atomic writes, and the versioned header that askfit's stored files share.
+
+A file appears under its final name only once it is complete, so a killed job or a full disk never
+leaves half a result. Checkpoints, datasets, resume states and tables also record their format, its
+version and the settings that produced them, as JSON in the file's metadata.
+"""
 
 import json
 import os
@@ -10,14 +15,18 @@ from typing import Any
 from askfit import __version__
 from askfit.errors import AskfitError
 
-HEADER_KEY = "askfit"
+HEADER_KEY = "askfit"  # The header is stored under this key of a file's metadata.
+# For each kind of file, this is the one version that is written and read.
 FORMAT_VERSIONS = {"checkpoint": 1, "dataset": 1, "resume state": 1, "table": 1}
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a file to write, which replaces `path` only once it is complete and on disk."""
-    # A fixed name, so that what a killed job left is overwritten by its next attempt.
+    """Yield a temporary path to write to, and move it to `path` once it is complete and on disk.
+
+    If the block raises, `path` is left as it was. An OSError is reported as an AskfitError.
+    """
+    # The name is fixed, so that the next attempt overwrites what a killed job left behind.
     partial = path.with_name(f".{path.name}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -33,13 +42,13 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def write_file(path: Path, content: str | bytes) -> None:
-    """Whole or not at all. Text is written as UTF-8."""
+    """Write `content` to `path` atomically. Text is encoded as UTF-8."""
     with atomic(path) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def make_header(kind: str, settings: Mapping[str, Any], **fields: Any) -> dict[str, str]:
-    """The metadata of a file of this format, made with these settings."""
+    """Return the metadata to store in a file of this `kind` that was made with these `settings`."""
     header = {
         "format": kind,
         "format_version": FORMAT_VERSIONS[kind],
@@ -51,7 +60,10 @@ def make_header(kind: str, settings: Mapping[str, Any], **fields: Any) -> dict[s
 
 
 def read_header(path: Path, kind: str, text: str | bytes | None) -> dict[str, Any]:
-    """The header's fields. Raises unless `path` is of this format, at a version that is read."""
+    """Parse the header `text` that was stored in `path`, and return its fields.
+
+    Raises AskfitError unless the file is of this `kind` and has the supported format version.
+    """
     header = json.loads(text or "{}")
     if header.get("format") != kind:
         raise AskfitError(f"{path} is not an askfit {kind}.")

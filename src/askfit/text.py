@@ -1,6 +1,7 @@
-"""The names by which a user may call an input's column.
+"""Small helpers for text that users write or read.
 
-Text for people: reading their files, and lining up columns.
+They read a user's text file, list the names by which a user may refer to an input column, and align
+a table for the terminal. The module imports nothing heavy, so any layer can use it.
 """
 
 import re
@@ -10,34 +11,45 @@ from pathlib import Path
 from askfit.errors import AskfitError
 
 
-def input_aliases(names: Sequence[str]) -> dict[str, int]:
-    """Each one's place. "flow rate (L/min)" is also "flow rate", "flow_rate", and x or x2."""
-    bare = [re.sub(r"\s*[(\[].*", "", name) for name in names]
-    numbered = ["x"] if len(names) == 1 else [f"x{place + 1}" for place in range(len(names))]
-    spellings = [numbered, ["_".join(name.split()) for name in bare], bare, list(names)]
-    return {
-        alias: place
-        for aliases in spellings
-        for place, alias in enumerate(aliases)
-        if alias and aliases.count(alias) == 1
-    }
+def read_utf8(path: Path, max_megabytes: int = 50) -> str:
+    """Return the contents of a UTF-8 file, without any byte-order mark.
 
-
-def aligned(rows: Sequence[Sequence[str]], numbers: bool = False) -> str:
-    """Columns set to the left, or with `numbers` all but the first set to the right."""
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    pad = str.rjust if numbers else str.ljust
-    lines = ("  ".join([name.ljust(first), *map(pad, cells, widths)]) for name, *cells in rows)
-    return "\n".join(line.rstrip() for line in lines)
-
-
-def read_utf8(path: Path, most_megabytes: int = 50) -> str:
-    """A user's text file, or an AskfitError that says what is wrong with it."""
+    Raises AskfitError if the file is too large, cannot be read or has another encoding.
+    """
     try:
-        if path.stat().st_size > most_megabytes * 1e6:
-            raise AskfitError(f"{path} is larger than {most_megabytes} MB.")
+        if path.stat().st_size > max_megabytes * 1e6:
+            raise AskfitError(f"{path} is larger than {max_megabytes} MB.")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise AskfitError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise AskfitError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def input_aliases(names: Sequence[str]) -> dict[str, int]:
+    """Map every name by which a user may refer to an input column to that column's index.
+
+    If the second column is "flow rate (L/min)", it is also "flow rate", "flow_rate" and "x2". A
+    single input is "x". A short name that two columns would share is left out, and a column's full
+    name takes precedence over another column's alias.
+    """
+    without_units = [re.sub(r"\s*[(\[].*", "", name) for name in names]
+    identifiers = ["_".join(name.split()) for name in without_units]
+    numbered = ["x"] if len(names) == 1 else [f"x{index + 1}" for index in range(len(names))]
+    return {
+        alias: index
+        for aliases in (numbered, identifiers, without_units, list(names))
+        for index, alias in enumerate(aliases)
+        if alias and aliases.count(alias) == 1
+    }
+
+
+def aligned(rows: Sequence[Sequence[str]], numbers: bool = False) -> str:
+    """Format rows of cells as a table with left-aligned columns.
+
+    With `numbers`, every column but the first is right-aligned.
+    """
+    first_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    pad = str.rjust if numbers else str.ljust
+    padded = ([first.ljust(first_width), *map(pad, others, widths)] for first, *others in rows)
+    return "\n".join("  ".join(cells).rstrip() for cells in padded)

@@ -1,3 +1,5 @@
+"""Hypothesis strategies that generate random expression trees."""
+
 from hypothesis import strategies as st
 
 from askfit.expr.operators import OPERATORS
@@ -8,6 +10,7 @@ any_leaf = st.one_of(st.sampled_from([variable(0), variable(1), C]), numbers)
 
 
 def trees(leaves=any_leaf, operators=None):
+    """Return a strategy for trees with these leaves and operators, by default all operators."""
     operators = operators or [name for name, operator in OPERATORS.items() if operator.arity]
 
     def grow(children):

@@ -1,1 +1,9 @@
-"""Expressions: trees, one parser, printers, and the kernel that computes them."""
+"""Mathematical expressions: how they are represented, parsed, printed and evaluated.
+
+Start with `tree`, which defines the expression tree, and `operators`, which lists its node types.
+
+- `parser` turns text into a tree, and `text` turns a tree back into text.
+- `readable` prepares a tree for display and writes LaTeX. `symbolic` converts a tree to SymPy.
+- `program` compiles trees to postfix programs and evaluates them, with their derivatives. It calls
+  the Numba interpreter in `kernel`, which takes its exp, log and sin from `elementary`.
+"""

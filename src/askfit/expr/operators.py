@@ -1,30 +1,37 @@
-"""The operator table. `kernel.py` holds each operator's value and derivative."""
+"""The node types that an expression tree may contain, with their opcodes and arities.
+
+A tree refers to an operator by name, and a compiled program by opcode. `kernel.py` implements the
+value and the derivative of each opcode.
+"""
 
 from typing import NamedTuple
 
-# Codes in compiled programs.
+# These are the opcodes. Their order matters: leaves come first, up to CONST, then the arithmetic
+# operators, up to NEG, and then the functions.
 VAR, NUM, CONST, ADD, SUB, MUL, DIV, POW, NEG, SIN, COS, EXP, LOG, SOFTLOG = range(14)
 ABS, SQRT, TAN, ASIN, ACOS, ATAN, SINH, COSH, TANH, ERF = range(14, 24)
 ERFC, SIGN, STEP, MIN, MAX, ASINH = range(24, 30)
-WITH_SIGN = 30  # gives its last argument the sign of an earlier instruction. No tree has it
+# This multiplies its last argument by the sign of an earlier instruction. It never occurs in a
+# tree, only in the programs that the multivariate search writes directly.
+WITH_SIGN = 30
 
 # softlog(u) = ln(sqrt(u^2 + SOFTLOG_EPSILON)) is what SymbolicGPT's corpus means by "log".
 SOFTLOG_EPSILON = 1e-5
 
 
 class Operator(NamedTuple):
-    """An operator's code in compiled programs, and its number of arguments."""
+    """An operator has an opcode in compiled programs, and takes `arity` arguments."""
 
     code: int
     arity: int
 
 
 OPERATORS = {
-    "var": Operator(VAR, 0),
-    "num": Operator(NUM, 0),
+    "var": Operator(VAR, 0),  # an input variable
+    "num": Operator(NUM, 0),  # a fixed number
     "pi": Operator(NUM, 0),
-    "const": Operator(CONST, 0),
-    "shared": Operator(CONST, 0),
+    "const": Operator(CONST, 0),  # a constant to fit, which occurs only here
+    "shared": Operator(CONST, 0),  # a constant to fit, which may occur several times
     "add": Operator(ADD, 2),
     "sub": Operator(SUB, 2),
     "mul": Operator(MUL, 2),
@@ -49,9 +56,10 @@ OPERATORS = {
     "erf": Operator(ERF, 1),
     "erfc": Operator(ERFC, 1),
     "sign": Operator(SIGN, 1),
-    "step": Operator(STEP, 1),  # 0 below zero, and 1 from there on
+    "step": Operator(STEP, 1),  # the Heaviside step function, with step(0) = 1
     "min": Operator(MIN, 2),
     "max": Operator(MAX, 2),
 }
 
+# These operators are written as function calls, such as sin(x).
 FUNCTIONS = tuple(name for name, operator in OPERATORS.items() if operator.code > NEG)

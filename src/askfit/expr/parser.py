@@ -1,4 +1,9 @@
-"""The one parser, from text such as `C*sin(2*x1)+C` to a tree. Text is never executed."""
+"""Parse text such as `C*sin(2*x1)+C` into an expression tree.
+
+Every formula that askfit reads passes through `parse`, whether it comes from a dataset, a saved fit
+or a user. Python's `ast` module supplies the grammar, and only numbers, names, arithmetic and calls
+of known functions are accepted. The text is never executed. A `Dialect` says what the names mean.
+"""
 
 import ast
 import re
@@ -14,37 +19,39 @@ from askfit.expr.tree import ONE, C, Node, apply, number, variable
 
 MAX_CHARACTERS = 5000
 
+# This maps the usual names of each function, in lower case, to its operator.
+COMMON_FUNCTIONS = {name: name for name in [*FUNCTIONS, "pow", "div", "log10", "log2", "heaviside"]}
+COMMON_FUNCTIONS |= {"ln": "log", "power": "pow", "minimum": "min", "maximum": "max"}
+COMMON_FUNCTIONS |= {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arcsinh": "asinh"}
+
 _BINARY = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.Pow: "pow"}
-_SIGNS = str.maketrans(
+# Formulas that are pasted from documents often contain typographic signs.
+_TO_PYTHON_SIGNS = str.maketrans(
     {"^": "**", "\N{SUPERSCRIPT TWO}": "**2", "\N{SUPERSCRIPT THREE}": "**3"}
     | dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}", "-")
     | dict.fromkeys("\N{MULTIPLICATION SIGN}\N{MIDDLE DOT}", "*")
 )
+# Group 1 is a name. Numbers are matched too, so that the e in 1e-3 is not taken for a name.
 _NUMBER_OR_NAME = re.compile(r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|([^\W\d]\w*)")
-_MODULE = re.compile(r"\b(np|numpy|math|sympy|sp|torch)\.")
-# Functions that have no operator of their own.
-_SPELLED_OUT: dict[str, Callable[[Node], Node]] = {
+_MODULE_PREFIX = re.compile(r"\b(np|numpy|math|sympy|sp|torch)\.")
+# These functions have no operator of their own, and are built from other operators.
+_COMPOSITES: dict[str, Callable[[Node], Node]] = {
     "square": lambda u: apply("pow", u, number(2)),
     "log2": lambda u: apply("div", apply("log", u), apply("log", number(2))),
     "log10": lambda u: apply("div", apply("log", u), apply("log", number(10))),
 }
 
-# What people call each function, in lower case, and its operator.
-COMMON_FUNCTIONS = {name: name for name in [*FUNCTIONS, "pow", "div", "log10", "log2", "heaviside"]}
-COMMON_FUNCTIONS |= {"ln": "log", "power": "pow", "minimum": "min", "maximum": "max"}
-COMMON_FUNCTIONS |= {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arcsinh": "asinh"}
-
 
 class FormulaError(InputError):
-    """Text that is not a formula. The message is a clause that says why."""
+    """The text is not a valid formula. The message is a clause that callers put in a sentence."""
 
 
 class Dialect(NamedTuple):
-    """What the names in one kind of text mean. Numbers, signs and brackets are the same in all."""
+    """A dialect defines the names in one kind of text. All share the same numbers and signs."""
 
-    leaf: Callable[[str], Node]  # the meaning of a name that no bracket follows; it may raise
-    functions: Mapping[str, str]  # each one's name in lower case, and its operator
-    max_depth: int = 100
+    leaf: Callable[[str], Node]  # returns the leaf for a name, or raises FormulaError
+    functions: Mapping[str, str]  # maps each function's name, in lower case, to its operator
+    max_depth: int = 100  # the deepest nesting that is accepted
 
 
 def _corpus_leaf(name: str) -> Node:
@@ -53,21 +60,25 @@ def _corpus_leaf(name: str) -> Node:
     return C if name == "C" else variable(int(name[1:]) - 1)
 
 
-# The text that `to_text` writes and datasets hold: variables x1, x2, ... and free constants C.
+# Datasets hold this dialect and `to_text` writes it. It has variables x1, x2, ... and constants C.
 CORPUS = Dialect(_corpus_leaf, {name: name for name in FUNCTIONS})
 
 
 def parse(text: str, dialect: Dialect = CORPUS) -> Node:
-    """The tree that `text` spells. Names are looked up from left to right. Raises FormulaError."""
+    """Return the tree of the formula in `text`, or raise FormulaError.
+
+    `dialect.leaf` is called for the names from left to right, so it may number them as they appear.
+    """
     if len(text) > MAX_CHARACTERS:
         raise FormulaError(f"it is longer than {MAX_CHARACTERS} characters")
     too_deep = FormulaError(f"it is nested more than {dialect.max_depth} deep")
-    names: dict[str, str] = {}
+    names: dict[str, str] = {}  # from each placeholder to the text that it replaces
 
-    def hide(token: re.Match[str]) -> str:
-        """Python's parser sees no real name, since it has its own ideas about `lambda` or `in`."""
-        names[stand_in := f"_{len(names)}"] = token[0]
-        return f" {stand_in}" if token[1] else token[0]
+    def to_placeholder(token: re.Match[str]) -> str:
+        """Replace a name, so that Python does not read `lambda` or `in` as a keyword."""
+        placeholder = f"_{len(names)}"
+        names[placeholder] = token[0]
+        return f" {placeholder}" if token[1] else token[0]
 
     def convert(syntax: ast.expr, depth: int) -> Node:
         if depth > dialect.max_depth:
@@ -79,49 +90,54 @@ def parse(text: str, dialect: Dialect = CORPUS) -> Node:
                 return number(value)
             case ast.Name(name) if name in names:
                 return dialect.leaf(names[name])
-            case ast.UnaryOp(ast.UAdd() | ast.USub() as sign, operand):
+            case ast.UnaryOp(ast.UAdd(), operand):
+                return convert(operand, depth + 1)
+            case ast.UnaryOp(ast.USub(), operand):
                 inner = convert(operand, depth + 1)
-                negative = number(-inner.value) if inner.op == "num" else apply("neg", inner)
-                return inner if isinstance(sign, ast.UAdd) else negative
+                return number(-inner.value) if inner.op == "num" else apply("neg", inner)
             case ast.BinOp(left, op, right) if type(op) in _BINARY:
                 return apply(_BINARY[type(op)], convert(left, depth + 1), convert(right, depth + 1))
             case ast.Call(ast.Name(name), args, []) if name in names:
-                operator = _operator(names[name], len(args), dialect)
-                trees = [convert(arg, depth + 1) for arg in args]
-                if operator == "heaviside":
-                    return _heaviside(*trees)
-                if operator in ("min", "max"):
-                    return reduce(partial(apply, operator), trees)
-                spell_out = _SPELLED_OUT.get(operator)
-                return spell_out(*trees) if spell_out else apply(operator, *trees)
+                operator = _look_up_function(names[name], len(args), dialect)
+                return _build_call(operator, [convert(arg, depth + 1) for arg in args])
         raise FormulaError("a formula may hold only numbers, names, + - * / ** and functions")
 
-    hidden = _NUMBER_OR_NAME.sub(hide, _MODULE.sub("", text.translate(_SIGNS)))
+    source = _MODULE_PREFIX.sub("", text.translate(_TO_PYTHON_SIGNS))
+    source = _NUMBER_OR_NAME.sub(to_placeholder, source)
     try:
         with warnings.catch_warnings(action="ignore"):
-            syntax = ast.parse(" ".join(hidden.split()), mode="eval")
+            syntax = ast.parse(" ".join(source.split()), mode="eval")
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        if "nested" in str(error) or not isinstance(error, SyntaxError | ValueError):
+        if "nested" in str(error) or isinstance(error, RecursionError | MemoryError):
             raise too_deep from None
         hint = "check its brackets, and write * for every product"
         raise FormulaError(f"it is not a formula: {hint}") from None
     return convert(syntax.body, depth=0)
 
 
-def _heaviside(u: Node, at_zero: Node = ONE) -> Node:
-    if at_zero != ONE:
-        raise FormulaError("Heaviside is read as step, which is 1 at zero")
-    return apply("step", u)
-
-
-def _operator(name: str, arguments: int, dialect: Dialect) -> str:
+def _look_up_function(name: str, n_args: int, dialect: Dialect) -> str:
+    """Return the operator for a call of `name`, after checking its number of arguments."""
     if not (operator := dialect.functions.get(name.lower())):
         raise FormulaError(
             f"it calls {name}, which is not one of {', '.join(dialect.functions)}. "
             f"For a product, write {name}*(...)"
         )
-    if (operator in ("min", "max") and arguments > 2) or (operator, arguments) == ("heaviside", 2):
+    if (operator in ("min", "max") and n_args > 2) or (operator == "heaviside" and n_args == 2):
         return operator
-    if arguments != (arity := OPERATORS[operator].arity if operator in OPERATORS else 1):
+    arity = OPERATORS[operator].arity if operator in OPERATORS else 1
+    if n_args != arity:
         raise FormulaError(f"{name} takes {'one argument' if arity == 1 else 'two arguments'}")
     return operator
+
+
+def _build_call(operator: str, args: list[Node]) -> Node:
+    """Return the tree for a function call, rewritten in the operators that the kernel has."""
+    if operator == "heaviside":
+        if len(args) == 2 and args[1] != ONE:  # The second argument is the value at zero.
+            raise FormulaError("Heaviside is read as step, which is 1 at zero")
+        return apply("step", args[0])
+    if operator in ("min", "max"):
+        return reduce(partial(apply, operator), args)
+    if operator in _COMPOSITES:
+        return _COMPOSITES[operator](*args)
+    return apply(operator, *args)

@@ -1,4 +1,9 @@
-"""Trees compiled for the kernel, and batches of functions made of them."""
+"""Compile expression trees to postfix programs, and evaluate them with their derivatives.
+
+This is the Python interface to the interpreter in `askfit.expr.kernel`. Use `evaluate` or
+`evaluate_with_jacobian` for one expression. Use `Functions` for a batch of expressions, each with
+its own constants and points, which the kernel evaluates in a single call.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,33 +17,40 @@ from askfit.expr.operators import OPERATORS, VAR
 from askfit.expr.parser import parse
 from askfit.expr.tree import Node
 
-CHUNK = 20_000  # points evaluated at once
+CHUNK_POINTS = 20_000  # `evaluate` passes this many points at a time, to bound the scratch memory.
+# A step of the query network has 3 points per row, so setting up each loop would cost more than
+# running it. The kernel has a version with its loops unrolled for this number of points.
+UNROLLED_POINTS = 3
 
 
 class Program(NamedTuple):
-    """A tree in postfix order, as `kernel.py` describes."""
+    """A program is a tree in postfix order, in the format that `askfit.expr.kernel` describes."""
 
-    code: np.ndarray  # (instructions,)
-    operand: np.ndarray  # (instructions,)
-    n_constants: int
+    code: np.ndarray  # (instructions,) the opcodes
+    operand: np.ndarray  # (instructions,) an index or a number, depending on the opcode
+    n_constants: int  # how many fitted constants it reads
 
 
 @lru_cache(maxsize=1 << 14)
 def compile_tree(tree: Node) -> Program:
-    """Each `C` takes the next constant, and `shared(i)` takes constant i."""
+    """Return the tree's program. Results are cached, so do not modify their arrays.
+
+    Each `C` reads the next constant from left to right, and `shared(i)` reads constant i.
+    """
     code: list[int] = []
     operand: list[float] = []
     n_constants = 0
 
     def emit(node: Node) -> int:
+        """Append the instructions of a subtree, and return the index of the last one."""
         nonlocal n_constants
-        places = [emit(arg) for arg in node.args]
+        arguments = [emit(arg) for arg in node.args]
         code.append(OPERATORS[node.op].code)
         if node.op == "const":
             operand.append(n_constants)
             n_constants += 1
         else:
-            operand.append(places[0] if places else node.value)
+            operand.append(arguments[0] if arguments else node.value)
         if node.op == "shared":
             n_constants = max(n_constants, int(node.value) + 1)
         return len(code) - 1
@@ -48,96 +60,115 @@ def compile_tree(tree: Node) -> Program:
 
 
 class Derivatives(NamedTuple):
-    """The values of `Functions`, and their slopes."""
+    """This holds the values of a batch of functions, and their first derivatives."""
 
     y: np.ndarray  # (rows, points)
-    by_x: np.ndarray  # (rows, points, variables)
-    by_constant: np.ndarray  # (rows, points, constants)
+    by_x: np.ndarray  # (rows, points, variables), with respect to the inputs
+    by_constant: np.ndarray  # (rows, points, constants), with respect to the constants
 
 
 @dataclass(frozen=True)
 class Functions:
-    """One function a row: a program, shared among rows of the same form, and its constants."""
+    """This is a batch of functions, one per row. Build it with `Functions.of`.
 
-    code: np.ndarray
-    operand: np.ndarray
-    bounds: np.ndarray  # (rows, 2): where each row's program starts and stops
-    constants: np.ndarray  # (rows, most constants)
-    n_variables: int
-    longest: int  # instructions in any one program
+    Each row has a program and its own constants. Rows with the same tree share one program.
+    """
+
+    code: np.ndarray  # (instructions,) the opcodes of all distinct programs, concatenated
+    operand: np.ndarray  # (instructions,) their operands
+    bounds: np.ndarray  # (rows, 2) where each row's program starts and stops in those arrays
+    constants: np.ndarray  # (rows, constants); a row ignores the columns that it does not need
+    n_variables: int  # how many input columns the programs need
+    max_length: int  # the number of instructions in the longest program
 
     @classmethod
     def of(cls, forms: Sequence[Node | str], constants: np.ndarray | None = None) -> Self:
-        """From trees or their text, one a row, and `constants`: (rows, most constants)."""
-        places = {form: place for place, form in enumerate(dict.fromkeys(forms))}
-        programs = [compile_tree(parse(f) if isinstance(f, str) else f) for f in places]
+        """Compile one function per row, from its tree or from its text in the corpus dialect.
+
+        `constants` has shape (rows, constants). It may be omitted if no form has any.
+        """
+        index_of = {form: index for index, form in enumerate(dict.fromkeys(forms))}
+        programs = [compile_tree(parse(f) if isinstance(f, str) else f) for f in index_of]
         if constants is None:
             constants = np.empty((len(forms), 0))
         needed = max((program.n_constants for program in programs), default=0)
-        # The kernel checks no index, so shapes are checked here.
+        # The kernel checks no index, so the shapes must be checked here.
         if len(constants) != len(forms) or constants.shape[1] < needed:
-            raise ValueError(f"Need {len(forms)} rows of {needed} constants: {constants.shape}")
+            raise ValueError(f"Need {len(forms)} rows of {needed} constants, not {constants.shape}")
         code = np.concatenate([np.empty(0, np.int8), *(p.code for p in programs)])
         operand = np.concatenate([np.empty(0), *(p.operand for p in programs)])
-        edges = np.cumsum([0, *(len(program.code) for program in programs)])
-        which = np.array([places[form] for form in forms], np.int64)
-        bounds = np.stack([edges[which], edges[which + 1]], axis=1)
+        offsets = np.cumsum([0, *(len(program.code) for program in programs)])
+        row_program = np.array([index_of[form] for form in forms], np.int64)
+        bounds = np.stack([offsets[row_program], offsets[row_program + 1]], axis=1)
         n_variables = int(operand[code == VAR].max(initial=-1)) + 1
         constants = np.array(constants, np.float64, order="C")
-        return cls(code, operand, bounds, constants, n_variables, np.diff(edges).max(initial=0))
+        return cls(code, operand, bounds, constants, n_variables, np.diff(offsets).max(initial=0))
 
     def __len__(self) -> int:
         return len(self.bounds)
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
+        """Return the batch of the selected rows, without compiling anything again."""
         return replace(self, bounds=self.bounds[rows], constants=self.constants[rows])
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        """x: (rows, points, variables), or (points, variables) for all rows. y: (rows, points)."""
+        """Return each row's values at `x`, with shape (rows, points).
+
+        `x` has shape (rows, points, variables), or (points, variables) if all rows share it.
+        """
         return self.with_derivatives(x, by_x=False, by_constant=False).y
 
     def with_derivatives(
         self, x: np.ndarray, by_x: bool = True, by_constant: bool = True
     ) -> Derivatives:
-        """A derivative that is not asked for has no rows."""
+        """Return the values and the derivatives at `x`, which is shaped as for a plain call.
+
+        A derivative that is switched off is returned as an array with no rows.
+        """
         if x.shape[-1] < self.n_variables:
-            raise ValueError(f"Need {self.n_variables} variables in the last axis: {x.shape}")
-        rows, count, variables = len(self), *x.shape[-2:]
-        points = np.empty((rows, variables, count))
-        points[:] = x.swapaxes(-1, -2)
-        found = Derivatives(
-            np.empty((rows, count)),
-            np.zeros((rows * by_x, count, variables)),
-            np.zeros((rows * by_constant, count, self.constants.shape[1])),
+            raise ValueError(f"Need {self.n_variables} variables in the last axis, not {x.shape}")
+        n_rows, (n_points, n_variables) = len(self), x.shape[-2:]
+        inputs = np.empty((n_rows, n_variables, n_points))
+        inputs[:] = x.swapaxes(-1, -2)
+        y = np.empty((n_rows, n_points))
+        dy_dx = np.zeros((n_rows if by_x else 0, n_points, n_variables))
+        dy_dconstants = np.zeros((n_rows if by_constant else 0, n_points, self.constants.shape[1]))
+        scratch = np.zeros((2, self.max_length, n_points))
+        static_count = (0,) * n_points if x.ndim == 3 and n_points == UNROLLED_POINTS else ()
+        code, operand, bounds, constants = self.code, self.operand, self.bounds, self.constants
+        evaluate_batch(
+            code, operand, bounds, constants, inputs, scratch, y, dy_dx, dy_dconstants, static_count
         )
-        scratch = np.zeros((2, self.longest, count))
-        # A query step has 3 points a row, so setting up each loop costs more than running it.
-        unrolled = (0, 0, 0) if x.ndim == count == 3 else ()
-        program = self.code, self.operand, self.bounds, self.constants
-        evaluate_batch(*program, points, scratch, *found, unrolled)
-        return found
+        return Derivatives(y, dy_dx, dy_dconstants)
 
 
 def evaluate(tree: Node, x: np.ndarray, constants: np.ndarray | None = None) -> np.ndarray:
-    """One function's values: (points,), at x: (points, variables)."""
+    """Return the values of one tree, with shape (points,), at `x` of shape (points, variables)."""
     function = Functions.of([tree], None if constants is None else constants[None])
-    chunks = [x[first : first + CHUNK] for first in range(0, len(x) or 1, CHUNK)]
-    return np.concatenate([function(chunk)[0] for chunk in chunks])
+    return np.concatenate([function(chunk)[0] for chunk in _chunks(x)])
 
 
 def evaluate_with_jacobian(
     tree: Node, x: np.ndarray, constants: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """As `evaluate`, with the slopes by the constants too: (points, constants), 0 if not finite."""
+    """Return the values as `evaluate` does, and their Jacobian with respect to the constants.
+
+    The Jacobian has shape (points, constants). Entries that are not finite are set to zero.
+    """
     function = Functions.of([tree], constants[None])
-    firsts = range(0, len(x) or 1, CHUNK)
-    chunks = [function.with_derivatives(x[first : first + CHUNK], by_x=False) for first in firsts]
-    slopes = np.concatenate([chunk.by_constant[0] for chunk in chunks])
-    return np.concatenate([chunk.y[0] for chunk in chunks]), np.nan_to_num(slopes, False, 0, 0, 0)
+    results = [function.with_derivatives(chunk, by_x=False) for chunk in _chunks(x)]
+    y = np.concatenate([result.y[0] for result in results])
+    jacobian = np.concatenate([result.by_constant[0] for result in results])
+    return y, np.nan_to_num(jacobian, copy=False, nan=0, posinf=0, neginf=0)
 
 
 def value_of(tree: Node) -> float:
-    """The value of a tree that has numbers only."""
+    """Return the value of a tree that contains no variables and no fitted constants."""
     if tree.op == "num":
         return float(tree.value)
     return float(evaluate(tree, np.zeros((1, 0)))[0])
+
+
+def _chunks(x: np.ndarray) -> list[np.ndarray]:
+    """Split the points into chunks. An empty `x` gives one empty chunk."""
+    return [x[start : start + CHUNK_POINTS] for start in range(0, len(x) or 1, CHUNK_POINTS)]

@@ -1,6 +1,8 @@
-"""Rewriting a tree so that people, and SymPy, read it well.
+"""Prepare an expression tree for display, and write it as LaTeX.
 
-A formula as LaTeX, term for term as it is printed. SymPy would reorder it and merge numbers.
+`readable` removes trivial terms and double signs. `with_exact_exponents` and `for_sympy` adjust a
+tree so that SymPy reads it correctly. `to_latex` writes the terms in the order in which askfit
+prints them; SymPy's own printer would reorder them and merge their numbers.
 """
 
 from collections.abc import Sequence
@@ -9,17 +11,24 @@ from fractions import Fraction
 from askfit.expr.program import value_of
 from askfit.expr.tree import MINUS_ONE, ONE, ZERO, Node, apply, number, with_leaves
 
-LARGE_EXPONENT = 500
+LARGE_EXPONENT = 500  # Beyond this, exp() comes close to the limits of a float64.
+
+# These characters are special in LaTeX text.
+_ESCAPES = {char: "\\" + char for char in "{}$&#%_"}
+_ESCAPES |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+# These functions have no LaTeX command of the same name, or are displayed under another.
+_COMMANDS = {"log": "ln", "asin": "arcsin", "acos": "arccos", "atan": "arctan"}
+_COMMANDS |= {name: f"operatorname{{{name}}}" for name in ("erf", "erfc", "asinh", "sign", "step")}
 
 
 def readable(node: Node) -> Node:
-    """Without factors of 1 or terms of 0, and with a - b for a + -b."""
+    """Return an equivalent tree without factors of 1 or terms of 0, and with a - b for a + -b."""
     node = node._replace(args=tuple(map(readable, node.args)))
     match node:
         case Node("mul", (first, second)) if first in (ONE, MINUS_ONE):
             return second if first == ONE else readable(apply("neg", second))
-        case Node("mul", (first, Node("div", (top, bottom)))) if top == ONE:
-            return apply("div", first, bottom)
+        case Node("mul", (first, Node("div", (numerator, denominator)))) if numerator == ONE:
+            return apply("div", first, denominator)
         case Node("add", (first, second)) if ZERO in (first, second):
             return second if first == ZERO else first
         case Node("mul" | "div" | "pow", (first, second)) if second == ONE:
@@ -38,7 +47,7 @@ def readable(node: Node) -> Node:
 
 
 def _without_minus(node: Node) -> Node | None:
-    """The node's negative, if the node starts with a minus sign."""
+    """Return the node's negative if it is printed with a leading minus sign, and otherwise None."""
     if node.op == "num":
         return number(-node.value) if node.value < 0 else None
     if node.op == "neg":
@@ -49,60 +58,67 @@ def _without_minus(node: Node) -> Node | None:
 
 
 def for_sympy(node: Node) -> Node:
-    """For `to_text` alone: with SymPy's name for a step."""
+    """Return the tree with `step` renamed to `Heaviside`, so that SymPy can read its text.
+
+    `Heaviside` is not one of `OPERATORS`, so the result can only be passed to `to_text`.
+    """
     op = "Heaviside" if node.op == "step" else node.op
     return node._replace(op=op, args=tuple(map(for_sympy, node.args)))
 
 
 def with_exact_exponents(node: Node) -> Node:
-    """SymPy turns exp(0.5*(x - 2000)) into 5e-435*exp(0.5*x), unless it is given fractions."""
-    if node.op == "exp" and abs(_loose_number(node.args[0])) > LARGE_EXPONENT:
+    """Return the tree with exact fractions inside every `exp` that has a large constant term.
+
+    Given floats, SymPy turns exp(0.5*(x - 2000)) into 5e-435*exp(0.5*x), whose first factor
+    underflows in float64. Given fractions, it leaves the exponent in one piece.
+    """
+    if node.op == "exp" and abs(_constant_term(node.args[0])) > LARGE_EXPONENT:
         return with_leaves(node, _as_fraction)
     return node._replace(args=tuple(map(with_exact_exponents, node.args)))
 
 
-def _loose_number(node: Node) -> float:
-    """The term with no x that SymPy gets by multiplying numbers into brackets."""
+def _constant_term(node: Node) -> float:
+    """Return the constant term that SymPy gets when it distributes numbers over sums."""
     if not node.has_variable:
         return value_of(node)
-    fixed = [not arg.has_variable for arg in node.args]
+    is_constant = [not arg.has_variable for arg in node.args]
     if (
         node.op in ("add", "sub", "neg")
-        or (node.op == "mul" and any(fixed))
-        or (node.op == "div" and fixed[1])
+        or (node.op == "mul" and any(is_constant))
+        or (node.op == "div" and is_constant[1])
     ):
-        return _loose_number(apply(node.op, *(number(_loose_number(arg)) for arg in node.args)))
+        return _constant_term(apply(node.op, *(number(_constant_term(arg)) for arg in node.args)))
     return 0.0
 
 
 def _as_fraction(leaf: Node) -> Node:
+    """Return a number as the ratio of integers that equals its decimal form. Other leaves stay."""
     if leaf.op != "num":
         return leaf
-    top, bottom = Fraction(repr(leaf.value)).as_integer_ratio()
-    whole = Node("num", value=top)  # an int, which is written with no point
-    return whole if bottom == 1 else apply("div", whole, Node("num", value=bottom))
-
-
-_ESCAPES = {letter: "\\" + letter for letter in "{}$&#%_"}
-_ESCAPES |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
-_COMMANDS = {"log": "ln", "asin": "arcsin", "acos": "arccos", "atan": "arctan"}
-_COMMANDS |= {name: f"operatorname{{{name}}}" for name in ("erf", "erfc", "asinh", "sign", "step")}
+    ratio = Fraction(repr(leaf.value))
+    # `number` would convert these to floats. As ints, they are written without a decimal point.
+    numerator, denominator = (Node("num", value=part) for part in ratio.as_integer_ratio())
+    return numerator if ratio.denominator == 1 else apply("div", numerator, denominator)
 
 
 def latex_name(name: str) -> str:
-    """A column's name stays text, whatever it holds."""
+    """Return a name in LaTeX: a single Latin letter as a symbol, and all else as escaped text."""
     if len(name) == 1 and name.isascii() and name.isalpha():
         return name
     return r"\text{" + name.translate(str.maketrans(_ESCAPES)) + "}"
 
 
 def to_latex(node: Node, x_names: Sequence[str]) -> str:
-    """For math mode. The tree has numbers for its constants, and `x_names` names its variables."""
+    """Return the tree as LaTeX for math mode, with its variables named by `x_names`.
+
+    Fitted constants must already have been replaced by numbers.
+    """
     args = [to_latex(arg, x_names) for arg in node.args]
 
-    def operand(place: int) -> str:
-        is_sum, signed = node.args[place].op in ("add", "sub"), args[place].startswith("-")
-        return _bracketed(args[place]) if is_sum or (signed and place == -1) else args[place]
+    def operand(index: int) -> str:
+        """Return the first (0) or last (-1) argument, in brackets if it needs them."""
+        is_sum, has_minus = node.args[index].op in ("add", "sub"), args[index].startswith("-")
+        return _bracketed(args[index]) if is_sum or (has_minus and index == -1) else args[index]
 
     match node.op:
         case "var":
@@ -123,8 +139,8 @@ def to_latex(node: Node, x_names: Sequence[str]) -> str:
             sign = "-" if operand(0).startswith("-") else ""
             return rf"{sign}\frac{{{args[0].removeprefix(sign)}}}{{{args[1]}}}"
         case "pow":
-            plain = node.args[0].op in ("var", "pi", "abs") or args[0].replace(".", "").isdigit()
-            return f"{args[0] if plain else _bracketed(args[0])}^{{{args[1]}}}"
+            is_atom = node.args[0].op in ("var", "pi", "abs") or args[0].replace(".", "").isdigit()
+            return f"{args[0] if is_atom else _bracketed(args[0])}^{{{args[1]}}}"
         case "exp":
             return f"e^{{{args[0]}}}"
         case "sqrt":

@@ -1,4 +1,9 @@
-"""The one bridge from trees to SymPy, which is kept out of hot loops."""
+"""Convert expression trees to SymPy.
+
+SymPy is slow to import and to run, so askfit uses it only to expand, simplify and print
+expressions, and never in a hot loop. The conversion builds SymPy objects directly and evaluates no
+text.
+"""
 
 import operator
 from collections.abc import Callable, Sequence
@@ -9,8 +14,10 @@ import sympy
 from askfit.expr.operators import FUNCTIONS, SOFTLOG_EPSILON
 from askfit.expr.tree import Node
 
-MAX_EXACT_INTEGER = 64  # larger numbers become floats, whose powers cost SymPy no time
+# Larger numbers become floats, because SymPy can spend a long time on exact powers.
+MAX_EXACT_INTEGER = 64
 
+# This maps each operator to the function that builds it from SymPy arguments.
 TO_SYMPY: dict[str, Callable[..., Any]] = {
     **{name: getattr(sympy, name) for name in FUNCTIONS if hasattr(sympy, name)},
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "pow", "neg")},
@@ -24,14 +31,16 @@ TO_SYMPY: dict[str, Callable[..., Any]] = {
 
 
 def symbol(index: int) -> sympy.Symbol:
-    """The real symbol x1 for variable 0, and so on."""
+    """Return the real-valued symbol of a variable: x1 for index 0, x2 for index 1, and so on."""
     return sympy.Symbol(f"x{index + 1}", real=True)
 
 
 def to_sympy(tree: Node, x_names: Sequence[str] = (), integers: bool = False) -> sympy.Expr:
-    """The tree in symbols with these names, or else in x1, x2, ... Each `C` becomes c0, c1, ...
+    """Return the tree as a SymPy expression. The tree must not contain shared constants.
 
-    Small whole exponents become integers. With `integers`, so does every small whole number.
+    The variables are named by `x_names`, or else x1, x2, ... The occurrences of `C` become c0, c1,
+    and so on. Small whole exponents become exact integers. With `integers`, so does every small
+    whole number, and other numbers keep the digits of their shortest decimal form.
     """
     constants = sympy.numbered_symbols("c", real=True)
 
@@ -45,14 +54,13 @@ def to_sympy(tree: Node, x_names: Sequence[str] = (), integers: bool = False) ->
             case "const":
                 return next(constants)
             case "num":
-                small = abs(node.value) <= MAX_EXACT_INTEGER and node.value % 1 == 0
-                if isinstance(node.value, int) or (exact and small):
+                is_small_integer = abs(node.value) <= MAX_EXACT_INTEGER and node.value % 1 == 0
+                if isinstance(node.value, int) or (exact and is_small_integer):
                     return sympy.Integer(int(node.value))
                 return sympy.Float(repr(node.value) if integers else node.value)
-        args = (
-            convert(arg, integers or (node.op, place) == ("pow", 1))
-            for place, arg in enumerate(node.args)
-        )
-        return TO_SYMPY[node.op](*args)
+            case "pow":
+                base, exponent = node.args
+                return convert(base, exact=integers) ** convert(exponent, exact=True)
+        return TO_SYMPY[node.op](*(convert(arg, exact=integers) for arg in node.args))
 
-    return convert(tree, integers)
+    return convert(tree, exact=integers)

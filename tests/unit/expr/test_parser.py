@@ -1,7 +1,9 @@
+"""The parser reads back what `to_text` writes, and refuses anything that is not a formula."""
+
 import pytest
 from hypothesis import given
 
-from askfit.expr.parser import FormulaError, parse
+from askfit.expr.parser import COMMON_FUNCTIONS, CORPUS, FormulaError, parse
 from askfit.expr.text import to_text
 from askfit.expr.tree import X, apply, number
 from support.trees import trees
@@ -46,3 +48,20 @@ def test_text_is_never_executed(tmp_path):
     with pytest.raises(FormulaError):
         parse(f"open({str(tmp_path / 'made')!r}, 'w')")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("text", "equivalent"),
+    [
+        ("np.log10(+x1)", "log(x1)/log(10)"),
+        ("Max(x1, 2, 3)", "max(max(x1, 2), 3)"),
+        ("Heaviside(x1, 1)*heaviside(x1)", "step(x1)*step(x1)"),
+    ],
+)
+def test_common_functions_are_rewritten_in_the_kernels_operators(text, equivalent):
+    assert parse(text, CORPUS._replace(functions=COMMON_FUNCTIONS)) == parse(equivalent)
+
+
+def test_a_step_with_another_value_at_zero_is_refused():
+    with pytest.raises(FormulaError, match="1 at zero"):
+        parse("Heaviside(x1, 0.5)", CORPUS._replace(functions=COMMON_FUNCTIONS))

@@ -1,3 +1,5 @@
+"""Compiled programs give the right values and derivatives, including at singularities."""
+
 import numpy as np
 import pytest
 import sympy
@@ -13,7 +15,7 @@ SMOOTH = [n for n, op in OPERATORS.items() if op.arity and n not in ("sign", "st
 
 
 @pytest.mark.parametrize(
-    ("text", "y", "slopes"),
+    ("text", "y", "derivatives"),
     [
         ("min(x1,2*x1)", [-2, 0, 1], [2, 2, 1]),
         ("max(x1,0.5)", [0.5, 0.5, 1], [0, 0, 1]),
@@ -21,10 +23,10 @@ SMOOTH = [n for n, op in OPERATORS.items() if op.arity and n not in ("sign", "st
         ("3*step(x1)", [0, 3, 3], [0, 0, 0]),
     ],
 )
-def test_corners_and_jumps(text, y, slopes):
-    found = Functions.of([text]).with_derivatives(np.array([[-1], [0], [1], [np.nan]]))
-    np.testing.assert_array_equal(found.y[0], [*y, np.nan])
-    assert found.by_x[0, [0, 2], 0].tolist() == slopes[::2]
+def test_values_and_derivatives_at_corners_and_jumps(text, y, derivatives):
+    result = Functions.of([text]).with_derivatives(np.array([[-1], [0], [1], [np.nan]]))
+    np.testing.assert_array_equal(result.y[0], [*y, np.nan])
+    assert result.by_x[0, [0, 2], 0].tolist() == derivatives[::2]
 
 
 @settings(max_examples=200)
@@ -42,18 +44,20 @@ def test_values_and_derivatives_match_sympy(tree):
 
     symbols = [symbol(0), symbol(1), *sympy.symbols(f"c:{count}", real=True)]
     expression = to_sympy(tree)
-    wanted = [expression, *(expression.diff(s) for s in symbols)]
+    expected = [expression, *(expression.diff(s) for s in symbols)]
     for point, row in zip(x, ours, strict=True):
         at = dict(zip(symbols, map(sympy.Float, [*point, *constants]), strict=True))
-        theirs = [complex(w.xreplace(at)) for w in wanted]
+        theirs = [complex(w.xreplace(at)) for w in expected]
         np.testing.assert_allclose(row, theirs, rtol=1e-7, atol=1e-7)
 
 
 @given(trees())
 def test_the_unrolled_path_for_three_points_gives_the_same_numbers(tree):
     rng = np.random.default_rng(0)
-    functions, x = Functions.of([tree], rng.uniform(0.2, 2, (1, 8))), rng.uniform(0.2, 2, (4, 2))
-    for three, four in zip(*map(functions.with_derivatives, (x[:3], x)), strict=True):
+    functions = Functions.of([tree], rng.uniform(0.2, 2, (1, 8)))
+    x = rng.uniform(0.2, 2, (1, 4, 2))  # Only points that are given per row take the unrolled path.
+    unrolled, general = functions.with_derivatives(x[:, :3]), functions.with_derivatives(x)
+    for three, four in zip(unrolled, general, strict=True):
         np.testing.assert_allclose(three, four[:, :3], rtol=1e-12)
 
 
