@@ -1,3 +1,5 @@
+"""Small corpora and trained networks, which are built once and shared between tests."""
+
 from functools import cache
 
 import numpy as np
@@ -24,18 +26,22 @@ SMALL = load_config(
 
 @cache
 def equations(split, count):
+    """Return `count` cases of one split of a small SRNE corpus."""
     return generate(SMALL.corpus, 0, split, count)
 
 
 @cache
 def trained(seed=0):
-    """A small SRNE network that has learned the commonest equations. Don't change it."""
+    """Return a small SRNE network that has learned the commonest equations. Do not modify it."""
     data = equations("train", 1000), equations("validation", 100)
     return pretrain(*data, SMALL.model, SMALL.pretrain, Run(seed, CPU))[0]
 
 
 def overlap(forms, others):
-    """How many pairs are one function, on other points than those that the library looks at."""
+    """Count the pairs of forms that are the same function.
+
+    They are compared on a different grid from the one that askfit itself uses for this.
+    """
     grid = np.linspace(-2.9, 2.7, 50)[:, None]
     first, second = (Functions.of(list(set(group)))(grid) for group in (forms, others))
     return sum(np.isclose(first, row, equal_nan=True).all(axis=1).sum() for row in second)

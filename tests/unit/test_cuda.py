@@ -1,4 +1,4 @@
-"""The CUDA paths, against the CPU's results. With no GPU, tests/gpu runs these on a stand-in."""
+"""The CUDA paths must agree with the CPU's. With no GPU, tests/gpu runs these on a stand-in."""
 
 import copy
 import math
@@ -66,17 +66,19 @@ def test_decoding_and_fitness_match_the_cpu():
 def test_evolution_stays_on_the_gpu_and_can_be_continued(tmp_path):
     cases, resume = equations("evolution", 20), ResumeFile(tmp_path / "state", "key", 0)
     for generations in (4, 8):
-        champion, history, *_ = evolve(
+        best, history, *_ = evolve(
             [on_gpu(trained())] * 6, cases, cases, SMALL.evolve, generations, 0, resume
         )
-    assert champion.device.type == "cuda" and history["ce"][8] < history["ce"][0]
+    assert best.device.type == "cuda" and history["ce"][8] < history["ce"][0]
 
 
 def test_the_quosr_stages_run(tiny):
     quosr = tiny.quosr
     rows = held_out_rows(quosr.corpus, 0, "test", 32)
-    asker, _ = train_query_net(rows, rows, quosr.corpus, quosr.query_of("query_expr"), Run(0, CUDA))
-    assert query_design(asker)(rows.functions, 32, 30, 3, 0).shape == rows.x.shape
+    policy, _ = train_query_net(
+        rows, rows, quosr.corpus, quosr.query_of("query_expr"), Run(0, CUDA)
+    )
+    assert query_design(policy)(rows.functions, 32, 30, 3, 0).shape == rows.x.shape
     network = new_symbolicgpt(quosr.model, Run(0, CUDA))
     curve = train_regressor(network, rows, rows, quosr.pretrain, Run(0, network.device))
     assert curve["loss"].iloc[-1] < curve["loss"].iloc[0]
@@ -104,28 +106,28 @@ def test_the_populations_decoder_gives_the_networks_own_logits():
         weight.add_(0.2 * torch.randn_like(weight))
     members, summary = torch.tensor([3, 1]), torch.randn(2, 5, shape.width)
     decoder = GpuDecoder.of(on_gpu(population)).subset(members.to(CUDA))
-    cache, own_cache = [], []
+    cache, gpu_cache = [], []
     for tokens in torch.randint(len(VOCABULARY), (6, 2, 5)):
         expected, cache = population.subset(members).step(summary, tokens, cache)
-        logits, own_cache = decoder.step(summary.to(CUDA), tokens.to(CUDA), own_cache)
+        logits, gpu_cache = decoder.step(summary.to(CUDA), tokens.to(CUDA), gpu_cache)
         torch.testing.assert_close(logits.cpu(), expected, rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.parametrize("arm", ["query", "query_cosine", "query_expr", "query_slope"])
 def test_a_query_networks_loss_and_gradient_match_the_cpu(tiny, monkeypatch, arm):
     # The two devices draw different random numbers, so the draws are replaced by fixed ones.
-    def spread(shape, **options):
+    def fixed_draws(shape, **options):
         return torch.arange(math.prod(shape), **options).mul(7.3).sin().view(shape)
 
-    monkeypatch.setattr(torch, "randn", lambda *shape, device: spread(shape, device=device))
-    monkeypatch.setattr(torch.Tensor, "uniform_", lambda x, *_, **__: x.copy_(spread(x.shape)))
-    rows, found = held_out_rows(tiny.quosr.corpus, 0, "test", 16), []
+    monkeypatch.setattr(torch, "randn", lambda *shape, device: fixed_draws(shape, device=device))
+    monkeypatch.setattr(torch.Tensor, "uniform_", lambda x, *_, **__: x.copy_(fixed_draws(x.shape)))
+    rows, results = held_out_rows(tiny.quosr.corpus, 0, "test", 16), []
     for device in (torch.device("cpu"), CUDA):
         network = Run(0, device).new(QueryNet, tiny.quosr.query_of(arm), 3.0)
         loss = Contrastive(network, rows).batch_loss(np.arange(16))
         loss.backward()
-        found.append([loss.detach().cpu(), network.query[0].weight.grad.cpu()])
-    torch.testing.assert_close(*found, rtol=1e-2, atol=1e-4)
+        results.append([loss.detach().cpu(), network.query[0].weight.grad.cpu()])
+    torch.testing.assert_close(*results, rtol=1e-2, atol=1e-4)
 
 
 @pytest.mark.parametrize("kind", ["symbolicgpt", "nesymres", "symformer", "repaired"])
@@ -138,7 +140,7 @@ def test_no_encoder_rounds_the_points_to_bf16(tiny, kind):
         "repaired": lambda: CurveNet(CurveNetwork(**dict(SMALL.model), **sizes), VOCABULARY),
     }[kind]().to(CUDA)
     lifted = []
-    network.encoder.lift.register_forward_hook(lambda _, given, result: lifted.append(result))
+    network.encoder.lift.register_forward_hook(lambda _, inputs, result: lifted.append(result))
     with mixed_precision(CUDA):
         summary = network.encode(torch.randn(2, 30, 2))
     assert (lifted[0].dtype, summary.dtype) == (torch.float32, torch.bfloat16)

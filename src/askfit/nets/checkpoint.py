@@ -1,6 +1,7 @@
-"""Tensors in the files of `askfit.arrays`.
+"""Save and load tensors, and keep the state from which an interrupted job resumes.
 
-State that lets a killed job go on from where it was.
+Tensors are stored in the safetensors format of `askfit.arrays`, so nothing is ever unpickled. A
+long job, such as training or evolution, holds a `ResumeFile` and saves to it whenever `is_due`.
 """
 
 import logging
@@ -16,11 +17,17 @@ from torch import Tensor
 
 from askfit.arrays import load_arrays, save_arrays
 
+log = logging.getLogger(__name__)
+
+# A state that is larger than this is saved proportionally less often, to spare a shared disk.
+BYTES_PER_INTERVAL = 500e6
+DEADLINE_MARGIN_SECONDS = 30  # The last save should be complete this long before the time limit.
+
 
 def save_tensors(
     path: Path, kind: str, tensors: Mapping[str, Tensor], settings: Mapping[str, Any], **fields: Any
 ) -> None:
-    """As `save_arrays`, from any device."""
+    """Write tensors from any device to `path`. The other arguments are those of `save_arrays`."""
     arrays = {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
     save_arrays(path, kind, arrays, settings, **fields)
 
@@ -28,36 +35,31 @@ def save_tensors(
 def load_tensors(
     path: Path, kind: str, **expected: Any
 ) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    """As `load_arrays`: the tensors, on the CPU, and the header."""
+    """Return a file's tensors, on the CPU, and its header, after the checks of `load_arrays`."""
     arrays, header = load_arrays(path, kind, **expected)
     return {name: torch.tensor(array) for name, array in arrays.items()}, header
 
 
-log = logging.getLogger(__name__)
-
-BYTES_PER_INTERVAL = 500e6  # a larger state is saved that much less often, to spare a shared disk
-DEADLINE_MARGIN_SECONDS = 30  # The last save should be complete this long before the time limit.
-
-
 @dataclass
 class ResumeFile:
-    """`key` stands for all that the state depends on: settings, code, inputs and seed.
+    """A job saves its state to this file from time to time, so that it can resume if it is killed.
 
     The clock decides only when to save. Random draws are seeded step by step, so results do not
-    depend on where a run was broken.
+    depend on where a run was interrupted.
     """
 
     path: Path
-    key: str
-    interval_seconds: float
-    longest_interval: float = math.inf
-    deadline: float = math.inf  # The job is stopped then, in seconds since 1970.
+    key: str  # identifies all that the state depends on: settings, code, inputs and seed
+    interval_seconds: float  # the usual time between saves
+    longest_interval: float = math.inf  # the most seconds between saves, however large the state
+    deadline: float = math.inf  # when the job will be stopped, in seconds since 1970
     _last_save: float = field(default_factory=time.monotonic)
-    _last_chance: float | None = None
-    _longest_pause: float = 0  # between two chances to save
-    _longest_save: float = 0
+    _last_check: float | None = None
+    _longest_gap: float = 0  # the most seconds between two calls of `is_due`
+    _longest_save: float = 0  # the most seconds that a save has taken
 
     def load(self) -> dict[str, Tensor] | None:
+        """Return the saved state, or None if there is none or it was saved under another key."""
         if not self.path.exists():
             return None
         state, header = load_tensors(self.path, "resume state")
@@ -67,11 +69,15 @@ class ResumeFile:
         return state
 
     def is_due(self, state_bytes: int = 0) -> bool:
-        """Whether to save now. It saves at regular intervals, and just before the deadline."""
+        """Return whether to save now: at regular intervals, and once just before the deadline.
+
+        Call this at every point where the job could save. The time between calls tells it how early
+        the last save must start.
+        """
         now = time.monotonic()
-        self._longest_pause = max(self._longest_pause, now - (self._last_chance or now))
-        self._last_chance = now
-        margin = DEADLINE_MARGIN_SECONDS + self._longest_pause + 2 * self._longest_save
+        self._longest_gap = max(self._longest_gap, now - (self._last_check or now))
+        self._last_check = now
+        margin = DEADLINE_MARGIN_SECONDS + self._longest_gap + 2 * self._longest_save
         if time.time() + margin >= self.deadline:
             self.deadline = math.inf
             log.info("Saving, because the time limit is near")
@@ -80,18 +86,19 @@ class ResumeFile:
         return now - self._last_save >= min(interval, self.longest_interval)
 
     def save(self, state: Mapping[str, Tensor]) -> None:
+        """Replace the saved state atomically, and start a new interval."""
         started = time.monotonic()
         save_tensors(self.path, "resume state", state, {"key": self.key})
-        self._last_save = self._last_chance = time.monotonic()
+        self._last_save = self._last_check = time.monotonic()
         self._longest_save = max(self._longest_save, self._last_save - started)
 
 
 def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """The tensors named `prefix/name`, so that several groups share one file."""
+    """Rename each tensor to `prefix/name`, so that several groups can share one file."""
     return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
 
 
 def unprefixed(prefix: str, state: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """The group that `prefixed` named, under its own names."""
+    """Return the tensors that `prefixed` put under `prefix`, with their original names."""
     start = f"{prefix}/"
     return {name[len(start) :]: tensor for name, tensor in state.items() if name.startswith(start)}

@@ -1,11 +1,8 @@
-"""Layers that run one network, or a whole population of them in one call.
+"""The layers that the networks are built from, including PointNet and a transformer block.
 
-Activations always start with an axis of members. A single network is one member and has ordinary
-weights. A population's weights carry that axis too.
-
-PointNet: one vector for a set of points, whatever their order.
-
-A pre-norm transformer block, with a key-value cache for decoding.
+SRNE evolves a population of networks, so these layers can run one network or a whole population in
+a single call. Activations therefore always start with an axis of members. A single network counts
+as one member and has ordinary weights. A population's weights have that leading axis too.
 """
 
 from collections.abc import Callable
@@ -18,83 +15,100 @@ from torch.nn import functional
 
 from askfit.nets.settings import Network
 
-ONE_DNN_ROWS = 256  # with fewer, a call for each member costs more than it saves
+MIN_ONEDNN_ROWS = 256  # With fewer rows, one oneDNN call per member costs more than it saves.
+Y_CLIP = 5000.0  # Networks see y clipped to plus or minus this.
+INIT_STD = 0.02  # This is the standard deviation of a transformer's initial weights, as in GPT-2.
+
+# A block may apply this sublayer between self-attention and its MLP, to read the encoder's output.
+CrossAttention = Callable[[Tensor], Tensor]
 
 
 class Linear(nn.Linear):
-    """(members, ..., inputs) to (members, ..., outputs)."""
+    """This linear layer may have separate weights for each member of a population."""
 
     def forward(self, input: Tensor) -> Tensor:
+        """Map (members, ..., inputs) to (members, ..., outputs)."""
         if self.weight.dim() == 2:
             return super().forward(input)
         rows = input.flatten(1, -2)
-        if rows.is_cpu and rows.shape[1] >= ONE_DNN_ROWS and torch.backends.mkldnn.is_available():
-            output = torch.stack([self.of_member(*member) for member in enumerate(rows)])
+        has_many_rows = rows.shape[1] >= MIN_ONEDNN_ROWS
+        if rows.is_cpu and has_many_rows and torch.backends.mkldnn.is_available():
+            output = torch.stack([self.forward_member(i, x) for i, x in enumerate(rows)])
         elif rows.is_cuda:
             output = torch.baddbmm(self.bias[:, None], rows, self.weight.mT)
         else:
             output = torch.bmm(rows, self.weight.mT).add_(self.bias[:, None])
         return output.unflatten(1, input.shape[1:-1])
 
-    def of_member(self, member: int, input: Tensor, activation: str = "none") -> Tensor:
-        """By oneDNN. `bmm` goes to MKL, which runs at half its speed on AMD processors."""
+    def forward_member(self, member: int, input: Tensor, activation: str = "none") -> Tensor:
+        """Apply one member's weights to (..., inputs) on the CPU, with an optional activation.
+
+        This calls oneDNN, because `bmm` calls MKL, which is half as fast on AMD processors.
+        """
         weight, bias = self.weight[member], self.bias[member]
         return torch.ops.mkldnn._linear_pointwise(input, weight, bias, activation, [], "")
 
 
 class LayerNorm(nn.LayerNorm):
-    """Over the last axis of (members, ..., width)."""
+    """This layer normalisation may have a separate gain and bias for each member."""
 
     def forward(self, input: Tensor) -> Tensor:
+        """Normalise the last axis of (members, ..., width)."""
         if self.weight.dim() == 1:
             return super().forward(input)
-        normal = functional.layer_norm(input, self.normalized_shape, eps=self.eps).flatten(1, -2)
-        return torch.addcmul(self.bias[:, None], normal, self.weight[:, None]).view_as(input)
+        rows = functional.layer_norm(input, self.normalized_shape, eps=self.eps).flatten(1, -2)
+        return torch.addcmul(self.bias[:, None], rows, self.weight[:, None]).view_as(input)
 
 
 class Embedding(nn.Embedding):
-    """Tokens (members or 1, ...) to vectors (members, ..., width)."""
+    """This embedding may have a separate table for each member."""
 
     def forward(self, input: Tensor) -> Tensor:
+        """Map tokens of shape (members or 1, ...) to vectors of shape (members, ..., width)."""
         if self.weight.dim() == 2:
             return super().forward(input)
+        # The members' tables are concatenated, and each member's tokens are offset into its own.
         member = torch.arange(len(self.weight), device=input.device)
         offset = member.view(-1, *[1] * (input.dim() - 1)) * self.num_embeddings
         return functional.embedding(input + offset, self.weight.flatten(0, 1))
 
 
 class BatchNorm(nn.BatchNorm1d):
-    """Over the last axis. Single networks only."""
+    """This batch normalisation takes its features on the last axis. A population cannot use it."""
 
     def forward(self, input: Tensor) -> Tensor:
+        """Normalise each feature of (..., features) over all the other axes."""
         return super().forward(input.flatten(0, -2)).view_as(input)
 
 
 def mlp(*sizes: int) -> nn.Sequential:
-    """Linear layers with ReLU between them. Single networks only, and no axis of members."""
+    """Return a multilayer perceptron with these layer sizes, and ReLU between the layers.
+
+    It is made of torch's own layers, so it needs no axis of members and cannot serve a population.
+    """
     layers: list[nn.Module] = []
-    for before, after in pairwise(sizes):
-        layers += [nn.Linear(before, after), nn.ReLU()]
+    for n_in, n_out in pairwise(sizes):
+        layers += [nn.Linear(n_in, n_out), nn.ReLU()]
     return nn.Sequential(*layers[:-1])
 
 
-Y_CLIP = 5000.0
-
-
 def as_points(x: np.ndarray, y: np.ndarray) -> Tensor:
-    """A network's input: (sets, points, variables + 1).
+    """Join x (sets, points, variables) and y (sets, points) into an encoder's float32 input.
 
-    A point with no finite y is masked by repeating another point of its set, which the maximum
-    over points cannot notice.
+    The result has shape (sets, points, variables + 1). A point whose y is not finite is replaced by
+    a copy of another point of its set, which does not change PointNet's maximum over the points.
     """
-    known = np.isfinite(y)
+    is_finite = np.isfinite(y)
     points = np.concatenate([x, y.clip(-Y_CLIP, Y_CLIP)[..., None]], axis=-1, dtype=np.float32)
-    stand_in = np.nan_to_num(points[np.arange(len(y)), known.argmax(axis=1)])
-    return torch.from_numpy(np.where(known[..., None], points, stand_in[:, None]))
+    filler = np.nan_to_num(points[np.arange(len(y)), is_finite.argmax(axis=1)])
+    return torch.from_numpy(np.where(is_finite[..., None], points, filler[:, None]))
 
 
 class PointNet(nn.Module):
-    """An MLP on each point, the maximum over the points, and an MLP on that."""
+    """PointNet (Qi et al., 2017) encodes a set of points as one vector, whatever their order.
+
+    It applies an MLP to each point, takes the maximum over the points, and applies a second MLP.
+    """
 
     def __init__(self, inputs: int, width: int, batch_norm: bool) -> None:
         super().__init__()
@@ -102,18 +116,18 @@ class PointNet(nn.Module):
         def norm(size: int) -> nn.Module:
             return BatchNorm(size) if batch_norm else nn.Identity()
 
-        def layer(before: int, after: int) -> list[nn.Module]:
-            return [Linear(before, after), norm(after), nn.ReLU(inplace=True)]
+        def layer(n_in: int, n_out: int) -> list[nn.Module]:
+            return [Linear(n_in, n_out), norm(n_out), nn.ReLU(inplace=True)]
 
         self.lift = nn.Sequential(norm(inputs), *layer(inputs, width))
-        # The last ReLU comes after the maximum: the result is the same, on a thirtieth of the data.
+        # The last ReLU comes after the maximum, which gives the same result for less work.
         self.per_point = nn.Sequential(*layer(width, 2 * width), *layer(2 * width, 4 * width)[:-1])
         self.per_set = nn.Sequential(
             nn.ReLU(), *layer(4 * width, 2 * width), *layer(2 * width, width)
         )
 
     def forward(self, points: Tensor) -> Tensor:
-        """(members, sets, points, inputs) to (members, sets, width)."""
+        """Map (members, sets, points, inputs) to (members, sets, width)."""
         if points.is_cpu and len(points) > 1 and torch.backends.mkldnn.is_available():
             return self.per_set(self._pool_each_member(points))
         with torch.autocast(points.device.type, enabled=False):  # bf16 would round the data itself
@@ -123,23 +137,24 @@ class PointNet(nn.Module):
         return self.per_set(features.max(dim=-2).values if self.training else features.amax(dim=-2))
 
     def _pool_each_member(self, points: Tensor) -> Tensor:
-        """One member's features fit in the CPU's cache. A population has no batch norm."""
+        """Compute the maximum over the points member by member, to stay in the CPU's cache.
+
+        A population has no batch normalisation, so only linear layers and ReLUs are applied.
+        """
         layers = [layer for layer in [*self.lift, *self.per_point] if isinstance(layer, Linear)]
         pooled = []
         for member, features in enumerate(points):
             for layer in layers:
-                features = layer.of_member(member, features, "relu")
+                features = layer.forward_member(member, features, "relu")
             pooled.append(features.amax(dim=-2))
         return torch.stack(pooled)
 
 
-Reader = Callable[[Tensor], Tensor]  # an extra layer between attention and the MLP
+def attend_single_query(query: Tensor, memory: Tensor, heads: int) -> Tensor:
+    """Return multi-head attention for one query per row, with shape (..., width).
 
-
-def attend_once(query: Tensor, memory: Tensor, heads: int) -> Tensor:
-    """query: (..., width). memory: (..., slots, 2, width), keys then values.
-
-    With one query a row, plain products beat a fused kernel's many tiny matrix products.
+    `query` has shape (..., width). `memory` has shape (..., slots, 2, width), and holds each slot's
+    key and value. Elementwise products are faster here than a fused kernel's many tiny matrices.
     """
     key, value = memory.unflatten(-1, (heads, -1)).unbind(-3)  # (..., slots, heads, size)
     scores = (query.unflatten(-1, (heads, -1)).unsqueeze(-3) * key).sum(-1)
@@ -148,18 +163,22 @@ def attend_once(query: Tensor, memory: Tensor, heads: int) -> Tensor:
 
 
 def make_norm(shape: Network) -> nn.Module:
-    """LayerNorm over the width, unless the shape turns it off."""
+    """Return a layer normalisation, or the identity if `shape.layer_norm` is off."""
     return LayerNorm(shape.width) if shape.layer_norm else nn.Identity()
 
 
 class Block(nn.Module):
-    """Self-attention, any reading of a summary, and an MLP, each added to its input."""
+    """This is a pre-norm transformer block.
+
+    It applies self-attention, an optional cross-attention and an MLP, each with a residual
+    connection. `forward` processes whole sequences, and `step` one token with a key-value cache.
+    """
 
     def __init__(self, shape: Network) -> None:
         super().__init__()
         self.heads = shape.heads
         self.attention_norm, self.mlp_norm = make_norm(shape), make_norm(shape)
-        # Separate matrices, because evolution crosses and mutates one matrix at a time.
+        # These are separate matrices, because evolution crosses and mutates one matrix at a time.
         self.query, self.key, self.value, self.output = (
             Linear(shape.width, shape.width) for _ in range(4)
         )
@@ -168,27 +187,41 @@ class Block(nn.Module):
         )
         self.dropout = nn.Dropout(shape.dropout)
 
-    def forward(self, x: Tensor, visible: Tensor, read: Reader | None = None) -> Tensor:
-        """x: (members, rows, length, width). visible: (members * rows, 1, length, length)."""
-        normal = self.attention_norm(x)
+    def forward(
+        self, x: Tensor, mask: Tensor, cross_attention: CrossAttention | None = None
+    ) -> Tensor:
+        """Transform `x`, of shape (members, rows, length, width).
+
+        `mask` has shape (members * rows, 1, length, length), and is True where the position in its
+        third axis may attend to the position in its fourth.
+        """
+        normalised = self.attention_norm(x)
         query, key, value = (
-            project(normal).flatten(0, 1).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+            project(normalised).flatten(0, 1).unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for project in (self.query, self.key, self.value)
         )
         attended = functional.scaled_dot_product_attention(
-            query, key, value, visible, self.dropout.p if self.training else 0.0
+            query, key, value, mask, self.dropout.p if self.training else 0.0
         )
-        return self._finish(x, attended.transpose(1, 2).reshape(x.shape), read)
+        return self._add_sublayers(x, attended.transpose(1, 2).reshape(x.shape), cross_attention)
 
-    def step(self, x: Tensor, past: Tensor, read: Reader | None = None) -> tuple[Tensor, Tensor]:
-        """One new token a row. x: (members, rows, width). past: (members, rows, seen, 2, width)."""
-        normal = self.attention_norm(x)
-        new = torch.stack([self.key(normal), self.value(normal)], dim=2)
+    def step(
+        self, x: Tensor, past: Tensor, cross_attention: CrossAttention | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Transform one new token per row, and return the result and the extended cache.
+
+        `x` has shape (members, rows, width). The cache `past` holds the earlier tokens' keys and
+        values, with shape (members, rows, tokens so far, 2, width).
+        """
+        normalised = self.attention_norm(x)
+        new = torch.stack([self.key(normalised), self.value(normalised)], dim=2)
         past = torch.cat([past, new[:, :, None]], dim=2)
-        return self._finish(x, attend_once(self.query(normal), past, self.heads), read), past
+        attended = attend_single_query(self.query(normalised), past, self.heads)
+        return self._add_sublayers(x, attended, cross_attention), past
 
-    def _finish(self, x: Tensor, attended: Tensor, read: Reader | None) -> Tensor:
+    def _add_sublayers(self, x: Tensor, attended: Tensor, cross: CrossAttention | None) -> Tensor:
+        """Add the projected self-attention, any cross-attention and the MLP to `x`, in turn."""
         x = x + self.dropout(self.output(attended))
-        if read:
-            x = x + self.dropout(read(x))
+        if cross:
+            x = x + self.dropout(cross(x))
         return x + self.dropout(self.mlp(self.mlp_norm(x)))

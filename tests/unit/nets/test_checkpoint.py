@@ -1,5 +1,9 @@
+"""Checkpoints survive or report damage, and resume states are saved at the right times."""
+
 import resource
+import time
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -7,7 +11,7 @@ import torch
 
 from askfit import __version__, files
 from askfit.errors import AskfitError
-from askfit.nets.checkpoint import load_tensors, save_tensors
+from askfit.nets.checkpoint import ResumeFile, load_tensors, save_tensors
 from askfit.studies.common.data.corpus import write_table
 
 WEIGHTS = {"w": torch.arange(1000.0)}
@@ -20,8 +24,8 @@ def path(tmp_path):
 
 
 @contextmanager
-def room_for(size):
-    """Writes past `size` bytes fail, as on a full disk."""
+def file_size_limit(size):
+    """Make writes past `size` bytes fail, as on a full disk."""
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
@@ -30,7 +34,7 @@ def room_for(size):
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
-def test_it_records_its_format_settings_and_writer(path):
+def test_a_checkpoint_records_its_format_settings_and_writer(path):
     tensors, header = load_tensors(path, "checkpoint")
     assert torch.equal(tensors["w"], WEIGHTS["w"])
     assert (header["format_version"], header["askfit_version"]) == (1, __version__)
@@ -70,7 +74,30 @@ def test_damage_is_reported(path, damage):
     ids=["tensors", "table"],
 )
 def test_a_full_disk_gives_an_error_and_keeps_the_previous_file(path, write):
-    with room_for(10**6), pytest.raises(AskfitError, match="Cannot write"):
+    with file_size_limit(10**6), pytest.raises(AskfitError, match="Cannot write"):
         write(path)
     assert torch.equal(load_tensors(path, "checkpoint")[0]["w"], WEIGHTS["w"])
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_large_state_is_saved_less_often_but_within_the_time_limit(tmp_path):
+    def is_due(minutes, **options):
+        since = time.monotonic() - 60 * minutes
+        resume = ResumeFile(tmp_path / "state", "key", 300, _last_save=since, **options)
+        return resume.is_due(), resume.is_due(state_bytes=2e9)
+
+    assert [is_due(4), is_due(6), is_due(21)] == [(False, False), (True, False), (True, True)]
+    assert is_due(4, longest_interval=180) == (True, True)
+
+
+def test_state_is_saved_once_more_shortly_before_the_deadline(tmp_path, monkeypatch):
+    now = 0
+    clock = SimpleNamespace(time=lambda: now, monotonic=lambda: now)
+    monkeypatch.setattr("askfit.nets.checkpoint.time", clock)
+    timing = {"interval_seconds": 1100, "longest_interval": 900, "deadline": 3600}
+    resume, saves = ResumeFile(tmp_path / "state", "key", **timing, _last_save=0), []
+    for now in range(10, 3600, 10):
+        if resume.is_due():
+            resume.save({"weight": torch.zeros(1)})
+            saves.append(now)
+    assert saves == [900, 1800, 2700, 3560]

@@ -1,3 +1,5 @@
+"""The curve encoder's features interpolate the points correctly."""
+
 import numpy as np
 import torch
 

@@ -1,3 +1,5 @@
+"""Greedy decoding, sampling and beam search are compared with simple reference computations."""
+
 import itertools
 from dataclasses import replace
 
@@ -30,7 +32,7 @@ def test_members_decode_together_as_they_do_apart():
     assert torch.equal(decode(population, population.encode(POINTS)), apart)
 
 
-def test_giving_up_on_some_members_leaves_the_others_alone():
+def test_stopping_some_members_leaves_the_others_alone():
     population = EquationNet.stack([trained(0), trained(1), trained(0)])
     summary = population.encode(POINTS)
     cut = decode(population, summary, give_up=lambda _: torch.tensor([True, False, True]))
@@ -52,20 +54,22 @@ def test_a_sequence_that_never_ends_is_not_an_equation():
     assert read_prefix(trained().vocabulary.decode(until_end(tokens))) is None
 
 
-def test_nucleus_sampling_keeps_only_the_likeliest_tokens():
+def test_nucleus_sampling_keeps_only_the_most_probable_tokens():
     logits = torch.tensor([0.1, 0.5, 0.3, 0.1]).log().expand(1, 4000, 4)
     drawn = nucleus(0.7, torch.Generator().manual_seed(0))(logits)
-    shares = drawn.flatten().bincount(minlength=4) / 4000
-    assert shares.tolist() == pytest.approx([0, 0.625, 0.375, 0], abs=0.02)
+    fractions = drawn.flatten().bincount(minlength=4) / 4000
+    assert fractions.tolist() == pytest.approx([0, 0.625, 0.375, 0], abs=0.02)
 
 
-def test_beam_search_finds_the_likeliest_short_equation_and_distinct_others():
+def test_beam_search_finds_the_most_probable_short_equation_and_distinct_others():
     texts = (" ".join(w) for n in (1, 2, 3) for w in itertools.product(VOCABULARY.words, repeat=n))
     short = [text for text in texts if read_prefix(text)]
-    found = distinct_candidates(trained(), POINTS[:12], 32, read_prefix)
-    for case, candidates in enumerate(found):
+    results = distinct_candidates(trained(), POINTS[:12], 32, read_prefix)
+    for case, candidates in enumerate(results):
         assert len(set(candidates)) == 32 and all(map(read_prefix, candidates))
-        rivals = [*candidates, *short]
-        losses = Supervised(trained(), CASES[[case] * len(rivals)], rivals).case_losses()
+        alternatives = [*candidates, *short]
+        losses = Supervised(
+            trained(), CASES[[case] * len(alternatives)], alternatives
+        ).case_losses()
         assert losses[0] == pytest.approx(losses.min(), abs=1e-4)
         assert (losses[1:32] > losses[:31] - 1e-4).all()

@@ -1,28 +1,27 @@
-"""Choosing a device, with torch made to answer as it does on machines whose GPU cannot be used."""
+"""The choice of device is tested with torch patched to fail as it does with an unusable GPU."""
 
 import pytest
 import torch
 
 from askfit.errors import AskfitError, NodeError
 from askfit.nets import device
-from askfit.nets import device as gpu_check
 
 
 @pytest.fixture(autouse=True)
 def leave_this_process_as_it_is(monkeypatch):
     monkeypatch.setattr(device, "_reuse_freed_memory", lambda: None)
     monkeypatch.setattr(torch, "set_flush_denormal", lambda mode: None)
-    for name in gpu_check._ALLOCATED:
+    for name in device._SLURM_GPU_VARIABLES:
         monkeypatch.delenv(name, raising=False)
 
 
-def break_cuda(monkeypatch, build, complaint, driver=None):
+def break_cuda(monkeypatch, build, message, driver=None):
     def fail(*args, **options):
-        raise RuntimeError(complaint)
+        raise RuntimeError(message)
 
     monkeypatch.setattr(torch.version, "cuda", build)
     monkeypatch.setattr(torch, "ones", fail)
-    monkeypatch.setattr(gpu_check, "_driver_version", lambda: driver)
+    monkeypatch.setattr(device, "_driver_version", lambda: driver)
 
 
 @pytest.mark.parametrize(

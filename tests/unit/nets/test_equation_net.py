@@ -1,3 +1,5 @@
+"""The equation network is causal, ignores the order of points, and works as a population."""
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +11,7 @@ from askfit.nets.training import Run, make_optimizer, optimizer_step
 from askfit.studies.common.supervised import Supervised
 from askfit.studies.quosr.corpus import held_out_rows
 from askfit.studies.quosr.regressors import new_symbolicgpt, skeleton_objective
-from askfit.studies.srne.pretraining import VOCABULARY
+from askfit.studies.srne.corpus import VOCABULARY
 from support.networks import CPU, equations, trained
 from support.oracle import plain_cross_entropy
 
@@ -59,7 +61,7 @@ def test_the_order_of_points_does_not_matter():
     torch.testing.assert_close(trained().encode(POINTS), trained().encode(POINTS.flip(1)))
 
 
-def test_a_point_with_no_answer_is_masked():
+def test_a_point_with_no_finite_response_is_masked():
     y = CASES.y.copy()
     y[:, 0], y[:, 1] = np.nan, np.inf
     masked, dropped = as_points(CASES.x, y), as_points(CASES.x[:, 2:], y[:, 2:])

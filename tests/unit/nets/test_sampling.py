@@ -1,3 +1,5 @@
+"""The prefix grammar keeps sequences well formed, and stochastic beam search samples fairly."""
+
 import itertools
 from collections import Counter
 
@@ -31,20 +33,19 @@ def samples(network, count, seed=0):
 
 
 def test_a_mask_makes_even_an_untrained_network_write_whole_trees():
-    network, choose = (
-        new_network(SMALL.model, Run(0, CPU)),
-        top_k(99, torch.Generator().manual_seed(0)),
-    )
-    assert not all(map(read_prefix, write_texts(network, POINTS, choose)))
+    network = new_network(SMALL.model, Run(0, CPU))
+    sampler = top_k(99, torch.Generator().manual_seed(0))
+    assert not all(map(read_prefix, write_texts(network, POINTS, sampler)))
     assert all(
-        map(read_prefix, write_texts(network, POINTS, choose, PrefixGrammar(network).allowed))
+        map(read_prefix, write_texts(network, POINTS, sampler, PrefixGrammar(network).allowed))
     )
 
 
 def test_a_mask_changes_nothing_that_was_well_formed():
     masked = write_texts(trained(), POINTS, allowed=PrefixGrammar(trained()).allowed)
     pairs = zip(write_texts(trained(), POINTS), masked, strict=True)
-    assert all(free == text for free, text in pairs if read_prefix(free))
+    unchanged = [unmasked == text for unmasked, text in pairs if read_prefix(unmasked)]
+    assert unchanged and all(unchanged)
 
 
 def test_enough_samples_are_every_expression_once():
@@ -62,5 +63,5 @@ def test_the_first_sample_follows_the_networks_distribution():
     logits, _ = SHORT.step(SHORT.encode(POINTS[:1]), torch.tensor([[START]]), [])
     expected = logits[0, 0, 2:].softmax(dim=0).numpy()
     firsts = Counter(samples(SHORT, 3, seed)[0].split()[0] for seed in range(500))
-    shares = np.array([firsts[word] for word in VOCABULARY.words]) / 500
-    assert shares == pytest.approx(expected, abs=0.04)
+    fractions = np.array([firsts[word] for word in VOCABULARY.words]) / 500
+    assert fractions == pytest.approx(expected, abs=0.04)

@@ -1,3 +1,5 @@
+"""The network of NeSymReS encodes its inputs, decodes consistently and can be trained."""
+
 import numpy as np
 import pytest
 import torch

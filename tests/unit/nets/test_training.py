@@ -1,5 +1,6 @@
+"""The training loop is tested on a model with a single weight."""
+
 import math
-from types import SimpleNamespace
 
 import pytest
 import torch
@@ -22,11 +23,11 @@ SETTINGS = Training(
 )
 
 
-class Pull:
-    """Pulls a model's one weight toward a goal, and turns NaN after `good_steps`."""
+class Quadratic:
+    """This loss pulls a model's one weight toward a target, and turns NaN after `good_steps`."""
 
-    def __init__(self, model, goal, good_steps=math.inf):
-        self.model, self.goal, self.good_steps = model, goal, good_steps
+    def __init__(self, model, target, good_steps=math.inf):
+        self.model, self.target, self.good_steps = model, target, good_steps
         self.rows = []
 
     def __len__(self):
@@ -34,11 +35,11 @@ class Pull:
 
     def batch_loss(self, rows):
         self.rows.append(rows.tolist())
-        poison = 1 if len(self.rows) <= self.good_steps else math.nan
-        return (self.model.weight - self.goal).square().sum() * poison
+        factor = 1 if len(self.rows) <= self.good_steps else math.nan
+        return (self.model.weight - self.target).square().sum() * factor
 
     def mean_loss(self, batch_size):
-        return (self.model.weight.item() - self.goal) ** 2
+        return (self.model.weight.item() - self.target) ** 2
 
 
 @pytest.fixture
@@ -49,15 +50,15 @@ def model():
 
 
 def test_the_best_validation_epoch_is_kept(model):
-    curve = train(model, Pull(model, 10), Pull(model, 0.4), SETTINGS, seed=0)
+    curve = train(model, Quadratic(model, 10), Quadratic(model, 0.4), SETTINGS, seed=0)
     assert curve["epoch"].tolist() == [1, 2, 3, 4, 5, 6]
     assert curve["validation_loss"].idxmin() == 1
     assert model.weight.item() == pytest.approx(0.4, abs=0.01)
 
 
 def test_each_epoch_visits_every_row_in_a_new_order(model):
-    objective = Pull(model, 1)
-    train(model, objective, Pull(model, 1), SETTINGS, seed=0)
+    objective = Quadratic(model, 1)
+    train(model, objective, Quadratic(model, 1), SETTINGS, seed=0)
     first, second = torch.tensor(objective.rows).view(6, 8)[:2].tolist()
     assert first != second and sorted(first) == sorted(second) == list(range(8))
 
@@ -65,15 +66,24 @@ def test_each_epoch_visits_every_row_in_a_new_order(model):
 def test_a_nan_loss_fails_with_its_reason_and_is_never_saved(model, tmp_path):
     resume = ResumeFile(tmp_path / "state", "key", 0)
     with pytest.raises(AskfitError, match="training loss is NaN by step 8"):
-        train(model, Pull(model, 1, good_steps=5), Pull(model, 1), SETTINGS, 0, resume)
+        train(model, Quadratic(model, 1, good_steps=5), Quadratic(model, 1), SETTINGS, 0, resume)
     assert resume.load()["model/weight"].isfinite().all()
 
 
 def test_state_left_by_other_settings_is_not_picked_up(model, tmp_path):
-    train(model, Pull(model, 1), Pull(model, 1), SETTINGS, 0, ResumeFile(tmp_path / "s", "one", 0))
+    train(
+        model,
+        Quadratic(model, 1),
+        Quadratic(model, 1),
+        SETTINGS,
+        0,
+        ResumeFile(tmp_path / "s", "one", 0),
+    )
     for key, steps in [("one", 0), ("two", 24)]:
-        objective = Pull(model, 1)
-        train(model, objective, Pull(model, 1), SETTINGS, 0, ResumeFile(tmp_path / "s", key, 0))
+        objective = Quadratic(model, 1)
+        train(
+            model, objective, Quadratic(model, 1), SETTINGS, 0, ResumeFile(tmp_path / "s", key, 0)
+        )
         assert len(objective.rows) == steps
 
 
@@ -82,15 +92,3 @@ def test_the_learning_rate_rises_during_the_warm_up():
     rates = [learning_rate(warm, step, 100) for step in (1, 5, 10, 100)]
     assert rates == pytest.approx([0.005, 0.025, 0.05, 0.05])
     assert learning_rate(SETTINGS, 1, 100) == 0.05
-
-
-def test_state_is_saved_once_more_shortly_before_the_deadline(tmp_path, monkeypatch):
-    now = 0
-    clock = SimpleNamespace(time=lambda: now, monotonic=lambda: now)
-    monkeypatch.setattr("askfit.nets.checkpoint.time", clock)
-    resume, saves = ResumeFile(tmp_path / "state", "key", 1100, 900, 3600, _last_save=0), []
-    for now in range(10, 3600, 10):
-        if resume.is_due():
-            resume.save({"weight": torch.zeros(1)})
-            saves.append(now)
-    assert saves == [900, 1800, 2700, 3560]

@@ -1,8 +1,8 @@
-"""Which tokens can come next in a prefix expression.
+"""Generate many distinct equations for a set of points.
 
-Beam search for the likeliest formulas that really differ.
-
-Sampling expressions without replacement, by stochastic beam search (Kool et al., 2019).
+`distinct_candidates` finds the most probable ones by beam search. `distinct_samples` draws them
+without replacement, by stochastic beam search (Kool et al., 2019). `PrefixGrammar` constrains
+decoding to the tokens that lead to a complete expression in prefix notation.
 """
 
 import heapq
@@ -17,77 +17,91 @@ from askfit.nets.equations.decoding import sequences_that_fit
 from askfit.nets.equations.equation_net import Cache, EquationNet
 from askfit.nets.tokens import END, START
 
+# No more beams than this are searched together. The CPU's number is chosen to fit in its caches.
+MAX_CPU_BEAMS, MAX_GPU_BEAMS = 256, 4096
+
+# This maps a text to a key that equivalent texts share, or to None if the text is not a formula.
+TextKey = Callable[[str], Hashable | None]
+
 
 class PrefixGrammar:
-    """Counts a sequence's missing subtrees, in one network's vocabulary and context."""
+    """This grammar knows which token sequences are prefix expressions that fit a network's context.
+
+    An empty sequence lacks one subtree. Each token supplies one, and requires as many more as it
+    has arguments. The expression is complete when none is missing. The methods take sequences of
+    shape (..., length), without the START token.
+    """
 
     def __init__(self, network: EquationNet) -> None:
         vocabulary = network.vocabulary
         words = (vocabulary.decode([token]) for token in range(len(vocabulary)))
         arities = [OPERATORS[word].arity if word in OPERATORS else 0 for word in words]
         self.arities = torch.tensor(arities, device=network.device)
-        self.longest = network.shape.context - 1  # the end token needs a place too
+        self.max_length = network.shape.context - 1  # The END token needs a position too.
 
-    def owed(self, tokens: Tensor) -> Tensor:
-        """(..., length) to (...): how many subtrees are still missing."""
+    def missing_subtrees(self, tokens: Tensor) -> Tensor:
+        """Return how many subtrees each sequence still lacks, with shape (...)."""
         return 1 + (self.arities[tokens] - 1).sum(dim=-1)
 
     def allowed(self, tokens: Tensor) -> Tensor:
-        """(..., length) to (..., vocabulary): the tokens after which a tree can end in time."""
-        owed = self.owed(tokens)
-        allowed = owed[..., None] + self.arities <= self.longest - tokens.shape[-1]
-        allowed &= owed[..., None] > 0
-        allowed[..., START], allowed[..., END] = False, owed <= 0
+        """Return which tokens may come next, as booleans of shape (..., vocabulary).
+
+        A token is allowed if the expression can still be completed within the context. A complete
+        expression allows only END.
+        """
+        missing = self.missing_subtrees(tokens)
+        allowed = missing[..., None] + self.arities <= self.max_length - tokens.shape[-1]
+        allowed &= missing[..., None] > 0
+        allowed[..., START], allowed[..., END] = False, missing <= 0
         return allowed
 
     def is_malformed(self, tokens: Tensor) -> Tensor:
-        """(..., length) to (...): whether these can no longer be the start of exactly one tree."""
+        """Return whether each sequence can no longer become exactly one expression, shape (...)."""
         ended = tokens == END
         change = (self.arities[tokens] - 1).masked_fill(ended, 0)
-        owed_before = 1 + change.cumsum(dim=-1) - change
-        return ((ended != (owed_before == 0)) | (tokens == START)).any(dim=-1)
-
-
-# What a text means, or None if it is not a formula. Texts of one meaning count once.
-Meaning = Callable[[str], Hashable | None]
-
-CPU_ROWS, GPU_ROWS = 256, 4096  # the most searched together; the CPU's fit in its caches
+        missing_before = 1 + change.cumsum(dim=-1) - change
+        return ((ended != (missing_before == 0)) | (tokens == START)).any(dim=-1)
 
 
 def distinct_candidates(
-    network: EquationNet, points: Tensor, count: int, meaning: Meaning
+    network: EquationNet, points: Tensor, count: int, key_of: TextKey
 ) -> list[list[str]]:
-    """For each set of points, up to `count` texts, likeliest first."""
-    rows = sequences_that_fit(network, GPU_ROWS if network.device.type == "cuda" else CPU_ROWS)
-    sets = max(rows // count, 1)
-    return [
-        texts for part in points.split(sets) for texts in _search(network, part, count, meaning)
-    ]
+    """Return up to `count` texts for each set of points, most probable first.
+
+    `points` has shape (sets, points, variables + 1), and `count` is also the beam width. Of texts
+    with the same key, only the most probable is kept. Texts whose key is None are dropped.
+    """
+    max_beams = MAX_GPU_BEAMS if network.device.type == "cuda" else MAX_CPU_BEAMS
+    batches = points.split(max(sequences_that_fit(network, max_beams) // count, 1))
+    return [texts for batch in batches for texts in _search(network, batch, count, key_of)]
 
 
-class _Finished:
-    """The likeliest text of each meaning, for one set of points."""
+class _FinishedTexts:
+    """This keeps the most probable finished text for each key, for one set of points."""
 
-    def __init__(self, count: int, meaning: Meaning) -> None:
-        self.count, self.meaning = count, meaning
-        self.found: dict[Hashable, tuple[float, str]] = {}
+    def __init__(self, count: int, key_of: TextKey) -> None:
+        self.count, self.key_of = count, key_of
+        self.by_key: dict[Hashable, tuple[float, str]] = {}
 
-    def offer(self, score: float, text: str) -> None:
-        if (key := self.meaning(text)) is not None:
-            self.found[key] = max(self.found.get(key, (score, text)), (score, text))
+    def add(self, score: float, text: str) -> None:
+        """Record a text with its log-probability, unless an equivalent text scored higher."""
+        if (key := self.key_of(text)) is not None:
+            self.by_key[key] = max(self.by_key.get(key, (score, text)), (score, text))
 
     def best(self) -> list[tuple[float, str]]:
-        return heapq.nlargest(self.count, self.found.values())
+        """Return the `count` best (score, text) pairs, best first."""
+        return heapq.nlargest(self.count, self.by_key.values())
 
-    def bar(self) -> float:
-        """The score that a new text has to beat."""
-        return self.best()[-1][0] if len(self.found) >= self.count else -math.inf
+    def threshold(self) -> float:
+        """Return the score that a new text must beat to be among the best."""
+        return self.best()[-1][0] if len(self.by_key) >= self.count else -math.inf
 
 
 @torch.no_grad()
-def _search(network: EquationNet, points: Tensor, count: int, meaning: Meaning) -> list[list[str]]:
-    device, words = network.device, len(network.vocabulary)
-    finished = [_Finished(count, meaning) for _ in points]
+def _search(network: EquationNet, points: Tensor, count: int, key_of: TextKey) -> list[list[str]]:
+    """Run the beam search for one batch of sets of points. Scores are log-probabilities."""
+    device, n_tokens = network.device, len(network.vocabulary)
+    finished = [_FinishedTexts(count, key_of) for _ in points]
     searching = finished
     summary = network.encode(points)  # (1, sets * beams, width), with one beam to begin with
     scores = torch.zeros(len(points), 1, device=device)  # (sets, beams)
@@ -96,30 +110,29 @@ def _search(network: EquationNet, points: Tensor, count: int, meaning: Meaning) 
     for _ in range(network.shape.context):
         logits, cache = network.step(summary, texts[None, :, -1], cache)
         sets, beams = scores.shape
-        totals = scores[..., None] + logits.log_softmax(dim=-1).view(sets, beams, words)
-        ending = totals[..., END].clone()
+        totals = scores[..., None] + logits.log_softmax(dim=-1).view(sets, beams, n_tokens)
+        end_scores = totals[..., END].clone()
         totals[..., [START, END]] = -math.inf
-        scores, choice = totals.flatten(1).topk(min(count, beams * (words - 2)), dim=1)
+        scores, choice = totals.flatten(1).topk(min(count, beams * (n_tokens - 2)), dim=1)
 
-        # A text ends where its ending would have made the beam.
-        ends = (ending >= scores[:, -1:]).flatten().nonzero()[:, 0]
-        ended = zip(
-            ends.tolist(), ending.flatten()[ends].tolist(), texts[ends, 1:].tolist(), strict=True
-        )
-        for row, score, tokens in ended:
-            searching[row // beams].offer(score, network.vocabulary.decode(tokens))
+        # A text is finished if, with END appended, it scores at least as well as the worst beam.
+        ends = (end_scores >= scores[:, -1:]).flatten().nonzero()[:, 0]
+        final_scores, final_tokens = end_scores.flatten()[ends].tolist(), texts[ends, 1:].tolist()
+        for row, score, tokens in zip(ends.tolist(), final_scores, final_tokens, strict=True):
+            searching[row // beams].add(score, network.vocabulary.decode(tokens))
 
-        # Scores only fall, so a set is done once its best beam is under the bar.
-        leaders = scores[:, 0].tolist()
-        going = [index for index, found in enumerate(searching) if leaders[index] > found.bar()]
-        if not going:
+        # Scores only fall, so a set is done once its best beam is below the threshold.
+        top_scores = scores[:, 0].tolist()
+        remaining = [i for i in range(sets) if top_scores[i] > searching[i].threshold()]
+        if not remaining:
             break
-        searching = [searching[index] for index in going]
-        scores, choice = scores[going], choice[going]
-        source = (torch.tensor(going, device=device)[:, None] * beams + choice // words).flatten()
-        texts = torch.cat([texts[source], (choice % words).view(-1, 1)], dim=1)
-        summary, cache = summary[:, source], [past.index_select(1, source) for past in cache]
-    return [[text for _, text in found.best()] for found in finished]
+        searching = [searching[index] for index in remaining]
+        scores, choice = scores[remaining], choice[remaining]
+        first_row = torch.tensor(remaining, device=device)[:, None] * beams
+        parent = (first_row + choice // n_tokens).flatten()  # the row that each new beam extends
+        texts = torch.cat([texts[parent], (choice % n_tokens).view(-1, 1)], dim=1)
+        summary, cache = summary[:, parent], [past.index_select(1, parent) for past in cache]
+    return [[text for _, text in results.best()] for results in finished]
 
 
 @torch.no_grad()
@@ -130,10 +143,13 @@ def distinct_samples(
     temperature: float,
     generator: torch.Generator,
 ) -> list[str]:
-    """`count` different expressions for one set of points, in the order drawn.
+    """Sample up to `count` prefix expressions without replacement, and return them in drawn order.
 
-    Each prefix has a key: the largest Gumbel-perturbed log-probability of any expression that it
-    starts. The prefixes with the top keys lead to the top expressions, which are such a sample.
+    `summary` encodes one set of points, and the logits are divided by `temperature`.
+
+    If Gumbel noise is added to every expression's log-probability, the `count` largest results are
+    such a sample. Each prefix gets a key, which is the largest result of any expression that starts
+    with it. A beam search on those keys therefore finds the sample exactly.
     """
     device, grammar = network.device, PrefixGrammar(network)
     tokens = torch.full((1, 1), START, device=device)  # (prefixes, length)
@@ -142,17 +158,18 @@ def distinct_samples(
     finished_keys = keys[:0]
     cache: Cache = []
     while len(tokens):
-        each = summary.expand(-1, len(tokens), *summary.shape[2:])
-        logits, cache = network.step(each, tokens[None, :, -1], cache)
+        summaries = summary.expand(-1, len(tokens), *summary.shape[2:])
+        logits, cache = network.step(summaries, tokens[None, :, -1], cache)
         logits = logits[0].double().masked_fill(~grammar.allowed(tokens[:, 1:]), -math.inf)
         scores = scores[:, None] + (logits / temperature).log_softmax(dim=-1)
+        # The extended prefixes compete with the finished expressions for the `count` places.
         pool = torch.cat([_child_keys(keys, scores, generator).flatten(), finished_keys])
         top = pool.topk(min(count, int(pool.isfinite().sum()))).indices
         child, kept = top[top < scores.numel()], top[top >= scores.numel()]
 
         parent, word = child // scores.shape[1], child % scores.shape[1]
         tokens = torch.cat([tokens[parent], word[:, None]], dim=1)
-        done = grammar.owed(tokens[:, 1:]) == 0
+        done = grammar.missing_subtrees(tokens[:, 1:]) == 0
         finished = [finished[index] for index in (kept - scores.numel()).tolist()]
         finished += tokens[done, 1:].tolist()
         finished_keys = pool[torch.cat([kept, child[done]])]
@@ -163,7 +180,11 @@ def distinct_samples(
 
 
 def _child_keys(keys: Tensor, scores: Tensor, generator: torch.Generator) -> Tensor:
-    """Gumbels around `scores`: (prefixes, words), given that each row's largest is its key."""
-    free = scores - torch.empty_like(scores).exponential_(generator=generator).log()
-    excess = torch.log(-torch.expm1(free - free.amax(dim=1, keepdim=True))) - free
+    """Draw the keys of every prefix's extensions, whose log-probabilities are `scores`.
+
+    `scores` and the result have shape (prefixes, vocabulary). The keys are Gumbel variables,
+    conditioned so that the largest in each row equals that prefix's entry in `keys`.
+    """
+    gumbel = scores - torch.empty_like(scores).exponential_(generator=generator).log()
+    excess = torch.log(-torch.expm1(gumbel - gumbel.amax(dim=1, keepdim=True))) - gumbel
     return -torch.logaddexp(-keys[:, None], excess)

@@ -1,6 +1,8 @@
-"""How many sequences to decode at once.
+"""Generate token sequences from an equation network, one for each set of points.
 
-Free-running decoding. Nothing here is ever given a target: only a summary of the points.
+Decoding is autoregressive: the network is fed its own previous tokens. It sees only the summary of
+the points, and never the true equation. `write_texts` is the simple interface, and `decode` also
+runs whole populations. The last functions estimate how many sequences fit in a GPU's memory.
 """
 
 from collections.abc import Callable
@@ -13,44 +15,24 @@ from askfit.nets.equations.equation_net import Cache, EquationNet
 from askfit.nets.settings import Network
 from askfit.nets.tokens import END, START
 
-# A step holds the cache, its extension, and that again in the beams' new order. The fourth is for
-# attention's products, and for what the allocator cannot reuse as the cache grows.
+MAX_SEQUENCES = 256  # `write_texts` decodes no more than this many sequences at once.
+# A step holds the key-value cache, its extension, and a copy of that in the beams' new order. The
+# fourth copy allows for attention's products, and for memory that the allocator cannot reuse.
 CACHE_COPIES = 4
-SHARE_OF_FREE_MEMORY = 0.7
-
-
-def bytes_per_sequence(network: EquationNet) -> int:
-    """The most that decoding holds for one sequence, if it runs to the end of the context."""
-    shape = network.shape
-    slots = shape.context + getattr(shape, "pooled", 0)  # a Set Transformer's summary is read alike
-    return CACHE_COPIES * shape.blocks * slots * 2 * shape.width * torch.float32.itemsize
-
-
-def free_gpu_bytes(device: torch.device) -> int | None:
-    """None on the CPU, where batches are fixed so that results are the same on every machine."""
-    if device.type != "cuda":
-        return None
-    reusable = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-    return torch.cuda.mem_get_info(device)[0] + reusable
-
-
-def sequences_that_fit(network: EquationNet, most: int) -> int:
-    """How many of `most` sequences can be decoded together in the GPU's free memory."""
-    if (free := free_gpu_bytes(network.device)) is None:
-        return most
-    return max(min(most, int(SHARE_OF_FREE_MEMORY * free / bytes_per_sequence(network))), 1)
-
-
-TokenSampler = Callable[[Tensor], Tensor]  # logits (..., vocabulary) to tokens (...)
-Judge = Callable[[Tensor], Tensor]  # tokens so far (members, sets, length) to (members,) bool
-Mask = Callable[[Tensor], Tensor]  # tokens so far (..., length) to (..., vocabulary) bool
-
-# Asking which rows have ended stalls a GPU. It is asked often at first, when most sequences end.
+FREE_MEMORY_FRACTION = 0.7  # Decoding plans to use this fraction of a GPU's free memory.
+# Checking which rows have ended stalls a GPU. It is done often at first, when most sequences end.
 MIN_STEPS_BETWEEN_CHECKS, MAX_STEPS_BETWEEN_CHECKS = 3, 8
+
+# A sampler maps logits (..., vocabulary) to the chosen tokens (...).
+TokenSampler = Callable[[Tensor], Tensor]
+# A stop rule maps the tokens so far (members, sets, length) to whether to stop each member.
+StopRule = Callable[[Tensor], Tensor]
+# A mask maps the tokens so far (..., length) to which tokens may come next (..., vocabulary).
+Mask = Callable[[Tensor], Tensor]
 
 
 class Decoder(Protocol):
-    """What `decode` needs of a population of networks. `EquationNet` describes each part."""
+    """A decoder has the parts of an `EquationNet` that `decode` uses, with the same meanings."""
 
     @property
     def shape(self) -> Network: ...
@@ -61,33 +43,34 @@ class Decoder(Protocol):
 
 
 def greedy(logits: Tensor) -> Tensor:
-    """The likeliest token: (..., vocabulary) to (...)."""
+    """Return the most probable tokens (...) for logits (..., vocabulary)."""
     return logits.argmax(dim=-1)
 
 
 def nucleus(mass: float, generator: torch.Generator) -> TokenSampler:
-    """Sample from the fewest tokens that hold `mass` of the probability."""
+    """Return a top-p sampler, which draws from the fewest tokens that hold probability `mass`."""
 
-    def choose(logits: Tensor) -> Tensor:
-        chances, tokens = logits.softmax(dim=-1).sort(dim=-1, descending=True)
-        chances = chances * (chances.cumsum(dim=-1) - chances < mass)
-        return _draw(tokens, chances, generator)
+    def sampler(logits: Tensor) -> Tensor:
+        probabilities, tokens = logits.softmax(dim=-1).sort(dim=-1, descending=True)
+        probabilities = probabilities * (probabilities.cumsum(dim=-1) - probabilities < mass)
+        return _draw(tokens, probabilities, generator)
 
-    return choose
+    return sampler
 
 
 def top_k(count: int, generator: torch.Generator | None = None) -> TokenSampler:
-    """Sample from the `count` likeliest tokens."""
+    """Return a sampler that draws from the `count` most probable tokens."""
 
-    def choose(logits: Tensor) -> Tensor:
+    def sampler(logits: Tensor) -> Tensor:
         logits, tokens = logits.float().topk(min(count, logits.shape[-1]))
         return _draw(tokens, logits.softmax(dim=-1), generator)
 
-    return choose
+    return sampler
 
 
-def _draw(tokens: Tensor, chances: Tensor, generator: torch.Generator | None) -> Tensor:
-    drawn = torch.multinomial(chances.flatten(0, -2), 1, generator=generator)
+def _draw(tokens: Tensor, probabilities: Tensor, generator: torch.Generator | None) -> Tensor:
+    """Draw one of `tokens` (..., choices) per row. The probabilities need not sum to 1."""
+    drawn = torch.multinomial(probabilities.flatten(0, -2), 1, generator=generator)
     return tokens.gather(-1, drawn.view(*tokens.shape[:-1], 1))[..., 0]
 
 
@@ -95,18 +78,22 @@ def _draw(tokens: Tensor, chances: Tensor, generator: torch.Generator | None) ->
 def decode(
     network: Decoder,
     summary: Tensor,
-    choose: TokenSampler = greedy,
-    give_up: Judge | None = None,
+    sampler: TokenSampler = greedy,
+    give_up: StopRule | None = None,
     allowed: Mask | None = None,
 ) -> Tensor:
-    """Tokens (members, sets, context), filled with END from each sequence's end onward.
+    """Generate one sequence for each member and each set of `summary`.
 
-    A member that `give_up` picks out has all its sequences cut off where they are.
+    The result has shape (members, sets, context). It has no START token, and is filled with END
+    from each sequence's end onward. `allowed` restricts the tokens that `sampler` may pick. If
+    `give_up` selects a member, all of that member's sequences are cut off where they are.
+
+    Finished sequences are dropped from the batch along the way, so that they cost little time.
     """
     members, sets = summary.shape[:2]
     device = summary.device
-    written = torch.full((members, sets, network.shape.context), END, device=device)
-    # Which members, and which of each one's sets, are still being decoded.
+    generated = torch.full((members, sets, network.shape.context), END, device=device)
+    # These index the members, and each member's sets, that are still in the batch.
     member = torch.arange(members, device=device)[:, None]
     rows = torch.arange(sets, device=device).expand(members, sets)
     tokens = torch.full((members, sets), START, device=device)
@@ -115,40 +102,74 @@ def decode(
     for position in range(network.shape.context):
         logits, cache = network.step(summary, tokens, cache)
         if allowed:
-            logits = logits.masked_fill(~allowed(written[member, rows, :position]), -torch.inf)
-        tokens = choose(logits).masked_fill(tokens == END, END)
-        written[member, rows, position] = tokens
+            logits = logits.masked_fill(~allowed(generated[member, rows, :position]), -torch.inf)
+        tokens = sampler(logits).masked_fill(tokens == END, END)
+        generated[member, rows, position] = tokens
         if device.type == "cuda" and position + 1 < next_check:
             continue
         next_check += min(max(next_check // 3, MIN_STEPS_BETWEEN_CHECKS), MAX_STEPS_BETWEEN_CHECKS)
         if give_up:
-            tokens = tokens.masked_fill(give_up(written[..., : position + 1])[member], END)
-        still_open = (tokens != END).sum(dim=1)
-        busy, most_open = still_open.nonzero(), int(still_open.max())
-        if most_open == 0:
+            tokens = tokens.masked_fill(give_up(generated[..., : position + 1])[member], END)
+        n_unfinished = (tokens != END).sum(dim=1)
+        active, max_unfinished = n_unfinished.nonzero(), int(n_unfinished.max())
+        if max_unfinished == 0:
             break
-        if 2 * len(busy) <= len(member):  # copying weights pays only when many members are done
-            network, member = network.subset(busy[:, 0]), member[busy[:, 0]]
-        elif most_open < rows.shape[1]:
-            busy = torch.arange(len(member), device=device)[:, None]
+        # Dropping members copies the weights, which pays only once half of them have finished.
+        if 2 * len(active) <= len(member):
+            network, member = network.subset(active[:, 0]), member[active[:, 0]]
+        elif max_unfinished < rows.shape[1]:
+            active = torch.arange(len(member), device=device)[:, None]
         else:
             continue
-        keep = busy, (tokens[busy[:, 0]] == END).byte().argsort(stable=True)[:, :most_open]
+        # Each remaining member keeps equally many rows, with its unfinished ones first.
+        keep = active, (tokens[active[:, 0]] == END).byte().argsort(stable=True)[:, :max_unfinished]
         rows, tokens, summary = rows[keep], tokens[keep], summary[keep]
         cache = [past[keep] for past in cache]
-    return written
+    return generated
 
 
 def until_end(tokens: list[int]) -> list[int]:
-    """A sequence that never ended gets a START appended, so that it cannot pass for a formula."""
+    """Return the tokens before the first END.
+
+    A sequence that never ended gets a START appended, so that it cannot be read as a formula.
+    """
     return tokens[: tokens.index(END)] if END in tokens else [*tokens, START]
 
 
 @torch.no_grad()
 def write_texts(
-    network: EquationNet, points: Tensor, choose: TokenSampler = greedy, allowed: Mask | None = None
+    network: EquationNet,
+    points: Tensor,
+    sampler: TokenSampler = greedy,
+    allowed: Mask | None = None,
 ) -> list[str]:
-    """One text for each set of points, from a single network."""
-    summaries = map(network.encode, points.split(sequences_that_fit(network, 256)))
-    written = [decode(network, summary, choose, allowed=allowed)[0] for summary in summaries]
-    return [network.vocabulary.decode(until_end(row)) for row in torch.cat(written).tolist()]
+    """Return a single network's text for each set of `points` (sets, points, variables + 1)."""
+    summaries = map(network.encode, points.split(sequences_that_fit(network, MAX_SEQUENCES)))
+    batches = [decode(network, summary, sampler, allowed=allowed)[0] for summary in summaries]
+    return [network.vocabulary.decode(until_end(row)) for row in torch.cat(batches).tolist()]
+
+
+def bytes_per_sequence(network: EquationNet) -> int:
+    """Return the peak memory that decoding needs for one sequence that fills the context."""
+    shape = network.shape
+    # A Set Transformer's summary also takes one key and one value per pooled vector and block.
+    slots = shape.context + getattr(shape, "pooled", 0)
+    return CACHE_COPIES * shape.blocks * slots * 2 * shape.width * torch.float32.itemsize
+
+
+def free_gpu_bytes(device: torch.device) -> int | None:
+    """Return the bytes that torch can still use on a GPU, or None on the CPU.
+
+    On the CPU, batch sizes are fixed so that results are the same on every machine.
+    """
+    if device.type != "cuda":
+        return None
+    reusable = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + reusable
+
+
+def sequences_that_fit(network: EquationNet, limit: int) -> int:
+    """Return how many sequences, from 1 to `limit`, can be decoded together in free memory."""
+    if (free := free_gpu_bytes(network.device)) is None:
+        return limit
+    return max(min(limit, int(FREE_MEMORY_FRACTION * free / bytes_per_sequence(network))), 1)

@@ -1,6 +1,8 @@
-"""NeSymReS's network: a Set Transformer over the bits of each number, read by cross-attention.
+"""The networks of NeSymReS (Biggio et al., 2021) and Symformer (Vastl et al., 2022).
 
-Symformer's network (Vastl et al.), which writes constants as well as a skeleton.
+These are reimplementations of baselines from the two papers. Both encode the points with a Set
+Transformer (Lee et al., 2019), whose output the GPT decoder reads by cross-attention. NeSymReS
+generates a skeleton only, while Symformer also generates the values of the constants.
 """
 
 from collections.abc import Callable
@@ -10,22 +12,25 @@ import torch
 from torch import Tensor, nn
 
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.layers import Reader, attend_once, mlp
+from askfit.nets.layers import INIT_STD, CrossAttention, attend_single_query, mlp
 from askfit.nets.settings import Network, SetNetwork, SymformerNetwork
 from askfit.nets.tokens import Vocabulary
 
-BITS = 16
+FLOAT16_BITS = 16
 
 
 def half_precision_bits(numbers: Tensor) -> Tensor:
-    """(..., n) to (..., 16 n) of -1 and 1, each number's sign bit first."""
+    """Encode each number as the bits of its float16 form, as NeSymReS does for its inputs.
+
+    This maps (..., n) to (..., 16 * n). A bit is written as -1 or 1, and the sign bit comes first.
+    """
     words = numbers.half().contiguous().view(torch.int16).int()
-    shifts = torch.arange(BITS - 1, -1, -1, device=numbers.device)
+    shifts = torch.arange(FLOAT16_BITS - 1, -1, -1, device=numbers.device)
     return ((words[..., None] >> shifts) & 1).flatten(-2) * 2.0 - 1
 
 
-class _Attend(nn.Module):
-    """The Set Transformer's one building block: each query gathers from a set."""
+class _AttentionBlock(nn.Module):
+    """This is the Set Transformer's multihead attention block (MAB)."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
@@ -34,31 +39,36 @@ class _Attend(nn.Module):
         self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
 
     def forward(self, queries: Tensor, items: Tensor) -> Tensor:
+        """Let `queries` (sets or 1, queries, width) attend to `items` (sets, items, width)."""
         queries = queries.expand(len(items), -1, -1)
         x = self.first_norm(queries + self.attention(queries, items, items, need_weights=False)[0])
         return self.second_norm(x + self.linear(x).relu())
 
 
 class SetEncoder(nn.Module):
-    """Induced attention over a set's points, pooled into a few vectors for the decoder."""
+    """This Set Transformer encodes a set of points as a few keys and values for the decoder.
+
+    In each induced set attention block, learned inducing points attend to the data (`gather`),
+    and the data attend to the result (`spread`). Learned `seeds` then pool the set by attention.
+    """
 
     def __init__(
         self, shape: SetNetwork, features: Callable[[Tensor], Tensor], lift: nn.Module, width: int
     ) -> None:
-        """`lift` takes each point's `features` to `width`, which may differ from the decoder's."""
+        """`lift` maps each point's `features` to `width`, which may differ from the decoder's."""
         super().__init__()
         count = shape.induced_blocks
         self.features, self.lift, self.decoder_width = features, lift, shape.width
         self.inducing = nn.Parameter(torch.randn(count, 1, shape.inducing_points, width))
-        self.gather = nn.ModuleList(_Attend(width, shape.heads) for _ in range(count))
-        self.spread = nn.ModuleList(_Attend(width, shape.heads) for _ in range(count))
+        self.gather = nn.ModuleList(_AttentionBlock(width, shape.heads) for _ in range(count))
+        self.spread = nn.ModuleList(_AttentionBlock(width, shape.heads) for _ in range(count))
         self.seeds = nn.Parameter(torch.randn(1, shape.pooled, width))
-        self.pool = _Attend(width, shape.heads)
-        # Every decoder block's keys and values, made once for a set rather than once for a token.
+        self.pool = _AttentionBlock(width, shape.heads)
+        # This computes the keys and values of every decoder block once per set, not once per token.
         self.memory = nn.Linear(width, shape.blocks * 2 * shape.width)
 
     def forward(self, points: Tensor) -> Tensor:
-        """(1, sets, points, inputs) to (1, sets, pooled, decoder blocks, 2, width)."""
+        """Map (1, sets, points, inputs) to (1, sets, pooled, decoder blocks, 2, width)."""
         with torch.autocast(points.device.type, enabled=False):  # bf16 would round the data itself
             x = self.lift(self.features(points[0]))
         for inducing, gather, spread in zip(self.inducing, self.gather, self.spread, strict=True):
@@ -68,7 +78,7 @@ class SetEncoder(nn.Module):
 
 
 class SetTransformerNet(EquationNet):
-    """A single network only: it cannot be stacked into a population."""
+    """This is the network of NeSymReS. It cannot be stacked into a population."""
 
     kind = "set transformer"
     shape_type: ClassVar[type[Network]] = SetNetwork
@@ -76,25 +86,31 @@ class SetTransformerNet(EquationNet):
     def __init__(self, shape: SetNetwork, vocabulary: Vocabulary, variables: int = 1) -> None:
         super().__init__(shape, vocabulary, variables)
         width = shape.width
+        # `ask` and `hear` are the query and output projections of each block's cross-attention.
+        # Checkpoints store their weights under these names.
         self.ask = nn.ModuleList(
             nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width)) for _ in self.blocks
         )
         self.hear = nn.ModuleList(nn.Linear(width, width) for _ in self.blocks)
 
     def _make_encoder(self) -> nn.Module:
-        lift = nn.Linear(BITS * (self.variables + 1), self.shape.width)
+        lift = nn.Linear(FLOAT16_BITS * (self.variables + 1), self.shape.width)
         return SetEncoder(cast(SetNetwork, self.shape), half_precision_bits, lift, self.shape.width)
 
     def _condition(self, x: Tensor, summary: Tensor) -> Tensor:
         return x
 
-    def _reader(self, block: int, summary: Tensor) -> Reader:
-        memory = summary[..., block, :, :]
-        return lambda x: self.hear[block](attend_once(self.ask[block](x), memory, self.shape.heads))
+    def _cross_attention(self, block: int, summary: Tensor) -> CrossAttention:
+        memory, to_query, to_output = summary[..., block, :, :], self.ask[block], self.hear[block]
+        return lambda x: to_output(attend_single_query(to_query(x), memory, self.shape.heads))
 
 
 class SymformerNet(SetTransformerNet):
-    """Each token comes with a mantissa, which is 0 unless the token is a constant's exponent."""
+    """This is the network of Symformer, which reads and generates a real number with each token.
+
+    A constant is written as a token for its exponent, with its mantissa as that number. For every
+    other token the number is 0.
+    """
 
     kind, shape_type = "symformer", SymformerNetwork
 
@@ -102,14 +118,15 @@ class SymformerNet(SetTransformerNet):
         super().__init__(shape, vocabulary, variables)
         self.read_mantissa = nn.Linear(1, shape.width, bias=False)
         self.write_mantissa = mlp(shape.width, shape.width, 1)
-        nn.init.normal_(self.read_mantissa.weight, std=0.02)
+        nn.init.normal_(self.read_mantissa.weight, std=INIT_STD)
 
     def embed(self, tokens: Tensor, mantissas: Tensor) -> Tensor:
+        """Map tokens (...) and their mantissas (...) to embeddings (..., width)."""
         with torch.autocast(tokens.device.type, enabled=False):  # bf16 would round the mantissas
             return self.tokens(tokens) + self.read_mantissa(mantissas[..., None])
 
     def predict(self, states: Tensor) -> tuple[Tensor, Tensor]:
-        """The next token's logits, and its mantissa."""
+        """Map hidden states (..., width) to next-token logits (..., vocabulary) and mantissas."""
         logits = self.head(states)
         with torch.autocast(states.device.type, enabled=False):
             return logits, self.write_mantissa(states.float())[..., 0]

@@ -1,6 +1,8 @@
-"""Answers to a network's questions: between its tensors and the kernel's arrays.
+"""Oracles, which return the target functions' responses y to a policy's queries x.
 
-Functions evaluated on a GPU, so that a query network gets its answers without a sync.
+An oracle stands for the physical system in line 4 of QUOSR's Algorithm 1. `as_oracle` and
+`differentiable_oracle` wrap functions that are evaluated on the CPU. `DeviceOracle` evaluates the
+same programs in torch, so that training on a GPU never has to wait for a copy to the CPU.
 """
 
 from collections.abc import Callable
@@ -13,89 +15,81 @@ from torch import Tensor
 from askfit.expr.operators import CONST, NUM, OPERATORS, SOFTLOG_EPSILON, VAR
 from askfit.expr.program import Functions
 
-Measure = Callable[[np.ndarray], np.ndarray]  # x (sets, points, variables) to y (sets, points)
-Oracle = Callable[[Tensor], Tensor]  # the same, in tensors
-
-
-def as_oracle(ask: Measure) -> Oracle:
-    """`ask`, in tensors. No gradient passes through its answers."""
-    return lambda x: _like(x, ask(x.detach().cpu().numpy()))
-
-
-def differentiable_oracle(functions: Functions, slope_clip: float) -> Oracle:
-    """Gradients pass through the true dy/dx, clipped."""
-
-    def answer(x: Tensor) -> Tensor:
-        y, slope, _ = functions.with_derivatives(x.detach().cpu().numpy(), by_constant=False)
-        slope = np.nan_to_num(slope).clip(-slope_clip, slope_clip)
-        return _like(x, y) + (_like(x, slope) * (x - x.detach())).sum(dim=-1)
-
-    return answer
-
-
-def _like(x: Tensor, values: np.ndarray) -> Tensor:
-    """Casting must not turn a large answer into no answer."""
-    largest = torch.finfo(x.dtype).max
-    return torch.from_numpy(np.where(np.isinf(values), values, values.clip(-largest, largest))).to(
-        x
-    )
-
+# Both of these map x (sets, points, variables) to y (sets, points), in arrays or in tensors.
+Measure = Callable[[np.ndarray], np.ndarray]
+Oracle = Callable[[Tensor], Tensor]
 
 SLOPE_STEP = 1e-6  # The central difference that gives dy/dx reaches this far on each side.
 
-
-def _softlog(u: Tensor, out: Tensor) -> None:
-    torch.xlogy(0.5, u.square().add_(SOFTLOG_EPSILON), out=out)
-
-
-_OTHER_NAMES: dict[str, Callable[..., object]] = {
-    "softlog": _softlog,
+# These operators have no torch function of the same name and behaviour.
+_SPECIAL_CASES: dict[str, Callable[..., object]] = {
+    "softlog": lambda u, out: torch.xlogy(0.5, u.square().add_(SOFTLOG_EPSILON), out=out),
     "step": lambda u, out: out.copy_(torch.where(u.isnan(), u, u >= 0)),
     "sign": lambda u, out: torch.where(u.isnan(), u, u.sign(), out=out),
     "min": torch.minimum,
     "max": torch.maximum,
 }
-# The function for each code of a program. It writes its result to `out`.
+# This maps each opcode to a torch function that writes its result to `out`.
 _FUNCTIONS = {
-    operator.code: _OTHER_NAMES.get(name) or getattr(torch, name)
+    operator.code: _SPECIAL_CASES.get(name) or getattr(torch, name)
     for name, operator in OPERATORS.items()
     if operator.arity
 }
 _ARITIES = {operator.code: operator.arity for operator in OPERATORS.values()}
 
 
-class DeviceOracle:
-    """Evaluates one function a row, in float64, on the device that holds x.
+def as_oracle(measure: Measure) -> Oracle:
+    """Wrap a function of NumPy arrays as an oracle. No gradient passes through its responses."""
+    return lambda x: _like(x, measure(x.detach().cpu().numpy()))
 
-    The nodes of all the rows' trees are evaluated in rounds. One launch serves all the nodes of a
-    round that have the same operator, however many rows there are.
+
+def differentiable_oracle(functions: Functions, slope_clip: float) -> Oracle:
+    """Return an oracle whose gradient is the true dy/dx, clipped to plus or minus `slope_clip`."""
+
+    def respond(x: Tensor) -> Tensor:
+        y, slope, _ = functions.with_derivatives(x.detach().cpu().numpy(), by_constant=False)
+        slope = np.nan_to_num(slope).clip(-slope_clip, slope_clip)
+        # The second term is zero, but its gradient with respect to x is the slope.
+        return _like(x, y) + (_like(x, slope) * (x - x.detach())).sum(dim=-1)
+
+    return respond
+
+
+class DeviceOracle:
+    """This oracle evaluates one function per row, in float64, on any torch device.
+
+    The nodes of all the rows' trees are evaluated in rounds. One kernel launch serves all the
+    nodes of a round that have the same operator, however many rows there are.
     """
 
     def __init__(self, functions: Functions, device: torch.device, slope_clip: float = 0) -> None:
-        """With a `slope_clip`, gradients pass through dy/dx, clipped to that size."""
+        """Plan the rounds. With a `slope_clip`, gradients pass through dy/dx, clipped to it."""
         self.slope_clip = slope_clip
+        # Rows may share a program, so first give every row its own nodes, numbered consecutively.
         starts, stops = functions.bounds.T
         row = np.arange(len(functions)).repeat(stops - starts)
         node, roots = np.arange(len(row)), np.cumsum(stops - starts) - 1
         row_start = (roots + 1 - (stops - starts))[row]
         instruction = starts[row] + node - row_start
         code, operand = functions.code[instruction], functions.operand[instruction]
-        place = np.where(code == NUM, 0, operand).astype(int)
+        index = np.where(code == NUM, 0, operand).astype(int)
         # A leaf counts as its own argument, and a function's one argument counts twice.
         is_leaf = code <= CONST
-        arguments = np.where(is_leaf, node, [row_start + place, node - 1])
+        arguments = np.where(is_leaf, node, [row_start + index, node - 1])
         round_of = _schedule(code, arguments, roots)
 
+        # Sort the nodes by round and opcode, so that each launch writes one contiguous slice.
+        # The variables then come first, since they are leaves and have the lowest opcode.
         order = np.lexsort((code, round_of))
         position = order.argsort()
         is_constant, is_variable = code == CONST, code == VAR
-        operand[is_constant] = functions.constants[row[is_constant], place[is_constant]]
+        operand[is_constant] = functions.constants[row[is_constant], index[is_constant]]
 
         def upload(array: np.ndarray) -> Tensor:
             return torch.from_numpy(np.ascontiguousarray(array)).to(device, non_blocking=True)
 
         self._roots = upload(position[roots])
-        self._variables = upload(np.stack([row[is_variable], place[is_variable]]))
+        self._variables = upload(np.stack([row[is_variable], index[is_variable]]))
         self._numbers = upload(operand[order, None])  # All but those of leaves are overwritten.
         self._arguments = upload(position[arguments[:, order]])
         edges = np.flatnonzero(np.diff(code[order]) | np.diff(round_of[order])) + 1
@@ -110,6 +104,7 @@ class DeviceOracle:
         at = x.detach().double()
         if not self.slope_clip:
             return _cast(self._evaluate(at), x.dtype)
+        # Evaluate at x, and one step above and below it in each variable, in a single pass.
         steps = SLOPE_STEP * torch.eye(x.shape[-1], dtype=at.dtype, device=at.device)
         shifted = at[:, None] + torch.cat([0 * steps[:1], steps, -steps])[:, None]
         values = self._evaluate(shifted.flatten(1, 2)).unflatten(1, shifted.shape[1:3])
@@ -119,6 +114,7 @@ class DeviceOracle:
         return _cast(values[:, 0], x.dtype) + (slope * (x - x.detach())).sum(dim=-1)
 
     def _evaluate(self, x: Tensor) -> Tensor:
+        """Run all the rounds at x, and return the values of the trees' roots."""
         row, variable = self._variables
         values = self._numbers.repeat(1, x.shape[1])
         values[: len(row)] = x[row, :, variable]
@@ -126,8 +122,8 @@ class DeviceOracle:
             first, last = groups[0][1], groups[-1][2]
             arguments = values[self._arguments[:, first:last]]
             for code, start, stop in groups:
-                own = arguments[: _ARITIES[code], start - first : stop - first]
-                _FUNCTIONS[code](*own, out=values[start:stop])
+                inputs = arguments[: _ARITIES[code], start - first : stop - first]
+                _FUNCTIONS[code](*inputs, out=values[start:stop])
         return values[self._roots]
 
 
@@ -152,6 +148,13 @@ def _schedule(code: np.ndarray, arguments: np.ndarray, roots: np.ndarray) -> np.
 
 
 def _cast(y: Tensor, dtype: torch.dtype) -> Tensor:
-    """Casting must not turn a large answer into no answer."""
+    """Convert y to `dtype`. Finite values are clamped, since infinity means a failed response."""
     largest = torch.finfo(dtype).max
     return torch.where(y.isinf(), y, y.clamp(-largest, largest)).to(dtype)
+
+
+def _like(x: Tensor, values: np.ndarray) -> Tensor:
+    """Convert an array to the type and device of `x`, without letting finite values overflow."""
+    largest = torch.finfo(x.dtype).max
+    clipped = np.where(np.isinf(values), values, values.clip(-largest, largest))
+    return torch.from_numpy(clipped).to(x)

@@ -1,12 +1,15 @@
-"""The improved policy: start from Chebyshev nodes, and move each in view of the answers so far.
+"""Two query policies for one variable, which are askfit's alternatives to QUOSR's network.
 
-The adaptive policy: it scores every place where it could ask, and points at the best.
+`PolicyNet` starts from a good fixed design, the Chebyshev nodes, and shifts each node in view of
+the responses so far. `PointerNet` scores a grid of candidate positions and measures at the best
+one. The study's code in `askfit.studies.quosr.policy_training` trains the first by policy gradient,
+and the second by imitating a Bayesian design.
 """
 
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -16,174 +19,209 @@ from askfit.nets.checkpoint import load_tensors, save_tensors
 from askfit.nets.layers import mlp
 from askfit.nets.queries.oracle import Measure, Oracle, as_oracle
 
-ANCHORS = 9  # where the curve so far is read off
+ANCHORS = 9  # `PolicyNet` estimates the curve at this many evenly spaced positions.
+# Its inputs are the curve, its first and second differences, and the position of the next node.
+POLICY_INPUTS = ANCHORS + (ANCHORS - 1) + (ANCHORS - 2) + ANCHORS
+
+PLACES = 121  # `PointerNet` chooses among this many positions, evenly spaced from -1 to 1.
+NEIGHBOURS = 3  # A position's features describe this many measured points on each side of it.
+# There are four features per neighbour, two per gap between neighbours, and four others.
+POSITION_FEATURES = 4 * 2 * NEIGHBOURS + 2 * (2 * NEIGHBOURS - 1) + 4
+RESOLUTION = 0.01  # This is added before a logarithm or a division, to keep the features bounded.
 
 
-class Plan(NamedTuple):
-    """Where the policy measured."""
+class _SavedPolicy(nn.Module):
+    """This base class stores a policy together with the arguments of its constructor."""
 
-    x: Tensor  # (sets, points, 1), in the order asked
-    shifts: Tensor  # (sets, points): how far each node was moved, in node spacings, before jitter
-
-
-class PolicyNet(nn.Module):
-    """Like the fixed designs, it knows how many points it may spend. One variable only."""
-
-    def __init__(self, hidden: int, x_limit: float) -> None:
-        super().__init__()
-        self.shape, self.x_limit = {"hidden": hidden, "x_limit": x_limit}, x_limit
-        # Under so noisy a gradient ReLUs die, and the policy stops listening to the answers.
-        self.shift = nn.Sequential(
-            nn.Linear(4 * ANCHORS - 3, hidden),
-            nn.LayerNorm(hidden),
-            nn.Tanh(),
-            nn.Linear(hidden, 1),
-        )
-        for parameter in self.shift[-1].parameters():
-            nn.init.zeros_(parameter)
-
-    def inquire(self, oracle: Oracle, jitter: Tensor) -> Plan:
-        """`jitter`: (sets, points) is added to the shifts, to explore. Pass zeros otherwise."""
-        sets, points = jitter.shape
-        x, y, shifts = jitter.new_empty(sets, 0, 1), jitter.new_empty(sets, 0), []
-        for step, node in enumerate(_spreading_order(points)):
-            place = jitter.new_full((sets, 1), 2 * node / (points - 1) - 1)
-            shift = self.shift(
-                torch.cat([self._sketch(x, y), _near_anchors(place)[:, 0]], 1)
-            ).tanh()
-            moved = place + (shift + jitter[:, step, None]) * 2 / (points - 1)
-            # To a policy gradient, earlier choices are fixed facts.
-            asked = self.x_limit * (moved.detach() * math.pi / 2).sin()[..., None]
-            x, y = torch.cat([x, asked], dim=1), torch.cat([y, oracle(asked)], dim=1)
-            shifts.append(shift)
-        return Plan(x, torch.cat(shifts, dim=1))
-
-    @torch.no_grad()
-    def design(self, ask: Measure, rows: int, points: int, limit: float, seed: int) -> np.ndarray:
-        return self.inquire(as_oracle(ask), torch.zeros(rows, points)).x.double().numpy()
-
-    def _sketch(self, x: Tensor, y: Tensor) -> Tensor:
-        """The curve so far, whatever its offset and scale: heights, steepness and bending."""
-        known = y.isfinite()
-        count = known.sum(dim=1, keepdim=True).clamp(min=1)
-        y = torch.where(known, y, 0).clamp(-1e12, 1e12)
-        centred = (y - y.sum(dim=1, keepdim=True) / count) * known
-        height = centred / ((centred**2).sum(dim=1, keepdim=True) / count + 1e-12).sqrt()
-        weights = (_near_anchors(x[..., 0] / self.x_limit) + 1e-3) * known[..., None]
-        curve = (weights * height[..., None]).sum(dim=1) / weights.sum(dim=1).clamp(min=1e-6)
-        return torch.cat([curve, curve.diff().abs(), curve.diff(n=2).abs()], dim=1)
+    kind: ClassVar[str]  # names the architecture in a checkpoint
+    shape: dict[str, Any]  # the constructor's arguments
 
     def save(self, path: Path, settings: Mapping[str, Any]) -> None:
+        """Write a checkpoint with the weights and the architecture, and record the `settings`."""
         save_tensors(
-            path, "checkpoint", self.state_dict(), settings, network="policy", shape=self.shape
+            path, "checkpoint", self.state_dict(), settings, network=self.kind, shape=self.shape
         )
 
     @classmethod
     def load(cls, path: Path, device: torch.device) -> Self:
-        weights, header = load_tensors(path, "checkpoint", network="policy")
+        """Return the policy that `save` wrote, in evaluation mode on `device`."""
+        weights, header = load_tensors(path, "checkpoint", network=cls.kind)
         network = cls(**header["shape"])
         network.load_state_dict(weights)
         return network.to(device).eval()
 
 
-def _near_anchors(position: Tensor) -> Tensor:
-    """(...) within plus or minus 1, to its closeness to each anchor: (..., anchors)."""
+class PolicyTrace(NamedTuple):
+    """A trace records where a `PolicyNet` measured."""
+
+    x: Tensor  # (sets, points, 1), in the order measured
+    shifts: Tensor  # (sets, points) how far each node was moved, in node spacings, without jitter
+
+
+class PolicyNet(_SavedPolicy):
+    """This policy shifts each Chebyshev node by up to one node spacing before it measures there.
+
+    Like a fixed design, it knows the total number of points in advance. Its output layer starts at
+    zero, so an untrained policy measures exactly at the nodes, from -x_limit to x_limit.
+    """
+
+    kind = "policy"
+
+    def __init__(self, hidden: int, x_limit: float) -> None:
+        super().__init__()
+        self.shape, self.x_limit = {"hidden": hidden, "x_limit": x_limit}, x_limit
+        # The policy gradient is so noisy that ReLUs would die, and the responses would be ignored.
+        self.shift = nn.Sequential(
+            nn.Linear(POLICY_INPUTS, hidden), nn.LayerNorm(hidden), nn.Tanh(), nn.Linear(hidden, 1)
+        )
+        for parameter in self.shift[-1].parameters():
+            nn.init.zeros_(parameter)
+
+    def inquire(self, oracle: Oracle, jitter: Tensor) -> PolicyTrace:
+        """Query the oracle one point at a time, and return the points and their shifts.
+
+        `jitter` has shape (sets, points), and is added to the shifts for exploration in training.
+        Pass zeros otherwise.
+        """
+        sets, points = jitter.shape
+        x, y, shifts = jitter.new_empty(sets, 0, 1), jitter.new_empty(sets, 0), []
+        for step, node in enumerate(_farthest_first_order(points)):
+            # The nodes are evenly spaced in `position`. The sine below makes them Chebyshev nodes.
+            position = jitter.new_full((sets, 1), 2 * node / (points - 1) - 1)
+            inputs = torch.cat([self._curve_features(x, y), _anchor_weights(position)[:, 0]], 1)
+            shift = self.shift(inputs).tanh()
+            moved = position + (shift + jitter[:, step, None]) * 2 / (points - 1)
+            # A policy gradient treats earlier actions as given, so none flows through the query.
+            query = self.x_limit * (moved.detach() * math.pi / 2).sin()[..., None]
+            x, y = torch.cat([x, query], dim=1), torch.cat([y, oracle(query)], dim=1)
+            shifts.append(shift)
+        return PolicyTrace(x, torch.cat(shifts, dim=1))
+
+    @torch.no_grad()
+    def design(
+        self, measure: Measure, rows: int, points: int, limit: float, seed: int
+    ) -> np.ndarray:
+        """Run the policy on `rows` functions, and return its x, with shape (rows, points, 1).
+
+        All designs share this signature. This one uses its own `x_limit`, and needs no seed.
+        """
+        return self.inquire(as_oracle(measure), torch.zeros(rows, points)).x.double().numpy()
+
+    def _curve_features(self, x: Tensor, y: Tensor) -> Tensor:
+        """Describe the responses so far, in a way that ignores their offset and scale.
+
+        The standardised y is smoothed onto the anchors. Returns those values and the sizes of their
+        first and second differences, with shape (sets, 3 * ANCHORS - 3).
+        """
+        is_finite = y.isfinite()
+        count = is_finite.sum(dim=1, keepdim=True).clamp(min=1)
+        y = torch.where(is_finite, y, 0).clamp(-1e12, 1e12)  # The squares must fit in float32.
+        centred = (y - y.sum(dim=1, keepdim=True) / count) * is_finite
+        standardised = centred / ((centred**2).sum(dim=1, keepdim=True) / count + 1e-12).sqrt()
+        # The small uniform weight pulls an anchor with no point nearby toward the mean.
+        weights = (_anchor_weights(x[..., 0] / self.x_limit) + 1e-3) * is_finite[..., None]
+        curve = (weights * standardised[..., None]).sum(dim=1) / weights.sum(dim=1).clamp(min=1e-6)
+        return torch.cat([curve, curve.diff().abs(), curve.diff(n=2).abs()], dim=1)
+
+
+def _anchor_weights(position: Tensor) -> Tensor:
+    """Map positions (...) in [-1, 1] to Gaussian kernel weights on the anchors (..., ANCHORS)."""
     distance = (position[..., None] - torch.linspace(-1, 1, ANCHORS)) * (ANCHORS - 1) / 2
     return (-(distance**2)).exp()
 
 
-def _spreading_order(points: int) -> list[int]:
-    """Both ends first, and then always the node farthest from those already taken."""
+def _farthest_first_order(points: int) -> list[int]:
+    """Order the nodes: both ends first, and then always the one farthest from those before it."""
     order = [0, points - 1]
     while len(order) < points:
         order.append(int(np.abs(np.arange(points)[:, None] - order).min(axis=1).argmax()))
     return order
 
 
-PLACES = 121  # evenly spaced from -1 to 1, in which units it sees x
-NEIGHBOURS = 3  # the measured points that a place sees on each side
-VIEW = 4 * 2 * NEIGHBOURS + 2 * (2 * NEIGHBOURS - 1) + 4
-NEAR = 0.01  # distances well under this are all alike
+class PointerNet(_SavedPolicy):
+    """This policy gives each candidate position a logit, and measures where it is highest.
 
-
-class PointerNet(nn.Module):
-    """One variable only. It is told neither its budget nor y's units.
-
-    A `pooled` one reads the points as QUOSR's network does: each alone, and then their weighted
-    mean. Otherwise each place sees the measured points on either side of it.
+    It sees x scaled to [-1, 1], and knows neither the number of points to come nor the units of y.
+    By default, each position is scored from the measured points on either side of it. A `pooled`
+    policy reads the points as QUOSR's network does: each alone, and then their weighted mean.
     """
+
+    kind = "pointer"
 
     def __init__(self, hidden: int, pooled: bool = False) -> None:
         super().__init__()
         self.shape, self.pooled = {"hidden": hidden, "pooled": pooled}, pooled
-        if pooled:  # it runs once a point and not once a place, so it is wider for the same cost
-            wide = 4 * hidden
+        if pooled:
+            wide = 4 * hidden  # It runs per point and not per position, so this costs no more.
             self.read, self.attention = mlp(2, wide, wide, wide), mlp(wide, wide, 1)
             self.score = mlp(wide, wide, wide, PLACES)
         else:
-            self.read, self.context = mlp(VIEW, hidden, hidden), nn.Linear(2 * hidden, hidden)
+            self.read = mlp(POSITION_FEATURES, hidden, hidden)
+            self.context = nn.Linear(2 * hidden, hidden)
             self.score = nn.Sequential(nn.ReLU(), mlp(hidden, hidden, 1))
 
     def forward(self, x: Tensor, y: Tensor) -> Tensor:
-        """From x and y: (sets, points), to each place's logit: (sets, places)."""
-        height = _heights(y)
+        """Map measurements x and y, each (sets, points), to logits of shape (sets, PLACES)."""
+        y = _normalise(y)
         if self.pooled:
-            points = self.read(torch.stack([x, height], dim=-1))
+            points = self.read(torch.stack([x, y], dim=-1))
             return self.score((self.attention(points).softmax(dim=1) * points).sum(dim=1))
-        places = self.read(_views(x, height))
-        everywhere = torch.cat([places.mean(dim=1), places.amax(dim=1)], dim=-1)
-        return self.score(places + self.context(everywhere)[:, None])[..., 0]
+        local = self.read(_position_features(x, y))
+        overall = torch.cat([local.mean(dim=1), local.amax(dim=1)], dim=-1)
+        return self.score(local + self.context(overall)[:, None])[..., 0]
 
     @torch.no_grad()
     def next_x(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """(sets, points) to (sets,). With under two points it asks at the ends."""
+        """Return each set's next x in [-1, 1], shape (sets,), given x and y of (sets, points).
+
+        The first two queries go to the ends of the range.
+        """
         if x.shape[1] < 2:
             return np.where((x < 0).any(axis=1), 1.0, -1.0)
         logits = self(torch.from_numpy(x).float(), torch.from_numpy(y))
         return np.linspace(-1, 1, PLACES)[logits.argmax(dim=1).numpy()]
 
-    def design(self, ask: Measure, rows: int, points: int, limit: float, seed: int) -> np.ndarray:
-        """The x that it measures: (rows, points, 1), one at a time."""
+    def design(
+        self, measure: Measure, rows: int, points: int, limit: float, seed: int
+    ) -> np.ndarray:
+        """Run the policy on `rows` functions, and return its x, with shape (rows, points, 1).
+
+        The points lie between -limit and limit. The policy is deterministic, and ignores `seed`.
+        """
         x, y = np.empty((2, rows, 0))
         for _ in range(points):
             x = np.column_stack([x, self.next_x(x, y)])
-            y = np.column_stack([y, ask(limit * x[:, -1:, None])])
+            y = np.column_stack([y, measure(limit * x[:, -1:, None])])
         return limit * x[..., None]
 
-    def save(self, path: Path, settings: Mapping[str, Any]) -> None:
-        save_tensors(
-            path, "checkpoint", self.state_dict(), settings, network="pointer", shape=self.shape
-        )
 
-    @classmethod
-    def load(cls, path: Path, device: torch.device) -> Self:
-        weights, header = load_tensors(path, "checkpoint", network="pointer")
-        network = cls(**header["shape"])
-        network.load_state_dict(weights)
-        return network.to(device).eval()
+def _normalise(y: Tensor) -> Tensor:
+    """Shift and scale each set's y so that its median is 0 and its most extreme value is +1.
 
-
-def _heights(y: Tensor) -> Tensor:
-    """y less its median, with the farthest from it at 1. A point with no answer gets the median."""
+    A response that is not finite is replaced by the median.
+    """
     y = torch.where(y.isfinite(), y, torch.nan)
     y = (y - y.nanmedian(dim=1, keepdim=True).values).nan_to_num()
-    farthest = y.gather(1, y.abs().argmax(dim=1, keepdim=True))
-    return (y / farthest).nan_to_num().float()
+    extreme = y.gather(1, y.abs().argmax(dim=1, keepdim=True))
+    return (y / extreme).nan_to_num().float()
 
 
-def _views(x: Tensor, height: Tensor) -> Tensor:
-    """(sets, places, VIEW): a place's neighbours, the rises between them, and the whole set."""
+def _position_features(x: Tensor, y: Tensor) -> Tensor:
+    """Describe the measurements around each position, in shape (sets, PLACES, POSITION_FEATURES).
+
+    `y` must be normalised. The numeric factors only bring the features to sizes near 1.
+    """
     x, order = x.sort(dim=1)
-    places, height = torch.linspace(-1, 1, PLACES).repeat(len(x), 1), height.gather(1, order)
-    # Noise alone is rough everywhere, and a feature in one place only.
-    roughness = [
-        (v.abs().quantile(0.5, dim=1) + NEAR).log() / 2 + 1 for v in (height, height.diff())
-    ]
-    overall = torch.stack([*roughness, torch.full((len(x),), 4 / x.shape[1])], dim=1)
-    beside = torch.searchsorted(x, places)[..., None] + torch.arange(-NEIGHBOURS, NEIGHBOURS)
-    present, beside = (beside >= 0) & (beside < x.shape[1]), beside.clamp(0, x.shape[1] - 1)
-    x, height = (v[:, None].take_along_dim(beside, dim=2) for v in (x, height))
-    distance, rise = (x - places[..., None]).abs(), height.diff()
-    parts = [present, distance, (distance + NEAR).log() / 2 + 1, (8 * height).asinh()]
-    parts += [3 * rise.abs(), (rise / (x.diff() + NEAR)).asinh(), places[..., None]]
-    return torch.cat([*parts, overall[:, None].expand(-1, PLACES, -1)], dim=-1)
+    positions, y = torch.linspace(-1, 1, PLACES).repeat(len(x), 1), y.gather(1, order)
+    # Medians tell noise, which is rough everywhere, from a narrow feature of the curve.
+    roughness = [(v.abs().quantile(0.5, dim=1) + RESOLUTION).log() / 2 + 1 for v in (y, y.diff())]
+    whole_set = torch.stack([*roughness, torch.full((len(x),), 4 / x.shape[1])], dim=1)
+    neighbour = torch.searchsorted(x, positions)[..., None] + torch.arange(-NEIGHBOURS, NEIGHBOURS)
+    exists = (neighbour >= 0) & (neighbour < x.shape[1])
+    neighbour = neighbour.clamp(0, x.shape[1] - 1)
+    near_x, near_y = (v[:, None].take_along_dim(neighbour, dim=2) for v in (x, y))
+    distance, rise = (near_x - positions[..., None]).abs(), near_y.diff()
+    per_neighbour = [exists, distance, (distance + RESOLUTION).log() / 2 + 1, (8 * near_y).asinh()]
+    per_gap = [3 * rise.abs(), (rise / (near_x.diff() + RESOLUTION)).asinh()]
+    others = [positions[..., None], whole_set[:, None].expand(-1, PLACES, -1)]
+    return torch.cat([*per_neighbour, *per_gap, *others], dim=-1)

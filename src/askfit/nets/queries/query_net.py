@@ -1,6 +1,9 @@
-"""The `expr` ablation's encoder: a belief read from a function's written form.
+"""QUOSR's query network, which chooses the next points to measure from those measured so far.
 
-The query network (eqs. 6 to 10 and 16 to 20): a belief about the function, and the next x.
+Each measured point is encoded as a diagonal Gaussian in a latent space. Their intersection is
+called the belief, since it stands for the functions that agree with all the measurements. A decoder
+maps the belief to the next queries. A Gaussian is stored as its means followed by its
+log-variances. The equation numbers are those of the QUOSR paper (Jin et al.).
 """
 
 from collections.abc import Mapping
@@ -17,58 +20,26 @@ from askfit.nets.queries.oracle import Oracle
 from askfit.nets.settings import Network, Query
 from askfit.nets.tokens import PADDING, SYMBOLS, pack, tokenize
 
-MAX_TOKENS = 201
-
-
-class ExpressionEncoder(nn.Module):
-    """A transformer over the skeleton's symbols, with each constant's value added to its `C`."""
-
-    def __init__(self, width: int, blocks: int, outputs: int) -> None:
-        super().__init__()
-        sizes = {"width": width, "blocks": blocks, "heads": 8 if width >= 128 else 2}
-        shape = Network(**sizes, context=MAX_TOKENS, dropout=0, batch_norm=False, layer_norm=True)
-        self.tokens = nn.Embedding(len(SYMBOLS.vocabulary), width)
-        self.positions = nn.Embedding(MAX_TOKENS, width)
-        self.values = nn.Linear(1, width)
-        self.blocks = nn.ModuleList(Block(shape) for _ in range(blocks))
-        self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, outputs))
-
-    def forward(self, forms: np.ndarray, constants: np.ndarray) -> Tensor:
-        """(functions, outputs), read at each form's start token."""
-        device, vocabulary = self.values.weight.device, SYMBOLS.vocabulary
-        sequences = tokenize(vocabulary, [SYMBOLS.write(form) for form in forms])
-        tokens, labels, positions, owner = pack(sequences, device)
-        real = labels != PADDING
-
-        is_constant = tokens == vocabulary.encode("C")[0]
-        so_far = is_constant.cumsum(dim=1)
-        start = torch.arange(tokens.shape[1], device=device) - positions
-        which = (so_far - so_far.gather(1, start) - 1).clamp(min=0)
-        values = torch.from_numpy(constants).to(self.values.weight, non_blocking=True)[owner, which]
-        x = self.tokens(tokens) + self.positions(positions)
-        x = (x + self.values(torch.where(is_constant, values, 0)[..., None]))[None]
-
-        group = owner.masked_fill(~real, -1)
-        for block in self.blocks:
-            x = block(x, (group[:, :, None] == group[:, None, :])[:, None])
-        # Sorting finds the start tokens in the order of their owners. A mask would stall a GPU.
-        start_owner = owner.masked_fill(~real | (positions != 0), len(forms)).flatten()
-        return self.head(x[0].flatten(0, 1)[start_owner.argsort()[: len(forms)]])
-
-
-LOG_VARIANCE_LIMIT = 6.0
-IGNORED = -1e9  # finite, so that a set with no answer at all still has a belief
+MAX_TOKENS = 201  # The expression encoder reads up to this many tokens, including START.
+LOG_VARIANCE_LIMIT = 6.0  # Log-variances are clamped to plus or minus this.
+# A failed measurement gets this score. It is finite so that a set in which all have failed still
+# has a belief.
+MASKED = -1e9
 
 
 class QueryTrace(NamedTuple):
-    """Where the network asked, and what it believed along the way."""
+    """A trace records where the network measured, and its belief after each step."""
 
-    x: Tensor  # (sets, points, variables), in the order asked
-    beliefs: list[Tensor]  # (sets, 2 * latent) after each step: means, then log-variances
+    x: Tensor  # (sets, points, variables), in the order measured
+    beliefs: list[Tensor]  # (sets, 2 * latent) for each step, starting with the initial points
 
 
 class QueryNet(nn.Module):
-    """Encodes each answered point as a Gaussian, intersects them, and asks from the result."""
+    """The query network proposes points between -x_limit and x_limit in each variable.
+
+    `data`, `attention`, `query` and `inversion` are the paper's MLPs of the same names, in
+    equations 6, 8, 9 and 10. The ablations in `settings` replace or add parts.
+    """
 
     def __init__(self, settings: Query, x_limit: float, variables: int = 1) -> None:
         super().__init__()
@@ -88,49 +59,65 @@ class QueryNet(nn.Module):
             self.expression = ExpressionEncoder(width, blocks, 2 * latent)
 
     def inquire(self, oracle: Oracle, first_x: Tensor, points: int) -> QueryTrace:
-        """Algorithm 1: measure `first_x`, then ask step by step until there are `points`."""
-        asked, beliefs = [first_x[:, :points]], []
-        gaussians, relevance = [], []  # each point is encoded once, so even 27 steps are cheap
+        """Measure `first_x`, then query step by step until there are `points` (Algorithm 1).
+
+        `first_x` has shape (sets, initial points, variables). A point whose response is not finite
+        still counts, but is left out of the belief.
+        """
+        queries, beliefs = [first_x[:, :points]], []
+        gaussians, scores = [], []  # Each point is encoded only once, so many steps are cheap.
         while True:
-            gaussian, score = self._encode(asked[-1], oracle(asked[-1]))
+            gaussian, score = self._encode(queries[-1], oracle(queries[-1]))
             gaussians.append(gaussian)
-            relevance.append(score)
-            beliefs.append(self._intersect(torch.cat(gaussians, 1), torch.cat(relevance, 1)))
-            if not (left := points - sum(x.shape[1] for x in asked)):
-                return QueryTrace(torch.cat(asked, dim=1), beliefs)
-            asked.append(self._propose(beliefs[-1])[:, :left])
+            scores.append(score)
+            beliefs.append(self._intersect(torch.cat(gaussians, 1), torch.cat(scores, 1)))
+            if not (remaining := points - sum(x.shape[1] for x in queries)):
+                return QueryTrace(torch.cat(queries, dim=1), beliefs)
+            queries.append(self._propose(beliefs[-1])[:, :remaining])
 
     def read_expressions(self, forms: np.ndarray, constants: np.ndarray) -> Tensor:
-        return _bounded(self.expression(forms, constants))
+        """Encode formulas as Gaussians (functions, 2 * latent). Only the "expr" ablation can."""
+        return _clamp_log_variance(self.expression(forms, constants))
 
     def _encode(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-        known = y.isfinite()
-        height = torch.where(known, y, 0).clamp(-Y_CLIP, Y_CLIP).asinh()
-        gaussian = _bounded(self.data(torch.cat([x, height[..., None]], dim=-1)))
+        """Return each point's Gaussian (eq. 6) and its attention score (the logit in eq. 8).
+
+        Their shapes are (sets, points, 2 * latent) and (sets, points).
+        """
+        is_finite = y.isfinite()
+        compressed_y = torch.where(is_finite, y, 0).clamp(-Y_CLIP, Y_CLIP).asinh()
+        gaussian = _clamp_log_variance(self.data(torch.cat([x, compressed_y[..., None]], dim=-1)))
         attending = self.settings.intersection == "attention"
         score = self.attention(gaussian)[..., 0] if attending else torch.zeros_like(y)
-        return gaussian, score.masked_fill(~known, IGNORED)
+        return gaussian, score.masked_fill(~is_finite, MASKED)
 
-    def _intersect(self, gaussians: Tensor, relevance: Tensor) -> Tensor:
-        weights = relevance.softmax(dim=1)[:, None]  # equal, unless there is attention
+    def _intersect(self, gaussians: Tensor, scores: Tensor) -> Tensor:
+        """Combine the points' Gaussians into each set's belief, of shape (sets, 2 * latent)."""
+        weights = scores.softmax(dim=1)[:, None]  # Without attention, these are equal.
         match self.settings.intersection:
-            case "attention":
+            case "attention":  # eqs. 7 and 8
                 return (weights @ gaussians)[:, 0]
-            case "mean":
+            case "mean":  # eq. 16
                 mean, log_variance = gaussians.chunk(2, dim=-1)
                 return torch.cat([weights @ mean, (weights @ log_variance.exp()).log()], -1)[:, 0]
-            case "max":
-                return gaussians.masked_fill(weights.mT == 0, IGNORED).max(dim=1).values
+            case "max":  # eq. 17
+                return gaussians.masked_fill(weights.mT == 0, MASKED).max(dim=1).values
 
     def _propose(self, belief: Tensor) -> Tensor:
+        """Return the next queries, with shape (sets, points per step, variables).
+
+        Query-by-distribution samples latent vectors and maps them to x (eqs. 9 and 10).
+        Query-by-set and query-by-point output x directly (eqs. 19 and 20).
+        """
         proposal = self.query(belief)
         if self.settings.strategy == "distribution":
-            mean, log_variance = _bounded(proposal)[:, None].chunk(2, dim=-1)
+            mean, log_variance = _clamp_log_variance(proposal)[:, None].chunk(2, dim=-1)
             noise = torch.randn(len(belief), self.per_step, mean.shape[-1], device=belief.device)
             proposal = self.inversion(mean + noise * (log_variance / 2).exp())
         return self.x_limit * proposal.view(len(belief), self.per_step, self.variables).tanh()
 
     def save(self, path: Path, settings: Mapping[str, Any]) -> None:
+        """Write a checkpoint with the weights and the architecture, and record the `settings`."""
         shape = {
             "query": self.settings.model_dump(),
             "x_limit": self.x_limit,
@@ -140,6 +127,7 @@ class QueryNet(nn.Module):
 
     @classmethod
     def load(cls, path: Path, device: torch.device) -> Self:
+        """Return the network that `save` wrote, in evaluation mode on `device`."""
         weights, header = load_tensors(path, "checkpoint", network="query")
         shape = header["shape"]
         network = cls(Query(**shape["query"]), shape["x_limit"], shape["variables"])
@@ -147,6 +135,52 @@ class QueryNet(nn.Module):
         return network.to(device).eval()
 
 
-def _bounded(gaussian: Tensor) -> Tensor:
+class ExpressionEncoder(nn.Module):
+    """This transformer encodes a formula, for the ablation that trains on the loss of eq. 2.
+
+    It reads the symbols of the skeleton, with an embedding of each constant's value added to that
+    of its `C`.
+    """
+
+    def __init__(self, width: int, blocks: int, outputs: int) -> None:
+        super().__init__()
+        sizes = {"width": width, "blocks": blocks, "heads": 8 if width >= 128 else 2}
+        shape = Network(**sizes, context=MAX_TOKENS, dropout=0, batch_norm=False, layer_norm=True)
+        self.tokens = nn.Embedding(len(SYMBOLS.vocabulary), width)
+        self.positions = nn.Embedding(MAX_TOKENS, width)
+        self.values = nn.Linear(1, width)
+        self.blocks = nn.ModuleList(Block(shape) for _ in range(blocks))
+        self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, outputs))
+
+    def forward(self, forms: np.ndarray, constants: np.ndarray) -> Tensor:
+        """Encode skeletons (functions,) and their constants (functions, constants).
+
+        The result has shape (functions, outputs), and is read off at each skeleton's START token.
+        """
+        device, vocabulary = self.values.weight.device, SYMBOLS.vocabulary
+        sequences = tokenize(vocabulary, [SYMBOLS.write(form) for form in forms])
+        tokens, labels, positions, owner = pack(sequences, device)
+        is_token = labels != PADDING
+
+        # Number the constants within each packed sequence, to look up their values.
+        is_constant = tokens == vocabulary.encode("C")[0]
+        constants_so_far = is_constant.cumsum(dim=1)
+        start = torch.arange(tokens.shape[1], device=device) - positions
+        constant_index = (constants_so_far - constants_so_far.gather(1, start) - 1).clamp(min=0)
+        table = torch.from_numpy(constants).to(self.values.weight, non_blocking=True)
+        values = table[owner, constant_index]
+        x = self.tokens(tokens) + self.positions(positions)
+        x = (x + self.values(torch.where(is_constant, values, 0)[..., None]))[None]
+
+        # A token attends to all of its own sequence, in both directions, but never to padding.
+        group = owner.masked_fill(~is_token, -1)
+        for block in self.blocks:
+            x = block(x, (group[:, :, None] == group[:, None, :])[:, None])
+        # Sorting finds the START tokens in sequence order. Indexing by a mask would stall a GPU.
+        start_owner = owner.masked_fill(~is_token | (positions != 0), len(forms)).flatten()
+        return self.head(x[0].flatten(0, 1)[start_owner.argsort()[: len(forms)]])
+
+
+def _clamp_log_variance(gaussian: Tensor) -> Tensor:
     mean, log_variance = gaussian.chunk(2, dim=-1)
     return torch.cat([mean, log_variance.clamp(-LOG_VARIANCE_LIMIT, LOG_VARIANCE_LIMIT)], dim=-1)

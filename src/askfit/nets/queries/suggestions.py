@@ -1,4 +1,8 @@
-"""A trained policy's next x for a user's table."""
+"""Apply a trained query policy to a user's measurements, to suggest where to measure next.
+
+This is the part of `askfit suggest --strategy quosr` that needs torch. It accepts the checkpoint of
+a `QueryNet` or of a `PointerNet`, and converts between the user's range and the network's.
+"""
 
 from functools import lru_cache
 from pathlib import Path
@@ -11,51 +15,61 @@ from askfit.nets.queries.policies import PLACES, PointerNet
 from askfit.nets.queries.query_net import QueryNet
 from askfit.seeds import random_stream
 
-Y_SPREAD = 1.5  # of a typical training function
-
-
-@lru_cache(maxsize=4)
-def _load(path: Path, modified: int) -> QueryNet | PointerNet:
-    is_pointer = load_arrays(path, "checkpoint")[1].get("network") == "pointer"
-    return (PointerNet if is_pointer else QueryNet).load(path, torch.device("cpu"))
+TYPICAL_Y_SPREAD = 1.5  # A typical function that a `QueryNet` is trained on has this spread in y.
 
 
 @torch.no_grad()
-def next_points(path: Path, shares: np.ndarray, y: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """The next (count, variables) after `shares`: (rows, variables), all as shares of the range.
+def next_points(path: Path, x: np.ndarray, y: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Return the next `count` points of the policy in `path`, with shape (count, variables).
 
-    `y`: (rows,) has a spread of 1, and is NaN where a measurement failed.
+    `x` holds the points measured so far, with shape (rows, variables). Both it and the result are
+    fractions of each variable's range, from 0 to 1. `y` has shape (rows,), is scaled to a spread of
+    1, and is NaN where a measurement failed. The caller's torch random state is left as it was.
     """
     with torch.random.fork_rng(devices=[]):
-        network = _load(path, path.stat().st_mtime_ns if path.exists() else 0)
+        network = _load_policy(path, path.stat().st_mtime_ns if path.exists() else 0)
         if isinstance(network, PointerNet):
-            return _point(network, 2 * shares[:, 0] - 1, y, count)[:, None] / 2 + 0.5
-        shares, y = shares[np.isfinite(y)], y[np.isfinite(y)]
-        if not len(y):  # the paper's starts from random points
-            return random_stream(seed).random((count, shares.shape[1]))
+            return _pointer_queries(network, 2 * x[:, 0] - 1, y, count)[:, None] / 2 + 0.5
+        x, y = x[np.isfinite(y)], y[np.isfinite(y)]
+        if not len(y):  # QUOSR starts from uniformly random points.
+            return random_stream(seed).random((count, x.shape[1]))
         torch.manual_seed(seed)
-        first_x = torch.from_numpy((2 * shares - 1) * network.x_limit).float()[None]
-        answers = iter([torch.from_numpy(Y_SPREAD * y).float()[None]])
-        # The new points have no answers yet, and the network ignores a point that has none.
-        inquiry = network.inquire(
-            lambda x: next(answers, torch.full(x.shape[:2], torch.nan)), first_x, len(y) + count
+        first_x = torch.from_numpy((2 * x - 1) * network.x_limit).float()[None]
+        # The oracle first returns the user's responses. The new points have none yet, so it then
+        # returns NaN, which the network ignores.
+        responses = iter([torch.from_numpy(TYPICAL_Y_SPREAD * y).float()[None]])
+        trace = network.inquire(
+            lambda at: next(responses, torch.full(at.shape[:2], torch.nan)), first_x, len(y) + count
         )
-    return (inquiry.x[0, len(y) :].double().numpy() / network.x_limit + 1) / 2
+    return (trace.x[0, len(y) :].double().numpy() / network.x_limit + 1) / 2
 
 
-def _point(network: PointerNet, x: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
-    """It asks one at a time. So each further point assumes a straight line through those so far."""
-    places, times_asked = np.linspace(-1, 1, PLACES), np.zeros(PLACES)
-    np.add.at(times_asked, np.abs(places[:, None] - x[np.isnan(y)]).argmin(axis=0), 1)
-    known = np.flatnonzero(np.isfinite(y))[x[np.isfinite(y)].argsort()]
-    line = np.interp(places, x[known], y[known]) if len(known) else np.zeros(PLACES)
-    y = np.where(np.isnan(y), np.interp(x, places, line), y)
+@lru_cache(maxsize=4)
+def _load_policy(path: Path, modified: int) -> QueryNet | PointerNet:
+    """Load either kind of policy. The `modified` time is only part of the cache key."""
+    _, header = load_arrays(path, "checkpoint")
+    policy_type = PointerNet if header.get("network") == PointerNet.kind else QueryNet
+    return policy_type.load(path, torch.device("cpu"))
+
+
+def _pointer_queries(network: PointerNet, x: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+    """Return the policy's next `count` positions in [-1, 1], given x and y of shape (rows,).
+
+    The policy needs each response before it chooses the next point. Responses that are pending or
+    failed are therefore filled in by linear interpolation. A position that was already suggested,
+    or where a measurement failed, is chosen again only after all the others.
+    """
+    positions, times_used = np.linspace(-1, 1, PLACES), np.zeros(PLACES)
+    np.add.at(times_used, np.abs(positions[:, None] - x[np.isnan(y)]).argmin(axis=0), 1)
+    valid = np.flatnonzero(np.isfinite(y))[x[np.isfinite(y)].argsort()]  # in order of x
+    interpolated = np.interp(positions, x[valid], y[valid]) if len(valid) else np.zeros(PLACES)
+    y = np.where(np.isnan(y), np.interp(x, positions, interpolated), y)
     for _ in range(count):
-        if len(x) < 2:
-            worth = -places * (-1 if len(x) and x[0] < 0 else 1)  # an end
+        if len(x) < 2:  # Prefer the lower end, unless the only point is in the lower half.
+            score = positions if len(x) and x[0] < 0 else -positions
         else:
-            worth = network(torch.from_numpy(x).float()[None], torch.from_numpy(y)[None])[0].numpy()
-        best = np.lexsort((-worth, times_asked))[0]
-        times_asked[best] += 1
-        x, y = np.append(x, places[best]), np.append(y, line[best])
+            score = network(torch.from_numpy(x).float()[None], torch.from_numpy(y)[None])[0].numpy()
+        best = np.lexsort((-score, times_used))[0]
+        times_used[best] += 1
+        x, y = np.append(x, positions[best]), np.append(y, interpolated[best])
     return x[-count:]
