@@ -1,4 +1,9 @@
-"""The scikit-learn estimator."""
+"""This module wraps askfit's fitting code in a scikit-learn estimator.
+
+`SymbolicRegressor.fit` runs the same code as `askfit fit`. The estimator keeps the JSON record of
+the result, and takes its fitted attributes from that record. So `load` can rebuild an estimator
+from any saved fit.
+"""
 
 import json
 import re
@@ -13,7 +18,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from askfit.api.inputs import as_dataset, listed, names_of, read_formulas, table
+from askfit.api.inputs import as_dataset, as_matrix, as_strings, column_names, read_formulas
 from askfit.dataset import default_names
 from askfit.errors import FitWarning, InputError
 from askfit.expr.readable import to_latex, with_exact_exponents
@@ -29,42 +34,47 @@ from askfit.search.univariate.proposer import load_proposer
 
 
 class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """A scikit-learn estimator that finds a formula for y, or fits your own.
+    """This scikit-learn estimator finds a formula for y, or fits a formula that you specify.
 
     Args:
-        formula: Your own formula, such as "a*exp(-k*x)". With None, one is searched for. Of a list,
-            the best is taken.
-        start: Starting values for any of its constants, such as {"k": 0.5}.
-        effort: Multiplies the search's budget. Above 0, and at most 100.
-        model: Another checkpoint of the network that proposes forms.
-        random_state: The seed. None means 0.
-        errors: States that y's errors are independent, and "equal", "relative" to the curve,
-            "combined" from both, or "poisson" for counts. Your own formula then keeps every row.
-            With None the error model is selected, and intervals allow for correlated errors.
-        robust: Exclude all outliers, up to 30% of the rows. Otherwise only lone ones are excluded.
-        law: A named formula, such as "michaelis-menten", or a list. `askfit laws` lists them.
-        bounds: For any constants, as in {"K": (0, None)}.
-        fix: Constants that are not to be fitted, as in {"n": 1}.
-        without: Functions that the search may not use, as in ["sin", "cos"].
-        derive: Quantities to report, as in "half_life=log(2)/k", or a list.
-        absolute_sigma: Trust the sigmas that are given to `fit`. Otherwise they are scaled up
-            where the scatter is larger.
+        formula: A formula to fit, such as "a*exp(-k*x)". The formulas in a list are compared, and
+            the best is kept. With no formula and no law, askfit searches for one.
+        start: Initial guesses for any of the formula's constants, such as {"k": 0.5}.
+        effort: A factor on the search's budget, above 0 and at most 100.
+        model: The path of another checkpoint for the network that proposes candidate formulas.
+        random_state: The random seed. None means 0.
+        errors: The error model of y: "equal", "relative" to the curve, "combined" from both, or
+            "poisson" for counts. Giving one states that the errors are independent, and a formula
+            that you specify is then fitted to every row. With None the error model is selected from
+            the data, and intervals allow for correlated errors.
+        robust: Whether to exclude all outliers, up to 30% of the rows. Otherwise only isolated
+            outliers are excluded.
+        law: The name of a built-in formula, such as "michaelis-menten", or a list of names. The
+            command `askfit laws` lists them.
+        bounds: The (low, high) of any constants, with None for an open end: {"K": (0, None)}.
+        fix: Constants to hold at given values, such as {"n": 1}.
+        without: Functions that the search may not use, such as ["sin", "cos"].
+        derive: A function of the constants to report, such as "half_life=log(2)/k", or a list.
+        absolute_sigma: Whether to take the `sigma` of `fit` as exact. Otherwise it is scaled up if
+            the scatter is larger.
 
     Attributes:
-        formula_: The formula in x, or in x1, x2 and so on, as text that SymPy reads.
-        constants_: For each constant, its `name`, `value`, `stderr`, its 95% interval from `low`
-            to `high`, whether it was `tidied` or `fixed`, and its unrounded `free_value`.
-        covariance_: Of the constants, as (constants, constants).
-        derived_: For each quantity, its `name`, `value`, `stderr`, `low` and `high`.
-        rss_: The sum of squared residuals, in y's units squared.
-        candidates_: Formulas from simple to accurate, as in the JSON of `askfit fit`.
-        ranking_: Your formulas, if there are several, as in that JSON.
+        formula_: The formula in x, or in x1, x2 and so on, as a string that SymPy can read.
+        constants_: One dict for each constant, with its `name`, `value` and `stderr`, its 95%
+            interval from `low` to `high`, whether it was rounded (`tidied`) or `fixed`, and its
+            unrounded `free_value`.
+        covariance_: The covariance matrix of the constants, of shape (constants, constants).
+        derived_: One dict for each derived quantity, with `name`, `value`, `stderr`, `low` and
+            `high`.
+        rss_: The residual sum of squares, in y's units squared.
+        candidates_: The candidate formulas from simple to accurate, as in the JSON of `askfit fit`.
+        ranking_: The formulas that were compared, the best first, as in that JSON.
         notes_: Sentences on what to know before trusting the fit. Each one that is a reason to
             doubt it is also issued as a `FitWarning`.
-        errors_: The kind of errors that was used, or "given" for sigmas.
-        set_aside_: The indices of the rows that were not fitted, in the order given.
-        x_: The inputs in ascending order, as (rows,), or (rows, variables) for several.
-        y_: The output at each.
+        errors_: The error model that was used, or "given" if `fit` was given `sigma`.
+        set_aside_: The indices of the outliers that were excluded, among the rows passed to `fit`.
+        x_: The inputs in ascending order, of shape (rows,), or (rows, variables) for several.
+        y_: The outputs in the order of `x_`, of shape (rows,).
 
     Example:
         >>> from askfit import SymbolicRegressor
@@ -101,110 +111,124 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Find or fit the formula, and return the estimator.
 
         Args:
-            X: The inputs, as (rows,) or (rows, variables). A DataFrame's columns name them.
-            y: The output at each, as (rows,).
-            sigma: The standard deviation of y's errors, in y's units: one number, or (rows,).
+            X: The inputs, of shape (rows,) or (rows, variables). A DataFrame's columns name them.
+            y: The measured outputs, of shape (rows,).
+            sigma: The standard error of y, in y's units: one number, or an array of shape (rows,).
         """
         if y is None:
             raise InputError("The fit requires y to be passed, but the target y is None.")
         if getattr(y, "shape", ())[1:] == (1,):
-            column_or_1d(y, warn=True)  # as scikit-learn's own estimators do
-        data = as_dataset(X, y, sigma, names := names_of(X))
-        own = read_formulas(listed(self.formula), listed(self.law), data)
-        known: Any = [{} if part is None else part for part in (self.start, self.fix, self.bounds)]
+            column_or_1d(y, warn=True)  # scikit-learn's estimators warn about a column vector.
+        names = column_names(X)
+        data = as_dataset(X, y, sigma, names)
+        formulas = read_formulas(as_strings(self.formula), as_strings(self.law), data)
+        arguments = {"start": self.start, "fixed": self.fix, "bounds": self.bounds}
+        given: dict[str, Any] = {k: value for k, value in arguments.items() if value is not None}
         options = Options(
-            own[0] if own else None,
-            Constraints(*known),
-            self.effort,
-            self.random_state or 0,
-            None if own or self.model is None else load_proposer(Path(self.model)),
+            formula=formulas[0] if formulas else None,
+            known=Constraints(**given),
+            effort=self.effort,
+            seed=self.random_state or 0,
+            proposer=None if formulas or self.model is None else load_proposer(Path(self.model)),
             errors=self.errors,
             absolute_sigma=self.absolute_sigma,
             robust=self.robust,
-            without=re.findall(r"[^\s,]+", " ".join(listed(self.without))),
+            without=re.findall(r"[^\s,]+", " ".join(as_strings(self.without))),
         )
-        ranking = compare(fit, data, options, own, with_search=False) if len(own) > 1 else []
-        result: Any = ranking[0].result if ranking else fit(data, options)
-        record = result.deriving(listed(self.derive)).to_json()
+        is_comparison = len(formulas) > 1
+        ranking = compare(fit, data, options, formulas, with_search=False) if is_comparison else []
+        result: Any = ranking[0].result if is_comparison else fit(data, options)
+        record = result.deriving(as_strings(self.derive)).to_json()
+        record["ranking"] = [entry.to_json() for entry in ranking]
         for text in record["warnings"]:
             warnings.warn(text, FitWarning, stacklevel=2)
         self.x_, self.y_ = data.x if data.variables == 1 else data.X, data.y
-        return self._take(
-            record | {"ranking": [one.to_json() for one in ranking]}, result.curve, names
-        )
+        return self._set_fit(record, result.curve, names)
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
-        """The formula at X, as (rows,). It is NaN or infinite wherever the formula is.
+        """Evaluate the formula at X.
 
         Args:
-            X: As for `fit`. With several variables, a DataFrame's columns are matched by name.
-            return_std: Return the curve's standard error too. After a search, that allows for the
-                other formulas that are plausible.
+            X: The inputs, of shape (rows,) or (rows, variables). With several variables, a
+                DataFrame's columns are matched by name.
+            return_std: Whether to return the curve's standard error too. After a search, it allows
+                for the other formulas that are plausible.
+
+        Returns:
+            An array y of shape (rows,), or the pair (y, stderr) with `return_std`. y is NaN or
+            infinite wherever the formula is.
         """
-        points = self._points(X)
-        return self._predicted(points)[:2] if return_std else self._curve(points)
+        points = self._check_inputs(X)
+        if not return_std:
+            return self._curve(points)
+        prediction = self._predict_band(points)
+        return prediction.y, prediction.stderr
 
     def interval(
         self, X: ArrayLike, level: float = 0.95, kind: str = "confidence"
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The low and the high edge of a band at X, each as (rows,).
+        """Return the lower and the upper limit of a pointwise band at X, each of shape (rows,).
 
         Args:
-            X: As for `predict`.
-            level: The chance that it holds the truth.
+            X: The inputs, as for `predict`.
+            level: The confidence level, between 0 and 1.
             kind: "confidence" for the curve itself, or "prediction" for a new measurement.
         """
-        found = self._predicted(self._points(X), level, kind)
-        return found.low, found.high
+        prediction = self._predict_band(self._check_inputs(X), level, kind)
+        return prediction.low, prediction.high
 
     def sympy(self) -> sympy.Expr:
-        """The formula as a SymPy expression, in a DataFrame's names or else as in `formula_`."""
+        """Return the formula as a SymPy expression. A DataFrame's column names are its symbols."""
         check_is_fitted(self)
-        names = [x_column.name for x_column in self._curve.x_columns]
+        names = [column.name for column in self._curve.x_columns]
         return to_sympy(with_exact_exponents(self._curve.tree), names, integers=True)
 
     def latex(self) -> str:
-        """The formula for LaTeX's math mode, without a left side."""
+        """Return the formula for LaTeX's math mode, without a left-hand side."""
         check_is_fitted(self)
-        return to_latex(self._curve.tree, [x_column.name for x_column in self._curve.x_columns])
+        return to_latex(self._curve.tree, [column.name for column in self._curve.x_columns])
 
     def save(self, path: str | Path) -> None:
         """Write the JSON that `askfit fit --json` prints, for `load` and `askfit predict`."""
         check_is_fitted(self)
         write_file(Path(path), json.dumps(self._record, indent=2, allow_nan=False))
 
-    def _take(self, record: Record, curve: Curve, names: Sequence[str]) -> Self:
+    def _set_fit(self, record: Record, curve: Curve, names: Sequence[str]) -> Self:
+        """Set the fitted attributes from a fit's JSON record, and return the estimator.
+
+        An old saved fit lacks some keys. `names` is empty unless the user named the inputs.
+        """
         self._record, self._curve, self.n_features_in_ = record, curve, len(curve.x_columns)
         self.formula_, self.errors_ = record["formula"], record.get("errors")
         for key in ("constants", "derived", "candidates", "ranking", "notes"):
             setattr(self, f"{key}_", record.get(key, []))
-        self.rss_, self.covariance_ = (
-            record.get("rss"),
-            np.array(record.get("covariance") or [], float),
-        )
-        self.set_aside_ = np.array(record.get("set_aside", []), int) - 1
-        self.__dict__.pop("feature_names_in_", None)
+        self.rss_ = record.get("rss")
+        self.covariance_ = np.array(record.get("covariance") or [], float)
+        self.set_aside_ = np.array(record.get("set_aside", []), int) - 1  # JSON rows count from 1.
+        self.__dict__.pop("feature_names_in_", None)  # An earlier fit may have set it.
         if names:
             self.feature_names_in_ = np.array(names, object)
         return self
 
-    def _points(self, X: ArrayLike) -> np.ndarray:
+    def _check_inputs(self, X: ArrayLike) -> np.ndarray:
+        """Return X as floats of shape (rows, variables), with its columns in the fit's order."""
         check_is_fitted(self)
-        wanted, own = list(getattr(self, "feature_names_in_", [])), names_of(X)
-        if wanted and own and (len(wanted) > 1 or len(own) > 1):
-            if missing := [name for name in wanted if name not in own]:
-                raise InputError(f"X has no column {missing[0]!r}. It needs {', '.join(wanted)}.")
-            X = X[wanted]  # type: ignore[index, call-overload]
-        if (points := table(X, "X")).shape[1] != self.n_features_in_:
+        expected, names = list(getattr(self, "feature_names_in_", [])), column_names(X)
+        if expected and names and (len(expected) > 1 or len(names) > 1):
+            if missing := [name for name in expected if name not in names]:
+                raise InputError(f"X has no column {missing[0]!r}. It needs {', '.join(expected)}.")
+            X = X[expected]  # type: ignore[index, call-overload]
+        if (points := as_matrix(X, "X")).shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {points.shape[1]} features, but SymbolicRegressor is expecting "
                 f"{self.n_features_in_} features as input. Reshape your data to (rows, variables)."
             )
         return points
 
-    def _predicted(
+    def _predict_band(
         self, X: np.ndarray, level: float = 0.95, kind: str = "confidence"
     ) -> Prediction:
+        """Return y with its standard error and its band, at X of shape (rows, variables)."""
         if self._curve.ends is None:
             raise InputError("This fit was saved before askfit had bands. Fit it again for those.")
         return self._curve.predict(X, level, kind)
@@ -214,12 +238,19 @@ def load(path: str | Path, group: str | None = None) -> SymbolicRegressor:
     """Open a fit that `askfit fit --json` printed, or that `SymbolicRegressor.save` wrote.
 
     Args:
-        path: The JSON file. One from the first release has no bands.
-        group: Which curve to take, from a fit that has groups.
+        path: The JSON file. A file from askfit's first release has no bands.
+        group: The label of the group whose curve to take, if the fit has groups.
 
     Returns:
         A fitted `SymbolicRegressor`, without the data `x_` and `y_`.
+
+    Example:
+        >>> import askfit
+        >>> askfit.SymbolicRegressor(formula="a*x").fit([1, 2, 3], [2, 4, 6]).save("fit.json")
+        >>> askfit.load("fit.json").predict([10]).round(6).tolist()
+        [20.0]
     """
     record, curve = read_saved_fit(Path(path), group)
     names = [column.name for column in curve.x_columns]
-    return SymbolicRegressor()._take(record, curve, names * (names != default_names(len(names))))
+    is_named = names != default_names(len(names))
+    return SymbolicRegressor()._set_fit(record, curve, names if is_named else [])

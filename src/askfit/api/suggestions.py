@@ -1,4 +1,13 @@
-"""Choosing where to measure next."""
+"""This module chooses where to measure next, for `askfit.suggest` and for `askfit suggest`.
+
+`suggest` checks a user's arguments and builds a `Suggester`, which applies one of three methods:
+
+- By default it uses query by committee, and measures where the best candidate formulas disagree.
+- If the user specifies formulas, it uses optimal experimental design for those.
+- The strategy "quosr" follows a query policy, a network that was trained to choose points.
+
+The methods themselves are in `askfit.design` and `askfit.nets.queries`.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,7 +20,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from askfit.api.inputs import as_dataset, column, listed, names_of, read_formulas
+from askfit.api.inputs import as_dataset, as_strings, as_vector, column_names, read_formulas
 from askfit.dataset import Dataset
 from askfit.design.box import Box, Range
 from askfit.design.committee import Suggestions, fill_space, query_by_committee
@@ -25,117 +34,10 @@ from askfit.search.univariate.proposer import WEIGHTS, load_proposer
 from askfit.seeds import derive_seed
 
 STRATEGIES = ("committee", "quosr")
-SHIPPED_POLICY = WEIGHTS / "adaptive.safetensors"
-MAX_POINTS = 1000
-SPARE_POINTS = 6  # asked of the query network, which may repeat itself
-POLICY_ROWS = 300  # a longer table is thinned for the query network
-
-
-@dataclass(frozen=True)
-class Suggester:
-    """One strategy for choosing points within one box."""
-
-    box: Box
-    strategy: str = "committee"
-    model: Path | None = None  # the checkpoint of that strategy's network
-    options: Options = field(default_factory=Options)  # of the fits that it makes
-    formulas: Sequence[UserFormula] = ()  # the user's own, in place of the committee's
-    derive: Sequence[str] = ()  # quantities to sharpen, in place of a lone formula's constants
-
-    def __post_init__(self) -> None:
-        if self.strategy not in STRATEGIES:
-            raise InputError(f"The strategy is {' or '.join(STRATEGIES)}, not {self.strategy!r}.")
-        if self.strategy == "quosr" and (self.options.errors or self.options.robust):
-            raise InputError("The strategy quosr has no model of the noise. Use the committee.")
-        if self.strategy == "quosr" and (self.formulas or len(self.box.ranges) > 1):
-            raise InputError("The strategy quosr is for one variable, and takes no formula.")
-        if self.derive and len(self.formulas) != 1:
-            raise InputError("A derived quantity needs one formula or law.")
-        if self.options.known and not self.formulas:
-            raise InputError("Starts, bounds and fixed values need a formula of your own.")
-        self.options.known.check([name for formula in self.formulas for name in formula.names])
-
-    def advise(self, data: Dataset, count: int, failed: np.ndarray | None = None) -> Suggestions:
-        """`count` more points. `failed`: (points, variables) were tried, and gave no y."""
-        check_count(count, "The number of points")
-        if data.variables != len(self.box.ranges):
-            inputs = ", ".join(column.name for column in data.x_columns)
-            raise InputError(
-                f"Give one range for each input ({inputs}), not {len(self.box.ranges)}."
-            )
-        taken = data.X if failed is None else np.vstack([data.X, failed])
-        check_errors(data, self.options.errors)
-        box = self.box.suited_to(taken)
-        if self.formulas:
-            return suggest_for_formulas(data, box, count, self.formulas, self.options, self.derive)
-        if self.strategy == "quosr":
-            if count > 1 and not self.model and len(np.unique(data.y)) < 2:
-                # With no answer between its questions, it would search half of the range only.
-                reason = "no change in y steers the policy yet, so this covers the range"
-                return fill_space(box, taken, count)._replace(reasons=[reason] * count)
-            seed = derive_seed(self.options.seed, len(taken))
-            return self._ask_policy(data, taken[len(data) :], box, count, seed)
-        options = replace(self.options, proposer=load_proposer(self.model))
-        return query_by_committee(data, box, taken, count, options)
-
-    def _ask_policy(
-        self, data: Dataset, failed: np.ndarray, box: Box, count: int, seed: int
-    ) -> Suggestions:
-        from askfit.nets.queries.suggestions import next_points  # loads torch
-
-        few, model = data.thinned(POLICY_ROWS), self.model or SHIPPED_POLICY
-        y = (few.y - few.y.mean()) / few.noise.y_spread if len(few) else few.y
-        X, y = np.vstack([few.X, failed]), np.append(y, np.full(len(failed), np.nan))
-        shares = next_points(model, box.shares(X), y, count + SPARE_POINTS, seed)
-        reason = "the learned policy expects to learn most here"
-        asked = list(map(tuple, box.at(shares)))
-        chosen = [*dict.fromkeys(asked), *asked][:count]  # repeats only as a last resort
-        return Suggestions(np.array(chosen), [reason] * count)
-
-
-def as_box(bounds: Any, allowed: Any = None) -> Box:
-    """From a user's (low, high) or a list of them, and the settings that each variable allows."""
-    ranges, settings = _for_each_variable(bounds), _for_each_variable(allowed)
-    if not ranges and not settings:
-        raise InputError("Give the range that you can measure, or the settings that are allowed.")
-    if ranges and settings and len(ranges) != len(settings):
-        raise InputError(
-            "Give ranges and allowed settings for the same variables, with None for none."
-        )
-    if max(len(ranges), len(settings)) > MAX_COLUMNS:
-        raise InputError(f"There may be at most {MAX_COLUMNS} ranges.")
-    return Box(tuple(starmap(_as_range, zip_longest(ranges, settings))))
-
-
-def _for_each_variable(given: Any) -> list[Any]:
-    """A flat list of numbers is one variable's."""
-    if given is None:
-        return []
-    is_nested = np.iterable(given) and any(np.iterable(one) or one is None for one in given)
-    is_column = is_nested and all(np.shape(one) == (1,) for one in given)
-    return list(given) if is_nested and not is_column and not isinstance(given, str) else [given]
-
-
-def _as_range(bounds: ArrayLike | None, allowed: ArrayLike | None) -> Range:
-    ends = [-math.inf, math.inf]
-    if bounds is not None or allowed is None:
-        ends = column([] if bounds is None else bounds, "The range", gaps=True).tolist()
-        if len(ends) != 2 or not 0 < ends[1] - ends[0] < math.inf:
-            raise InputError(
-                f"The range should be two finite numbers, the lower first, not {ends}."
-            )
-    if allowed is None:
-        return Range(ends[0], ends[1])
-    settings = np.unique(column(allowed, "The allowed settings")).tolist()
-    if not (settings := [x for x in settings if ends[0] <= x <= ends[1]]):
-        raise InputError("None of the allowed settings lies within the range.")
-    return Range(settings[0], settings[-1], tuple(settings))
-
-
-def check_count(count: object, name: str, least: int = 1) -> None:
-    """Refuses a number of points that is out of range. `name` starts the message."""
-    if not isinstance(count, Integral) or not least <= int(count) <= MAX_POINTS:
-        raise InputError(f"{name} should be a whole number from {least} to {MAX_POINTS}.")
+SHIPPED_POLICY = WEIGHTS / "adaptive.safetensors"  # This is the default query policy.
+MAX_POINTS = 1000  # One call may ask for this many points.
+SPARE_POINTS = 6  # The query policy may repeat itself, so it is asked for this many extra points.
+MAX_POLICY_ROWS = 300  # A longer table is subsampled for the query policy.
 
 
 def suggest(
@@ -157,32 +59,34 @@ def suggest(
     fix: Mapping[str, float] | None = None,
     derive: str | Sequence[str] | None = None,
 ) -> np.ndarray:
-    """Say where to measure next.
+    """Choose the next points to measure, given the measurements so far.
 
     Args:
-        x: The inputs measured so far, as (rows,) or (rows, variables). There may be none.
-        y: The output at each, as (rows,).
-        bounds: The lowest and the highest x that you can measure, or such a pair for each
+        x: The inputs measured so far, of shape (rows,) or (rows, variables). It may be empty.
+        y: The measured outputs, of shape (rows,).
+        bounds: The (low, high) of the x that you can measure, or a list of one such pair for each
             variable. With `allowed` it may be None.
-        n: How many points to suggest, at most 1,000.
-        sigma: The standard deviation of y's errors, in y's units: one number, or (rows,).
-        strategy: "committee" asks where the formulas that fit so far disagree. "quosr" asks
-            a learned policy that closes in on sharp features, and needs torch.
-        model: Another checkpoint of that strategy's network.
-        random_state: The seed. None means 0.
-        errors: As for `SymbolicRegressor`.
-        robust: As for `SymbolicRegressor`.
-        allowed: The only x that your instrument has. For several variables, a list of them for
-            each, or None where any x within its bounds will do.
-        formula: Your own formula, to get the points that best sharpen its constants. A list of
-            them gives the points that tell them apart.
-        law: The same, by name.
-        start: Guesses of its constants. With too few points to fit, it needs them.
-        fix: Constants that are known.
-        derive: A quantity to sharpen in place of the constants, as in "half_life=log(2)/k".
+        n: The number of points to suggest, at most 1,000.
+        sigma: The standard error of y, in y's units: one number, or an array of shape (rows,).
+        strategy: "committee" measures where the formulas that fit so far disagree. "quosr" follows
+            a learned query policy that closes in on sharp features. It needs torch, and is for one
+            variable.
+        model: The path of another checkpoint for that strategy's network.
+        random_state: The random seed. None means 0.
+        errors: The error model of y. See `SymbolicRegressor`.
+        robust: Whether up to 30% of the rows may be outliers. See `SymbolicRegressor`.
+        allowed: The only values that x can be set to. For several variables, give a list for each,
+            or None where any value within the bounds will do.
+        formula: A formula, to get the points that best determine its constants (a D-optimal
+            design). A list of formulas gives the points that tell them apart.
+        law: The name of a built-in formula, or a list of names, to use in the same way.
+        start: Initial guesses of the constants, such as {"k": 0.5}. They are needed if the rows are
+            too few to fit.
+        fix: Constants whose values are known, such as {"n": 1}.
+        derive: A quantity to determine in place of the constants, such as "half_life=log(2)/k".
 
     Returns:
-        The next x, as (n,), or (n, variables) for several, the most useful first.
+        The next x, the most useful first, of shape (n,), or (n, variables) for several variables.
 
     Example:
         >>> import askfit
@@ -191,11 +95,134 @@ def suggest(
     """
     box, checkpoint = as_box(bounds, allowed), Path(model) if model else None
     inputs = x if np.size(x) else np.empty((0, len(box.ranges)))
-    data = as_dataset(inputs, y, sigma, names_of(x))
-    known = Constraints(start or {}, fix or {})
-    options = Options(known=known, seed=random_state or 0, errors=errors, robust=robust)
-    formulas = read_formulas(listed(formula), listed(law), data)
-    points = (
-        Suggester(box, strategy, checkpoint, options, formulas, listed(derive)).advise(data, n).X
-    )
+    data = as_dataset(inputs, y, sigma, column_names(x))
+    constraints = Constraints(start=start or {}, fixed=fix or {})
+    options = Options(known=constraints, seed=random_state or 0, errors=errors, robust=robust)
+    formulas = read_formulas(as_strings(formula), as_strings(law), data)
+    suggester = Suggester(box, strategy, checkpoint, options, formulas, as_strings(derive))
+    points = suggester.suggest(data, n).X
     return points[:, 0] if data.variables == 1 else points
+
+
+@dataclass(frozen=True)
+class Suggester:
+    """A suggester applies one strategy for choosing points within one region.
+
+    Attributes:
+        box: The region that can be measured.
+        strategy: One of `STRATEGIES`.
+        model: A checkpoint of that strategy's network, or None for the one that askfit ships.
+        options: The options of the fits that the strategy makes.
+        formulas: User-specified formulas, which take the place of the committee.
+        derive: Quantities to determine in place of the constants of a single formula.
+    """
+
+    box: Box
+    strategy: str = "committee"
+    model: Path | None = None
+    options: Options = field(default_factory=Options)
+    formulas: Sequence[UserFormula] = ()
+    derive: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        """Refuse settings that do not go together."""
+        if self.strategy not in STRATEGIES:
+            raise InputError(f"The strategy is {' or '.join(STRATEGIES)}, not {self.strategy!r}.")
+        if self.strategy == "quosr" and (self.options.errors or self.options.robust):
+            raise InputError("The strategy quosr has no error model. Use the strategy committee.")
+        if self.strategy == "quosr" and (self.formulas or len(self.box.ranges) > 1):
+            raise InputError("The strategy quosr is for one variable, and takes no formula.")
+        if self.derive and len(self.formulas) != 1:
+            raise InputError("A derived quantity needs one formula or law.")
+        if self.options.known and not self.formulas:
+            raise InputError("Initial guesses, bounds and fixed values need a formula or a law.")
+        self.options.known.check([name for formula in self.formulas for name in formula.names])
+
+    def suggest(self, data: Dataset, count: int, failed: np.ndarray | None = None) -> Suggestions:
+        """Choose `count` points to measure, given the measurements in `data`.
+
+        `failed` holds the points that were tried and gave no y, as (points, variables).
+        """
+        check_count(count, "The number of points")
+        if data.variables != len(self.box.ranges):
+            inputs = ", ".join(column.name for column in data.x_columns)
+            raise InputError(
+                f"Give one range for each input ({inputs}), not {len(self.box.ranges)}."
+            )
+        tried = data.X if failed is None else np.vstack([data.X, failed])
+        check_errors(data, self.options.errors)
+        box = self.box.suited_to(tried)
+        if self.formulas:
+            return suggest_for_formulas(data, box, count, self.formulas, self.options, self.derive)
+        if self.strategy == "quosr":
+            return self._query_policy(data, box, tried, count)
+        options = replace(self.options, proposer=load_proposer(self.model))
+        return query_by_committee(data, box, tried, count, options)
+
+    def _query_policy(self, data: Dataset, box: Box, tried: np.ndarray, count: int) -> Suggestions:
+        """Let the query policy choose. `tried` holds the rows of `data`, then the failed points."""
+        if count > 1 and not self.model and len(np.unique(data.y)) < 2:
+            # With no measurement between its queries, the policy would cover only half the range.
+            reason = "no change in y steers the policy yet, so this covers the range"
+            return fill_space(box, tried, count)._replace(reasons=[reason] * count)
+        from askfit.nets.queries.suggestions import next_points  # This imports torch.
+
+        # The network sees standardised y, and each x as a fraction of its range.
+        sample, failed = data.thinned(MAX_POLICY_ROWS), tried[len(data) :]
+        y = (sample.y - sample.y.mean()) / sample.noise.y_spread if len(sample) else sample.y
+        X, y = np.vstack([sample.X, failed]), np.append(y, np.full(len(failed), np.nan))
+        checkpoint, seed = self.model or SHIPPED_POLICY, derive_seed(self.options.seed, len(tried))
+        fractions = next_points(checkpoint, box.shares(X), y, count + SPARE_POINTS, seed)
+        queries = list(map(tuple, box.at(fractions)))
+        # Distinct points come first, so that a point is repeated only as a last resort.
+        chosen = [*dict.fromkeys(queries), *queries][:count]
+        reason = "the learned policy expects to learn most here"
+        return Suggestions(np.array(chosen), [reason] * count)
+
+
+def as_box(bounds: Any, allowed: Any = None) -> Box:
+    """Check the `bounds` and `allowed` that `suggest` takes, and return the region they define."""
+    ranges, settings = _split_by_variable(bounds), _split_by_variable(allowed)
+    if not ranges and not settings:
+        raise InputError("Give the range that you can measure, or the settings that are allowed.")
+    if ranges and settings and len(ranges) != len(settings):
+        raise InputError(
+            "Give ranges and allowed settings for the same variables, with None where one has none."
+        )
+    if max(len(ranges), len(settings)) > MAX_COLUMNS:
+        raise InputError(f"There may be at most {MAX_COLUMNS} ranges.")
+    return Box(tuple(starmap(_as_range, zip_longest(ranges, settings))))
+
+
+def _split_by_variable(values: Any) -> list[Any]:
+    """Return one item for each variable. A flat list or a column belongs to a single variable."""
+    if values is None:
+        return []
+    is_nested = np.iterable(values) and any(np.iterable(item) or item is None for item in values)
+    is_column = is_nested and all(np.shape(item) == (1,) for item in values)
+    return list(values) if is_nested and not is_column and not isinstance(values, str) else [values]
+
+
+def _as_range(bounds: ArrayLike | None, allowed: ArrayLike | None) -> Range:
+    """Return one variable's range. Allowed settings that lie outside the bounds are dropped."""
+    ends = [-math.inf, math.inf]
+    if bounds is not None or allowed is None:
+        pair: ArrayLike = [] if bounds is None else bounds
+        ends = as_vector(pair, "The range", require_finite=False).tolist()
+        if len(ends) != 2 or not 0 < ends[1] - ends[0] < math.inf:
+            raise InputError(
+                f"The range should be two finite numbers, the lower first, not {ends}."
+            )
+    low, high = ends
+    if allowed is None:
+        return Range(low, high)
+    settings = np.unique(as_vector(allowed, "The allowed settings")).tolist()
+    if not (settings := [x for x in settings if low <= x <= high]):
+        raise InputError("None of the allowed settings lies within the range.")
+    return Range(settings[0], settings[-1], tuple(settings))
+
+
+def check_count(count: object, name: str, minimum: int = 1) -> None:
+    """Refuse a number of points that is out of range. `name` is what the message calls it."""
+    if not isinstance(count, Integral) or not minimum <= int(count) <= MAX_POINTS:
+        raise InputError(f"{name} should be a whole number from {minimum} to {MAX_POINTS}.")

@@ -1,4 +1,10 @@
-"""The `askfit` command. Each subcommand imports what it needs, so that `--help` is instant."""
+"""This module is the entry point of the `askfit` command, and declares its subcommands.
+
+Typer makes each function's parameters into options, and its docstring into help. The options'
+types and help texts are in `options.py`. A subcommand with many options passes them on by name,
+as a copy of `locals()`. Each subcommand imports what it needs when it runs, so that `--help` is
+instant.
+"""
 
 import atexit
 import gc
@@ -12,8 +18,8 @@ import typer
 from typer import Argument, Option
 
 from askfit import __version__
-from askfit.cli import options as o
-from askfit.cli.options import Command, Group, PlainCommand, read_names
+from askfit.cli import options as opt
+from askfit.cli.options import Command, Group, MultiValueCommand, parse_names, parse_read_options
 from askfit.cli.terminal import print_text
 from askfit.errors import AskfitError
 
@@ -21,19 +27,21 @@ app = typer.Typer(cls=Group, no_args_is_help=True, add_completion=False, rich_ma
 
 
 @contextmanager
-def _plain_errors() -> Iterator[None]:
+def _report_errors() -> Iterator[None]:
+    """Show an error that the user can correct as a message, and exit with status 1."""
     try:
         yield
     except AskfitError as error:
         typer.echo(error, err=True)
         raise typer.Exit(1) from None
-    except ModuleNotFoundError as error:  # after a light install
+    except ModuleNotFoundError as error:  # A light install leaves out torch and Snakemake.
         typer.echo(f"This needs {error.name}, which only a full install of askfit has.", err=True)
         raise typer.Exit(1) from None
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
+def _show_version(is_requested: bool) -> None:
+    """Print the version and exit, if `--version` was given."""
+    if is_requested:
         print_text(f"askfit {__version__}")
         raise typer.Exit
 
@@ -45,151 +53,151 @@ def main(
     ] = False,
 ) -> None:
     """Neural symbolic regression that asks for its data."""
-    # Much of a short run would go on idle threads, and on looking for garbage among imports.
+    # Without these settings, a short run would spend much of its time on idle BLAS threads, and on
+    # garbage collection that scans the imported modules.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
 
 
-@app.command(cls=Command)
+@app.command(cls=MultiValueCommand)
 def fit(
-    file: o.File,
-    x: o.XColumns = None,
-    y: o.YColumn = None,
-    sigma: o.Sigma = None,
-    errors: o.ErrorKind = None,
-    absolute_sigma: o.AbsoluteSigma = False,
-    robust: o.Robust = False,
-    formula: o.Formulas = None,
-    law: o.Laws = None,
-    search: o.Search = False,
-    start: o.Starts = None,
-    bounds: o.Bounds = None,
-    fix: o.Fixes = None,
-    derive: o.Derive = None,
-    by: o.By = None,
-    shared: o.Shared = None,
-    without: o.Without = None,
-    effort: o.Effort = 1.0,
-    plot: o.Plot = None,
-    log: o.LogAxes = None,
-    json: o.Json = False,
-    model: o.Model = None,
-    seed: o.Seed = 0,
-    encoding: o.Encoding = None,
-    sheet: o.SheetName = None,
-    sep: o.Separator = None,
-    decimal: o.DecimalMark = None,
-    na: o.MissingValues = None,
-    skip_rows: o.SkipRows = None,
-    fill_down: o.FillDown = False,
-    date_order: o.DateOrder = None,
-    time_origin: o.TimeOrigin = None,
-    labels: o.LabelMatching = None,
+    file: opt.File,
+    x: opt.XColumns = None,
+    y: opt.YColumn = None,
+    sigma: opt.Sigma = None,
+    errors: opt.ErrorModel = None,
+    absolute_sigma: opt.AbsoluteSigma = False,
+    robust: opt.Robust = False,
+    formula: opt.Formulas = None,
+    law: opt.Laws = None,
+    search: opt.Search = False,
+    start: opt.Starts = None,
+    bounds: opt.Bounds = None,
+    fix: opt.Fixes = None,
+    derive: opt.Derive = None,
+    by: opt.By = None,
+    shared: opt.Shared = None,
+    without: opt.Without = None,
+    effort: opt.Effort = 1.0,
+    plot: opt.Plot = None,
+    log: opt.LogAxes = None,
+    json: opt.Json = False,
+    model: opt.Model = None,
+    seed: opt.Seed = 0,
+    encoding: opt.Encoding = None,
+    sheet: opt.SheetName = None,
+    sep: opt.Separator = None,
+    decimal: opt.DecimalMark = None,
+    na: opt.MissingValues = None,
+    skip_rows: opt.SkipRows = None,
+    fill_down: opt.FillDown = False,
+    date_order: opt.DateOrder = None,
+    time_origin: opt.TimeOrigin = None,
+    labels: opt.LabelMatching = None,
 ) -> None:
     """Find a formula for a table of measurements, with error bars."""
     arguments = locals().copy()
     from askfit.cli.fit import run_fit
     from askfit.cli.request import Request
 
-    with _plain_errors():
-        request, banned = Request.of(arguments), read_names(without)
-        run_fit(request, effort, search, banned, by, read_names(shared), log and str(log))
+    with _report_errors():
+        request = Request.from_arguments(arguments)
+        banned, shared_constants = parse_names(without), parse_names(shared)
+        run_fit(request, effort, search, banned, by, shared_constants, log=log and str(log))
 
 
-@app.command(cls=Command)
+@app.command(cls=MultiValueCommand)
 def predict(
-    saved: o.SavedFit,
-    at: o.At = None,
-    file: o.PointsFile = None,
-    inverse: o.Inverse = None,
-    kind: o.BandKind = o.Kind.confidence,
-    level: o.Level = 0.95,
-    group: o.GroupName = None,
-    json: o.Json = False,
-    x: o.XColumns = None,
-    encoding: o.Encoding = None,
-    sheet: o.SheetName = None,
-    sep: o.Separator = None,
-    decimal: o.DecimalMark = None,
-    na: o.MissingValues = None,
-    skip_rows: o.SkipRows = None,
-    fill_down: o.FillDown = False,
-    date_order: o.DateOrder = None,
-    labels: o.LabelMatching = None,
-    by: o.GroupColumn = None,
+    saved: opt.SavedFit,
+    at: opt.At = None,
+    file: opt.PointsFile = None,
+    inverse: opt.Inverse = None,
+    kind: opt.BandKind = opt.Kind.confidence,
+    level: opt.Level = 0.95,
+    group: opt.GroupName = None,
+    json: opt.Json = False,
+    x: opt.XColumns = None,
+    encoding: opt.Encoding = None,
+    sheet: opt.SheetName = None,
+    sep: opt.Separator = None,
+    decimal: opt.DecimalMark = None,
+    na: opt.MissingValues = None,
+    skip_rows: opt.SkipRows = None,
+    fill_down: opt.FillDown = False,
+    date_order: opt.DateOrder = None,
+    labels: opt.LabelMatching = None,
+    by: opt.GroupColumn = None,
 ) -> None:
-    """Use a saved fit: y at new points, or x at a given y, with intervals."""
+    """Predict y at new points, or x at a given y, from a saved fit."""
     arguments = locals().copy()
-    from askfit.cli import predict as answer
-    from askfit.cli.options import read_options
+    from askfit.cli.predict import predict_at, predict_file, print_predictions, solve_for_x
     from askfit.fit.intervals.saved import read_saved_fit, read_saved_groups
 
-    with _plain_errors():
-        reading = read_options(arguments)
+    with _report_errors():
+        read_options = parse_read_options(arguments)
         if sum(map(bool, (at, file, inverse))) != 1:
             raise AskfitError("Give one of --at, --file and --inverse.")
-        if not file and (x or by or any(reading)):
+        if not file and (x or by or any(read_options)):
             raise AskfitError("--x, --by and the options for reading a file need --file.")
         if by and group is not None:
-            raise AskfitError("Give either --group for one curve, or --by for each row's own.")
+            raise AskfitError("Give either --group for one curve, or --by for each row's group.")
         groups = read_saved_groups(saved) if file and group is None else {}
         if by and not groups:
             raise AskfitError("This fit has no groups, so drop --by.")
         fits = groups or {"": read_saved_fit(saved, group)}
-        record, curve = next(iter(fits.values()))
         if file:
-            found = answer.at_rows(fits, file, x or (), by, reading, level, kind)
+            result = predict_file(fits, file, x or (), by, read_options, level, kind)
         elif inverse:
-            found = answer.warned(answer.backward(curve, inverse, level, kind), [record])
+            result = solve_for_x(fits[""], inverse, level, kind)
         else:
-            X = answer.points_typed(curve, at or ())
-            found = answer.warned(answer.forward([curve], X, level, kind), [record])
-        answer.print_answers(curve, found, bool(inverse), level, kind, json)
+            result = predict_at(fits[""], at or (), level, kind)
+        _, curve = next(iter(fits.values()))
+        print_predictions(curve, result, level, kind, is_inverse=bool(inverse), as_json=json)
 
 
-@app.command(cls=Command)
+@app.command(cls=MultiValueCommand)
 def suggest(
-    file: o.File,
-    ranges: o.Ranges = None,
-    allowed: o.Allowed = None,
-    count: o.Count = 3,
-    x: o.XColumns = None,
-    y: o.YColumn = None,
-    sigma: o.Sigma = None,
-    errors: o.ErrorKind = None,
-    robust: o.Robust = False,
-    formula: o.Formulas = None,
-    law: o.Laws = None,
-    start: o.Starts = None,
-    bounds: o.Bounds = None,
-    fix: o.Fixes = None,
-    derive: o.Derive = None,
-    strategy: o.StrategyName = o.Strategy.committee,
-    plot: o.Plot = None,
-    json: o.Json = False,
-    model: o.Model = None,
-    seed: o.Seed = 0,
-    encoding: o.Encoding = None,
-    sheet: o.SheetName = None,
-    sep: o.Separator = None,
-    decimal: o.DecimalMark = None,
-    na: o.MissingValues = None,
-    skip_rows: o.SkipRows = None,
-    fill_down: o.FillDown = False,
-    date_order: o.DateOrder = None,
-    time_origin: o.TimeOrigin = None,
+    file: opt.File,
+    ranges: opt.Ranges = None,
+    allowed: opt.Allowed = None,
+    count: opt.Count = 3,
+    x: opt.XColumns = None,
+    y: opt.YColumn = None,
+    sigma: opt.Sigma = None,
+    errors: opt.ErrorModel = None,
+    robust: opt.Robust = False,
+    formula: opt.Formulas = None,
+    law: opt.Laws = None,
+    start: opt.Starts = None,
+    bounds: opt.Bounds = None,
+    fix: opt.Fixes = None,
+    derive: opt.Derive = None,
+    strategy: opt.StrategyName = opt.Strategy.committee,
+    plot: opt.Plot = None,
+    json: opt.Json = False,
+    model: opt.Model = None,
+    seed: opt.Seed = 0,
+    encoding: opt.Encoding = None,
+    sheet: opt.SheetName = None,
+    sep: opt.Separator = None,
+    decimal: opt.DecimalMark = None,
+    na: opt.MissingValues = None,
+    skip_rows: opt.SkipRows = None,
+    fill_down: opt.FillDown = False,
+    date_order: opt.DateOrder = None,
+    time_origin: opt.TimeOrigin = None,
 ) -> None:
     """Say where to measure next, and why. FILE may be empty."""
     arguments = locals().copy()
     from askfit.cli.request import Request
     from askfit.cli.suggest import run_suggest
 
-    with _plain_errors():
-        run_suggest(Request.of(arguments), ranges or (), allowed or (), count, strategy)
+    with _report_errors():
+        run_suggest(Request.from_arguments(arguments), ranges or (), allowed or (), count, strategy)
 
 
-@app.command(cls=PlainCommand)
+@app.command(cls=Command)
 def laws() -> None:
     """List the named formulas that --law takes."""
     from askfit.fit.parametric.laws import LAWS
@@ -197,33 +205,34 @@ def laws() -> None:
 
     rows = []
     for law in LAWS:
-        inputs = [f"x{place} is the {what}" for place, what in enumerate(law.inputs, start=1)]
-        rows.append([law.name, law.formula, "; ".join([law.title, *inputs * (len(inputs) > 1)])])
+        inputs = [f"x{number} is the {name}" for number, name in enumerate(law.inputs, start=1)]
+        description = "; ".join([law.title, *inputs]) if len(inputs) > 1 else law.title
+        rows.append([law.name, law.formula, description])
     print_text(aligned(rows))
 
 
-@app.command(cls=PlainCommand)
+@app.command(cls=Command)
 def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     """Write the Snakemake workflow into DIR. Nothing is overwritten."""
     from askfit.pipeline.folders import write_workflow
 
-    with _plain_errors():
+    with _report_errors():
         write_workflow(folder)
     print_text(f"Wrote the workflow to {folder}. To try it, run this there:")
     print_text("  snakemake --cores all --config preset=demo")
 
 
 @app.command(
-    cls=PlainCommand,
+    cls=Command,
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
     options_metavar="[TARGET ...] [--configfile FILE ...] [--config KEY=VALUE ...]",
 )
 def status(context: typer.Context) -> None:
-    """Show how the pipeline's run stands. It changes nothing.
+    """Show the pipeline's progress, without changing anything.
 
     Run it where you run Snakemake, with the same targets, --config and --configfile.
     """
     from askfit.pipeline.status import run_status
 
-    with _plain_errors():
+    with _report_errors():
         print_text(run_status(context.args))

@@ -1,25 +1,45 @@
-"""The commands' options, as `--help` shows them.
+"""This module declares the command-line options, and converts their text to values.
 
-Options that take several values, which the usual parser has no notion of.
+It has three parts. The type aliases declare each option with its help text, so that subcommands
+can share them. The command classes extend Typer, which has no options with a variable number of
+values, such as `--start T=2.5 tau=3`. The `parse_*` functions check and convert what was typed.
 
-Turns the options that say how to read a file into the reader's own.
+`askfit --help` imports this module, so it must not import NumPy.
 """
 
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 from typer.core import TyperCommand, TyperGroup
 
-from askfit.cli.terminal import writing_output
+from askfit.cli.terminal import report_write_errors
 from askfit.errors import AskfitError
 from askfit.io.table import ReadOptions
 from askfit.text import input_aliases
+
+_NUMBER = r"[-+\N{MINUS SIGN}]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?(?i:inf|nan)"
+_NUMBERS = rf"({_NUMBER})([,; ] *({_NUMBER}))*[,;]?"
+_ASSIGNMENT = r"[^-].*=.*"
+# Each of these options goes on taking arguments for as long as they match its pattern.
+VALUE_PATTERNS = {
+    **dict.fromkeys(["--start", "--fix", "--bounds", "--derive"], _ASSIGNMENT),
+    **dict.fromkeys(["--at", "--allowed"], f"{_NUMBERS}|{_ASSIGNMENT}"),
+    **dict.fromkeys(["--range", "--inverse"], _NUMBERS),
+    **dict.fromkeys(["--shared", "--without"], r"\w+([, ]+\w+)*,?"),
+}
+# These options have one value for each input, so `--range 0 10` is the single value "0 10".
+PER_INPUT_OPTIONS = ("--range", "--allowed")
+MAX_FILE_NAME = 250  # Looking up a longer name can raise an OSError.
+# These map what may be typed after --sep and --decimal to the character that is meant.
+SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 
 Strategy = StrEnum("Strategy", ["committee", "quosr"])
 Errors = StrEnum("Errors", ["equal", "relative", "combined", "poisson"])
@@ -28,207 +48,213 @@ Kind = StrEnum("Kind", ["confidence", "prediction"])
 Labels = StrEnum("Labels", ["exact", "ignore-case"])
 Order = StrEnum("Order", ["dmy", "mdy", "ymd"])
 Origin = StrEnum("Origin", ["zero", "earliest"])
-Texts = list[str] | None
+Choice = partial(Option, case_sensitive=False)
+Text = str | None
+Texts = list[str] | None  # An option of this type may be repeated.
 
+# These options say which file to read, and how.
 File = Annotated[
-    Path, Argument(metavar="FILE", help="CSV, TSV, spaced text or xlsx; - is standard input.")
+    Path, Argument(metavar="FILE", help="A CSV, TSV, text or xlsx file; - is standard input.")
 ]
-XColumns = Annotated[
-    Texts, Option("--x", metavar="COL", help="An input's column. Repeat it for several.")
-]
+XColumns = Annotated[Texts, Option("--x", metavar="COL", help="An input column. May be repeated.")]
 YColumn = Annotated[
-    str | None,
-    Option("--y", metavar="COL", help="The output's column. Alone, it makes the others inputs."),
+    Text, Option("--y", metavar="COL", help="The output column. Without --x, the rest are inputs.")
 ]
-Sigma = Annotated[str | None, Option(metavar="COL", help="The column of y's standard errors.")]
-Plot = Annotated[Path | None, Option(metavar="OUT", help="Draw a .png, .pdf or .svg file.")]
-Json = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
-Model = Annotated[Path | None, Option(metavar="FILE", help="Another checkpoint of the network.")]
-ErrorKind = Annotated[
-    Errors | None,
-    Option(case_sensitive=False, help="State how y's errors vary, and that they are independent."),
-]
-AbsoluteSigma = Annotated[
-    bool, Option("--absolute-sigma", help="Trust the sigmas, whatever the scatter.")
-]
-Robust = Annotated[bool, Option("--robust", help="Exclude outliers, up to 30% of them.")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="If not UTF-8, such as cp1252.")]
-SheetName = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")]
-Separator = Annotated[
-    str | None, Option(metavar="CHAR", help="The columns' separator: a character, tab or space.")
-]
-DecimalMark = Annotated[str | None, Option(metavar="point|comma", help="The decimal mark.")]
+Sigma = Annotated[Text, Option(metavar="COL", help="The column of y's standard errors.")]
+Encoding = Annotated[Text, Option(metavar="NAME", help="The text's encoding, such as cp1252.")]
+SheetName = Annotated[Text, Option(metavar="NAME", help="The workbook's sheet, or its number.")]
+Separator = Annotated[Text, Option(metavar="CHAR", help="A separator character, tab or space.")]
+DecimalMark = Annotated[Text, Option(metavar="point|comma", help="The decimal mark.")]
 MissingValues = Annotated[
-    Texts,
-    Option(metavar="TEXT", help="A cell that means missing, such as -999; none keeps codes."),
+    Texts, Option(metavar="TEXT", help="A missing-value code, such as -999; none keeps such codes.")
 ]
 SkipRows = Annotated[
-    str | None, Option(metavar="N", help="Skip the first N lines, or ranges as in 12-14,40-.")
+    Text, Option(metavar="N", help="Skip the first N lines, or ranges as in 12-14,40-.")
 ]
 FillDown = Annotated[
-    bool, Option("--fill-down", help="An empty input or label repeats the one above it.")
+    bool, Option("--fill-down", help="Fill an empty input or label from the cell above it.")
 ]
-LabelMatching = Annotated[
-    Labels | None, Option(case_sensitive=False, help="Whether labels such as AA and aa differ.")
-]
-DateOrder = Annotated[
-    Order | None, Option(case_sensitive=False, help="The order of day, month and year in dates.")
-]
-TimeOrigin = Annotated[
-    Origin | None, Option(case_sensitive=False, help="The clock time that counts as 0.")
-]
-Seed = Annotated[int, Option(metavar="N", help="Another seed makes another search.")]
+LabelMatching = Annotated[Labels | None, Choice(help="Whether labels such as AA and aa differ.")]
+DateOrder = Annotated[Order | None, Choice(help="The order of day, month and year in dates.")]
+TimeOrigin = Annotated[Origin | None, Choice(help="The clock time that counts as 0.")]
+
+# These options say what to fit, and under which error model.
 Formulas = Annotated[
-    Texts, Option(metavar="TEXT", help='Your own, such as "a*(1-exp(-k*x))". Repeat it to compare.')
+    Texts, Option(metavar="TEXT", help='A formula, such as "a*exp(-k*x)". Repeat it to compare.')
 ]
 Laws = Annotated[Texts, Option(metavar="NAME", help="A named formula; see `askfit laws`.")]
-Starts = Annotated[Texts, Option(metavar="NAME=VALUE ...", help="Starting values of constants.")]
+Starts = Annotated[Texts, Option(metavar="NAME=VALUE ...", help="Initial guesses of constants.")]
 Fixes = Annotated[Texts, Option(metavar="NAME=VALUE ...", help="Constants that are not fitted.")]
-Bounds = Annotated[Texts, Option(metavar="NAME=LOW:HIGH ...", help="Such as K=0: n=0.5:4.")]
-Derive = Annotated[Texts, Option(metavar="NAME=FORMULA", help='Such as "half_life=log(2)/k".')]
-
-Effort = Annotated[float, Option(metavar="TIMES", help="Search longer, or less.")]
-Search = Annotated[bool, Option("--search", help="Rank the search's formula among your own.")]
-Without = Annotated[Texts, Option(metavar="NAMES", help="Ban functions, such as sin,cos.")]
-By = Annotated[str | None, Option(metavar="COL", help="Fit each group that this column names.")]
+Bounds = Annotated[
+    Texts, Option(metavar="NAME=LOW:HIGH ...", help="Bounds on constants, such as K=0: n=0.5:4.")
+]
+Derive = Annotated[
+    Texts, Option(metavar="NAME=FORMULA", help='A derived quantity, such as "half_life=log(2)/k".')
+]
+ErrorModel = Annotated[
+    Errors | None, Choice(help="State how y's errors vary, and that they are independent.")
+]
+AbsoluteSigma = Annotated[
+    bool, Option("--absolute-sigma", help="Do not scale the sigmas up to match the scatter.")
+]
+Robust = Annotated[bool, Option("--robust", help="Exclude outliers, up to 30% of the rows.")]
+By = Annotated[Text, Option(metavar="COL", help="Fit each group that this column names.")]
 Shared = Annotated[Texts, Option(metavar="NAME ...", help="Constants that all groups share.")]
-LogAxes = Annotated[Log | None, Option(case_sensitive=False, help="The plot's log axes.")]
 
+# These options control the search.
+Effort = Annotated[float, Option(metavar="TIMES", help="Multiply the search's budget by this.")]
+Search = Annotated[bool, Option("--search", help="Also search, and rank the result among yours.")]
+Without = Annotated[Texts, Option(metavar="NAMES", help="Ban functions, such as sin,cos.")]
+Model = Annotated[Path | None, Option(metavar="FILE", help="Another checkpoint of the network.")]
+Seed = Annotated[int, Option(metavar="N", help="The random seed.")]
+
+# These options choose the output.
+Json = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
+Plot = Annotated[Path | None, Option(metavar="OUT", help="Draw a .png, .pdf or .svg file.")]
+LogAxes = Annotated[Log | None, Choice(help="The plot's logarithmic axes.")]
+
+# These options belong to `askfit suggest`.
 Ranges = Annotated[
     Texts, Option("--range", metavar="LOW HIGH", help="The x you can measure. One for each input.")
 ]
 Allowed = Annotated[
-    Texts, Option(metavar="[COL=]X ...", help="The only settings that an input has.")
+    Texts, Option(metavar="[COL=]X ...", help="The only values that an input can be set to.")
 ]
-Count = Annotated[int, Option("-n", metavar="N", help="How many points.")]
+Count = Annotated[int, Option("-n", metavar="N", help="The number of points to suggest.")]
 StrategyName = Annotated[
-    Strategy,
-    Option(case_sensitive=False, help="Where formulas disagree, or where a learned policy asks."),
+    Strategy, Choice(help="Measure where candidate formulas disagree, or follow a learned policy.")
 ]
 
-SavedFit = Annotated[Path, Argument(metavar="FIT.json", help="What `askfit fit --json` printed.")]
+# These options belong to `askfit predict`.
+SavedFit = Annotated[Path, Argument(metavar="FIT.json", help="The output of `askfit fit --json`.")]
 At = Annotated[
-    Texts, Option(metavar="X ...", help="Points. With several inputs, as in 300,2 310,4.")
+    Texts, Option(metavar="X ...", help="Predict y at these x. For two inputs, write 300,2 310,4.")
 ]
 PointsFile = Annotated[Path | None, Option("--file", metavar="FILE", help="A table of points.")]
-Inverse = Annotated[Texts, Option(metavar="Y ...", help="Read x off the curve at these y.")]
-BandKind = Annotated[
-    Kind, Option(case_sensitive=False, help="Of the curve, or of a new measurement.")
-]
-Level = Annotated[float, Option(metavar="SHARE", help="The chance that an interval holds.")]
+Inverse = Annotated[Texts, Option(metavar="Y ...", help="Solve for x at these values of y.")]
+BandKind = Annotated[Kind, Choice(help="Give intervals for the curve, or for a new measurement.")]
+Level = Annotated[float, Option(metavar="FRACTION", help="The intervals' confidence level.")]
 GroupColumn = Annotated[
-    str | None, Option(metavar="COL", help="The groups' column in --file, if it is not the fit's.")
+    Text, Option(metavar="COL", help="The group column in --file, if it differs from the fit's.")
 ]
-GroupName = Annotated[str | None, Option(metavar="NAME", help="Of a fit that has groups.")]
-
-
-_NUMBER = r"[-+\N{MINUS SIGN}]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?(?i:inf|nan)"
-_NUMBERS, _PAIR = rf"({_NUMBER})([,; ] *({_NUMBER}))*[,;]?", r"[^-].*=.*|[^-=]=.*"
-_NAMES = r"\w+([, ]+\w+)*,?"
-# What each such option takes, after its first value.
-FURTHER_VALUES = dict.fromkeys(["--start", "--fix", "--bounds", "--derive"], _PAIR)
-FURTHER_VALUES |= dict.fromkeys(["--at", "--allowed"], f"{_NUMBERS}|{_PAIR}")
-FURTHER_VALUES |= dict.fromkeys(["--range", "--inverse"], _NUMBERS)
-FURTHER_VALUES |= dict.fromkeys(["--shared", "--without"], _NAMES)
-JOINER = "\0"  # between one option's values; no argument can hold it
+GroupName = Annotated[Text, Option(metavar="NAME", help="Use the curve of this group.")]
 
 
 class Group(TyperGroup):
-    """Reports a failure to write the help, which is printed while the arguments are parsed."""
+    """This top-level command reports a failure to print its help or its version."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        with writing_output():
+        """Parse the arguments, which is also when Typer prints the help."""
+        with report_write_errors():
             return super().parse_args(ctx, args)
 
 
-class PlainCommand(TyperCommand):
-    """Does the same for a subcommand."""
+class Command(TyperCommand):
+    """This subcommand reports a failure to print its help."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        with writing_output():
+        """Parse the arguments, which is also when Typer prints the help."""
+        with report_write_errors():
             return super().parse_args(ctx, args)
 
 
-class Command(PlainCommand):
-    """Joins an option's further values to its first, and refuses an option that is given twice."""
+class MultiValueCommand(Command):
+    """In this subcommand, the options in `VALUE_PATTERNS` take any number of values."""
+
+    def make_parser(self, ctx: Any) -> Any:
+        """Return Typer's parser, with `_store_values` as the action of those options."""
+        parser = super().make_parser(ctx)
+        # The parser has no public way to look up its options.
+        options: dict[str, Any] = parser._long_opt
+        for flag in options.keys() & VALUE_PATTERNS:
+            options[flag].process = partial(_store_values, flag, options[flag].process)
+        return parser
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        args = _joined(args)
-        *_, given = self.make_parser(ctx).parse_args(args=list(args))
-        for option, count in Counter(given).items():
+        """Refuse a repeated option that takes one value. Typer would silently keep the last."""
+        _, _, occurrences = self.make_parser(ctx).parse_args(args=list(args))
+        for option, count in Counter(occurrences).items():
             if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
                 ctx.fail(f"{option.opts[0]} is given {count} times, and takes one value.")
         return super().parse_args(ctx, args)
 
 
-def _joined(args: Sequence[str]) -> list[str]:
-    joined: list[str] = []
-    pattern, wants_first = None, False
-    for arg in args:
-        if pattern and not wants_first and re.fullmatch(pattern, arg) and not _is_file(arg):
-            joined[-1] += JOINER + arg
-            continue
-        if not wants_first:
-            pattern = FURTHER_VALUES.get(arg.partition("=")[0])
-        wants_first = not wants_first and arg in FURTHER_VALUES
-        joined.append(arg)
-    return joined
+def _store_values(flag: str, store: Callable[[str, Any], None], value: str, state: Any) -> None:
+    """Store an option's first value, and those that follow it as if the option were repeated.
+
+    `store` is the parser's usual action, and `state.rargs` holds the arguments not yet parsed.
+    """
+    while state.rargs and _is_value_of(flag, state.rargs[0]):
+        following = state.rargs.pop(0)
+        if flag in PER_INPUT_OPTIONS and "=" not in following:
+            value += f" {following}"
+        else:
+            store(value, state)
+            value = following
+    store(value, state)
 
 
-def _is_file(arg: str) -> bool:
-    return len(arg) < 250 and not re.fullmatch(_NUMBERS, arg) and Path(arg).is_file()
+def _is_value_of(flag: str, argument: str) -> bool:
+    """Return whether the argument is another value of this option, and not the name of a file."""
+    if not re.fullmatch(VALUE_PATTERNS[flag], argument):
+        return False
+    may_be_file = len(argument) < MAX_FILE_NAME and not re.fullmatch(_NUMBERS, argument)
+    return not (may_be_file and Path(argument).is_file())
 
 
-def each_value(given: Sequence[str] | None) -> list[str]:
-    """Of every time that the option was given."""
-    return [value for text in given or () for value in text.split(JOINER)]
+def parse_names(values: Sequence[str] | None) -> list[str]:
+    """Return the names in an option's values, split at commas, semicolons and spaces."""
+    return re.findall(r"[^\s,;]+", " ".join(values or ()))
 
 
-def read_names(given: Sequence[str] | None) -> list[str]:
-    """Separated by commas or spaces."""
-    return re.findall(r"[^\s,;]+", " ".join(each_value(given)))
+def parse_numbers(option: str, text: str, expects_commas: bool = False) -> list[float]:
+    """Return the numbers in a text, split at commas, semicolons and spaces.
 
-
-def read_numbers(option: str, text: str, expects_commas: bool = False) -> list[float]:
-    """Separated by commas or spaces. One that may be 1,5 for 1.5 or 1,000 for 1000 is refused."""
-    for word in re.split(rf"[\s;{JOINER}]+", text):
-        is_pair = re.fullmatch(r"[-+]?\d+,\d+", word) and not expects_commas
-        if is_pair or re.search(r"\d,0\d", word):
+    A comma that may be a thousands separator, as in 1,000, is refused. So is one that may be a
+    decimal mark, as in 1,5, unless `expects_commas` says that lists are usual for this option.
+    """
+    for word in re.split(r"[\s;]+", text):
+        may_be_decimal = re.fullmatch(r"[-+]?\d+,\d+", word) and not expects_commas
+        if may_be_decimal or re.search(r"\d,0\d", word):
             raise AskfitError(
                 f"In {option}, {word} could be one number or several. Write decimal points and no "
                 "thousands separators, and put spaces between numbers."
             )
-    words = re.findall(rf"[^\s,;{JOINER}]+", text.replace("\N{MINUS SIGN}", "-"))
+    words = re.findall(r"[^\s,;]+", text.replace("\N{MINUS SIGN}", "-"))
     if not words or not all(re.fullmatch(_NUMBER, word) for word in words):
-        raise AskfitError(f"{option} takes numbers, not {text.replace(JOINER, ' ')!r}.")
+        raise AskfitError(f"{option} takes numbers, not {text!r}.")
     return list(map(float, words))
 
 
 def find_input(option: str, name: str, names: Sequence[str]) -> int:
-    """The place of the input that goes by this name in a formula, in any case."""
-    for fold in (str, str.casefold):
-        known = {fold(alias): place for alias, place in input_aliases(names).items()}
-        if fold(name.strip()) in known:
-            return known[fold(name.strip())]
+    """Return the index in `names` of the input that a user calls `name`.
+
+    Any alias that a formula may use for the input will do. An exact match is tried first, and
+    then one that ignores letter case.
+    """
+    for normalize in (str, str.casefold):
+        indices = {normalize(alias): index for alias, index in input_aliases(names).items()}
+        if normalize(name.strip()) in indices:
+            return indices[normalize(name.strip())]
     raise AskfitError(f"{option} names {name!r}, but the inputs are {', '.join(names)}.")
 
 
-def read_values(option: str, given: Sequence[str] | None) -> dict[str, float]:
-    """NAME=VALUE ..."""
+def parse_constants(option: str, values: Sequence[str] | None) -> dict[str, float]:
+    """Return the value of each constant, from an option's values of the form NAME=VALUE."""
     try:
-        return {name: _as_float(value) for name, value in _pairs(option, given)}
+        return {name: _parse_float(text) for name, text in _split_assignments(option, values)}
     except ValueError as error:
         raise AskfitError(f"{option} takes NAME=VALUE, as in a=1.5, not {error}.") from None
 
 
-def read_bounds(given: Sequence[str] | None) -> dict[str, tuple[float | None, float | None]]:
-    """NAME=LOW:HIGH ..., where either end may be left out."""
+def parse_bounds(values: Sequence[str] | None) -> dict[str, tuple[float | None, float | None]]:
+    """Return each constant's (low, high) from NAME=LOW:HIGH. An end that is left out is None."""
     bounds = {}
     try:
-        for name, text in _pairs("--bounds", given):
+        for name, text in _split_assignments("--bounds", values):
             if text.count(":") != 1:
                 raise ValueError(repr(f"{name}={text}"))
-            low, high = (_as_float(end) if end.strip() else None for end in text.split(":"))
+            low, high = (_parse_float(end) if end.strip() else None for end in text.split(":"))
             bounds[name] = low, high
     except ValueError as error:
         hint = "as in K=0: or n=0.5:4"
@@ -236,59 +262,59 @@ def read_bounds(given: Sequence[str] | None) -> dict[str, tuple[float | None, fl
     return bounds
 
 
-def _as_float(text: str) -> float:
+def _parse_float(text: str) -> float:
+    """Convert one number, or raise a ValueError whose message is the text in quotes."""
     if not re.fullmatch(_NUMBER, text.strip()):
         raise ValueError(repr(text))
     return float(text.replace("\N{MINUS SIGN}", "-"))
 
 
-def _pairs(option: str, given: Sequence[str] | None) -> Iterator[tuple[str, str]]:
-    seen, text = set(), " ".join(each_value(given)).strip(" ,;")
-    # One text may hold several, as in "a=1, b=2".
-    for item in re.split(r"[\s,;]+(?=[^\W\d]\w*\s*=)", text) if given else []:
-        name, equals, value = (part.strip() for part in item.partition("="))
+def _split_assignments(option: str, values: Sequence[str] | None) -> Iterator[tuple[str, str]]:
+    """Yield the two sides of each NAME=TEXT. One value may hold several, as in "a=1, b=2"."""
+    seen, text = set(), " ".join(values or ()).strip(" ,;")
+    for assignment in re.split(r"[\s,;]+(?=[^\W\d]\w*\s*=)", text) if values else []:
+        name, equals, value = (part.strip() for part in assignment.partition("="))
         if not equals:
-            raise ValueError(repr(item))
+            raise ValueError(repr(assignment))
         if name in seen:
             raise AskfitError(f"{option} gives {name} twice.")
         seen.add(name)
         yield name, value
 
 
-SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
-
-
-def read_options(arguments: Mapping[str, Any]) -> ReadOptions:
-    """Check and convert a command's arguments that have the names of the reader's options."""
-    typed = ReadOptions(**{key: arguments[key] for key in ReadOptions._fields if key in arguments})
-    sep, decimal = typed.sep and SEPARATORS.get(typed.sep.lower(), typed.sep), typed.decimal
+def parse_read_options(arguments: Mapping[str, Any]) -> ReadOptions:
+    """Check and convert those of a subcommand's arguments that say how to read a file."""
+    raw = ReadOptions(**{key: arguments[key] for key in ReadOptions._fields if key in arguments})
+    sep = raw.sep and SEPARATORS.get(raw.sep.lower(), raw.sep)
     if sep is not None and (len(sep) != 1 or sep in '"\r\n'):
         raise AskfitError(f"--sep takes one character, tab or space, not {sep!r}.")
-    if decimal is not None and decimal.lower() not in DECIMAL_MARKS:
-        raise AskfitError(f"--decimal takes point or comma, not {decimal!r}.")
+    if raw.decimal is not None and raw.decimal.lower() not in DECIMAL_MARKS:
+        raise AskfitError(f"--decimal takes point or comma, not {raw.decimal!r}.")
     try:
-        b"\0\0\0\0".decode(typed.encoding or "utf-8", "ignore")
+        # Decoding a few bytes also rejects codecs that do not give text, such as base64.
+        b"\0\0\0\0".decode(raw.encoding or "utf-8", "ignore")
     except (LookupError, ValueError):
-        raise AskfitError(f"There is no encoding {typed.encoding!r}. Try cp1252.") from None
-    return typed._replace(
-        sep=sep,
-        decimal=decimal and DECIMAL_MARKS[decimal.lower()],
-        na=tuple(typed.na or ()),
-        skip_rows=_read_line_ranges(arguments["skip_rows"]),
-    )
+        raise AskfitError(f"There is no encoding {raw.encoding!r}. Try cp1252.") from None
+    decimal = raw.decimal and DECIMAL_MARKS[raw.decimal.lower()]
+    skip_rows = _parse_line_ranges(arguments["skip_rows"])
+    return raw._replace(sep=sep, decimal=decimal, na=tuple(raw.na or ()), skip_rows=skip_rows)
 
 
-def _read_line_ranges(text: str | None) -> tuple[range, ...]:
-    """A plain number stands for that many lines at the top, and 12-14 or 40- for those lines."""
+def _parse_line_ranges(text: str | None) -> tuple[range, ...]:
+    """Return the line numbers that `--skip-rows` names.
+
+    The text lists ranges such as 12-14, or 40- for the rest of the file. Its first item may also
+    be a plain number N, which stands for the first N lines.
+    """
     ranges = []
-    for place, part in enumerate([] if text is None else text.split(",")):
-        found = re.fullmatch(r"([0-9]{1,9})(-([0-9]{0,9}))?", part.strip())
-        if not found or (place and not found[2]) or int(found[3] or sys.maxsize) < int(found[1]):
+    for index, item in enumerate([] if text is None else text.split(",")):
+        match = re.fullmatch(r"([0-9]{1,9})(?:(-)([0-9]{1,9})?)?", item.strip())
+        first, dash, last = match.groups() if match else (None, None, None)
+        if not first or (index and not dash) or (last and int(last) < int(first)):
             raise AskfitError(
                 "--skip-rows takes the number of lines to skip at the top, or ranges of lines as "
                 f"in 7-7,12-14,40-, not {text!r}."
             )
-        first, last = (found[1], found[3] or sys.maxsize) if found[2] else (1, found[1])
-        ranges.append(range(int(first), int(last) + 1))
+        stop = int(last or sys.maxsize) + 1
+        ranges.append(range(int(first), stop) if dash else range(1, int(first) + 1))
     return tuple(ranges)

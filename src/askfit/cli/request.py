@@ -1,14 +1,19 @@
-"""What `fit` and `suggest` share: the table and the formulas that they were given."""
+"""This module holds the first steps of `askfit fit` and `askfit suggest`.
 
+Both commands read a table, and take the same options for formulas and for the error model. A
+`Request` holds those options as they were typed, and converts them for the fitting code.
+"""
+
+import sys
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
 import typer
+from numba.core import event
 
 from askfit.api.inputs import read_formulas
-from askfit.cli.options import read_bounds, read_options, read_values
-from askfit.cli.terminal import announce_compiling
+from askfit.cli.options import parse_bounds, parse_constants, parse_read_options
 from askfit.dataset import Dataset
 from askfit.errors import AskfitError
 from askfit.fit.options import Options
@@ -21,7 +26,7 @@ PLOT_FORMATS = (".png", ".pdf", ".svg")
 
 @dataclass(frozen=True)
 class Request:
-    """The options that both commands have, as they were typed."""
+    """Each field holds the command-line option of that name, which `options.py` describes."""
 
     file: Path
     x: list[str] | None
@@ -33,50 +38,66 @@ class Request:
     seed: int
     errors: str | None
     robust: bool
-    reading: ReadOptions
     formula: list[str] | None
     law: list[str] | None
     start: list[str] | None
     fix: list[str] | None
     bounds: list[str] | None
     derive: list[str] | None
-    absolute_sigma: bool
+    read_options: ReadOptions  # This gathers --sep, --decimal and the other options for reading.
+    absolute_sigma: bool = False  # `askfit suggest` does not have this option.
 
     @classmethod
-    def of(cls, arguments: dict[str, Any]) -> Self:
-        """From a command's arguments, by name."""
-        arguments = {"absolute_sigma": False} | arguments | {"reading": read_options(arguments)}
-        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
+    def from_arguments(cls, arguments: dict[str, Any]) -> Self:
+        """Pick the fields out of a subcommand's arguments, which are given by name."""
+        names = arguments.keys() & {field.name for field in fields(cls)}
+        values = {name: arguments[name] for name in names}
+        return cls(**values, read_options=parse_read_options(arguments))
 
-    @property
-    def options(self) -> Options:
-        """Those that do not depend on the table."""
-        values = read_values("--start", self.start), read_values("--fix", self.fix)
-        known, errors = (
-            Constraints(*values, read_bounds(self.bounds)),
-            self.errors and str(self.errors),
-        )
+    def fit_options(self) -> Options:
+        """Return the options of the fit that do not depend on the table."""
+        start, fixed = parse_constants("--start", self.start), parse_constants("--fix", self.fix)
         return Options(
-            known=known,
+            known=Constraints(start=start, fixed=fixed, bounds=parse_bounds(self.bounds)),
             seed=self.seed,
-            errors=errors,
+            errors=self.errors and str(self.errors),
             absolute_sigma=self.absolute_sigma,
             robust=self.robust,
         )
 
     def formulas(self, data: Dataset) -> list[UserFormula]:
-        """Those of --formula and --law."""
+        """Parse the formulas of `--formula` and `--law`, in the variables of `data`."""
         return read_formulas(self.formula or [], self.law or [], data)
 
-    def read(self, allow_empty: bool = False, by: str | None = None) -> Measurements:
-        """The file's table. A plot that cannot be written is refused now, not after a search."""
+    def read_table(self, allow_empty: bool = False, by: str | None = None) -> Measurements:
+        """Read the file, and print the reader's notes on standard error.
+
+        The plot's name is checked first, so that a mistake in it does not waste a search.
+        """
         if self.plot and self.plot.suffix.lower() not in PLOT_FORMATS:
             raise AskfitError(f"The plot's name should end in {', '.join(PLOT_FORMATS)}.")
         if self.plot and self.plot.resolve() == self.file.resolve():
             raise AskfitError("The plot would overwrite the data. Give it another name.")
-        columns = self.x, self.y, self.sigma
-        table = read_measurements(self.file, *columns, allow_empty, by, self.reading)
+        table = read_measurements(
+            self.file, self.x, self.y, self.sigma, allow_empty, by, options=self.read_options
+        )
         for note in table.notes:
             typer.echo(note, err=True)
-        announce_compiling()
+        if sys.stderr.isatty():  # Code that Numba loads from its cache raises no such event.
+            event.register("numba:compile", _CompileNotice())
         return table
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """This listener says once that Numba is compiling, which is why the first run is slow."""
+
+    is_shown = False
+
+    def on_start(self, _: object) -> None:
+        """Print the notice when the first function starts to compile."""
+        if not self.is_shown:
+            typer.echo("Compiling. This takes under a minute, on the first run only.", err=True)
+        self.is_shown = True
+
+    def on_end(self, _: object) -> None:
+        """Do nothing. Numba requires this method of every listener."""

@@ -1,4 +1,8 @@
-"""`askfit suggest`."""
+"""This module runs `askfit suggest`, which says where to measure next.
+
+It turns `--range` and `--allowed` into the region that can be measured, lets a `Suggester` choose
+points in that region, and prints each point with the reason for it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from askfit.api.suggestions import Suggester, as_box
-from askfit.cli.options import JOINER, each_value, find_input, read_numbers
+from askfit.cli.options import find_input, parse_numbers
 from askfit.cli.request import Request
 from askfit.cli.terminal import print_json, print_text
 from askfit.dataset import Dataset
@@ -22,64 +26,63 @@ from askfit.text import aligned
 def run_suggest(
     request: Request, ranges: Sequence[str], allowed: Sequence[str], count: int, strategy: str
 ) -> None:
-    """Read the table, print the next points with their reasons, and draw them if asked."""
-    bounds = [read_numbers("--range", text) for text in ranges]
-    options, (data, notes, _) = request.options, request.read(allow_empty=True)
-    if (
-        not len(data)
-        and not request.x
-        and data.variables < (wanted := max(len(bounds), len(allowed)))
-    ):
-        data = replace(Dataset.of(np.empty((0, wanted)), np.empty(0)), y_column=data.y_column)
-    box, derive = _read_box(data, bounds, allowed), each_value(request.derive)
-    adviser = Suggester(box, strategy, request.model, options, request.formulas(data), derive)
-    advice = adviser.advise(data, count)
-    aside = [] if advice.outliers is None else sorted(advice.outliers.lines.tolist())
-    told = [f"Set aside {list_lines(aside)}, as far from the formulas that fit."] if aside else []
-    if not request.errors and advice.errors in CURVE_DEPENDENT:
-        told.append(f"The scatter grows with y, so the errors were taken to be {advice.errors}.")
+    """Read the table, print the next `count` points with their reasons, and draw them if asked.
+
+    Each text in `ranges` and `allowed` describes one input, as "0 10" or "P=1,2,5" does.
+    """
+    bounds = [parse_numbers("--range", text) for text in ranges]
+    options = request.fit_options()
+    data, file_notes, _ = request.read_table(allow_empty=True)
+    variables = max(len(bounds), len(allowed))
+    if not len(data) and not request.x and data.variables < variables:
+        # An empty table takes its number of inputs from the options.
+        data = replace(Dataset.of(np.empty((0, variables)), np.empty(0)), y_column=data.y_column)
+    box = _parse_box([column.name for column in data.x_columns], bounds, allowed)
+    formulas = request.formulas(data)
+    suggester = Suggester(box, strategy, request.model, options, formulas, request.derive or ())
+    result = suggester.suggest(data, count)
+    excluded = [] if result.outliers is None else sorted(result.outliers.lines.tolist())
+    notes = []
+    if excluded:
+        notes.append(f"Excluded outliers, far from the formulas that fit: {list_lines(excluded)}.")
+    if not request.errors and result.errors in CURVE_DEPENDENT:
+        notes.append(f"The scatter grows with y, so the errors were taken to be {result.errors}.")
     if request.json:
-        chosen = advice.X[:, 0] if data.variables == 1 else advice.X
-        record: dict[str, Any] = {"x": chosen.tolist(), "reasons": advice.reasons}
-        record |= {"strategy": strategy, "notes": [*notes, *told], "set_aside": aside}
+        points = result.X[:, 0] if data.variables == 1 else result.X
+        record: dict[str, Any] = {"x": points.tolist(), "reasons": result.reasons}
+        record |= {"strategy": strategy, "notes": [*file_notes, *notes], "set_aside": excluded}
         print_json(record | describe_columns(data.x_columns, data.y_column))
     else:
-        rows = [
-            [
-                "",
-                *(f"{c.in_formula} = {x:.15g}" for c, x in zip(data.x_columns, point, strict=True)),
-                why,
-            ]
-            for point, why in zip(advice.X, advice.reasons, strict=True)
-        ]
-        print_text("\n".join(["Measure next:", aligned(rows), *(f"\nNote: {n}" for n in told)]))
+        names, rows = [column.in_formula for column in data.x_columns], []
+        for point, reason in zip(result.X, result.reasons, strict=True):
+            settings = [f"{name} = {x:.15g}" for name, x in zip(names, point, strict=True)]
+            rows.append(["", *settings, reason])
+        print_text("\n".join(["Measure next:", aligned(rows), *(f"\nNote: {n}" for n in notes)]))
     if request.plot:
-        from askfit.api.plots import plot_advice
+        from askfit.api.plots import plot_suggestions  # Matplotlib is slow to import.
 
-        plot_advice(data, advice, box, request.plot)
+        plot_suggestions(data, result, box, request.plot)
 
 
-def _read_box(data: Dataset, bounds: list[list[float]], allowed: Sequence[str]) -> Box:
-    """Ranges go to the inputs in order: to all of them, or to those that have no settings."""
-    names = [column.name for column in data.x_columns]
-    lists: list[list[str]] = []  # a new one starts with each option, and with each name
-    for text in allowed:
-        for place, value in enumerate(text.split(JOINER)):
-            lists += [[]] * (not place or "=" in value)
-            lists[-1] = [*lists[-1], value]
+def _parse_box(names: list[str], bounds: list[list[float]], allowed: Sequence[str]) -> Box:
+    """Return the region that can be measured, for the inputs with these names.
+
+    A list of allowed settings belongs to the input that it names, or else to the input at its
+    position. The `bounds` go in order to all the inputs, or to those that have no such list.
+    """
     settings: dict[str, list[float]] = {}
-    for place, values in enumerate(lists):
-        name, _, numbers = " ".join(values).rpartition("=")
-        if not name and len(lists) != len(names):
+    for position, text in enumerate(allowed):
+        alias, _, numbers = text.rpartition("=")
+        if not alias and len(allowed) != len(names):
             raise AskfitError(f"Give --allowed once for each input, or name one: {names[0]}=1,2,5.")
-        own = names[find_input("--allowed", name, names) if name else place]
-        if own in settings:
-            raise AskfitError(f"--allowed gives {own} twice.")
-        settings[own] = read_numbers("--allowed", numbers, expects_commas=bool(name))
-    open_names = names if len(bounds) == len(names) else [n for n in names if n not in settings]
-    if len(bounds) != len(open_names):
+        name = names[find_input("--allowed", alias, names) if alias else position]
+        if name in settings:
+            raise AskfitError(f"--allowed gives {name} twice.")
+        settings[name] = parse_numbers("--allowed", numbers, expects_commas=bool(alias))
+    bounded = names if len(bounds) == len(names) else [n for n in names if n not in settings]
+    if len(bounds) != len(bounded):
         raise AskfitError(
-            f"Give one --range LOW HIGH for each input, in order: {', '.join(open_names or names)}."
+            f"Give one --range LOW HIGH for each input, in order: {', '.join(bounded or names)}."
         )
-    ranges = dict(zip(open_names, bounds, strict=True))
+    ranges = dict(zip(bounded, bounds, strict=True))
     return as_box([ranges.get(name) for name in names], [settings.get(name) for name in names])

@@ -1,12 +1,14 @@
-"""Writes results to standard output, and fails plainly if they cannot be written.
+"""This module writes the commands' output: results, numbers with their errors, and progress.
 
-Showing how far a long search has got, on standard error.
+Results go to standard output, and a failure to write them ends the command with a message. The
+progress of a long search goes to standard error.
 
-Telling a person at a terminal why the first run is slow.
+`askfit --help` imports this module, so it must not import NumPy or Numba.
 """
 
 import errno
 import json
+import math
 import os
 import sys
 import time
@@ -15,11 +17,16 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import typer
-from numba.core import event
+
+QUIET_SECONDS = 3.0  # A search shows no progress until it has run this long.
+# These are the seconds between updates. A terminal overwrites its line, but a log keeps each one.
+TERMINAL_SECONDS, LOG_SECONDS = 0.25, 10.0
+# A standard error below this fraction of its value is taken for floating-point noise.
+MIN_RELATIVE_ERROR = 1e-11
 
 
 @contextmanager
-def writing_output() -> Iterator[None]:
+def report_write_errors() -> Iterator[None]:
     """Turn a failed write to standard output into a message and an exit status of 1."""
     try:
         if sys.stdout is None:
@@ -35,36 +42,67 @@ def writing_output() -> Iterator[None]:
 
 
 def print_text(text: str) -> None:
-    """Print the text and a line end. A character that the encoding lacks is escaped."""
-    with writing_output():
+    """Print the text and a newline. A character that the encoding lacks is escaped."""
+    with report_write_errors():
         lines = f"{text}\n".replace("\n", os.linesep)
-        left = memoryview(lines.encode(sys.stdout.encoding, "backslashreplace"))
-        while left:  # An unbuffered stream may take only a part, and raise no error.
-            left = left[sys.stdout.buffer.write(left) :]
+        remaining = memoryview(lines.encode(sys.stdout.encoding, "backslashreplace"))
+        while remaining:  # An unbuffered stream may take only a part, and raise no error.
+            remaining = remaining[sys.stdout.buffer.write(remaining) :]
         sys.stdout.flush()
 
 
 def print_json(record: dict[str, Any]) -> None:
-    """Print valid JSON, which has no NaN."""
+    """Print a record as JSON. It must hold no NaN or infinity, which JSON does not allow."""
     print_text(json.dumps(record, indent=2, allow_nan=False))
 
 
-QUIET_SECONDS = 3.0  # before the first word
-TERMINAL_SECONDS, LOG_SECONDS = 0.25, 10.0  # between lines; a terminal's overwrite each other
+def format_value(value: float, error: float) -> str:
+    """Write a value, rounded at the second significant digit of its standard error.
+
+    For example, 12.1143 with an error of 0.185 gives "12.11". The value gets 12 significant digits
+    if its error is zero, and 6 if its error is not finite.
+    """
+    if not (math.isfinite(value) and 0 < error < math.inf):
+        return "unknown" if math.isnan(value) else f"{value:.{6 if error else 12}g}"
+    # These are the powers of ten of the first and the last digit to show.
+    first = math.floor(math.log10(abs(value) or error))
+    last = math.floor(math.log10(float(f"{error:.2g}"))) - 1
+    last = max(last, first - 14)  # A float holds 15 digits.
+    rounded = round(value, -last) + 0.0  # Adding zero turns -0.0 into 0.0.
+    # A value far below its error keeps two digits, unless a zero with decimals shows its scale.
+    if value and not rounded and not -6 < last < 0:
+        return f"{float(f'{value:.2g}'):g}"
+    if -5 < max(first, last + 1) < 7:  # Only very small and very large numbers get an exponent.
+        return f"{rounded:.{max(-last, 0)}f}"
+    return f"{rounded:.{max(first - last, 0)}e}"
+
+
+def format_interval(low: float, high: float, error: float) -> str:
+    """Write "[low, high]" with the digits that suit `error`, or "" if an end is unknown.
+
+    An open end is written as inf.
+    """
+    if math.isnan(low) or math.isnan(high):
+        return ""
+    return f"[{format_value(low, error)}, {format_value(high, error)}]"
 
 
 @contextmanager
 def progress_line() -> Iterator[Callable[[float], None]]:
-    """Yields a function that takes the share of the budget that is spent."""
-    is_terminal, started, due, width = sys.stderr.isatty(), 0.0, 0.0, 0
+    """Yield a callback that shows what fraction of the search's budget has been spent.
 
-    def report(share: float) -> None:
+    On a terminal, the line is erased at the end.
+    """
+    is_terminal = sys.stderr.isatty()
+    started, due, width = 0.0, 0.0, 0
+
+    def report(fraction: float) -> None:
         nonlocal started, due, width
         now = time.monotonic()
-        if not started:  # so that compiling does not count
+        if not started:  # The clock starts at the first call, so that compiling does not count.
             started, due = now, now + QUIET_SECONDS
         if now >= due:
-            text = f"Searching for {now - started:.0f} s, with {share:.0%} of the budget spent"
+            text = f"Searching for {now - started:.0f} s, with {fraction:.0%} of the budget spent"
             sys.stderr.write(f"\r{text:{width}}" if is_terminal else f"{text}\n")
             due, width = now + (TERMINAL_SECONDS if is_terminal else LOG_SECONDS), len(text)
 
@@ -72,21 +110,3 @@ def progress_line() -> Iterator[Callable[[float], None]]:
         yield report
     finally:
         sys.stderr.write(f"\r{'':{width}}\r" if is_terminal and width else "")
-
-
-class _Notice(event.Listener):  # type: ignore[misc]
-    due = True
-
-    def on_start(self, _: object) -> None:
-        if self.due:
-            typer.echo("Compiling. This takes under a minute, on the first run only.", err=True)
-        self.due = False
-
-    def on_end(self, _: object) -> None:
-        pass
-
-
-def announce_compiling() -> None:
-    """Say so once, if Numba starts to compile."""
-    if sys.stderr.isatty():
-        event.register("numba:compile", _Notice())  # code loaded from the cache raises no event

@@ -1,4 +1,9 @@
-"""Splits a text file into cells, with the separator that makes a table of it."""
+"""This module decodes a text file, detects its separator, and splits its lines into cells.
+
+Each possible separator is tried on a sample of the lines, and the one that gives the cleanest table
+of numbers wins. The separator " " stands for any whitespace, and has its own rules for names and
+dates that contain a space.
+"""
 
 import csv
 import re
@@ -12,29 +17,33 @@ from askfit.io.cells import COMMENT, UNIT, count_values, kinds_of
 from askfit.io.table import MAX_ROWS, ReadOptions, Row, Table, check_row_count, sample_of
 
 SEPARATORS = "\t;|, "  # The earlier one wins a tie.
-HEADING_LINES, MAX_LINE_LENGTH = 1000, 1_000_000
+HEADING_LINES = 1000  # This many lines are allowed for the text above a table.
+MAX_LINE_LENGTH = 1_000_000
 # Between spaces, a name is quoted, or is a word with its comment mark and unit, as in `# T (K)`.
 _WORD = re.compile(r'"[^"]*"|(?:^[#%/]+\s*)?[^\s(\[]\S*(?: (?:\(.*?\)|\[.*?\]|%(?!\S)))?|\S+')
+# In a line of data, a date and the time after it are one cell, and so is 2:05 PM.
 _DATE_AND_TIME = re.compile(r"(?:\d+[-/.]\w+[-/.]\d+ )?\d+:\S+(?: [AP]M\b)?|\S+")
 
 
 def read_text(content: bytes, options: ReadOptions) -> Table:
     """Decode a text file, and split each of its lines into cells."""
     lines = _read_lines(content, options.encoding)
+    # Excel lets the first line declare the separator, as in `sep=;`.
     if declared := re.fullmatch(r'(?i)"?sep=(.)"?[\t;, ]*', lines[0]):
         lines[0] = ""
     for skipped in options.skip_rows:
         lines = ["" if number in skipped else line for number, line in enumerate(lines, start=1)]
     try:
-        separator = options.sep or (declared[1] if declared else _separator(lines, options))
+        separator = options.sep or (declared[1] if declared else _detect_separator(lines, options))
         rows = _spaced_rows(lines) if separator == " " else _csv_rows(lines, separator)
     except csv.Error:
         raise AskfitError("a cell is far too long. Look for a quote that is not closed") from None
     quoted = {n for n, line in enumerate(lines[:HEADING_LINES], start=1) if line[:1] == '"'}
-    return Table(rows, separator, options, quoted=quoted)
+    return Table(rows, separator, options, quoted_lines=quoted)
 
 
 def _read_lines(content: bytes, encoding: str | None) -> list[str]:
+    """Decode the file into lines. By default it is UTF-8, or what its byte-order mark says."""
     text = content.decode(encoding) if encoding else decode(content, "utf-8", "strict")[0]
     text = text.removeprefix("\N{BYTE ORDER MARK}")
     if re.search(r"[\0-\x08]", text):
@@ -46,11 +55,12 @@ def _read_lines(content: bytes, encoding: str | None) -> list[str]:
     if re.search(r"##XYDATA *= *\(X\+\+", text):
         raise AskfitError("this is JCAMP-DX with several y on a line. Export it as XYPOINTS or CSV")
     if max(map(len, lines := text.split("\n"))) > MAX_LINE_LENGTH:
-        raise AskfitError(f"a line has over {MAX_LINE_LENGTH:,} characters, so this is no table")
+        raise AskfitError(f"a line has over {MAX_LINE_LENGTH:,} characters, so this is not a table")
     return lines
 
 
 def _split(line: str, separator: str) -> list[str]:
+    """Split one line into cells. Between spaces, a trailing `# remark` is dropped."""
     if separator != " ":
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     line = re.sub(r"\s#\s.*", "", line) if "#" in line and not COMMENT.match(line) else line
@@ -59,41 +69,48 @@ def _split(line: str, separator: str) -> list[str]:
     return [word.strip('"') for word in _WORD.findall(line.strip())]
 
 
-def _separator(lines: list[str], options: ReadOptions) -> str:
+def _detect_separator(lines: list[str], options: ReadOptions) -> str:
+    """Return the separator that gives the cleanest table. A tie of comma and space is refused."""
     filled = [line for line in lines if line.strip(' \t;|,"')]
+    uncommented = [line for line in filled if not COMMENT.match(line) or line[1:2].isalnum()]
     # If there are no rows yet, a commented header is all that shows the separator.
-    bare = [line for line in filled if not COMMENT.match(line) or line[1:2].isalnum()]
-    sample, numeric, merits = sample_of(bare) or filled[-1:], {}, {}
-    is_decimal = options.decimal == "," and not any('"' in line for line in sample)
-    for separator in SEPARATORS.replace(",", "" if is_decimal else ","):
+    sample = sample_of(uncommented) or filled[-1:]
+    comma_is_decimal = options.decimal == "," and not any('"' in line for line in sample)
+    numeric_rows, scores = {}, {}
+    for separator in SEPARATORS.replace(",", "") if comma_is_decimal else SEPARATORS:
         rows = [_split(line, separator) for line in sample]
-        kinds = [kinds_of(row).replace("-", "") for row in rows]
-        numeric[separator] = sum(count_values(kind) >= 2 for kind in kinds)
-        clean = sum(2 <= len(kind) == count_values(kind) for kind in kinds)
-        splits = numeric[separator] > 0 or 2 * sum(len(row) >= 2 for row in rows) > len(rows)
-        merits[separator] = clean, splits and len(set(map(len, rows))) == 1, splits
-    plausible = [sep for sep, count in numeric.items() if 2 * count >= max(numeric.values())]
-    if (best := max(plausible, key=merits.__getitem__)) == "," and merits[","] == merits[" "]:
-        fault = f"either commas or spaces could separate the columns of {sample[0][:50]!r}"
-        if merits[best][0]:
-            raise AskfitError(f"{fault}. Choose with --sep comma or --sep space")
+        kinds = [kinds_of(row).replace("-", "") for row in rows]  # Missing values do not count.
+        numeric_rows[separator] = sum(count_values(kind) >= 2 for kind in kinds)
+        clean_rows = sum(2 <= len(kind) == count_values(kind) for kind in kinds)
+        splits = numeric_rows[separator] > 0 or 2 * sum(len(row) >= 2 for row in rows) > len(rows)
+        is_rectangular = splits and len(set(map(len, rows))) == 1
+        scores[separator] = clean_rows, is_rectangular, splits  # They are compared in this order.
+    most = max(numeric_rows.values())
+    best = max((s for s in scores if 2 * numeric_rows[s] >= most), key=scores.__getitem__)
+    clean_rows, _, _ = scores[best]
+    if best == "," and scores[","] == scores[" "] and clean_rows:
+        problem = f"either commas or spaces could separate the columns of {sample[0][:50]!r}"
+        raise AskfitError(f"{problem}. Choose with --sep comma or --sep space")
     return best
 
 
 def _spaced_rows(lines: list[str]) -> list[Row]:
+    """Split the lines at whitespace, and then repair the rows that got too many cells."""
     rows = [Row.of(number, _split(line, " ")) for number, line in enumerate(lines, start=1)]
     width = mode([len(row.cells) for row in sample_of(rows) if count_values(row.kinds) > 1] or [0])
-    named = {len(row.cells) for row in rows[:HEADING_LINES] if set(row.kinds) == {"w"}}
-    for place, (row, line) in enumerate(zip(rows, lines, strict=True)):
+    header_widths = {len(row.cells) for row in rows[:HEADING_LINES] if set(row.kinds) == {"w"}}
+    for index, (row, line) in enumerate(zip(rows, lines, strict=True)):
         if len(row.cells) > width and len(cells := re.split(r"\s\s+|\t", line.strip())) == width:
-            rows[place] = Row.of(row.line, cells)  # Names in aligned columns may hold one space.
-        elif "nw" in row.kinds and width not in named:  # A unit belongs to its number.
+            rows[index] = Row.of(row.line, cells)  # Names in aligned columns may hold one space.
+        elif "nw" in row.kinds and width not in header_widths:
+            # A word follows a number, and no header has room for it. So it may be a unit.
             cells = _split(re.sub(rf"(?<=\d) ({UNIT.pattern})(?!\S)", r"\1", line), " ")
-            rows[place] = Row.of(row.line, cells) if len(cells) in named else row
+            rows[index] = Row.of(row.line, cells) if len(cells) in header_widths else row
     return rows
 
 
 def _csv_rows(lines: list[str], separator: str) -> list[Row]:
+    """Split the lines by the rules of CSV. A row that spans lines has the number of its first."""
     reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
     rows, first = [], 1
     for cells in reader:

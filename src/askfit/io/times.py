@@ -1,4 +1,10 @@
-"""Turns dates and clock times into numbers, counted in a unit from an origin."""
+"""This module converts dates and clock times to numbers, counted in a unit from an origin.
+
+`read_times` chooses the unit and the origin for data that are to be fitted. `read_times_like`
+reuses those of a saved fit. The hard cases are ambiguous: 01/02/2024 may be in January or in
+February, 14:00 may be a time of day or an elapsed time, and a clock that goes back may have passed
+midnight. Where the cells do not decide, the user is asked for `--date-order` or `--time-origin`.
+"""
 
 import re
 from collections.abc import Sequence
@@ -13,13 +19,15 @@ from askfit.errors import AskfitError
 from askfit.io.cells import TIME, quote
 from askfit.io.table import Table, sample_of
 
-DAY = 86_400
-UNITS = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1}
+HOUR, DAY = 3600, 86_400  # All durations in this module are in seconds.
+UNITS = {"days": DAY, "hours": HOUR, "minutes": 60, "seconds": 1}
 MIN_SPAN = 4  # Times are counted in the largest unit of which they span this many.
-STOPWATCH_START = 6 * 3600  # Times that start before 6:00 are taken to be elapsed times.
-MAX_NIGHT = 2 * 3600  # After a longer pause, times that come round again may be replicates.
+EARLIEST_CLOCK_TIME = 6 * HOUR  # Times that start before 6:00 are taken to be elapsed times.
+MAX_MIDNIGHT_PAUSE = 2 * HOUR  # After a longer pause, times that recur may be replicates.
 MAX_RESTARTS = 0.2  # If more of the times than this fraction go back, they are just in no order.
+# The groups are the hours, the minutes, any seconds, and any A or P of AM or PM.
 _CLOCK = re.compile(r"(?i)(\d+):([0-5]\d(?:[.,]\d+)?)(?::([0-5]\d(?:[.,]\d+)?))? ?(?:([AP])M)?")
+# The groups are the two or three parts of a date, as they are written, and any clock time.
 _DATE = re.compile(r"(\w+)[-/. ](\w+)(?:[-/., ] ?(\d+))?(?:[T ]+(\d+:.*))?")
 
 
@@ -30,70 +38,106 @@ def holds_times(cells: Sequence[str]) -> bool:
 
 
 def read_times(table: Table, cells: Sequence[str], name: str) -> tuple[np.ndarray, Column]:
-    """Count times from an origin that suits them. A cell that is not a time gives NaN."""
-    asked, remark, is_daily = table.options.time_origin, "", False
-    if np.isnan(typed := _clock_seconds(cells)).all():
+    """Return a column's times as (rows,), and a `Column` with the unit and origin chosen for them.
+
+    A cell that is not a time gives NaN. A note tells the user what was chosen.
+    """
+    written, remark, is_daily = _clock_seconds(cells), "", False
+    if np.isnan(written).all():
         seconds, first = _date_seconds(cells, table.options.date_order)
         is_daily = not np.nan_to_num(seconds % DAY).any()
         origin = str(first).removesuffix(" 00:00:00" if is_daily else "")
     else:
-        seconds = typed + DAY * (days := _days_passed(table, typed))
-        low, high, last = np.nanmin(seconds), np.nanmax(seconds), cells[int(np.nanargmax(typed))]
-        remark = " They run past midnight." if days.any() else " They were taken for one day."
-        remark = remark if (np.diff(typed) < 0).any() else ""
-        remark += f" {last} is in hours and minutes." if re.fullmatch(r"\d+:\d+", last) else ""
-        is_late = low >= STOPWATCH_START and high < min(2 * low, DAY)
-        is_late = is_late and not re.search(r"(?i)elapsed|duration|since", name)
-        is_clock = asked == "earliest" if asked else days.any() or is_late or last[-1] in "Mm"
-        seconds, origin = (seconds - low, as_clock(low)) if is_clock else (seconds, as_clock(0))
-    fitting = (unit for unit in UNITS if is_daily or np.nanmax(seconds) >= MIN_SPAN * UNITS[unit])
-    unit = next(fitting, "seconds")
+        seconds, origin, remark = _count_clock_times(table, cells, written, name)
+    suitable = (unit for unit in UNITS if is_daily or np.nanmax(seconds) >= MIN_SPAN * UNITS[unit])
+    unit = next(suitable, "seconds")
     table.notes.append(f"Column {name!r} is counted in {unit} since {origin}.{remark}")
     return seconds / UNITS[unit], Column(name, unit, origin)
 
 
-def read_times_as(table: Table, cells: Sequence[str], fitted: Column, last: float) -> np.ndarray:
-    """Count times as they were counted in a fit's column, whose data ended at the value `last`."""
-    size, zero = UNITS.get(fitted.unit, np.nan), _clock_seconds([fitted.origin])[0]
-    if start := _date(fitted.origin, "ymd"):
+def read_times_like(table: Table, cells: Sequence[str], fitted: Column, last: float) -> np.ndarray:
+    """Return times as (rows,), in the unit and from the origin of the `fitted` column.
+
+    `last` is the largest value that the column had in the fit.
+    """
+    unit, origin = UNITS.get(fitted.unit, np.nan), _clock_seconds([fitted.origin])[0]
+    if start := _parse_date(fitted.origin, "ymd"):
         times, _ = _date_seconds(cells, table.options.date_order, start)
     else:
-        times, end = _clock_seconds(cells) - zero, last * size
+        times, end = _clock_seconds(cells) - origin, last * unit
         # A time before the origin belongs to the next day if that is nearer to the fit's data.
-        times += DAY * ((times < 0) & (times + DAY - end < -times))
-        times += np.nan if 0 < zero < DAY < end else 0  # Each time of day came round twice.
-    if np.isnan(times / size).all():
-        wanted = f"{fitted.unit} since {fitted.origin}" if fitted.origin else "plain numbers"
-        raise AskfitError(f"the times in {fitted.name!r} do not match the fit's. Write {wanted}")
-    return times / size
+        times[(times < 0) & (times + DAY - end < -times)] += DAY
+        if 0 < origin < DAY < end:  # The fit ran for over a day, so a time of day is ambiguous.
+            times[:] = np.nan
+    if np.isnan(times / unit).all():
+        expected = f"{fitted.unit} since {fitted.origin}" if fitted.origin else "plain numbers"
+        raise AskfitError(f"the times in {fitted.name!r} do not match the fit's. Write {expected}")
+    return times / unit
 
 
-def as_clock(seconds: float) -> str:
-    """Write a duration as hours, minutes and seconds."""
-    text = f"{seconds // 3600:02.0f}:{seconds // 60 % 60:02.0f}:{seconds % 60:09f}"
+def format_clock(seconds: float) -> str:
+    """Write a duration as HH:MM:SS, with microseconds if it has any."""
+    text = f"{seconds // HOUR:02.0f}:{seconds // 60 % 60:02.0f}:{seconds % 60:09f}"
     return text.removesuffix(".000000")
 
 
-def _days_passed(table: Table, seconds: np.ndarray) -> np.ndarray:
-    """Count the midnights before each row of a group. Refuse if the rows may be replicates."""
+def _count_clock_times(
+    table: Table, cells: Sequence[str], written: np.ndarray, name: str
+) -> tuple[np.ndarray, str, str]:
+    """Return the seconds as (rows,), their origin, and sentences on any assumption that was made.
+
+    `written` holds the `_clock_seconds` of the cells. Times of day count from the earliest, and
+    elapsed times from zero.
+    """
+    days = _count_midnights(table, written)
+    seconds = written + DAY * days
+    low, high, largest = np.nanmin(seconds), np.nanmax(seconds), cells[int(np.nanargmax(written))]
+    remark = ""
+    if (np.diff(written) < 0).any():
+        remark = " They run past midnight." if days.any() else " They were taken for one day."
+    if re.fullmatch(r"\d+:\d+", largest):
+        remark += f" {largest} is in hours and minutes."
+    if table.options.time_origin:
+        is_time_of_day = table.options.time_origin == "earliest"
+    else:
+        starts_late = low >= EARLIEST_CLOCK_TIME and high < min(2 * low, DAY)
+        is_elapsed, has_am_pm = re.search(r"(?i)elapsed|duration|since", name), largest[-1] in "Mm"
+        is_time_of_day = bool(days.any() or has_am_pm or (starts_late and not is_elapsed))
+    origin = low if is_time_of_day else 0
+    return seconds - origin, format_clock(origin), remark
+
+
+def _count_midnights(table: Table, seconds: np.ndarray) -> np.ndarray:
+    """Return how many midnights have passed before each row, within its group, as (rows,).
+
+    Without `--time-origin`, times that may just as well be replicates are refused.
+    """
     days, origin = np.zeros(len(seconds)), table.options.time_origin
     rows = sorted(np.flatnonzero(np.isfinite(seconds)), key=table.groups.__getitem__)
     is_first = np.array([True, *(table.groups[a] != table.groups[b] for a, b in pairwise(rows))])
-    steps = np.diff(times := seconds[rows], prepend=0) * ~is_first
-    if origin == "zero" or times.max() >= DAY or not (goes_back := steps < 0).any():
+    times = seconds[rows]
+    steps = np.where(is_first, 0, np.diff(times, prepend=0))
+    goes_back = steps < 0
+    if origin == "zero" or times.max() >= DAY or not goes_back.any():
         return days
-    if (gaps := np.diff(ordered := np.sort(times))).max() > DAY / 2:  # They cluster about midnight.
+    ordered = np.sort(times)
+    if (gaps := np.diff(ordered)).max() > DAY / 2:  # The times cluster about one midnight.
         days[rows] = times <= ordered[gaps.argmax()]
-    elif (steps[goes_back] <= -DAY / 2).all():
-        days[rows] = (count := goes_back.cumsum()) - np.maximum.accumulate(count * is_first)
-    steps = np.diff(times := times + DAY * days[rows], prepend=0) * ~is_first
-    is_sure = (steps >= 0).all() and (np.ptp(times) < DAY or steps[goes_back].max() <= MAX_NIGHT)
-    restarts = times.min() >= STOPWATCH_START and goes_back.mean() <= MAX_RESTARTS
-    if not origin and (not is_sure if days.any() else restarts):
-        line, cells, _ = table.rows[days.argmax() if days.any() else rows[goes_back.argmax()]]
+    elif (steps[goes_back] <= -DAY / 2).all():  # Each step back is a midnight.
+        count = goes_back.cumsum()
+        days[rows] = count - np.maximum.accumulate(count * is_first)  # Each group starts at 0.
+    times = times + DAY * days[rows]
+    steps = np.where(is_first, 0, np.diff(times, prepend=0))
+    if days.any():
+        has_no_pause = np.ptp(times) < DAY or steps[goes_back].max() <= MAX_MIDNIGHT_PAUSE
+        is_ambiguous = not ((steps >= 0).all() and has_no_pause)
+    else:  # A clock that starts again now and then may be on another day.
+        is_ambiguous = times.min() >= EARLIEST_CLOCK_TIME and goes_back.mean() <= MAX_RESTARTS
+    if is_ambiguous and not origin:
+        row = table.rows[days.argmax() if days.any() else rows[goes_back.argmax()]]
         raise AskfitError(
-            f"line {line} ({quote(*cells)}) may lie past midnight. Add the dates, or --time-origin "
-            "earliest for clock times, or --time-origin zero for elapsed times"
+            f"line {row.line} ({quote(*row.cells)}) may lie past midnight. Add the dates, or "
+            "--time-origin earliest for clock times, or --time-origin zero for elapsed times"
         )
     return days
 
@@ -101,48 +145,67 @@ def _days_passed(table: Table, seconds: np.ndarray) -> np.ndarray:
 def _date_seconds(
     cells: Sequence[str], order: str | None, start: datetime | None = None
 ) -> tuple[np.ndarray, datetime]:
-    """Return the seconds since `start` or the earliest date, and that date. Refuse two readings."""
+    """Return the seconds since `start`, or since the earliest date, as (rows,), and that date.
+
+    `order` is "dmy", "mdy" or "ymd". With None, the order that reads most cells is taken, and the
+    dates are refused if another order reads as many and gives other dates.
+    """
     example = next(filter(TIME.fullmatch, cells), "")
-    is_clear = order or re.match(r"\d{4}|\d+\.", example)  # With points, the day comes first.
+    # A year of four digits is recognised at the front. With points, the day comes first.
+    is_clear = order or re.match(r"\d{4}|\d+\.", example)
     orders = [order or "dmy"] if is_clear else ["dmy", "mdy", "ymd"]
-    readings = [[_date(cell, own) for cell in cells] for own in orders]
-    best = min(readings[:2], key=lambda dates: dates.count(None))
-    for own, dates in zip(orders, readings, strict=True):
+    parsed = [[_parse_date(cell, candidate) for cell in cells] for candidate in orders]
+    best = min(parsed[:2], key=lambda dates: dates.count(None))
+    for candidate, dates in zip(orders, parsed, strict=True):
         if dates != best and dates.count(None) <= best.count(None):
-            # A year of two digits fits at the front of most dates, so it must be far likelier.
-            spans = [np.ptp([d.toordinal() for d in one if d] or [0]) for one in (dates, best)]
-            if own != "ymd" or 10 * spans[0] < spans[1] or not any(best):
+            # A year of two digits fits at the front of most dates. So that order counts only if
+            # its dates lie much closer together.
+            spans = [np.ptp([d.toordinal() for d in each if d] or [0]) for each in (dates, best)]
+            if candidate != "ymd" or 10 * spans[0] < spans[1] or not any(best):
                 raise AskfitError(
                     "the day, the month and the year cannot be told apart in dates such as "
                     f"{example!r}. Give their order with --date-order dmy, mdy or ymd"
                 )
     start = start or min(filter(None, best), key=str, default=datetime.min)
-    alike = (date if date and date.tzinfo == start.tzinfo else None for date in best)
-    return np.array([(date - start).total_seconds() if date else np.nan for date in alike]), start
+    # A date with a time zone cannot be compared with one that has none.
+    usable = (date if date and date.tzinfo == start.tzinfo else None for date in best)
+    return np.array([(date - start).total_seconds() if date else np.nan for date in usable]), start
 
 
-def _date(cell: str, order: str) -> datetime | None:
+def _parse_date(cell: str, order: str) -> datetime | None:
+    """Parse a date and any time after it, or return None. A time zone is converted to UTC.
+
+    `order` is overruled if the cell starts with a month's name or with a year of four digits.
+    """
     with suppress(ValueError, OverflowError):
         date = datetime.fromisoformat(cell.replace(" UTC", "Z"))
         return date.astimezone(UTC) if date.tzinfo else date
+    if not (match := _DATE.fullmatch(cell)):
+        return None
+    *parts, clock = match.groups()
+    if len(parts[0]) == 4 and parts[0].isdigit():
+        order = "ymd"
+    elif len(parts[0]) == 4 or parts[0].isalpha():
+        order = "mdy" if parts[2] else "myd"  # "Mar 2024" has no day, and means the first.
+    year, month, day = (parts[order.find(letter)] or "1" for letter in "ymd")
+    pattern = f"%{'y' if len(year) == 2 else 'Y'} %{'m' if month.isdigit() else 'b'} %d"
     with suppress(ValueError, OverflowError):
-        *parts, clock = found.groups() if (found := _DATE.fullmatch(cell)) else ["", "", "", ""]
-        if parts[0].isalpha() or len(parts[0]) == 4:
-            order = "ymd" if parts[0].isdigit() else "mdy" if parts[2] else "myd"
-        year, month, day = (parts[order.find(letter)] or "1" for letter in "ymd")
-        form = f"%{'y' if len(year) == 2 else 'Y'} %{'m' if month.isdigit() else 'b'} %d"
-        date = datetime.strptime(f"{year} {month[:3]} {day}", form)
+        date = datetime.strptime(f"{year} {month[:3]} {day}", pattern)
         return date + timedelta(seconds=_clock_seconds([clock])[0] if clock else 0)
     return None
 
 
 def _clock_seconds(cells: Sequence[str]) -> np.ndarray:
-    clocks = [_CLOCK.fullmatch(cell.replace(",", ".")) for cell in cells]
-    known, seconds = [clock for clock in clocks if clock], np.full(len(cells), np.nan)
-    for place, clock in enumerate(clocks):
-        # Beside 1:30:00, the time 1:30 could be in hours or in minutes.
-        if clock and bool(clock[3]) == bool(known[0][3]):
-            hours = int(clock[1]) % 12 + 12 * (clock[4] in "Pp") if clock[4] else float(clock[1])
-            seconds[place] = 3600 * hours + 60 * float(clock[2]) + float(clock[3] or 0)
+    """Convert times such as 14:05 or 2:05:30 PM to seconds, as (rows,). Other cells give NaN."""
+    matches = [_CLOCK.fullmatch(cell.replace(",", ".")) for cell in cells]
+    clocks = {index: match.groups("") for index, match in enumerate(matches) if match}
+    result, has_seconds = np.full(len(cells), np.nan), None
+    for index, (hours, minutes, seconds, am_pm) in clocks.items():
+        # Beside 1:30:00, the time 1:30 could be in hours or in minutes. So a time is read only if
+        # it has as many parts as the first.
+        has_seconds = bool(seconds) if has_seconds is None else has_seconds
+        if bool(seconds) == has_seconds:
+            hour = int(hours) % 12 + (12 if am_pm in "Pp" else 0) if am_pm else float(hours)
+            result[index] = HOUR * hour + 60 * float(minutes) + float(seconds or 0)
     # Only seconds have decimals, so 1:03.5 is in minutes and seconds.
-    return seconds / 60 if any("." in clock[2] for clock in known) else seconds
+    return result / 60 if any("." in minutes for _, minutes, _, _ in clocks.values()) else result

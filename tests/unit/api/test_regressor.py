@@ -1,3 +1,5 @@
+"""These tests fit `SymbolicRegressor` to one variable, and give it bad arrays."""
+
 import pickle
 import subprocess
 import sys
@@ -61,7 +63,7 @@ def test_a_columns_name_stays_text():
         (X, np.ones((20, 2)), "one column"),
         (X, Y[:5], "20 rows"),
         (X, np.append(Y[1:], np.nan), "index 19"),
-        (X, np.ma.masked_greater(Y, 4.9), "gap or infinity, first at index 0"),
+        (X, np.ma.masked_greater(Y, 4.9), "NaN or infinity, first at index 0"),
         (np.arange(20).astype("datetime64[D]"), Y, "convert datetime"),
         (["a", "b"], [1, 2], "real numbers"),
         ([1], [1], "at least 2"),

@@ -1,3 +1,5 @@
+"""These tests cover `suggest` and `discover`."""
+
 import numpy as np
 import pytest
 
@@ -10,7 +12,7 @@ STRATEGIES = ["committee", "quosr"]
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 @pytest.mark.parametrize("rows", [0, 1, 3, 4, 12])
-def test_any_table_gets_new_points_in_range_and_the_same_again(strategy, rows):
+def test_any_table_gets_new_points_in_range_reproducibly(strategy, rows):
     x = np.linspace(2e-9, 7e-9, rows)
     chosen = suggest(x, np.sqrt(x), (1e-9, 9e-9), 3, strategy=strategy)
     assert len(set(chosen)) == 3 and chosen.min() >= 1e-9 and chosen.max() <= 9e-9
@@ -28,23 +30,23 @@ def test_the_committee_looks_where_nothing_is_known_and_spreads_its_batch():
     assert chosen.min() > 2 and np.diff(np.sort(chosen)).min() > 0.5
 
 
-def test_the_committee_listens_to_y():
-    x, wiggle = np.linspace(0, 10, 13), 0.01 * np.random.default_rng(0).standard_normal(13)
+def test_the_committee_follows_a_peak_in_y():
+    x, noise = np.linspace(0, 10, 13), 0.01 * np.random.default_rng(0).standard_normal(13)
     for centre in (2.9, 7.1):
-        (chosen,) = suggest(x, np.exp(-(((x - centre) / 0.5) ** 2)) + wiggle, (0, 10), 1)
+        (chosen,) = suggest(x, np.exp(-(((x - centre) / 0.5) ** 2)) + noise, (0, 10), 1)
         assert abs(chosen - centre) < 1
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_discover_spends_its_budget_exactly(strategy):
-    asked = []
+    queries = []
 
     def instrument(x):
-        asked.append(x)
+        queries.append(x)
         return 2 * np.log(x) + 1 if x > 0 else np.nan
 
     model = discover(instrument, (0, 5), 10, strategy=strategy)
-    assert len(asked) == 10 and sorted(x for x in asked if x) == model.x_.tolist()
+    assert len(queries) == 10 and sorted(x for x in queries if x) == model.x_.tolist()
     assert model.predict([20.0])[0] == pytest.approx(2 * np.log(20) + 1)
 
 
@@ -64,41 +66,43 @@ def test_bad_requests_are_refused(changes, words):
 
 
 def test_the_shipped_policy_closes_in_on_a_step():
-    asked = []
+    queries = []
     askfit.discover(
-        lambda x: asked.append(x) or np.tanh((x - 63) / 1.5), (0, 100), 10, strategy="quosr"
+        lambda x: queries.append(x) or np.tanh((x - 63) / 1.5), (0, 100), 10, strategy="quosr"
     )
-    assert asked[:2] == [0, 100] and sum(abs(x - 63) < 5 for x in asked) >= 3
+    assert queries[:2] == [0, 100] and sum(abs(x - 63) < 5 for x in queries) >= 3
 
 
 @pytest.mark.parametrize("x", [[], [3], [0, 10]])
-def test_a_batch_covers_the_range_until_y_gives_the_policy_something_to_go_by(x):
-    asked = suggest(x, np.ones(len(x)), (0, 10), 8, strategy="quosr")
-    assert np.diff(np.sort([0, *x, *asked, 10])).max() < 2.5
+def test_a_batch_covers_the_range_until_y_changes(x):
+    queries = suggest(x, np.ones(len(x)), (0, 10), 8, strategy="quosr")
+    assert np.diff(np.sort([0, *x, *queries, 10])).max() < 2.5
 
 
 def test_the_papers_network_can_still_be_its_model():
     model = SHIPPED.with_name("policy.safetensors")
     for x in [], [1, 2, 3]:
-        asked = askfit.suggest(x, x, (0, 9), 4, strategy="quosr", model=model)
-        assert len(set(asked)) == 4 and asked.min() >= 0 and asked.max() <= 9
+        queries = askfit.suggest(x, x, (0, 9), 4, strategy="quosr", model=model)
+        assert len(set(queries)) == 4 and queries.min() >= 0 and queries.max() <= 9
 
 
 @pytest.mark.parametrize("K", [0.02, 3, 200])
 def test_michaelis_menten_gets_its_d_optimal_points(K):
     x = np.linspace(0.1, 1, 6) * min(5 * K, 50)
     for data, start in [((x, 7 * x / (K + x)), None), (([], []), {"Km": K})]:
-        found = suggest(*data, (0, 50), 2, law="michaelis-menten", start=start)
-        assert sorted(found) == pytest.approx([K * 50 / (2 * K + 50), 50], 0.01)
+        points = suggest(*data, (0, 50), 2, law="michaelis-menten", start=start)
+        assert sorted(points) == pytest.approx([K * 50 / (2 * K + 50), 50], 0.01)
 
 
 def test_a_decay_gets_its_d_optimal_points():
     x = np.linspace(0.5, 3, 6)
-    found = suggest(x, 5 * np.exp(-0.4 * x), (0, 20), 4, formula="A*exp(-k*x)")
-    assert sorted(found[:2]) == pytest.approx([0, 2.5], 0.01) and set(found[2:]) <= set(found[:2])
+    points = suggest(x, 5 * np.exp(-0.4 * x), (0, 20), 4, formula="A*exp(-k*x)")
+    assert sorted(points[:2]) == pytest.approx([0, 2.5], 0.01) and set(points[2:]) <= set(
+        points[:2]
+    )
 
 
-def test_a_derived_quantity_gets_the_points_that_fix_it():
+def test_a_derived_quantity_gets_the_points_that_determine_it():
     x = np.linspace(0, 4, 9)
     y = 2 * x + 1 + 0.01 * np.cos(9 * x)
     assert suggest(x, y, (0, 10), 2, formula="a*x+b", derive="far=10*a+b").tolist() == [10, 10]
@@ -122,18 +126,18 @@ def test_discover_in_a_box():
     assert model.formula_ == "2*x1/x2" and model.x_.shape == (10, 2)
 
 
-@pytest.mark.parametrize("fault", [OSError, KeyboardInterrupt])
-def test_discover_loses_no_measurement(fault):
-    asked = []
+@pytest.mark.parametrize("error", [OSError, KeyboardInterrupt])
+def test_discover_loses_no_measurement(error):
+    queries = []
 
     def instrument(x):
-        if len(asked) == 5:
-            raise fault
-        asked.append(x)
+        if len(queries) == 5:
+            raise error
+        queries.append(x)
         return x**2
 
-    with pytest.raises(fault) as caught:
+    with pytest.raises(error) as caught:
         discover(instrument, (0, 4), 9)
-    assert caught.value.x_.tolist() == asked and "earlier=" in caught.value.__notes__[0]
+    assert caught.value.x_.tolist() == queries and "earlier=" in caught.value.__notes__[0]
     model = discover(lambda x: x**2, (0, 4), 2, earlier=(caught.value.x_, caught.value.y_))
-    assert len(model.x_) == 7 and set(asked) < set(model.x_) and model.formula_ == "x**2"
+    assert len(model.x_) == 7 and set(queries) < set(model.x_) and model.formula_ == "x**2"

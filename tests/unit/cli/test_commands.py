@@ -1,3 +1,5 @@
+"""These tests run `askfit fit` and `askfit suggest` on a table with one input."""
+
 import json
 import subprocess
 import sys
@@ -29,7 +31,7 @@ def run(*args, status=0):
     return result
 
 
-def test_fit_speaks_in_the_users_names_and_draws(table, tmp_path, monkeypatch):
+def test_fit_uses_the_columns_names_and_draws(table, tmp_path, monkeypatch):
     drawn, savefig = [], Figure.savefig
     monkeypatch.setattr(Figure, "savefig", lambda *a, **k: (drawn.append(a[0]), savefig(*a, **k)))
     result = run("fit", table, "--effort", 0.3, "--plot", tmp_path / "fit.png")
@@ -46,21 +48,21 @@ def test_fit_speaks_in_the_users_names_and_draws(table, tmp_path, monkeypatch):
 def test_the_json_holds_the_formula_whose_rss_it_gives(table):
     record = json.loads(run("fit", table, "--json", "--effort", 0.3, "--model", SHIPPED).stdout)
     assert sum(candidate["chosen"] for candidate in record["candidates"]) == 1
-    for found in [record, *record["candidates"]]:
-        predicted = sympy.lambdify("x", sympy.sympify(found["formula"]))(X)
-        assert found["rss"] == pytest.approx(np.sum((predicted - Y) ** 2))
+    for model in [record, *record["candidates"]]:
+        predicted = sympy.lambdify("x", sympy.sympify(model["formula"]))(X)
+        assert model["rss"] == pytest.approx(np.sum((predicted - Y) ** 2))
 
 
 @pytest.mark.parametrize(
     "start", ["--start a=30 k=1", "--start a=30 --start k=1", "--start a=30,k=1", ""]
 )
-def test_the_users_own_formula(table, start):
+def test_a_user_specified_formula(table, start):
     result = run("fit", table, "--formula", "a*(1-exp(-k*x))", *start.split(), "--json")
     constants = json.loads(result.stdout)["constants"]
     assert {c["name"]: c["value"] for c in constants} == pytest.approx({"a": 40, "k": 0.3}, 0.01)
 
 
-def test_the_file_may_come_after_the_starts(table):
+def test_the_file_may_come_after_the_initial_guesses(table):
     assert "+/-" in run("fit", "--formula", "a*x+b", "--start", "a=1", "b=2", table).stdout
 
 
@@ -78,13 +80,13 @@ def test_the_file_may_come_after_the_starts(table):
         ("--model nowhere", "Cannot read nowhere"),
     ],
 )
-def test_faults_get_a_message(table, options, words):
+def test_bad_options_get_a_message(table, options, words):
     assert words in run("fit", table, *options.format(table=table).split(), status=1).stderr
 
 
 @pytest.mark.parametrize("strategy", ["committee", "quosr"])
 @pytest.mark.parametrize("empty", [False, True])
-def test_suggest_answers_and_draws(table, tmp_path, strategy, empty):
+def test_suggest_prints_points_and_draws(table, tmp_path, strategy, empty):
     if empty:
         table.write_text("")
     options = ["--range", -2, 30, "-n", 4, "--strategy", strategy, "--plot", tmp_path / "next.svg"]
@@ -95,7 +97,9 @@ def test_suggest_answers_and_draws(table, tmp_path, strategy, empty):
 
 
 def test_help_loads_nothing_heavy():
-    code = "import sys, askfit.cli.main; assert not {'numpy', 'pydantic'} & set(sys.modules)"
+    code = (
+        "import sys, askfit.cli.main; assert not {'numba', 'numpy', 'pydantic'} & set(sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
@@ -104,9 +108,9 @@ def test_standard_input_in_another_encoding_with_dates():
     done = CliRunner().invoke(
         app, ["fit", "-", "--encoding", "cp1252", "--json"], text.encode("cp1252")
     )
-    found = json.loads(done.stdout)
-    assert (found["formula"], found["y_name"]) == ("2*x + 10", "T (\N{DEGREE SIGN}C)")
-    assert (found["x_unit"], found["x_origin"]) == ("days", "2024-03-05")
+    record = json.loads(done.stdout)
+    assert (record["formula"], record["y_name"]) == ("2*x + 10", "T (\N{DEGREE SIGN}C)")
+    assert (record["x_unit"], record["x_origin"]) == ("days", "2024-03-05")
 
 
 @pytest.mark.parametrize("command", [["fit"], ["suggest", "--range", 0, 1]])
@@ -120,20 +124,20 @@ def test_an_option_given_twice_is_refused(table, command, option):
 def test_a_constant_with_a_columns_name_stays_one_with_a_note(tmp_path):
     (tmp_path / "gas.csv").write_text("v,Temp (K),p\n1,300,6\n2,310,3\n3,290,2\n6,280,1\n")
     options = "--x", "v", "--y", "p", "--formula", "temp/v", "--json"
-    found = json.loads(run("fit", tmp_path / "gas.csv", *options).stdout)
-    assert found["constants"][0]["value"] == pytest.approx(6)
-    assert found["notes"][0].startswith("temp is also a column")
+    record = json.loads(run("fit", tmp_path / "gas.csv", *options).stdout)
+    assert record["constants"][0]["value"] == pytest.approx(6)
+    assert record["notes"][0].startswith("temp is also a column")
 
 
-def test_a_wild_row_is_named_by_its_line_and_marked(tmp_path, monkeypatch):
+def test_an_outlier_is_named_by_its_line_and_marked(tmp_path, monkeypatch):
     rows = [f"{x},{(3 * x + np.cos(x * x) / 9) * (10 if x == 5 else 1)}" for x in X]
     (tmp_path / "typo.csv").write_text("\n".join(["Title", "x,y", *rows]))
     figures = []
     monkeypatch.setattr("askfit.api.plots.save", lambda f, *_: figures.append(f))
     for command in ["fit"], ["suggest", "--range", 0, 20]:
         done = run(*command, tmp_path / "typo.csv", "--json", "--plot", tmp_path / "a.png")
-        found = json.loads(done.stdout)
-        assert found["set_aside"] == [7] and any("line 7" in note for note in found["notes"])
+        record = json.loads(done.stdout)
+        assert record["set_aside"] == [7] and any("line 7" in note for note in record["notes"])
         (mark,) = figures.pop().axes[0].texts
         assert mark.get_text().startswith("line 7") and mark.xy[0] == 5
 
@@ -143,7 +147,7 @@ def test_suggestions_for_a_dilution_series_are_spread_over_its_decades(tmp_path,
     (tmp_path / "a.csv").write_text(
         "\n".join(f"{x},{x / (x + 0.3)}" for x in np.logspace(-2, 3, 6))
     )
-    asked = json.loads(
+    points = json.loads(
         run("suggest", tmp_path / "a.csv", "--range", low, 1000, "-n", 6, "--json").stdout
     )["x"]
-    assert sum(x < 10 for x in asked) >= 3 and low <= min(asked) and max(asked) <= 1000
+    assert sum(x < 10 for x in points) >= 3 and low <= min(points) and max(points) <= 1000

@@ -1,4 +1,4 @@
-"""Files of points, many groups, edited fits and failed output, from the command line."""
+"""These tests run the commands on files of points, many groups, edited fits and a full disk."""
 
 import json
 import os
@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from askfit.cli.fit import in_keeping
 from askfit.cli.main import app
+from askfit.cli.terminal import format_value
 
 LINE = "load,strain\n" + "".join(f"{x},{3 * x + 1 + (-1) ** x / 500}\n" for x in range(1, 9))
 GROUPS = "lot,load,strain\n" + "".join(
@@ -45,8 +45,8 @@ def predict(content, *options, status=0):
     return done.stderr if status else json.loads(done.stdout)
 
 
-def rounded(answer):
-    return [y and round(y, 1) for y in answer["y"]]
+def rounded(result):
+    return [y and round(y, 1) for y in result["y"]]
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def rounded(answer):
         ("load,temp\n1,20\n\nlow,high\n5,6\n", [4, None, None]),
     ],
 )
-def test_each_row_of_a_file_gets_one_answer(content, y):
+def test_each_row_of_a_file_gets_one_prediction(content, y):
     fit(LINE)
     assert rounded(predict(content)) == y
 
@@ -87,18 +87,18 @@ def test_elapsed_times_in_any_order_never_pass_midnight():
     assert rounded(predict("t\n20:00:00\n2:00:00\n")) == [20, 2]
 
 
-def test_a_clock_time_is_refused_if_it_came_round_twice_in_the_fit():
+def test_a_clock_time_is_refused_if_it_occurred_twice_in_the_fit():
     fit("t,v\n" + "".join(f"{(9 + hour) % 24:02}:00,{hour}\n" for hour in range(40)))
     assert "hours since 09:00:00" in predict("t\n11:00\n", status=1)
     assert rounded(predict("t\n26\n")) == [26]
 
 
-def test_each_row_is_read_off_its_own_groups_curve():
+def test_each_row_is_predicted_with_its_groups_curve():
     fit(GROUPS, "--by", 1, "--law", "linear")
     content = "load,lot\n2,new\n2,old\n2,other\n3,NEW\n"
-    found = predict(content)
-    assert rounded(found) == [10, 4, None, None] and found["groups"][:2] == ["new", "old"]
-    assert "'other'" in found["notes"][0]
+    result = predict(content)
+    assert rounded(result) == [10, 4, None, None] and result["groups"][:2] == ["new", "old"]
+    assert "'other'" in result["notes"][0]
     assert rounded(predict(content, "--labels", "ignore-case")) == [10, 4, None, 15]
     assert rounded(predict(content, "--group", "old")) == [4, 4, 4, 6]
     assert "--by" in predict("load,batch\n2,new\n", status=1)
@@ -184,7 +184,7 @@ def test_an_edited_fit_is_refused(path, value):
     [(1622, 4e8, "1600"), (1622, 2e5, "1600"), (-3.14e-9, 2e-6, "-3.1e-09"), (0.4, 900, "0.4")],
 )
 def test_a_value_far_below_its_error_is_not_printed_as_zero(value, error, text):
-    assert in_keeping(value, error) == text
+    assert format_value(value, error) == text
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="It needs a device that is always full.")

@@ -1,4 +1,4 @@
-"""Random tables, written as instruments and programs write them, and read back."""
+"""These tests write tables as instruments and programs do, and read them back."""
 
 import numpy as np
 import pytest
@@ -34,7 +34,7 @@ dialects = st.fixed_dictionaries(
 )
 
 
-def written(x, y, dialect):
+def encode_table(x, y, dialect):
     comma, first = dialect["decimal_comma"] and dialect["separator"] != ",", dialect["first_column"]
 
     def row(a, b):
@@ -65,13 +65,13 @@ def written(x, y, dialect):
 def test_a_table_in_any_dialect_reads_as_the_clean_one(path, dialect, rows, seed):
     rng = np.random.default_rng(seed)
     x, y = rng.uniform(-5, 90, rows).round(2), rng.normal(20, 30, rows).round(4)
-    path.write_bytes(written(x, y, dialect))
+    path.write_bytes(encode_table(x, y, dialect))
     named = {"x": "dose", "y": "signal"} if dialect["first_column"] in ("hash", "names") else {}
     encoding = "cp1252" if dialect["encoding"] == "cp1252" else None
     options = ReadOptions(encoding=encoding, na=["-999", "-9999"] if dialect["code"] else [])
-    found = in_file_order(read_measurements(path, options=options, **named))
-    assert (found.x.tolist(), found.y.tolist()) == (x.tolist(), y.tolist())
-    assert (found.x_name, found.y_name) == ("dose", "signal")
+    result = in_file_order(read_measurements(path, options=options, **named))
+    assert (result.x.tolist(), result.y.tolist()) == (x.tolist(), y.tolist())
+    assert (result.x_name, result.y_name) == ("dose", "signal")
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,12 @@
+"""These tests cover the formats, names, notes and refusals of `read_measurements`."""
+
 import subprocess
 import sys
 
 import pytest
 
 from askfit.errors import AskfitError
-from askfit.io import reading as files
-from askfit.io import table
+from askfit.io import reading, table
 from askfit.io.reading import read_measurements
 
 X, Y = [1.5, -2.0, 1.5], [2.25, 4.0, 1000.5]
@@ -44,10 +45,10 @@ GERMAN = BODY.replace(",", ";").replace(".", ",")
         't,v\n1.5,2.25\n-2,4\n1.5,"1,000.5"\n',
     ],
 )
-def test_saved_in_any_way(read, text):
-    found = read(text)
-    assert (found.x.tolist(), found.y.tolist(), found.sigma) == (X, Y, None)
-    assert (found.x_name, found.y_name, found.notes) == ("t", "v", ())
+def test_every_format_gives_the_same_table(read, text):
+    result = read(text)
+    assert (result.x.tolist(), result.y.tolist(), result.sigma) == (X, Y, None)
+    assert (result.x_name, result.y_name, result.notes) == ("t", "v", ())
 
 
 @pytest.mark.parametrize(
@@ -92,10 +93,10 @@ def test_saved_in_any_way(read, text):
     ],
 )
 def test_names_and_notes(read, text, names, note):
-    found = read(text)
-    assert (found.x.tolist(), found.y.tolist()) == (X, Y)
-    assert f"{found.x_name}|{found.y_name}" == names
-    assert note in " ".join(found.notes) if note else not found.notes
+    result = read(text)
+    assert (result.x.tolist(), result.y.tolist()) == (X, Y)
+    assert f"{result.x_name}|{result.y_name}" == names
+    assert note in " ".join(result.notes) if note else not result.notes
 
 
 @pytest.mark.parametrize(
@@ -118,8 +119,8 @@ def test_names_and_notes(read, text, names, note):
     ],
 )
 def test_picking_columns(read, text, options, expected):
-    found = read(text, **options)
-    assert [c[0] for c in (found.x, found.y, found.sigma) if c is not None] == expected
+    result = read(text, **options)
+    assert [c[0] for c in (result.x, result.y, result.sigma) if c is not None] == expected
 
 
 @pytest.mark.parametrize(
@@ -135,8 +136,8 @@ def test_picking_columns(read, text, options, expected):
     ],
 )
 def test_the_file_settles_its_decimal_mark(read, text, y, is_noted):
-    found = read(text)
-    assert (found.y.tolist(), bool(found.notes)) == (y, is_noted)
+    result = read(text)
+    assert (result.y.tolist(), bool(result.notes)) == (y, is_noted)
 
 
 @pytest.mark.parametrize(
@@ -198,9 +199,9 @@ def test_refusals(read, content, options, message):
         ("1 2", [1], "x"),
     ],
 )
-def test_from_an_empty_table_upward(read, text, x, name):
-    found = read(text, allow_empty=True)
-    assert (found.x.tolist(), found.x_name, found.y.dtype) == (x, name, float)
+def test_tables_of_no_row_or_one_row(read, text, x, name):
+    result = read(text, allow_empty=True)
+    assert (result.x.tolist(), result.x_name, result.y.dtype) == (x, name, float)
 
 
 def test_paths_that_cannot_be_read(tmp_path):
@@ -214,7 +215,7 @@ def test_limits(read, monkeypatch):
     assert len(read("Title\nt,v\n\n# note\n" + BODY).x) == 3
     with pytest.raises(AskfitError, match="more than 3 rows"):
         read(BODY + "1,2\n")
-    monkeypatch.setattr(files, "MAX_MEGABYTES", 1)
+    monkeypatch.setattr(reading, "MAX_MEGABYTES", 1)
     with pytest.raises(AskfitError, match="larger than 1 MB"):
         read(" " * 1_000_001)
 

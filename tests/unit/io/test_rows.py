@@ -1,4 +1,4 @@
-"""No row is dropped, merged or reinterpreted on a guess, and each refusal names its way out."""
+"""No row is dropped, merged or reinterpreted on a guess, and each refusal says how to proceed."""
 
 import re
 import shlex
@@ -21,18 +21,18 @@ def labelled(labels, *more):
     return text("tag,p,q", *(f"{a},{b}" for a, b in zip(labels, ROWS, strict=True)), *more)
 
 
-def assert_whole(found, x=X, y=Y):
-    assert (found.x.tolist(), found.y.tolist()) == (x, y)
+def assert_points(result, x=X, y=Y):
+    assert (result.x.tolist(), result.y.tolist()) == (x, y)
 
 
 @pytest.mark.parametrize("header", ["y,x", "Y (mV),X (s)", "y,depth", "y , x", "y_obs,x_set"])
 def test_a_column_called_y_is_the_output(read, header):
-    assert_whole(read(text(header, *(f"{y},{x}" for x, y in zip(X, Y, strict=True)))))
+    assert_points(read(text(header, *(f"{y},{x}" for x, y in zip(X, Y, strict=True)))))
 
 
 def test_columns_called_x_and_y_are_found_among_others(read):
-    assert_whole(read(text("note,y,x", *(f"ok,{y},{x}" for x, y in zip(X, Y, strict=True)))))
-    assert_whole(read(text("time,x", *ROWS)))
+    assert_points(read(text("note,y,x", *(f"ok,{y},{x}" for x, y in zip(X, Y, strict=True)))))
+    assert_points(read(text("time,x", *ROWS)))
     for header, rows in [("signal,x", ROWS), ("x,y,z", [f"{row},1" for row in ROWS])]:
         with pytest.raises(AskfitError, match="--x"):
             read(text(header, *rows))
@@ -45,14 +45,14 @@ def test_a_column_of_errors_is_no_input(read, name):
     content = text(f"p,q,{name}", *(f"{row},0.{n}" for n, row in enumerate(ROWS, start=1)))
     with pytest.raises(AskfitError, match="--sigma"):
         read(content, y="q")
-    assert_whole(read(content, y="q", sigma=name))
+    assert_points(read(content, y="q", sigma=name))
 
 
 @pytest.mark.parametrize("word", ["average", "Total", "Max", "mean of two", "SD", "n"])
-@pytest.mark.parametrize("places", [[2], [5], [3, 4, 5], [1, 3, 5]])
-def test_a_statistics_name_alone_drops_no_row(read, word, places):
-    labels = [word if place in places else "fair" for place in range(6)]
-    assert_whole(read(labelled(labels), x="p", y="q"))
+@pytest.mark.parametrize("indices", [[2], [5], [3, 4, 5], [1, 3, 5]])
+def test_a_statistics_name_alone_drops_no_row(read, word, indices):
+    labels = [word if index in indices else "fair" for index in range(6)]
+    assert_points(read(labelled(labels), x="p", y="q"))
 
 
 def test_ratings_called_average_stay_even_where_they_equal_the_mean(measure):
@@ -66,33 +66,33 @@ def test_ratings_called_average_stay_even_where_they_equal_the_mean(measure):
     [["Total,42,50.84"], ["Mean,7,8.47", "SD,3.74,4.11", "CV,53,49"], ["Schnitt,7.000,8.473"]],
 )
 def test_rows_that_equal_a_statistic_are_summaries(read, closing):
-    found = read(labelled("abcdef", *closing), x="p", y="q")
-    assert_whole(found)
-    assert "as a summary" in found.notes[0]
+    result = read(labelled("abcdef", *closing), x="p", y="q")
+    assert_points(result)
+    assert "as a summary" in result.notes[0]
 
 
 def test_subtotals_are_summaries(read):
     rows = [f"a,{row}" for row in ROWS]
     lines = ["tag,p,q", *rows[:3], "mean,4.0,5.217", *rows[3:], "mean,10.0,11.73"]
-    assert_whole(read(text(*lines), x="p", y="q"))
+    assert_points(read(text(*lines), x="p", y="q"))
 
 
 def test_a_sample_may_be_called_like_a_comment_or_a_unit(read):
-    assert_whole(read(labelled(["A", "#2 again", "% blank", "D", "E", "F"]), x="p", y="q"))
+    assert_points(read(labelled(["A", "#2 again", "% blank", "D", "E", "F"]), x="p", y="q"))
     assert read("tag,p,q\nA,1,1\nB,2,3", x="p", y="q").x.tolist() == [1, 2]
-    found = read(labelled(["S1", "S2", "#S3", "S4", "S5", "S6"]), x="p", y="q")
-    assert found.x.tolist() == [2, 4, 8, 10, 12] and "line 4" in found.notes[0]
+    result = read(labelled(["S1", "S2", "#S3", "S4", "S5", "S6"]), x="p", y="q")
+    assert result.x.tolist() == [2, 4, 8, 10, 12] and "line 4" in result.notes[0]
 
 
 @pytest.mark.parametrize("names", [{}, {"x": "p", "y": "q"}])
-@pytest.mark.parametrize("place", [1, 3, 5])
+@pytest.mark.parametrize("index", [1, 3, 5])
 @pytest.mark.parametrize(
     "between", [["pump refilled"], ["", "pump refilled", ""], ["# paused"], ["p,q"], ["", "P,Q"]]
 )
-def test_the_table_goes_on_below_a_remark_or_its_header(read, between, place, names):
-    found = read(text("p,q", *ROWS[:place], *between, *ROWS[place:]), **names)
-    assert_whole(found)
-    assert "within the table" in found.notes[0]
+def test_the_table_continues_below_a_remark_or_its_header(read, between, index, names):
+    result = read(text("p,q", *ROWS[:index], *between, *ROWS[index:]), **names)
+    assert_points(result)
+    assert "within the table" in result.notes[0]
 
 
 @pytest.mark.parametrize("between", [["ERR,ERR"], ["probe,lost"] * 4, ["", "probe,lost", ""]])
@@ -100,7 +100,7 @@ def test_failed_rows_do_not_end_the_table(read, between):
     content = text("p,q", *ROWS[:4], *between, *ROWS[4:])
     with pytest.raises(AskfitError, match="--na"):
         read(content, x="p", y="q")
-    assert_whole(read(content, x="p", y="q", na=["ERR", "probe", "lost"]))
+    assert_points(read(content, x="p", y="q", na=["ERR", "probe", "lost"]))
 
 
 @pytest.mark.parametrize("heading", [["# dark"], ["Dark"], ["", "Dark", "p,q"], ["p,q"]])
@@ -109,8 +109,8 @@ def test_blocks_in_which_x_starts_again_are_pooled_only_on_request(read, heading
     with pytest.raises(AskfitError, match="second table or block") as refusal:
         read(content)
     first, last = map(int, re.findall(r"--skip-rows (\d+)-(\d+)", str(refusal.value))[0])
-    assert_whole(read(content, skip_rows=[range(first, 99)]))
-    assert_whole(read(content, skip_rows=[range(first, last + 1)]), X + X, Y + [0.5] * 6)
+    assert_points(read(content, skip_rows=[range(first, 99)]))
+    assert_points(read(content, skip_rows=[range(first, last + 1)]), X + X, Y + [0.5] * 6)
 
 
 def test_blocks_of_different_groups_are_one_table(measure):
@@ -124,7 +124,7 @@ def test_the_table_with_the_named_columns_is_read(read, other, is_first):
     longer = [*other, *(",".join([str(n)] * len(other[0].split(","))) for n in range(20))]
     parts = ["Sweep", "p,q", *ROWS], ["Settling", *longer]
     content = text(*parts[not is_first], *parts[is_first])
-    assert_whole(read(content, x="p", y="q"))
+    assert_points(read(content, x="p", y="q"))
     with pytest.raises(AskfitError, match=r"second table.*--x.*--skip-rows"):
         read(content)
 
@@ -132,13 +132,13 @@ def test_the_table_with_the_named_columns_is_read(read, other, is_first):
 def test_rows_that_start_with_an_empty_cell_below_settings(read):
     settings = ["Logger,", "Points,6,6,", "Start,0.0,0.0,", "Step,0.5,0.5,", "[end],,,"]
     content = text(*settings, "index,p,q,remark", *(f",{row}" for row in ROWS))
-    assert_whole(read(content, x="p", y="q"))
+    assert_points(read(content, x="p", y="q"))
 
 
 def test_unfilled_rows_and_results_below_a_stopped_run(read):
     rows = [f"{x}:00:00,{y},1.5" for x, y in zip(X, Y, strict=True)]
     results = ["", "Results", ",1,2,3", "A,0.1,0.2,0.3,rate", ",0.9,0.8,0.7,r2"]
-    assert_whole(read(text("t,B1,B2", *rows, *["0:00:00"] * 9, *results), x="t", y="B1"))
+    assert_points(read(text("t,B1,B2", *rows, *["0:00:00"] * 9, *results), x="t", y="B1"))
 
 
 @pytest.mark.parametrize(
@@ -151,9 +151,9 @@ def test_unfilled_rows_and_results_below_a_stopped_run(read):
     ],
 )
 def test_only_the_last_comment_names_columns(read, comments, name):
-    found = read(text(*comments, *(row.replace(",", " ") + " 5" for row in ROWS)), x="1", y="2")
-    assert_whole(found)
-    assert found.x_name == name
+    result = read(text(*comments, *(row.replace(",", " ") + " 5" for row in ROWS)), x="1", y="2")
+    assert_points(result)
+    assert result.x_name == name
 
 
 @pytest.mark.parametrize(
@@ -170,14 +170,14 @@ def test_other_layouts_are_refused_by_name(read, content, words):
 
 
 @pytest.mark.parametrize("code", ["-999", "9999.0", "9.9E+37"])
-def test_a_possible_code_is_neither_dropped_nor_fitted_unasked(read, code):
+def test_a_possible_code_is_neither_dropped_nor_fitted_by_default(read, code):
     content = text("p,q", *ROWS, f"14,{code}")
     with pytest.raises(AskfitError, match=r"line 8 .* --na none") as refusal:
         read(content)
     (named,) = shlex.split(re.findall(r"--na ('.*?')", str(refusal.value))[0])
-    assert_whole(read(content, na=[named]))
-    assert_whole(read(content, na=[f"{float(code):g}"]))
-    assert_whole(read(content, na=["none"]), [*X, 14], [*Y, float(code)])
+    assert_points(read(content, na=[named]))
+    assert_points(read(content, na=[f"{float(code):g}"]))
+    assert_points(read(content, na=["none"]), [*X, 14], [*Y, float(code)])
 
 
 @pytest.mark.parametrize("y", [[1, 3, 9, 30, 300, 999], [-100, -250, -400, -520, -999]])
@@ -206,8 +206,8 @@ def test_a_value_written_once_for_its_replicates(read):
     content = text("p,q", "5,1.1", ",1.2", "10,2.1", ",2.2", ",2.3", "20,")
     with pytest.raises(AskfitError, match=r"replicates.*--fill-down"):
         read(content)
-    assert_whole(read(content, fill_down=True), [5, 5, 10, 10, 10], [1.1, 1.2, 2.1, 2.2, 2.3])
-    assert_whole(read(content, na=[""]), [5, 10], [1.1, 2.1])
+    assert_points(read(content, fill_down=True), [5, 5, 10, 10, 10], [1.1, 1.2, 2.1, 2.2, 2.3])
+    assert_points(read(content, na=[""]), [5, 10], [1.1, 2.1])
 
 
 @pytest.mark.parametrize(
@@ -227,9 +227,9 @@ def test_elapsed_times_count_from_zero(read, times, origin, x):
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-8"])
 def test_a_byte_order_mark_names_the_encoding(read, encoding):
-    found = read(text("\ufeffµ,q", *ROWS).replace(",", "\t").encode(encoding))
-    assert_whole(found)
-    assert found.x_name == "µ"
+    result = read(text("\ufeffµ,q", *ROWS).replace(",", "\t").encode(encoding))
+    assert_points(result)
+    assert result.x_name == "µ"
 
 
 @pytest.mark.parametrize("encoding", ["cp850", "mac_roman", "latin-1", "utf-16-le"])
@@ -260,47 +260,47 @@ def test_labels_that_differ_invisibly_are_one_group(measure):
         ("1,2\n" * 2_000_000, "rows"),
         ("a b\n" * 2_000_000, "rows"),
         ("\n" * 4_000_000, "rows"),
-        ("[1,2]," * 500_000, "no table"),
+        ("[1,2]," * 500_000, "not a table"),
     ],
     ids=["rows", "words", "lines", "one line"],
 )
 def test_a_huge_file_is_refused_before_it_is_split(read, monkeypatch, content, words):
-    monkeypatch.delattr("askfit.io.text._separator")
+    monkeypatch.delattr("askfit.io.text._detect_separator")
     with pytest.raises(AskfitError, match=words):
         read(content)
 
 
-def test_round_numbers_beside_their_like_do_not_suggest_thousands(read):
+def test_a_round_number_of_similar_size_does_not_suggest_thousands(read):
     assert read("1\t100\n2\t87.125\n3\t71.604").y.tolist() == [100, 87.125, 71.604]
 
 
-@pytest.mark.parametrize("place", [2, 4])
-def test_rows_are_not_cut_off_by_a_remark_of_two_cells(read, place):
-    later = [f"{1000 + x},{y}" for x, y in zip(X, Y, strict=True)][place:]
+@pytest.mark.parametrize("index", [2, 4])
+def test_rows_are_not_cut_off_by_a_remark_of_two_cells(read, index):
+    later = [f"{1000 + x},{y}" for x, y in zip(X, Y, strict=True)][index:]
     with pytest.raises(AskfitError, match="--skip-rows"):
-        read(text("p,q", *ROWS[:place], "", "note,new lamp", "", *later))
+        read(text("p,q", *ROWS[:index], "", "note,new lamp", "", *later))
 
 
-def test_replicates_go_on_below_a_remark_of_two_cells(read):
+def test_replicates_continue_below_a_remark_of_two_cells(read):
     rows = [f"{x},{y}" for x in (1, 3, 9) for y in (0.5, 0.6)]
     with pytest.raises(AskfitError, match=r"line 7 has 'note'"):
         read(text("p,q", *rows[:4], "", "note,new lamp", "", *rows[4:]), x="p", y="q")
 
 
 def test_another_table_may_follow_the_named_one_at_once(read):
-    assert_whole(read(text("p,q", *ROWS, "freq,gain", "1,5", "2,6", "3,7"), x="p", y="q"))
+    assert_points(read(text("p,q", *ROWS, "freq,gain", "1,5", "2,6", "3,7"), x="p", y="q"))
 
 
 def test_blocks_in_other_units_are_not_pooled(read):
     content = text("p,q", "s,V", *ROWS, "p,q", "s,mV", "14,16200", "16,18400")
     with pytest.raises(AskfitError, match=r"line 10 has other units.*--skip-rows 10-"):
         read(content)
-    assert_whole(read(content, skip_rows=[range(10, 99)]))
+    assert_points(read(content, skip_rows=[range(10, 99)]))
 
 
 def test_a_missing_value_with_a_unit_leaves_other_cells_of_that_number(read):
-    found = read("p,q\n1,2 mV\n2,3 V\n3,4 mV\n4,3 mV", na=["3 V"])
-    assert_whole(found, [1, 3, 4], [2, 4, 3])
+    result = read("p,q\n1,2 mV\n2,3 V\n3,4 mV\n4,3 mV", na=["3 V"])
+    assert_points(result, [1, 3, 4], [2, 4, 3])
 
 
 @pytest.mark.parametrize(
@@ -339,7 +339,7 @@ def test_a_column_called_elapsed_counts_from_zero(read):
 
 
 def test_a_named_encoding_is_used_whatever_the_byte_order_mark(read):
-    assert_whole(read(text("p,q", *ROWS).encode("utf-32"), encoding="utf-32"))
+    assert_points(read(text("p,q", *ROWS).encode("utf-32"), encoding="utf-32"))
 
 
 def test_an_hourly_log_may_run_for_days_without_dates(read):

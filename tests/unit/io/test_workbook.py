@@ -1,3 +1,5 @@
+"""These tests read xlsx workbooks."""
+
 import datetime
 
 import openpyxl
@@ -27,10 +29,10 @@ def save(tmp_path):
 
 def test_a_table_with_a_title_a_margin_and_gaps(save):
     rows = [["Cooling"], [], *([None, *row] for row in [*TABLE, [3, None], ["4,5", "7"]])]
-    found = in_file_order(read_measurements(save(run=rows, about=[["Measured on day 3"]])))
-    assert (found.x.tolist(), found.y.tolist()) == ([1, 2, 4.5], [1.234, 1e-30, 7])
-    assert (found.x_name, found.y_name) == ("t", "v")
-    assert all(part in " ".join(found.notes) for part in ("'run'", "line 1 ", "(line 6)"))
+    result = in_file_order(read_measurements(save(run=rows, about=[["Measured on day 3"]])))
+    assert (result.x.tolist(), result.y.tolist()) == ([1, 2, 4.5], [1.234, 1e-30, 7])
+    assert (result.x_name, result.y_name) == ("t", "v")
+    assert all(part in " ".join(result.notes) for part in ("'run'", "line 1 ", "(line 6)"))
 
 
 @pytest.mark.parametrize(
