@@ -1,4 +1,9 @@
-"""A table of measurements, as the engine takes it."""
+"""The table of measurements that every fit and every search works on.
+
+A `Dataset` holds the inputs X, the response y with its error model, and what is needed to speak of
+the table in the user's terms: column names, line numbers and group labels. It is immutable, so
+selecting rows or changing the error model returns a new one.
+"""
 
 import re
 from dataclasses import dataclass, replace
@@ -7,41 +12,48 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from askfit.error_models import ROUNDING_OF_SEVERAL, GivenNoise, Noise, noise_about, rounding_step
+from askfit.error_models import MULTIVARIATE_PRECISION, GivenNoise, Noise, noise_for, rounding_step
 
 
 class Column(NamedTuple):
-    """A column's name and unit, as its file gives them."""
+    """A column is described by the name and the unit that its file gives it."""
 
     name: str
     unit: str = ""
-    origin: str = ""  # for dates and clock times, the one that counts as 0
+    origin: str = ""  # In a column of dates or clock times, this one counts as 0.
 
     @property
     def in_formula(self) -> str:
-        """The name, in square brackets if it could pass for anything else, such as c1 or a sum."""
+        """Return the name as formulas print it.
+
+        It gets square brackets if it could be misread, as a constant such as c1 or as a sum.
+        """
         plain = "".join(letter if letter.isprintable() else " " for letter in self.name)
         return plain if plain.isidentifier() and not re.fullmatch(r"c\d+", plain) else f"[{plain}]"
 
 
 def default_names(variables: int) -> list[str]:
-    """x for a lone variable, and otherwise x1, x2 and so on."""
-    return ["x"] if variables == 1 else [f"x{place + 1}" for place in range(variables)]
+    """Return ["x"] for a single variable, and otherwise ["x1", "x2", ...]."""
+    return ["x"] if variables == 1 else [f"x{index + 1}" for index in range(variables)]
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Rows in ascending order of X, so that the order in which they came changes no result."""
+    """A dataset keeps its rows sorted by X, so that their order in the file changes no fit.
+
+    Build one with `Dataset.of`, which sorts them. Index it with a mask or with ascending indices
+    to select rows.
+    """
 
     X: np.ndarray  # (rows, variables)
-    noise: Noise  # holds y too
-    lines: np.ndarray  # (rows,) each row's line in its file, or else its place counted from 1
+    noise: Noise  # The error model also holds y.
+    lines: np.ndarray  # (rows,) each row's line in its file, or else its position counted from 1
     x_columns: tuple[Column, ...] = (Column("x"),)
     y_column: Column = Column("y")  # noqa: RUF009
-    line_word: str = "row"  # what `lines` are called
-    groups: np.ndarray | None = None  # (rows,) each one's label, as text
+    line_word: str = "row"  # Messages call an entry of `lines` by this word.
+    groups: np.ndarray | None = None  # (rows,) the label of each row's group, as text
     group_column: str = ""  # the name of the column that holds the labels
-    indicators: int = 0  # So many of X's last columns only mark the rows of each group.
+    indicators: int = 0  # This many of X's last columns are 0/1 indicators of the groups.
 
     @classmethod
     def of(
@@ -50,15 +62,22 @@ class Dataset:
         y: np.ndarray,
         sigma: np.ndarray | None = None,
         lines: np.ndarray | None = None,
-        **columns: Any,
+        **fields: Any,
     ) -> Self:
-        """From finite floats in any order. X may be (rows,) for one variable. `sigma` is y's."""
+        """Build a dataset from finite floats, whose rows may come in any order.
+
+        `X` is (rows, variables), or (rows,) for one variable. `sigma` is (rows,), and holds the
+        standard deviations of y. Without it, the errors start out as equal. Other keywords set the
+        fields of the same name.
+        """
         X = X[:, None] if X.ndim == 1 else X
-        order = np.lexsort([*([] if sigma is None else [sigma]), y, *X.T[::-1]])
+        tie_breakers = [y] if sigma is None else [sigma, y]
+        order = np.lexsort([*tie_breakers, *X.T[::-1]])  # The last key is the primary one.
         noise = Noise(y, step=rounding_step(y)) if sigma is None else GivenNoise(y, sigma)
-        columns.setdefault("x_columns", tuple(map(Column, default_names(X.shape[1]))))
-        noise = replace(noise, precision=ROUNDING_OF_SEVERAL) if X.shape[1] > 1 else noise
-        return cls(X, noise, np.arange(len(y)) + 1 if lines is None else lines, **columns)[order]
+        if X.shape[1] > 1:
+            noise = replace(noise, precision=MULTIVARIATE_PRECISION)
+        fields.setdefault("x_columns", tuple(map(Column, default_names(X.shape[1]))))
+        return cls(X, noise, np.arange(len(y)) + 1 if lines is None else lines, **fields)[order]
 
     def __len__(self) -> int:
         return len(self.X)
@@ -70,49 +89,49 @@ class Dataset:
 
     @property
     def y(self) -> np.ndarray:
-        """(rows,)"""
+        """Return the measured response, (rows,)."""
         return self.noise.y
 
     @property
     def x(self) -> np.ndarray:
-        """(rows,). Code that works for one variable only reads this, which fails for more."""
+        """Return the only input, (rows,). This raises ValueError if there are more."""
         return self.X.squeeze(axis=1)
 
     @property
     def variables(self) -> int:
-        """The number of columns of X."""
+        """Return the number of columns of X."""
         return self.X.shape[1]
 
     @property
     def inputs(self) -> int:
-        """The number of columns of X that were measured."""
+        """Return the number of columns of X that were measured, and are not group indicators."""
         return self.variables - self.indicators
 
     @cached_property
     def distinct(self) -> int:
-        """The number of different rows of X."""
+        """Return the number of different rows of X. Replicates count once."""
         return int(np.count_nonzero(np.diff(self.X, axis=0).any(axis=1))) + 1
 
     @property
     def ends(self) -> np.ndarray:
-        """(2, variables): the lowest and the highest of each."""
+        """Return the minimum and the maximum of each variable, (2, variables)."""
         return np.array([self.X.min(axis=0), self.X.max(axis=0)])
 
     @property
     def weighted(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """X, y and the weights, for the solver."""
+        """Return X, y and the weights, as the least-squares solver takes them."""
         return self.X, self.noise.y, self.noise.weights
 
     def in_group(self, label: str) -> np.ndarray:
-        """(rows,) True for those of this group."""
+        """Return a mask, (rows,), of the rows that belong to this group."""
         return np.asarray(self.groups) == label
 
-    def thinned(self, most: int) -> Self:
-        """At most this many rows, spread over the table, with its first and its last."""
-        if len(self) <= most:
+    def thinned(self, max_rows: int) -> Self:
+        """Return a stratified sample of at most `max_rows` rows, with the first and the last."""
+        if len(self) <= max_rows:
             return self
-        # One row from each of equal stretches. Even steps could fall in time with a wave.
-        edges = np.linspace(0, len(self), most + 1).astype(int)
+        # One row is drawn from each stratum, since evenly spaced rows could alias a periodic y.
+        edges = np.linspace(0, len(self), max_rows + 1).astype(int)
         rows = np.random.default_rng(0).integers(edges[:-1], edges[1:])
         rows[[0, -1]] = 0, len(self) - 1
         return self[rows]
@@ -120,7 +139,10 @@ class Dataset:
     def with_errors(
         self, kind: str, curve: np.ndarray, dof: int = 0, kept: np.ndarray | None = None
     ) -> Self:
-        """Return the rows with the weights of `noise_about`. Sigmas that were given stay."""
+        """Return the same rows under the error model `kind`, weighted for the fitted `curve`.
+
+        `noise_for` explains the arguments. The kind "given" keeps the user's sigmas.
+        """
         if kind == "given":
             return self
-        return replace(self, noise=noise_about(curve, kind, self.noise, dof, kept))
+        return replace(self, noise=noise_for(curve, kind, self.noise, dof, kept))

@@ -1,4 +1,9 @@
-"""Where one may measure."""
+"""A `Box` is the region in which one can measure: a `Range` for each input.
+
+It supplies the candidate points among which a design chooses, and says how far each lies from the
+points already measured. Positions within a range are given as fractions from 0 to 1, on a linear
+scale or, for a dilution series, a logarithmic one.
+"""
 
 import math
 from typing import NamedTuple, Self
@@ -7,110 +12,127 @@ import numpy as np
 
 from askfit.seeds import random_stream
 
-DECADES, LOG_MEDIAN = 100, 0.2  # the span of x, and the most that its median is of its largest
-WIDE_RANGE = 1000  # with no points to go by
-NODES_IN_SEVERAL = 6  # times as many as in one variable
-AT_AN_END = 0.15  # the share of those that lie at each end of each range
+# Values are taken to be log-spaced if the largest is MIN_LOG_SPAN times the smallest, and their
+# median is under the fraction MAX_LOG_MEDIAN of the largest.
+MIN_LOG_SPAN, MAX_LOG_MEDIAN = 100, 0.2
+MIN_LOG_RANGE = 1000  # With too few points to go by, a range is logarithmic from this ratio on.
+MIN_STEPS = 500  # Suggested values are rounded, but resolve at least this many steps of a range.
+MULTIVARIATE_FACTOR = 6  # Several inputs get this many times as many candidates as one does.
+END_MARGIN = 0.15  # Their fractions overshoot by this and are clipped, so many lie on the faces.
+MAX_MEASURED = 2000  # With several inputs, distances are taken to a sample of this many points.
 
 
 def spans_decades(values: np.ndarray) -> bool:
-    """Whether those above zero are spread as a dilution series is, and not in even steps."""
+    """Return whether the positive values are spread as a dilution series is, and not evenly."""
     x = np.unique(values[values > 0])
-    return bool(len(x) > 2 and x[-1] >= DECADES * x[0] and np.median(x) < LOG_MEDIAN * x[-1])
+    is_wide = len(x) > 2 and x[-1] >= MIN_LOG_SPAN * x[0]
+    return bool(is_wide and np.median(x) < MAX_LOG_MEDIAN * x[-1])
 
 
 class Range(NamedTuple):
-    """Of one variable. A share says how far along it a point lies, from 0 to 1."""
+    """A range holds the values that one input can be set to."""
 
     low: float
     high: float
-    settings: tuple[float, ...] = ()  # in ascending order, if only these can be had
-    # On a log scale, distances are those of log(x - low + knee), so that `low` may be zero.
+    settings: tuple[float, ...] = ()  # If only some values are possible, these are they, ascending.
+    # Unless this is 0, the scale is that of log(x - low + knee), which lets `low` be zero.
     knee: float = 0.0
 
     def suited_to(self, x: np.ndarray) -> Self:
-        """On a log scale if the points so far, or the settings, are spread over decades."""
+        """Return the range on a log scale if its settings, or else the measured x, span decades."""
         x = np.array(self.settings) if self.settings else x
         if self.low < 0 or (x < 0).any():
             return self
         if len(np.unique(x[x > 0])) < 3:
-            return self._replace(knee=self.low) if 0 < self.low * WIDE_RANGE <= self.high else self
+            is_wide = 0 < self.low * MIN_LOG_RANGE <= self.high
+            return self._replace(knee=self.low) if is_wide else self
         return self._replace(knee=self.low or float(x[x > 0].min())) if spans_decades(x) else self
 
-    def shares(self, x: np.ndarray) -> np.ndarray:
-        """Of these points."""
+    def fractions(self, x: np.ndarray) -> np.ndarray:
+        """Return how far along the range each x lies, from 0 at `low` to 1 at `high`."""
         if self.knee:
             above, width = (x - self.low) / self.knee, (self.high - self.low) / self.knee
             return np.log((1 + above).clip(1e-300)) / math.log1p(width)
         return (x - self.low) / ((self.high - self.low) or 1.0)
 
-    def at(self, shares: np.ndarray, steps: float) -> np.ndarray:
-        """The nearest settings, or else points with the few digits of a dial of so many steps."""
+    def at(self, fractions: np.ndarray, steps: float) -> np.ndarray:
+        """Return the x at these fractions, (points,), or the nearest settings if there are any.
+
+        Each x is rounded to the fewest digits that still divide the range into `steps` steps.
+        """
         if self.settings:
-            own = self.shares(settings := np.array(self.settings))
-            return settings[((own[1:] + own[:-1]) / 2).searchsorted(shares)]
+            settings = np.array(self.settings)
+            positions = self.fractions(settings)
+            return settings[((positions[1:] + positions[:-1]) / 2).searchsorted(fractions)]
         width = self.high - self.low
-        x, scales = self.low + width * shares, np.full(len(shares), width)
+        # The slope is that of x by its fraction, so a step is slope/steps long.
+        x, slopes = self.low + width * fractions, np.full(len(fractions), width)
         if self.knee:
-            x = self.low + self.knee * np.expm1(shares * (logs := math.log1p(width / self.knee)))
-            scales = (x - self.low + self.knee) * logs
-        digits = np.ceil(math.log10(steps) - np.log10(scales)).astype(int).tolist()
-        x = np.array(list(map(round, x.tolist(), digits))) + 0.0
-        x = np.where(shares == 0, self.low, np.where(shares > 1 - 1e-12, self.high, x))
+            log_width = math.log1p(width / self.knee)
+            x = self.low + self.knee * np.expm1(fractions * log_width)
+            slopes = (x - self.low + self.knee) * log_width
+        digits = np.ceil(math.log10(steps) - np.log10(slopes)).astype(int).tolist()
+        x = np.array(list(map(round, x.tolist(), digits))) + 0.0  # Adding 0.0 turns -0.0 into 0.0.
+        x = np.where(fractions == 0, self.low, np.where(fractions > 1 - 1e-12, self.high, x))
         return x.clip(self.low, self.high)
 
 
 class Box(NamedTuple):
-    """A range for each variable. Points within it are X: (points, variables)."""
+    """A box has a range for each input. Arrays of points in it are (points, variables)."""
 
     ranges: tuple[Range, ...]
 
     @property
     def ends(self) -> np.ndarray:
-        """(2, variables)"""
-        return np.array([one[:2] for one in self.ranges]).T
+        """Return the low and the high end of each range, (2, variables)."""
+        return np.array([(span.low, span.high) for span in self.ranges]).T
 
     def suited_to(self, X: np.ndarray) -> Self:
-        """Each range on the scale that suits these points."""
+        """Return the box with each range on the scale, linear or log, that suits these points."""
         return type(self)(tuple(map(Range.suited_to, self.ranges, X.T)))
 
     def shares(self, X: np.ndarray) -> np.ndarray:
-        """How far along each range the points lie."""
-        return np.column_stack(list(map(Range.shares, self.ranges, X.T)))
+        """Return how far along each range the points lie, as fractions, (points, variables)."""
+        return np.column_stack(list(map(Range.fractions, self.ranges, X.T)))
 
-    def at(self, shares: np.ndarray, steps: float | None = None) -> np.ndarray:
-        """The points at these shares. Those of one variable get digits enough to differ."""
-        steps = steps or (max(len(shares) ** 2 / 2, 500) if len(self.ranges) == 1 else 500)
-        return np.column_stack([r.at(s, steps) for r, s in zip(self.ranges, shares.T, strict=True)])
+    def at(self, fractions: np.ndarray) -> np.ndarray:
+        """Return the rounded points at these fractions of the ranges, (points, variables)."""
+        # Chebyshev nodes lie about 1/points**2 apart at the ends, and need the digits to differ.
+        steps = max(len(fractions) ** 2 / 2, MIN_STEPS) if len(self.ranges) == 1 else MIN_STEPS
+        pairs = zip(self.ranges, fractions.T, strict=True)
+        return np.column_stack([span.at(column, steps) for span, column in pairs])
 
-    def nodes(self, count: int) -> np.ndarray:
-        """Points that crowd toward the ends, as Chebyshev's do. Several variables get more.
+    def candidates(self, count: int) -> np.ndarray:
+        """Return points that crowd toward the ends of each range, as Chebyshev nodes do.
 
-        They are even in angle, as seen from a half circle above each range.
+        They are evenly spaced in angle on a half circle above the range. One input gets `count` of
+        them, or else its settings. Several inputs get more, in a Latin hypercube.
         """
         if len(self.ranges) == 1 and self.ranges[0].settings:
             return np.array(self.ranges[0].settings)[:, None]
         if len(self.ranges) == 1:
-            shares = np.sin(np.linspace(0, np.pi / 2, count)) ** 2 if count > 1 else np.array([0.5])
-            return self.at(shares[:, None])
-        even = np.linspace(-AT_AN_END, 1 + AT_AN_END, NODES_IN_SEVERAL * count).clip(0, 1)
+            nodes = np.sin(np.linspace(0, np.pi / 2, count)) ** 2 if count > 1 else np.array([0.5])
+            return self.at(nodes[:, None])
+        even = np.linspace(-END_MARGIN, 1 + END_MARGIN, MULTIVARIATE_FACTOR * count).clip(0, 1)
         angles = random_stream("nodes").permuted(np.tile(even, (len(self.ranges), 1)), axis=1).T
         return np.unique(self.at(np.sin(angles * np.pi / 2) ** 2), axis=0)
 
-    def gaps(self, nodes: np.ndarray, taken: np.ndarray) -> np.ndarray:
-        """(nodes,) angles to the nearest point taken, as shares of that half circle."""
+    def distances(self, candidates: np.ndarray, measured: np.ndarray) -> np.ndarray:
+        """Return each candidate's distance to the nearest measured point, (candidates,).
+
+        It is an angle, as a fraction of the half circle. Points outside the box do not count.
+        """
         low, high = self.ends
-        inside = np.unique(taken[((taken >= low) & (taken <= high)).all(axis=1)], axis=0)
-        angles, wanted = self._angles(inside), self._angles(nodes)
+        inside = np.unique(measured[((measured >= low) & (measured <= high)).all(axis=1)], axis=0)
+        old, new = self._angles(inside), self._angles(candidates)
         if len(self.ranges) > 1:
-            angles = angles[:: len(angles) // 2000 + 1]
-            squares = (
-                (wanted**2).sum(axis=1)[:, None] - 2 * wanted @ angles.T + (angles**2).sum(axis=1)
-            )
+            old = old[:: len(old) // MAX_MEASURED + 1]
+            squares = (new**2).sum(axis=1)[:, None] - 2 * new @ old.T + (old**2).sum(axis=1)
             return np.sqrt((squares / len(self.ranges)).min(axis=1, initial=1).clip(0))
-        edges = np.concatenate([[-np.inf], angles[:, 0], [np.inf]])
-        right = edges.searchsorted(wanted := wanted[:, 0])
-        return np.minimum(edges[right] - wanted, wanted - edges[right - 1]).clip(0, 1)
+        edges, new = np.concatenate([[-np.inf], old[:, 0], [np.inf]]), new[:, 0]
+        right = edges.searchsorted(new)
+        return np.minimum(edges[right] - new, new - edges[right - 1]).clip(0, 1)
 
     def _angles(self, X: np.ndarray) -> np.ndarray:
+        """Return the points' angles on the half circle above each range, from 0 to 1."""
         return np.arcsin(np.sqrt(self.shares(X).clip(0, 1))) / (np.pi / 2)

@@ -1,13 +1,16 @@
-"""Bounds on a formula's constants. They are written into its tree, so the solver needs none.
+"""A `Model` is a fitted formula in the user's units, with its constants and their covariance.
 
-Where a formula jumps. The data say only between which rows that is.
+A formula appears as two expression trees. Its *template* has a leaf `shared(i)` for constant number
+i, and its *tree* has the fitted numbers in their places. The tree is both printed and evaluated.
 
-A fitted formula. One tree is both what is printed and what is computed.
+The functions at the end handle two things that least squares cannot handle alone. Bounds on
+constants are written into the template as min and max, so that the solver needs no constraints.
+A constant that positions a jump has no gradient, so the gaps between rows are tried one by one.
 """
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,178 +18,139 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from askfit.dataset import Dataset, default_names
+from askfit.error_models import EXACT_MARGIN
 from askfit.expr.program import evaluate, evaluate_with_jacobian
 from askfit.expr.readable import for_sympy, latex_name, to_latex, with_exact_exponents
 from askfit.expr.text import to_text
 from askfit.expr.tree import Node, apply, number, shared, shared_in, variable, with_shared
 from askfit.solve.covariance import Covariance
 
-Bounds = Mapping[int, tuple[float, float]]  # by a constant's index. An open end is infinite
+CONFIDENCE_LEVEL = 0.95  # Intervals have this level, unless another is asked for.
+JUMP_OPERATORS = ("step", "sign")
+# A jump is tried in these gaps, counted from its present one: all near ones, and fewer farther off.
+GAP_OFFSETS = np.unique(np.outer([-1, 0, 1], np.geomspace(1, 1e6, 45).round().astype(int)))
 
-
-def clamped(template: Node, bounds: Bounds) -> Node:
-    """With each bounded constant held between its ends. Beyond them, it has no slope."""
-    leaves = {}
-    for index, (low, high) in bounds.items():
-        leaf = apply("max", shared(index), number(low)) if low > -math.inf else shared(index)
-        leaves[index] = apply("min", leaf, number(high)) if high < math.inf else leaf
-    return with_shared(template, leaves)
-
-
-def unclamped(template: Node, bounds: Bounds) -> Node:
-    """The inverse of `clamped`."""
-    plain = {clamped(shared(index), bounds): shared(index) for index in bounds}
-
-    def undo(node: Node) -> Node:
-        return plain.get(node) or node._replace(args=tuple(map(undo, node.args)))
-
-    return undo(template)
-
-
-def limits_of(bounds: Bounds, size: int) -> np.ndarray:
-    """(2, constants): the lowest and the highest value of each."""
-    ends = [bounds.get(index, (-math.inf, math.inf)) for index in range(size)]
-    return np.array(ends).reshape(size, 2).T
-
-
-# The gaps that are tried, counted from the present one: the near ones, and ever fewer farther off.
-OFFSETS = np.unique(np.outer([-1, 0, 1], np.geomspace(1, 1e6, 45).round().astype(int)))
-
-
-@np.errstate(all="ignore")
-def find_jumps(template: Node, values: np.ndarray, X: np.ndarray) -> dict[int, np.ndarray]:
-    """For each constant that only places a jump, the sorted values at which a row changes sides."""
-    arguments = [node.args[0] for node in template.walk() if node.op in ("step", "sign")]
-    if not arguments:
-        return {}
-    everywhere, inside = (_uses(trees) for trees in ([template], arguments))
-    flips = {}
-    for argument in arguments:
-        level, slopes = evaluate_with_jacobian(argument, X, values)
-        is_placed = np.zeros(len(X), bool)  # Groups have a constant each, for their own rows.
-        for index in reversed(shared_in(argument)):
-            if everywhere[index] == inside[index] and not slopes[is_placed, index].any():
-                is_placed |= slopes[:, index] != 0
-                found = values[index] - level / slopes[:, index]  # exact where it enters linearly
-                if len(found := np.unique(found[np.isfinite(found)])) > 1:
-                    flips[index] = found
-    return flips
-
-
-def _uses(trees: list[Node]) -> Counter[int]:
-    return Counter(int(node.value) for tree in trees for node in tree.walk() if node.op == "shared")
-
-
-def gaps_near(flips: np.ndarray, value: float) -> np.ndarray:
-    """The middles of gaps around `value`, the nearest first, so that it wins a tie."""
-    offsets = OFFSETS[np.argsort(np.abs(OFFSETS), kind="stable")]
-    right = [*dict.fromkeys((flips.searchsorted(value) + offsets).clip(1, len(flips) - 1))]
-    return (flips[right] + flips[np.subtract(right, 1)]) / 2
-
-
-def gap_at(flips: np.ndarray, value: float) -> float:
-    """The width of the gap that `value` is in. It is infinite beyond all the rows."""
-    right = int(flips.searchsorted(value))
-    return float(flips[right] - flips[right - 1]) if 0 < right < len(flips) else math.inf
-
-
-LEVEL = 0.95  # of an interval, unless another is asked for
+Bounds = Mapping[int, tuple[float, float]]  # The key is a constant's index. An open end is inf.
 
 
 class Constant(NamedTuple):
-    """One of a formula's fitted numbers, in the user's units."""
+    """A constant is one of a formula's fitted numbers, or a quantity derived from them.
+
+    All values are in the user's units. The fields' names are keys of a saved fit.
+    """
 
     name: str
     value: float
-    stderr: float  # not finite where the data do not determine it
-    tidied: bool = False  # It was rounded to a short number. Its error is that of the free fit.
-    fixed: bool = False  # by the user
-    low: float = math.nan  # the ends of its interval, infinite where it is open
+    stderr: float  # It is not finite where the data do not determine the constant.
+    tidied: bool = False  # It was rounded to a short number. Its error is the unrounded fit's.
+    fixed: bool = False  # The user gave its value.
+    low: float = math.nan  # These are the ends of its interval. An open end is infinite.
     high: float = math.nan
-    free_value: float = math.nan  # its estimate with nothing rounded, if anything was
+    free_value: float = math.nan  # If any constant was rounded, this is the unrounded estimate.
 
     def to_json(self) -> dict[str, Any]:
-        """Plain values."""
+        """Return the fields as JSON values."""
         numbers = "value", "stderr", "low", "high", "free_value"
         return self._asdict() | {key: finite(getattr(self, key)) for key in numbers}
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A formula in the user's units, with its constants, and the data that it was fitted to."""
+    """A model holds a fitted formula, its constants, and the data that it was fitted to."""
 
-    tree: Node  # with numbers
-    template: Node  # the same, with shared(i) for constants[i]
+    tree: Node  # the formula with numbers
+    template: Node  # the formula with shared(i) for constants[i]
     constants: tuple[Constant, ...]
-    covariance: np.ndarray  # (constants, constants); NaN if not determined
-    data: Dataset  # with the noise that was assumed
-    nats: float | None = None  # its description length above the chosen model's, after a search
-    form: str = ""  # its key, after a search
-    form_nats: float = 0.0  # and what it cost to single that form out
-    shown: Node | None = None  # with fewer digits than `tree`, for people
+    covariance: np.ndarray  # (constants, constants), NaN where it is not determined
+    data: Dataset  # the rows, with the error model that was assumed
+    # Only a search sets the next three.
+    nats: float | None = None  # the description length, less that of the chosen model
+    form: str = ""  # the key of the formula's form, such as "C*x+C"
+    form_nats: float = 0.0  # the description length of that form alone
+    shown: Node | None = None  # This is `tree` with fewer digits, for printing.
     bounds: Bounds = field(default_factory=dict)
     # This is the fit with nothing rounded. Its constants begin with these, in the same order.
     unrounded: "Model | None" = None
-    form_exponents: int = 0  # So many of the last constants are exponents that its form had fixed.
-    # Once it allows for correlated or unequal errors, this takes the place of `plain_factor`.
+    form_exponents: int = 0  # This many of the last constants are exponents that the form fixed.
+    # Once correlated or unequal errors are allowed for, this takes the place of `plain_factor`.
     widened_factor: np.ndarray | None = None
 
     @property
     def size(self) -> int:
-        """The number of constants that its form has."""
+        """Return the number of constants that the form has."""
         return len(self.constants) - self.form_exponents
 
     @property
     def names(self) -> list[str]:
-        """Of the constants."""
+        """Return the names of the constants."""
         return [constant.name for constant in self.constants]
 
     @property
     def values(self) -> np.ndarray:
-        """(constants,)"""
+        """Return the values of the constants, (constants,)."""
         return np.array([constant.value for constant in self.constants], np.float64)
 
     @property
     def limits(self) -> np.ndarray:
-        """(2, constants): their bounds."""
+        """Return the lower and the upper bounds of the constants, (2, constants)."""
         return limits_of(self.bounds, len(self.constants))
 
+    @property
+    def unused(self) -> list[str]:
+        """Return the names of the inputs that do not appear in the formula."""
+        nodes = set(self.tree.walk())
+        return [c.name for i, c in enumerate(self.data.x_columns) if variable(i) not in nodes]
+
+    def with_fixed_values(self, tree: Node) -> Node:
+        """Return `tree`, an expression in the constants, with numbers for those that are fixed."""
+        fixed = {i: number(c.value) for i, c in enumerate(self.constants) if c.fixed}
+        return with_shared(tree, fixed)
+
     def predict(self, X: np.ndarray) -> np.ndarray:
-        """y: (rows,) at X: (rows, variables). NaN or infinite wherever the formula is."""
+        """Return y, (rows,), at `X`, (rows, variables). It may be NaN or infinite."""
         return evaluate(self.tree, X)
 
     @cached_property
     def residuals(self) -> np.ndarray:
-        """(rows,) measured minus predicted."""
+        """Return the measured y less the predicted y, (rows,)."""
         return self.data.y - self.predict(self.data.X)
 
     @cached_property
     @np.errstate(over="ignore")
     def rss(self) -> float:
-        """The unweighted sum of squares."""
+        """Return the unweighted residual sum of squares."""
         return float(np.sum(self.residuals**2))
 
     @cached_property
     @np.errstate(over="ignore")
-    def chi2(self) -> float | None:
-        """The sum of squares in units of the sigmas, where there are any."""
-        noise = self.data.noise
-        return float(np.sum((self.residuals * noise.weights) ** 2)) if noise.has_sigmas else None
+    def weighted_rss(self) -> float:
+        """Return the sum of squares of the weighted residuals."""
+        return float(np.sum((self.residuals * self.data.noise.weights) ** 2))
 
-    @cached_property
+    @property
+    def chi2(self) -> float | None:
+        """Return the sum of squares in units of the sigmas, or None if there are no sigmas."""
+        return self.weighted_rss if self.data.noise.has_sigmas else None
+
+    @property
     def misfit(self) -> float:
-        """The weighted sum of squares, and zero where that is only rounding."""
-        rss = float(np.sum((self.residuals * self.data.noise.weights) ** 2))
-        return rss if rss > 1e4 * self.data.noise.perfect_rss else 0.0
+        """Return the weighted sum of squares, or 0 if that is only floating-point error."""
+        exact_rss = EXACT_MARGIN * self.data.noise.perfect_rss
+        return self.weighted_rss if self.weighted_rss > exact_rss else 0.0
 
     @property
     def dof(self) -> int:
-        """The rows less the constants that were left free."""
+        """Return the number of rows, less the constants that are neither rounded nor fixed."""
         return len(self.data) - sum(not (c.tidied or c.fixed) for c in self.constants)
+
+    @cached_property
+    def variance(self) -> float:
+        """Return the variance of the weighted residuals, or NaN if it cannot be estimated."""
+        return self.data.noise.variance_for_intervals(self.weighted_rss, self.dof)
 
     @property
     def dof_of_variance(self) -> float:
-        """The degrees of freedom of Student's t. They are infinite where sigmas are trusted."""
+        """Return the degrees of freedom of Student's t. They are infinite if sigmas are trusted."""
         if not self.data.noise.is_known:
             return self.dof
         # Only the excess over the sigmas is estimated, so Satterthwaite's formula counts only that.
@@ -194,64 +158,55 @@ class Model:
         return self.dof / excess**2 if excess > 0 else math.inf
 
     @cached_property
-    def variance(self) -> float:
-        """The variance of the weighted residuals. It is NaN if no row is left over to tell it."""
-        rss = float(np.sum((self.residuals * self.data.noise.weights) ** 2))
-        return self.data.noise.variance_for_intervals(rss, self.dof)
-
-    @cached_property
     def jacobian(self) -> np.ndarray:
-        """(rows, constants) the weighted Jacobian, which is zero for a fixed constant."""
-        slopes = evaluate_with_jacobian(self.template, self.data.X, self.values)[1]
+        """Return the weighted Jacobian, (rows, constants). It is zero for a fixed constant."""
+        jacobian = evaluate_with_jacobian(self.template, self.data.X, self.values)[1]
         is_fixed = [constant.fixed for constant in self.constants]
-        return np.where(is_fixed, 0, slopes) * self.data.noise.weights[:, None]
+        return np.where(is_fixed, 0, jacobian) * self.data.noise.weights[:, None]
 
     @cached_property
     def unit_covariance(self) -> Covariance:
-        """The constants' covariance for independent errors with a variance of 1."""
+        """Return the constants' covariance for independent errors with a variance of 1."""
         return Covariance.of(self.jacobian.T)
 
     @property
     def plain_factor(self) -> np.ndarray:
-        """(constants, directions) the square root of the covariance for independent errors."""
+        """Return F, (constants, directions), so that F F' is the covariance for independent errors.
+
+        There is one direction for each combination of constants that the data determine.
+        """
         return self.unit_covariance.factor * math.sqrt(self.variance)
 
     @property
     def deviance(self) -> float:
-        """-2 log-likelihood - n*(1 + log(2*pi)), which is n*log(RSS/n) for equal errors."""
+        """Return -2*log(likelihood) - n*(1 + log(2*pi)), which is n*log(RSS/n) for equal errors."""
         noise, rows = self.data.noise, len(self.data)
-        rss = max(float(np.sum((self.residuals * noise.weights) ** 2)), noise.perfect_rss)
-        own = rss - rows if noise.is_known else rows * math.log(rss / rows + 1e-300)
-        own += 2 * noise.likelihood_correction(self.data.y - self.residuals)
-        return own - 2 * float(np.log(noise.weights).sum())
+        rss = max(self.weighted_rss, noise.perfect_rss)
+        deviance = rss - rows if noise.is_known else rows * math.log(rss / rows + 1e-300)
+        deviance += 2 * noise.likelihood_correction(self.data.y - self.residuals)
+        return deviance - 2 * float(np.log(noise.weights).sum())
 
     @property
     def n_estimated(self) -> int:
-        """The constants that the data chose, rounded or not, and those of the error model."""
+        """Return the number of parameters for AICc, with rounded ones and the error model's."""
         fitted = sum(not constant.fixed for constant in self.constants[: self.size])
         return fitted + self.data.noise.n_estimated
 
-    @property
-    def unused(self) -> list[str]:
-        """The names of the inputs that the formula does not have."""
-        nodes = set(self.tree.walk())
-        return [c.name for i, c in enumerate(self.data.x_columns) if variable(i) not in nodes]
-
     def text(self, with_numbers: bool = True) -> str:
-        """For people, in the columns' names, and with the constants' values or else their names."""
-        return self.spell(self.shown or self.tree if with_numbers else self.template)
+        """Return the formula in the columns' names, with the constants' values or their names."""
+        return self.spell((self.shown or self.tree) if with_numbers else self.template)
 
     def spell(self, part: Node) -> str:
-        """Any part of the formula, in the same way."""
+        """Return any part of the formula as text, in the names of the columns and constants."""
         return self._text(part, [column.in_formula for column in self.data.x_columns])
 
     def latex(self, with_y: bool = False) -> str:
-        """For math mode, in the columns' names. `with_y` makes it an equation."""
+        """Return the formula for LaTeX's math mode. `with_y` makes it an equation."""
         right = to_latex(self.shown or self.tree, [column.name for column in self.data.x_columns])
         return f"{latex_name(self.data.y_column.name)} = {right}" if with_y else right
 
     def to_json(self) -> dict[str, Any]:
-        """Plain values. The formulas are in `default_names`, for SymPy to read."""
+        """Return the model as JSON values. Its formulas are in x or x1, x2, ..., for SymPy."""
         names = default_names(self.data.variables)
         return {
             "formula": self._text(for_sympy(with_exact_exponents(self.tree)), names),
@@ -263,10 +218,93 @@ class Model:
         }
 
     def _text(self, tree: Node, x_names: Sequence[str]) -> str:
-        names = {shared(place): constant.name for place, constant in enumerate(self.constants)}
+        names = {shared(index): constant.name for index, constant in enumerate(self.constants)}
         return to_text(tree, names | {variable(i): name for i, name in enumerate(x_names)})
 
 
 def finite(value: float | None) -> float | None:
-    """JSON has no NaN or infinity."""
+    """Return the value if it is finite, and otherwise None, since JSON has no NaN or infinity."""
     return value if value is not None and math.isfinite(value) else None
+
+
+def with_values(template: Node, values: Iterable[float]) -> Node:
+    """Return the template with these numbers in place of its constants."""
+    return with_shared(template, dict(enumerate(map(number, values))))
+
+
+def clamped(template: Node, bounds: Bounds) -> Node:
+    """Return the template with each bounded constant c written as min(max(c, low), high).
+
+    Beyond its bounds, a constant then has no gradient.
+    """
+    leaves = {}
+    for index, (low, high) in bounds.items():
+        leaf = apply("max", shared(index), number(low)) if low > -math.inf else shared(index)
+        leaves[index] = apply("min", leaf, number(high)) if high < math.inf else leaf
+    return with_shared(template, leaves)
+
+
+def unclamped(template: Node, bounds: Bounds) -> Node:
+    """Return the template without the min and max that `clamped` wrote into it."""
+    plain = {clamped(shared(index), bounds): shared(index) for index in bounds}
+
+    def undo(node: Node) -> Node:
+        return plain.get(node) or node._replace(args=tuple(map(undo, node.args)))
+
+    return undo(template)
+
+
+def limits_of(bounds: Bounds, size: int) -> np.ndarray:
+    """Return the lower and the upper bounds of all `size` constants, (2, size)."""
+    ends = [bounds.get(index, (-math.inf, math.inf)) for index in range(size)]
+    return np.array(ends).reshape(size, 2).T
+
+
+def has_jump(template: Node) -> bool:
+    """Return whether the formula contains a step or a sign function."""
+    return any(node.op in JUMP_OPERATORS for node in template.walk())
+
+
+@np.errstate(all="ignore")
+def find_jumps(template: Node, values: np.ndarray, X: np.ndarray) -> dict[int, np.ndarray]:
+    """Return the breakpoints of each constant that only positions a jump, by its index.
+
+    The breakpoints are the constant's values at which a row of `X` changes sides, in ascending
+    order. Within a gap between two of them, the fit does not depend on the constant.
+    """
+    arguments = [node.args[0] for node in template.walk() if node.op in JUMP_OPERATORS]
+    if not arguments:
+        return {}
+    uses, uses_in_jumps = _count_uses([template]), _count_uses(arguments)
+    breakpoints = {}
+    for argument in arguments:
+        level, jacobian = evaluate_with_jacobian(argument, X, values)
+        is_covered = np.zeros(len(X), bool)  # Each group has a constant for its own rows.
+        for index in reversed(shared_in(argument)):
+            if uses[index] == uses_in_jumps[index] and not jacobian[is_covered, index].any():
+                is_covered |= jacobian[:, index] != 0
+                # One Newton step is exact where the constant enters linearly.
+                roots = values[index] - level / jacobian[:, index]
+                if len(roots := np.unique(roots[np.isfinite(roots)])) > 1:
+                    breakpoints[index] = roots
+    return breakpoints
+
+
+def gaps_near(breakpoints: np.ndarray, value: float) -> np.ndarray:
+    """Return the midpoints of gaps around `value`. The nearest comes first, so it wins a tie."""
+    offsets = GAP_OFFSETS[np.argsort(np.abs(GAP_OFFSETS), kind="stable")]
+    right = (breakpoints.searchsorted(value) + offsets).clip(1, len(breakpoints) - 1)
+    right = np.array([*dict.fromkeys(right)])
+    return (breakpoints[right] + breakpoints[right - 1]) / 2
+
+
+def gap_at(breakpoints: np.ndarray, value: float) -> float:
+    """Return the width of the gap that holds `value`. It is infinite beyond all the rows."""
+    right = int(breakpoints.searchsorted(value))
+    is_inside = 0 < right < len(breakpoints)
+    return float(breakpoints[right] - breakpoints[right - 1]) if is_inside else math.inf
+
+
+def _count_uses(trees: list[Node]) -> Counter[int]:
+    """Count how often each constant appears in these trees, by its index."""
+    return Counter(int(node.value) for tree in trees for node in tree.walk() if node.op == "shared")

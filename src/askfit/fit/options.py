@@ -1,4 +1,4 @@
-"""All that steers a fit, besides the data."""
+"""`Options` holds everything that controls a fit, apart from the data, and checks it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,51 +19,54 @@ MAX_EFFORT = 100
 
 @dataclass(frozen=True)
 class Options:
-    """The defaults are a plain search."""
+    """These options control one fit. The defaults ask for a plain search."""
 
-    formula: UserFormula | None = None  # the user's own, which is fitted in place of a search
-    known: Constraints = field(default_factory=Constraints)  # of its constants
-    effort: float = 1.0  # multiplies the budget, which counts evaluations and never seconds
+    formula: UserFormula | None = None  # If there is one, it is fitted in place of a search.
+    known: Constraints = field(default_factory=Constraints)  # These apply to its constants.
+    effort: float = 1.0  # It multiplies the budget, which counts evaluations and never seconds.
     seed: int = 0
     proposer: Proposer | None = None  # the library of forms; by default the one that is shipped
-    sources: Sequence[Source] | None = None  # of forms to try; by default `usual_sources`
-    errors: str | None = None  # the error model that the user states; otherwise one is selected
+    sources: Sequence[Source] | None = None  # These replace the search's usual sources of forms.
+    errors: str | None = None  # The user states this error model. With None, one is selected.
     absolute_sigma: bool = False  # The user states that the sigmas are exact.
     robust: bool = False  # Many rows may be outliers, and not just a lone one.
-    # Fits that are compared or combined use what an earlier one selected:
+    # Fits that are compared or combined reuse the error model and rows that an earlier fit chose.
     selected_errors: str | None = None
     keeps_all_rows: bool = False
-    without: Sequence[str] = ()  # functions that the search may not use
-    report: Callable[[float], None] = lambda share: None  # is told how far a long search has got
+    without: Sequence[str] = ()  # The search may not use these functions.
+    report: Callable[[float], None] = lambda fraction: None  # It receives a search's progress.
 
     @property
     def is_stated(self) -> bool:
-        """Whether the user has stated the error model, which is then taken at its word."""
+        """Return whether the user has stated the error model, which is then trusted."""
         return bool(self.errors or self.absolute_sigma)
 
     @property
     def error_model(self) -> str | None:
-        """The error model to use, or None if one is to be selected or sigmas are given."""
+        """Return the error model to use, or None if one is to be selected or sigmas are given."""
         errors = self.errors or self.selected_errors
         return None if errors == "given" else errors
 
-    def applied_to(self, data: Dataset) -> Dataset:
-        """Check the options against the data, and return the data marked with what is stated."""
-        self.check(data)
-        return replace(data, noise=replace(data.noise, is_stated=self.is_stated))
-
     @property
     def banned(self) -> frozenset[str]:
-        """The operators of `without`. A sine is a shifted cosine, so either bans both."""
+        """Return the operators that `without` names.
+
+        A sine is a shifted cosine, so either bans both.
+        """
         names = {COMMON_FUNCTIONS.get(str(name).lower(), name) for name in self.without}
         names = {"log" if name in ("log10", "log2") else name for name in names}
         if unknown := names - {*FUNCTIONS}:
-            known = "exp, log, sqrt, abs, sin, cos, tanh, asin, acos, atan, min, max, step and sign"
-            raise InputError(f"{min(map(str, unknown))!r} is no function. The search has {known}.")
+            valid = "exp, log, sqrt, abs, sin, cos, tanh, asin, acos, atan, min, max, step and sign"
+            raise InputError(f"{min(map(str, unknown))!r} is no function. The search has {valid}.")
         return frozenset(names | {"sin", "cos"} if names & {"sin", "cos"} else names)
 
+    def applied_to(self, data: Dataset) -> Dataset:
+        """Check the options, and return the data marked with whether their errors are stated."""
+        self.check(data)
+        return replace(data, noise=replace(data.noise, is_stated=self.is_stated))
+
     def check(self, data: Dataset) -> None:
-        """Refuses what cannot be done with these data, before any work."""
+        """Raise InputError, before any work is done, if the options do not suit these data."""
         if not isinstance(self.effort, Real) or not 0 < float(self.effort) <= MAX_EFFORT:
             raise InputError(f"The effort should be above 0, and at most {MAX_EFFORT}.")
         check_errors(data, self.errors)
@@ -73,13 +76,11 @@ class Options:
             )
         if data.variables > MAX_COLUMNS:
             raise InputError(f"There are {data.variables} inputs. Choose at most {MAX_COLUMNS}.")
-        if len(data) < 2:
-            raise InputError(
-                f"A fit needs at least 2 points, not {len(data)} (n_samples={len(data)})."
-            )
+        if (rows := len(data)) < 2:  # scikit-learn's estimator checks look for "n_samples".
+            raise InputError(f"A fit needs at least 2 points, not {rows} (n_samples={rows}).")
         if self.formula:
             self.known.check(self.formula.names)
         elif self.known:
-            raise InputError("Starts, bounds and fixed values need a formula of your own.")
+            raise InputError("Starting values, bounds and fixed values need a formula or a law.")
         if self.banned and self.formula:
             raise InputError("Functions can be banned from a search only, not from your formula.")

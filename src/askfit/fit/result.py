@@ -1,6 +1,7 @@
-"""How well a model fits, in the usual numbers.
+"""A `FitResult` is what a fit returns: the chosen model, the alternatives to it, and the notes.
 
-What a fit returns.
+The command line prints it, and the Python API reads its JSON. The helpers at the end build the
+parts of that JSON which a fit by groups has too.
 """
 
 import math
@@ -17,104 +18,116 @@ from askfit.fit.intervals.profile import estimate, mentions_any, read_quantities
 from askfit.fit.intervals.saved import FORMAT_VERSION, band_to_json
 from askfit.fit.model import Constant, Model, finite
 
-
-class Goodness(NamedTuple):
-    """R squared and the residual SD are unweighted. What is not defined is NaN."""
-
-    r2: float
-    residual_sd: float
-    dof: int
-    aicc: float  # Akaike's criterion, corrected for few rows. Infinite if they are too few
-
-    @classmethod
-    @np.errstate(all="ignore")
-    def of(cls, parts: Sequence[Model]) -> Self:
-        """Of one model, or of several that were each fitted to their own rows."""
-        y = np.concatenate([part.data.y for part in parts])
-        unit = np.abs(y).max() or 1.0  # so that no square overflows
-        rss, dof = sum(np.sum((p.residuals / unit) ** 2) for p in parts), sum(p.dof for p in parts)
-        size = sum(part.n_estimated for part in parts)
-        correction = 2 * size * (size + 1) / (len(y) - size - 1) if len(y) > size + 1 else math.inf
-        return cls(
-            float(1 - rss / np.sum(((y - y.mean()) / unit) ** 2)),
-            float(unit * np.sqrt(rss / dof)) if dof > 0 else math.nan,
-            dof,
-            sum(part.deviance for part in parts) + 2 * size + correction,
-        )
-
-    def to_json(self) -> dict[str, Any]:
-        """Plain values."""
-        return {key: finite(value) for key, value in self._asdict().items()}
-
-
-# Notes with these codes say what was done. The others give a reason to doubt the fit.
-REMARKS = (
+# Notes with these codes only say what was done. All others are warnings: reasons to doubt the fit.
+INFORMATIVE_CODES = (
     *("relative_noise", "combined_noise", "poisson_noise", "scaled_sigmas", "searched", "shifted"),
     *("unused", "not_fitted", "not_tested", "rivals", "weak"),
 )
 
 
 class Note(NamedTuple):
-    """Something that the user should know before trusting a fit."""
+    """A note tells the user something to know before trusting a fit."""
 
-    code: str  # what kind of thing, such as "pole"
-    text: str  # whole sentences
+    code: str  # It names the kind of note, such as "pole", and stays the same if the text changes.
+    text: str  # It consists of whole sentences.
+
+
+class Goodness(NamedTuple):
+    """These are the usual goodness-of-fit statistics. One that is not defined is NaN."""
+
+    r2: float  # It is unweighted.
+    residual_sd: float  # It is unweighted, and in y's units.
+    dof: int  # the residual degrees of freedom
+    aicc: float  # Akaike's criterion, corrected for small samples. It is inf for too few rows.
+
+    @classmethod
+    @np.errstate(all="ignore")
+    def of(cls, models: Sequence[Model]) -> Self:
+        """Compute the statistics of one model, or of several that each fit their own rows."""
+        y = np.concatenate([model.data.y for model in models])
+        unit = np.abs(y).max() or 1.0  # In this unit, no square overflows.
+        rss = sum(np.sum((model.residuals / unit) ** 2) for model in models)
+        dof = sum(model.dof for model in models)
+        n, k = len(y), sum(model.n_estimated for model in models)
+        correction = 2 * k * (k + 1) / (n - k - 1) if n > k + 1 else math.inf
+        return cls(
+            r2=float(1 - rss / np.sum(((y - y.mean()) / unit) ** 2)),
+            residual_sd=float(unit * np.sqrt(rss / dof)) if dof > 0 else math.nan,
+            dof=dof,
+            aicc=sum(model.deviance for model in models) + 2 * k + correction,
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the statistics as JSON values."""
+        return {key: finite(value) for key, value in self._asdict().items()}
 
 
 class NamedLaw(NamedTuple):
-    """A law that a found formula turned out to be."""
+    """This records that a searched formula is a named law, such as Michaelis-Menten."""
 
-    name: str
-    title: str
-    model: Model  # in the law's own constants
-    aliases: tuple[str, ...] = ()  # the titles of other laws that are the same curve
+    name: str  # as --law takes it
+    title: str  # as a sentence names it
+    model: Model  # the same curve in the law's constants
+    aliases: tuple[str, ...] = ()  # the titles of other laws that give the same curve
 
     def to_json(self) -> dict[str, Any]:
-        """Plain values."""
+        """Return the law's name, template and constants as JSON values."""
         record = self.model.to_json()
         return {"name": self.name} | {key: record[key] for key in ("template", "constants")}
 
 
 @dataclass(frozen=True)
 class FitResult:
-    """The chosen model, the others that are worth seeing, and the notes."""
+    """A result holds the chosen model, the others that are worth seeing, and the notes."""
 
-    data: Dataset  # the rows that were fitted, with the noise that was assumed
+    data: Dataset  # the rows that were fitted, with the error model that was assumed
     chosen: Model
-    candidates: tuple[Model, ...]  # from simple to accurate; `chosen` is among them
-    rivals: tuple[Model, ...] = ()  # as good as `chosen`, but different functions
+    candidates: tuple[Model, ...]  # They run from simple to accurate, and include `chosen`.
+    rivals: tuple[Model, ...] = ()  # These are different functions that fit as well as `chosen`.
     notes: tuple[Note, ...] = ()
-    outliers: Dataset | None = None  # They were excluded, unless they are in `data`.
-    derived: tuple[Constant, ...] = ()
+    outliers: Dataset | None = None  # They were excluded, unless they are also in `data`.
+    derived: tuple[Constant, ...] = ()  # the quantities that the user asked to have derived
     law: NamedLaw | None = None
-    # Those that the bands average over, worked out when they are first needed
+    # This returns the models that the bands average over. It is called only when they are needed.
     members: Callable[[], tuple[WeightedModel, ...]] = tuple
 
     @cached_property
     def curve(self) -> Curve:
-        """The chosen formula with its bands."""
+        """Return the chosen formula with its confidence and prediction bands."""
         return Curve.of(self.chosen, self.members())
 
     @property
     def goodness(self) -> Goodness:
-        """Of the chosen model."""
+        """Return the goodness of fit of the chosen model."""
         return Goodness.of([self.chosen])
 
     @property
     def form_nats(self) -> float:
-        """What it cost to find the form, if it was searched for."""
+        """Return the description length of the form if it was searched for, and otherwise 0."""
         return self.chosen.form_nats
 
+    @property
+    def set_aside(self) -> list[int]:
+        """Return the line numbers of the outliers that were excluded."""
+        return excluded_lines(self.outliers, self.data)
+
     def deriving(self, texts: Sequence[str]) -> Self:
-        """With these quantities, as in "half_life=log(2)/k". They may be in a law's constants."""
+        """Return the result with estimates of derived quantities, such as "half_life=log(2)/k".
+
+        They may use the constants of the chosen model, or else those of its named law.
+        """
         model = self.chosen
         if self.law and not mentions_any(texts, model.names):
             model = self.law.model
-        derived = (estimate(model, *quantity) for quantity in read_quantities(texts, model.names))
-        return replace(self, derived=tuple(derived))
+        quantities = read_quantities(texts, model.names)
+        return replace(self, derived=tuple(estimate(model, q.name, q.tree) for q in quantities))
 
     def with_models(self, change: Callable[[Model, bool], Model]) -> Self:
-        """Each one changed. `change` is also told whether it is the answer, or an alternative."""
+        """Return the result with `change` applied to each of its models.
+
+        The second argument of `change` is True for the chosen model and its named law, and False
+        for the alternatives.
+        """
         chosen = change(self.chosen, True)
         candidates = (chosen if m is self.chosen else change(m, False) for m in self.candidates)
         return replace(
@@ -125,15 +138,10 @@ class FitResult:
             law=self.law and self.law._replace(model=change(self.law.model, True)),
         )
 
-    @property
-    def set_aside(self) -> list[int]:
-        """The lines of the rows that were not fitted."""
-        return lines_aside(self.outliers, self.data)
-
     def to_json(self) -> dict[str, Any]:
-        """Plain values, under the keys that docs/fitting.md lists."""
+        """Return the documented output of `askfit fit --json`, which is also a saved fit."""
         return self.chosen.to_json() | {
-            **about_table(self.data),
+            **describe_table(self.data),
             **self.goodness.to_json(),
             "latex": self.chosen.latex(with_y=True),
             "covariance": matrix_to_json(self.chosen.covariance),
@@ -151,25 +159,25 @@ class FitResult:
 
 def warnings_among(notes: Sequence[Note]) -> list[str]:
     """Return the texts of the notes that should be repeated wherever the fit is used."""
-    return [note.text for note in notes if note.code not in REMARKS]
+    return [note.text for note in notes if note.code not in INFORMATIVE_CODES]
 
 
-def lines_aside(wild: Dataset | None, fitted: Dataset) -> list[int]:
-    """Of the wild rows that were not fitted."""
-    return [] if wild is None else np.setdiff1d(wild.lines, fitted.lines).tolist()
+def excluded_lines(outliers: Dataset | None, fitted: Dataset) -> list[int]:
+    """Return the line numbers of the outliers that are not among the fitted rows."""
+    return [] if outliers is None else np.setdiff1d(outliers.lines, fitted.lines).tolist()
 
 
-def about_table(data: Dataset) -> dict[str, Any]:
-    """The keys that say what was fitted."""
-    return {
-        "format_version": FORMAT_VERSION,
-        "points": len(data),
-        "errors": data.noise.kind,
-    } | describe_columns(data.x_columns, data.y_column)
+def describe_table(data: Dataset) -> dict[str, Any]:
+    """Return the JSON keys that give the format's version and say what was fitted."""
+    record = {"format_version": FORMAT_VERSION, "points": len(data), "errors": data.noise.kind}
+    return record | describe_columns(data.x_columns, data.y_column)
 
 
 def describe_columns(x_columns: Sequence[Column], y_column: Column) -> dict[str, Any]:
-    """Names, units and origins. With several inputs, the keys for a lone one are null."""
+    """Return the JSON keys for the columns' names, units and origins.
+
+    A plural key such as "x_names" lists every input. "x_name" is null unless there is only one.
+    """
     record: dict[str, Any] = {}
     for key in Column._fields:
         texts = [getattr(column, key) or None for column in x_columns]
@@ -179,14 +187,11 @@ def describe_columns(x_columns: Sequence[Column], y_column: Column) -> dict[str,
 
 
 def matrix_to_json(matrix: np.ndarray) -> list[list[float | None]]:
-    """As rows."""
+    """Return the matrix as a list of rows, with None for each entry that is not finite."""
     return [list(map(finite, row)) for row in matrix.tolist()]
 
 
 def derived_to_json(quantity: Constant) -> dict[str, Any]:
-    """Without what only a constant can be."""
-    return {
-        key: v
-        for key, v in quantity.to_json().items()
-        if key not in ("tidied", "fixed", "free_value")
-    }
+    """Return a derived quantity as JSON values, without the keys that only a constant needs."""
+    record = quantity.to_json()
+    return {key: record[key] for key in ("name", "value", "stderr", "low", "high")}

@@ -1,9 +1,12 @@
-"""Several groups as one least-squares problem.
+"""`fit_groups` fits one formula to each group of rows, such as each subject or each treatment.
 
-X gains a column for each group, which is 1 in its rows and 0 elsewhere. A constant Vm that is not
-shared then becomes Vm[a]*is_a + Vm[b]*is_b, and the result is a formula like any other.
+Every group has its own constants, except for those that the user asks to share. With none shared,
+the groups are fitted one by one, and each has its own residual variance. With shared constants they
+are one least-squares problem with one variance, which is often called a global fit.
 
-Fitting one formula to each group, with constants of its own but for those that are shared.
+Either way the result has a joint model, so that a derived quantity can compare groups. For that, X
+gains an indicator column for each group, which is 1 in its rows and 0 elsewhere. A constant Vm that
+is not shared becomes Vm[a]*is_a + Vm[b]*is_b, and the result is a formula like any other.
 """
 
 import math
@@ -11,6 +14,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
+from typing import Any
 
 import numpy as np
 
@@ -18,20 +22,22 @@ from askfit.dataset import Column, Dataset
 from askfit.error_models import GivenNoise
 from askfit.errors import InputError
 from askfit.expr.readable import readable
-from askfit.expr.tree import apply, number, shared, variable, with_shared
+from askfit.expr.tree import apply, shared, variable, with_shared
 from askfit.fit.fitting import fit_parametric, notes_on_constants, outlier_rule_of, with_notes
 from askfit.fit.groups.result import (
     Group,
     GroupedResult,
     compare_groups,
+    name_groups,
+    notes_on_groups,
     too_small_to_test,
     without_groups,
 )
 from askfit.fit.groups.selection import find_common_form, select_common_errors
-from askfit.fit.intervals.curve import Curve, WeightedModel, scatter_of, with_jumps
-from askfit.fit.intervals.profile import MAX_CONSTANTS, Block
+from askfit.fit.intervals.curve import Curve, WeightedModel, scatter_of, with_uncertain_jumps
+from askfit.fit.intervals.profile import MAX_CONSTANTS, VarianceBlock
 from askfit.fit.intervals.uncertainty import with_intervals, with_pooled_intervals
-from askfit.fit.model import Model
+from askfit.fit.model import Model, with_values
 from askfit.fit.options import Options
 from askfit.fit.parametric.fitter import ParametricFitter
 from askfit.fit.parametric.formula import Constraints, UserFormula
@@ -41,12 +47,291 @@ from askfit.fit.postprocessing.rounding import drop_insignificant_digits
 from askfit.fit.result import FitResult, Note
 from askfit.fit.selection import with_initial_weights
 
+MAX_GROUPS = 1000
+MAX_SHARING_GROUPS = 100  # They are fitted as one problem, whose cost grows as their number cubed.
+# With shared constants, a group's separate fit is only an initial guess. These notes still hold.
+OUTLIER_CODES = ("set_aside", "far_point")
+# All the groups have one error model, so these notes are given once for the whole fit.
+ERROR_MODEL_CODES = ("relative_noise", "combined_noise", "poisson_noise")
+
+# The key is a group's label. None stands for a group that has enough rows only given the shared
+# constants.
+GroupFits = dict[str, FitResult | None]
+Failures = dict[str, str]  # This says why each of these groups cannot be fitted.
+
+
+@np.errstate(all="ignore")
+def fit_groups(data: Dataset, options: Options, shared: Sequence[str] = ()) -> GroupedResult:
+    """Fit each group in `data.groups`, with one value for each constant that `shared` names.
+
+    If the options have no formula, one form that suits every group is searched for. A group that
+    cannot be fitted is left out, and a note names it.
+    """
+    data = all_rows = options.applied_to(data)
+    labels = _checked_labels(data, shared)
+    searched_fit, form_nats = None, 0.0
+    notes: list[Note] = []
+    if not options.formula:
+        form = find_common_form([data[data.in_group(label)] for label in labels], options)
+        searched_fit, form_nats = form.like, form.form_nats
+        notes += _notes_on_search(form.formula.label, form.outlier_lines, data)
+        data = data[~np.isin(data.lines, form.outlier_lines)]
+        options = replace(options, formula=form.formula, selected_errors=form.errors, without=())
+    assert options.formula
+    _check_constants(options.formula.names, shared)
+
+    # One curve for all the rows settles the origin of x, and the order of similar terms.
+    fitter = ParametricFitter(options.formula, options.known, options.effort, options.seed)
+    fitter = replace(fitter, like=searched_fit)
+    pooled, failures = _fit_pooled(fitter, data, labels)
+    group_effort = options.effort / math.sqrt(len(labels))
+    fitter = replace(fitter, like=searched_fit or pooled, effort=group_effort)
+
+    # Each group is fitted separately, under an error model that they all share.
+    parts = {label: data[data.in_group(label)] for label in labels if label not in failures}
+    if not options.error_model and not data.noise.has_sigmas:
+        errors = select_common_errors(fitter, [*parts.values()], outlier_rule_of(options))
+        options = replace(options, selected_errors=errors)
+    fits: GroupFits = {}
+    for label, part in parts.items():
+        try:
+            fits[label] = _fit_group(part, fitter, options, shared)
+        except InputError as error:
+            failures[label] = str(error)
+    if not fits:
+        raise InputError(f"No group can be fitted. In group {labels[0]}: {failures[labels[0]]}")
+    fits = _with_intervals_and_notes(fits, options, profiled=not shared)
+    notes += _notes_on_failures(failures)
+    labels = list(fits)
+    excluded = [line for fit in fits.values() if fit for line in fit.set_aside]
+    data = without_groups(data[~np.isin(data.lines, excluded)], failures)
+
+    # The joint model is fitted if constants are shared, and otherwise assembled.
+    pooled_model = fitter.model(pooled)
+    formula = fitter.formula._replace(template=pooled_model.template)
+    problem = _JointProblem(formula, data, labels, common={*shared, *options.known.fixed})
+    blocks: list[VarianceBlock] = []
+    if shared:
+        joint = _fit_jointly(problem, fits, pooled_model.values, options)
+        groups = list(_split_into_groups(joint, problem, pooled_model))
+        notes += notes_on_constants(fitter, pooled_model)
+        on_joint = with_notes(FitResult(joint.data, joint, ()), options, on_inputs=False).notes
+        notes += [note for note in on_joint if note.code not in ERROR_MODEL_CODES]
+    else:
+        groups = [Group(label, fit.chosen, fit.curve) for label, fit in fits.items() if fit]
+        joint, blocks = _join_separate_fits(problem, groups)
+    groups = [group._replace(notes=_group_notes(fits[group.name], shared)) for group in groups]
+    notes += notes_on_groups(groups)
+    errors = options.error_model or data.noise.kind
+    data = data.with_errors(errors, joint.predict(joint.data.X), joint.dof)
+    notes += [Note(*note) for note in notes_on_errors(data.noise, with_sizes=bool(shared))]
+
+    # The joint model is tested against one curve under the same weights.
+    one_curve = fitter.extend(pooled, replace(data, noise=joint.data.noise))
+    tested = [joint] if shared else [group.model for group in groups]
+    if small := [labels[index] for index in too_small_to_test(tested)]:
+        text = f"The test between groups leaves out {name_groups(small)}, with too few rows."
+        notes.append(Note("not_tested", text))
+    return GroupedResult(
+        data=data,
+        groups=tuple(groups),
+        joint=joint,
+        shared=tuple(shared),
+        blocks=tuple(blocks),
+        difference=compare_groups(joint, tested, one_curve),
+        notes=tuple(notes),
+        outliers=without_groups(all_rows[~np.isin(all_rows.lines, data.lines)], failures),
+        form_nats=form_nats,
+        left_out=tuple(failures),
+    )
+
+
+def _checked_labels(data: Dataset, shared: Sequence[str]) -> list[str]:
+    """Return the groups' labels in the file's order. Raise InputError for too few or too many."""
+    assert data.groups is not None
+    labels = list(dict.fromkeys(data.groups[data.lines.argsort()].tolist()))
+    count = len(labels)
+    if not 2 <= count <= MAX_GROUPS:
+        raise InputError(f"--by needs 2 to {MAX_GROUPS:,} groups, but that column has {count:,}.")
+    if shared and count > MAX_SHARING_GROUPS:
+        raise InputError(
+            f"--shared takes up to {MAX_SHARING_GROUPS} groups, but there are {count:,}. "
+            "Drop it, or give those constants their common values with --fix."
+        )
+    return labels
+
+
+def _check_constants(names: Sequence[str], shared: Sequence[str]) -> None:
+    """Raise InputError if the formula has no constants, or lacks one that is to be shared."""
+    if unknown := [name for name in shared if name not in names]:
+        valid = ", ".join(names) or "none"
+        raise InputError(f"The formula has no constant {unknown[0]} to share. It has {valid}.")
+    if not names:
+        raise InputError("The formula has no constant in which groups could differ.")
+
+
+def _fit_pooled(
+    fitter: ParametricFitter, data: Dataset, labels: Sequence[str]
+) -> tuple[RefittedFormula, Failures]:
+    """Fit one curve to all the groups that allow it, and return why each of the others does not."""
+    failures: Failures = {}
+    with suppress(InputError):
+        return fitter.search(data), failures
+    for label in labels:
+        try:
+            fitter.search(data[data.in_group(label)], effort_fraction=1 / len(labels))
+        except InputError as error:
+            failures[label] = str(error)
+    rest = data if len(failures) == len(labels) else without_groups(data, failures)
+    return fitter.search(rest), failures
+
+
+def _fit_group(
+    part: Dataset, fitter: ParametricFitter, options: Options, shared: Sequence[str]
+) -> FitResult | None:
+    """Fit one group alone. Return None if it has enough rows only given the `shared` constants."""
+    names = fitter.formula.names
+    if shared and len({*names} - {*shared, *options.known.fixed}) <= len(part) <= len(names):
+        return None
+    return fit_parametric(fitter, part, options)
+
+
+def _with_intervals_and_notes(fits: GroupFits, options: Options, profiled: bool) -> GroupFits:
+    """Add intervals and notes to the groups' fits. All their residuals inform each one's errors."""
+    fitted = {label: fit for label, fit in fits.items() if fit}
+    models = with_pooled_intervals([fit.chosen for fit in fitted.values()], profiled)
+    return fits | {
+        label: with_notes(replace(fit, chosen=model, candidates=(model,)), options)
+        for (label, fit), model in zip(fitted.items(), models, strict=True)
+    }
+
+
+def _group_notes(fit: FitResult | None, shared: Sequence[str]) -> tuple[Note, ...]:
+    """Return those notes of a group's separate fit that belong in the result."""
+    notes = [note for note in fit.notes if note.code not in ERROR_MODEL_CODES] if fit else []
+    return tuple(note for note in notes if not shared or note.code in OUTLIER_CODES)
+
+
+def _notes_on_failures(failures: Failures) -> Iterator[Note]:
+    """Yield one note for all the groups that failed for the same reason."""
+    for reason in dict.fromkeys(failures.values()):
+        labels = [label for label in failures if failures[label] == reason]
+        verb = "was" if len(labels) == 1 else "were"
+        yield Note("not_fitted", f"The {name_groups(labels)} {verb} left out. {reason}")
+
+
+def _notes_on_search(label: str, outlier_lines: np.ndarray, data: Dataset) -> Iterator[Note]:
+    """Yield notes on the search for a common form. `label` is a law's name, or "search"."""
+    text = "One form was searched for and fitted to every group. The intervals take it as given."
+    yield Note("searched", text if label == "search" else f"{text} It is the law {label}.")
+    if len(outlier_lines):
+        lines = f"{data.line_word} {', '.join(map(str, np.sort(outlier_lines)))}"
+        yield Note("set_aside", f"Points far from the rest were excluded as outliers: {lines}.")
+
+
+class _JointProblem:
+    """This writes all the groups as one least-squares problem.
+
+    The *plain* formula and data have no indicators. `common` names the constants that have one
+    value in all the groups.
+    """
+
+    def __init__(
+        self, formula: UserFormula, data: Dataset, labels: Sequence[str], common: Collection[str]
+    ) -> None:
+        self.plain_formula, self.plain_data = formula, data
+        self.labels, self.common = labels, common
+        joint_names = [
+            [name if name in common else f"{name}[{label}]" for label in labels]
+            for name in formula.names
+        ]
+        self.names = tuple(dict.fromkeys(name for row in joint_names for name in row))
+        index_of = {name: index for index, name in enumerate(self.names)}
+        # This is (groups, plain constants), and gives each one's index among the joint constants.
+        self.indices = np.array([[index_of[name] for name in row] for row in joint_names], int).T
+
+    @cached_property
+    def formula(self) -> UserFormula:
+        """Return the formula in the joint constants and the indicators."""
+        plain, leaves = self.plain_formula, {}
+        for constant, indices in enumerate(self.indices.T.tolist()):
+            terms = [
+                apply("mul", shared(index), variable(self.plain_data.variables + group))
+                for group, index in enumerate(indices)
+            ]
+            if plain.names[constant] in self.common:
+                terms = [shared(indices[0])]
+            leaves[constant] = reduce(partial(apply, "add"), terms)
+        return UserFormula(with_shared(plain.template, leaves), self.names)
+
+    @cached_property
+    def data(self) -> Dataset:
+        """Return the rows with an indicator column for each group."""
+        data = self.plain_data
+        indicators = np.column_stack([data.in_group(label) for label in self.labels]).astype(float)
+        X, columns = np.hstack([data.X, indicators]), (*data.x_columns, *map(Column, self.labels))
+        return replace(data, X=X, x_columns=columns, indicators=len(self.labels))
+
+    def values(self, by_group: np.ndarray) -> np.ndarray:
+        """Return the joint constants from (groups, plain constants). A shared one is the median."""
+        return np.array([np.median(by_group[self.indices == i]) for i in range(len(self.names))])
+
+    def constraints(self, plain: Constraints) -> Constraints:
+        """Return the fixed values and bounds, repeated for each group's copy of a constant."""
+
+        def repeated(part: Mapping[str, Any]) -> dict[str, Any]:
+            indices = {name: self.indices[:, self.plain_formula.names.index(name)] for name in part}
+            return {self.names[index]: part[name] for name in part for index in indices[name]}
+
+        return Constraints(fixed=repeated(plain.fixed), bounds=repeated(plain.bounds))
+
+
+def _fit_jointly(
+    problem: _JointProblem, fits: GroupFits, pooled_values: np.ndarray, options: Options
+) -> Model:
+    """Fit the joint problem from the separate fits and from the pooled one, and keep the better."""
+    fitter = ParametricFitter(problem.formula, problem.constraints(options.known))
+    fitter.check_rows(problem.data)
+    data = with_initial_weights(problem.data, options.error_model or problem.data.noise.kind)
+    separate = np.array([fit.chosen.values if fit else pooled_values for fit in fits.values()])
+    guesses = separate, np.tile(pooled_values, (len(fits), 1))
+    optima = [fitter.from_values(problem.values(guess), data) for guess in guesses]
+    best = min(optima, key=lambda fit: fit.rss).reweighed().within(fitter.bounds)
+    return with_intervals(fitter.model(best))
+
+
+def _split_into_groups(joint: Model, problem: _JointProblem, pooled: Model) -> Iterator[Group]:
+    """Yield each group's part of a joint fit, in the plain formula that `pooled` has."""
+    fit = RefittedFormula.at_values(joint.template, joint.values, joint.data)
+    rounded, factor = drop_insignificant_digits(fit), WeightedModel.of(joint).factor
+    for label, indices in zip(problem.labels, problem.indices, strict=True):
+        data = joint.data[joint.data.in_group(label)]
+        X = data.X[:, : pooled.data.variables].copy()
+        data = replace(data, X=X, x_columns=pooled.data.x_columns, indicators=0)
+        named = zip(indices, pooled.names, strict=True)
+        model = Model(
+            tree=readable(with_values(pooled.template, joint.values[indices])),
+            template=pooled.template,
+            constants=tuple(joint.constants[index]._replace(name=name) for index, name in named),
+            covariance=joint.covariance[np.ix_(indices, indices)],
+            data=data,
+            shown=readable(with_values(pooled.template, rounded[indices])),
+            bounds=pooled.bounds,
+            widened_factor=factor[indices],
+        )
+        member = WeightedModel.of(model)._replace(factor=factor[indices])
+        curve = Curve(model.tree, data.x_columns, data.y_column, ends=data.ends)
+        if (dof := joint.dof_of_variance) > 0:
+            curve = replace(curve, dof=dof, scatter=scatter_of(model, joint.variance))
+            curve = replace(curve, members=with_uncertain_jumps(model, (member,)))
+        yield Group(label, model, curve)
+
 
 @dataclass(frozen=True, eq=False)
-class SeparateFits(Model):
-    """All the constants of many groups that were fitted apart. Its formula is only the first's."""
+class _SeparateFits(Model):
+    """This holds the constants of very many separate fits. Its formula is only the first one's."""
 
-    fitted: np.ndarray = field(kw_only=True)  # (rows,) each on its own group's curve
+    fitted: np.ndarray = field(kw_only=True)  # (rows,) each row's value on its group's curve
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Return y at the rows that were fitted, which are the only ones whose group is known."""
@@ -54,281 +339,31 @@ class SeparateFits(Model):
         return self.fitted
 
 
-class Joint:
-    """The joint formula and its data. `common` are the names of the constants that are shared."""
-
-    def __init__(
-        self, formula: UserFormula, data: Dataset, labels: Sequence[str], common: Collection[str]
-    ) -> None:
-        self.plain_formula, self.plain_data = formula, data
-        self.plain_names, self.labels, self.common = formula.names, labels, common
-        own_names = [
-            [name if name in common else f"{name}[{label}]" for label in labels]
-            for name in formula.names
-        ]
-        self.names = tuple(dict.fromkeys(name for row in own_names for name in row))
-        index = {name: place for place, name in enumerate(self.names)}
-        # (groups, plain constants): where each is among the joint ones
-        self.places = np.array([[index[name] for name in row] for row in own_names], int).T
-
-    @cached_property
-    def formula(self) -> UserFormula:
-        """The formula in the joint constants."""
-        leaves = {}
-        for index, places in enumerate(self.places.T.tolist()):
-            terms = [
-                apply("mul", shared(place), variable(self.plain_data.variables + group))
-                for group, place in enumerate(places)
-            ]
-            is_common = self.plain_names[index] in self.common
-            leaves[index] = shared(places[0]) if is_common else reduce(partial(apply, "add"), terms)
-        return UserFormula(with_shared(self.plain_formula.template, leaves), self.names)
-
-    @cached_property
-    def data(self) -> Dataset:
-        """The rows with a column for each group."""
-        data = self.plain_data
-        flags = np.column_stack([data.in_group(label) for label in self.labels]).astype(float)
-        columns = (*data.x_columns, *map(Column, self.labels))
-        return replace(
-            data, X=np.hstack([data.X, flags]), x_columns=columns, indicators=len(self.labels)
-        )
-
-    def values(self, by_group: np.ndarray) -> np.ndarray:
-        """The joint constants from (groups, plain constants). A shared one takes their median."""
-        each = range(len(self.formula.names))
-        return np.array([np.median(by_group[self.places == place]) for place in each])
-
-    def knowledge(self, known: Constraints) -> Constraints:
-        """What is known of a constant holds in every group."""
-
-        def spread(part: Mapping[str, object]) -> dict:  # type: ignore[type-arg]
-            places = {name: self.places[:, self.plain_names.index(name)] for name in part}
-            return {self.formula.names[p]: part[name] for name in part for p in places[name]}
-
-        return Constraints(fixed=spread(known.fixed), bounds=spread(known.bounds))
-
-
-MAX_GROUPS = 1000
-MAX_SHARING_GROUPS = 100  # They are fitted as one problem, whose cost grows as their number cubed.
-# With shared constants, a group's own fit is only a start. These notes of it still hold:
-ON_ROWS = ("set_aside", "far_point")
-ON_ERRORS = ("relative_noise", "combined_noise", "poisson_noise")  # These are given once for all.
-
-
-@np.errstate(all="ignore")
-def fit_groups(data: Dataset, options: Options, shared: Sequence[str] = ()) -> GroupedResult:
-    """By `data.groups`. With `shared` constants, the groups share one residual variance too."""
-    data = everything = options.applied_to(data)
-    labels, like, notes, form_nats = _labels(data, shared), None, [], 0.0
-    if not options.formula:
-        found = find_common_form([data[data.in_group(label)] for label in labels], options)
-        like, form_nats = found.like, found.form_nats
-        notes = _on_search(found.formula.label, found.outlier_lines, data)
-        data = data[~np.isin(data.lines, found.outlier_lines)]
-        options = replace(options, formula=found.formula, selected_errors=found.errors, without=())
-    assert options.formula
-    names = options.formula.names
-    if unknown := [name for name in shared if name not in names]:
-        known = ", ".join(names)
-        raise InputError(
-            f"The formula has no constant {unknown[0]} to share. Its constants: {known}."
-        )
-    if not names:
-        raise InputError("The formula has no constant in which groups could differ.")
-
-    # One curve for all the rows settles the origin, and which of two like terms comes first.
-    fitter = ParametricFitter(options.formula, options.known, options.effort, options.seed, like)
-    pooled, failures = _fit_pooled(fitter, data, labels)
-    fitter = replace(fitter, like=like or pooled, effort=options.effort / math.sqrt(len(labels)))
-    if not options.error_model and not data.noise.has_sigmas:
-        parts = [data[data.in_group(label)] for label in labels if label not in failures]
-        errors = select_common_errors(fitter, parts, outlier_rule_of(options))
-        options = replace(options, selected_errors=errors)
-    own: dict[str, FitResult | None] = {}
-    for label in [label for label in labels if label not in failures]:
-        try:
-            own[label] = _fit_one(data[data.in_group(label)], fitter, options, shared)
-        except InputError as error:
-            failures[label] = str(error)
-    if not own:
-        raise InputError(f"No group can be fitted. In {labels[0]}: {failures[labels[0]]}")
-    own = _concluded_together(own, options, profiled=not shared)
-    labels, everything = [*own], without_groups(everything, failures)
-    notes += _on_failures(failures)
-    excluded = [line for one in own.values() if one for line in one.set_aside]
-    data = without_groups(data[~np.isin(data.lines, excluded)], failures)
-    whole = fitter.model(pooled)
-    formula = fitter.formula._replace(template=whole.template)
-    joint = Joint(formula, data, labels, {*shared, *options.known.fixed})
-    starts = np.array([one.chosen.values if one else whole.values for one in own.values()])
-    blocks: list[Block] = []
-    if shared:
-        model = _with_shared(joint, [starts, np.tile(whole.values, (len(labels), 1))], options)
-        groups = list(_groups_of(model, joint, whole))
-        notes += notes_on_constants(fitter, whole)
-        on_joint = with_notes(FitResult(model.data, model, ()), options, on_inputs=False).notes
-        notes += [note for note in on_joint if note.code not in ON_ERRORS]
-    else:
-        groups = [Group(label, one.chosen, one.curve) for label, one in own.items() if one]
-        model, blocks = _side_by_side(joint, groups)
-    for index, one in enumerate(own.values()):
-        kept = [note for note in (one.notes if one else ()) if note.code not in ON_ERRORS]
-        kept = [note for note in kept if not shared or note.code in ON_ROWS]
-        named = (Note(code, f"In {labels[index]}: {text}") for code, text in kept)
-        groups[index] = groups[index]._replace(notes=tuple(named))
-    notes += [note for group in groups for note in group.notes]
-    errors = options.error_model or data.noise.kind
-    data = data.with_errors(errors, model.predict(model.data.X), model.dof)
-    notes += [Note(*note) for note in notes_on_errors(data.noise, with_sizes=bool(shared))]
-    one_curve = fitter.extend(pooled, replace(data, noise=model.data.noise))
-    tested = [model] if shared else [group.model for group in groups]
-    difference = compare_groups(model, tested, one_curve)
-    if small := ", ".join(labels[place] for place in too_small_to_test(tested)):
-        notes.append(
-            Note("not_tested", f"The test between groups leaves out {small}, with too few rows.")
-        )
-    outliers = everything[~np.isin(everything.lines, data.lines)]
-    found_groups = data, tuple(groups), model, tuple(shared), tuple(blocks), difference
-    result = GroupedResult(*found_groups, tuple(notes), outliers, form_nats=form_nats)
-    return replace(result, left_out=tuple(failures))
-
-
-def _labels(data: Dataset, shared: Sequence[str]) -> list[str]:
-    """In the order of the file."""
-    assert data.groups is not None
-    labels = list(dict.fromkeys(data.groups[data.lines.argsort()].tolist()))
-    if not 2 <= len(labels) <= MAX_GROUPS:
-        raise InputError(
-            f"--by needs 2 to {MAX_GROUPS:,} groups, but that column has {len(labels):,}."
-        )
-    if shared and len(labels) > MAX_SHARING_GROUPS:
-        raise InputError(
-            f"--shared takes up to {MAX_SHARING_GROUPS} groups, but there are {len(labels):,}. "
-            "Drop it, or give those constants their common values with --fix."
-        )
-    return labels
-
-
-def _fit_pooled(
-    fitter: ParametricFitter, data: Dataset, labels: Sequence[str]
-) -> tuple[RefittedFormula, dict[str, str]]:
-    """Fit one curve to all the groups that allow it, and return why each of the others does not."""
-    failures: dict[str, str] = {}
-    with suppress(InputError):
-        return fitter.search(data), failures
-    for label in labels:
-        try:
-            fitter.search(data[data.in_group(label)], share=1 / len(labels))
-        except InputError as error:
-            failures[label] = str(error)
-    rest = data if len(failures) == len(labels) else without_groups(data, failures)
-    return fitter.search(rest), failures
-
-
-def _on_failures(failures: dict[str, str]) -> Iterator[Note]:
-    """Yield one note for all the groups that failed for the same reason."""
-    for reason in dict.fromkeys(failures.values()):
-        labels = [label for label in failures if failures[label] == reason]
-        subject = (
-            f"The group {labels[0]} was"
-            if len(labels) == 1
-            else f"The groups {', '.join(labels)} were"
-        )
-        yield Note("not_fitted", f"{subject} left out. {reason}")
-
-
-def _on_search(label: str, outlier_lines: np.ndarray, data: Dataset) -> list[Note]:
-    law = f" It is the law {label}." * (label != "search")
-    notes = [Note("searched", f"One form was searched for. The intervals take it as given.{law}")]
-    if len(outlier_lines):
-        lines = ", ".join(map(str, np.sort(outlier_lines)))
-        notes.append(
-            Note("set_aside", f"Set aside as far from the rest: {data.line_word} {lines}.")
-        )
-    return notes
-
-
-def _fit_one(
-    part: Dataset, fitter: ParametricFitter, options: Options, shared: Sequence[str]
-) -> FitResult | None:
-    """Fit one group alone. Returns None if it has enough rows only given the `shared` constants."""
-    names = fitter.formula.names
-    if shared and len({*names} - {*shared, *options.known.fixed}) <= len(part) <= len(names):
-        return None
-    return fit_parametric(fitter, part, options)
-
-
-def _concluded_together(
-    own: dict[str, FitResult | None], options: Options, profiled: bool
-) -> dict[str, FitResult | None]:
-    """Add intervals and notes to the groups' fits. All their residuals inform each one's errors."""
-    fitted = {label: result for label, result in own.items() if result}
-    models = with_pooled_intervals([result.chosen for result in fitted.values()], profiled)
-    return own | {
-        label: with_notes(replace(result, chosen=model, candidates=(model,)), options)
-        for (label, result), model in zip(fitted.items(), models, strict=True)
-    }
-
-
-def _with_shared(joint: Joint, starts: Sequence[np.ndarray], options: Options) -> Model:
-    fitter, data = ParametricFitter(joint.formula, joint.knowledge(options.known)), joint.data
-    fitter.check_rows(data)
-    data = with_initial_weights(data, options.error_model or data.noise.kind)
-    fits = [fitter.from_values(joint.values(start), data) for start in starts]
-    best = min(fits, key=lambda fit: fit.rss).reweighed().within(fitter.bounds)
-    return with_intervals(fitter.model(best))
-
-
-def _groups_of(model: Model, joint: Joint, whole: Model) -> Iterator[Group]:
-    """Yield each group's view of the joint model."""
-    rounded = drop_insignificant_digits(
-        RefittedFormula.at_values(model.template, model.values, model.data)
-    )
-    factor, variables = WeightedModel.of(model).factor, whole.data.variables
-    for label, places in zip(joint.labels, joint.places, strict=True):
-        data = model.data[model.data.in_group(label)]
-        data = replace(
-            data, X=data.X[:, :variables].copy(), x_columns=whole.data.x_columns, indicators=0
-        )
-        named = zip(places, whole.names, strict=True)
-        constants = tuple(model.constants[place]._replace(name=name) for place, name in named)
-        values, covariance = model.values[places], model.covariance[np.ix_(places, places)]
-        tree, shown = (
-            readable(with_shared(whole.template, dict(enumerate(map(number, numbers)))))
-            for numbers in (values, rounded[places])
-        )
-        own = Model(tree, whole.template, constants, covariance, data, shown=shown)
-        own = replace(own, bounds=whole.bounds, widened_factor=factor[places])
-        members = with_jumps(own, (WeightedModel.of(own)._replace(factor=factor[places]),))
-        curve = Curve(tree, data.x_columns, data.y_column, ends=data.ends)
-        if (dof := model.dof_of_variance) > 0:
-            scatter = scatter_of(own, model.variance)
-            curve = replace(curve, members=members, dof=dof, scatter=scatter)
-        yield Group(label, own, curve)
-
-
-def _side_by_side(joint: Joint, groups: Sequence[Group]) -> tuple[Model, list[Block]]:
-    """Separate fits as one model, in which each group's scatter stands as its sigmas."""
-    sigma, size = np.ones(len(joint.plain_data)), len(joint.names)
-    constants, covariance, fitted = {}, np.zeros((size, size)), np.empty(len(sigma))
-    for places, (label, model, *_) in zip(joint.places.tolist(), groups, strict=True):
+def _join_separate_fits(
+    problem: _JointProblem, groups: Sequence[Group]
+) -> tuple[Model, list[VarianceBlock]]:
+    """Return separate fits as one model, in which each group's scatter serves as its sigmas."""
+    data, size = problem.plain_data, len(problem.names)
+    sigma, fitted, covariance = np.ones(len(data)), np.empty(len(data)), np.zeros((size, size))
+    by_index, bounds, blocks = {}, {}, []
+    for indices, group in zip(problem.indices.tolist(), groups, strict=True):
+        model, rows = group.model, data.in_group(group.name)
         variance = float(np.fmax(model.variance, model.data.noise.perfect_variance))
-        rows = joint.plain_data.in_group(label)
         sigma[rows] = math.sqrt(variance) / model.data.noise.weights
         fitted[rows] = model.predict(model.data.X)
-        covariance[np.ix_(places, places)] = model.covariance
-        for place, constant in zip(places, model.constants, strict=True):
-            constants[place] = constant._replace(name=joint.names[place])
-    ordered = tuple(constants[place] for place in range(size))
-    noise = GivenNoise(joint.plain_data.y, sigma, is_stated=True)
-    blocks = [*map(Block, joint.places.tolist(), [group.model.dof_of_variance for group in groups])]
-    own_bounds = groups[0].model.bounds.items()
-    bounds = {places[i]: ends for places in joint.places.tolist() for i, ends in own_bounds}
+        covariance[np.ix_(indices, indices)] = model.covariance
+        for index, constant in zip(indices, model.constants, strict=True):
+            by_index[index] = constant._replace(name=problem.names[index])
+        bounds |= {indices[i]: ends for i, ends in model.bounds.items()}
+        blocks.append(VarianceBlock(indices, model.dof_of_variance))
+    constants = tuple(by_index[index] for index in range(size))
+    noise = GivenNoise(data.y, sigma, is_stated=True)
     if size > MAX_CONSTANTS:  # Nothing is profiled then, so no joint formula is needed.
-        data, first = replace(joint.plain_data, noise=noise), groups[0].model
-        parts = first.tree, first.template, ordered, covariance, data
-        return SeparateFits(*parts, bounds=bounds, fitted=fitted), blocks
-    template, data = joint.formula.template, replace(joint.data, noise=noise)
-    tree = with_shared(template, {place: number(c.value) for place, c in constants.items()})
-    return Model(tree, template, ordered, covariance, data, bounds=bounds), blocks
+        first, data = groups[0].model, replace(data, noise=noise)
+        joint = _SeparateFits(
+            first.tree, first.template, constants, covariance, data, bounds=bounds, fitted=fitted
+        )
+        return joint, blocks
+    template, data = problem.formula.template, replace(problem.data, noise=noise)
+    tree = with_values(template, [constant.value for constant in constants])
+    return Model(tree, template, constants, covariance, data, bounds=bounds), blocks

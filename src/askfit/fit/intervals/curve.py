@@ -1,8 +1,10 @@
-"""The scatter of a new measurement, where the user gave each row's sigma.
+"""A `Curve` is a fitted formula with its confidence and prediction bands.
 
-A fitted curve with its bands. It needs no data, so it is all that a saved fit has to hold.
+It needs no data, so it is all that a saved fit has to hold. The band of one formula comes from the
+delta method. After a search the formula itself is uncertain, so the band is that of a mixture of
+plausible formulas (Bayesian model averaging).
 
-Reading x off a curve of one variable.
+`predict_inverse` reads x off a curve of one variable, as in calibration with a standard curve.
 """
 
 import math
@@ -21,89 +23,26 @@ from askfit.errors import InputError
 from askfit.expr.program import Functions, evaluate, evaluate_with_jacobian
 from askfit.expr.tree import Node
 from askfit.fit.intervals.profile import t_factor
-from askfit.fit.intervals.uncertainty import place_jumps
-from askfit.fit.model import LEVEL, Model
+from askfit.fit.intervals.uncertainty import jump_posteriors
+from askfit.fit.model import CONFIDENCE_LEVEL, Model, has_jump
 from askfit.seeds import random_stream
 
-MAX_KNOTS = 50
+BAND_KINDS = ("confidence", "prediction")  # They bound the curve itself, and a new measurement.
+CHUNK_POINTS = 2000  # A band is computed for this many points at a time, to limit memory.
+BISECTIONS = 20
+ENVELOPE_DRAWS = 150  # This many pairs of draws show how bounds on the constants limit a band.
+MAX_KNOTS = 50  # The user's sigmas are summarised at no more than this many positions.
 
+ROOT_GRID_POINTS = 2001  # Inverse prediction looks for changes of sign on grids of this size.
+MAX_EXTRAPOLATION = 1e6  # It follows a curve this many widths of the data beyond them.
+# It uses this grid for a saved fit that does not say where its data were.
+WIDE_GRID = np.concatenate([-np.geomspace(1e12, 1e-12, 2401), [0], np.geomspace(1e-12, 1e12, 2401)])
 
-def scatter_of(model: Model, variance: float) -> Scatter:
-    """Return the scatter of a new measurement about the curve, given the residual variance.
-
-    Sigmas that were given are interpolated along x. With several inputs, they are interpolated
-    along whichever input explains them best, or along the curve.
-    """
-    data, scatter = model.data, model.data.noise.scatter(variance)
-    sigmas = np.median(data.noise.weights) / data.noise.weights
-    if data.noise.kind != "given" or not np.ptp(sigmas):
-        return scatter
-    positions: dict[int | None, np.ndarray] = dict(enumerate(data.X.T[: data.inputs]))
-    knots = MAX_KNOTS
-    if data.inputs > 1:
-        positions[None], knots = data.y - model.residuals, min(len(data) // 5 + 1, MAX_KNOTS)
-    tables = {along: _binned(position, sigmas, knots) for along, position in positions.items()}
-    along = min(tables, key=lambda a: np.std(np.log(np.interp(positions[a], *tables[a]) / sigmas)))
-    places, factors = (tuple(column.tolist()) for column in tables[along])
-    return scatter._replace(along=along, knots=places, factors=factors)
-
-
-def _binned(position: np.ndarray, sigmas: np.ndarray, bins: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mean position and the root-mean-square sigma in up to so many bins."""
-    levels, ranks = np.unique(position, return_inverse=True)
-    bin_of = ranks * min(bins, len(levels)) // len(levels)
-    counts = np.bincount(bin_of)
-    return np.bincount(bin_of, position) / counts, np.sqrt(np.bincount(bin_of, sigmas**2) / counts)
-
-
-KINDS = ("confidence", "prediction")  # of the curve itself, and of a new measurement
-HALVINGS = 20
-ENVELOPE_DRAWS = 150
-CHUNK = 2000  # points at once
-
-
-class WeightedModel(NamedTuple):
-    """One of the formulas that a band averages over."""
-
-    template: Node  # with shared constants
-    values: np.ndarray  # (constants,)
-    factor: np.ndarray  # (constants, directions); times its transpose, their covariance
-    weight: float = 1.0
-    limits: np.ndarray | None = None  # (2, constants) their bounds, if there are any
-
-    @classmethod
-    def of(cls, model: Model) -> Self:
-        """Return the model's own formula. A fixed constant has no error."""
-        slack = np.nan_to_num(model.unit_covariance.slack, True, 0, 0, 0)
-        factor = model.plain_factor if model.widened_factor is None else model.widened_factor
-        factor = np.hstack([factor, slack[:, slack.any(axis=0)] * math.sqrt(model.variance)])
-        limits = model.limits if model.bounds else None
-        return cls(model.template, model.values, factor, limits=limits)
-
-    def envelope(self, X: np.ndarray, reach: float) -> np.ndarray:
-        """Return (2, points): the lowest and highest y of nearby constants within their bounds.
-
-        `reach` is the band's half-width in standard errors. The draws go about twice as far.
-        """
-        unlimited = np.array([[-np.inf], [np.inf]]).repeat(len(X), axis=1)
-        if self.limits is None:
-            return unlimited
-        draws = random_stream(0).standard_normal((ENVELOPE_DRAWS, self.factor.shape[1]))
-        steps = 0.7 * reach * np.vstack([draws, -draws]) @ self.factor.T
-        allowed = (self.values + steps).clip(*self.limits)
-        if (allowed == self.values + steps).all():
-            return unlimited
-        curves = Functions.of([self.template] * len(allowed), allowed)(X)
-        return np.array([np.fmin.reduce(curves), np.fmax.reduce(curves)])
-
-    def at(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Its values and their standard errors, both (points,)."""
-        y, slopes = evaluate_with_jacobian(self.template, X, self.values)
-        return y, np.hypot.reduce(slopes @ self.factor, axis=1, initial=0)
+Function = Callable[[np.ndarray], np.ndarray]
 
 
 class Prediction(NamedTuple):
-    """All are (points,). What is not known is NaN."""
+    """These are y, its standard error and its interval. All are (points,), and NaN if unknown."""
 
     y: np.ndarray
     stderr: np.ndarray
@@ -111,111 +50,194 @@ class Prediction(NamedTuple):
     high: np.ndarray
 
 
+class WeightedModel(NamedTuple):
+    """This is one member of the mixture that gives a band: a formula with Gaussian constants."""
+
+    template: Node  # the formula, with shared(i) for values[i]
+    values: np.ndarray  # (constants,)
+    factor: np.ndarray  # (constants, directions) Their covariance is factor @ factor.T.
+    weight: float = 1.0  # The weights of a mixture need not sum to 1.
+    limits: np.ndarray | None = None  # (2, constants) their bounds, if there are any
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        """Return the member for a model's formula. A fixed constant has no error.
+
+        Directions that the data leave undetermined get a huge variance. The band is then wide
+        wherever the curve depends on them.
+        """
+        slack = np.nan_to_num(model.unit_covariance.slack, nan=0, posinf=0, neginf=0)
+        factor = model.plain_factor if model.widened_factor is None else model.widened_factor
+        factor = np.hstack([factor, slack[:, slack.any(axis=0)] * math.sqrt(model.variance)])
+        limits = model.limits if model.bounds else None
+        return cls(model.template, model.values, factor, limits=limits)
+
+    def at(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return y and its standard error, both (points,), at `X`, (points, variables)."""
+        y, jacobian = evaluate_with_jacobian(self.template, X, self.values)
+        return y, np.hypot.reduce(jacobian @ self.factor, axis=1, initial=0)
+
+    def envelope(self, X: np.ndarray, half_width: float) -> np.ndarray:
+        """Return the lowest and highest y, (2, points), that nearby constants within bounds give.
+
+        `half_width` is the band's, in standard errors. The constants are drawn from up to about
+        twice as far. The envelope is infinite if no draw meets a bound.
+        """
+        unlimited = np.array([[-np.inf], [np.inf]]).repeat(len(X), axis=1)
+        if self.limits is None:
+            return unlimited
+        draws = random_stream(0).standard_normal((ENVELOPE_DRAWS, self.factor.shape[1]))
+        steps = 0.7 * half_width * np.vstack([draws, -draws]) @ self.factor.T
+        allowed = (self.values + steps).clip(*self.limits)
+        if (allowed == self.values + steps).all():
+            return unlimited
+        curves = Functions.of([self.template] * len(allowed), allowed)(X)
+        return np.array([np.fmin.reduce(curves), np.fmax.reduce(curves)])
+
+
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """`tree` gives y. The bands are those of the `members`, and with none there are none."""
+    """A curve predicts y from its `tree`, and the bands around y from its `members`."""
 
-    tree: Node
+    tree: Node  # the chosen formula, with numbers
     x_columns: tuple[Column, ...]
     y_column: Column
-    members: tuple[WeightedModel, ...] = ()
-    dof: float = 0  # of the noise's variance: infinite if that is known
+    members: tuple[WeightedModel, ...] = ()  # With none, there are no bands.
+    dof: float = 0  # The residual variance has these degrees of freedom, or inf if it is known.
     scatter: Scatter = Scatter(math.nan)  # noqa: RUF009
-    ends: np.ndarray | None = None  # (2, variables): the data's extremes
+    ends: np.ndarray | None = None  # (2, variables) the minimum and the maximum of the data
 
     @classmethod
     def of(cls, model: Model, members: tuple[WeightedModel, ...] = ()) -> Self:
         """Return the model's curve. With no `members`, the bands are those of its formula alone."""
-        free, data = model.unrounded or model, model.data
-        members = (
-            with_jumps(free, members or (WeightedModel.of(free),))
-            if free.dof_of_variance > 0
-            else ()
-        )
-        columns = data.x_columns, data.y_column
-        scatter = scatter_of(free, free.variance)
-        return cls(model.tree, *columns, members, free.dof_of_variance, scatter, data.ends)
+        unrounded, data = model.unrounded or model, model.data
+        dof, scatter = unrounded.dof_of_variance, scatter_of(unrounded, unrounded.variance)
+        if dof > 0:
+            members = with_uncertain_jumps(unrounded, members or (WeightedModel.of(unrounded),))
+        else:
+            members = ()
+        return cls(model.tree, data.x_columns, data.y_column, members, dof, scatter, data.ends)
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        """y: (points,) at X: (points, variables)."""
+        """Return y, (points,), at `X`, (points, variables)."""
         return evaluate(self.tree, X)
 
     @np.errstate(all="ignore")
-    def predict(self, X: np.ndarray, level: float = LEVEL, kind: str = "confidence") -> Prediction:
-        """y with its standard error and its interval, at X: (points, variables)."""
+    def predict(
+        self, X: np.ndarray, level: float = CONFIDENCE_LEVEL, kind: str = "confidence"
+    ) -> Prediction:
+        """Return y with its standard error and its interval, at `X`, (points, variables).
+
+        A "confidence" interval is for the curve, and a "prediction" interval for a new measurement.
+        """
         if not isinstance(level, Real) or not 0 < level < 1:
             raise InputError(f"The level should be between 0 and 1, such as 0.95, not {level!r}.")
-        if kind not in KINDS:
-            raise InputError(f"The kind is {' or '.join(KINDS)}, not {kind!r}.")
+        if kind not in BAND_KINDS:
+            raise InputError(f"The kind should be {' or '.join(BAND_KINDS)}, not {kind!r}.")
         if not self.members:
             return Prediction(self(X), *np.full((3, len(X)), np.nan))
-        chunks = np.array_split(X, len(X) // CHUNK + 1)
-        return Prediction(*np.hstack([self._mixture(rows, level, kind) for rows in chunks]))
+        chunks = np.array_split(X, len(X) // CHUNK_POINTS + 1)
+        return Prediction(*np.hstack([self._band(chunk, level, kind) for chunk in chunks]))
 
-    def _mixture(self, X: np.ndarray, level: float, kind: str) -> np.ndarray:
-        y, (means, errors) = self(X), np.stack([member.at(X) for member in self.members], axis=1)
+    def _band(self, X: np.ndarray, level: float, kind: str) -> np.ndarray:
+        """Return the fields of a `Prediction`, (4, points), from the mixture of the members."""
+        y = self(X)
+        means, sds = np.stack([member.at(X) for member in self.members], axis=1)
         scatter = self.scatter.at(means, X) if kind == "prediction" else np.zeros_like(means)
-        errors = np.hypot(errors, scatter)
-        known = np.isfinite(means + errors) & np.isfinite(y)  # (members, points)
-        weights = known * np.array([member.weight for member in self.members])[:, None]
-        weights, means, errors = weights / weights.sum(axis=0), *np.where(known, [means, errors], 0)
-        stderr = np.hypot.reduce(np.sqrt(weights) * np.hypot(errors, means - y), axis=0)
-        # Each member is taken for a normal distribution whose interval is that of Student's t.
-        z, factor = ndtri((1 + level) / 2), t_factor(self.dof, level)
-        low, high = (
-            side * _quantile(side * means, errors * factor / z, weights, z) for side in (-1, 1)
-        )
-        lowest, highest = np.stack([member.envelope(X, factor) for member in self.members], axis=1)
-        low = np.maximum(low, np.fmin.reduce(lowest - factor * scatter))
-        high = np.minimum(high, np.fmax.reduce(highest + factor * scatter))
+        sds = np.hypot(sds, scatter)
+        is_finite = np.isfinite(means + sds) & np.isfinite(y)  # (members, points)
+        weights = is_finite * np.array([member.weight for member in self.members])[:, None]
+        weights = weights / weights.sum(axis=0)
+        means, sds = np.where(is_finite, [means, sds], 0)
+        stderr = np.hypot.reduce(np.sqrt(weights) * np.hypot(sds, means - y), axis=0)
+        # A normal distribution with the same interval stands in for each member's Student's t.
+        z, t = ndtri((1 + level) / 2), t_factor(self.dof, level)
+        low = -_mixture_quantile(-means, sds * t / z, weights, z)
+        high = _mixture_quantile(means, sds * t / z, weights, z)
+        # The band may not go where the bounds on the constants forbid the curve to go.
+        lowest, highest = np.stack([member.envelope(X, t) for member in self.members], axis=1)
+        low = np.maximum(low, np.fmin.reduce(lowest - t * scatter))
+        high = np.minimum(high, np.fmax.reduce(highest + t * scatter))
         if kind == "prediction" and self.scatter.power == CountNoise.power:
             low = low.clip(0)
         return np.array([y, stderr, np.minimum(low, y), np.maximum(high, y)])
 
 
-def with_jumps(model: Model, members: tuple[WeightedModel, ...]) -> tuple[WeightedModel, ...]:
-    """Replace the members that jump by the model, with each jump at the ends of each likely gap."""
-    jumping = [any(n.op in ("step", "sign") for n in m.template.walk()) for m in members]
-    if not any(jumping) or not (jumps := place_jumps(model)):
-        return members
-    own = WeightedModel.of(model)
-    weight = sum(m.weight for m, does in zip(members, jumping, strict=True) if does) / len(jumps)
-    found = [member for member, does in zip(members, jumping, strict=True) if not does]
-    for index, placements in jumps.items():
-        for low, high, values, probability in placements:
-            for place in (low + 1e-6 * (high - low), high - 1e-6 * (high - low)):
-                moved = np.where(np.arange(len(values)) == index, place, values)
-                found.append(own._replace(values=moved, weight=weight * probability / 2))
-    return tuple(found)
+def _mixture_quantile(
+    means: np.ndarray, sds: np.ndarray, weights: np.ndarray, z: float
+) -> np.ndarray:
+    """Return the quantile at the probability Phi(z), (points,), of a mixture of Gaussians.
 
-
-def _quantile(means: np.ndarray, sds: np.ndarray, weights: np.ndarray, z: float) -> np.ndarray:
-    """Of a mixture of normal distributions, at the level that is `z` for each. By bisection."""
-    own = np.where(weights > 0, means + z * sds, np.nan)
-    if len(own) == 1:
-        return own[0]
-    # Between the members' own quantiles first, since one of them may be wildly far off.
-    shares = (weights * ndtr((own[:, None] - means) / sds.clip(1e-300))).sum(axis=1)
-    is_above = shares >= ndtr(z)
-    below = np.fmax.reduce(np.where(is_above, np.nan, own), axis=0)
-    above = np.fmin.reduce(np.where(is_above, own, np.nan), axis=0)
+    The arrays are (members, points). The quantile is found by bisection.
+    """
+    quantiles = np.where(weights > 0, means + z * sds, np.nan)
+    if len(quantiles) == 1:
+        return quantiles[0]
+    # The bracket is the nearest pair of the members' quantiles, since some may be very far off.
+    cdf = (weights * ndtr((quantiles[:, None] - means) / sds.clip(1e-300))).sum(axis=1)
+    is_above = cdf >= ndtr(z)
+    below = np.fmax.reduce(np.where(is_above, np.nan, quantiles), axis=0)
+    above = np.fmin.reduce(np.where(is_above, quantiles, np.nan), axis=0)
     below, above = np.fmin(below, above), np.fmax(below, above)
-    for _ in range(HALVINGS):
+    for _ in range(BISECTIONS):
         middle = (below + above) / 2
         is_above = (weights * ndtr((middle - means) / sds.clip(1e-300))).sum(axis=0) >= ndtr(z)
         below, above = np.where(is_above, below, middle), np.where(is_above, middle, above)
     return (below + above) / 2
 
 
-GRID_POINTS = 2001
-FARTHEST = 1e6  # widths of the data, to which a curve is followed beyond them
-NO_RANGE = np.concatenate([-np.geomspace(1e12, 1e-12, 2401), [0], np.geomspace(1e-12, 1e12, 2401)])
+def with_uncertain_jumps(
+    model: Model, members: tuple[WeightedModel, ...]
+) -> tuple[WeightedModel, ...]:
+    """Return members whose band spans both levels wherever a jump of the model may lie.
 
-Function = Callable[[np.ndarray], np.ndarray]
+    The members that have a jump are replaced by copies of the model. Each copy has a jump just
+    inside one end of one of its probable gaps.
+    """
+    jumping = [member for member in members if has_jump(member.template)]
+    if not jumping or not (posteriors := jump_posteriors(model)):
+        return members
+    base, weight = WeightedModel.of(model), sum(m.weight for m in jumping) / len(posteriors)
+    mixture = [member for member in members if not has_jump(member.template)]
+    for index, gaps in posteriors.items():
+        for gap in gaps:
+            margin = 1e-6 * (gap.high - gap.low)
+            for position in (gap.low + margin, gap.high - margin):
+                values = np.where(np.arange(len(gap.values)) == index, position, gap.values)
+                mixture.append(base._replace(values=values, weight=weight * gap.probability / 2))
+    return tuple(mixture)
+
+
+def scatter_of(model: Model, variance: float) -> Scatter:
+    """Return the scatter of a new measurement about the curve, given the residual variance.
+
+    Sigmas that the user gave are interpolated along x. With several inputs, they are interpolated
+    along whichever input explains them best, or along the curve.
+    """
+    data, scatter = model.data, model.data.noise.scatter(variance)
+    sigmas = np.median(data.noise.weights) / data.noise.weights  # relative to a typical row's
+    if data.noise.kind != "given" or not np.ptp(sigmas):
+        return scatter
+    positions: dict[int | None, np.ndarray] = dict(enumerate(data.X.T[: data.inputs]))
+    bins = MAX_KNOTS
+    if data.inputs > 1:  # Bins of about 5 rows keep every input from fitting the sigmas exactly.
+        positions[None], bins = data.y - model.residuals, min(len(data) // 5 + 1, MAX_KNOTS)
+    tables = {along: _binned(position, sigmas, bins) for along, position in positions.items()}
+    along = min(tables, key=lambda a: np.std(np.log(np.interp(positions[a], *tables[a]) / sigmas)))
+    knots, factors = (tuple(column.tolist()) for column in tables[along])
+    return scatter._replace(along=along, knots=knots, factors=factors)
+
+
+def _binned(position: np.ndarray, sigmas: np.ndarray, bins: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean position and the root-mean-square sigma in each of up to `bins` bins."""
+    levels, ranks = np.unique(position, return_inverse=True)
+    bin_of = ranks * min(bins, len(levels)) // len(levels)
+    counts = np.bincount(bin_of)
+    return np.bincount(bin_of, position) / counts, np.sqrt(np.bincount(bin_of, sigmas**2) / counts)
 
 
 class InversePrediction(NamedTuple):
-    """An x at which the curve has some y. An open end is infinite, and an unknown one NaN."""
+    """The curve has the requested y at this x. An open end is infinite, and an unknown one NaN."""
 
     x: float
     stderr: float
@@ -225,81 +247,84 @@ class InversePrediction(NamedTuple):
 
 @np.errstate(all="ignore")
 def predict_inverse(curve: Curve, y: float, level: float, kind: str) -> list[InversePrediction]:
-    """Each solution within the data's range. With none, any just beyond, before the curve turns.
+    """Return each x within the range of the data at which the curve equals `y`.
 
-    A solution's interval is the stretch of x around it whose band holds y.
+    If there is none, the curve is followed outward on each side for as long as it is monotonic.
+    A solution's interval is the range of x around it whose band contains y, as in Fieller's method.
     """
     if len(curve.x_columns) > 1:
         raise InputError("An x can be read off a curve of one variable only.")
 
-    def miss(x: np.ndarray) -> np.ndarray:
+    def residual(x: np.ndarray) -> np.ndarray:
         return curve(x[:, None]) - y
 
-    if curve.ends is None:  # an old fit does not say where its data were
-        return [InversePrediction(x, np.nan, np.nan, np.nan) for x in _roots(miss, NO_RANGE)]
+    if curve.ends is None:  # A saved fit without a band does not say where its data were.
+        return [InversePrediction(x, np.nan, np.nan, np.nan) for x in _roots(residual, WIDE_GRID)]
     low, high = curve.ends[:, 0]
+    # The grid is both linear and logarithmic, since x may span decades.
+    fractions = [np.linspace(0, 1, ROOT_GRID_POINTS), np.geomspace(1e-12, 1, ROOT_GRID_POINTS)]
+    roots = _roots(residual, np.unique(low + (high - low) * np.concatenate(fractions)))
     width = (high - low) or 1.0
-    shares = np.concatenate([np.linspace(0, 1, GRID_POINTS), np.geomspace(1e-12, 1, GRID_POINTS)])
-    roots = _roots(miss, np.unique(low + (high - low) * shares))
-    outward = width * np.append(0, np.geomspace(1e-9, FARTHEST, GRID_POINTS))
-    for path in () if roots else (low - outward, high + outward):
-        roots += _roots(miss, _while_monotonic(miss, path))
-    return [
-        _with_interval(curve, x, y, outward, partial(curve.predict, level=level, kind=kind))
-        for x in roots
-    ]
+    distances = width * np.append(0, np.geomspace(1e-9, MAX_EXTRAPOLATION, ROOT_GRID_POINTS))
+    if not roots:
+        for path in (low - distances, high + distances):
+            roots += _roots(residual, _monotonic_part(residual, path))
+    band = partial(curve.predict, level=level, kind=kind)
+    return [_with_interval(curve, x, y, distances, band) for x in roots]
+
+
+def _with_interval(
+    curve: Curve, x: float, y: float, distances: np.ndarray, band: Callable[..., Prediction]
+) -> InversePrediction:
+    """Return the solution `x` with its interval, whose ends are sought at these `distances`."""
+    if not curve.members:
+        return InversePrediction(x, np.nan, np.nan, np.nan)
+
+    def is_outside(points: np.ndarray) -> np.ndarray:
+        prediction = band(points[:, None])
+        return ~((prediction.low <= y) & (y <= prediction.high))
+
+    ends = []
+    for side in (-1, 1):
+        path = x + side * distances[::4]
+        last = int(is_outside(path[1:]).argmax())  # This is the last point inside the band.
+        is_open = not is_outside(path[last + 1 : last + 2])[0]
+        ends.append(side * np.inf if is_open else _boundary(is_outside, *path[last : last + 2]))
+    # The standard error is that of y over the curve's slope, by a central difference.
+    step = 1e-6 * (abs(x) or distances[-1] / MAX_EXTRAPOLATION)
+    slope = np.diff(curve(x + np.array([[-step], [step]])))[0] / (2 * step)
+    return InversePrediction(x, float(band(np.array([[x]])).stderr[0] / abs(slope)), *ends)
 
 
 def _roots(function: Function, grid: np.ndarray) -> list[float]:
+    """Return the function's roots in ascending order, from its changes of sign on the grid."""
     values = function(grid)
     signs = np.sign(values)
-    # A stretch on which it is level at zero is one solution.
+    # A stretch on which the function stays at zero counts as one root.
     roots = grid[(signs == 0) & (np.append(1, signs[:-1]) != 0)].tolist()
     for left in np.flatnonzero(signs[:-1] * signs[1:] < 0):
-        root = _crossing(partial(_has_left, function, signs[left]), *grid[left : left + 2])
+        root = _boundary(partial(_has_changed_sign, function, signs[left]), *grid[left : left + 2])
+        # The sign also changes at a pole or a jump, but the function is not small there.
         if abs(function(np.array([root]))[0]) <= 1e-4 * abs(values[left + 1] - values[left]):
-            roots.append(root)  # and not a pole or a jump
+            roots.append(root)
     return sorted(roots)
 
 
-def _has_left(function: Function, side: float, x: np.ndarray) -> np.ndarray:
-    return function(x) * side <= 0
+def _has_changed_sign(function: Function, sign: float, x: np.ndarray) -> np.ndarray:
+    return function(x) * sign <= 0
 
 
-def _crossing(is_past: Function, before: float, past: float) -> float:
-    for _ in range(8):
+def _boundary(is_past: Function, before: float, past: float) -> float:
+    """Return the first x from `before` to `past` at which `is_past` holds, to 48 bits."""
+    for _ in range(8):  # Each round narrows the bracket 64-fold, in one vectorised call.
         grid = np.linspace(before, past, 65)
         first = int(np.append(is_past(grid[1:-1]), True).argmax())
         before, past = grid[first : first + 2]
     return float(past)
 
 
-def _while_monotonic(function: Function, path: np.ndarray) -> np.ndarray:
+def _monotonic_part(function: Function, path: np.ndarray) -> np.ndarray:
+    """Return the start of the path, up to where the function turns or has no value."""
     steps = np.sign(np.diff(function(path)))
     direction = steps[np.abs(steps).argmax()]
     return path[: int(np.append(~(steps * direction >= 0), True).argmax()) + 1]
-
-
-def _with_interval(
-    curve: Curve,
-    x: float,
-    y: float,
-    outward: np.ndarray,
-    band: Callable[[np.ndarray], tuple[np.ndarray, ...]],
-) -> InversePrediction:
-    if not curve.members:
-        return InversePrediction(x, np.nan, np.nan, np.nan)
-
-    def is_outside(points: np.ndarray) -> np.ndarray:
-        *_, low, high = band(points[:, None])
-        return ~((low <= y) & (y <= high))
-
-    ends = []
-    for side in (-1, 1):
-        path = x + side * outward[::4]
-        left = int(is_outside(path[1:]).argmax())
-        is_open = not is_outside(path[left + 1 : left + 2])[0]
-        ends.append(side * np.inf if is_open else _crossing(is_outside, *path[left : left + 2]))
-    step = 1e-6 * (abs(x) or outward[-1] / FARTHEST)
-    slope = np.diff(curve(x + np.array([[-step], [step]])))[0] / (2 * step)
-    return InversePrediction(x, float(band(np.array([[x]]))[1][0] / abs(slope)), *ends)

@@ -1,300 +1,297 @@
-"""Ways in which errors may be correlated, and generalised least squares under each of them.
-
-Rows are put in order, along an input or as in the file, and gathered into clusters: replicates, or
-blocks of neighbours. The clusters' means follow an AR(1) process, and may scatter more than the
-rows within a cluster would explain. With one row to a cluster, this is plain AR(1).
-
-The posterior probability of each error structure, and the standard errors that allow for it.
+"""This module widens a fit's covariance to allow for errors that are correlated or unequal.
 
 Least squares takes the errors to be independent, with the weights of one error model. The residuals
-seldom prove either. So the fit is linearised, solved again under a grid of variance functions and
-correlations, and the results are averaged with their restricted (REML) likelihoods. The fitted
-constants stay as they are. Only their uncertainty grows.
+seldom prove either. So the fit is linearised and solved again by generalised least squares, under
+a grid of *error structures*. The solutions are averaged with their priors and their restricted
+(REML) likelihoods. The fitted constants stay as they are, and only their uncertainty grows.
+
+An error structure pairs a variance function (equal, relative, combined, or a trend along x) with a
+correlation. For a correlation, the rows are put in order, along an input or as in the file, and
+gathered into clusters of replicates or neighbours. The clusters' means follow an AR(1) process, and
+may scatter more than the rows within a cluster would explain. With one row to a cluster, this is
+plain AR(1).
+
+`ErrorPosterior` is the entry point. The classes above it describe the correlations and the fits.
 """
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import logsumexp, ndtr, ndtri, stdtrit
+from scipy.special import logsumexp, ndtr, ndtri
 
 from askfit.dataset import Dataset
-from askfit.error_models import ROUNDING, noise_about
-from askfit.fit.model import LEVEL
+from askfit.error_models import ROUNDING, noise_for
+from askfit.fit.intervals.profile import t_factor
+from askfit.fit.model import CONFIDENCE_LEVEL
 
-FILE_ORDER = -1  # This stands where an input's index would.
-STEP = 0.1  # The AR(1) coefficients are spaced by this in their inverse hyperbolic tangent.
-MIN_ROWS = 5  # A shorter series says nothing of its correlation.
-BLOCK_GROWTH, MIN_BLOCKS = 4, 6
-CLUSTER_COEFFICIENTS = (0.0, 0.5, 0.8)
-MAX_INPUTS = 10
+# These define the grid of correlations.
+FILE_ORDER = -1  # In place of an input's index, this stands for the order of the file's rows.
+MAX_INPUTS = 10  # Only this many inputs are tried as orderings.
+MIN_SERIES_ROWS = 5  # A shorter series says nothing of its correlation.
+AR1_STEP = 0.1  # The AR(1) coefficients are spaced by this in their inverse hyperbolic tangent.
+BLOCK_GROWTH, MIN_BLOCKS = 4, 6  # Blocks of 4, 16, ... neighbours are tried while 6 of them fit.
+CLUSTER_COEFFICIENTS = (0.0, 0.5, 0.8)  # These correlations between clusters are tried.
+
+# These define the variance functions. A crossover of combined errors is a fraction of the largest
+# |curve|. A trend is the change in the log of the errors' size across the range of x.
+CROSSOVERS = (1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 64)
+TRENDS = (-4, -2, 2, 4)
+MAX_WEIGHT_RATIO = 1e3  # A variance function may change a row's weight by this factor at most.
+MAX_WORK = 1e6  # Beyond this many rows times constants squared, only the fitted weights are used.
+
+# These are prior odds against independent, equal errors. They were set on validation tables.
+RELATIVE_ODDS, COMBINED_ODDS, TREND_ODDS = 0.4, 0.7, 0.1
+ALONG_X_ODDS, OTHER_ORDER_ODDS = 1.0, 0.5
+# With fewer degrees of freedom the data can hardly rule correlation out, so its odds fall in
+# proportion. Otherwise every small table would get wide intervals.
+FULL_ODDS_DOF = 80
+# The cautious prior multiplies those odds by up to MAX_CAUTION. It leaves them alone below
+# SMALL_DOF, where tests have little power as it is.
+MAX_CAUTION, SMALL_DOF = 5, 12
+# Any correlation but AR(1) along a single input counts only where its Bayes factor exceeds this.
+# Shuffling a file's rows then seldom changes a result.
+MIN_BAYES_FACTOR = 3.0
+
+CLEAR_NATS = 4.0  # From this log Bayes factor on, the errors are clearly correlated.
+MIN_PROBABILITY = 1e-4  # Less probable structures are ignored when a covariance is widened.
+BISECTIONS = 30
 
 
 class Ordering(NamedTuple):
-    """An order of the rows, in which each cluster holds `block` successive positions."""
+    """An ordering puts the rows in sequence, and gathers them into clusters.
+
+    Rows at the same position, such as replicates, always share a cluster.
+    """
 
     along: int  # It is an input's index, or FILE_ORDER.
-    block: int = 1
+    block: int = 1  # Each cluster holds this many successive positions.
 
     def clusters(self, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's cluster, (rows,), and each cluster's group, (clusters,).
 
         Clusters are numbered in order, one group after another. Groups are independent.
         """
-        groups = group_numbers(data)
+        groups = np.zeros(len(data), int)
+        if data.groups is not None:
+            groups = np.unique(data.groups, return_inverse=True)[1]
         values = data.lines if self.along == FILE_ORDER else data.X[:, self.along]
         order = np.lexsort([values, groups])
         starts_group = np.diff(groups[order], prepend=-1) != 0
         positions = np.cumsum(starts_group | (np.diff(values[order], prepend=np.nan) != 0))
         within_group = positions - np.maximum.accumulate(positions * starts_group)
-        starts = starts_group | (np.diff(within_group // self.block, prepend=-1) != 0)
+        starts_cluster = starts_group | (np.diff(within_group // self.block, prepend=-1) != 0)
         clusters = np.empty(len(data), int)
-        clusters[order] = np.cumsum(starts) - 1
-        return clusters, groups[order][starts]
+        clusters[order] = np.cumsum(starts_cluster) - 1
+        return clusters, groups[order][starts_cluster]
 
 
-class Correlations(NamedTuple):
-    """A grid of correlation structures on one ordering. Arrays are (grid,)."""
+class CorrelationGrid(NamedTuple):
+    """The grid holds the correlation structures that are tried on one ordering."""
 
     ordering: Ordering
-    coefficients: np.ndarray  # the correlation between neighbouring clusters
-    inflations: np.ndarray  # the variance of a cluster's mean, over that under independence
+    coefficients: np.ndarray  # (grid,) the correlation between neighbouring clusters
+    inflations: np.ndarray  # (grid,) the variance of a cluster's mean, over that under independence
+
+    @property
+    def is_ar1_along_x(self) -> bool:
+        """Return whether the structures are plain AR(1) along the first input."""
+        return self.ordering == Ordering(0) and bool((self.inflations == 1).all())
 
     def log_prior(self, is_cautious: bool) -> np.ndarray:
-        """Return (grid,) the log of prior probabilities that sum to 1.
+        """Return the logs, (grid,), of prior probabilities that sum to 1.
 
-        AR(1) gets Jeffreys's prior. A cautious one is even over the grid, which is finer near 1.
+        AR(1) gets Jeffreys's prior. The cautious prior is uniform over the grid's coefficients,
+        which lie closer together near 1.
         """
         prior = np.sqrt((1 if is_cautious else 1 - self.coefficients**2) / self.inflations)
         return np.log(prior / prior.sum())
 
-    @property
-    def is_ar1_along_x(self) -> bool:
-        """Whether it is plain AR(1) along the first input."""
-        return self.ordering == Ordering(0) and bool((self.inflations == 1).all())
-
     def whiten(self, data: Dataset, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return Z' inv(R) Z: (variances, grid, k, k), and log det R: (grid,).
+        """Return Z' inv(R) Z, (functions, grid, k, k), and log(det(R)), (grid,).
 
-        R is the errors' correlation matrix. `columns` is Z: (variances, rows, k), which is already
-        weighted by each of several variance functions.
+        R is the errors' correlation matrix, which is never formed. `columns` is Z, (functions,
+        rows, k), and is already weighted by each of the variance functions.
         """
         clusters, groups = self.ordering.clusters(data)
         counts = np.bincount(clusters)
         in_order = columns[:, clusters.argsort(kind="stable")]
+        # The means are scaled to have a variance of 1 under independence.
         means = np.add.reduceat(in_order, counts.cumsum() - counts, axis=1) / counts[:, None] ** 0.5
-        linked = np.flatnonzero(np.diff(groups) == 0)
+        linked = np.flatnonzero(np.diff(groups) == 0)  # These have a successor in their group.
         before, after = means[:, linked], means[:, linked + 1]
-        between, lagged = cross_products(means), cross_products(before, after)
+        between, lagged = _cross_products(means), _cross_products(before, after)
         # Each link adds ((after - rho*before)**2 / (1 - rho**2) - after**2) to the sum of squares.
         rho = self.coefficients[:, None, None]
-        ends = cross_products(before) + cross_products(after)
+        ends = _cross_products(before) + _cross_products(after)
         links = (rho**2 * ends - rho * (lagged + lagged.swapaxes(-1, -2))) / (1 - rho**2)
-        within = cross_products(columns) - between
+        within = _cross_products(columns) - between
         log_determinant = len(linked) * np.log1p(-(self.coefficients**2))
         log_determinant += len(counts) * np.log(self.inflations)
         return within + (between + links) / self.inflations[:, None, None], log_determinant
 
 
-def cross_products(left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
-    """Return left' right as (variances, 1, k, k), from arrays of (variances, rows, k)."""
+def _cross_products(left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
+    """Return left' right, or left' left, as (functions, 1, k, k), from (functions, rows, k)."""
     return (left.swapaxes(1, 2) @ (left if right is None else right))[:, None]
 
 
-def group_numbers(data: Dataset) -> np.ndarray:
-    """Return (rows,) the number of each row's group, which is 0 in a table without groups."""
-    if data.groups is None:
-        return np.zeros(len(data), int)
-    return np.unique(data.groups, return_inverse=True)[1]
-
-
-def possible_correlations(parts: Sequence[Dataset], inputs: int) -> Iterator[Correlations]:
+def _correlation_grids(tables: Sequence[Dataset], inputs: int) -> Iterator[CorrelationGrid]:
     """Yield a grid for each distinct ordering that these tables have, along the inputs first."""
-    longest = max(parts, key=len)
+    longest = max(tables, key=len)
     seen: list[np.ndarray] = []
     for along in [*range(min(inputs, MAX_INPUTS)), FILE_ORDER]:
         clusters, groups = Ordering(along).clusters(longest)
-        if any(_is_same_order(clusters, other) for other in seen) and len(parts) == 1:
+        if any(_is_same_order(clusters, other) for other in seen) and len(tables) == 1:
             continue
         seen.append(clusters)
-        length, size = int(np.bincount(groups).max()), len(longest) / len(groups)
-        if size > 1.2 and length > 1:
-            yield _on_clusters(Ordering(along), size)
-        elif length >= MIN_ROWS:
-            steps = np.arange(STEP, math.atanh(1 - 1 / length) + STEP / 2, STEP)
-            yield Correlations(Ordering(along), np.tanh(steps), np.ones(len(steps)))
+        length, cluster_rows = int(np.bincount(groups).max()), len(longest) / len(groups)
+        if cluster_rows > 1.2 and length > 1:  # There are more than a few replicates.
+            yield _cluster_grid(Ordering(along), cluster_rows)
+        elif length >= MIN_SERIES_ROWS:
+            # The strongest correlation that is tried decays over the length of the series.
+            steps = np.arange(AR1_STEP, math.atanh(1 - 1 / length) + AR1_STEP / 2, AR1_STEP)
+            yield CorrelationGrid(Ordering(along), np.tanh(steps), np.ones(len(steps)))
         block = BLOCK_GROWTH
         while length >= MIN_BLOCKS * block and (inputs == 1 or along == FILE_ORDER):
-            yield _on_clusters(Ordering(along, block), size * block)
+            yield _cluster_grid(Ordering(along, block), cluster_rows * block)
             block *= BLOCK_GROWTH
 
 
 def _is_same_order(clusters: np.ndarray, other: np.ndarray) -> bool:
+    """Return whether two orderings are the same, forwards or backwards."""
     return np.array_equal(clusters, other) or np.array_equal(clusters, other.max() - other)
 
 
-def _on_clusters(ordering: Ordering, size: float) -> Correlations:
-    inflations = 2 ** np.arange(0.5, math.log2(size) + 7, 0.75)
+def _cluster_grid(ordering: Ordering, cluster_rows: float) -> CorrelationGrid:
+    """Return a grid whose inflations rise geometrically, to about 100 times a cluster's rows."""
+    inflations = 2 ** np.arange(0.5, math.log2(cluster_rows) + 7, 0.75)
     coefficients, inflations = np.meshgrid(CLUSTER_COEFFICIENTS, inflations)
-    return Correlations(ordering, coefficients.ravel(), inflations.ravel())
-
-
-# These are prior odds against independent, equal errors. They were set on validation tables.
-ALONG_X_ODDS, OTHER_ORDER_ODDS = 1.0, 0.5
-# With fewer degrees of freedom the data can hardly rule correlation out, and its odds fall in step.
-# Otherwise every small table would pay for it.
-FULL_ODDS_DOF = 80
-# Caution multiplies those odds by up to this. It spares small tables, whose tests are weak.
-MAX_CAUTION, SMALL_DOF = 5, 12
-RELATIVE_ODDS, COMBINED_ODDS, TREND_ODDS = 0.4, 0.7, 0.1
-CROSSOVERS = (
-    1 / 2,
-    1 / 4,
-    1 / 8,
-    1 / 16,
-    1 / 64,
-)  # These are fractions of the curve's largest size.
-TRENDS = (-4, -2, 2, 4)  # The log of the errors' size changes by this much across the range of x.
-# Any structure but AR(1) along a lone x counts only where its Bayes factor exceeds this. Shuffling
-# a file's rows then seldom changes a result.
-MIN_BAYES_FACTOR = 3.0
-CLEAR_NATS = 4.0  # From this log Bayes factor on, the errors are clearly correlated.
-MAX_WEIGHT_RATIO = 1e3  # A variance function may change a row's weight by this factor at most.
-MAX_WORK = 1e6  # Beyond this many rows times constants squared, only the fitted weights are used.
-NEGLIGIBLE = 1e-4
-BISECTIONS = 30
+    return CorrelationGrid(ordering, coefficients.ravel(), inflations.ravel())
 
 
 class LinearFit(NamedTuple):
-    """A fit near its optimum, on rows that share one residual variance."""
+    """This is a fit linearised at its optimum, on rows that share one residual variance."""
 
     data: Dataset  # It has the weights of the fit.
-    curve: np.ndarray  # (rows,)
+    curve: np.ndarray  # (rows,) the fitted values
     basis: np.ndarray  # (rows, directions) orthonormal columns that span the weighted Jacobian
 
     @property
     def dof(self) -> int:
-        """The number of rows less the number of directions."""
+        """Return the number of rows less the number of directions."""
         return len(self.data) - self.basis.shape[1]
 
     @property
     def columns(self) -> np.ndarray:
-        """The basis, with the weighted residuals as its last column."""
+        """Return the basis with the weighted residuals as a last column, (rows, directions + 1)."""
         residuals = (self.data.y - self.curve) * self.data.noise.weights
         # A bound may hold a constant off its optimum. That says nothing of the errors.
         return np.column_stack([self.basis, residuals - self.basis @ (residuals @ self.basis)])
 
 
 class Solutions(NamedTuple):
-    """One fit under every error structure, in the coordinates of its basis."""
+    """These solve one fit under every error structure, in the coordinates of its basis."""
 
     shifts: np.ndarray  # (structures, directions) from the fit to generalised least squares
-    covariances: np.ndarray  # (structures, directions, directions) for a variance of 1
+    covariances: np.ndarray  # (structures, directions, directions) for a residual variance of 1
     rss: np.ndarray  # (structures,) of the whitened residuals
-    log_likelihood: np.ndarray  # (structures,) restricted, with the variance integrated out
+
+    @classmethod
+    def of(cls, products: np.ndarray) -> Self:
+        """Regress the last column on the others, given their cross-products, (structures, k, k)."""
+        normal, right, total = products[:, :-1, :-1], products[:, :-1, -1], products[:, -1, -1]
+        ridge = 1e-11 * (normal + 1e-200) * np.eye(normal.shape[-1])
+        inverse = np.linalg.inv(normal + ridge)
+        shifts = (inverse @ right[..., None])[..., 0]
+        return cls(shifts, inverse, np.fmax(total - (shifts * right).sum(axis=1), 1e-12 * total))
 
 
 class _VarianceFunctions(NamedTuple):
+    """These are the alternative weights that are tried. Each list has an entry for each fit."""
+
     odds: np.ndarray  # (functions,) their prior odds
-    ratios: list[np.ndarray]  # for each fit, (functions, rows) their weights over the fit's own
-    units: list[np.ndarray]  # for each fit, (functions,) what those ratios were divided by
-
-
-def solve_whitened(products: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Regress the last column on the others, from cross-products of (structures, k, k).
-
-    Returns the coefficients, the inverse of the others' cross-products, and the RSS.
-    """
-    normal, right, total = products[:, :-1, :-1], products[:, :-1, -1], products[:, -1, -1]
-    inverse = np.linalg.inv(normal + 1e-11 * (normal + 1e-200) * np.eye(normal.shape[-1]))
-    coefficients = (inverse @ right[..., None])[..., 0]
-    return coefficients, inverse, np.fmax(total - (coefficients * right).sum(axis=1), 1e-12 * total)
+    ratios: list[np.ndarray]  # (functions, rows) their weights over the fit's, with a median of 1
+    units: list[np.ndarray]  # (functions,) what those ratios were divided by
 
 
 @dataclass(frozen=True)
 class ErrorPosterior:
-    """The posterior over error structures, which all of the `fits` are taken to share.
+    """This is the posterior over error structures, one of which all the `fits` are taken to share.
 
-    Each fit needs residuals that are not all zero, and a degree of freedom.
+    Each fit needs a degree of freedom, and residuals that are not all zero. Structures are numbered
+    by variance function first and by correlation second, with independence as correlation 0.
     """
 
     fits: Sequence[LinearFit]
-    varies_weights: bool = True
-    is_cautious: bool = False  # The prior then expects correlation more, and stronger.
-
-    @property
-    def inputs(self) -> int:
-        """The number of measured inputs."""
-        return self.fits[0].data.inputs
-
-    @cached_property
-    def solutions(self) -> list[Solutions]:
-        """The solutions of each fit."""
-        found = []
-        for index, fit in enumerate(self.fits):
-            products, log_determinant = self.whiten(index, fit.columns)
-            shifts, covariances, rss = solve_whitened(products)
-            log_volume = np.linalg.slogdet(covariances)[1]
-            likelihood = (log_volume - log_determinant - fit.dof * np.log(rss)) / 2
-            found.append(Solutions(shifts, covariances, rss, likelihood))
-        return found
-
-    def whiten(self, index: int, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return each structure's cross-products of `columns`, and its covariance's log det.
-
-        `columns` is (rows, k), on the rows of fit number `index` and with its weights.
-        """
-        data, ratios = self.fits[index].data, self._variance_functions.ratios[index]
-        weighted = ratios[:, :, None] * columns
-        pieces = [(cross_products(weighted), np.zeros(1))]
-        pieces += [grid.whiten(data, weighted) for grid in self._correlations]
-        products = np.concatenate([piece[0] for piece in pieces], axis=1)
-        correlated = np.concatenate([piece[1] for piece in pieces])
-        log_determinant = correlated - 2 * np.log(ratios).sum(axis=1, keepdims=True)
-        return products.reshape(-1, *products.shape[2:]), log_determinant.ravel()
+    varies_weights: bool = True  # With False, each fit's weights are its only variance function.
+    is_cautious: bool = False  # The prior then expects correlation more often, and stronger.
 
     @cached_property
     def probabilities(self) -> np.ndarray:
-        """(structures,) the posterior probabilities."""
+        """Return the posterior probabilities, (structures,)."""
         return np.exp(self._log_weights - logsumexp(self._log_weights)).ravel()
 
     @property
     def log_bayes_factor(self) -> float:
-        """The evidence for correlated errors against independent ones, in nats."""
-        if not self._correlations:
+        """Return the evidence for correlated errors against independent ones, in nats.
+
+        It includes the prior odds of each kind of correlation.
+        """
+        if not self._grids:
             return -np.inf
         return float(logsumexp(self._log_weights[:, 1:]) - logsumexp(self._log_weights[:, 0]))
 
     @property
     def likeliest_ordering(self) -> Ordering:
-        """The order in which the errors are most probably correlated."""
+        """Return the ordering along which the errors are most probably correlated."""
         by_correlation = logsumexp(self._log_weights, axis=0)[1:]
-        orderings = [grid.ordering for grid in self._correlations for _ in grid.coefficients]
+        orderings = [grid.ordering for grid in self._grids for _ in grid.coefficients]
         return orderings[int(by_correlation.argmax())]
 
-    def variances(self, index: int) -> np.ndarray:
-        """Return (structures,) the residual variance of one fit. Sigmas are never scaled down."""
-        fit = self.fits[index]
-        return np.maximum(self.solutions[index].rss / fit.dof, float(fit.data.noise.is_known))
+    def solutions(self, index: int) -> Solutions:
+        """Return the generalised least-squares solutions of fit number `index`."""
+        return self._solved[index][0]
 
-    def scale(self, index: int) -> np.ndarray:
-        """Return (structures,) factors that bring one fit's variances to units common to all."""
+    def variances(self, index: int) -> np.ndarray:
+        """Return one fit's residual variances, (structures,). Sigmas are never scaled down."""
+        fit = self.fits[index]
+        return np.maximum(self.solutions(index).rss / fit.dof, float(fit.data.noise.is_known))
+
+    def variance_units(self, index: int) -> np.ndarray:
+        """Return factors, (structures,), that bring one fit's variances to units common to all."""
         squares = self._variance_functions.units[index] ** 2
         return np.repeat(squares, len(self.probabilities) // len(squares))
 
-    def widening(self, index: int, variance: float, dof: float) -> np.ndarray:
-        """Return the matrix that widens the square root of one fit's covariance.
+    def whiten(self, index: int, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return Z' inv(V) Z, (structures, k, k), and log(det(V)), (structures,).
 
-        `variance` and `dof` are those of its plain intervals. Along each principal direction, the
-        widened 95% interval holds 95% of the posterior. It is never narrower than the plain one.
+        V is the errors' covariance under each structure. `columns` is Z, (rows, k), on the rows of
+        fit number `index` and with its weights.
         """
-        kept, solutions = self.probabilities > NEGLIGIBLE, self.solutions[index]
+        data, ratios = self.fits[index].data, self._variance_functions.ratios[index]
+        weighted = ratios[:, :, None] * columns
+        independent = _cross_products(weighted), np.zeros(1)
+        pieces = [independent, *(grid.whiten(data, weighted) for grid in self._grids)]
+        products = np.concatenate([piece[0] for piece in pieces], axis=1)
+        of_correlations = np.concatenate([piece[1] for piece in pieces])
+        log_determinant = of_correlations - 2 * np.log(ratios).sum(axis=1, keepdims=True)
+        return products.reshape(-1, *products.shape[2:]), log_determinant.ravel()
+
+    def widening(self, index: int, variance: float, dof: float) -> np.ndarray:
+        """Return the matrix, (directions, directions), that widens one fit's covariance factor.
+
+        `variance` and `dof` are those of its least-squares intervals. Along each principal
+        direction, the widened 95% interval holds 95% of the posterior. It is never narrower than
+        the least-squares one.
+        """
+        kept, solutions = self.probabilities > MIN_PROBABILITY, self.solutions(index)
         weights = self.probabilities[kept] / self.probabilities[kept].sum()
         # A normal distribution with the same 95% interval stands in for each Student's t.
-        z, t = ndtri((1 + LEVEL) / 2), stdtrit(min(dof, 1e9), (1 + LEVEL) / 2)
+        z, t = ndtri((1 + CONFIDENCE_LEVEL) / 2), t_factor(dof)
         scales = self.variances(index)[kept] / variance
         covariances = solutions.covariances[kept] * scales[:, None, None]
         shifts = solutions.shifts[kept] / np.sqrt(variance) * z / t
@@ -302,37 +299,43 @@ class ErrorPosterior:
         directions = np.linalg.eigh(moments)[1]
         sds = np.sqrt(((covariances @ directions) * directions).sum(axis=1))
         offsets = np.abs(shifts @ directions)
+        # Bisection finds each direction's half-width, in least-squares standard errors.
         low, high = np.full(len(moments), z), np.maximum((offsets + z * sds).max(axis=0), z)
         for _ in range(BISECTIONS):
             middle = (low + high) / 2
-            held = weights @ (ndtr((middle - offsets) / sds) - ndtr((-middle - offsets) / sds))
-            low, high = np.where(held < LEVEL, [middle, high], [low, middle])
+            coverage = weights @ (ndtr((middle - offsets) / sds) - ndtr((-middle - offsets) / sds))
+            low, high = np.where(coverage < CONFIDENCE_LEVEL, [middle, high], [low, middle])
         return directions * high / z
 
+    @property
+    def _inputs(self) -> int:
+        return self.fits[0].data.inputs
+
     @cached_property
-    def _correlations(self) -> list[Correlations]:
-        return list(possible_correlations([fit.data for fit in self.fits], self.inputs))
+    def _grids(self) -> list[CorrelationGrid]:
+        return list(_correlation_grids([fit.data for fit in self.fits], self._inputs))
 
     @cached_property
     def _variance_functions(self) -> _VarianceFunctions:
+        """Build the equal, relative, combined and trend weights, in that order, for each fit."""
         noise = self.fits[0].data.noise
         work = max(len(fit.data) * fit.basis.shape[1] ** 2 for fit in self.fits)
         if noise.is_known or work > MAX_WORK or not self.varies_weights:
             ratios = [np.ones((1, len(fit.data))) for fit in self.fits]
-            is_in_y_units = not noise.is_known and noise.kind == "equal"
-            units = [
-                1 / f.data.noise.weights[:1] if is_in_y_units else np.ones(1) for f in self.fits
-            ]
+            is_equal = noise.kind == "equal"  # Equal weights are in units of each fit's spread.
+            units = [1 / f.data.noise.weights[:1] if is_equal else np.ones(1) for f in self.fits]
             return _VarianceFunctions(np.ones(1), ratios, units)
         largest = max(float(np.abs(fit.curve).max()) for fit in self.fits) or 1.0
-        trends = TRENDS if self.inputs == 1 else ()
+        trends = TRENDS if self._inputs == 1 else ()
+        # Combined errors are tried at the likeliest crossover, and at each of the fixed ones.
         odds = [1, RELATIVE_ODDS, *[COMBINED_ODDS / len(CROSSOVERS)] * (len(CROSSOVERS) + 1)]
         odds += [TREND_ODDS / len(TRENDS)] * len(trends)
         all_ratios, units = [], []
         for data, curve, _ in self.fits:
             x = data.X[:, 0] / (np.ptp(data.X[:, 0]) or 1.0)
-            fitted = (noise_about(curve, kind, data.noise) for kind in ("relative", "combined"))
-            weights = [np.ones(len(data)), *(ROUNDING * largest * one.weights for one in fitted)]
+            # Given no dof, `noise_for` makes each sigma ROUNDING times its size. That is undone.
+            noises = (noise_for(curve, kind, data.noise) for kind in ("relative", "combined"))
+            weights = [np.ones(len(data)), *(ROUNDING * largest * one.weights for one in noises)]
             weights += [1 / np.hypot(crossover, curve / largest) for crossover in CROSSOVERS]
             weights += [np.exp(trend * (x.min() - x)) for trend in trends]
             ratios = np.array(weights) / data.noise.weights
@@ -342,28 +345,42 @@ class ErrorPosterior:
         return _VarianceFunctions(np.array(odds), all_ratios, units)
 
     @cached_property
+    def _solved(self) -> list[tuple[Solutions, np.ndarray]]:
+        """Solve each fit, and pair that with its restricted log-likelihoods, (structures,).
+
+        The residual variance is integrated out of them.
+        """
+        solved = []
+        for index, fit in enumerate(self.fits):
+            products, log_determinant = self.whiten(index, fit.columns)
+            solutions = Solutions.of(products)
+            log_volume = np.linalg.slogdet(solutions.covariances)[1]
+            log_likelihood = (log_volume - log_determinant - fit.dof * np.log(solutions.rss)) / 2
+            solved.append((solutions, log_likelihood))
+        return solved
+
+    @cached_property
     def _log_weights(self) -> np.ndarray:
-        """(variance functions, 1 + correlations) the log of prior times likelihood."""
+        """Return the log of prior times likelihood, (variance functions, 1 + correlations)."""
         odds = self._variance_functions.odds
-        likelihood = np.sum([solutions.log_likelihood for solutions in self.solutions], axis=0)
-        evidence = np.nan_to_num(likelihood, nan=-np.inf).reshape(len(odds), -1)
-        evidence = evidence + np.log(odds)[:, None]
-        edges = np.cumsum([1, *(len(grid.coefficients) for grid in self._correlations)])
-        independent, *grids = np.split(evidence, edges[:-1], axis=1)
-        grids = [
-            grid + one.log_prior(self.is_cautious)
-            for grid, one in zip(grids, self._correlations, strict=True)
-        ]
-        usual = [independent]
-        if grids and self.inputs == 1 and self._correlations[0].is_ar1_along_x:
+        total = np.sum([log_likelihood for _, log_likelihood in self._solved], axis=0)
+        evidence = np.nan_to_num(total, nan=-np.inf).reshape(len(odds), -1) + np.log(odds)[:, None]
+        edges = np.cumsum([1, *(len(grid.coefficients) for grid in self._grids)])
+        independent, *correlated = np.split(evidence, edges[:-1], axis=1)
+        pairs = zip(correlated, self._grids, strict=True)
+        correlated = [block + grid.log_prior(self.is_cautious) for block, grid in pairs]
+        # Independence, and AR(1) along a single input, take part whatever their evidence.
+        always = [independent]
+        if correlated and self._inputs == 1 and self._grids[0].is_ar1_along_x:
             dof = sum(fit.dof for fit in self.fits)
             prior_odds = ALONG_X_ODDS * min(dof / FULL_ODDS_DOF, 1)
             if self.is_cautious:
                 prior_odds *= min(max(dof / SMALL_DOF, 1) ** 2, MAX_CAUTION)
-            usual.append(grids.pop(0) + np.log(prior_odds))
-        baseline = logsumexp(np.hstack(usual))
+            always.append(correlated.pop(0) + np.log(prior_odds))
+        # Any other grid keeps only the part of its Bayes factor that exceeds MIN_BAYES_FACTOR.
+        baseline = logsumexp(np.hstack(always))
         others = []
-        for grid in grids:
-            excess = 1 - MIN_BAYES_FACTOR * np.exp(min(baseline - logsumexp(grid), 0))
-            others.append(grid + np.log(max(excess, 1e-300) * OTHER_ORDER_ODDS))
-        return np.hstack([*usual, *others])
+        for block in correlated:
+            excess = 1 - MIN_BAYES_FACTOR * np.exp(min(baseline - logsumexp(block), 0))
+            others.append(block + np.log(max(excess, 1e-300) * OTHER_ORDER_ODDS))
+        return np.hstack([*always, *others])

@@ -1,6 +1,11 @@
-"""The uncertainty of a jump's position. It has no slope, so each gap between rows is tried.
+"""This module gives a fitted model's constants their standard errors and 95% intervals.
 
-The constants' standard errors and intervals, with all that makes them uncertain.
+`with_intervals` starts from the least-squares covariance of the fit in which nothing is rounded.
+It widens that covariance for errors that may be correlated or unequal (see `posterior`), and then
+finds each constant's profile-likelihood interval (see `profile`).
+
+The position of a jump has no gradient, so least squares gives it no error. Its posterior comes from
+refitting with the jump in each nearby gap between rows.
 """
 
 import math
@@ -10,123 +15,71 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askfit.expr.tree import number, shared, with_shared
+from askfit.error_models import EXACT_MARGIN
+from askfit.expr.tree import shared
 from askfit.fit.intervals.posterior import ErrorPosterior, LinearFit
 from askfit.fit.intervals.profile import estimate
-from askfit.fit.model import LEVEL, OFFSETS, Constant, Model, clamped, find_jumps
+from askfit.fit.model import CONFIDENCE_LEVEL, GAP_OFFSETS, Constant, Model, clamped, find_jumps
 from askfit.solve.least_squares import SolverSettings, solve
 from askfit.solve.separable import separate
 
-DESCENT = SolverSettings(max_iterations=30, tolerance=1e-9)
-HOPELESS = 40  # Gaps are tried outward until chi-squared has risen by this much.
-MIN_PROBABILITY = 0.002
-
-
-class Placement(NamedTuple):
-    """A stretch in which a jump may lie, with the constants that fit best if it does."""
-
-    low: float
-    high: float
-    values: np.ndarray  # (constants,)
-    probability: float
-
-
-@np.errstate(all="ignore")
-def place_jumps(model: Model) -> dict[int, list[Placement]]:
-    """Return the probable placements of each jump in ascending order, by its constant's index."""
-    fixed = {i: number(c.value) for i, c in enumerate(model.constants) if c.fixed}
-    template, placed = with_shared(model.template, fixed), {}
-    for index, flips in find_jumps(template, model.values, model.data.X).items():
-        if flips[0] < model.values[index] <= flips[-1]:
-            found = sorted(_placements(model, index, flips), key=lambda one: one.low)
-            total = sum(one.probability for one in found)
-            found = [one._replace(probability=one.probability / total) for one in found]
-            placed[index] = [one for one in found if one.probability > MIN_PROBABILITY]
-    return {index: found for index, found in placed.items() if found}
-
-
-def _placements(model: Model, index: int, flips: np.ndarray) -> Iterator[Placement]:
-    """Yield stretches with unnormalised probabilities. Far off, one gap stands for several."""
-    fixed = {i: number(c.value) for i, c in enumerate(model.constants) if c.fixed}
-    formula = separate(clamped(with_shared(model.template, fixed), model.bounds))
-    variance = float(np.fmax(model.variance, 1e4 * model.data.noise.perfect_variance))
-    own, dof = int(flips.searchsorted(model.values[index])) - 1, max(model.dof, 1)
-    edges = np.unique((own + OFFSETS).clip(0, len(flips) - 1))
-    first, (lowest, highest) = int(edges.searchsorted(own)), model.limits[:, index]
-    for stretches in (range(first, len(edges) - 1), range(first - 1, -1, -1)):
-        for stretch in stretches:
-            low, high = flips[edges[stretch : stretch + 2]].clip(lowest, highest).tolist()
-            start = np.where(np.arange(len(model.values)) == index, (low + high) / 2, model.values)
-            values, rss, *_ = solve(formula, model.data.weighted, start[None], DESCENT)
-            if not (rise := max(rss - model.misfit, 0) / variance) < HOPELESS or low == high:
-                break
-            likelihood = (1 + rise / dof) ** (-dof / 2)
-            yield Placement(low, high, values.clip(*model.limits), (high - low) * likelihood)
-
-
-def jump_estimate(constant: Constant, placements: list[Placement]) -> Constant:
-    """Return the constant with an error and an interval that span its probable placements."""
-    low, high, probabilities = np.array([(p.low, p.high, p.probability) for p in placements]).T
-    squares = ((low + high) / 2 - constant.value) ** 2 + (high - low) ** 2 / 12
-    tails = np.array([1 - LEVEL, 1 + LEVEL]) / 2 * probabilities.sum()
-    first, last = probabilities.cumsum().searchsorted(tails)
-    return constant._replace(
-        stderr=math.sqrt(np.average(squares, weights=probabilities)),
-        low=float(np.fmin(constant.low, low[first])),
-        high=float(np.fmax(constant.high, high[last])),
-    )
-
-
-MIN_DOF = 2  # With fewer, the residuals say nothing of the errors' structure.
+MIN_DOF = 2  # With fewer degrees of freedom, the residuals say nothing of the errors' structure.
+JUMP_SOLVER = SolverSettings(max_iterations=30, tolerance=1e-9)
+MAX_CHI2_RISE = 40  # A jump is moved outward, gap by gap, until chi-squared has risen by this much.
+MIN_PROBABILITY = 0.002  # A less probable position of a jump is dropped.
 
 
 def with_intervals(model: Model, profiled: bool = True) -> Model:
-    """Return the model with standard errors and 95% intervals. See `with_pooled_intervals`."""
+    """Return the model with standard errors and 95% intervals for its constants.
+
+    They allow for correlated and unequal errors, unless the user stated the error model. Without
+    `profiled`, they are the symmetric intervals of the linearised model, which are quicker.
+    """
     return with_pooled_intervals([model], profiled)[0]
 
 
 @np.errstate(all="ignore")
 def with_pooled_intervals(models: Sequence[Model], profiled: bool = True) -> list[Model]:
-    """Return the models with standard errors and 95% intervals, pooling what shows their errors.
-
-    These allow for correlated and unequal errors, unless the user stated the error model. They
-    come from the fit in which no constant is rounded. Without `profiled` they are symmetric.
-    """
-    free_fits = widened([model.unrounded or model for model in models])
-    pairs = zip(models, free_fits, strict=True)
+    """Do as `with_intervals` for models, such as groups' fits, that share one error structure."""
+    unrounded = _with_widened_covariances([model.unrounded or model for model in models])
+    pairs = zip(models, unrounded, strict=True)
     return [_with_estimates(model, free, profiled) for model, free in pairs]
 
 
-def widened(models: Sequence[Model]) -> list[Model]:
-    """Return the models with covariances that allow for the posterior of their errors."""
-    usable = [index for index, model in enumerate(models) if shows_errors(model)]
-    found = list(models)
-    if usable:
-        fits = [linearise(models[index]) for index in usable]
-        posterior = ErrorPosterior(fits)
-        for place, index in enumerate(usable):
-            model = models[index]
-            widening = posterior.widening(place, model.variance, model.dof_of_variance)
-            if np.isfinite(widening).all():
-                found[index] = _with_factor(model, model.plain_factor @ widening)
-    return found
-
-
 def shows_errors(model: Model) -> bool:
-    """Return whether the residuals are to be asked about the errors, and can tell anything."""
+    """Return whether the structure of the errors should and can be inferred from the residuals.
+
+    That needs errors that the user did not state, spare rows, and a fit that is not exact.
+    """
     if model.data.noise.is_stated or model.dof < MIN_DOF or not 0 < model.misfit < math.inf:
         return False
     return model.plain_factor.shape[1] > 0 and bool(np.isfinite(model.plain_factor).all())
 
 
 def linearise(model: Model) -> LinearFit:
-    """Return the model's linear approximation at its constants."""
+    """Return the model's linear approximation at its fitted constants."""
     basis = model.jacobian @ model.plain_factor / math.sqrt(model.variance)
     return LinearFit(model.data, model.data.y - model.residuals, basis)
 
 
+def _with_widened_covariances(models: Sequence[Model]) -> list[Model]:
+    """Return the models with covariances that allow for the posterior over error structures."""
+    usable = [index for index, model in enumerate(models) if shows_errors(model)]
+    posterior = ErrorPosterior([linearise(models[index]) for index in usable])
+    widened = list(models)
+    for fit_index, index in enumerate(usable):
+        model = models[index]
+        widening = posterior.widening(fit_index, model.variance, model.dof_of_variance)
+        if np.isfinite(widening).all():
+            widened[index] = _with_factor(model, model.plain_factor @ widening)
+    return widened
+
+
 def _with_factor(model: Model, factor: np.ndarray) -> Model:
-    """Put in the new covariance, but leave what is undetermined or places a jump as it is."""
+    """Return the model with the covariance factor @ factor.T, and the errors that follow from it.
+
+    A constant that is undetermined, or that positions a jump, keeps the error that it has.
+    """
     jumps = find_jumps(model.template, model.values, model.data.X)
     is_new = [math.isfinite(c.stderr) and i not in jumps for i, c in enumerate(model.constants)]
     constants = tuple(
@@ -137,21 +90,81 @@ def _with_factor(model: Model, factor: np.ndarray) -> Model:
     return replace(model, constants=constants, covariance=covariance, widened_factor=factor)
 
 
-def _with_estimates(model: Model, free: Model, profiled: bool) -> Model:
+def _with_estimates(model: Model, unrounded: Model, profiled: bool) -> Model:
+    """Return the model with the errors and intervals of `unrounded`, its widened free fit."""
     size = len(model.constants)
-    covariance = free.covariance[:size, :size].copy()
-    model = replace(model, unrounded=free) if model.unrounded else free
-    jumps, constants = place_jumps(free) if profiled else {}, []
+    covariance = unrounded.covariance[:size, :size].copy()
+    model = replace(model, unrounded=unrounded) if model.unrounded else unrounded
+    jumps = jump_posteriors(unrounded) if profiled else {}
+    constants = []
     for index, constant in enumerate(model.constants):
-        found = estimate(model, constant.name, shared(index), profiled)
+        interval = estimate(model, constant.name, shared(index), profiled)
         constant = constant._replace(
-            stderr=free.constants[index].stderr,
-            low=found.low,
-            high=found.high,
-            free_value=found.free_value,
+            stderr=unrounded.constants[index].stderr,
+            low=interval.low,
+            high=interval.high,
+            free_value=interval.free_value,
         )
         if index in jumps:
-            constant = jump_estimate(constant, jumps[index])
+            constant = _with_jump_interval(constant, jumps[index])
             covariance[index, index] = constant.stderr**2
         constants.append(constant)
     return replace(model, constants=tuple(constants), covariance=covariance)
+
+
+class JumpGap(NamedTuple):
+    """A jump may lie anywhere from `low` to `high`, with this probability in all."""
+
+    low: float
+    high: float
+    values: np.ndarray  # (constants,) These fit best if it does.
+    probability: float
+
+
+@np.errstate(all="ignore")
+def jump_posteriors(model: Model) -> dict[int, list[JumpGap]]:
+    """Return the probable gaps of each jump in ascending order, by its constant's index."""
+    template, posteriors = model.with_fixed_values(model.template), {}
+    for index, breakpoints in find_jumps(template, model.values, model.data.X).items():
+        if breakpoints[0] < model.values[index] <= breakpoints[-1]:
+            gaps = sorted(_nearby_gaps(model, index, breakpoints), key=lambda gap: gap.low)
+            total = sum(gap.probability for gap in gaps)
+            gaps = [gap._replace(probability=gap.probability / total) for gap in gaps]
+            posteriors[index] = [gap for gap in gaps if gap.probability > MIN_PROBABILITY]
+    return {index: gaps for index, gaps in posteriors.items() if gaps}
+
+
+def _nearby_gaps(model: Model, index: int, breakpoints: np.ndarray) -> Iterator[JumpGap]:
+    """Refit with one jump in each gap, outward on both sides, and yield the plausible gaps.
+
+    Their probabilities are not normalised. Far from the fitted position, gaps are merged.
+    """
+    formula = separate(clamped(model.with_fixed_values(model.template), model.bounds))
+    variance = float(np.fmax(model.variance, EXACT_MARGIN * model.data.noise.perfect_variance))
+    fitted_gap, dof = int(breakpoints.searchsorted(model.values[index])) - 1, max(model.dof, 1)
+    edges = np.unique((fitted_gap + GAP_OFFSETS).clip(0, len(breakpoints) - 1))
+    first = int(edges.searchsorted(fitted_gap))
+    for outward in (range(first, len(edges) - 1), range(first - 1, -1, -1)):
+        for gap in outward:
+            low, high = breakpoints[edges[gap : gap + 2]].clip(*model.limits[:, index]).tolist()
+            guess = np.where(np.arange(len(model.values)) == index, (low + high) / 2, model.values)
+            fit = solve(formula, model.data.weighted, guess[None], JUMP_SOLVER)
+            chi2_rise = max(fit.rss - model.misfit, 0) / variance
+            if not chi2_rise < MAX_CHI2_RISE or low == high:
+                break
+            # The variance is integrated out of the likelihood, and the position has a flat prior.
+            likelihood = (1 + chi2_rise / dof) ** (-dof / 2)
+            yield JumpGap(low, high, fit.constants.clip(*model.limits), (high - low) * likelihood)
+
+
+def _with_jump_interval(constant: Constant, gaps: list[JumpGap]) -> Constant:
+    """Return a jump's position with a standard error and an interval that span its posterior."""
+    low, high, probabilities = np.array([(gap.low, gap.high, gap.probability) for gap in gaps]).T
+    squares = ((low + high) / 2 - constant.value) ** 2 + (high - low) ** 2 / 12
+    tails = np.array([1 - CONFIDENCE_LEVEL, 1 + CONFIDENCE_LEVEL]) / 2 * probabilities.sum()
+    first, last = probabilities.cumsum().searchsorted(tails)
+    return constant._replace(
+        stderr=math.sqrt(np.average(squares, weights=probabilities)),
+        low=float(np.fmin(constant.low, low[first])),
+        high=float(np.fmax(constant.high, high[last])),
+    )

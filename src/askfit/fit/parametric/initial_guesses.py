@@ -1,4 +1,10 @@
-"""Starting values for the user's own formula."""
+"""This module fits a user's formula without starting values, by multistart least squares.
+
+Random initial guesses work only if they have the right order of magnitude. Dimensional analysis
+gives that: in A*exp(-k*x), A has the unit of y and k that of 1/x, so they are drawn from the scales
+of the data. Constants that enter linearly need no guess, since the solver finds them directly by
+variable projection.
+"""
 
 import math
 
@@ -6,134 +12,151 @@ import numpy as np
 
 from askfit.dataset import Dataset
 from askfit.expr.tree import Node, shared_in
-from askfit.fit.model import Bounds, clamped, limits_of
+from askfit.fit.model import Bounds, clamped, has_jump, limits_of
 from askfit.search.univariate.initial_guesses import strongest_frequencies
 from askfit.seeds import random_stream
 from askfit.solve.least_squares import SolverSettings, solve
 from askfit.solve.separable import WEIGHT, separate
 
-BUDGET = 1e9  # at effort 1, in the units of `Separable.cost`
+BUDGET = 1e9  # This is the work at effort 1: evaluations times rows times `Separable.cost`.
 MIN_ROUNDS, MAX_ROUNDS = 6, 300  # On a small table these end the search before the budget does.
-DRAWS, SCOUTS = 64, 4  # the starts drawn in each round, and those that descend
-DESCENT = SolverSettings(max_iterations=100, tolerance=1e-6)
+DRAWS, TRIAL_FITS = 64, 4  # Each round draws this many guesses, and briefly fits the best few.
+SOLVER = SolverSettings(max_iterations=100, tolerance=1e-6)
 
 
-class StartFinder:
-    """Draws starts of the size that each constant's units suggest, and descends from the best."""
+class MultiStart:
+    """This fits one formula to one dataset from many random initial guesses.
+
+    In its methods, `given` is (constants,). It holds the user's guesses, and NaN for the others.
+    """
 
     def __init__(
         self, template: Node, constants: int, data: Dataset, seed: int, bounds: Bounds | None = None
     ) -> None:
         self.formula, self.data = separate(clamped(template, bounds or {})), data
-        self.limits, self.unknown = limits_of(bounds or {}, constants), np.full(constants, np.nan)
-        self.rng, self.spent = random_stream(seed, "guesses"), 0.0
+        self.limits = limits_of(bounds or {}, constants)
+        self.rng, self.work_done = random_stream(seed, "guesses"), 0.0
         self.powers = unit_powers(template, constants, data.variables)
-        self.inner = np.setdiff1d(np.array(shared_in(template), int), self.formula.parts[:, WEIGHT])
+        linear = self.formula.parts[:, WEIGHT]
+        self.nonlinear = np.setdiff1d(np.array(shared_in(template), int), linear)
         self.widths = [float(np.ptp(x)) or abs(float(x[0])) or 1.0 for x in data.X.T]
-        # Under min and max, a level far from the data would have no slope to follow.
-        self.levels = 0.6 * any(node.op in ("min", "max") for node in template.walk())
-        self.places = (
-            0.8 if self.levels or {"step", "sign"} & {n.op for n in template.walk()} else 0.4
-        )
-        self.waves = any(node.op in ("sin", "cos") for node in template.walk())
+        operators = {node.op for node in template.walk()}
+        # With these probabilities, a constant in y's unit is set to a measured y, and one in x's
+        # unit to a position among the data. A plateau or a threshold elsewhere has no gradient.
+        has_plateau = bool(operators & {"min", "max"})
+        self.p_level = 0.6 if has_plateau else 0.0
+        self.p_position = 0.8 if has_plateau or has_jump(template) else 0.4
+        self.has_wave = bool(operators & {"sin", "cos"})
         y, self.frequencies = data.y / data.noise.y_spread, []
         for x, width in zip(data.X.T, self.widths, strict=True):
-            order, shows = x.argsort(kind="stable"), self.waves and np.ptp(x) > 0
-            found = strongest_frequencies(x[order], y[order]) if shows else [1 / width]
-            self.frequencies.append(np.array(found))
+            order, is_periodic = x.argsort(kind="stable"), self.has_wave and np.ptp(x) > 0
+            frequencies = strongest_frequencies(x[order], y[order]) if is_periodic else [1 / width]
+            self.frequencies.append(np.array(frequencies))
 
     def complete(self, given: np.ndarray) -> np.ndarray:
-        """`given`: (constants,), with the best values found in place of each NaN."""
-        if np.isfinite(given[self.inner]).all():
+        """Return a full initial guess. Missing nonlinear constants are found by one large round."""
+        if np.isfinite(given[self.nonlinear]).all():
             return np.nan_to_num(given, nan=1)
-        return self._fit(np.where(np.isnan(given), self._draw(16 * DRAWS), given), 4 * SCOUTS)[0]
+        guesses = np.where(np.isnan(given), self._draw(16 * DRAWS), given)
+        return self._fit(guesses, 4 * TRIAL_FITS)[0]
 
     def search(self, given: np.ndarray, effort: float) -> np.ndarray:
-        """The best constants found. Fresh starts take turns with changes to the best so far."""
-        fits = [self._fit(self.complete(given)[None], 1)]
+        """Return the best constants that are found, (constants,).
+
+        Rounds of fresh guesses alternate with rounds that redraw a few constants of the best fit.
+        """
+        fits = [self._fit(self.complete(given)[None], trial_fits=1)]
         rounds = min(max(round(effort * MAX_ROUNDS), MIN_ROUNDS), MAX_ROUNDS)
-        for turn in range(rounds if len(self.inner) else 0):
-            best, least = min(fits, key=lambda fit: fit[1])
-            if self.spent > effort * BUDGET or least <= self.data.noise.perfect_rss:
+        for turn in range(rounds if len(self.nonlinear) else 0):
+            best, best_rss = min(fits, key=lambda fit: fit[1])
+            if self.work_done > effort * BUDGET or best_rss <= self.data.noise.perfect_rss:
                 break
-            starts = self._draw(DRAWS)
-            if turn % 2 and len(self.inner) > 1 and least < math.inf:
-                redrawn = self.rng.choice(self.inner, self.rng.integers(1, 4))
-                starts = np.where(np.isin(np.arange(len(best)), redrawn), starts, best)
-            fits.append(self._fit(starts, SCOUTS))
-        # Of fits that differ only in signs, as in (x/w)**2, the more positive reads better.
-        least = min(rss for _, rss in fits) * (1 + 1e-5) + self.data.noise.perfect_rss
-        ties = [values for values, rss in fits if rss <= least]
-        return min(ties, key=lambda values: (np.sum(values[self.inner] < 0), self._oddness(values)))
+            guesses = self._draw(DRAWS)
+            if turn % 2 and len(self.nonlinear) > 1 and best_rss < math.inf:
+                redrawn = self.rng.choice(self.nonlinear, self.rng.integers(1, 4))
+                guesses = np.where(np.isin(np.arange(len(best)), redrawn), guesses, best)
+            fits.append(self._fit(guesses, TRIAL_FITS))
+        tied_rss = min(rss for _, rss in fits) * (1 + 1e-5) + self.data.noise.perfect_rss
+        return min((values for values, rss in fits if rss <= tied_rss), key=self._tie_breaker)
 
     @np.errstate(all="ignore")
-    def _oddness(self, values: np.ndarray) -> float:
-        """Tells a wave from its aliases, and a phase from itself plus many turns."""
-        usual = self.powers @ np.log([*self.widths, self.data.noise.y_spread])
-        return float(
-            np.maximum(np.abs(np.log(np.abs(values)) - usual), 1)[self.inner].sum().round(2)
-        )
+    def _tie_breaker(self, values: np.ndarray) -> tuple[int, float]:
+        """Return a key that puts the most natural of several equally good fits first.
 
-    def _fit(self, starts: np.ndarray, scouts: int) -> tuple[np.ndarray, float]:
-        found = solve(self.formula, self.data.weighted, starts, DESCENT, scouts)
-        self.spent += found.evaluations * self.formula.cost * len(self.data)
-        return found.constants.clip(*self.limits), found.rss
+        That has the fewest negative constants, as for w in (x/w)**2. Then it has the constants
+        nearest their expected sizes, which rejects a wave's aliases and a phase of many turns.
+        """
+        expected = self.powers @ np.log([*self.widths, self.data.noise.y_spread])
+        distances = np.maximum(np.abs(np.log(np.abs(values)) - expected), 1)[self.nonlinear]
+        return int(np.sum(values[self.nonlinear] < 0)), float(distances.sum().round(2))
+
+    def _fit(self, guesses: np.ndarray, trial_fits: int) -> tuple[np.ndarray, float]:
+        """Fit from the best of `guesses`, (guesses, constants). Return the constants and RSS."""
+        solution = solve(self.formula, self.data.weighted, guesses, SOLVER, trial_fits)
+        self.work_done += solution.evaluations * self.formula.cost * len(self.data)
+        return solution.constants.clip(*self.limits), solution.rss
 
     @np.errstate(all="ignore")
     def _draw(self, count: int) -> np.ndarray:
-        rng, (X, y, _) = self.rng, self.data.weighted
+        """Draw initial guesses, (count, constants), of the sizes that their units suggest."""
+        rng, X, y = self.rng, self.data.X, self.data.y
         shape = count, len(self.powers)
-        by_x, by_y = self.powers[:, :-1], self.powers[:, -1]
-        size = np.prod([self._lengths(i, shape) ** power for i, power in enumerate(by_x.T)], axis=0)
+        x_powers, y_power = self.powers[:, :-1], self.powers[:, -1]
+        lengths = [self._draw_lengths(i, shape) ** power for i, power in enumerate(x_powers.T)]
         height = rng.choice([self.data.noise.y_spread, np.abs(y).max() or 1], shape)
         sign = rng.choice([1, -1], shape, p=[0.75, 0.25])
-        plain = np.exp(rng.normal(0, 1.3, shape))
-        drawn = sign * size * height**by_y * np.where(np.abs(by_x).max(axis=1) > 0.01, 1, plain)
-        *as_x, as_y = np.isclose(self.powers, np.eye(X.shape[1] + 1)[:, None]).all(axis=2)
-        for x, has_its_unit in zip(X.T, as_x, strict=True):
-            is_place = has_its_unit & (rng.random(shape) < self.places)
-            drawn = np.where(is_place, sign * rng.uniform(x.min(), x.max(), shape), drawn)
-        is_level = as_y & (rng.random(shape) < self.levels)
-        drawn = np.where(is_level, rng.choice(y, shape), drawn)
-        # A formula need not be consistent in its units.
-        return self._within_bounds(np.where(rng.random(shape) < 0.1, sign * plain**3, drawn))
+        lognormal = np.exp(rng.normal(0, 1.3, shape))
+        # The lengths already vary, so only a constant without a unit of x gets the random factor.
+        factor = np.where(np.abs(x_powers).max(axis=1) > 0.01, 1, lognormal)
+        guesses = sign * np.prod(lengths, axis=0) * height**y_power * factor
+        *x_masks, in_y_unit = np.isclose(self.powers, np.eye(X.shape[1] + 1)[:, None]).all(axis=2)
+        for x, in_x_unit in zip(X.T, x_masks, strict=True):
+            is_position = in_x_unit & (rng.random(shape) < self.p_position)
+            guesses = np.where(is_position, sign * rng.uniform(x.min(), x.max(), shape), guesses)
+        is_level = in_y_unit & (rng.random(shape) < self.p_level)
+        guesses = np.where(is_level, rng.choice(y, shape), guesses)
+        # A formula need not be consistent in its units, so a tenth of the draws ignore them.
+        return self._within_bounds(np.where(rng.random(shape) < 0.1, sign * lognormal**3, guesses))
 
-    def _within_bounds(self, drawn: np.ndarray) -> np.ndarray:
-        """A draw that lies outside is drawn anew between two ends, or mirrored in a lone one."""
-        if (inside := drawn.clip(*self.limits)).tolist() == drawn.tolist():
-            return drawn
-        low, high = self.limits
-        between = low + (high - low) * self.rng.random(drawn.shape)
-        return np.where(np.isfinite(between) & (inside != drawn), between, 2 * inside - drawn)
-
-    def _lengths(self, index: int, shape: tuple[int, int]) -> np.ndarray:
-        """Along one variable: parts of its width, its size, or its strongest wavelengths."""
+    def _draw_lengths(self, index: int, shape: tuple[int, int]) -> np.ndarray:
+        """Draw length scales along one input, from its width, magnitude or strongest periods."""
         rng = self.rng
         lengths = [
             self.widths[index] * np.exp(rng.uniform(-4.5, 1, shape)),
             np.abs(self.data.X[:, index]).max() * np.exp(rng.uniform(-2, 2.5, shape)),
             rng.choice([1, math.tau], shape) / rng.choice(self.frequencies[index], shape),
         ]
-        chances = [0.3, 0.2, 0.5] if self.waves else [0.6, 0.4, 0]
-        return np.choose(rng.choice(3, shape, p=chances), lengths)
+        probabilities = [0.3, 0.2, 0.5] if self.has_wave else [0.6, 0.4, 0]
+        return np.choose(rng.choice(3, shape, p=probabilities), lengths)
+
+    def _within_bounds(self, guesses: np.ndarray) -> np.ndarray:
+        """Redraw a guess that is out of bounds between them, or reflect it if there is only one."""
+        clipped = guesses.clip(*self.limits)
+        if np.array_equal(clipped, guesses):
+            return guesses
+        low, high = self.limits
+        uniform = low + (high - low) * self.rng.random(guesses.shape)
+        return np.where(np.isfinite(uniform) & (clipped != guesses), uniform, 2 * clipped - guesses)
 
 
 def unit_powers(template: Node, constants: int, variables: int = 1) -> np.ndarray:
-    """(constants, variables + 1): each constant's powers of the units of X, and of y.
+    """Return each constant's powers of the units of X and of y, (constants, variables + 1).
 
-    A node's unit is linear in the constants' unknown powers and in those of X. Terms of a sum
-    agree, a function's argument has none, and the whole has y's.
+    A node's unit is linear in the constants' unknown powers and in those of X. The terms of a sum
+    must agree, a function's argument has no unit, and the whole formula has y's. These equations
+    are solved by least squares, since a formula may not satisfy them all.
     """
-    equations: list[np.ndarray] = []
-    nothing = np.zeros(constants + variables)
+    equations: list[np.ndarray] = []  # Each is a unit that must vanish.
+    unitless = np.zeros(constants + variables)
 
     def unit(node: Node) -> np.ndarray:
         if node.op in ("shared", "var"):
-            return np.eye(len(nothing))[int(node.value) + constants * (node.op == "var")]
+            offset = constants if node.op == "var" else 0
+            return np.eye(len(unitless))[offset + int(node.value)]
         units = [unit(arg) for arg in node.args]
         match node.op:
             case "sign" | "step":
-                return nothing
+                return unitless
             case "add" | "sub" | "min" | "max":
                 equations.append(units[0] - units[1])
                 return units[0]
@@ -143,10 +166,11 @@ def unit_powers(template: Node, constants: int, variables: int = 1) -> np.ndarra
                 return units[0] * (0.5 if node.op == "sqrt" else 1)
             case "pow" if node.args[1].op == "num":
                 return units[0] * node.args[1].value
-        equations.extend(units[-1:])  # of a power, only the exponent
-        return units[0] if node.op == "pow" else nothing  # so that K**n + x**n gives K that of x
+        equations.extend(units[-1:])  # A function's argument, or an exponent, has no unit.
+        # A free power keeps the unit of its base, so that K**n + x**n gives K the unit of x.
+        return units[0] if node.op == "pow" else unitless
 
     whole = unit(template)
     system = np.array([*equations, whole])
-    wanted = np.column_stack([-system[:, constants:], np.arange(len(system)) == len(equations)])
-    return np.linalg.lstsq(system[:, :constants], wanted)[0] if constants else wanted[:0]
+    targets = np.column_stack([-system[:, constants:], np.arange(len(system)) == len(equations)])
+    return np.linalg.lstsq(system[:, :constants], targets)[0] if constants else targets[:0]

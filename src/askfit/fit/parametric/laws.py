@@ -1,9 +1,8 @@
-"""Making a named law's constants mean what their names say.
+"""This is the catalogue of named laws, such as Michaelis-Menten, that `--law` takes.
 
-Several laws draw one curve with two sets of constants, such as a width and its negative. Each
-convention here picks the set that a reader expects.
-
-Named models, with their usual constants.
+Several laws give the same curve for two sets of constants, such as a width and its negative. The
+conventions at the end pick the set that a reader expects, so that a constant means what its name
+says.
 """
 
 import difflib
@@ -16,84 +15,28 @@ from askfit.dataset import default_names
 from askfit.errors import InputError
 from askfit.fit.parametric.formula import UserFormula, read_user_formula
 
-Values = Mapping[str, float]
-
-
-class Convention(NamedTuple):
-    """A condition on a law's constants, and the change that meets it with the same curve."""
-
-    names: tuple[str, ...]  # The condition is on these constants.
-    holds: Callable[..., bool]  # It takes their values, in that order.
-    change: Callable[[Values], Values]
-
-
-def _positive(name: str) -> Convention:
-    return Convention((name,), lambda value: value >= 0, lambda c: {name: -c[name]})
-
-
-def _ordered(larger: str, smaller: str, negated: str) -> Convention:
-    return Convention(
-        (larger, smaller),
-        lambda first, second: first >= second,
-        lambda c: {larger: c[smaller], smaller: c[larger], negated: -c[negated]},
-    )
-
-
-_WAVE = (
-    Convention(
-        ("period",),
-        lambda period: period >= 0,
-        lambda c: {"period": -c["period"], "phase": math.pi - c["phase"]},
-    ),
-    Convention(("A",), lambda A: A >= 0, lambda c: {"A": -c["A"], "phase": c["phase"] + math.pi}),
-    Convention(
-        ("phase",),
-        lambda phase: abs(phase) <= math.pi,
-        lambda c: {"phase": math.remainder(c["phase"], math.tau)},
-    ),
-)
-CONVENTIONS: dict[str, tuple[Convention, ...]] = {
-    "bateman": (_ordered("ka", "ke", negated="A"),),
-    "boltzmann": (_ordered("top", "bottom", negated="slope"),),
-    "4pl": (_ordered("top", "bottom", negated="hill"),),
-    # This change only comes near the same curve, so the fit may then be worse.
-    "5pl": (_ordered("top", "bottom", negated="hill"),),
-    "gaussian": (_positive("sigma"),),
-    "gaussian-baseline": (_positive("sigma"),),
-    "lorentzian": (_positive("gamma"),),
-    "lorentzian-baseline": (_positive("gamma"),),
-    "pseudo-voigt": (_positive("w"),),
-    "sine": _WAVE,
-    "damped-sine": _WAVE,
-}
-
-
-def conventional(law: str, values: Values, start: Values) -> Values:
-    """Return the values changed to meet the law's conventions, but for any that `start` breaks."""
-    for names, holds, change in CONVENTIONS.get(law, ()):
-        is_overruled = {*names} <= {*start} and not holds(*(start[name] for name in names))
-        if not is_overruled and not holds(*(values[name] for name in names)):
-            values = {**values, **change(values)}
-    return values
+Values = Mapping[str, float]  # The key is a constant's name.
 
 
 class Law(NamedTuple):
-    """Its formula is in x, or in x1, x2, ... for the inputs that `inputs` describes."""
+    """A law is a well-known formula, written with the usual names for its constants."""
 
-    name: str
-    title: str
-    formula: str
-    positive: str = ""  # the constants without which, above zero, a curve is not this law
-    inputs: tuple[str, ...] = ("x",)
-    aliases: tuple[str, ...] = ()
+    name: str  # as --law takes it
+    title: str  # as a sentence names it
+    formula: str  # It is in x, or in x1, x2, ... if there are several inputs.
+    # A searched formula is called this law only if the constants in this list are above zero.
+    positive: str = ""
+    inputs: tuple[str, ...] = ("x",)  # These say what each input stands for.
+    aliases: tuple[str, ...] = ()  # --law takes these names too.
 
     def read(self) -> UserFormula:
-        """Columns' names play no part in it, so a column T and a constant T do not clash."""
+        """Parse the formula. It ignores column names, so they cannot clash with its constants."""
         formula = read_user_formula(self.formula, default_names(len(self.inputs)))
         return formula._replace(label=self.name)
 
 
-_INHIBITED = ("substrate", "inhibitor")
+_ENZYME = ("substrate", "inhibitor")  # These are the inputs of the laws of enzyme inhibition.
+# Where several laws give the same curve, a searched formula is named after the first.
 LAWS = (
     Law("linear", "straight line", "slope*x + intercept", aliases=("line",)),
     Law("quadratic", "parabola", "a*x**2 + b*x + c"),
@@ -157,37 +100,104 @@ LAWS = (
         "competitive inhibition",
         "Vmax*x1/(Km*(1 + x2/Ki) + x1)",
         "Km Ki",
-        _INHIBITED,
+        inputs=_ENZYME,
     ),
     Law(
         "uncompetitive",
         "uncompetitive inhibition",
         "Vmax*x1/(Km + x1*(1 + x2/Ki))",
         "Km Ki",
-        _INHIBITED,
+        inputs=_ENZYME,
     ),
     Law(
         "noncompetitive",
         "noncompetitive inhibition",
         "Vmax*x1/((Km + x1)*(1 + x2/Ki))",
         "Km Ki",
-        _INHIBITED,
+        inputs=_ENZYME,
     ),
 )
 
 
 def find_law(name: str, variables: int) -> Law:
-    """By its name, in any case and with any marks between its words."""
+    """Return the law with this name or alias, ignoring case, spaces and punctuation.
 
-    def bare(text: str) -> str:
+    Raise InputError if there is none, or if it does not take this number of variables.
+    """
+
+    def normalised(text: str) -> str:
         return re.sub(r"[\W_]", "", text.casefold())
 
-    known = {bare(own): law for law in LAWS for own in (law.name, *law.aliases)}
-    if not (law := known.get(bare(str(name)))):
-        close = difflib.get_close_matches(bare(str(name)), known, 1)
-        hint = f" Did you mean {known[close[0]].name}?" if close else ""
+    by_name = {normalised(alias): law for law in LAWS for alias in (law.name, *law.aliases)}
+    if not (law := by_name.get(normalised(str(name)))):
+        close = difflib.get_close_matches(normalised(str(name)), by_name, n=1)
+        hint = f" Did you mean {by_name[close[0]].name}?" if close else ""
         raise InputError(f"There is no law {name!r}.{hint} `askfit laws` lists them.")
     if len(law.inputs) != variables:
         takes = "one input" if len(law.inputs) == 1 else f"the inputs {' and '.join(law.inputs)}"
         raise InputError(f"The law {law.name} takes {takes}, not {variables}. Choose with --x.")
     return law
+
+
+class Convention(NamedTuple):
+    """A convention is a condition on a law's constants, with a change that keeps the curve."""
+
+    names: tuple[str, ...]  # The condition is on these constants.
+    holds: Callable[..., bool]  # It takes their values, in that order.
+    change: Callable[[Values], Values]  # It returns the new values that meet the condition.
+
+
+def _positive(name: str) -> Convention:
+    """Return the convention for a constant, such as a width, whose sign does not matter."""
+    return Convention((name,), lambda value: value >= 0, lambda c: {name: -c[name]})
+
+
+def _in_order(larger: str, smaller: str, negated: str) -> Convention:
+    """Return the convention for two constants that can be swapped if a third is negated."""
+    return Convention(
+        (larger, smaller),
+        lambda first, second: first >= second,
+        lambda c: {larger: c[smaller], smaller: c[larger], negated: -c[negated]},
+    )
+
+
+# A wave has a positive period and amplitude, and a phase between -pi and pi.
+_WAVE = (
+    Convention(
+        ("period",),
+        lambda period: period >= 0,
+        lambda c: {"period": -c["period"], "phase": math.pi - c["phase"]},
+    ),
+    Convention(("A",), lambda A: A >= 0, lambda c: {"A": -c["A"], "phase": c["phase"] + math.pi}),
+    Convention(
+        ("phase",),
+        lambda phase: abs(phase) <= math.pi,
+        lambda c: {"phase": math.remainder(c["phase"], math.tau)},
+    ),
+)
+CONVENTIONS: dict[str, tuple[Convention, ...]] = {
+    "bateman": (_in_order("ka", "ke", negated="A"),),
+    "boltzmann": (_in_order("top", "bottom", negated="slope"),),
+    "4pl": (_in_order("top", "bottom", negated="hill"),),
+    # This change only comes near the same curve, so the fit may then be worse.
+    "5pl": (_in_order("top", "bottom", negated="hill"),),
+    "gaussian": (_positive("sigma"),),
+    "gaussian-baseline": (_positive("sigma"),),
+    "lorentzian": (_positive("gamma"),),
+    "lorentzian-baseline": (_positive("gamma"),),
+    "pseudo-voigt": (_positive("w"),),
+    "sine": _WAVE,
+    "damped-sine": _WAVE,
+}
+
+
+def apply_conventions(law: str, values: Values, guesses: Values) -> Values:
+    """Return the values changed to meet the conventions of the law with this name.
+
+    A convention that the user's initial `guesses` break is not applied.
+    """
+    for names, holds, change in CONVENTIONS.get(law, ()):
+        is_overruled = {*names} <= {*guesses} and not holds(*(guesses[name] for name in names))
+        if not is_overruled and not holds(*(values[name] for name in names)):
+            values = {**values, **change(values)}
+    return values
