@@ -1,3 +1,5 @@
+"""These tests cover the order of a dataset's rows, its error models and its column names."""
+
 import numpy as np
 import pytest
 from scipy.stats import norm
@@ -14,7 +16,7 @@ def test_rows_are_ordered_by_every_variable_and_keep_their_lines():
     np.testing.assert_allclose(data.thinned(2).noise.weights, [5, 10])
 
 
-def test_code_for_one_variable_fails_on_several():
+def test_code_for_one_variable_fails_on_multivariate_data():
     with pytest.raises(ValueError, match="size not equal to one"):
         _ = Dataset.of(X, Y).x
 
@@ -26,7 +28,7 @@ def test_scaling_treats_each_variable_alone_and_leaves_the_weighted_residuals():
     np.testing.assert_allclose(scaled.y * scaled.noise.weights, data.y * data.noise.weights)
 
 
-def test_every_kind_of_noise_prices_a_misfit_on_one_scale():
+def test_every_error_model_gives_the_gaussian_log_likelihood():
     equal, residuals = Dataset.of(X, Y), np.array([0.1, -0.3, 0.2, 0.05])
     for data in (
         equal,

@@ -1,4 +1,4 @@
-"""Intervals, bands, bounds and groups under stated errors, beside SciPy's and the textbook's."""
+"""These tests check intervals, bands, bounds and groups against SciPy and textbook formulas."""
 
 from dataclasses import replace
 
@@ -27,40 +27,40 @@ def saturation(x, V, K):
     return V * x / (K + x)
 
 
-def options(text="V*x/(K+x)", **known):
-    return Options(read_user_formula(text), Constraints(**known), effort=0.02, errors="equal")
+def options(text="V*x/(K+x)", **constraints):
+    return Options(read_user_formula(text), Constraints(**constraints), effort=0.02, errors="equal")
 
 
-def own(text="V*x/(K+x)", y=Y, sigma=None, **known):
+def fitted(text="V*x/(K+x)", y=Y, sigma=None, **constraints):
     stated = {} if sigma is None else {"errors": None, "absolute_sigma": True}
-    return fit(Dataset.of(X, y, sigma), replace(options(text, **known), **stated))
+    return fit(Dataset.of(X, y, sigma), replace(options(text, **constraints), **stated))
 
 
 @pytest.mark.parametrize("sigma", [None, 0.2 + 0.05 * X])
 def test_constants_covariance_and_bands_are_scipys(sigma):
-    result, known = own(sigma=sigma), sigma is not None
+    result, has_sigmas = fitted(sigma=sigma), sigma is not None
     values, covariance = optimize.curve_fit(
-        saturation, X, Y, sigma=sigma, absolute_sigma=known, **TIGHT
+        saturation, X, Y, sigma=sigma, absolute_sigma=has_sigmas, **TIGHT
     )
     np.testing.assert_allclose(result.chosen.values, values, 1e-6)
     np.testing.assert_allclose(result.chosen.covariance, covariance, 1e-4)
     x, (V, K) = np.array([0.1, 5, 30]), values
-    slopes = np.array([x / (K + x), -V * x / (K + x) ** 2])
-    stderr = np.sqrt(np.einsum("ip,ij,jp->p", slopes, covariance, slopes))
-    factor = (stats.norm() if known else stats.t(6)).ppf(0.95)
-    found = result.curve.predict(x[:, None], 0.9)
+    gradient = np.array([x / (K + x), -V * x / (K + x) ** 2])
+    stderr = np.sqrt(np.einsum("ip,ij,jp->p", gradient, covariance, gradient))
+    factor = (stats.norm() if has_sigmas else stats.t(6)).ppf(0.95)
+    band = result.curve.predict(x[:, None], 0.9)
     np.testing.assert_allclose(
-        [found.stderr, found.high - found.y, found.y - found.low],
+        [band.stderr, band.high - band.y, band.y - band.low],
         np.outer([1, factor, factor], stderr),
         1e-4,
     )
-    noise = np.interp(x, X, sigma) if known else np.sqrt(result.chosen.rss / 6)
+    noise = np.interp(x, X, sigma) if has_sigmas else np.sqrt(result.chosen.rss / 6)
     new = result.curve.predict(x[:, None], kind="prediction")
     np.testing.assert_allclose(new.stderr, np.hypot(stderr, noise), 1e-4)
 
 
-def test_the_usual_numbers():
-    result = own()
+def test_goodness_of_fit_follows_the_textbook_formulas():
+    result = fitted()
     rss, record = result.chosen.rss, result.to_json()
     assert record["r2"] == pytest.approx(1 - rss / (8 * Y.var())) and record["dof"] == 6
     assert record["residual_sd"] == pytest.approx(np.sqrt(rss / 6))
@@ -68,23 +68,23 @@ def test_the_usual_numbers():
 
 
 def test_an_interval_ends_where_the_profile_does():
-    result = own().deriving(["efficiency=V/K", "twice=2*efficiency"])
+    result = fitted().deriving(["efficiency=V/K", "twice=2*efficiency"])
     limit = result.chosen.rss * (1 + stats.t(6).ppf(0.975) ** 2 / 6)
 
-    def least(curve):
+    def min_rss(curve):
         return 2 * optimize.least_squares(lambda v: curve(v[0]) - Y, [5.0], **TIGHT).cost
 
     K, (ratio, twice) = result.chosen.constants[1], result.derived
     assert K.high - K.value > 1.3 * (K.value - K.low)
     for end in (K.low, K.high):
-        assert least(lambda V, end=end: saturation(X, V, end)) == pytest.approx(limit, 1e-3)
+        assert min_rss(lambda V, end=end: saturation(X, V, end)) == pytest.approx(limit, 1e-3)
     for end in (ratio.low, ratio.high):
-        assert least(lambda K, end=end: saturation(X, end * K, K)) == pytest.approx(limit, 1e-3)
+        assert min_rss(lambda K, end=end: saturation(X, end * K, K)) == pytest.approx(limit, 1e-3)
     assert (twice.stderr, twice.high) == pytest.approx((2 * ratio.stderr, 2 * ratio.high), 1e-3)
 
 
 def test_a_lines_interval_is_students():
-    slope, expected = own("a*x+b").chosen.constants[0], stats.linregress(X, Y)
+    slope, expected = fitted("a*x+b").chosen.constants[0], stats.linregress(X, Y)
     half = stats.t(6).ppf(0.975) * expected.stderr
     assert (slope.low, slope.high) == pytest.approx(
         (expected.slope - half, expected.slope + half), 1e-5
@@ -92,7 +92,7 @@ def test_a_lines_interval_is_students():
 
 
 def test_data_that_never_level_off_leave_an_interval_open():
-    record = own(y=10 * X / (25 + X) + 0.08 * DRAWS[0]).to_json()["constants"][1]
+    record = fitted(y=10 * X / (25 + X) + 0.08 * DRAWS[0]).to_json()["constants"][1]
     assert record["high"] is None and 0 < record["low"] < record["value"]
 
 
@@ -100,10 +100,8 @@ def test_data_that_never_level_off_leave_an_interval_open():
     "bounds", [{"K": (None, 2)}, {"V": (13, 20)}, {"V": (0, None), "K": (7, 9)}]
 )
 def test_bounds_give_scipys_fit(bounds):
-    result, limits = (
-        own(bounds=bounds),
-        np.array([Constraints(bounds=bounds).limits(n) for n in "VK"]).T,
-    )
+    result = fitted(bounds=bounds)
+    limits = np.array([Constraints(bounds=bounds).limits(name) for name in "VK"]).T
     values, _ = optimize.curve_fit(
         saturation, X, Y, np.clip([10, 4], *limits), bounds=limits, **TIGHT
     )
@@ -114,14 +112,14 @@ def test_bounds_give_scipys_fit(bounds):
 
 
 def test_a_fixed_constant_is_as_if_it_were_typed():
-    fixed, typed = own("V*x**n/(K+x**n)", fixed={"n": 1}), own()
+    fixed, typed = fitted("V*x**n/(K+x**n)", fixed={"n": 1}), fitted()
     assert fixed.chosen.dof == 6 and fixed.chosen.constants[1][1:3] == (1, 0)
     for ours, theirs in zip(fixed.chosen.constants[::2], typed.chosen.constants, strict=True):
         assert ours[1:-1] == pytest.approx(theirs[1:-1], 1e-3)
 
 
 @pytest.mark.parametrize(
-    ("known", "words"),
+    ("constraints", "words"),
     [
         ({"bounds": {"K": (3, 1)}}, "below its upper"),
         ({"bounds": {"Q": (0, 1)}}, "no constant Q"),
@@ -129,24 +127,24 @@ def test_a_fixed_constant_is_as_if_it_were_typed():
         ({"bounds": {"K": (0, 1)}, "fixed": {"K": 2}}, "outside its bounds"),
     ],
 )
-def test_knowledge_that_cannot_be_is_refused(known, words):
+def test_impossible_constraints_are_refused(constraints, words):
     with pytest.raises(InputError, match=words):
-        own(**known)
+        fitted(**constraints)
 
 
-def test_reading_a_line_backwards_gives_fiellers_interval():
-    curve = own("a*x+b").curve
-    (reading,) = predict_inverse(curve, 4.0, 0.95, "prediction")
+def test_inverse_prediction_on_a_line_gives_fiellers_interval():
+    curve = fitted("a*x+b").curve
+    (solution,) = predict_inverse(curve, 4.0, 0.95, "prediction")
     line, t = stats.linregress(X, Y), stats.t(6).ppf(0.975)
-    for x in (reading.low, reading.high):
+    for x in (solution.low, solution.high):
         sd = line.stderr * np.sqrt(8 * X.var() * (1 + 1 / 8) + (x - X.mean()) ** 2)
         assert abs(line.intercept + line.slope * x - 4) == pytest.approx(t * sd, 1e-6)
-    assert reading.x == pytest.approx((4 - line.intercept) / line.slope)
+    assert solution.x == pytest.approx((4 - line.intercept) / line.slope)
 
 
 def test_a_curve_is_not_followed_through_its_pole_and_a_peak_has_two_sides():
-    assert predict_inverse(own().curve, 50, 0.95, "confidence") == []
-    peak = own("a*exp(-(x-m)**2/w)", 5 * np.exp(-((X - 3) ** 2) / 4) + 0.01 * DRAWS[0]).curve
+    assert predict_inverse(fitted().curve, 50, 0.95, "confidence") == []
+    peak = fitted("a*exp(-(x-m)**2/w)", 5 * np.exp(-((X - 3) ** 2) / 4) + 0.01 * DRAWS[0]).curve
     assert [r.x for r in predict_inverse(peak, 5 / np.e, 0.95, "confidence")] == pytest.approx(
         [1, 5], 0.02
     )
@@ -159,7 +157,7 @@ def test_a_searched_band_widens_beyond_the_data_where_formulas_disagree():
     assert near < 2 < far
 
 
-def test_a_tidied_exponent_keeps_its_error():
+def test_a_rounded_exponent_keeps_its_error():
     x = np.linspace(1, 9, 20)
     result = fit(
         Dataset.of(x, x ** (1 / 3) + 0.002 * np.random.default_rng(0).standard_normal(20)),
@@ -171,7 +169,7 @@ def test_a_tidied_exponent_keeps_its_error():
 
 
 @pytest.mark.parametrize("law", LAWS, ids=lambda law: law.name)
-def test_every_law_fits_its_own_curve_with_no_start(law):
+def test_every_law_fits_its_own_curve_without_starting_values(law):
     formula, rng = law.read(), np.random.default_rng(0)
     values = np.array([2.9, 1.3, 0.7, 1.9, 1.1][: len(formula.names)])
     points = rng.uniform(0.1, 6, (40, len(law.inputs)))
@@ -179,7 +177,7 @@ def test_every_law_fits_its_own_curve_with_no_start(law):
     assert fit(data, Options(formula, effort=0.2)).goodness.r2 > 1 - 1e-9
 
 
-def test_a_found_law_is_named_and_its_constants_can_be_derived_from():
+def test_a_searched_law_is_named_and_its_constants_can_be_derived_from():
     x = np.linspace(0, 10, 20)
     y = 7 * np.exp(-0.4 * x) + 0.01 * np.random.default_rng(0).standard_normal(20)
     result = fit(Dataset.of(x, y), Options(effort=0.2)).deriving(["half_life=log(2)/k"])
@@ -198,11 +196,10 @@ def test_a_ban_holds_in_one_variable():
 def test_formulas_and_the_search_are_ranked_by_aicc():
     data, formulas = Dataset.of(X, Y), [read_user_formula("a*x"), find_law("mm", 1).read()]
     ranking = compare(fit, data, Options(effort=0.1), formulas, with_search=True)
-    assert ranking[0].name == "michaelis-menten" and sum(
-        e.weight for e in ranking
-    ) == pytest.approx(1)
+    assert ranking[0].name == "michaelis-menten"
+    assert sum(entry.weight for entry in ranking) == pytest.approx(1)
     (line,) = (entry for entry in ranking if entry.name == "a*x")
-    assert 2 * line.nats == pytest.approx(own("a*x").goodness.aicc - own().goodness.aicc)
+    assert 2 * line.nats == pytest.approx(fitted("a*x").goodness.aicc - fitted().goodness.aicc)
 
 
 Y2 = 6 * X / (4 + X) + 0.1 * DRAWS[1]
@@ -220,9 +217,9 @@ def test_a_shared_fit_is_scipys():
     np.testing.assert_allclose(result.joint.values, values, 1e-6)
     np.testing.assert_allclose(result.joint.covariance, covariance, 1e-4)
     assert result.derived[0].value == pytest.approx(values[1] / values[0], 1e-6)
-    slopes = np.array([0, 1 / 2, -values[1] / (4 * values[2])])  # of the second curve, at x = K
+    gradient = np.array([0, 1 / 2, -values[1] / (4 * values[2])])  # of the second curve, at x = K
     stderr = result.groups[1].curve.predict(values[None, 2:]).stderr
-    assert stderr == pytest.approx(np.sqrt(slopes @ covariance @ slopes), 1e-4)
+    assert stderr == pytest.approx(np.sqrt(gradient @ covariance @ gradient), 1e-4)
     pooled, rss = fit(replace(BOTH, groups=None), options()).chosen.rss, result.joint.rss
     assert result.difference.p == pytest.approx(
         stats.f(1, 13).sf((pooled - rss) / (rss / 13)), 1e-4
@@ -231,7 +228,7 @@ def test_a_shared_fit_is_scipys():
 
 def test_with_nothing_shared_each_group_is_its_own_fit():
     result = fit_groups(BOTH, options()).deriving(["again=K[b c]"])
-    alone = own(y=Y2).chosen.constants[1]
+    alone = fitted(y=Y2).chosen.constants[1]
     assert result.joint.constants[3][1:-1] == pytest.approx(alone[1:-1], 1e-3)
     assert result.derived[0][1:-1] == pytest.approx(alone[1:-1], 1e-3)
 
@@ -248,8 +245,9 @@ def test_a_small_noisy_group_does_not_seem_to_differ_from_a_large_quiet_one():
     assert sum(one.difference.p < 0.05 for one in fits) <= 4
 
 
-def test_weak_data_still_end_where_the_profile_does():
+def test_an_interval_from_weak_data_ends_where_the_profile_does():
     x = np.linspace(0.2, 2, 8)
+    checked = 0
     for draws in np.random.default_rng(0).standard_normal((8, 8)):
         y = saturation(x, 10, 6) + 0.2 * draws
         model = fit(Dataset.of(x, y), options(bounds={"K": (0, None)})).chosen
@@ -257,6 +255,8 @@ def test_weak_data_still_end_where_the_profile_does():
         rss = y @ y - (y @ shape) ** 2 / (shape @ shape)
         if model.values[1] < 100:
             assert rss == pytest.approx(model.rss * (1 + stats.t(6).ppf(0.975) ** 2 / 6), 0.01)
+            checked += 1
+    assert checked >= 4
 
 
 def test_few_counts_get_the_interval_of_their_deviance():
@@ -268,11 +268,11 @@ def test_few_counts_get_the_interval_of_their_deviance():
     assert result.curve.predict(np.ones((1, 1)), kind="prediction").low == 0
 
 
-def test_a_band_is_unbounded_where_the_data_say_nothing_but_not_for_a_spare_constant():
+def test_a_band_is_unbounded_where_the_data_say_nothing_but_not_for_a_redundant_constant():
     x = np.repeat([1.0, 2], 4)
     curve = fit(Dataset.of(x, x + 0.1 * DRAWS[0]), options("a*x**2+b*x+c")).curve
     at_data, beyond = curve.predict(np.array([[2.0], [5]])).stderr
     assert at_data < 0.2 and beyond > 1e6
-    assert own("a*b*x").curve.predict(X[:, None]).stderr == pytest.approx(
-        own("a*x").curve.predict(X[:, None]).stderr * np.sqrt(7 / 6), 1e-3
+    assert fitted("a*b*x").curve.predict(X[:, None]).stderr == pytest.approx(
+        fitted("a*x").curve.predict(X[:, None]).stderr * np.sqrt(7 / 6), 1e-3
     )

@@ -1,169 +1,133 @@
-"""Outliers, error models, rounding and replicates."""
+"""These tests apply the outlier rule to constructed residuals, with no fit and no search."""
 
 import numpy as np
 import pytest
-from scipy.optimize import minimize
+from scipy import stats
 
 from askfit.dataset import Dataset
-from askfit.fit.fitting import fit
-from askfit.fit.options import Options
-from askfit.fit.parametric.formula import read_user_formula
+from askfit.fit.outliers import LONE, ROBUST, Residuals, spikes
 
-X = np.linspace(1, 30, 30)
-DRAWS = np.random.default_rng(4).standard_normal(30)
-DECAY = 500 * np.exp(-0.15 * X)
+ROWS = 40
+X = np.arange(ROWS) * np.pi / 10
+NOISE = np.random.default_rng(0).standard_normal(ROWS)
 
 
-def fitted(y, x=X, formula=None, **options):
-    own = formula and read_user_formula(formula)
-    return fit(Dataset.of(x, y), Options(own, effort=0.3, **options))
+def residuals_of(y, left_out=(), x=X, sigma=None):
+    """Return the residuals from the least-squares line through the rows that are not left out."""
+    kept = ~np.isin(np.arange(len(y)), left_out)
+    jacobian = np.column_stack([np.ones(len(y)), x])
+    curve = jacobian @ np.linalg.lstsq(jacobian[kept], y[kept])[0]
+    data = Dataset.of(x, y, sigma)
+    order = data.lines - 1
+    return Residuals.of(data, kept[order], curve[order], jacobian[order])
 
 
-def codes(result):
-    return {note.code for note in result.notes}
+def rows_in(mask):
+    return np.flatnonzero(mask).tolist()
 
 
-@pytest.mark.parametrize("row", [0, 11, 29])
-@pytest.mark.parametrize("noise", [0, 0.2])
-def test_a_typo_is_named_and_buys_no_term(row, noise):
-    y = 2 * X + 7 + noise * DRAWS
-    y[row] *= 10
-    result = fitted(y)
-    assert (result.chosen.form, result.set_aside) == ("C*x+C", [row + 1])
-    assert f"row {row + 1} " in result.notes[0].text and len(result.data) == 29
+def shifted(y, shifts):
+    """Return a copy of y with each shift added to its row."""
+    y = y.copy()
+    y[list(shifts)] += list(shifts.values())
+    return y
 
 
-def test_a_typo_is_found_among_thousands_of_rows():
-    x = np.linspace(1, 30, 5000)
-    y = 2 * x + 7 + np.random.default_rng(0).normal(0, 0.2, 5000)
-    y[1234] *= 10
-    assert fitted(y, x).set_aside == [1235]
+def with_studentized_residual(y, row, t):
+    """Move one row to t standard errors of prediction from the line through the others."""
+    x, others = np.delete(X, row), np.delete(y, row)
+    line = stats.linregress(x, others)
+    stderr = line.stderr * np.sqrt(x.var() * (len(x) + 1) + (X[row] - x.mean()) ** 2)
+    return shifted(y, {row: line.intercept + line.slope * X[row] + t * stderr - y[row]})
 
 
-@pytest.mark.parametrize("robust", [False, True])
-def test_a_peak_of_three_points_is_kept(robust):
-    result = fitted(5 + 9 * np.exp(-(((X - 14) / 0.9) ** 2)) + 0.2 * DRAWS, robust=robust)
-    assert not result.set_aside and result.chosen.predict(np.array([[14.0]])) > 12
+@pytest.mark.parametrize(("rule", "nats"), [(LONE, 4.6), (ROBUST, 3.7)])
+@pytest.mark.parametrize("row", [0, 17])
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_a_row_is_an_outlier_just_over_the_threshold_and_not_just_under_it(rule, nats, row, sign):
+    # The threshold is the Student's t that is as rare as a normal z with z**2/2 = log(rows) + nats.
+    z = np.sqrt(2 * (np.log(ROWS) + nats))
+    threshold = sign * stats.t(ROWS - 3).isf(stats.norm.sf(z))
+    for factor, expected in [(1.01, [row]), (0.99, [])]:
+        y = with_studentized_residual(NOISE, row, factor * threshold)
+        assert rows_in(residuals_of(y, [row]).outliers(rule)) == expected
 
 
-@pytest.mark.parametrize("formula", [None, "a*exp(-k*x)"])
-def test_a_robust_fit_is_that_of_the_other_rows(formula):
-    y, wild = DECAY + 4 * DRAWS, [3, 9, 17, 18, 25]
-    clean = fitted(np.delete(y, wild), np.delete(X, wild), formula)
-    y[wild] += [300, -90, 150, -200, 70]
-    result = fitted(y, formula=formula, robust=True)
-    assert result.set_aside == [row + 1 for row in wild]
-    np.testing.assert_allclose(
-        result.chosen.predict(X[:, None]), clean.chosen.predict(X[:, None]), 1e-3
-    )
+def test_only_a_row_that_was_left_out_can_be_an_outlier():
+    y = shifted(NOISE, {17: 30})
+    assert rows_in(residuals_of(y, [5, 17]).outliers(LONE)) == [17]
+    assert rows_in(residuals_of(y).outliers(LONE)) == []
 
 
-def test_a_formula_excludes_a_lone_outlier_unless_the_errors_are_stated():
-    y = DECAY + 4 * DRAWS + 200 * (X == 20)
-    assert fitted(y, formula="a*exp(-k*x)").set_aside == [20]
-    stated = fitted(y, formula="a*exp(-k*x)", errors="equal")
-    assert len(stated.data) == 30
-    assert "row 20 " in stated.notes[0].text and "--robust" in stated.notes[0].text
-    assert not fitted(DECAY + DRAWS, formula="a*exp(-k*x)").notes
+def test_a_distant_row_is_a_suspect_and_plain_noise_has_none():
+    assert rows_in(residuals_of(shifted(NOISE, {17: 8})).distant(2)) == [17]
+    assert not np.any(residuals_of(NOISE).suspects(2))
+
+
+def test_a_row_that_pulls_the_line_to_itself_is_a_suspect_by_its_leverage():
+    residuals = residuals_of(NOISE, x=shifted(X, {ROWS - 1: 200}))
+    assert (rows_in(residuals.distant(2)), rows_in(residuals.influential(2))) == ([], [ROWS - 1])
+
+
+@pytest.mark.parametrize("rule", [LONE, ROBUST])
+def test_three_neighbours_on_one_side_are_a_peak_and_three_scattered_rows_are_outliers(rule):
+    for rows, expected in [([16, 17, 18], []), ([5, 17, 30], [5, 17, 30])]:
+        y = shifted(NOISE, dict.fromkeys(rows, 12))
+        assert rows_in(residuals_of(y, rows).outliers(rule)) == expected
+
+
+def test_a_shoulder_on_the_same_side_protects_a_row_from_the_lone_rule_only():
+    def outliers(shoulder, rule):
+        y = shifted(NOISE, {17: 15, 18: shoulder - NOISE[18]})
+        return rows_in(residuals_of(y, [17]).outliers(rule))
+
+    assert (outliers(3, LONE), outliers(-3, LONE), outliers(3, ROBUST)) == ([], [17], [17])
+
+
+def test_one_stray_replicate_is_an_outlier():
+    y = shifted(NOISE, {17: 12})
+    residuals = residuals_of(y, [17], x=np.repeat(X[:10], 4))
+    assert residuals.data.lines[residuals.outliers(LONE)].tolist() == [18]
+
+
+def test_too_few_rows_have_no_outlier():
+    y = shifted(NOISE, {2: 1e4})
+    assert rows_in(residuals_of(y[:6], [2], x=X[:6]).outliers(LONE)) == [2]
+    assert rows_in(residuals_of(y[:5], [2], x=X[:5]).outliers(LONE)) == []
+
+
+def test_a_row_within_its_sigma_is_no_outlier_however_closely_the_others_agree():
+    y = shifted(0.01 * NOISE, {17: 1})
+    assert rows_in(residuals_of(y, [17]).outliers(LONE)) == [17]
+    assert rows_in(residuals_of(y, [17], sigma=np.ones(ROWS)).outliers(LONE)) == []
+
+
+def test_smooth_residuals_are_systematic_and_noise_is_not():
+    assert residuals_of(X**2 + 0.1 * NOISE).are_systematic()
+    assert not residuals_of(X + NOISE).are_systematic()
+    points = np.random.default_rng(0).uniform(-1, 1, (200, 2))
+    noise = np.random.default_rng(1).standard_normal(200)
+    assert residuals_of(points.prod(axis=1), x=points).are_systematic()
+    assert not residuals_of(noise, x=points).are_systematic()
+
+
+def test_where_the_formula_is_wrong_only_a_spike_is_an_outlier():
+    y, last = X**2 / 10, ROWS - 1
+    steep_end = residuals_of(shifted(y, {last: 12}), [last], sigma=np.full(ROWS, 1e-3))
+    assert rows_in(residuals_of(shifted(y, {17: 30}), [17]).outliers(ROBUST, True)) == [17]
+    assert rows_in(steep_end.outliers(ROBUST)) == [last]
+    assert rows_in(steep_end.outliers(ROBUST, unless_systematic=True)) == []
+    assert rows_in(steep_end.outliers(LONE)) == []
+
+
+def test_a_spike_sticks_out_from_both_neighbours_and_a_step_does_not():
+    y = shifted(X + 0.1 * NOISE, {10: 5, 25: -9})
+    assert (rows_in(spikes(y, 5)), rows_in(spikes(y, 1))) == ([10, 25], [25])
+    assert rows_in(spikes(X + 20 * (X > 5), 5)) == []
 
 
 @pytest.mark.parametrize(
-    ("errors", "y"),
-    [
-        ("equal", DECAY + DRAWS),
-        ("relative", DECAY * (1 + 0.05 * DRAWS)),
-        ("poisson", np.random.default_rng(0).poisson(DECAY).astype(float)),
-    ],
+    ("rows", "lone", "robust"), [(6, 1, 1), (14, 1, 4), (15, 2, 4), (59, 2, 17), (1000, 50, 300)]
 )
-def test_the_search_takes_the_noise_that_made_the_data_unless_told(errors, y):
-    result = fitted(y)
-    assert (result.to_json()["errors"], result.chosen.form) == (errors, "C*exp(C*x)")
-    assert (f"{errors}_noise" in codes(result)) == (errors != "equal")
-    assert fitted(y, errors="equal").data.noise.kind == "equal"
-
-
-def test_a_zero_does_not_switch_relative_errors_off():
-    x = np.append(0, np.geomspace(0.1, 200, 29))
-    result = fitted(0.7 * x**1.8 * (1 + 0.04 * DRAWS), x)
-    assert (result.data.noise.kind, result.chosen.form, len(result.data)) == (
-        "relative",
-        "C*pow(x)",
-        30,
-    )
-
-
-@pytest.mark.parametrize(
-    ("errors", "deviance"),
-    [("poisson", lambda y, f: f - y * np.log(f)), ("relative", lambda y, f: y / f + np.log(f))],
-)
-def test_reweighing_reaches_the_maximum_of_the_likelihood(errors, deviance):
-    y = np.random.default_rng(1).poisson(DECAY / 8) + 2.0 * (errors == "relative")
-    found = fitted(y, formula="a*exp(-k*x)", errors=errors).chosen.constants
-    best = minimize(
-        lambda c: deviance(y, np.exp(c[0] - c[1] * X)).sum(),
-        [4, 0.1],
-        method="Nelder-Mead",
-        tol=1e-12,
-    ).x
-    assert [c.value for c in found] == pytest.approx([np.exp(best[0]), best[1]], rel=1e-5)
-    assert errors == "relative" or (y == 0).any()
-
-
-@pytest.mark.parametrize(
-    ("options", "sigma", "message"),
-    [
-        ({"errors": "poisson"}, None, "row 2 has a y below zero"),
-        ({"errors": "equal"}, np.ones(3), "not both"),
-        ({"errors": "huge"}, None, "equal, relative, combined or poisson"),
-    ],
-)
-def test_impossible_errors_are_refused(options, sigma, message):
-    with pytest.raises(ValueError, match=message):
-        fit(Dataset.of(X[:3], np.array([1.0, -1, 2]), sigma), Options(**options))
-
-
-@pytest.mark.parametrize("step", [1, 0.5, 0.1])
-def test_rounding_is_noise(step):
-    x = np.arange(120.0)
-    result = fitted(step * np.round(0.17 * x + 40.3), x)
-    assert result.chosen.form == "C*x+C" and not codes(result) - {"rivals"}
-
-
-def test_repeats_test_the_fit_and_show_no_pattern():
-    x = np.repeat(np.arange(1.0, 7), 5)
-    assert not fitted(3 * x + 0.3 * DRAWS, x, "a*x+b").notes
-    assert codes(fitted(3 * x + 0.2 * x**2 + 0.3 * DRAWS, x, "a*x+b")) == {"lack_of_fit"}
-
-
-def test_pure_noise_gives_a_constant():
-    result = fitted(np.random.default_rng(5).gamma(2, size=30))
-    assert (result.chosen.form, result.data.noise.kind) == ("C", "equal") and "constant" in codes(
-        result
-    )
-
-
-@pytest.mark.parametrize("formula", [None, "a*x+b"])
-@pytest.mark.parametrize(("levels", "wild"), [(1000, 200), (1000, 100), (10, 40)])
-def test_many_wild_rows_on_one_side_all_go(formula, levels, wild):
-    rng = np.random.default_rng(0)
-    x = np.linspace(1, 10, levels).repeat(1000 // levels)
-    y, rows = 2 * x + 1 + rng.normal(0, 0.1, 1000), rng.choice(1000, wild, replace=False)
-    y[rows] += 30
-    assert fitted(y, x, formula, robust=True).set_aside == sorted(rows + 1)
-
-
-def test_a_typo_among_six_rows():
-    assert fitted(np.array([3, 5, 7, 90, 11, 13.0]), X[:6]).set_aside == [4]
-
-
-@pytest.mark.parametrize("seed", [0, 3, 4])
-def test_low_counts_are_neither_wild_nor_of_equal_errors(seed):
-    x = np.linspace(0, 10, 40)
-    result = fitted(np.random.default_rng(seed).poisson(5 * np.exp(-x / 2)).astype(float), x)
-    assert (result.set_aside, result.data.noise.kind) == ([], "poisson")
-
-
-def test_a_peak_with_one_clear_shoulder_is_no_lone_row():
-    y = 2 * X + 7 + 0.2 * DRAWS
-    y[13:16] += [0.2, 4, 1]
-    assert not fitted(y).set_aside
+def test_the_number_of_rows_that_may_be_excluded_grows_with_the_table(rows, lone, robust):
+    assert (LONE.max_excluded(rows), ROBUST.max_excluded(rows)) == (lone, robust)

@@ -1,3 +1,5 @@
+"""These tests read formulas as a user types them, and fit them by least squares."""
+
 import numpy as np
 import pytest
 from scipy.optimize import curve_fit
@@ -84,39 +86,39 @@ def peak(x, area, width, centre, floor):
 
 
 @pytest.mark.parametrize("with_sigma", [False, True])
-def test_constants_and_errors_match_scipy_with_no_start(with_sigma):
+def test_constants_and_errors_match_scipy_without_starting_values(with_sigma):
     truth = [3e-9, 40.0, 5200.0, 2e-11]
     x, y, _ = measured(lambda x: peak(x, *truth), 5000, 5600, count=60, noise=0.05).weighted
     sigma = np.linspace(1e-12, 3e-12, 60) if with_sigma else None
-    found = fit("A/w*exp(-((x-m)/w)**2) + b", Dataset.of(x[:, 0], y, sigma)).chosen
+    model = fit("A/w*exp(-((x-m)/w)**2) + b", Dataset.of(x[:, 0], y, sigma)).chosen
     values, covariance = curve_fit(
         peak, x[:, 0], y, truth, sigma, with_sigma, ftol=1e-14, xtol=1e-14
     )
-    np.testing.assert_allclose([c.value for c in found.constants], values, 1e-6)
+    np.testing.assert_allclose([c.value for c in model.constants], values, 1e-6)
     scale = np.sqrt(np.outer(np.diag(covariance), np.diag(covariance)))
-    np.testing.assert_allclose(found.covariance / scale, covariance / scale, atol=1e-3)
+    np.testing.assert_allclose(model.covariance / scale, covariance / scale, atol=1e-3)
     np.testing.assert_allclose(
-        [c.stderr for c in found.constants], np.diag(covariance) ** 0.5, 1e-4
+        [c.stderr for c in model.constants], np.diag(covariance) ** 0.5, 1e-4
     )
 
 
-def test_a_start_says_which_of_two_like_terms_is_which():
+def test_starting_values_say_which_of_two_similar_terms_is_which():
     points = measured(lambda x: 2 * np.exp(-x) + 5 * np.exp(-6 * x), 0, 4)
     for k, m in [(1, 6), (6, 1)]:
-        found = fit("a*exp(-k*x) + b*exp(-m*x)", points, k=1.2 * k, m=0.8 * m).chosen
-        assert [c.value for c in found.constants[1::2]] == pytest.approx([k, m])
+        model = fit("a*exp(-k*x) + b*exp(-m*x)", points, k=1.2 * k, m=0.8 * m).chosen
+        assert [c.value for c in model.constants[1::2]] == pytest.approx([k, m])
 
 
-def test_a_hopeless_start_is_replaced_aloud():
-    findings = fit("a*sin(w*x)", measured(lambda x: np.sin(7 * x), 0, 6, count=60), w=1)
-    assert abs(findings.chosen.constants[1].value) == pytest.approx(7)
-    assert "Your start" in findings.notes[0].text
+def test_a_hopeless_starting_value_is_replaced_with_a_note():
+    result = fit("a*sin(w*x)", measured(lambda x: np.sin(7 * x), 0, 6, count=60), w=1)
+    assert abs(result.chosen.constants[1].value) == pytest.approx(7)
+    assert result.notes[0].code == "start_replaced"
 
 
-def test_constants_that_make_up_for_each_other_get_no_error():
-    findings = fit("a*b*x + c", measured(lambda x: 3 * x + 1, 0, 1, noise=0.01))
-    assert [np.isfinite(c.stderr) for c in findings.chosen.constants] == [False, False, True]
-    assert "for a, b." in findings.notes[0].text
+def test_unidentifiable_constants_get_no_standard_error():
+    result = fit("a*b*x + c", measured(lambda x: 3 * x + 1, 0, 1, noise=0.01))
+    assert [np.isfinite(c.stderr) for c in result.chosen.constants] == [False, False, True]
+    assert "for a, b." in result.notes[0].text
 
 
 @pytest.mark.parametrize(
@@ -154,11 +156,11 @@ def test_units_are_inferred():
     np.testing.assert_allclose(unit_powers(formula.template, 4), expected, atol=1e-12)
 
 
-def test_a_column_with_a_unit_answers_to_its_bare_name_unless_the_variable_is_named_otherwise():
+def test_a_column_can_be_named_without_its_unit_unless_the_formula_uses_x():
     assert read_user_formula("a*exp(-time/tau)", ["time (min)"]).names == ("a", "tau")
     assert read_user_formula("a*exp(-x/time)", ["time (min)"]).names == ("a", "time")
 
 
-def test_a_combining_mark_is_refused_in_words():
+def test_a_combining_mark_is_refused_with_a_message():
     with pytest.raises(ValueError, match="Cannot read the formula"):
         read_user_formula("a*(x-x\N{COMBINING MACRON})")

@@ -345,7 +345,8 @@ def _join_separate_fits(
     """Return separate fits as one model, in which each group's scatter serves as its sigmas."""
     data, size = problem.plain_data, len(problem.names)
     sigma, fitted, covariance = np.ones(len(data)), np.empty(len(data)), np.zeros((size, size))
-    by_index, bounds, blocks = {}, {}, []
+    by_index, blocks = {}, []
+    bounds: dict[int, tuple[float, float]] = {}
     for indices, group in zip(problem.indices.tolist(), groups, strict=True):
         model, rows = group.model, data.in_group(group.name)
         variance = float(np.fmax(model.variance, model.data.noise.perfect_variance))

@@ -1,4 +1,4 @@
-"""What a fit concludes when the user says nothing of the errors."""
+"""These tests check what a whole fit concludes when the user states no error model."""
 
 import json
 import warnings
@@ -13,7 +13,7 @@ from askfit.expr.program import evaluate
 from askfit.fit.comparing import compare
 from askfit.fit.fitting import fit
 from askfit.fit.groups.fitting import fit_groups
-from askfit.fit.intervals.posterior import FILE_ORDER, Correlations, Ordering
+from askfit.fit.intervals.posterior import FILE_ORDER, CorrelationGrid, Ordering
 from askfit.fit.intervals.saved import curve_from_json
 from askfit.fit.options import Options
 from askfit.fit.parametric.formula import Constraints, read_user_formula
@@ -68,12 +68,12 @@ NOISY = {
 
 @pytest.mark.parametrize("errors", NOISY)
 def test_a_formula_groups_and_a_comparison_select_the_error_model_and_say_so(errors):
-    data, said = Dataset.of(X, NOISY[errors](1)), {f"{errors}_noise"} - {"equal_noise"}
+    data, expected = Dataset.of(X, NOISY[errors](1)), {f"{errors}_noise"} - {"equal_noise"}
     formulas = [find_law(name, 1).read() for name in ("linear", "decay")]
     ranking = compare(fit, data, Options(effort=0.05), formulas, with_search=False)
     groups = fit_groups(grouped(X, [NOISY[errors](1), NOISY[errors](2)]), options("decay"))
     for result in (fit(data, options("decay")), ranking[0].result, groups):
-        assert (result.data.noise.kind, codes(result)) == (errors, said)
+        assert (result.data.noise.kind, codes(result)) == (errors, expected)
     assert ranking[1].result.data.noise.kind == errors
 
 
@@ -106,7 +106,7 @@ def test_whitening_agrees_with_the_dense_covariance(ordering):
     between = 3 * 0.6**lags * np.equal.outer(groups, groups)
     dense = np.eye(24) + members @ (between - np.eye(len(groups))) @ members.T
     columns = rng.standard_normal((24, 3))
-    grid = Correlations(ordering, np.array([0.6]), np.array([3.0]))
+    grid = CorrelationGrid(ordering, np.array([0.6]), np.array([3.0]))
     products, log_determinant = grid.whiten(data, columns[None])
     np.testing.assert_allclose(products[0, 0], columns.T @ np.linalg.solve(dense, columns))
     assert log_determinant[0] == pytest.approx(np.linalg.slogdet(dense)[1])
@@ -221,15 +221,15 @@ def test_a_band_spans_both_levels_where_a_jump_may_lie(formula):
 
 def test_the_position_of_a_faint_jump_is_uncertain_beyond_its_gap():
     y = 1.0 * (X > 10) + draws(60)
-    place = fitted("a+b*step(x-c)", X, y).chosen.constants[2]
-    assert place.low < 10 < place.high and place.high - place.low > 4 * (X[1] - X[0])
+    position = fitted("a+b*step(x-c)", X, y).chosen.constants[2]
+    assert position.low < 10 < position.high and position.high - position.low > 4 * (X[1] - X[0])
 
 
 def test_a_band_respects_bounds():
     y = DECAY + 30 * draws(60, 3)
-    far, known = np.array([[80.0]]), Constraints(bounds={"plateau": (0, None)})
+    far, constraints = np.array([[80.0]]), Constraints(bounds={"plateau": (0, None)})
     assert fitted("decay-to-plateau", X, y).curve.predict(far).low < -5
-    bounded = saved(fitted("decay-to-plateau", X, y, known=known)).predict(far)
+    bounded = saved(fitted("decay-to-plateau", X, y, known=constraints)).predict(far)
     assert bounded.low >= 0 and bounded.high > 5
 
 
@@ -321,11 +321,13 @@ def test_a_peak_of_counts_with_empty_tails_has_poisson_errors():
 
 
 def test_each_group_has_an_interval_for_its_own_jump_when_a_level_is_shared():
-    ys = [1 + 4 * (place < X) + 0.1 * draws(60, place) for place in (6, 13)]
+    ys = [1 + 4 * (position < X) + 0.1 * draws(60, position) for position in (6, 13)]
     result = fit_groups(grouped(X, ys), options("a+b*step(x-c)"), ["a"])
     assert not result.notes
-    for group, place in zip(result.groups, (6, 13), strict=True):
-        assert place - 0.5 < group.model.constants[2].low < place < group.model.constants[2].high
+    for group, position in zip(result.groups, (6, 13), strict=True):
+        assert (
+            position - 0.5 < group.model.constants[2].low < position < group.model.constants[2].high
+        )
 
 
 def test_a_tiny_group_does_not_change_the_test_between_the_others():
@@ -337,6 +339,18 @@ def test_a_tiny_group_does_not_change_the_test_between_the_others():
     ]
     assert tests[1].p == pytest.approx(tests[0].p, 1e-3)
     assert "not_tested" in codes(fit_groups(with_tiny, options("linear")))
+
+
+def test_a_note_that_several_groups_share_is_given_once_and_names_them():
+    curved = [2 * X + 0.02 * X**2 + 0.1 * draws(60, seed) for seed in range(3)]
+    ys = [curved[0], 2 * X + 0.1 * draws(60, 5), *curved[1:]]
+    result = fit_groups(grouped(X, ys), options("linear", errors="equal"))
+    (note,) = result.notes
+    subject, _, text = note.text.partition(": ")
+    assert (note.code, subject) == ("pattern", "In groups g0, g2 and g3")
+    # `askfit predict --group` repeats only the warnings that concern its group.
+    saved_warnings = [group["warnings"] for group in result.to_json()["groups"]]
+    assert saved_warnings[:2] == [[f"In group g0: {text}"], []]
 
 
 def test_a_search_for_groups_does_not_describe_a_drift_with_waves():
@@ -370,7 +384,7 @@ def test_a_y_that_spans_decades_is_fitted_in_every_decade():
     assert searched(x, y).chosen.predict(x[:, None]) == pytest.approx(y, 0.1)
 
 
-def test_a_formula_that_fits_far_worse_is_no_rival():
+def test_a_formula_that_fits_far_worse_is_not_listed_as_an_alternative():
     for seed in range(8):
         x = np.arange(1.0, 6)
         result = searched(x, x + 0.7 * draws(5, seed))
