@@ -1,9 +1,11 @@
+"""Forms: their normal form, their neighbours, and their conversion to the user's units."""
+
 import numpy as np
 import pytest
 
 from askfit.expr.program import evaluate
 from askfit.search.scaling import Scaling, origins_to_try
-from askfit.search.univariate import neighbours as moves
+from askfit.search.univariate import neighbours
 from askfit.search.univariate.forms import (
     form_key,
     form_values,
@@ -14,7 +16,6 @@ from askfit.search.univariate.forms import (
     with_values,
 )
 from askfit.search.univariate.proposer import load_proposer
-from askfit.search.univariate.scoring import Candidate
 from askfit.search.univariate.units import in_user_units
 from askfit.studies.benchmark.corpus import draw_form
 
@@ -44,7 +45,7 @@ def curve(form, x=X):
         ("sin(C)*x/x", "C"),
     ],
 )
-def test_spellings_of_one_form_share_a_key(text, expected):
+def test_equivalent_texts_share_a_key(text, expected):
     assert form_key(read_form(text)) == expected
 
 
@@ -64,30 +65,28 @@ def test_every_key_of_the_shipped_library_is_in_normal_form():
 def test_normalising_a_neighbour_keeps_its_function():
     compared = 0
     for form in random_forms(60):
-        for neighbour in [*moves.simpler(form), *moves.richer(form)]:
-            tidy = normal_form(neighbour)
-            assert form_key(normal_form(tidy)) == form_key(tidy)
-            if np.isfinite(
-                [*form_values(neighbour), *form_values(tidy)]
-            ).all() and "pow" not in form_key(tidy):
-                np.testing.assert_allclose(curve(tidy), curve(neighbour), 1e-7, 1e-9)
+        for neighbour in [*neighbours.simpler(form), *neighbours.larger(form)]:
+            normal = normal_form(neighbour)
+            assert form_key(normal_form(normal)) == form_key(normal)
+            values = [*form_values(neighbour), *form_values(normal)]
+            if np.isfinite(values).all() and "pow" not in form_key(normal):
+                np.testing.assert_allclose(curve(normal), curve(neighbour), 1e-7, 1e-9)
                 compared += 1
     assert compared > 500
 
 
 def in_other_units(form, X, origins, x_units, y_unit):
-    """The form, rewritten for these units, at the same points."""
-    scaling, users = Scaling(np.array(origins), np.array(x_units), y_unit), origins + x_units * X
-    candidate = Candidate(0, "", form, np.array(form_values(form)), 0, 0, None, scaling, 0)
-    template, constants = in_user_units(candidate, users)
-    return evaluate(template, users, constants) / y_unit
+    """Convert the form to these units, and evaluate it at the same points."""
+    scaling, user_X = Scaling(np.array(origins), np.array(x_units), y_unit), origins + x_units * X
+    template, constants = in_user_units(form, scaling, user_X)
+    return evaluate(template, user_X, constants) / y_unit
 
 
 @pytest.mark.parametrize(("origin", "x_unit", "y_unit"), [(0, 3e8, 1e-20), (1990, 30.0, 5)])
 def test_rewriting_in_the_users_units_keeps_the_function(origin, x_unit, y_unit):
     for form in random_forms(300):
-        found = in_other_units(form, X, [origin], np.array([x_unit]), y_unit)
-        np.testing.assert_allclose(found, curve(form), 1e-6, 1e-8, err_msg=form_key(form))
+        values = in_other_units(form, X, [origin], np.array([x_unit]), y_unit)
+        np.testing.assert_allclose(values, curve(form), 1e-6, 1e-8, err_msg=form_key(form))
 
 
 @pytest.mark.parametrize(
@@ -105,8 +104,8 @@ def test_a_form_may_have_several_variables(text, key, origins):
     assert form_key(form) == key
     form = with_values(form, iter(rng.uniform(-2, 2, len(form_values(form))).tolist()))
     points = rng.uniform(0.1, 1, (20, 2))
-    found = in_other_units(form, points, origins, np.array([7.0, 0.02]), 300.0)
-    np.testing.assert_allclose(found, curve(form, points), 1e-6)
+    values = in_other_units(form, points, origins, np.array([7.0, 0.02]), 300.0)
+    np.testing.assert_allclose(values, curve(form, points), 1e-6)
 
 
 @pytest.mark.parametrize(

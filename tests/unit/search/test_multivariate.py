@@ -1,3 +1,5 @@
+"""The multivariate search, from a table to its result, and the interface of both searches."""
+
 from itertools import product
 
 import numpy as np
@@ -9,13 +11,16 @@ from askfit.expr.program import evaluate
 from askfit.fit.fitting import fit
 from askfit.fit.options import Options
 from askfit.fit.parametric.formula import read_user_formula
-from askfit.search.multivariate import expressions as nests
+from askfit.search.interface import SearchConfig
+from askfit.search.multivariate import expressions
 from askfit.search.multivariate.compiled import layout
-from askfit.search.multivariate.compiled.fitting import fit_nest
-from askfit.search.multivariate.expressions import Frame, under_asinh, under_log
-from askfit.search.multivariate.scoring import Judge
-from askfit.search.multivariate.searcher import columns_to_search
-from askfit.search.multivariate.simplification import spelled
+from askfit.search.multivariate.compiled.fitting import fit_expression
+from askfit.search.multivariate.compiled.program import WEIGHT
+from askfit.search.multivariate.expressions import LogScaler, with_asinh_loss, with_log_loss
+from askfit.search.multivariate.scoring import Scorer
+from askfit.search.multivariate.searcher import MultivariateSearcher, columns_to_search
+from askfit.search.univariate.proposer import load_proposer
+from askfit.search.univariate.searcher import UnivariateSearcher
 
 
 def table(law, variables, rows=100, low=1, high=4, noise=0.0):
@@ -33,11 +38,13 @@ def codes(result):
 
 
 def power_law(weight, *exponents, odd=None):
-    return nests.term(weight, np.pad(np.array(exponents, float), (0, 10 - len(exponents))), odd)
+    return expressions.term(
+        weight, np.pad(np.array(exponents, float), (0, 10 - len(exponents))), odd
+    )
 
 
 def times(term, kind, power, *inner):
-    return nests.inserted(term, 0, nests.factor(kind, power, nests.joined(inner)))
+    return expressions.insert(term, 0, expressions.factor(kind, power, expressions.join(inner)))
 
 
 @pytest.mark.parametrize(
@@ -66,9 +73,10 @@ def test_any_magnitude_and_both_signs():
 def test_a_designed_experiment_with_zeros_and_few_levels():
     X = np.array(list(product([0, 0.5, 1, 2, 5, 10], [0, 1, 3, 6, 9])), float)
     y = 12 * X[:, 0] / (1.5 + X[:, 0] + 0.4 * X[:, 1])
-    found = search(Dataset.of(X, y + 0.02 * np.random.default_rng(0).standard_normal(30)), 1).chosen
-    assert len(found.constants) == 3
-    assert found.predict(np.array([[20.0, 15]])) == pytest.approx(240 / 27.5, 0.01)
+    y += 0.02 * np.random.default_rng(0).standard_normal(30)
+    chosen = search(Dataset.of(X, y), 1).chosen
+    assert len(chosen.constants) == 3
+    assert chosen.predict(np.array([[20.0, 15]])) == pytest.approx(240 / 27.5, 0.01)
 
 
 def test_noise_in_proportion_a_typo_and_a_column_that_does_not_matter():
@@ -82,7 +90,7 @@ def test_noise_in_proportion_a_typo_and_a_column_that_does_not_matter():
     assert "x2" in codes(result)["unused"] and result.chosen.constants[0].low < 3.02
 
 
-def test_many_wild_rows_with_robust():
+def test_many_outliers_with_robust():
     data = table("x1 + 2*x2**2", 2, rows=60)
     y = data.y + 0.1 * np.random.default_rng(0).standard_normal(60)
     y[::10] += 15
@@ -104,8 +112,8 @@ def test_columns_that_move_together_or_never_are_named():
 
 
 def test_a_curve_in_one_variable_times_a_power_law():
-    found = search(table("x2*exp(-3*exp(-0.5*x1))", 2, high=9), 1).chosen
-    assert found.text() == "x2*exp(-3*exp(-0.5*x1))"
+    chosen = search(table("x2*exp(-3*exp(-0.5*x1))", 2, high=9), 1).chosen
+    assert chosen.text() == "x2*exp(-3*exp(-0.5*x1))"
 
 
 def test_of_many_columns_those_that_matter_are_searched():
@@ -119,23 +127,23 @@ def test_the_order_of_the_rows_changes_nothing():
     assert search(data, 0.1).chosen.to_json() == search(again, 0.1).chosen.to_json()
 
 
-def test_a_ban_holds():
+def test_a_banned_function_is_not_used():
     data = table("x1*sin(x2)", 2, rows=30, noise=0.02)
     assert "sin" in search(data).chosen.text()
     texts = " ".join(model.text() for model in search(data, 0.1, without=["sin"]).candidates)
     assert "sin" not in texts and "cos" not in texts
 
 
-def test_ones_own_formula_needs_no_start():
+def test_a_users_formula_needs_no_initial_guess():
     rng = np.random.default_rng(0)
     T, t = rng.uniform(400, 600, 40), rng.uniform(1, 64, 40)
     y = 2.6 - 5e-7 * t * np.exp(0.02 * T) + 1e-4 * rng.standard_normal(40)
-    own = read_user_formula("a - b*t*exp(c*T)", ["T", "t"])
-    found = fit(Dataset.of(np.c_[T, t], y), Options(own)).chosen
-    assert found.values == pytest.approx([2.6, 5e-7, 0.02], 0.01)
+    formula = read_user_formula("a - b*t*exp(c*T)", ["T", "t"])
+    chosen = fit(Dataset.of(np.c_[T, t], y), Options(formula)).chosen
+    assert chosen.values == pytest.approx([2.6, 5e-7, 0.02], 0.01)
 
 
-NESTS = {
+EXPRESSIONS = {
     "x1 + x2": times(power_law(1, 1), layout.ONE_PLUS, 1, power_law(1, -1, 1)),
     "x1*cos(x2)": times(
         power_law(1, 1), layout.SIN, 1, power_law(-1, 0, 1), power_law(4.5 * np.pi)
@@ -145,35 +153,59 @@ NESTS = {
 }
 
 
-@pytest.mark.parametrize("text", NESTS)
-def test_spelling(text):
+@pytest.mark.parametrize("text", EXPRESSIONS)
+def test_an_expression_is_simplified_to_its_usual_formula(text):
     data = table(text, 2, low=-3)
-    frame = Frame(np.arange(2), np.zeros(2), np.zeros(10), 1.0)
-    template, values = spelled(Judge(data, frame).hear(NESTS[text]), data.X, 20)
+    scaler = LogScaler(np.arange(2), np.zeros(2), np.zeros(10), 1.0)
+    template, values = Scorer(data, scaler).score(EXPRESSIONS[text]).to_formula(data.X, patience=20)
     assert template == parse(text) and not len(values)
 
 
 @pytest.mark.parametrize("loss", ["plain", "log", "asinh"])
-def test_a_nests_jacobian_is_its_slope(loss):
+def test_the_jacobian_matches_finite_differences(loss):
     data = table("x1*x2", 2, rows=12, low=-3)
-    goal = Frame.of(data.X, data.y, np.arange(2), np.zeros(2)).goal(data.X, data.y, np.ones(12))
-    goal = {"plain": goal, "log": under_log(goal), "asinh": under_asinh(goal, goal.scale)}[loss]
+    scaler = LogScaler.of(data.X, data.y, np.arange(2), np.zeros(2))
+    objective = scaler.objective(data.X, data.y, np.ones(12))
+    if loss == "log":
+        objective = with_log_loss(objective)
+    elif loss == "asinh":
+        objective = with_asinh_loss(objective, objective.scale)
     inner = times(power_law(0.3, 0, 1), layout.EXP_MINUS_ONE, 1, power_law(0.2, 1))
-    nest = nests.joined([times(power_law(2, 1), layout.SIN, 3, inner), power_law(0.7, 1, 1)])
-    nest["free"][[0, 1]] = 3, 1
-    fitted = fit_nest(nest, goal[:], 0, np.inf)
-    for slopes, (place, variable) in zip(fitted.jacobian, fitted.slots, strict=True):
-        moved = nests.copied(nest)
+    expression = expressions.join(
+        [times(power_law(2, 1), layout.SIN, 3, inner), power_law(0.7, 1, 1)]
+    )
+    expression["free"][[0, 1]] = 3, 1
+    fitted = fit_expression(expression, objective[:], 0, np.inf)
+    for derivatives, (index, variable) in zip(fitted.jacobian, fitted.slots, strict=True):
+        moved = expressions.copy(expression)
         if variable >= 0:
-            moved["exponents"][place, variable] += 1e-7
+            moved["exponents"][index, variable] += 1e-7
         else:
-            moved["value"][place] += 1e-7 * (
-                nest["value"][place] if (loss, variable) == ("log", -1) else 1
-            )
-        change = fit_nest(moved, goal[:], 0, np.inf).trace[0, -1] - fitted.trace[0, -1]
-        np.testing.assert_allclose(change / 1e-7, slopes, rtol=1e-4, atol=1e-5)
+            is_log_weight = loss == "log" and variable == WEIGHT
+            moved["value"][index] += 1e-7 * (expression["value"][index] if is_log_weight else 1)
+        change = fit_expression(moved, objective[:], 0, np.inf).trace[0, -1] - fitted.trace[0, -1]
+        np.testing.assert_allclose(change / 1e-7, derivatives, rtol=1e-4, atol=1e-5)
 
 
 def test_a_y_that_is_mostly_zero_is_no_trouble():
     data = table("x2*max(0, x1 - 3)", 2, rows=40, noise=0.01)
     assert search(data, 0.5).goodness.r2 > 0.9
+
+
+@pytest.mark.parametrize("variables", [1, 2])
+def test_both_searches_rank_candidates_that_convert_to_the_users_units(variables):
+    data = table(f"300*x1**2 + 40*x{variables}", variables, rows=30, noise=0.01)
+    config = SearchConfig(effort=0.05)
+    if variables == 1:
+        searcher = UnivariateSearcher(config, data.ends, load_proposer())
+    else:
+        searcher = MultivariateSearcher(config, data.ends, np.arange(variables))
+    ranking = searcher.search(data)
+    lengths = [candidate.description_length for candidate in ranking.candidates]
+    assert len(lengths) > 5 and lengths == sorted(lengths)
+    np.testing.assert_allclose(ranking.best.at(data.X)[0], data.y, rtol=0.1)
+    for candidate in ranking.candidates[:5]:
+        template, values = candidate.to_formula(data.X)
+        np.testing.assert_allclose(
+            evaluate(template, data.X, values), candidate.at(data.X)[0], 1e-6
+        )

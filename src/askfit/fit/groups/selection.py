@@ -1,11 +1,13 @@
-"""Selecting one error model for all the groups.
+"""The choices that all the groups of a table must share: one error model, and one form.
 
-Searching for one form that suits every group.
+Both are made by the total description length of the groups, each with its own constants.
+`select_common_errors` chooses the error model for a given formula. If there is no formula,
+`find_common_form` searches the largest groups, and tries their best forms on the others.
 """
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -21,19 +23,34 @@ from askfit.fit.outliers import OutlierRule
 from askfit.fit.parametric.fitter import ParametricFitter
 from askfit.fit.parametric.formula import UserFormula
 from askfit.fit.parametric.naming import name_law
-from askfit.fit.postprocessing.candidates import SHOWN_NATS, correlation_evidence, written
+from askfit.fit.postprocessing.candidates import CORRELATION_NATS, correlation_evidence
 from askfit.fit.postprocessing.poles import has_unseen_pole
 from askfit.fit.postprocessing.refit import RefittedFormula, with_free_exponents
 from askfit.fit.selection import (
     ERROR_MODEL_PRIOR_NATS,
     ErrorModelSelector,
+    Selection,
     could_be_counts,
     with_initial_weights,
 )
-from askfit.search.univariate.scoring import best_of_each_size
+from askfit.search.interface import Candidate, best_of_each_size
 
-MAX_GROUPS = 30  # The largest groups decide.
-EFFORT = 0.2
+MAX_SCORED_GROUPS = 30  # Either choice is scored on this many of the largest groups.
+SELECTION_EFFORT = 0.2  # A group's fit gets this fraction of the effort while errors are selected.
+SEARCHED_GROUPS, MIN_POINTS = 4, 4  # So many groups are searched, if they have so many distinct x.
+FORMS_PER_GROUP = 6  # A search offers so many of its best forms, and the best of so many sizes.
+SCORED_ROWS = 256  # A form is scored on at most this many rows of each group.
+CONSTANT_NATS = 1.5  # Each constant of each group costs this, besides what the BIC charges.
+
+
+class CommonForm(NamedTuple):
+    """The form that suits all the groups, and what was learned while searching for it."""
+
+    formula: UserFormula  # Its constants are c1, c2, ..., or those of the named law that it is.
+    like: RefittedFormula  # This is its fit to one group, which guides the fits to the others.
+    errors: str  # Most of the searched groups selected this error model.
+    outlier_lines: np.ndarray  # The searches excluded the rows with these line numbers.
+    form_nats: float  # This much of the description length states the form.
 
 
 def select_common_errors(
@@ -41,101 +58,96 @@ def select_common_errors(
 ) -> str:
     """Return the error model under which the groups' descriptions are shortest in total.
 
-    A group that cannot tell an error model from equal errors counts the same under both.
+    `parts` has a table for each group. A group that cannot tell an error model from equal errors
+    counts the same under both.
     """
     selector = ErrorModelSelector(fitter, None, strictness, is_parametric=True)
     savings: dict[str, float] = dict.fromkeys(["equal", "relative", "combined", "poisson"], 0.0)
-    offered: Counter[str] = Counter()
-    for part in sorted(parts, key=lambda part: -len(part))[:MAX_GROUPS]:
-        with suppress(InputError):  # The group is reported when it is fitted.
-            chosen = selector(part, fitter.search(part, EFFORT))
+    n_groups: Counter[str] = Counter()  # So many groups could have each error model.
+    for part in _largest(parts):
+        with suppress(InputError):  # A group that cannot be fitted is reported later.
+            chosen = selector(part, fitter.search(part, SELECTION_EFFORT))
             others = [o for o in selector.other_errors(chosen) if (o.kept == chosen.kept).all()]
-            nats = {
-                one.errors: one.nats - ERROR_MODEL_PRIOR_NATS[one.errors]
-                for one in [chosen, *others]
-            }
-            nats = {errors: value for errors, value in nats.items() if value < float("inf")}
-            offered.update(nats.keys())
-            for errors, value in nats.items():
-                savings[errors] += nats.get("equal", value) - value
-    # Each group fits the two parts of combined errors for itself, and pays for that.
-    costs = ERROR_MODEL_PRIOR_NATS | {
-        "combined": ERROR_MODEL_PRIOR_NATS["combined"] + offered["combined"]
-    }
-    if not all(map(could_be_counts, parts)) or 2 * offered["poisson"] <= offered["equal"]:
+            # An error model's prior is paid once for all the groups, below.
+            raw = {s.errors: s.nats - ERROR_MODEL_PRIOR_NATS[s.errors] for s in [chosen, *others]}
+            lengths = {errors: length for errors, length in raw.items() if length < math.inf}
+            n_groups.update(lengths.keys())
+            for errors, length in lengths.items():
+                savings[errors] += lengths.get("equal", length) - length
+    costs = dict(ERROR_MODEL_PRIOR_NATS)
+    costs["combined"] += n_groups["combined"]  # Each group fits its own two parts, for a nat.
+    if not all(map(could_be_counts, parts)) or 2 * n_groups["poisson"] <= n_groups["equal"]:
         del savings["poisson"]
     return max(savings, key=lambda errors: savings[errors] - costs[errors])
 
 
-SEARCHED_GROUPS, MIN_POINTS = 4, 4  # the largest groups are searched
-OFFERED = 6  # forms from each, besides the best of each size
-CONSTANT_NATS = 1.5  # for each constant in each group, besides the usual BIC
-MAX_SCORED_GROUPS = 30  # The forms are scored on the largest groups.
-ROWS = 256  # of each group
-
-
-class CommonForm(NamedTuple):
-    """As a formula in c1, c2, ..., or in the constants of the law that it is."""
-
-    formula: UserFormula
-    like: RefittedFormula  # its fit to one of the groups
-    errors: str
-    outlier_lines: np.ndarray  # The searches excluded these.
-    form_nats: float
-
-
 def find_common_form(parts: Sequence[Dataset], options: Options) -> CommonForm:
-    """Each group offers its best forms. The shortest description of all the groups wins."""
-    largest = sorted(parts, key=lambda part: -part.distinct)[:SEARCHED_GROUPS]
-    if not (largest := [part for part in largest if part.distinct >= MIN_POINTS]):
+    """Return the form that describes all the groups most briefly. `parts` has a table for each."""
+    searched = sorted(parts, key=lambda part: -part.distinct)[:SEARCHED_GROUPS]
+    if not (searched := [part for part in searched if part.distinct >= MIN_POINTS]):
         raise InputError(f"A search needs a group with {MIN_POINTS} different x. Give a formula.")
-    found = [search(part, options) for part in largest]
-    errors = Counter(weighed.errors for weighed in found).most_common(1)[0][0]
-    outliers = np.concatenate([weighed.data.lines[~weighed.kept] for weighed in found])
+    selections = [search(part, options) for part in searched]
+    errors = Counter(selection.errors for selection in selections).most_common(1)[0][0]
+    outliers = np.concatenate([s.data.lines[~s.kept] for s in selections])
     # A group with far fewer rows than the others must not hold the form down to its few constants.
-    parts = sorted(parts, key=lambda part: -len(part))[:MAX_SCORED_GROUPS]
+    parts = _largest(parts)
     parts = [part for part in parts if len(part) >= max(MIN_POINTS, len(parts[0]) / 3)]
-    parts = [part[~np.isin(part.lines, outliers)].thinned(ROWS) for part in parts]
+    parts = [part[~np.isin(part.lines, outliers)].thinned(SCORED_ROWS) for part in parts]
     parts = [with_initial_weights(part, errors) for part in parts]
-    offers = {}
-    for ranked, _, data, kept, *_ in found:
-        for one in [*ranked[:OFFERED], *best_of_each_size(ranked)[:OFFERED]]:
-            with suppress(ArithmeticError, ValueError):  # a constant overflows in the user's units
-                if one.key not in offers:
-                    template, values = written(one, data.X, patience=5)
-                    like = RefittedFormula.of(readable(template), values, data[kept])
-                    offers[one.key] = like, one.form_nats
     # The forms get credit for correlated errors only if the groups' own best fits show those.
-    evidence = [correlation_evidence(one.found[0].at, one.data[one.kept]) for one in found]
-    drifts = not options.is_stated and np.median(evidence) > SHOWN_NATS
-    priced = [
-        (nats + _nats_of_groups(like, parts, options.seed, bool(drifts)), like, nats)
-        for like, nats in offers.values()
-        if not any(node.op in options.banned for node in like.template.walk())
-        and not has_unseen_pole(ParametricFitter(_numbered(like)).model(like).tree, like.data)
+    evidence = [correlation_evidence(s.found[0].at, s.data[s.kept]) for s in selections]
+    is_correlated = not options.is_stated and bool(np.median(evidence) > CORRELATION_NATS)
+    scored = [
+        (structure + _length_of_groups(fit, parts, options.seed, is_correlated), fit, structure)
+        for fit, structure in _best_forms(selections)
+        if not any(node.op in options.banned for node in fit.template.walk())
+        and not has_unseen_pole(ParametricFitter(_as_formula(fit)).model(fit).tree, fit.data)
     ]
-    _, like, form_nats = min(priced, key=lambda offer: offer[0])
-    if like.rss > 1e4 * like.data.noise.perfect_rss:  # Its exponents may be rounded ones.
-        like = with_free_exponents(like, first_powers=False)[0]
-    formula = _numbered(like)
-    if law := name_law(ParametricFitter(formula).model(like)):
+    _, best, structure = min(scored, key=lambda entry: entry[0])
+    if not best.is_exact:  # Its fixed exponents may only be rounded ones.
+        best, _ = with_free_exponents(best, first_powers=False)
+    formula = _as_formula(best)
+    if law := name_law(ParametricFitter(formula).model(best)):
         formula = UserFormula(law.model.template, tuple(law.model.names), law.name)
-        like = RefittedFormula.of(formula.template, law.model.values, like.data)
-    return CommonForm(formula, like, errors, outliers, form_nats)
+        best = RefittedFormula.of(formula.template, law.model.values, best.data)
+    return CommonForm(formula, best, errors, outliers, structure)
 
 
-def _numbered(fit: RefittedFormula) -> UserFormula:
+def _largest(parts: Sequence[Dataset]) -> list[Dataset]:
+    return sorted(parts, key=lambda part: -len(part))[:MAX_SCORED_GROUPS]
+
+
+def _best_forms(
+    selections: Sequence[Selection[Sequence[Candidate]]],
+) -> Iterator[tuple[RefittedFormula, float]]:
+    """Yield each search's best forms once, refitted to its group, with their structure's nats."""
+    seen = set()
+    for selection in selections:
+        ranked, data = selection.found, selection.data
+        for candidate in [*ranked[:FORMS_PER_GROUP], *best_of_each_size(ranked)[:FORMS_PER_GROUP]]:
+            if candidate.key in seen:
+                continue
+            with suppress(ArithmeticError, ValueError):  # A constant overflows in the user's units.
+                template, values = candidate.to_formula(data.X, patience=5)
+                fit = RefittedFormula.of(readable(template), values, data[selection.kept])
+                seen.add(candidate.key)
+                yield fit, candidate.structure_length
+
+
+def _as_formula(fit: RefittedFormula) -> UserFormula:
     return UserFormula(fit.template, tuple(f"c{i + 1}" for i in range(len(fit.values))), "search")
 
 
-def _nats_of_groups(
-    like: RefittedFormula, parts: Sequence[Dataset], seed: int, drifts: bool
+def _length_of_groups(
+    reference: RefittedFormula, parts: Sequence[Dataset], seed: int, is_correlated: bool
 ) -> float:
-    fitter, nats = ParametricFitter(_numbered(like), seed=seed), 0.0
+    """Refit a form to each group, and return the nats of all their constants and residuals."""
+    fitter, length = ParametricFitter(_as_formula(reference), seed=seed), 0.0
     for part in parts:
-        if not (fit := fitter.refit(replace(like, data=part), part)):
+        if not (fit := fitter.refit(replace(reference, data=part), part)):
             return math.inf
-        nats += part.noise.nats(fit.rss, part.noise.variance(fit.rss, len(fit.used)))
-        nats -= max(correlation_evidence(fit.at, part), 0) if drifts else 0
-        nats += len(fit.used) * (math.log(len(part)) / 2 + CONSTANT_NATS)
-    return nats
+        length += part.noise.nats(fit.rss, part.noise.variance(fit.rss, len(fit.used)))
+        if is_correlated:
+            length -= max(correlation_evidence(fit.at, part), 0)
+        length += len(fit.used) * (math.log(len(part)) / 2 + CONSTANT_NATS)
+    return length

@@ -1,9 +1,9 @@
-"""The last fit of a formula: on every row, in the user's units, to full precision.
+"""The final least-squares fit of a formula: on every row, in the user's units, to full precision.
 
-Freeing the exponents that a searched form has fixed.
-
-The search prefers sqrt(x) to x**0.53 where the data allow both. That is a rounding, so intervals
-must not take the half as exact.
+Both a search and a parametric fit end in a `RefittedFormula`, which also gives the covariance of
+the constants. `with_free_exponents` refits one with its fixed exponents as further constants. A
+search prefers sqrt(x) to x**0.53 where the data allow both, but that is a rounding, so the
+intervals must not take the half to be exact.
 """
 
 import math
@@ -18,7 +18,7 @@ import numpy as np
 from askfit.dataset import Dataset
 from askfit.error_models import CURVE_DEPENDENT
 from askfit.expr.program import evaluate, evaluate_with_jacobian, value_of
-from askfit.expr.tree import ONE, Node, apply, number, shared, shared_in
+from askfit.expr.tree import ONE, Node, apply, number, shared, shared_in, with_shared
 from askfit.fit.model import Bounds, find_jumps, gap_at, gaps_near, limits_of
 from askfit.solve.covariance import Covariance
 from askfit.solve.least_squares import SolverSettings, solve
@@ -26,73 +26,77 @@ from askfit.solve.separable import separate
 
 THOROUGH = SolverSettings(max_iterations=500, tolerance=1e-14)
 QUICK = SolverSettings(max_iterations=30, tolerance=1e-9)
-QUICK_FROM_ROWS = 5000
-MAX_REWEIGHINGS, MAX_JUMP_MOVES, MAX_RELEASES = 30, 12, 10
+QUICK_FROM_ROWS = 5000  # A table this long gets the QUICK settings.
+MAX_REWEIGHTINGS, MAX_JUMP_MOVES, MAX_BOUND_ROUNDS = 30, 12, 10
+EXACT_RSS_FACTOR = 1e4  # A fit is exact within this multiple of the RSS of floating-point rounding.
+HALF = apply("div", ONE, number(2))
 
 
 @dataclass(frozen=True)
 class RefittedFormula:
-    """A formula at its least-squares constants, before any is rounded or named."""
+    """A formula at its least-squares constants, before any of them is rounded or named."""
 
-    template: Node  # with shared constants
-    values: np.ndarray  # (constants,), of which the template may have lost some to tidying
-    rss: float  # weighted
+    template: Node  # The leaf shared(i) stands for values[i].
+    values: np.ndarray  # (constants,), including any that rounding has removed from the template
+    rss: float  # This is the sum of squares of the weighted residuals.
     jacobian: np.ndarray  # (constants, rows), weighted
     data: Dataset
 
     @classmethod
     def of(cls, template: Node, start: np.ndarray, data: Dataset) -> Self:
-        """One descent from `start`: (constants,)."""
-        descent = QUICK if len(data) >= QUICK_FROM_ROWS else THOROUGH
-        return cls(
-            template, *solve(separate(template), data.weighted, start[None], descent)[:3], data
-        )
+        """Fit the template from the initial guess `start`, (constants,)."""
+        settings = QUICK if len(data) >= QUICK_FROM_ROWS else THOROUGH
+        solution = solve(separate(template), data.weighted, start[None], settings)
+        return cls(template, solution.constants, solution.rss, solution.jacobian, data)
 
     @classmethod
     def at_values(cls, template: Node, values: np.ndarray, data: Dataset) -> Self:
-        """With no descent."""
-        y, slopes = evaluate_with_jacobian(template, data.X, values)
+        """Evaluate the template at `values`, (constants,), without fitting it."""
+        y, jacobian = evaluate_with_jacobian(template, data.X, values)
         rss = float(np.sum(((y - data.y) * data.noise.weights) ** 2))
-        return cls(template, values, rss, slopes.T * data.noise.weights, data)
+        return cls(template, values, rss, jacobian.T * data.noise.weights, data)
 
     def within(self, bounds: Bounds) -> Self:
-        """For a `clamped` template. What overshot is put on its bound, and may then return."""
+        """Put constants that overshot back on their bounds, and refit while that helps.
+
+        The template must be `clamped`. A constant beyond its bound then has no derivative, but one
+        that is on the bound may move back inside.
+        """
         fit, limits = self, limits_of(bounds, len(self.values))
-        for _ in range(MAX_RELEASES if bounds else 0):
+        for _ in range(MAX_BOUND_ROUNDS if bounds else 0):
             before, fit = fit.rss, self.of(fit.template, fit.values.clip(*limits), fit.data)
             if not fit.rss < before * (1 - 1e-12):
                 break
         return fit
 
     def at(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """y: (rows,) and its slopes by the constants: (rows, constants)."""
+        """Return the values, (rows,), and the unweighted Jacobian, (rows, constants), at X."""
         return evaluate_with_jacobian(self.template, X, self.values)
 
     def reweighed(self) -> Self:
-        """Refitted, until errors that follow the curve are those of this very curve."""
+        """Refit by iteratively reweighted least squares, if the errors depend on the curve."""
         fit, kind = self, self.data.noise.kind
-        for _ in range(MAX_REWEIGHINGS if kind in CURVE_DEPENDENT else 0):
-            curve, spare = (
-                evaluate(fit.template, fit.data.X, fit.values),
-                len(fit.data) - len(fit.used),
-            )
-            before, data = fit.data.noise.weights, fit.data.with_errors(kind, curve, max(spare, 1))
+        for _ in range(MAX_REWEIGHTINGS if kind in CURVE_DEPENDENT else 0):
+            curve, before = evaluate(fit.template, fit.data.X, fit.values), fit.data.noise.weights
+            data = fit.data.with_errors(kind, curve, max(fit.dof, 1))
             fit = self.of(fit.template, fit.values, data)
             if np.allclose(before, data.noise.weights, rtol=1e-6, atol=0):
                 break
         return fit
 
     def with_jumps_centred(self) -> Self:
-        """No slope moves a jump. So each tries the gaps nearby, and sits midway in the best."""
+        """Move each jump to the middle of the best nearby gap between rows.
+
+        A jump's position has no derivative, so the solver alone cannot move it.
+        """
         fit = self
         for _ in range(MAX_JUMP_MOVES if self.jumps else 0):
             before = fit.rss
             for index, flips in find_jumps(fit.template, fit.values, fit.data.X).items():
-                starts = np.tile(
-                    fit.values, (len(places := gaps_near(flips, fit.values[index])), 1)
-                )
-                starts[:, index] = places
-                best = solve(separate(fit.template), fit.data.weighted, starts, QUICK).constants
+                positions = gaps_near(flips, fit.values[index])
+                guesses = np.tile(fit.values, (len(positions), 1))
+                guesses[:, index] = positions
+                best = solve(separate(fit.template), fit.data.weighted, guesses, QUICK).constants
                 fit = self.of(fit.template, best, fit.data)
             if not fit.rss < before * (1 - 1e-9):
                 break
@@ -100,60 +104,70 @@ class RefittedFormula:
 
     @cached_property
     def jumps(self) -> dict[int, float]:
-        """For each constant that places a jump, how far it can move before a row changes sides."""
+        """Map the index of each constant that places a jump to the width of the gap it is in."""
         flips = find_jumps(self.template, self.values, self.data.X)
         return {index: gap_at(flips[index], self.values[index]) for index in flips}
 
     @cached_property
     def used(self) -> list[int]:
-        """The indices of the constants that the template has."""
+        """Return the indices of the constants that the template has."""
         return shared_in(self.template)
 
     @property
+    def dof(self) -> int:
+        """Return the residual degrees of freedom."""
+        return len(self.data) - len(self.used)
+
+    @property
+    def is_exact(self) -> bool:
+        """Tell whether the residuals are little more than floating-point rounding."""
+        return self.rss <= EXACT_RSS_FACTOR * self.data.noise.perfect_rss
+
+    @property
     def variance(self) -> float:
-        """Of the weighted residuals. NaN when no row is left over."""
-        spare = len(self.data) - len(self.used)
-        return self.rss / spare if spare > 0 else np.nan
+        """Return the variance of the weighted residuals, or NaN with no degree of freedom."""
+        return self.rss / self.dof if self.dof > 0 else np.nan
 
     @cached_property
     def unit_covariance(self) -> Covariance:
-        """Of the constants that are used, if that variance were 1."""
+        """Return the covariance of the `used` constants for a residual variance of 1."""
         return Covariance.of(self.jacobian[self.used])
 
     @np.errstate(all="ignore")
     def covariance(self, indices: list[int]) -> np.ndarray:
-        """(indices, indices), and 0 for a constant that is no longer used."""
+        """Return the covariance, (indices, indices), with zeros for a constant that is not used."""
         matrix = np.zeros((len(self.values), len(self.values)))
-        matrix[np.ix_(self.used, self.used)] = self.unit_covariance.matrix * self._scale**2
+        matrix[np.ix_(self.used, self.used)] = self.unit_covariance.matrix * self._residual_sd**2
         for index in self.jumps:
             matrix[index], matrix[:, index] = 0, 0
             matrix[index, index] = self.stderr(index) ** 2
         return matrix[np.ix_(indices, indices)]
 
     def stderr(self, index: int, scale: float | None = None) -> float:
-        """One constant's standard error: infinite if others can make up for it.
+        """Return one constant's standard error, which is infinite if others can make up for it.
 
-        `scale` is the weighted residuals' standard deviation, in place of the estimate.
+        If given, `scale` replaces the estimated standard deviation of the weighted residuals.
         """
         if index in self.jumps:
-            return self.jumps[index] / math.sqrt(12)  # anywhere in its gap
+            return self.jumps[index] / math.sqrt(12)  # The jump is uniform over its gap.
         unit_error = self.unit_covariance.standard_errors[self.used.index(index)]
-        return float(unit_error * (self._scale if scale is None else scale))
+        return float(unit_error * (self._residual_sd if scale is None else scale))
 
     @property
-    def _scale(self) -> float:
-        dof = len(self.data) - len(self.used)
-        return math.sqrt(self.data.noise.variance_for_intervals(self.rss, dof))
+    def _residual_sd(self) -> float:
+        return math.sqrt(self.data.noise.variance_for_intervals(self.rss, self.dof))
 
 
-HALF = apply("div", ONE, number(2))
+def with_numbers(template: Node, values: np.ndarray) -> Node:
+    """Return the template with `values`, (constants,), in place of its constants."""
+    return with_shared(template, dict(enumerate(map(number, values))))
 
 
 @np.errstate(all="ignore")
 def with_free_exponents(
     fit: RefittedFormula, first_powers: bool = True
 ) -> tuple[RefittedFormula, dict[int, Node]]:
-    """Refit with the form's exponents as further constants. Also return their values, by index.
+    """Refit with fixed exponents as further constants. Also return their fixed values, by index.
 
     A fractional exponent is freed wherever it stands, and a whole one if its base is an input that
     has no other power, which leaves polynomials alone. With `first_powers`, so is an unwritten 1
@@ -174,24 +188,24 @@ def with_free_exponents(
         else:
             return node._replace(args=tuple(freed(arg, is_base) for arg in node.args))
         is_fixed = not (exponent.has_variable or shared_in(exponent))
-        is_lone = uses[base] == 1 or (uses[base] and outer.count(base) == 1 and node in outer)
-        could_differ = is_fixed and (is_lone or value_of(exponent) % 1 != 0)
+        is_only_power = uses[base] == 1 or (uses[base] and outer.count(base) == 1 and node in outer)
+        could_differ = is_fixed and (is_only_power or value_of(exponent) % 1 != 0)
         if could_differ and base.has_variable and evaluate(base, fit.data.X, fit.values).min() >= 0:
             exponents[index := len(fit.values) + len(exponents)] = exponent
             return apply("pow", freed(base, is_base=True), shared(index))
         return node._replace(args=tuple(freed(arg, is_base=True) for arg in node.args))
 
     template = freed(fit.template)
-    if not exponents or len(fit.data) <= len(fit.used) + len(exponents):
+    if not exponents or fit.dof <= len(exponents):
         return fit, {}
-    free = RefittedFormula.of(
-        template, np.append(fit.values, [*map(value_of, exponents.values())]), fit.data
-    )
-    is_sound = free.rss <= fit.rss * (1 + 1e-9) and free.unit_covariance.determined.all()
-    return (free, exponents) if is_sound else (fit, {})
+    guess = np.append(fit.values, [*map(value_of, exponents.values())])
+    free = RefittedFormula.of(template, guess, fit.data)
+    is_determined = free.rss <= fit.rss * (1 + 1e-9) and free.unit_covariance.determined.all()
+    return (free, exponents) if is_determined else (fit, {})
 
 
 def _outside_functions(node: Node) -> Iterator[Node]:
+    """Yield the nodes that are not inside any function, other than a power or a root."""
     yield node
     if node.op in ("add", "sub", "mul", "div", "neg", "sqrt", "pow"):
         for arg in node.args:
@@ -199,8 +213,8 @@ def _outside_functions(node: Node) -> Iterator[Node]:
 
 
 def _is_power_law(node: Node) -> bool:
+    if node.op == "pow" and node.args[1].has_variable:
+        return False
     if node.op in ("mul", "div", "neg", "sqrt", "pow"):
-        return all(map(_is_power_law, node.args)) and not (
-            node.op == "pow" and node.args[1].has_variable
-        )
+        return all(map(_is_power_law, node.args))
     return not node.args

@@ -1,4 +1,9 @@
-"""Short numbers for a formula's constants, where the data allow them."""
+"""Rounding a formula's constants, as far as the data allow.
+
+A constant is replaced with a simple number, such as 2, 1/2 or 2*pi, if the data agree with that
+number and are precise enough that the agreement is unlikely to be chance. The other constants only
+lose the digits that make no difference to the fit. Standard errors stay those of the unrounded fit.
+"""
 
 import math
 from collections.abc import Iterator
@@ -10,63 +15,54 @@ import numpy as np
 
 from askfit.expr.program import value_of
 from askfit.expr.readable import readable
-from askfit.expr.tree import (
-    MINUS_ONE,
-    ONE,
-    PI,
-    ZERO,
-    Node,
-    apply,
-    number,
-    shared,
-    with_shared,
-)
+from askfit.expr.tree import MINUS_ONE, ONE, PI, ZERO, Node, apply, number, shared, with_shared
 from askfit.fit.model import Constant, Model
-from askfit.fit.postprocessing.refit import RefittedFormula, with_free_exponents
+from askfit.fit.postprocessing.refit import RefittedFormula, with_free_exponents, with_numbers
 
-AGREEMENT = 3  # standard errors between a constant and the tidy number that replaces it
-# The most that a standard error may be, as a share of the gap between tidy numbers of that kind.
+MAX_Z_SCORE = 3  # A simple number lies within this many standard errors of the fitted value.
+# A standard error may be at most this fraction of the spacing between simple numbers of one kind.
 # Laws mostly have simple exponents, but a measured 9.8 must not become 10 by chance.
-EXPONENT_SHARPNESS, SHARPNESS = 0.12, 1e-4
-NEARLY_EXACT = 1e-3  # with more scatter than this share of y's spread, only exponents are tidied
-ROUNDING_COST = 0.01  # of chi-squared, for dropping the digits that mean nothing
+EXPONENT_PRECISION, CONSTANT_PRECISION = 0.12, 1e-4
+NEARLY_EXACT = 1e-3  # With more scatter than this fraction of y's spread, only exponents round.
+DROPPED_DIGITS_CHI2 = 0.01  # Dropping digits may raise chi-squared by about this much.
+MIN_DIGITS, MAX_DIGITS = 3, 17
 
 
-def tidy_model(fit: RefittedFormula, nats: float) -> Model:
-    """Return the fit as a model whose constants c1, c2, ... are rounded, or have no idle digits.
+def rounded_model(fit: RefittedFormula, extra_length: float) -> Model:
+    """Return the fit as a model with rounded constants, which are named c1, c2, and so on.
 
-    The model keeps the fit from before any rounding, since its uncertainty is that fit's.
+    `extra_length` is the nats by which its description is longer than the chosen model's. The model
+    keeps the fit from before any rounding, since its uncertainty is that fit's.
     """
-    final, rounded = _with_tidy_numbers(fit)
+    final, rounded = _with_simple_numbers(fit)
     numbers = dict(enumerate(map(number, drop_insignificant_digits(final)))) | rounded
     tree = readable(with_shared(fit.template, numbers))
-    is_exact = fit.rss <= 1e4 * fit.data.noise.perfect_rss
-    free, exponents = (fit, {}) if is_exact else with_free_exponents(fit)
+    free, exponents = (fit, {}) if fit.is_exact else with_free_exponents(fit)
     numbers, rounded = numbers | exponents, rounded | exponents
-    # A weight of 1 or an offset of 0 vanishes from the formula. An exponent that is in doubt stays.
-    in_doubt = set() if is_exact else _exponents_in(free.template)
+    # A weight of 1 or an offset of 0 is not listed as a constant, but an uncertain exponent is.
+    uncertain = set() if fit.is_exact else _exponents_in(free.template)
     listed = [
         index
         for index in sorted(free.used, key=lambda index: index in exponents)
-        if numbers[index] not in (ZERO, ONE, MINUS_ONE) or shared(index) in in_doubt
+        if numbers[index] not in (ZERO, ONE, MINUS_ONE) or shared(index) in uncertain
     ]
     constants = tuple(
-        Constant(f"c{place + 1}", value_of(numbers[index]), free.stderr(index), index in rounded)
-        for place, index in enumerate(listed)
+        Constant(f"c{i + 1}", value_of(numbers[index]), free.stderr(index), index in rounded)
+        for i, index in enumerate(listed)
     )
-    names = {index: shared(place) for place, index in enumerate(listed)}
-    template = readable(with_shared(free.template, numbers | names))
-    model = Model(tree, template, constants, free.covariance(listed), fit.data, nats)
+    renumbered = {index: shared(i) for i, index in enumerate(listed)}
+    template = readable(with_shared(free.template, numbers | renumbered))
+    model = Model(tree, template, constants, free.covariance(listed), fit.data, extra_length)
     if not rounded:
         return model
     order = [*listed, *(index for index in free.used if index not in listed)]
-    return replace(model, unrounded=_in_order(free, order), form_exponents=len(exponents))
+    return replace(model, unrounded=_unrounded_model(free, order), form_exponents=len(exponents))
 
 
-def _in_order(fit: RefittedFormula, order: list[int]) -> Model:
+def _unrounded_model(fit: RefittedFormula, order: list[int]) -> Model:
     """Return the fit as a model with every digit, whose constants are those of these indices."""
     template = with_shared(fit.template, {index: shared(i) for i, index in enumerate(order)})
-    tree = with_shared(fit.template, dict(enumerate(map(number, fit.values))))
+    tree = with_numbers(fit.template, fit.values)
     constants = tuple(Constant(f"c{i}", float(fit.values[i]), fit.stderr(i)) for i in order)
     return Model(tree, template, constants, fit.covariance(order), fit.data)
 
@@ -75,76 +71,85 @@ def _exponents_in(template: Node) -> set[Node]:
     return {node.args[1] for node in template.walk() if node.op == "pow"}
 
 
-def _with_tidy_numbers(fit: RefittedFormula) -> tuple[RefittedFormula, dict[int, Node]]:
-    """Refitted with tidy numbers for some of its constants, and those numbers by index."""
-    exponents = _exponents_in(fit.template)
-    sums = [node for node in fit.template.walk() if node.op == "add"]
-    offsets = {arg for node in sums for arg in node.args}
+def _with_simple_numbers(fit: RefittedFormula) -> tuple[RefittedFormula, dict[int, Node]]:
+    """Fix constants at simple numbers one by one, exponents first, and refit the rest each time.
+
+    It returns the last fit, and the simple numbers by the index of their constants.
+    """
+    exponents, noise = _exponents_in(fit.template), fit.data.noise
+    offsets = {arg for node in fit.template.walk() if node.op == "add" for arg in node.args}
     fixed: dict[int, Node] = {}
-    noise = fit.data.noise
     for index in sorted(fit.used, key=lambda index: shared(index) not in exponents):
+        is_exponent = shared(index) in exponents
         variance = max(_variance(fit), 1.0) if noise.has_sigmas else _variance(fit)
         scatter = math.sqrt(variance) / noise.weights.min() / noise.y_spread
-        if scatter > NEARLY_EXACT and shared(index) not in exponents:
+        if scatter > NEARLY_EXACT and not is_exponent:
             continue
         error = fit.stderr(index, math.sqrt(variance))
-        sharpness = EXPONENT_SHARPNESS if shared(index) in exponents else SHARPNESS
-        zero = [(number(0), math.inf)] * (shared(index) in offsets)
-        others = _tidy_numbers(float(fit.values[index]), shared(index) in exponents)
-        for tidy, gap in chain(zero, others):
-            if error > sharpness * gap:
+        precision = EXPONENT_PRECISION if is_exponent else CONSTANT_PRECISION
+        zero = [(number(0), math.inf)] if shared(index) in offsets else []  # An offset may vanish.
+        for simple, spacing in chain(zero, _simple_numbers(float(fit.values[index]), is_exponent)):
+            if error > precision * spacing:
                 continue
             values = fit.values.copy()
-            values[index] = value_of(tidy)
-            if abs(values[index] - fit.values[index]) > AGREEMENT * error:
+            values[index] = value_of(simple)
+            if abs(values[index] - fit.values[index]) > MAX_Z_SCORE * error:
                 continue
-            template = with_shared(fit.template, {index: tidy})
+            template = with_shared(fit.template, {index: simple})
             trial = RefittedFormula.of(template, values, fit.data)
-            if trial.rss <= fit.rss + AGREEMENT**2 * variance:
-                fit, fixed[index] = trial, tidy
+            if trial.rss <= fit.rss + MAX_Z_SCORE**2 * variance:
+                fit, fixed[index] = trial, simple
                 break
     return fit, fixed
 
 
 def drop_insignificant_digits(fit: RefittedFormula) -> np.ndarray:
-    """The constants without the digits that make no difference to the fit."""
+    """Return the values, (constants,), without the digits that make no difference to the fit."""
     values = fit.values.copy()
-    allowed = math.sqrt(ROUNDING_COST * _variance(fit)) / max(len(fit.used), 1)
-    for index, slopes in zip(fit.used, fit.jacobian[fit.used], strict=True):
-        step, digits = 2 * allowed / np.hypot.reduce(slopes), 17
-        step = fit.jumps[index] / 20 if index in fit.jumps else step
+    allowed = math.sqrt(DROPPED_DIGITS_CHI2 * _variance(fit)) / max(len(fit.used), 1)
+    for index, derivatives in zip(fit.used, fit.jacobian[fit.used], strict=True):
+        step, digits = 2 * allowed / np.hypot.reduce(derivatives), MAX_DIGITS
+        if index in fit.jumps:  # A jump has no derivative, but must stay well inside its gap.
+            step = fit.jumps[index] / 20
         if 0 < step < math.inf and 0 < abs(values[index]) < math.inf:
             digits = 1 + math.floor(math.log10(abs(values[index]))) - math.floor(math.log10(step))
-        values[index] = float(f"{values[index]:.{min(max(digits, 3), 17)}g}")
+        values[index] = float(f"{values[index]:.{min(max(digits, MIN_DIGITS), MAX_DIGITS)}g}")
     return values
 
 
 def _variance(fit: RefittedFormula) -> float:
+    """Return the residual variance, but no less than that of floating-point rounding."""
     return float(np.fmax(fit.variance, fit.data.noise.perfect_variance))
 
 
-def _tidy_numbers(value: float, is_exponent: bool) -> Iterator[tuple[Node, float]]:
-    """The nearest number of each kind, simplest first, with the gap between numbers of its kind."""
+def _simple_numbers(value: float, is_exponent: bool) -> Iterator[tuple[Node, float]]:
+    """Yield the nearest number of each kind, simplest first, with the spacing of that kind.
+
+    The kinds are short decimals, small fractions, and fractions times or over pi. An exponent first
+    tries halves, and then thirds and quarters.
+    """
     if value == 0 or not math.isfinite(value):
         return
     if is_exponent:
         yield _fraction(Fraction(round(2 * value), 2)), 1 / 2
         yield _fraction(Fraction(value).limit_denominator(4)), 1 / 12
-        for tidy, gap in _tidy_numbers(value, is_exponent=False):
-            yield tidy, gap * SHARPNESS / EXPONENT_SHARPNESS
+        # The other kinds are held to the precision of any other constant.
+        for simple, spacing in _simple_numbers(value, is_exponent=False):
+            yield simple, spacing * CONSTANT_PRECISION / EXPONENT_PRECISION
         return
     for digits in range(1, 9):
-        gap = 10.0 ** (math.floor(math.log10(abs(value))) + 1 - digits)
-        yield number(float(f"{value:.{digits}g}")), gap
+        spacing = 10.0 ** (math.floor(math.log10(abs(value))) + 1 - digits)
+        yield number(float(f"{value:.{digits}g}")), spacing
         if digits == 2 and 0.01 < abs(value) < 100:
-            if 1000 % (ratio := Fraction(value).limit_denominator(12)).denominator:
-                yield _fraction(ratio), 1 / 50  # one that no short decimal equals
-            turns = Fraction(value / math.pi).limit_denominator(6)
-            times = apply("mul", number(turns.numerator), PI)
-            yield apply("div", times, number(turns.denominator)), math.pi / 50
-            per_pi = Fraction(value * math.pi).limit_denominator(8)
-            times = apply("mul", number(per_pi.denominator), PI)
-            yield apply("div", number(per_pi.numerator), times), 1 / 200
+            ratio = Fraction(value).limit_denominator(12)
+            if 1000 % ratio.denominator:  # No short decimal equals it.
+                yield _fraction(ratio), 1 / 50
+            times_pi = Fraction(value / math.pi).limit_denominator(6)
+            numerator = apply("mul", number(times_pi.numerator), PI)
+            yield apply("div", numerator, number(times_pi.denominator)), math.pi / 50
+            over_pi = Fraction(value * math.pi).limit_denominator(8)
+            denominator = apply("mul", number(over_pi.denominator), PI)
+            yield apply("div", number(over_pi.numerator), denominator), 1 / 200
 
 
 def _fraction(value: Fraction) -> Node:

@@ -1,8 +1,10 @@
-"""Candidates for a move, with their values on the rows: power laws, and functions of them.
+"""The dictionary of building blocks for the moves: power laws, and functions of power laws.
 
-They are drawn in blocks, which are kept, since screening one costs less than computing it.
+As in sparse regression, a move screens many entries against the residuals and takes the best. There
+are too many entries to list, so they are drawn at random in blocks, with their values on the rows.
+Blocks are kept and reused, since screening one costs less than computing it.
 
-Sparse polynomials, by dropping terms from a full one. Adding them often goes astray.
+`sparse_sum` selects from a full polynomial basis, to give the search its first sums.
 """
 
 import math
@@ -13,17 +15,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askfit.search.multivariate import expressions as nests
+from askfit.search.multivariate import expressions
 from askfit.search.multivariate.compiled import layout
-from askfit.search.multivariate.compiled.layout import MAX_VARIABLES, Goal
-from askfit.search.multivariate.expressions import Nest
+from askfit.search.multivariate.compiled.layout import MAX_VARIABLES, Objective
+from askfit.search.multivariate.expressions import Expression
 
-BLOCK, FRESH_BLOCKS, MAX_BLOCKS = 64, 3, 150  # with n blocks kept, 3 in n + 3 are drawn anew
-BLOCK_COST, VALUE_COST = 150_000, 25  # in the budget's units
-# The chances of one variable, two and so on, in a power law and in the angle of a wave.
+BLOCK_SIZE, MAX_BLOCKS = 64, 150
+FRESH_BLOCKS = 3  # With n blocks kept, a new one is drawn with probability 3 / (n + 3).
+BLOCK_COST, VALUE_COST = 150_000, 25  # A block costs this much of the budget, and so does a value.
+# These are the probabilities that a power law, or a wave's angle, has 1, 2, 3, ... variables.
 VARIABLES_IN_TERM, VARIABLES_IN_ANGLE = (0.2, 0.35, 0.23, 0.14, 0.08), (0.5, 0.3, 0.17, 0.03)
-# What an angle is often multiplied by, in its own units.
-TURNS = (1, 1, 1, 1, 0.5, 0.5, 2, math.tau, math.pi, 1 / math.tau)
+# In the user's units, an angle is often multiplied by one of these. Repeats are drawn more often.
+ANGLE_FACTORS = (1, 1, 1, 1, 0.5, 0.5, 2, math.tau, math.pi, 1 / math.tau)
 WAVES = (layout.SIN, layout.COS)
 FUNCTIONS: dict[int, Callable[[np.ndarray], np.ndarray]] = {
     layout.ONE_PLUS: lambda u: 1 + u,
@@ -38,159 +41,177 @@ FUNCTIONS: dict[int, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-class Powers(NamedTuple):
-    """Power laws with a weight of 1."""
+class PowerLaws(NamedTuple):
+    """A block of power laws, each with a weight of 1."""
 
-    exponents: np.ndarray  # (candidates, MAX_VARIABLES), whole numbers
-    values: np.ndarray  # (candidates, rows)
+    exponents: np.ndarray  # (entries, MAX_VARIABLES) whole numbers
+    values: np.ndarray  # (entries, rows)
 
 
-class Bends(NamedTuple):
-    """One function, of many sums of one or two terms."""
+class Factors(NamedTuple):
+    """A block of factors, which apply one function to different sums of one or two power laws."""
 
     kind: int
-    exponents: np.ndarray  # (2, candidates, MAX_VARIABLES)
-    weights: np.ndarray  # (2, candidates); the second is 0 where there is no such term
-    values: np.ndarray  # (candidates, rows)
-    logs: np.ndarray  # of their sizes
+    exponents: np.ndarray  # (2, entries, MAX_VARIABLES)
+    weights: np.ndarray  # (2, entries), with a 0 where there is no second term
+    values: np.ndarray  # (entries, rows)
+    logs: np.ndarray  # (entries, rows) the logs of the absolute values
 
-    def as_factor(self, index: int, power: float) -> Nest:
-        """One of them, for a nest."""
+    def as_factor(self, index: int, power: float) -> Expression:
+        """Return one entry, raised to a power, for insertion into a term."""
         pairs = zip(self.weights[:, index].tolist(), self.exponents[:, index], strict=True)
-        terms = [nests.term(weight, exponents) for weight, exponents in pairs if weight]
-        return nests.factor(self.kind, power, nests.joined(terms))
+        terms = [expressions.term(weight, exponents) for weight, exponents in pairs if weight]
+        return expressions.factor(self.kind, power, expressions.join(terms))
 
 
 class Dictionary:
-    """For one set of rows. `centres` are the frame's, and `kinds` the factors that are allowed."""
+    """Draws and caches blocks of entries for the rows of one objective."""
 
-    def __init__(self, goal: Goal, centres: np.ndarray, kinds: list[int], seed: int) -> None:
-        self.goal, self.centres, self.variables = goal, centres, len(goal.logs)
+    def __init__(
+        self, objective: Objective, centres: np.ndarray, kinds: list[int], seed: int
+    ) -> None:
+        """`centres` are those of the `LogScaler`. `kinds` are the factors that are allowed."""
+        self.objective, self.centres, self.variables = objective, centres, len(objective.logs)
         self.kinds, self.spent = kinds, 0.0
-        self._rng, self._chance = np.random.default_rng(seed), random.Random(seed).random
-        self._powers: list[Powers] = []
-        self._bends: dict[int, list[Bends]] = {kind: [] for kind in FUNCTIONS}
+        self._rng, self._uniform = np.random.default_rng(seed), random.Random(seed).random
+        self._power_laws: list[PowerLaws] = []
+        self._factors: dict[int, list[Factors]] = {kind: [] for kind in FUNCTIONS}
         each = np.eye(MAX_VARIABLES)[: self.variables]
         ones = [*each, *-each]
         pairs = [a + b for a, b in combinations(ones, 2) if (a + b).any()]
-        pairs += [2 * pair for pair in pairs if pair.sum() == 0]
-        self._steps = self.with_values(np.array([0 * each[0], *ones, *2 * each, *-2 * each]))
-        self._double_steps = self.with_values(self._rng.permutation(pairs or ones))
+        pairs += [2 * pair for pair in pairs if pair.sum() == 0]  # These are squared ratios.
+        self._steps = self.evaluate(np.array([0 * each[0], *ones, *2 * each, *-2 * each]))
+        self._double_steps = self.evaluate(self._rng.permutation(pairs or ones))
 
-    def with_values(self, exponents: np.ndarray) -> Powers:
-        """Power laws with these whole exponents, and the signs that those imply."""
-        goal, own = self.goal, exponents[:, : self.variables]
-        values = np.exp(own @ goal.logs)
-        if goal.signed:
-            values *= 1 - 2 * ((own % 2 @ (goal.signs < 0)).astype(int) & 1)
-        if goal.zeroed:
-            values[(own > 0) @ (goal.signs == 0)] = 0
-            values[(own < 0) @ (goal.signs == 0)] = np.inf
-        return Powers(exponents, values)
+    def evaluate(self, exponents: np.ndarray) -> PowerLaws:
+        """Return the power laws with these whole exponents, (entries, MAX_VARIABLES)."""
+        objective, used = self.objective, exponents[:, : self.variables]
+        values = np.exp(used @ objective.logs)
+        if objective.negative_bits:
+            values *= 1 - 2 * ((used % 2 @ (objective.signs < 0)).astype(int) & 1)
+        if objective.zero_bits:
+            values[(used > 0) @ (objective.signs == 0)] = 0
+            values[(used < 0) @ (objective.signs == 0)] = np.inf
+        return PowerLaws(exponents, values)
 
-    def polynomial(self, degree: int) -> Powers:
-        """Every product of so many variables or fewer."""
-        each = [nests.NO_POWERS, *np.eye(MAX_VARIABLES)[: self.variables]]
+    def monomials(self, degree: int) -> PowerLaws:
+        """Return every monomial up to this total degree, including the constant."""
+        each = [expressions.NO_POWERS, *np.eye(MAX_VARIABLES)[: self.variables]]
         products = combinations_with_replacement(each, degree)
-        return self.with_values(np.array([sum(product) for product in products]))
+        return self.evaluate(np.array([sum(product) for product in products]))
 
-    def powers(self) -> Powers:
-        """A block of power laws."""
-        if self._wants_more(self._powers):
-            self._powers.append(self.with_values(self._exponents(is_angle=False)))
-            return self._powers[-1]
-        return self._powers[int(self._chance() * len(self._powers))]
+    def power_laws(self) -> PowerLaws:
+        """Return a random block of power laws."""
+        if self._draws_anew(self._power_laws):
+            self._power_laws.append(self.evaluate(self._random_exponents(is_angle=False)))
+            return self._power_laws[-1]
+        return self._power_laws[int(self._uniform() * len(self._power_laws))]
 
-    def steps(self, double: bool) -> Powers:
-        """Changes to one exponent, or a block of changes to two."""
+    def steps(self, double: bool) -> PowerLaws:
+        """Return the multipliers that change one exponent, or a block of those that change two."""
         if not double:
             return self._steps
-        first = int(self._chance() * max(len(self._double_steps.values) - BLOCK + 1, 1))
-        return Powers(*(array[first : first + BLOCK] for array in self._double_steps))
+        first = int(self._uniform() * max(len(self._double_steps.values) - BLOCK_SIZE + 1, 1))
+        return PowerLaws(*(array[first : first + BLOCK_SIZE] for array in self._double_steps))
 
-    def bends(self, kind: int) -> Bends:
-        """A block of this function of power laws."""
-        if self._wants_more(kept := self._bends[kind]):
-            kept.append(self._bends_of(kind, self._exponents(kind in (*WAVES, layout.LOG))))
+    def factors(self, kind: int) -> Factors:
+        """Return a random block of factors of this kind."""
+        if self._draws_anew(kept := self._factors[kind]):
+            exponents = self._random_exponents(is_angle=kind in (*WAVES, layout.LOG))
+            kept.append(self._random_factors(kind, exponents))
             return kept[-1]
-        return kept[int(self._chance() * len(kept))]
+        return kept[int(self._uniform() * len(kept))]
 
-    def bends_like(self, kind: int, exponents: np.ndarray) -> Bends:
-        """The same, of these few power laws: (laws, MAX_VARIABLES)."""
+    def factors_of(self, kind: int, exponents: np.ndarray) -> Factors:
+        """Return a small block of factors of these few power laws, (laws, MAX_VARIABLES)."""
         self.spent += BLOCK_COST
-        return self._bends_of(kind, exponents[np.arange(BLOCK // 3) % len(exponents)])
+        return self._random_factors(kind, exponents[np.arange(BLOCK_SIZE // 3) % len(exponents)])
 
-    def _wants_more(self, kept: list[Powers] | list[Bends]) -> bool:
-        if len(kept) >= MAX_BLOCKS or self._chance() * (len(kept) + FRESH_BLOCKS) > FRESH_BLOCKS:
+    def _draws_anew(self, kept: list[PowerLaws] | list[Factors]) -> bool:
+        """Decide at random whether to draw a new block, and if so charge for it."""
+        if len(kept) >= MAX_BLOCKS or self._uniform() * (len(kept) + FRESH_BLOCKS) > FRESH_BLOCKS:
             return False
-        self.spent += BLOCK_COST + VALUE_COST * BLOCK * len(self.goal.target)
+        self.spent += BLOCK_COST + VALUE_COST * BLOCK_SIZE * len(self.objective.target)
         return True
 
-    def _exponents(self, is_angle: bool) -> np.ndarray:
-        rng, shape = self._rng, (BLOCK, self.variables)
-        chances = np.cumsum(VARIABLES_IN_ANGLE if is_angle else VARIABLES_IN_TERM)
-        counts = chances.searchsorted(rng.random((BLOCK, 1))) + 1
-        ranks = rng.random(shape).argsort()
-        below = np.where(ranks, 0.35, 0.05) if is_angle else 0.5  # the chance of dividing by it
-        sizes = 1 + (rng.random(shape) < (0.06 if is_angle else 0.15))
-        if not is_angle:
-            sizes = np.maximum(sizes, 1 + (rng.random((BLOCK, 1)) < 0.25))
-        exponents = np.zeros((BLOCK, MAX_VARIABLES))
-        exponents[:, : shape[1]] = (ranks < counts) * np.where(rng.random(shape) < below, -1, 1)
+    def _random_exponents(self, is_angle: bool) -> np.ndarray:
+        """Draw exponents from -2 to 2, (BLOCK_SIZE, MAX_VARIABLES), for a few variables each.
+
+        Angles have fewer variables, fewer divisions and fewer squares than other power laws.
+        """
+        rng, shape = self._rng, (BLOCK_SIZE, self.variables)
+        cumulative = np.cumsum(VARIABLES_IN_ANGLE if is_angle else VARIABLES_IN_TERM)
+        counts = cumulative.searchsorted(rng.random((BLOCK_SIZE, 1))) + 1
+        ranks = rng.random(shape).argsort()  # The `counts` variables of lowest rank are used.
+        p_divide = np.where(ranks, 0.35, 0.05) if is_angle else 0.5
+        p_square = 0.06 if is_angle else 0.15
+        sizes = 1 + (rng.random(shape) < p_square)
+        if not is_angle:  # A quarter of the power laws are squared as a whole.
+            sizes = np.maximum(sizes, 1 + (rng.random((BLOCK_SIZE, 1)) < 0.25))
+        exponents = np.zeros((BLOCK_SIZE, MAX_VARIABLES))
+        exponents[:, : shape[1]] = (ranks < counts) * np.where(rng.random(shape) < p_divide, -1, 1)
         exponents[:, : shape[1]] *= sizes
         return exponents
 
-    def _bends_of(self, kind: int, exponents: np.ndarray) -> Bends:
-        rng, count, is_wave = self._rng, len(exponents), kind in WAVES
-        draws = rng.random((5, count))
-        first = self.with_values(exponents).values
-        # Laws often have no constant there, so the weight is that of the user's units.
+    def _random_factors(self, kind: int, exponents: np.ndarray) -> Factors:
+        """Apply a function to each of these power laws, with a random weight that suits it."""
+        count, is_wave = len(exponents), kind in WAVES
+        u_natural, u_size, u_variant, u_sign, u_second_sign = self._rng.random((5, count))
+        first = self.evaluate(exponents).values
+        # A law often has no constant inside a function, so the natural weight is the one that is 1
+        # in the user's units. It is used only within a factor of 100 of 1 in the scaled units.
         natural = np.exp((exponents @ self.centres).clip(-300, 300))
-        is_natural = (draws[0] < (0.65 if is_wave else 0.35)) & (np.abs(np.log(natural)) < 4.6)
-        natural *= np.take(TURNS, (draws[1] * len(TURNS)).astype(int)) if is_wave else 1
-        drawn = np.exp(3.5 * draws[1] - 1.5 if is_wave else 5 * draws[1] - 3)
-        weights = np.array([np.where(is_natural, natural, drawn), np.zeros(count)])
-        if kind in (layout.ASIN, layout.ONE_PLUS):  # it stays within 1
-            inside = (0.5 + 0.49 * draws[1]) / np.abs(first).max(axis=1).clip(1e-100, 1e100)
-            weights[0] = np.where((draws[2] < 0.25) | (kind == layout.ASIN), inside, weights[0])
+        is_natural = (u_natural < (0.65 if is_wave else 0.35)) & (np.abs(np.log(natural)) < 4.6)
+        if is_wave:
+            natural *= np.take(ANGLE_FACTORS, (u_size * len(ANGLE_FACTORS)).astype(int))
+        log_uniform = np.exp(3.5 * u_size - 1.5 if is_wave else 5 * u_size - 3)
+        weights = np.array([np.where(is_natural, natural, log_uniform), np.zeros(count)])
+        if kind in (layout.ASIN, layout.ONE_PLUS):  # The argument must, or may, stay within 1.
+            bounded = (0.5 + 0.49 * u_size) / np.abs(first).max(axis=1).clip(1e-100, 1e100)
+            weights[0] = np.where((u_variant < 0.25) | (kind == layout.ASIN), bounded, weights[0])
         if kind in (layout.ONE_PLUS, layout.EXP, layout.EXP_MINUS_ONE):
-            weights[0] *= np.where(draws[3] < 0.5, -1, 1)
+            weights[0] *= np.where(u_sign < 0.5, -1, 1)
         both = np.array([exponents, 0 * exponents])
-        if is_wave:  # some have a phase, and some are of a sum or a difference of two angles
-            weights[1] = np.where(~is_natural & (draws[2] < 0.5), math.pi * (draws[3] - 0.5), 0)
-            paired = is_natural & (draws[2] < 0.35)
+        if is_wave:  # Some get a phase, and some are of a sum or a difference of two angles.
+            weights[1] = np.where(~is_natural & (u_variant < 0.5), math.pi * (u_sign - 0.5), 0)
+            paired = is_natural & (u_variant < 0.35)
             both[1, paired] = other = np.roll(exponents, 1, axis=0)[paired]
-            weights[1, paired] = np.exp(other @ self.centres) * np.sign(draws[4, paired] - 0.7)
-            weights[0, paired] = np.exp(exponents[paired] @ self.centres)  # not times a turn
+            weights[1, paired] = np.exp(other @ self.centres) * np.sign(u_second_sign[paired] - 0.7)
+            weights[0, paired] = np.exp(exponents[paired] @ self.centres)  # It has no angle factor.
             weights[1, (both[0] == both[1]).all(axis=1)] = 0
         inner = weights[0, :, None] * first
-        inner += weights[1, :, None] * self.with_values(both[1]).values if is_wave else 0
+        inner += weights[1, :, None] * self.evaluate(both[1]).values if is_wave else 0
         values = FUNCTIONS[kind](inner)
-        return Bends(kind, both, weights, values, np.log(np.abs(values) + 1e-30))
+        return Factors(kind, both, weights, values, np.log(np.abs(values) + 1e-30))
 
 
-COLUMN_COST = 60_000  # of each power law, in the budget's units
+def sparse_sum(
+    laws: PowerLaws, target: np.ndarray, weights: np.ndarray, max_terms: int
+) -> Expression | None:
+    """Return the sum of at most `max_terms` of these power laws that fits `target` best.
 
-
-def sparse_sum(powers: Powers, target: np.ndarray, weights: np.ndarray, most: int) -> Nest | None:
-    """The sum of at most so many of these power laws that has the shortest description, by BIC."""
-    columns, wanted = powers.values * weights, target * weights
+    It uses backward elimination, since forward selection often goes astray, and a BIC in which a
+    term costs twice as much as usual. `target` and `weights` are (rows,). The result is None if any
+    power law is not finite, or is zero on every row.
+    """
+    columns, y = laws.values * weights, target * weights
     norms, rows = np.linalg.norm(columns, axis=1), len(target)
-    if not (np.isfinite(norms).all() and norms.all() and np.isfinite(wanted).all()):
+    if not (np.isfinite(norms).all() and norms.all() and np.isfinite(y).all()):
         return None
     columns = columns / norms[:, None]
     covariance = np.linalg.inv(columns @ columns.T + 1e-13 * np.eye(len(columns)))
-    values = covariance @ (columns @ wanted)
-    values += covariance @ (columns @ (wanted - values @ columns))  # once more, for the last digits
-    rss = float(np.sum((wanted - values @ columns) ** 2) + 1e-16 * (wanted @ wanted))
-    kept, least, best = np.ones(len(values), bool), math.inf, values
+    values = covariance @ (columns @ y)
+    values += covariance @ (columns @ (y - values @ columns))  # This refines the last digits.
+    rss = float(np.sum((y - values @ columns) ** 2) + 1e-16 * (y @ y))
+    kept, best_bic, best = np.ones(len(values), bool), math.inf, values
     for size in range(len(values), 0, -1):
-        if size <= most and (nats := rows * math.log(rss) + 2 * size * math.log(rows)) < least:
-            least, best = nats, values * kept
-        rises = np.where(kept, values**2 / covariance.diagonal().clip(1e-300), np.inf)
-        pivot = covariance[weakest := rises.argmin()]
+        bic = rows * math.log(rss) + 2 * size * math.log(rows) if size <= max_terms else math.inf
+        if bic < best_bic:
+            best_bic, best = bic, values * kept
+        increases = np.where(kept, values**2 / covariance.diagonal().clip(1e-300), np.inf)
+        pivot = covariance[weakest := increases.argmin()]
         values = values - pivot * values[weakest] / pivot[weakest]
         covariance = covariance - np.outer(pivot, pivot) / pivot[weakest]
-        kept[weakest], rss = False, rss + rises[weakest]
-    terms = [nests.term(best[i] / norms[i], powers.exponents[i]) for i in np.flatnonzero(best)]
-    return nests.joined(terms) if terms and least < math.inf else None
+        kept[weakest], rss = False, rss + increases[weakest]
+    terms = [expressions.term(best[i] / norms[i], laws.exponents[i]) for i in np.flatnonzero(best)]
+    return expressions.join(terms) if terms and best_bic < math.inf else None

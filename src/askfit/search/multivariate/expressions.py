@@ -1,6 +1,10 @@
-"""Building and editing nests, which `compiled/layout.py` describes. An edit makes a new one.
+"""Building and editing expressions, and putting a table into the units in which they are fitted.
 
-The units of this search: each variable's log about its mean, which copes with any magnitude.
+An expression is a tree of terms and factors, stored as an array (see `compiled/layout.py`). A node
+is addressed by its index in that array. An edit returns a new array and leaves the old one alone.
+
+`LogScaler` divides each variable by its geometric mean, so that power laws stay near 1 whatever the
+magnitudes of the data, and builds the least-squares `Objective` that compiled code reads.
 """
 
 from collections.abc import Iterable
@@ -8,140 +12,147 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from askfit.search.multivariate.compiled.layout import (
-    ASINH_LOSS,
-    EXP,
-    LOG_LOSS,
-    MAX_VARIABLES,
-    NODE,
-    PLAIN_LOSS,
-    TERM,
-    Goal,
-)
+from askfit.search.multivariate.compiled import layout
+from askfit.search.multivariate.compiled.layout import EXP, MAX_VARIABLES, NODE, TERM, Objective
 from askfit.search.multivariate.compiled.program import TINY
 
-Nest = np.ndarray  # of NODE
-OUTSIDE = -1  # the place of what holds the outer sum
-BITS = 1 << np.arange(MAX_VARIABLES)
-NO_POWERS = np.zeros(MAX_VARIABLES)
+Expression = np.ndarray  # Its dtype is NODE.
+ROOT = -1  # This is the index of the parent of the outer sum's terms.
+BITS = 1 << np.arange(MAX_VARIABLES)  # Each variable has this bit in a mask.
+NO_POWERS = np.zeros(MAX_VARIABLES)  # These are the exponents of a constant term.
 # NumPy copies records field by field, and plain bytes ten times as fast.
 _BYTES = np.dtype((np.void, NODE.itemsize))
 
 
-def term(weight: float, exponents: np.ndarray = NO_POWERS, odd: int | None = None) -> Nest:
-    """Unless `odd` says otherwise, its signs are those that its exponents imply."""
+def term(weight: float, exponents: np.ndarray = NO_POWERS, odd: int | None = None) -> Expression:
+    """Build a power law from `exponents`, (MAX_VARIABLES,), by default with the implied signs."""
     odd = implied_signs(exponents) if odd is None else odd
     return np.array([(TERM, 0, weight, odd, 0, exponents)], NODE)
 
 
-def factor(kind: int, power: float, inner: Nest) -> Nest:
-    """A function of the sum `inner`, to a power."""
+def factor(kind: int, power: float, inner: Expression) -> Expression:
+    """Build a function of the sum `inner`, raised to a power, for insertion into a term."""
     head = np.array([(kind, 0, power, kind != EXP and power % 2 == 1, 0, NO_POWERS)], NODE)
-    return inserted(head, 0, inner)
+    return insert(head, 0, inner)
 
 
 def implied_signs(exponents: np.ndarray) -> int:
-    """A bit for each odd exponent."""
-    return sum(1 << place for place, power in enumerate(exponents.tolist()) if power % 2 == 1)
+    """Return a mask with a bit for each exponent that is an odd whole number."""
+    return sum(1 << index for index, power in enumerate(exponents.tolist()) if power % 2 == 1)
 
 
-def joined(parts: Iterable[Nest]) -> Nest:
-    """The parts end to end. Sums are added this way."""
+def join(parts: Iterable[Expression]) -> Expression:
+    """Concatenate the arrays. If they are whole expressions, the result is their sum."""
     return np.frombuffer(bytearray(b"".join([part.tobytes() for part in parts])), NODE)
 
 
-def copied(nest: Nest) -> Nest:
-    """To be changed in place."""
-    return nest.view(_BYTES).copy().view(NODE)
+def copy(expression: Expression) -> Expression:
+    """Return a copy that may be changed in place."""
+    return expression.view(_BYTES).copy().view(NODE)
 
 
-def inserted(nest: Nest, holder: int, new: Nest) -> Nest:
-    """With terms added to the factor at `holder` or OUTSIDE, or a factor to the term there."""
-    grown = joined([nest[: holder + 1], new, nest[holder + 1 :]])
+def insert(expression: Expression, parent: int, new: Expression) -> Expression:
+    """Add terms to the factor at `parent` or to ROOT, or add a factor to the term at `parent`."""
+    grown = join([expression[: parent + 1], new, expression[parent + 1 :]])
     depths = grown["depth"]
-    depth = 0 if holder == OUTSIDE else depths[holder] + 1
-    depths[holder + 1 : holder + 1 + len(new)] += depth - depths[holder + 1]
+    depth = 0 if parent == ROOT else depths[parent] + 1
+    depths[parent + 1 : parent + 1 + len(new)] += depth - depths[parent + 1]
     return grown
 
 
-def part_at(nest: Nest, place: int) -> Nest:
-    """A node with all that is inside it."""
-    depths, end = nest["depth"].tolist(), place + 1
-    while end < len(depths) and depths[end] > depths[place]:
+def subtree(expression: Expression, index: int) -> Expression:
+    """Return a view of a node and all its descendants."""
+    depths, end = expression["depth"].tolist(), index + 1
+    while end < len(depths) and depths[end] > depths[index]:
         end += 1
-    return nest[place:end]
+    return expression[index:end]
 
 
-def holders(nest: Nest) -> list[int]:
-    """The place of the node that each is directly inside."""
-    found, last_at = [], {-1: OUTSIDE}
-    for place, depth in enumerate(nest["depth"].tolist()):
-        found.append(last_at[depth - 1])
-        last_at[depth] = place
-    return found
+def parents(expression: Expression) -> list[int]:
+    """Return the index of each node's parent."""
+    result, latest_at_depth = [], {-1: ROOT}
+    for index, depth in enumerate(expression["depth"].tolist()):
+        result.append(latest_at_depth[depth - 1])
+        latest_at_depth[depth] = index
+    return result
 
 
-def without(nest: Nest, place: int) -> Nest | None:
-    """Without a node, and without a factor that this leaves empty. None if nothing is left."""
-    holder = (every := holders(nest))[place]
-    if nest[place]["kind"] == TERM and every.count(holder) == 1:
-        return None if holder == OUTSIDE else without(nest, holder)
-    return joined([nest[:place], nest[place + len(part_at(nest, place)) :]])
+def remove(expression: Expression, index: int) -> Expression | None:
+    """Remove a subtree, and a factor that this leaves empty. Return None if nothing is left."""
+    all_parents = parents(expression)
+    parent = all_parents[index]
+    if expression[index]["kind"] == TERM and all_parents.count(parent) == 1:
+        return None if parent == ROOT else remove(expression, parent)
+    return join([expression[:index], expression[index + len(subtree(expression, index)) :]])
 
 
-def count_terms(nest: Nest) -> int:
-    """At every depth."""
-    return nest["kind"].tolist().count(TERM)
+def count_terms(expression: Expression) -> int:
+    """Count the terms at every depth."""
+    return expression["kind"].tolist().count(TERM)
 
 
-def key_of(nest: Nest) -> str:
-    """The same for nests that differ only in their constants, or in the order of their parts."""
+def structure_key(expression: Expression) -> str:
+    """Return a key that ignores the values of fitted constants, and the order of the parts."""
     texts: dict[int, list[str]] = {}
-    for kind, depth, value, odd, free, exponents in reversed(nest.tolist()):
+    for kind, depth, value, odd, free, exponents in reversed(expression.tolist()):
         powers = exponents.tolist() if kind == TERM else [value]
-        own = " ".join("C" if free >> i & 1 else f"{power:g}" for i, power in enumerate(powers))
+        text = " ".join("C" if free >> i & 1 else f"{power:g}" for i, power in enumerate(powers))
         inner = ",".join(sorted(texts.pop(depth + 1, [])))
-        texts.setdefault(depth, []).append(f"{kind}:{own}:{odd}({inner})")
+        texts.setdefault(depth, []).append(f"{kind}:{text}:{odd}({inner})")
     return ",".join(sorted(texts[0]))
 
 
-class Frame(NamedTuple):
-    """A nest's variable i is (X[:, columns[i]] - origins[i]) / exp(centres[i])."""
+class LogScaler(NamedTuple):
+    """A change of units: variable i becomes (X[:, columns[i]] - origins[i]) / exp(centres[i])."""
 
-    columns: np.ndarray  # (variables,)
+    columns: np.ndarray  # (variables,) the columns of X that are searched
     origins: np.ndarray  # (variables,)
-    centres: np.ndarray  # (MAX_VARIABLES,), and 0 beyond the variables
-    y_unit: float  # the nest's value is y over this
+    centres: np.ndarray  # (MAX_VARIABLES,) the mean logs, padded with zeros
+    y_unit: float  # An expression's value stands for y / y_unit.
 
     @classmethod
     def of(cls, X: np.ndarray, y: np.ndarray, columns: np.ndarray, origins: np.ndarray) -> Self:
-        """The units are geometric means."""
+        """Return the scaler whose units are the geometric means of these columns, and of y."""
         centres = np.zeros(MAX_VARIABLES)
         centres[: len(columns)] = [mean_log(x) for x in (X[:, columns] - origins).T]
         return cls(columns, origins, centres, float(np.exp(mean_log(y))))
 
-    def goal(self, X: np.ndarray, target: np.ndarray, weights: np.ndarray) -> Goal:
-        """Weighted least squares at the rows X: (rows, all variables)."""
+    def objective(self, X: np.ndarray, target: np.ndarray, weights: np.ndarray) -> Objective:
+        """Return the plain least-squares objective at the user's X, (rows, all columns).
+
+        `target` and `weights` are (rows,), and are used as they are.
+        """
         x = np.ascontiguousarray((X[:, self.columns] - self.origins).T)
-        logs = np.log(np.abs(x) + (x == 0)) - self.centres[: len(x), None] * (x != 0)
-        signed, zeroed = (int(BITS[: len(x)] @ found.any(axis=1)) for found in (x < 0, x == 0))
-        sides, ones = np.sign(target), np.ones(len(target))
-        return Goal(logs, np.sign(x), signed, zeroed, PLAIN_LOSS, target, sides, weights, ones)
+        return Objective(
+            logs=np.log(np.abs(x) + (x == 0)) - self.centres[: len(x), None] * (x != 0),
+            signs=np.sign(x),
+            negative_bits=int(BITS[: len(x)] @ (x < 0).any(axis=1)),
+            zero_bits=int(BITS[: len(x)] @ (x == 0).any(axis=1)),
+            loss=layout.PLAIN_LOSS,
+            target=target,
+            target_signs=np.sign(target),
+            weights=weights,
+            scale=np.ones(len(target)),
+        )
 
 
 def mean_log(values: np.ndarray) -> float:
-    """Of the sizes of those that are not zero."""
+    """Return the mean of log|value| over the values that are not zero, or 0 if there are none."""
     sizes = np.abs(values[values != 0])
     return float(np.log(sizes).mean()) if len(sizes) else 0.0
 
 
-def under_log(goal: Goal) -> Goal:
-    """Relative misses. A power law is then a plane, and a sign that is wrong is no barrier."""
-    sizes = np.abs(goal.target)
-    return goal._replace(loss=LOG_LOSS, target=np.log(sizes + TINY), weights=1.0 * (sizes > TINY))
+def with_log_loss(objective: Objective) -> Objective:
+    """Compare the logs of absolute values, which makes residuals relative and ignores zeros.
+
+    A power law is then linear in its exponents, and a wrong sign is no barrier to a fit.
+    """
+    sizes = np.abs(objective.target)
+    target, weights = np.log(sizes + TINY), 1.0 * (sizes > TINY)
+    return objective._replace(loss=layout.LOG_LOSS, target=target, weights=weights)
 
 
-def under_asinh(goal: Goal, scale: np.ndarray) -> Goal:
-    """Relative misses for what lies beyond 1/`scale`, and plain ones for what is nearer zero."""
-    target = np.arcsinh(goal.target * scale)
-    return goal._replace(loss=ASINH_LOSS, target=target, scale=scale, weights=np.ones(len(scale)))
+def with_asinh_loss(objective: Objective, scale: np.ndarray) -> Objective:
+    """Make residuals relative for values beyond 1/`scale`, (rows,), and absolute nearer zero."""
+    target, weights = np.arcsinh(objective.target * scale), np.ones(len(scale))
+    return objective._replace(loss=layout.ASINH_LOSS, target=target, scale=scale, weights=weights)

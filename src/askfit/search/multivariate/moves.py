@@ -1,8 +1,11 @@
-"""What a fitted nest leaves unexplained, and how a change at each of its nodes would tell.
+"""The moves of the multivariate local search. Each proposes an edited copy of an expression.
 
-Moves that add a term or a factor. Each screens many candidates, and proposes the best.
+The moves of `Grower` add a term or a factor. They are guided by a `Linearization` of the fitted
+expression, which predicts without a fit how much each entry of the dictionary would lower the RSS.
+The mutations at the end of the module are blind random edits. A move returns None where it does not
+apply, or where no entry explains anything. The caller fits what a move proposes.
 
-Moves that need no screening. Each gives None where it does not apply.
+The probabilities in the moves are tuning values, which set how often each variant is tried.
 """
 
 import math
@@ -11,267 +14,276 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askfit.search.multivariate import expressions as nests
+from askfit.search.multivariate import expressions
 from askfit.search.multivariate.compiled import layout
-from askfit.search.multivariate.compiled.fitting import fit_nest
-from askfit.search.multivariate.compiled.layout import (
-    EXP,
-    LOG_LOSS,
-    MAX_VARIABLES,
-    ONE_PLUS,
-    TERM,
-    Goal,
-)
-from askfit.search.multivariate.compiled.program import best_column, orthonormalise
-from askfit.search.multivariate.dictionary import Bends, Dictionary, Powers
-from askfit.search.multivariate.expressions import NO_POWERS, OUTSIDE, Nest
+from askfit.search.multivariate.compiled.fitting import best_column, fit_expression, orthonormalise
+from askfit.search.multivariate.compiled.layout import EXP, LOG_LOSS, ONE_PLUS, TERM, Objective
+from askfit.search.multivariate.dictionary import Dictionary, Factors, PowerLaws
+from askfit.search.multivariate.expressions import NO_POWERS, ROOT, Expression
 
-SCREEN_COST, PRODUCT_COST = 4000, 0.1  # in the budget's units: of a call, and of one product
-
-
-class Outlook:
-    """If `relaxed`, candidates get no credit for what other exponents could explain."""
-
-    def __init__(self, nest: Nest, goal: Goal, relaxed: bool) -> None:
-        self.nest, self.holders, kinds = nest, nests.holders(nest), nest["kind"].tolist()
-        self.terms = [place for place, kind in enumerate(kinds) if kind == TERM]
-        self.factors = [place for place, kind in enumerate(kinds) if kind != TERM]
-        loose = nests.copied(nest)
-        if relaxed and len(nest) * len(goal.logs) < len(goal.target) / 2:
-            everything = (1 << len(goal.logs)) - 1 & ~goal.zeroed
-            loose["free"] |= [everything if kind == TERM else kind != EXP for kind in kinds]
-        fit = fit_nest(loose, goal[:], 0, np.inf)
-        values, slopes = fit.trace
-        columns = np.vstack([fit.jacobian, (goal.target - values[-1]) * goal.weights])
-        self.basis = columns[: orthonormalise(columns) + 1]
-        # (nodes + 1, rows): the weighted loss's slope by each term, and by each factor's sum
-        self._slopes = slopes[fit.marks[:, 0]] * goal.weights
-        self._values = values[[fit.marks[i, int(kind != TERM)] for i, kind in enumerate(kinds)]]
-        self.spent = 40_000 + fit.cost + PRODUCT_COST * columns.size * len(columns)
-
-    def by_sum(self, holder: int) -> np.ndarray:
-        """(rows,) the effect of adding 1 to the sum in this factor, or to the outer one."""
-        return self._slopes[holder]
-
-    def by_term(self, place: int) -> np.ndarray:
-        """(rows,) the effect of adding a term to itself."""
-        return self._slopes[place] * self._values[place]
-
-    def factor_values(self, place: int, power: float, odd: bool) -> np.ndarray:
-        """(rows,) a factor's function, to this power."""
-        values = self._values[place]
-        return np.abs(values) ** power * (np.sign(values) if odd else 1)
-
-    def best(self, candidates: np.ndarray, carrier: np.ndarray) -> tuple[int, float, float]:
-        """See `best_column`."""
-        self.spent += SCREEN_COST + PRODUCT_COST * candidates.size * (len(self.basis) + 8)
-        found: tuple[int, float, float] = best_column(candidates, carrier, self.basis)
-        return found
-
-
-# What is drawn from these, in proportion to how often it stands there.
+# This much of the budget is charged for a linearization, a screening, and one multiplication.
+LINEARIZATION_COST, SCREENING_COST, PRODUCT_COST = 40_000, 4000, 0.1
+# Functions and powers are drawn from these lists, so each is as likely as it is frequent here.
 KINDS = [layout.SIN, layout.COS] * 13 + [EXP] * 10 + [layout.EXP_MINUS_ONE] * 4
 KINDS += [layout.TANH, layout.LOG] * 3 + [layout.LOG, layout.ASIN, layout.ASIN, layout.ATAN]
 POWERS = [1, 1, 1, -1, -1, -1, 0.5, -0.5, -0.5, 2, -2]
-# Each kind, with the order and the weight of the first correction in f(u)/u, or in cos(u).
+BLOCK_COUNTS = [1, 1, 2, 4]  # So many blocks are screened. Screening few keeps the moves varied.
+# Each (kind, order, coefficient) says that f(u)/u, or cos(u), is near 1 + coefficient * u**order.
 SERIES = [(layout.SIN, 2, -1 / 6), (layout.TANH, 2, -1 / 3), (layout.ATAN, 2, -1 / 3)]
 SERIES += [(layout.ASIN, 2, 1 / 6), (layout.COS, 2, -1 / 2), (layout.EXP_MINUS_ONE, 1, 1 / 2)]
-BLOCKS = [1, 1, 2, 4]  # of candidates to screen. A short look keeps the moves varied
 
 
-class _Law(NamedTuple):
-    """A power law that a screening chose."""
+class Linearization:
+    """A fitted expression's residuals, and their first-order response to a change at each node."""
 
-    gain: float
-    weight: float
-    exponents: np.ndarray
-    values: np.ndarray | float  # (rows,)
+    def __init__(self, expression: Expression, objective: Objective, relaxed: bool) -> None:
+        """If `relaxed`, an entry gets no credit for what a change of exponents could explain."""
+        self.expression, self.parents = expression, expressions.parents(expression)
+        kinds, variables = expression["kind"].tolist(), len(objective.logs)
+        self.terms = [index for index, kind in enumerate(kinds) if kind == TERM]
+        self.factors = [index for index, kind in enumerate(kinds) if kind != TERM]
+        freed = expressions.copy(expression)
+        if relaxed and len(expression) * variables < len(objective.target) / 2:
+            never_zero = (1 << variables) - 1 & ~objective.zero_bits
+            freed["free"] |= [never_zero if kind == TERM else kind != EXP for kind in kinds]
+        fit = fit_expression(freed, objective[:], 0, np.inf)
+        values, derivatives = fit.trace
+        columns = np.vstack([fit.jacobian, (objective.target - values[-1]) * objective.weights])
+        self.basis = columns[: orthonormalise(columns) + 1]
+        # (nodes + 1, rows) the weighted prediction's derivative by each term, by each factor's
+        # inner sum, and last by the outer sum
+        self._derivatives = derivatives[fit.outputs[:, 0]] * objective.weights
+        self._values = values[[fit.outputs[i, int(kind != TERM)] for i, kind in enumerate(kinds)]]
+        self.spent = LINEARIZATION_COST + fit.cost + PRODUCT_COST * columns.size * len(columns)
+
+    def effect_of_adding(self, parent: int) -> np.ndarray:
+        """Return the effect, (rows,), of adding 1 to this factor's inner sum, or to ROOT's."""
+        return self._derivatives[parent]
+
+    def effect_of_scaling(self, index: int) -> np.ndarray:
+        """Return the effect, (rows,), of a relative change in the term at `index`."""
+        return self._derivatives[index] * self._values[index]
+
+    def factor_values(self, index: int, power: float, odd: bool) -> np.ndarray:
+        """Return the values, (rows,), that the factor at `index` would have with this power."""
+        values = self._values[index]
+        return np.abs(values) ** power * (np.sign(values) if odd else 1)
+
+    def screen(self, entries: np.ndarray, effect: np.ndarray) -> tuple[int, float, float]:
+        """Return the index, fall in RSS and weight of the best of `entries`, (entries, rows).
+
+        Each entry changes the prediction by its values times `effect`, (rows,).
+        """
+        self.spent += SCREENING_COST + PRODUCT_COST * entries.size * (len(self.basis) + 8)
+        return best_column(entries, effect, self.basis)
+
+
+class _PowerLaw(NamedTuple):
+    """The power law that a screening chose. The defaults stand for none."""
+
+    gain: float = 0.0  # The RSS is predicted to fall by this much.
+    weight: float = 0.0
+    exponents: np.ndarray = NO_POWERS
+    values: np.ndarray | float = 1.0  # (rows,) without the weight
 
 
 class Grower:
-    """Proposes richer nests. A move gives None where no candidate explains anything."""
+    """The moves that add to an expression what the dictionary says would lower the RSS most."""
 
     def __init__(self, dictionary: Dictionary, rng: random.Random, loss: int) -> None:
         self.dictionary, self.rng, self.loss = dictionary, rng, loss
         self.kinds = [kind for kind in KINDS if kind in dictionary.kinds] or [ONE_PLUS]
 
-    def new_term(self, view: Outlook) -> Nest | None:
-        """In any sum. It may be a variation on a term that is there, and share its factors."""
-        rng, nest = self.rng, view.nest
-        holder = OUTSIDE if rng.random() < 0.3 else rng.choice([OUTSIDE, *view.factors])
-        carrier, new = view.by_sum(holder), nests.term(1)
+    def add_term(self, linear: Linearization) -> Expression | None:
+        """Add a term to any sum. It may be a variation on a sibling, and share its factors."""
+        rng, expression = self.rng, linear.expression
+        parent = ROOT if rng.random() < 0.3 else rng.choice([ROOT, *linear.factors])
+        effect, new = linear.effect_of_adding(parent), expressions.term(1)
         if rng.random() < 0.65:
-            like = rng.choice([place for place in view.terms if view.holders[place] == holder])
-            new = nests.term(1, nest[like]["exponents"].round() + 0.0)
-            carrier = carrier * self.dictionary.with_values(new["exponents"]).values[0]
-            shared = [place for place in view.factors if view.holders[place] == like]
-            for place in shared if rng.random() < 0.5 else ():
-                carrier = carrier * view.factor_values(place, *nest[["value", "odd"]][place].item())
-                new = nests.inserted(new, 0, nests.part_at(nest, place))
-        whole = self._completed(view, carrier, new, is_small=self.loss == LOG_LOSS)
-        return None if whole is None else nests.inserted(nest, holder, whole)
+            sibling = rng.choice([i for i in linear.terms if linear.parents[i] == parent])
+            new = expressions.term(1, expression[sibling]["exponents"].round() + 0.0)
+            effect = effect * self.dictionary.evaluate(new["exponents"]).values[0]
+            its_factors = [i for i in linear.factors if linear.parents[i] == sibling]
+            for index in its_factors if rng.random() < 0.5 else ():
+                power, odd = expression[["value", "odd"]][index].item()
+                effect = effect * linear.factor_values(index, power, odd)
+                new = expressions.insert(new, 0, expressions.subtree(expression, index))
+        term = self._complete_term(linear, effect, new, may_shrink=self.loss == LOG_LOSS)
+        return None if term is None else expressions.insert(expression, parent, term)
 
-    def new_correction(self, view: Outlook) -> Nest | None:
-        """A term times (1 + a new term) to some power."""
-        place, power = self.rng.choice(view.terms), self.rng.choice(POWERS)
-        new = self._completed(view, view.by_term(place), nests.term(1 / power), is_small=True)
-        if new is None:
+    def add_correction(self, linear: Linearization) -> Expression | None:
+        """Multiply a term by (1 + a new term) to some power."""
+        index, power = self.rng.choice(linear.terms), self.rng.choice(POWERS)
+        effect = linear.effect_of_scaling(index)
+        term = self._complete_term(linear, effect, expressions.term(1 / power), may_shrink=True)
+        if term is None:
             return None
-        return nests.inserted(view.nest, place, nests.factor(ONE_PLUS, power, new))
+        correction = expressions.factor(ONE_PLUS, power, term)
+        return expressions.insert(linear.expression, index, correction)
 
-    def new_factor(self, view: Outlook) -> Nest | None:
-        """A term times a function of a power law."""
+    def add_factor(self, linear: Linearization) -> Expression | None:
+        """Multiply a term by a function of a power law."""
         rng = self.rng
-        place = 0 if rng.random() < 0.4 else rng.choice(view.terms)
-        kind, carrier = (
-            ONE_PLUS if rng.random() < 0.35 else rng.choice(self.kinds),
-            view.by_term(place),
-        )
-        if kind == EXP:  # to first order, it adds its argument times the term
-            law = self._best_law(view, carrier)
-            new = nests.factor(EXP, 1, nests.term(law.weight, law.exponents))
-            return nests.inserted(view.nest, place, new) if law.gain else None
-        # The new term is screened as it would be, or else by its log, which finds its power too.
-        is_outer = view.holders[place] == OUTSIDE
+        index = 0 if rng.random() < 0.4 else rng.choice(linear.terms)
+        kind = ONE_PLUS if rng.random() < 0.35 else rng.choice(self.kinds)
+        effect = linear.effect_of_scaling(index)
+        if kind == EXP:  # To first order, exp(u) adds u times the term.
+            law = self._best_power_law(linear, effect)
+            new = expressions.factor(EXP, 1, expressions.term(law.weight, law.exponents))
+            return expressions.insert(linear.expression, index, new) if law.gain else None
+        # A factor is screened by its values, or else by its log, whose weight is then its power.
+        is_outer = linear.parents[index] == ROOT
         by_log = rng.random() < (0.4 if self.loss != LOG_LOSS else 1 if is_outer else 0.5)
-        bends, index, gain, weight = self._best_bend(view, carrier, kind, by_log)
+        block, entry, gain, weight = self._best_factor(linear, effect, kind, by_log)
         if not gain:
             return None
         power = 1.0
         if by_log:
             is_root = abs(weight) < 0.7 and kind == ONE_PLUS
             power = math.copysign(0.5 if is_root else min(max(round(abs(weight)), 1), 4), weight)
-        grown = nests.inserted(view.nest, place, bends.as_factor(index, power))
-        keeps_size = np.exp(-power * bends.logs[index].sum() / len(carrier))
-        grown[place]["value"] *= keeps_size if by_log or weight > 0 else -keeps_size
+        grown = expressions.insert(linear.expression, index, block.as_factor(entry, power))
+        # The weight is divided by the factor's geometric mean, so that the term keeps its size.
+        rescaling = np.exp(-power * block.logs[entry].sum() / len(effect))
+        grown[index]["value"] *= rescaling if by_log or weight > 0 else -rescaling
         return grown
 
-    def new_series(self, view: Outlook) -> Nest | None:
-        """A term times f(u)/u, such as tanh(u)/u. For small u that is a slight correction."""
-        rng, place = self.rng, self.rng.choice(view.terms)
-        law, power = self._best_law(view, view.by_term(place)), rng.choice([1, 1, 1, -1, -1, 2, -2])
-        fitting = [
-            (kind, order, law.weight / (slope * power))
-            for kind, order, slope in SERIES
-            if kind in self.kinds and (order == 1 or law.weight * slope * power > 0)
+    def add_series(self, linear: Linearization) -> Expression | None:
+        """Multiply a term by a power of f(u)/u, such as tanh(u)/u, or of cos(u).
+
+        For small u these are near 1, so u is chosen to match the best small correction to the term.
+        """
+        rng, index = self.rng, self.rng.choice(linear.terms)
+        law = self._best_power_law(linear, linear.effect_of_scaling(index))
+        power = rng.choice([1, 1, 1, -1, -1, 2, -2])
+        matching = [
+            (kind, order, law.weight / (coefficient * power))
+            for kind, order, coefficient in SERIES
+            if kind in self.kinds and (order == 1 or law.weight * coefficient * power > 0)
         ]
-        if not law.gain or not fitting:
+        if not law.gain or not matching:
             return None
-        kind, order, size = rng.choice(fitting)
-        inner = nests.term(size ** (1 / order) if order > 1 else size, law.exponents / order)
-        grown = nests.inserted(view.nest, place, nests.factor(kind, power, inner))
-        if kind != layout.COS:
-            grown[place]["value"] /= inner[0]["value"] ** power
-            grown[place]["exponents"] -= power * inner[0]["exponents"]
-            grown[place]["odd"] ^= inner[0]["odd"] * (power % 2)
+        kind, order, size = rng.choice(matching)
+        u = expressions.term(size ** (1 / order) if order > 1 else size, law.exponents / order)
+        grown = expressions.insert(linear.expression, index, expressions.factor(kind, power, u))
+        if kind != layout.COS:  # The term is divided by u**power.
+            grown[index]["value"] /= u[0]["value"] ** power
+            grown[index]["exponents"] -= power * u[0]["exponents"]
+            grown[index]["odd"] ^= u[0]["odd"] * (power % 2)
         return grown
 
-    def best_of(self, view: Outlook, powers: Powers) -> Nest | None:
-        """With the best of these power laws added to the outer sum."""
-        index, gain, weight = view.best(powers.values, view.by_sum(OUTSIDE))
-        new = nests.term(weight, powers.exponents[index])
-        return nests.inserted(view.nest, OUTSIDE, new) if gain else None
+    def add_best_of(self, linear: Linearization, laws: PowerLaws) -> Expression | None:
+        """Add the best of these power laws to the outer sum, as one step of forward selection."""
+        entry, gain, weight = linear.screen(laws.values, linear.effect_of_adding(ROOT))
+        new = expressions.term(weight, laws.exponents[entry])
+        return expressions.insert(linear.expression, ROOT, new) if gain else None
 
-    def _completed(
-        self, view: Outlook, carrier: np.ndarray, new: Nest, is_small: bool
-    ) -> Nest | None:
-        """The term `new` times the best power law, and at times a function too.
+    def _complete_term(
+        self, linear: Linearization, effect: np.ndarray, new: Expression, may_shrink: bool
+    ) -> Expression | None:
+        """Multiply the term `new` by the best power law, and sometimes by a function too.
 
-        `carrier` is its effect so far. If `is_small`, a large one may be scaled down to start with.
+        `effect`, (rows,), is that of `new` as it stands. With `may_shrink`, a term that is too
+        large for the linearization to hold may be scaled down.
         """
         rng = self.rng
-        if view.factors and rng.random() < 0.12:  # a function that the nest has elsewhere
-            place = rng.choice(view.factors)
-            again = nests.copied(nests.part_at(view.nest, place))
-            power = 1 if again[0]["kind"] == EXP or rng.random() < 0.6 else rng.choice(POWERS)
-            again[0]["value"], again[0]["odd"], again[0]["free"] = power, power % 2 == 1, 0
-            carrier = carrier * view.factor_values(place, power, power % 2 == 1)
-            new = nests.inserted(new, 0, again)
-        if rng.random() < 0.35:
+        if linear.factors and rng.random() < 0.12:  # A factor from elsewhere is used again.
+            index = rng.choice(linear.factors)
+            reused = expressions.copy(expressions.subtree(linear.expression, index))
+            power = 1 if reused[0]["kind"] == EXP or rng.random() < 0.6 else rng.choice(POWERS)
+            reused[0]["value"], reused[0]["odd"], reused[0]["free"] = power, power % 2 == 1, 0
+            effect = effect * linear.factor_values(index, power, power % 2 == 1)
+            new = expressions.insert(new, 0, reused)
+        if rng.random() < 0.35:  # A new factor and the power law are chosen alternately.
             is_wave = layout.COS in self.kinds and rng.random() < 0.4
             kind = layout.COS if is_wave else rng.choice(self.kinds)
-            # The function and the power law are chosen in turns.
-            law = self._best_law(view, carrier) if rng.random() < 0.4 else _Law(0, 0, NO_POWERS, 1)
+            law = self._best_power_law(linear, effect) if rng.random() < 0.4 else _PowerLaw()
             for _ in range(rng.choice([1, 2])):
-                bends, index, *_ = self._best_bend(view, carrier * law.values, kind, by_log=False)
-                law = self._best_law(view, carrier * bends.values[index])
-            carrier = carrier * bends.values[index]
-            new = nests.inserted(new, 0, bends.as_factor(index, 1))
+                block, entry, *_ = self._best_factor(linear, effect * law.values, kind)
+                law = self._best_power_law(linear, effect * block.values[entry])
+            effect = effect * block.values[entry]
+            new = expressions.insert(new, 0, block.as_factor(entry, 1))
         else:
-            law = self._best_law(view, carrier)
+            law = self._best_power_law(linear, effect)
         if not law.gain:
             return None
         weight, head = law.weight, new[0]
-        if is_small and rng.random() < 0.5:
-            weight /= max(abs(weight) * float(np.abs(carrier * law.values).max()) / 0.9, 1)
+        if may_shrink and rng.random() < 0.5:  # Its effect on any row is limited to 0.9.
+            weight /= max(abs(weight) * float(np.abs(effect * law.values).max()) / 0.9, 1)
+        head["value"] *= weight
         head["exponents"] += law.exponents
-        head["value"], head["odd"] = head["value"] * weight, nests.implied_signs(head["exponents"])
+        head["odd"] = expressions.implied_signs(head["exponents"])
         return new
 
-    def _best_law(self, view: Outlook, carrier: np.ndarray) -> _Law:
-        """The best of a few blocks, and then better ones a step or two away."""
-        dictionary, best = self.dictionary, _Law(0.0, 0.0, NO_POWERS, 1.0)
-        blocks = [dictionary.powers() for _ in range(self.rng.choice(BLOCKS) - 1)]
-        blocks.append(dictionary.steps(double=False) if blocks else dictionary.powers())
-        for powers in blocks:
-            index, gain, weight = view.best(powers.values, carrier)
+    def _best_power_law(self, linear: Linearization, effect: np.ndarray) -> _PowerLaw:
+        """Take the best power law of a few blocks, and try a few changes to its exponents."""
+        dictionary, best = self.dictionary, _PowerLaw()
+        blocks = [dictionary.power_laws() for _ in range(self.rng.choice(BLOCK_COUNTS) - 1)]
+        blocks.append(dictionary.steps(double=False) if blocks else dictionary.power_laws())
+        for block in blocks:
+            entry, gain, weight = linear.screen(block.values, effect)
             if gain > best.gain:
-                best = _Law(gain, weight, powers.exponents[index], powers.values[index])
+                best = _PowerLaw(gain, weight, block.exponents[entry], block.values[entry])
         for turn in range(self.rng.choice([0, 1, 2, 3])):
             steps = dictionary.steps(double=turn == 1)
-            index, gain, weight = view.best(steps.values, carrier * best.values)
+            entry, gain, weight = linear.screen(steps.values, effect * best.values)
             if gain > 1.001 * best.gain:
-                exponents = best.exponents + steps.exponents[index]
-                best = _Law(gain, weight, exponents, best.values * steps.values[index])
+                exponents = best.exponents + steps.exponents[entry]
+                best = _PowerLaw(gain, weight, exponents, best.values * steps.values[entry])
         return best
 
-    def _best_bend(
-        self, view: Outlook, carrier: np.ndarray, kind: int, by_log: bool
-    ) -> tuple[Bends, int, float, float]:
-        """Its block and its index there, its gain, and its weight."""
+    def _best_factor(
+        self, linear: Linearization, effect: np.ndarray, kind: int, by_log: bool = False
+    ) -> tuple[Factors, int, float, float]:
+        """Return the best factor of a few blocks: its block, index, fall in RSS and weight."""
         dictionary, rng = self.dictionary, self.rng
-        blocks = [dictionary.bends(kind) for _ in range(rng.choice(BLOCKS))]
-        if rng.random() < 0.1:  # of the power laws that the nest has
-            blocks.append(dictionary.bends_like(kind, view.nest["exponents"][view.terms].round()))
-        found = [(b, *view.best(b.logs if by_log else b.values, carrier)) for b in blocks]
-        return max(found, key=lambda one: one[2])
+        blocks = [dictionary.factors(kind) for _ in range(rng.choice(BLOCK_COUNTS))]
+        if rng.random() < 0.1:  # The expression's own power laws are tried as arguments.
+            exponents = linear.expression["exponents"][linear.terms].round()
+            blocks.append(dictionary.factors_of(kind, exponents))
+        screened = [(b, *linear.screen(b.logs if by_log else b.values, effect)) for b in blocks]
+        return max(screened, key=lambda result: result[2])
 
 
-def drop_part(nest: Nest, goal: Goal, rng: random.Random) -> Nest | None:
-    """Without a term or a factor."""
-    return nests.without(nest, rng.randrange(len(nest)))
+# The mutations all take the same arguments, whether or not they use the objective.
 
 
-def change_factor(nest: Nest, goal: Goal, rng: random.Random) -> Nest | None:
-    """With another function, another power, or a sign that does or does not count."""
-    if not len(factors := nest["kind"].nonzero()[0]):
+def drop_part(parent: Expression, objective: Objective, rng: random.Random) -> Expression | None:
+    """Remove a random term or factor."""
+    return expressions.remove(parent, rng.randrange(len(parent)))
+
+
+def change_factor(
+    parent: Expression, objective: Objective, rng: random.Random
+) -> Expression | None:
+    """Give a random factor another function or another power, or toggle whether its sign counts."""
+    if not len(factors := parent["kind"].nonzero()[0]):
         return None
-    nest, place, draw = nests.copied(nest), int(rng.choice(factors.tolist())), rng.random()
-    node = nest[place]
+    child, index, draw = expressions.copy(parent), int(rng.choice(factors.tolist())), rng.random()
+    node = child[index]
     if draw < 0.15:
         node["odd"] ^= 1
-        return nest
+        return child
     if draw < 0.55:
         node["kind"] = ONE_PLUS if rng.random() < 0.2 else rng.choice(KINDS)
         node["value"] = np.sign(node["value"]) if rng.random() < 0.5 else node["value"]
     else:
-        power, inside = rng.choice(POWERS), nests.part_at(nest, place)
-        if node["kind"] == ONE_PLUS and rng.random() < 0.6:  # the same to first order
+        power, inside = rng.choice(POWERS), expressions.subtree(child, index)
+        if node["kind"] == ONE_PLUS and rng.random() < 0.6:  # It stays the same to first order.
             inside["value"][inside["depth"] == node["depth"] + 1] *= node["value"] / power
         node["value"] = power
     node["value"] = 1 if node["kind"] == EXP else round(2 * node["value"]) / 2 or 1
     node["odd"], node["free"] = node["value"] % 2 == 1, 0
-    return nest
+    return child
 
 
-def change_term(nest: Nest, goal: Goal, rng: random.Random) -> Nest | None:
-    """With other signs or other exponents."""
-    nest, draw, variables = nests.copied(nest), rng.random(), len(goal.logs)
-    node = nest[rng.choice((nest["kind"] == TERM).nonzero()[0].tolist())]
+def change_term(parent: Expression, objective: Objective, rng: random.Random) -> Expression | None:
+    """Change a random term's signs or exponents, or round the exponents of every term."""
+    child, draw, variables = expressions.copy(parent), rng.random(), len(objective.logs)
+    node = child[rng.choice((child["kind"] == TERM).nonzero()[0].tolist())]
     if draw < 0.25:
         node["value"] *= -1
-    elif draw < 0.5 and goal.signed:
-        node["odd"] = nests.implied_signs(node["exponents"].round())
+    elif draw < 0.5 and objective.negative_bits:
+        node["odd"] = expressions.implied_signs(node["exponents"].round())
         node["odd"] ^= rng.randrange(2) << rng.randrange(variables)
         node["value"] *= rng.choice([1, -1])
     elif draw < 0.8:
@@ -280,38 +292,46 @@ def change_term(nest: Nest, goal: Goal, rng: random.Random) -> Nest | None:
             node["exponents"][variable] += rng.choice([size, -size])
             node["odd"] ^= size % 2 << variable
     else:
-        nest["exponents"] = nest["exponents"].round() + 0.0
-        nest["free"][nest["kind"] == TERM] = 0
-    return nest
+        child["exponents"] = child["exponents"].round() + 0.0  # Adding 0.0 turns -0.0 into 0.0.
+        child["free"][child["kind"] == TERM] = 0
+    return child
 
 
-def factor_out(nest: Nest, goal: Goal, rng: random.Random) -> Nest | None:
-    """a + b + c as a*(1 + b/a + c/a), whose bracket can then take a power."""
-    outer = (nest["depth"] == 0).nonzero()[0].tolist()
-    place = rng.choice(outer)
-    rest = nests.without(nest, place)
-    if rest is None or len(first := nests.part_at(nest, place)) > 1:
+def factor_out(parent: Expression, objective: Objective, rng: random.Random) -> Expression | None:
+    """Rewrite a + b + c as a*(1 + b/a + c/a), whose bracket can then take a power.
+
+    The term a is chosen at random, and must be a plain power law.
+    """
+    index = rng.choice((parent["depth"] == 0).nonzero()[0].tolist())
+    rest, common = expressions.remove(parent, index), expressions.subtree(parent, index)
+    if rest is None or len(common) > 1:
         return None
-    is_outer, head = rest["depth"] == 0, first[0]
+    is_outer, head = rest["depth"] == 0, common[0]
     rest["value"][is_outer] /= head["value"]
     rest["exponents"][is_outer] -= head["exponents"]
     rest["odd"][is_outer] ^= head["odd"]
     rest["free"][is_outer] |= head["free"]
-    return nests.inserted(first, 0, nests.factor(ONE_PLUS, 1, rest))
+    return expressions.insert(common, 0, expressions.factor(ONE_PLUS, 1, rest))
 
 
-def power_to_exponential(nest: Nest, goal: Goal, rng: random.Random) -> Nest | None:
-    """x**e as exp(e*x), or as exp(-e/x), which has the same slope where x is 1."""
-    places, variables = nest["exponents"].nonzero()
-    if not len(places):
+def power_to_exponential(
+    parent: Expression, objective: Objective, rng: random.Random
+) -> Expression | None:
+    """Replace x**p with exp(p*(x**n - 1)/n), which has the same value and slope at x = 1.
+
+    The order n is 1, -1 or 2. Large exponents are chosen most often.
+    """
+    indices, variables = parent["exponents"].nonzero()
+    if not len(indices):
         return None
-    exponents = nest["exponents"][places, variables]
-    (choice,) = rng.choices(range(len(places)), (exponents**2).tolist())
-    place, variable, order = places[choice], variables[choice], rng.choice([1, 1, -1, -1, 2])
-    inner = nests.term(exponents[choice] / order, order * np.eye(MAX_VARIABLES)[variable])
-    grown = nests.inserted(nest, place, nests.factor(EXP, 1, inner))
-    node = grown[place]
-    node["value"] *= np.exp(-inner[0]["value"])
+    exponents = parent["exponents"][indices, variables]
+    (choice,) = rng.choices(range(len(indices)), (exponents**2).tolist())
+    index, variable, order = indices[choice], variables[choice], rng.choice([1, 1, -1, -1, 2])
+    u = expressions.term(exponents[choice] / order, order * np.eye(layout.MAX_VARIABLES)[variable])
+    child = expressions.insert(parent, index, expressions.factor(EXP, 1, u))
+    node = child[index]
+    node["value"] *= np.exp(-u[0]["value"])
     node["exponents"][variable] = 0
-    node["odd"], node["free"] = (node[key] & ~(1 << variable) for key in ("odd", "free"))
-    return grown
+    node["odd"] &= ~(1 << variable)
+    node["free"] &= ~(1 << variable)
+    return child

@@ -1,17 +1,19 @@
-"""Functions of y that may be simpler than y is, such as 1/y for 1/(a + b + c).
+"""Multivariate local search with restarts.
 
-Where y is a power law times a curve in one variable, the search in one variable finds the curve.
+Each restart fits a transform of y (such as y, 1/y, y**2 or log y) under one loss. A transform may
+be far simpler than y is: for y = 1/(a + b + c), 1/y is a plain sum. All results are converted back,
+and ranked by their description length on the original y.
 
-It has a library of shapes, such as peaks and sigmoids, that would take this search many moves.
-
-The search in one frame: climb after climb, each toward another target or under another loss.
+Where y looks like a power law times a curve in one variable, the univariate search is asked for the
+curve. Its library has shapes, such as peaks and sigmoids, that would take this search many moves.
 """
 
 import math
 import random
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain, count, cycle, product
+from itertools import chain, cycle, product
 from typing import NamedTuple
 
 import numpy as np
@@ -19,437 +21,461 @@ import numpy as np
 from askfit.dataset import Dataset
 from askfit.error_models import ROUNDING
 from askfit.errors import InputError
-from askfit.search.multivariate import expressions as nests
-from askfit.search.multivariate.compiled import fitting as refining
-from askfit.search.multivariate.compiled import layout
-from askfit.search.multivariate.compiled.fitting import fit_nest
-from askfit.search.multivariate.compiled.layout import (
-    BRACKET,
-    EXP,
-    EXP_MINUS_ONE,
-    NAMES,
-    ONE_PLUS,
-    Goal,
-)
-from askfit.search.multivariate.dictionary import COLUMN_COST, Dictionary, sparse_sum
-from askfit.search.multivariate.expressions import Frame, Nest, mean_log, under_asinh, under_log
-from askfit.search.multivariate.local_search import Climb
-from askfit.search.multivariate.scoring import Judge, Verdict
+from askfit.search.interface import SearchConfig
+from askfit.search.multivariate import expressions
+from askfit.search.multivariate.compiled import fitting, layout
+from askfit.search.multivariate.compiled.layout import BRACKET, EXP, ONE_PLUS, Objective
+from askfit.search.multivariate.dictionary import Dictionary, sparse_sum
+from askfit.search.multivariate.expressions import Expression, LogScaler, with_log_loss
+from askfit.search.multivariate.local_search import MAX_TERMS, LocalSearch
+from askfit.search.multivariate.scoring import ExpressionCandidate, Scorer
 from askfit.search.univariate.forms import Factor, Form
 from askfit.search.univariate.proposer import load_proposer
-from askfit.search.univariate.searcher import Searcher
-
-WIDEST_LOG = 300.0  # exp of more than this leaves no room to compute in
-
-
-class Target(NamedTuple):
-    """What a nest is fitted to, in units of its own, and how to get y from such a nest."""
-
-    values: np.ndarray  # (rows,)
-    undone: Callable[[Nest], Nest]
-
-
-@np.errstate(all="ignore")
-def targets_for(
-    y: np.ndarray, frame: Frame, signs: np.ndarray, kinds: list[int]
-) -> dict[str, Target]:
-    """By name, those that these y and these kinds of factor allow.
-
-    `signs` are the variables': (variables, rows).
-    """
-    z, found = y / frame.y_unit, {"y": Target(y / frame.y_unit, lambda nest: nest)}
-
-    def offer(name: str, values: np.ndarray, kind: int, power: float, outer: Nest) -> None:
-        if kind in kinds and np.isfinite(values).all():
-            unit = math.exp(mean_log(values))
-            found[name] = Target(values / unit, partial(_wrapped, unit, kind, power, outer))
-
-    offer("1/y", 1 / z, layout.BRACKET, -1, nests.term(1))
-    if (side := _sign_of(z, signs)) is not None:
-        offer("y**2", z**2, layout.BRACKET, 0.5, side)
-        offer("1/y**2", z**-2, layout.BRACKET, -0.5, side)
-        offer("log", np.log(np.abs(z)), layout.EXP, 1, side)
-    in_units, largest = nests.term(1 / frame.y_unit), np.abs(y).max()
-    if largest < WIDEST_LOG and np.ptp(y) > 0.01:
-        offer("exp", np.exp(y), layout.LOG, 1, in_units)
-    if 0.3 < largest <= math.pi / 2:
-        offer("sin", np.sin(y), layout.ASIN, 1, in_units)
-        offer("tan", np.tan(y), layout.ATAN, 1, in_units)
-    if 0.3 < largest <= math.pi and y.min() >= 0:
-        offer("cos", np.cos(y), layout.ACOS, 1, in_units)
-    return found
-
-
-def _wrapped(unit: float, kind: int, power: float, outer: Nest, nest: Nest) -> Nest:
-    inner = nests.copied(nest)
-    inner["value"][inner["depth"] == 0] *= unit
-    return nests.inserted(outer, 0, nests.factor(kind, power, inner))
-
-
-def _sign_of(y: np.ndarray, signs: np.ndarray) -> Nest | None:
-    """A term that is y's sign, if a product of the variables' signs is."""
-    products = np.sign(y)[None]
-    for sign in signs:
-        products = np.concatenate([products, products * np.where(sign < 0, -1, 1)])
-    agree = np.flatnonzero(np.abs(products.sum(axis=1)) == np.count_nonzero(y))
-    if not len(agree):
-        return None
-    return nests.term(math.copysign(1, products[agree[0]].sum()), odd=int(agree[0]))
-
-
-STRETCH = 1.02  # of a variable, to see its exponent
-STEADY = 0.04  # an exponent that varies less from row to row is that of a power law
-EFFORT, COST = 0.12, 0.25e9  # of that search, and in this one's units
-ROWS, OFFERED = 100, 4
-KINDS = {name: kind for kind, name in layout.NAMES.items()} | {"group": BRACKET}
-NO_NEST_HAS = {"min", "max", "step"}
-
-
-def bent_variable(best: Verdict) -> tuple[int, np.ndarray] | None:
-    """The one variable in which the best nest is no power law, and the others' exponents."""
-    X, frame, exponents, bent = best.data.X, best.frame, nests.NO_POWERS.copy(), []
-    y = best.at(X)[0]
-    for variable, column in enumerate(frame.columns):
-        stretched = np.where(np.arange(X.shape[1]) == column, STRETCH * X, X)
-        local = np.log(best.at(stretched)[0] / y)[y != 0] / np.log(STRETCH)
-        low, usual, high = (
-            np.quantile(np.nan_to_num(local, nan=1e9), [0.2, 0.5, 0.8]) if len(local) else (0, 0, 0)
-        )
-        if high - low > STEADY:
-            bent.append(variable)
-        else:
-            near = round(2 * usual) / 2
-            exponents[variable] = near if abs(usual - near) < STEADY else usual
-    return (bent[0], exponents) if len(bent) == 1 and not frame.origins.any() else None
-
-
-def nests_along(
-    best: Verdict, variable: int, exponents: np.ndarray, seed: int, banned: Set[str]
-) -> Iterator[Nest]:
-    """That power law, times each of the best curves in this variable."""
-    data, frame, law = best.data.thinned(ROWS), best.frame, nests.term(1, exponents)
-    law["free"] = nests.BITS @ (exponents % 0.5 != 0)
-    carrier = best._replace(nest=law).at(data.X)[0]
-    y, weights = data.y / carrier, np.abs(data.noise.weights * carrier)
-    known = np.isfinite(y * weights) & (weights > 0)
-    x, y, weights = data.X[known, frame.columns[variable]], y[known], weights[known]
-    sigma = ROUNDING * np.abs(y * weights).max(initial=0) / weights  # as weights only
-    if len(np.unique(x)) < 4 or not np.isfinite(sigma + 1 / sigma).all():
-        return
-    curve = Dataset.of(x, y, sigma)
-    searcher = Searcher(curve.ends, load_proposer(), None, EFFORT, seed, {*banned, *NO_NEST_HAS})
-    try:
-        ranked = searcher.search(curve)
-    except InputError:
-        return
-    usable = [one for one in ranked if "logsq" not in one.key and not one.scaling.origins.any()]
-    for found in usable[:OFFERED]:
-        unit = float(np.exp(frame.centres[variable]) / found.scaling.x_units[0])
-        nest = _as_nest(found.form, variable, unit)
-        outer = nest["depth"] == 0
-        nest["value"][outer] *= found.scaling.y_unit
-        nest["exponents"][outer] += exponents
-        nest["odd"][outer] |= law["odd"]
-        nest["free"][outer] |= law["free"]
-        yield nest
-
-
-def _as_nest(form: Form, variable: int, unit: float) -> Nest:
-    """`unit` is this search's unit of x, in those of the form."""
-    terms = []
-    for factors, weight in form:
-        power = sum(factor.power for factor in factors if not factor.inner)
-        exponents = power * np.eye(layout.MAX_VARIABLES)[variable]
-        term = nests.term((1 if weight is None else weight) * unit**power, exponents)
-        for factor in filter(lambda factor: factor.inner, factors):
-            term = nests.inserted(
-                term, 0, _as_factor(factor, _as_nest(factor.inner, variable, unit))
-            )
-            term[0]["value"] *= (-1) ** factor.power if factor.kind == "rise" else 1
-        terms.append(term)
-    return nests.joined(terms)
-
-
-def _as_factor(factor: Factor, inner: Nest) -> Nest:
-    def times(weight: float, kind: int, power: float) -> Nest:
-        return nests.inserted(nests.term(weight), 0, nests.factor(kind, power, inner))
-
-    match factor.kind:
-        case "gauss":
-            return nests.factor(EXP, 1, times(-factor.power, BRACKET, 2))
-        case "logistic":
-            return nests.factor(ONE_PLUS, -factor.power, times(1, EXP, 1))
-        case "lorentz":
-            return nests.factor(ONE_PLUS, -factor.power, times(1, BRACKET, 2))
-        case "rise":
-            return nests.factor(layout.EXP_MINUS_ONE, factor.power, inner)
-        case "abs" | "sqrt" | "pow":
-            degree = {"abs": 1, "sqrt": 0.5}.get(factor.kind, factor.parameter or 1)
-            size = nests.factor(BRACKET, degree * factor.power, inner)
-            size[0]["odd"], size[0]["free"] = 0, factor.kind == "pow"
-            return size
-    return nests.factor(KINDS[factor.kind], factor.power, inner)
-
-
-CLIMBING_ROWS = 96  # the judges see them all
-MIN_EVIDENCE = 6  # rows; a climb takes up to three times as many
-PATIENCE, PATIENCE_GROWTH = 40, 0.6  # idle moves in the first climb; the power by which they grow
-MAX_TERMS = (3, 4, 4, 5, 6, 8, 14)  # of a climb. Short nests are quick, and most laws are short
-ALONG_AT = (9, 15, 30)  # the turns at which the search in one variable is asked
-JUDGED = 2  # of each climb's best
-PROGRESS_NATS = 3.0
-LONG_NEST = 9  # constants. If so many are best, the data are clean and the law is still missing
-ALIKE_SCORE = 3.5  # standard errors by which neighbouring residuals must be alike to show that too
-AFTER_PERFECT = 0.04  # of the idle budget for each node, to look for a shorter perfect nest
-
-
-class Plan(NamedTuple):
-    """What one climb is fitted to."""
-
-    target: str
-    loss: str  # "log", "noise" for the best judge's weights, "equal", or a key of ASINH_SCALES
-
-
-# Of the target, and of its power law. Below 1/scale, a miss counts as it is.
-ASINH_SCALES = {"tight": 1.0, "loose": 0.2}
-LOG, ON_BEST = Plan("y", "log"), Plan("y", "best")
-PLANS = [LOG, Plan("y", "tight"), Plan("1/y", "tight"), LOG, Plan("y**2", "loose"), ON_BEST]
-PLANS += [Plan("y", "equal"), LOG, Plan("y", "loose"), Plan("1/y**2", "loose"), Plan("y", "noise")]
-PLANS += [Plan("other", "log"), LOG, Plan("1/y", "loose"), Plan("log", "equal"), ON_BEST]
-FIRST_LOOKS = [Plan("log", "equal"), *(Plan(name, "log") for name in ("exp", "sin", "cos"))]
-DEGREES, MAX_COLUMNS = (2, 3, 4), 70  # of the full polynomials that it starts from
-PLAIN_FACTOR = 0.15  # from a whole number: the exponent of a variable that may be a factor of all
+from askfit.search.univariate.searcher import UnivariateSearcher
 
 
 class Budget(NamedTuple):
-    """In nominal nanoseconds."""
+    """The limits of one search, in nominal nanoseconds."""
 
-    idle: float  # it ends when so much has brought no progress,
-    most: float  # unless the law is plainly still missing
+    without_progress: float  # It ends after so much without progress, unless the law is missing.
+    total: float
 
 
-class Search:
-    """`tables` are the same rows under each kind of noise that they may have."""
+class Restart(NamedTuple):
+    """What one local search is fitted to."""
 
-    def __init__(
-        self, tables: Sequence[Dataset], frame: Frame, seed: int, banned: Set[str]
-    ) -> None:
-        self.judges = [Judge(data, frame) for data in tables]
-        kinds = [kind for kind, name in NAMES.items() if name not in banned]
-        kinds += [ONE_PLUS, BRACKET, *[EXP_MINUS_ONE] * (EXP in kinds)]
-        self.frame, self.rng, self.moves = frame, random.Random(seed), 0
-        self._rows = np.sort(self.rng.sample(range(len(tables[0])), len(tables[0]))[:CLIMBING_ROWS])
-        X, y = tables[0].X[self._rows], tables[0].y[self._rows]
-        self._plain = frame.goal(X, y, np.ones(len(y)))
-        self._targets = targets_for(tables[0].y, frame, self.judges[0].goal.signs, kinds)
-        self._dictionary = Dictionary(self._plain, frame.centres, kinds, seed)
-        self._on_all_rows = Dictionary(self.judges[0].goal, frame.centres, kinds, seed + 1)
-        self._climbed, self._banned = 0.0, banned
-        self._looked_along: set[tuple[float, ...]] = set()
-        self._promise: dict[str, float] = {}  # the least nats reached toward each target
+    transform: str  # It is a name from `transforms_of`, or "inverse" for an inverse function.
+    # It is "log", "equal" for equal weights, "noise" for those of the leading error model, a key of
+    # ASINH_SCALES, or "best" to go on from the best candidates so far.
+    loss: str
+
+
+# An asinh loss is relative where |value| exceeds the best power law divided by this scale.
+ASINH_SCALES = {"tight": 1.0, "loose": 0.2}
+LOG_Y, FROM_BEST = Restart("y", "log"), Restart("y", "best")
+# A search runs the first three of SCHEDULE, then ONE_OFF_RESTARTS, and then SCHEDULE in a cycle.
+SCHEDULE = [LOG_Y, Restart("y", "tight"), Restart("1/y", "tight"), LOG_Y, Restart("y**2", "loose")]
+SCHEDULE += [FROM_BEST, Restart("y", "equal"), LOG_Y, Restart("y", "loose")]
+SCHEDULE += [Restart("1/y**2", "loose"), Restart("y", "noise"), Restart("inverse", "log"), LOG_Y]
+SCHEDULE += [Restart("1/y", "loose"), Restart("log", "equal"), FROM_BEST]
+ONE_OFF_RESTARTS = [Restart("log", "equal"), *(Restart(f, "log") for f in ("exp", "sin", "cos"))]
+
+SAMPLE_ROWS = 96  # Most local searches see only this many rows. The scorers see them all.
+MIN_EFFECTIVE_ROWS = 6  # A restart counts its residuals as one to three times so many rows.
+# The first restarts end after so many moves without progress. That grows as this power of the turn.
+PATIENCE, PATIENCE_GROWTH = 40, 0.6
+TERM_LIMITS = (3, 4, 4, 5, 6, 8, 14)  # A restart draws one. Short expressions are quick and common.
+SCORED_PER_RESTART = 2
+PROGRESS_NATS = 3.0  # A restart counts as progress if it shortens the best description this much.
+# After a perfect fit, each node of it earns this fraction of `Budget.without_progress` for finding
+# a shorter one.
+AFTER_PERFECT_FRACTION = 0.04
+# The law is still missing if the best fit has so many constants, which only clean data support, or
+# if the residuals of nearest neighbours agree in sign by so many standard errors.
+MANY_CONSTANTS, AGREEMENT_Z_SCORE = 9, 3.5
+
+# The first sums are selected from polynomials of these degrees, with at most so many monomials.
+DEGREES, MAX_MONOMIALS = (2, 3, 4), 70
+MONOMIAL_COST = 60_000  # Each monomial costs this much of the budget.
+WHOLE_TOLERANCE = 0.15  # So near a whole exponent, a variable may multiply the whole sum.
+MAX_EXP_ARGUMENT = 300.0  # The exponential of a larger y leaves no range to compute in.
+
+UNIVARIATE_TURNS = (9, 15, 30)  # The univariate search is asked before these restarts.
+UNIVARIATE_EFFORT, UNIVARIATE_COST = 0.12, 0.25e9  # It gets this effort, and is charged this much.
+UNIVARIATE_ROWS, UNIVARIATE_CANDIDATES = 100, 4
+STRETCH = 1.02  # A variable is multiplied by this to measure its local exponent.
+EXPONENT_TOLERANCE = 0.04  # A local exponent that varies less among the rows is a power law's.
+UNSUPPORTED_OPERATORS = {"min", "max", "step"}  # Forms may have these, but expressions may not.
+KIND_OF_FACTOR = {name: kind for kind, name in layout.FUNCTION_NAMES.items()} | {"group": BRACKET}
+
+
+class RestartSearch:
+    """A sequence of local searches in one set of units, and the scorers that rank their results."""
+
+    def __init__(self, tables: Sequence[Dataset], scaler: LogScaler, config: SearchConfig) -> None:
+        """`tables` hold the same rows under each error model that is to be scored."""
+        self.scaler, self.config, self.rng = scaler, config, random.Random(config.seed)
+        self.scorers = [Scorer(data, scaler) for data in tables]
+        kinds = [kind for kind, name in layout.FUNCTION_NAMES.items() if name not in config.banned]
+        kinds += [ONE_PLUS, BRACKET, layout.EXP_MINUS_ONE] if EXP in kinds else [ONE_PLUS, BRACKET]
+        data, on_all_rows = tables[0], self.scorers[0].objective
+        self._rows = np.sort(self.rng.sample(range(len(data)), len(data))[:SAMPLE_ROWS])
+        X, y = data.X[self._rows], data.y[self._rows]
+        self._on_sample = scaler.objective(X, y, np.ones(len(y)))
+        self._transforms = transforms_of(data.y, scaler, on_all_rows.signs, kinds)
+        self._dictionary = Dictionary(self._on_sample, scaler.centres, kinds, config.seed)
+        self._full_dictionary = Dictionary(on_all_rows, scaler.centres, kinds, config.seed + 1)
+        self._spent_searching = 0.0
+        self._separations_tried: set[tuple[float, ...]] = set()
+        self._shortest_by_transform: dict[str, float] = {}
 
     @property
     def spent(self) -> float:
-        """So far, in the budget's units."""
-        on_candidates = self._dictionary.spent + self._on_all_rows.spent
-        return self._climbed + on_candidates + sum(judge.spent for judge in self.judges)
+        """Return the budget that has been spent so far."""
+        on_dictionaries = self._dictionary.spent + self._full_dictionary.spent
+        return self._spent_searching + on_dictionaries + sum(s.spent for s in self.scorers)
 
     @property
-    def leader(self) -> Judge:
-        """The judge whose noise gives the shortest description."""
-        return min(self.judges, key=lambda judge: judge.best.nats if judge.best else math.inf)
+    def leader(self) -> Scorer:
+        """Return the scorer whose error model gives the shortest description."""
+        return min(self.scorers, key=lambda s: s.best.description_length if s.best else math.inf)
 
-    def hear(self, nest: Nest) -> float:
-        """Show a nest for y to the judges. Returns the least nats that any gave it."""
-        nats = min((v.nats for j in self.judges if (v := j.hear(nest))), default=math.inf)
-        (leader := self.leader).hear_and_prune(nest)
-        for judge in self.judges:
-            if leader.best and leader.best.key not in judge.verdicts:
-                judge.hear(leader.best.nest)
-        return nats
+    def score(self, expression: Expression) -> float:
+        """Score an expression for y under each error model, and return its shortest description.
 
-    def run(self, budget: Budget, report: Callable[[float], None], only_best: bool = False) -> None:
-        """Until a fit is perfect or the budget ends. `report` is told the share that is spent."""
+        The leader also prunes it, and the other scorers are then given the leader's best.
+        """
+        candidates = [scorer.score(expression) for scorer in self.scorers]
+        leader = self.leader
+        leader.score_and_prune(expression)
+        for scorer in self.scorers:
+            if leader.best and leader.best.key not in scorer.candidates:
+                scorer.score(leader.best.expression)
+        return min((c.description_length for c in candidates if c), default=math.inf)
+
+    def run(self, budget: Budget, only_best: bool = False) -> None:
+        """Restart until the budget ends, or until soon after a perfect fit.
+
+        With `only_best`, every local search goes on from the candidates already scored.
+        """
+        schedule: Iterator[Restart] = cycle([FROM_BEST])
         if not only_best:
-            self._start()
-        progress_at, least, limit = 0.0, math.inf, budget.most
-        plans = cycle([ON_BEST]) if only_best else chain(PLANS[:3], FIRST_LOOKS, cycle(PLANS))
-        for turn, plan in zip(count(1), plans):
+            self._score_initial_expressions()
+            schedule = chain(SCHEDULE[:3], ONE_OFF_RESTARTS, cycle(SCHEDULE))
+        progress_at, shortest, limit = 0.0, math.inf, budget.total
+        for turn, restart in enumerate(schedule, start=1):
             if not (best := self.leader.best):
                 return
-            if best.nats < least - PROGRESS_NATS:
-                progress_at, least = self.spent, best.nats
-            is_missing = self._is_missing(best)
-            if turn in ALONG_AT and not only_best and (is_missing or not best.is_perfect):
-                self._look_along(best)
-            if self._is_solved(best) and not (is_missing and _loose(best)):
-                if len(best.nest) == 1:
+            if best.description_length < shortest - PROGRESS_NATS:
+                progress_at, shortest = self.spent, best.description_length
+            missing = self._law_is_missing(best)
+            if turn in UNIVARIATE_TURNS and not only_best and (missing or not best.is_perfect):
+                self._try_univariate_search(best)
+            if self._is_solved(best) and not (missing and best.n_free_exponents):
+                if len(best.expression) == 1:
                     return
-                doubts = len(best.nest) - 1 + 4 * _loose(best)
-                limit = min(budget.most, progress_at + doubts * AFTER_PERFECT * budget.idle)
-                plan = ON_BEST if turn % 2 else plan
-            elif is_missing and plan == ON_BEST and not only_best and self.rng.random() < 0.7:
-                continue
-            end = limit if is_missing else min(limit, progress_at + budget.idle)
+                excess = len(best.expression) - 1 + 4 * best.n_free_exponents
+                allowance = excess * AFTER_PERFECT_FRACTION * budget.without_progress
+                limit = min(budget.total, progress_at + allowance)
+                restart = FROM_BEST if turn % 2 else restart
+            elif missing and restart == FROM_BEST and not only_best and self.rng.random() < 0.7:
+                continue  # Refining an approximation seldom leads to the law.
+            end = limit if missing else min(limit, progress_at + budget.without_progress)
             if self.spent >= end:
                 return
-            report(self.spent / end)
-            self._climb(plan, PATIENCE * max(turn - len(FIRST_LOOKS), 1) ** PATIENCE_GROWTH, limit)
+            self.config.report_progress(self.spent / end)
+            patience = PATIENCE * max(turn - len(ONE_OFF_RESTARTS), 1) ** PATIENCE_GROWTH
+            self._restart(restart, patience, limit)
 
-    def _look_along(self, best: Verdict) -> None:
-        """Once for each way of reading the best nest as a power law times a curve."""
-        bent = bent_variable(best) if len(self.frame.columns) > 1 else None
-        if bent and (key := (bent[0], *bent[1].round(2))) not in self._looked_along:
-            self._looked_along.add(key)
-            self._climbed += COST
-            for nest in nests_along(best, *bent, self.rng.getrandbits(32), self._banned):
-                self.hear(nest)
-
-    def _is_missing(self, best: Verdict) -> bool:
-        """Whether the best nest plainly only approximates a law. It may even do so perfectly."""
-        if best.is_perfect or best.n_free >= LONG_NEST:
-            return best.n_free >= LONG_NEST or _loose(best) > 2
-        # Noise is unlike from one row to its nearest neighbour.
-        misses = (best.data.y - best.at(best.data.X)[0]) * best.data.noise.weights
-        signs, nearest = np.sign(misses - np.median(misses)), self._nearest
-        return bool(signs @ signs[nearest] > ALIKE_SCORE * math.sqrt(1.6 * len(signs)))
+    def _law_is_missing(self, best: ExpressionCandidate) -> bool:
+        """Tell whether the best candidate plainly only approximates a law, even if perfectly."""
+        if best.is_perfect or best.n_free >= MANY_CONSTANTS:
+            return best.n_free >= MANY_CONSTANTS or best.n_free_exponents > 2
+        # Noise is independent between a row and its nearest neighbour, but a misfit is not. Mutual
+        # neighbours count twice, which makes the sum's variance about 1.6 times the rows.
+        residuals = (best.data.y - best.at(best.data.X)[0]) * best.data.noise.weights
+        signs = np.sign(residuals - np.median(residuals))
+        return bool(signs @ signs[self._nearest] > AGREEMENT_Z_SCORE * math.sqrt(1.6 * len(signs)))
 
     @cached_property
     def _nearest(self) -> np.ndarray:
-        """(rows,) each one's nearest neighbour, by rank in each variable."""
-        ranks = self.judges[0].data.X[:, self.frame.columns].argsort(axis=0).argsort(axis=0)
+        """Return the index of each row's nearest neighbour, (rows,), by rank in each variable."""
+        ranks = self.scorers[0].data.X[:, self.scaler.columns].argsort(axis=0).argsort(axis=0)
         squares = (ranks**2).sum(axis=1) - 2.0 * ranks @ ranks.T
         np.fill_diagonal(squares, np.inf)
         return squares.argmin(axis=1)
 
-    def _is_solved(self, best: Verdict) -> bool:
-        """Under equal errors, a fit can be perfect and still miss the smallest y by far."""
-        if len(best.data) - best.n_free < 3:
+    def _is_solved(self, best: ExpressionCandidate) -> bool:
+        """Tell whether the fit is perfect on every row, with three degrees of freedom left."""
+        if len(best.data) - best.n_free < 3 or not best.is_perfect:
             return False
-        return best.is_perfect and (
-            best.data.noise.has_sigmas or len(self.judges) == 1 or self._fits_small(best)
-        )
+        if best.data.noise.has_sigmas or len(self.scorers) == 1:
+            return True
+        # Under equal errors, a fit can be perfect and still be far off at the smallest y.
+        sizes, residuals = np.abs(best.data.y), np.abs(best.at(best.data.X)[0] - best.data.y)
+        return bool((residuals <= 1e-7 * np.maximum(sizes, 1e-3 * np.median(sizes))).all())
 
-    def _fits_small(self, best: Verdict) -> bool:
-        sizes = np.abs(best.data.y)
-        misses = np.abs(best.at(best.data.X)[0] - best.data.y)
-        return bool((misses <= 1e-7 * np.maximum(sizes, 1e-3 * np.median(sizes))).all())
-
-    def _start(self) -> None:
-        """A constant, a power law for each target, and sparse polynomials."""
-        self.hear(nests.term(float(np.mean(self._targets["y"].values)) or 1.0))
-        for name, target in self._targets.items():
+    def _score_initial_expressions(self) -> None:
+        """Score a constant, a power law for each transform, and then sparse polynomials."""
+        self.score(expressions.term(float(np.mean(self._transforms["y"].values)) or 1.0))
+        for name in self._transforms:
             if self.leader.best and self._is_solved(self.leader.best):
                 return
-            climb = Climb(under_log(self._goal(target)), self._dictionary, 20, self.rng)
-            climb.offer(self._power_law(climb.goal), refining.RELAXED)
-            self._finish(climb, name)
+            objective = self._objective(name, "log")
+            search = LocalSearch(objective, self._dictionary, effective_rows=20, rng=self.rng)
+            search.add(self._power_law(objective), fitting.RELAXED)
+            self._score_results(search, name)
         for name in ("y", "1/y", "y**2", "1/y**2", "log", "exp"):
-            if name in self._targets and not (self.leader.best and self.leader.best.is_perfect):
-                self._start_polynomial(name)
+            if name in self._transforms and not (self.leader.best and self.leader.best.is_perfect):
+                self._score_polynomials(name)
 
-    def _start_polynomial(self, name: str) -> None:
-        """Also times the variables that are plain factors, as x is in x/(a**2 + a*b + b**2)."""
-        dictionary, target = self._on_all_rows, self._targets[name].values
-        rows, variables = len(target), len(self.frame.columns)
-        goal = dictionary.goal._replace(target=target, sides=np.sign(target))
-        exponents = self._power_law(under_log(goal))["exponents"][0]
-        near = exponents.round()
-        factors = near * (np.abs(exponents - near) < PLAIN_FACTOR) * (np.abs(near) <= 2)
-        fitting = [n for n in DEGREES if math.comb(variables + n, n) <= min(rows / 2, MAX_COLUMNS)]
+    def _score_polynomials(self, name: str) -> None:
+        """Score sparse polynomials for a transform, under relative and perhaps equal weights.
+
+        They are also tried times the variables that look like plain factors, as x is in
+        x/(a**2 + a*b + b**2).
+        """
+        dictionary, target = self._full_dictionary, self._transforms[name].values
+        rows, variables = len(target), len(self.scaler.columns)
+        objective = dictionary.objective._replace(target=target, target_signs=np.sign(target))
+        exponents = self._power_law(with_log_loss(objective))["exponents"][0]
+        whole = exponents.round()
+        common = whole * (np.abs(exponents - whole) < WHOLE_TOLERANCE) * (np.abs(whole) <= 2)
+        limit = min(rows / 2, MAX_MONOMIALS)
+        degrees = [n for n in DEGREES if math.comb(variables + n, n) <= limit]
         all_weights = [1 / np.maximum(np.abs(target), 0.1 * np.median(np.abs(target)) + 1e-200)]
-        all_weights += [np.full(rows, 1 / np.abs(target).max())] * (name in ("y", "log"))
+        if name in ("y", "log"):
+            all_weights.append(np.full(rows, 1 / np.abs(target).max()))
+        multipliers = {(0.0,) * len(whole), (*common,)}
         for weights in all_weights:
-            climb = Climb(goal._replace(weights=weights), dictionary, rows / 2, self.rng)
-            for degree, base in product(
-                {*fitting[:1], *fitting[-1:]}, {(0.0,) * len(near), (*factors,)}
-            ):
-                powers = dictionary.with_values(dictionary.polynomial(degree).exponents + base)
-                climb.spent += COLUMN_COST * len(powers.values)
-                if (nest := sparse_sum(powers, target, weights, MAX_TERMS[-1])) is not None:
-                    climb.offer(nest, refining.AS_IT_IS, 0)
+            weighted = objective._replace(weights=weights)
+            search = LocalSearch(weighted, dictionary, effective_rows=rows / 2, rng=self.rng)
+            for degree, multiplier in product({*degrees[:1], *degrees[-1:]}, multipliers):
+                laws = dictionary.evaluate(dictionary.monomials(degree).exponents + multiplier)
+                search.spent += MONOMIAL_COST * len(laws.values)
+                if (polynomial := sparse_sum(laws, target, weights, MAX_TERMS)) is not None:
+                    search.add_fixed(polynomial)
             if name == "y":
-                climb.add_greedily(dictionary.polynomial(3))
-            self._finish(climb, name)
+                search.add_by_forward_selection(dictionary.monomials(3))
+            self._score_results(search, name)
 
-    def _climb(self, plan: Plan, patience: float, limit: float) -> None:
-        name = self._other_target() if plan.target == "other" else plan.target
-        evidence = MIN_EVIDENCE * 3 ** self.rng.random()
-        if name not in self._targets:
+    def _restart(self, restart: Restart, patience: float, limit: float) -> None:
+        """Run one local search, within a `limit` on the total spent, and score its results."""
+        name = self._choose_inverse() if restart.transform == "inverse" else restart.transform
+        effective_rows = MIN_EFFECTIVE_ROWS * 3 ** self.rng.random()
+        if name not in self._transforms:
             return
-        if plan == ON_BEST:
-            climb, patience = self._from_best(), patience / 3
+        if restart == FROM_BEST:
+            search, patience = self._search_from_best(), patience / 3
         else:
-            goal = self._under(plan.loss, self._targets[name])
-            climb = Climb(goal, self._dictionary, evidence, self.rng, self.rng.choice(MAX_TERMS))
-            law = self._power_law(under_log(self._goal(self._targets[name])))
-            climb.offer(nests.copied(law), refining.AS_IT_IS, 0)
-            climb.offer(law, refining.RELAXED)
-            if plan.loss in ("equal", "noise"):
-                climb.add_greedily(self._dictionary.polynomial(2))
-        left = limit - self.spent
-        for _ in climb.moving(patience):
-            if climb.spent > left:
-                break
-        self._finish(climb, name)
+            objective, max_terms = self._objective(name, restart.loss), self.rng.choice(TERM_LIMITS)
+            search = LocalSearch(objective, self._dictionary, effective_rows, self.rng, max_terms)
+            law = self._power_law(self._objective(name, "log"))
+            search.add_fixed(expressions.copy(law))
+            search.add(law, fitting.RELAXED)
+            if restart.loss in ("equal", "noise"):
+                search.add_by_forward_selection(self._dictionary.monomials(2))
+        search.run(patience, budget=limit - self.spent)
+        self._score_results(search, name)
 
-    def _from_best(self) -> Climb:
-        """On all the rows and by the judge's own weights, so that small terms can show."""
-        judge = self.leader
-        evidence = len(judge.data) ** self.rng.uniform(0.6, 0.95)
-        climb = Climb(judge.goal, self._on_all_rows, evidence, self.rng)
-        by_size = {v.n_free: v for v in sorted(judge.verdicts.values(), key=lambda v: -v.nats)}
-        for verdict in by_size.values():
-            climb.offer(nests.copied(verdict.nest), refining.AS_IT_IS, 0)
-        if climb.is_exact:  # only a shorter one is worth having, so go on from those
-            shortest = nests.count_terms(climb.best()[0].nest)
-            climb.pool = {size: kept for size, kept in climb.pool.items() if size <= shortest}
-            climb.is_exact = False
-        return climb
+    def _search_from_best(self) -> LocalSearch:
+        """Set up a local search from the leader's best candidate of each size.
 
-    def _finish(self, climb: Climb, name: str) -> None:
-        self._climbed, self.moves = self._climbed + climb.spent, self.moves + climb.moves
-        ranked = climb.best()
-        for member in ranked[:JUDGED]:
-            nats = self.hear(self._targets[name].undone(member.nest))
-            self._promise[name] = min(nats, self._promise.get(name, math.inf))
+        It uses all the rows and the leader's own weights, so that small terms can show.
+        """
+        scorer = self.leader
+        effective_rows = len(scorer.data) ** self.rng.uniform(0.6, 0.95)
+        search = LocalSearch(scorer.objective, self._full_dictionary, effective_rows, self.rng)
+        longest_first = sorted(scorer.candidates.values(), key=lambda c: -c.description_length)
+        for candidate in {c.n_free: c for c in longest_first}.values():
+            search.add_fixed(expressions.copy(candidate.expression))
+        if search.is_exact:  # Only a shorter expression is worth having, so larger ones go.
+            max_size = expressions.count_terms(search.ranked()[0].expression)
+            search.pool = {size: kept for size, kept in search.pool.items() if size <= max_size}
+            search.is_exact = False
+        return search
 
-    def _other_target(self) -> str:
-        """Mostly the one that has done best, of those that have no turn of their own."""
-        others = [name for name in ("exp", "sin", "cos", "tan") if name in self._promise]
-        if others and self.rng.random() < 0.3:
-            return self.rng.choice(others)
-        return min(others, key=self._promise.__getitem__, default="")
+    def _score_results(self, search: LocalSearch, name: str) -> None:
+        """Charge for a local search of the transform `name`, and score its best few on y."""
+        self._spent_searching += search.spent
+        shortest = self._shortest_by_transform
+        for member in search.ranked()[:SCORED_PER_RESTART]:
+            length = self.score(self._transforms[name].invert(member.expression))
+            shortest[name] = min(length, shortest.get(name, math.inf))
 
-    def _goal(self, target: Target) -> Goal:
-        values = target.values[self._rows]
-        return self._plain._replace(target=values, sides=np.sign(values))
+    def _choose_inverse(self) -> str:
+        """Choose among the transforms that SCHEDULE lacks, mostly the one that has done best."""
+        names = [f for f in ("exp", "sin", "cos", "tan") if f in self._shortest_by_transform]
+        if names and self.rng.random() < 0.3:
+            return self.rng.choice(names)
+        return min(names, key=self._shortest_by_transform.__getitem__, default="")
 
-    def _under(self, loss: str, target: Target) -> Goal:
-        goal = self._goal(target)
-        if loss == "log":
-            return under_log(goal)
+    def _objective(self, name: str, loss: str) -> Objective:
+        """Return the objective for the transform `name` under this loss, on the sample of rows."""
+        target = self._transforms[name].values[self._rows]
+        plain = self._on_sample._replace(target=target, target_signs=np.sign(target))
         if loss == "noise":
-            return goal._replace(weights=self.leader.goal.weights[self._rows])
+            return plain._replace(weights=self.leader.objective.weights[self._rows])
         if loss == "equal":
-            return goal._replace(weights=goal.weights / (np.abs(goal.target).max() or 1.0))
-        fit = fit_nest(self._power_law(under_log(goal)), under_log(goal)[:], 0, math.inf)
-        sizes = np.abs(fit.trace[0, fit.marks[-1, 0]])
+            return plain._replace(weights=plain.weights / (np.abs(target).max() or 1.0))
+        logarithmic = with_log_loss(plain)
+        if loss == "log":
+            return logarithmic
+        fit = fitting.fit_expression(self._power_law(logarithmic), logarithmic[:], 0, math.inf)
+        sizes = np.abs(fit.trace[0, fit.outputs[-1, 0]])
         sizes = np.where((sizes > 0) & (sizes < math.inf), sizes, 1.0)
-        return under_asinh(goal, ASINH_SCALES[loss] / sizes)
+        return expressions.with_asinh_loss(plain, ASINH_SCALES[loss] / sizes)
 
-    def _power_law(self, goal: Goal) -> Nest:
-        """The best one under this log loss, with free exponents and the best signs."""
-        law, variables = nests.term(1), len(goal.logs)
-        for variable, signs in enumerate(goal.signs):
-            # A variable that has zeros is a factor if the target is zero with it.
-            is_factor = not goal.sides[signs == 0].any()
+    def _power_law(self, objective: Objective) -> Expression:
+        """Fit a power law with free exponents, and its signs, to an objective with a log loss."""
+        law, variables = expressions.term(1), len(objective.logs)
+        for variable, signs in enumerate(objective.signs):
+            # A variable that has zeros can be a factor only if the target is zero wherever it is.
+            is_factor = not objective.target_signs[signs == 0].any()
             law["exponents"][0, variable] = is_factor and (signs == 0).any()
-            law["free"] |= (is_factor and variables < len(goal.target) - 1) << variable
-        self._climbed += refining.refine(law, goal[:], refining.AS_IT_IS, 0.0, 1.0, 1.0)[2]
+            law["free"] |= (is_factor and variables < len(objective.target) - 1) << variable
+        _, _, cost = fitting.refine(law, objective[:], fitting.DIRECT, 0.0, 1.0, 1.0)
+        self._spent_searching += cost
         return law
 
+    def _try_univariate_search(self, best: ExpressionCandidate) -> None:
+        """Search for the curve, if `best` is a power law times a curve in a way not yet tried."""
+        if len(self.scaler.columns) < 2 or not (separation := separate_variable(best)):
+            return
+        variable, exponents = separation
+        if (key := (variable, *exponents.round(2))) not in self._separations_tried:
+            self._separations_tried.add(key)
+            self._spent_searching += UNIVARIATE_COST
+            banned, seed = {*self.config.banned, *UNSUPPORTED_OPERATORS}, self.rng.getrandbits(32)
+            config = SearchConfig(effort=UNIVARIATE_EFFORT, seed=seed, banned=banned)
+            for expression in power_law_times_curves(best, variable, exponents, config):
+                self.score(expression)
 
-def _loose(verdict: Verdict) -> int:
-    """The exponents that were not snapped."""
-    return sum(free.bit_count() for free in verdict.nest["free"].tolist())
+
+class Transform(NamedTuple):
+    """A function of y that a local search may be fitted to."""
+
+    values: np.ndarray  # (rows,) divided by their geometric mean
+    invert: Callable[[Expression], Expression]  # It turns an expression for them into one for y.
+
+
+@np.errstate(all="ignore")
+def transforms_of(
+    y: np.ndarray, scaler: LogScaler, signs: np.ndarray, kinds: list[int]
+) -> dict[str, Transform]:
+    """Return, by name, the transforms that suit this y and that these kinds of factor can invert.
+
+    `y` is (rows,), in the user's units. `signs`, (variables, rows), are those of the variables.
+    """
+    z = y / scaler.y_unit
+    transforms = {"y": Transform(z, lambda expression: expression)}
+
+    def add(name: str, values: np.ndarray, kind: int, power: float, outer: Expression) -> None:
+        """Add a transform for which y is the term `outer` times kind(values)**power."""
+        if kind in kinds and np.isfinite(values).all():
+            unit = math.exp(expressions.mean_log(values))
+            transforms[name] = Transform(values / unit, partial(_wrap, unit, kind, power, outer))
+
+    add("1/y", 1 / z, BRACKET, -1, expressions.term(1))
+    if (sign := _sign_term(z, signs)) is not None:  # These lose y's sign, which a term restores.
+        add("y**2", z**2, BRACKET, 0.5, sign)
+        add("1/y**2", z**-2, BRACKET, -0.5, sign)
+        add("log", np.log(np.abs(z)), EXP, 1, sign)
+    # The rest apply to y in the user's units. A small y is skipped, as they are then nearly linear.
+    to_scaled, largest = expressions.term(1 / scaler.y_unit), np.abs(y).max()
+    if largest < MAX_EXP_ARGUMENT and np.ptp(y) > 0.01:
+        add("exp", np.exp(y), layout.LOG, 1, to_scaled)
+    if 0.3 < largest <= math.pi / 2:
+        add("sin", np.sin(y), layout.ASIN, 1, to_scaled)
+        add("tan", np.tan(y), layout.ATAN, 1, to_scaled)
+    if 0.3 < largest <= math.pi and y.min() >= 0:
+        add("cos", np.cos(y), layout.ACOS, 1, to_scaled)
+    return transforms
+
+
+def _wrap(unit: float, kind: int, power: float, outer: Expression, inner: Expression) -> Expression:
+    """Return outer * kind(unit * inner)**power."""
+    inner = expressions.copy(inner)
+    inner["value"][inner["depth"] == 0] *= unit
+    return expressions.insert(outer, 0, expressions.factor(kind, power, inner))
+
+
+def _sign_term(y: np.ndarray, signs: np.ndarray) -> Expression | None:
+    """Return a term that equals sign(y), if some product of the variables' signs does."""
+    products = np.sign(y)[None]  # Row i is sign(y) times the signs of the variables in mask i.
+    for sign in signs:
+        products = np.concatenate([products, products * np.where(sign < 0, -1, 1)])
+    masks = np.flatnonzero(np.abs(products.sum(axis=1)) == np.count_nonzero(y))
+    if not len(masks):
+        return None
+    return expressions.term(math.copysign(1, products[masks[0]].sum()), odd=int(masks[0]))
+
+
+def separate_variable(best: ExpressionCandidate) -> tuple[int, np.ndarray] | None:
+    """Find the one variable in which the candidate is not a power law.
+
+    It returns that variable and the exponents of the others, (MAX_VARIABLES,). The result is None
+    if there is not exactly one, or if any variable is counted from an origin other than zero.
+    """
+    X, exponents, curved = best.data.X, expressions.NO_POWERS.copy(), []
+    y = best.at(X)[0]
+    for variable, column in enumerate(best.scaler.columns):
+        stretched = np.where(np.arange(X.shape[1]) == column, STRETCH * X, X)
+        local = np.nan_to_num(np.log(best.at(stretched)[0] / y)[y != 0] / np.log(STRETCH), nan=1e9)
+        low, median, high = np.quantile(local, [0.2, 0.5, 0.8]) if len(local) else (0, 0, 0)
+        if high - low > EXPONENT_TOLERANCE:
+            curved.append(variable)
+        else:
+            rounded = round(2 * median) / 2
+            exponents[variable] = rounded if abs(median - rounded) < EXPONENT_TOLERANCE else median
+    return (curved[0], exponents) if len(curved) == 1 and not best.scaler.origins.any() else None
+
+
+def power_law_times_curves(
+    best: ExpressionCandidate, variable: int, exponents: np.ndarray, config: SearchConfig
+) -> Iterator[Expression]:
+    """Divide y by this power law, search for a curve in `variable`, and yield the best products."""
+    data, law = best.data.thinned(UNIVARIATE_ROWS), expressions.term(1, exponents)
+    law["free"] = expressions.BITS @ (exponents % 0.5 != 0)
+    law_values = replace(best, expression=law).at(data.X)[0]
+    y, weights = data.y / law_values, np.abs(data.noise.weights * law_values)
+    valid = np.isfinite(y * weights) & (weights > 0)
+    x, y, weights = data.X[valid, best.scaler.columns[variable]], y[valid], weights[valid]
+    # These sigmas are so small that they only weight the rows, and never limit a fit.
+    sigma = ROUNDING * np.abs(y * weights).max(initial=0) / weights
+    if len(np.unique(x)) < 4 or not np.isfinite(sigma + 1 / sigma).all():
+        return
+    table = Dataset.of(x, y, sigma)
+    try:
+        ranked = UnivariateSearcher(config, table.ends, load_proposer()).search(table).candidates
+    except InputError:
+        return
+    convertible = [c for c in ranked if "logsq" not in c.key and not c.scaling.origins.any()]
+    for curve in convertible[:UNIVARIATE_CANDIDATES]:
+        unit = float(np.exp(best.scaler.centres[variable]) / curve.scaling.x_units[0])
+        expression = _convert_form(curve.form, variable, unit)
+        outer = expression["depth"] == 0
+        expression["value"][outer] *= curve.scaling.y_unit
+        expression["exponents"][outer] += exponents
+        expression["odd"][outer] |= law["odd"]
+        expression["free"][outer] |= law["free"]
+        yield expression
+
+
+def _convert_form(form: Form, variable: int, unit: float) -> Expression:
+    """Convert a form to an expression in `variable`. The form's x is `unit` times that variable."""
+    terms = []
+    for factors, weight in form:
+        power = sum(factor.power for factor in factors if not factor.inner)
+        exponents = power * np.eye(layout.MAX_VARIABLES)[variable]
+        term = expressions.term((1 if weight is None else weight) * unit**power, exponents)
+        for factor in filter(lambda factor: factor.inner, factors):
+            inner = _convert_form(factor.inner, variable, unit)
+            term = expressions.insert(term, 0, _convert_factor(factor, inner))
+            if factor.kind == "rise":  # It is 1 - exp(u), and has become exp(u) - 1.
+                term[0]["value"] *= (-1) ** factor.power
+        terms.append(term)
+    return expressions.join(terms)
+
+
+def _convert_factor(factor: Factor, inner: Expression) -> Expression:
+    """Convert a form's factor, given its converted inner sum."""
+
+    def term_of(weight: float, kind: int, power: float) -> Expression:
+        return _wrap(1, kind, power, expressions.term(weight), inner)
+
+    match factor.kind:
+        case "gauss":
+            return expressions.factor(EXP, 1, term_of(-factor.power, BRACKET, 2))
+        case "logistic":
+            return expressions.factor(ONE_PLUS, -factor.power, term_of(1, EXP, 1))
+        case "lorentz":
+            return expressions.factor(ONE_PLUS, -factor.power, term_of(1, BRACKET, 2))
+        case "rise":
+            return expressions.factor(layout.EXP_MINUS_ONE, factor.power, inner)
+        case "abs" | "sqrt" | "pow":
+            degree = {"abs": 1, "sqrt": 0.5}.get(factor.kind, factor.parameter or 1)
+            unsigned = expressions.factor(BRACKET, degree * factor.power, inner)
+            unsigned[0]["odd"], unsigned[0]["free"] = 0, factor.kind == "pow"
+            return unsigned
+    return expressions.factor(KIND_OF_FACTOR[factor.kind], factor.power, inner)

@@ -1,145 +1,175 @@
-"""Pricing nests by their description length, on all the rows and under one kind of noise."""
+"""Fitting an expression to y itself, and scoring the fit by its description length.
+
+The local searches work on samples of the rows, on transforms of y and under various losses, so
+their scores cannot be compared. A `Scorer` puts their results on one scale: it refits each to all
+the rows of its table, under one error model. The description length adds up the structure, the
+digits of the constants (by Laplace's approximation), and the residuals.
+"""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from askfit.dataset import Dataset
-from askfit.search.multivariate import expressions as nests
-from askfit.search.multivariate.compiled import fitting as refining
-from askfit.search.multivariate.compiled.fitting import Fit, fit_nest
-from askfit.search.multivariate.compiled.layout import nest_nats
+from askfit.expr.tree import Node
+from askfit.search.interface import CONSTANT_MODEL_BONUS_NATS, ORIGIN_NATS, Candidate
+from askfit.search.multivariate import expressions
+from askfit.search.multivariate.compiled.fitting import WARM_UP, Fit, fit_expression, refine
+from askfit.search.multivariate.compiled.layout import structure_length
 from askfit.search.multivariate.compiled.program import WEIGHT
-from askfit.search.multivariate.expressions import Frame, Nest
+from askfit.search.multivariate.expressions import Expression, LogScaler
+from askfit.search.multivariate.simplification import simplify
 from askfit.solve.covariance import Covariance, precision_nats
 
-TERM_NATS, FREE_NATS = 4.5, 4.0  # besides their digits, which cost what the data fix of them
-WEIGHT_WIDTH, EXPONENT_WIDTH = 3.0, 1.5  # of the priors: in multiples of a weight's size; as it is
-ORIGIN_NATS = 4.0  # for each variable that is not counted from zero
-NOTHING_NATS = 2.5  # a constant's head start, since of so many nests one fits noise
-# Laws often have a weight of 1, 2 or a half in the user's units. The prior's share for each:
-PLAIN_LOGS, PLAIN_SHARES = np.log([1, 2, 0.5]), np.array([0.3, 0.04, 0.04])
+# A term and a free exponent cost this much, besides the digits that the data determine.
+TERM_NATS, EXPONENT_NATS = 4.5, 4.0
+# A weight's prior is so many times as wide as the weight is large. An exponent's has a fixed width.
+WEIGHT_PRIOR_WIDTH, EXPONENT_PRIOR_WIDTH = 3.0, 1.5
+# Laws often have a weight of 1, 2 or 1/2 in the user's units, so the prior has spikes there.
+SPIKE_LOGS, SPIKE_PROBABILITIES = np.log([1, 2, 0.5]), np.array([0.3, 0.04, 0.04])
+# An expression is pruned if it is behind the best by less than so many nats a row, plus so many.
+PRUNING_NATS_PER_ROW, PRUNING_NATS = 0.3, 10
+# With more constants than this, and residuals below this fraction of y but not zero, an expression
+# only approximates the law. Pruning it would take the whole budget.
+MAX_PRUNED_CONSTANTS, CLEAN_RESIDUAL = 8, 1e-3
 ITERATIONS = 20
-WORTH_PRUNING = 0.3  # nats a row, by which a nest may be behind the best
-MAX_PRUNED, CLEAN = 8, 1e-3  # constants; and a miss as a share of y
-VERDICT_COST = 250_000  # Python's share, in the budget's units
-CHUNK = 10_000  # rows evaluated at once
+SCORING_COST = 250_000  # Python's part of one score costs this much of the budget.
+CHUNK_ROWS = 10_000  # So many rows are evaluated at once.
 
 
-class Verdict(NamedTuple):
-    """A nest with its fitted constants. It stands where a `Candidate` does with one variable."""
+@dataclass(eq=False, slots=True)
+class ExpressionCandidate(Candidate):
+    """A candidate of the multivariate search. Its data and its scores are in the user's units."""
 
-    nats: float  # with y in the user's units
-    key: str
-    nest: Nest
-    n_free: int
-    rss: float  # weighted
-    data: Dataset
-    frame: Frame
-    form_nats: float  # the part of `nats` that writes the nest down
+    expression: Expression  # It holds the fitted constants, in the scaler's units.
+    scaler: LogScaler
 
     @property
-    def is_perfect(self) -> bool:
-        """Whether it fits to the rounding of the arithmetic."""
-        return self.rss <= self.data.noise.perfect_rss
+    def n_free_exponents(self) -> int:
+        """Count the exponents that are fitted, because they could not be rounded."""
+        return sum(free.bit_count() for free in self.expression["free"].tolist())
 
     def at(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """y: (rows,) and its slopes by the constants: (rows, constants), in the user's units."""
-        values, slopes = [], []
-        for rows in np.array_split(X, len(X) // CHUNK + 1):
-            goal = self.frame.goal(rows, np.zeros(len(rows)), np.ones(len(rows)))
-            fit = fit_nest(nests.copied(self.nest), goal[:], 0, math.inf)
+        """Return the values, (rows,), and the Jacobian, (rows, constants), in the user's units."""
+        values, jacobians = [], []
+        for rows in np.array_split(X, len(X) // CHUNK_ROWS + 1):
+            objective = self.scaler.objective(rows, np.zeros(len(rows)), np.ones(len(rows)))
+            fit = fit_expression(expressions.copy(self.expression), objective[:], 0, math.inf)
             values.append(fit.trace[0, -1].copy())
-            slopes.append(fit.jacobian.T)
-        unit = self.frame.y_unit
-        return np.concatenate(values) * unit, np.concatenate(slopes) * unit
+            jacobians.append(fit.jacobian.T)
+        unit = self.scaler.y_unit
+        return np.concatenate(values) * unit, np.concatenate(jacobians) * unit
+
+    @np.errstate(all="ignore")
+    def to_formula(self, X: np.ndarray, patience: int = 0) -> tuple[Node, np.ndarray]:
+        """Convert the formula to the user's units, and simplify it."""
+        predictions = self.data.X, self.at(self.data.X)[0]
+        return simplify(self.expression, self.scaler, X, predictions, patience)
 
 
-class Judge:
-    """Keeps the best fit of each nest that it is shown."""
+class Scorer:
+    """Scores expressions on one table under one error model, and keeps the best fit of each."""
 
-    def __init__(self, data: Dataset, frame: Frame) -> None:
-        self.data, self.frame, weights = data, frame, data.noise.weights
-        # Residuals are made shares of y's spread, or of y, whatever the size of any sigmas.
+    def __init__(self, data: Dataset, scaler: LogScaler) -> None:
+        self.data, self.scaler, weights = data, scaler, data.noise.weights
+        # The solver sees residuals relative to the weighted y, whatever the size of any sigmas.
         self._unit = float(np.sqrt(np.mean((data.y * weights) ** 2))) or 1.0
-        self.goal = frame.goal(data.X, data.y / frame.y_unit, weights * frame.y_unit / self._unit)
-        self.verdicts: dict[str, Verdict] = {}
-        self.best: Verdict | None = None
+        target, weights = data.y / scaler.y_unit, weights * scaler.y_unit / self._unit
+        self.objective = scaler.objective(data.X, target, weights)
+        self.candidates: dict[str, ExpressionCandidate] = {}  # They are indexed by their keys.
+        self.best: ExpressionCandidate | None = None
         self.spent = 0.0
-        self._pruned: dict[str, float] = {}  # the nats that each had then
+        self._pruned_at: dict[str, float] = {}  # This maps a key to its length when last pruned.
 
-    def hear(self, nest: Nest) -> Verdict | None:
-        """Fit it and price it. None if it has too many constants, or no finite value."""
-        nest, noise = nests.copied(nest), self.data.noise
-        fit = fit_nest(nest, self.goal[:], ITERATIONS, math.inf)
-        self.spent += VERDICT_COST + fit.cost
-        size, rss = len(fit.constants), fit.rss * self._unit**2
-        if not rss < math.inf or size > min(self.data.distinct, max(len(self.data) - 2, 1)):
+    def score(self, expression: Expression) -> ExpressionCandidate | None:
+        """Fit a copy of the expression, and record it as a candidate.
+
+        The result is None if it has too many constants for the rows, or no finite fit.
+        """
+        expression, data, noise = expressions.copy(expression), self.data, self.data.noise
+        fit = fit_expression(expression, self.objective[:], ITERATIONS, math.inf)
+        self.spent += SCORING_COST + fit.cost
+        n_free, rss = len(fit.constants), fit.rss * self._unit**2
+        if not rss < math.inf or n_free > min(data.distinct, max(len(data) - 2, 1)):
             return None
-        variance, is_weight = noise.variance(rss, size), fit.slots[:, 1] == WEIGHT
-        widths = np.where(is_weight, WEIGHT_WIDTH * np.abs(fit.constants), EXPONENT_WIDTH)
-        nats = noise.nats(rss, variance) + ORIGIN_NATS * np.count_nonzero(self.frame.origins)
-        nats += precision_nats(fit.jacobian, widths, variance / self._unit**2)
-        nats += (own := nest_nats(nest, self.goal.signed, TERM_NATS, FREE_NATS))
-        nats += self._choice_nats(nest) - self._plain_weights_nats(nest, fit, variance)
-        if not nats < math.inf:
+        variance, negative_bits = noise.variance(rss, n_free), self.objective.negative_bits
+        weight_widths = WEIGHT_PRIOR_WIDTH * np.abs(fit.constants)
+        widths = np.where(fit.slots[:, 1] == WEIGHT, weight_widths, EXPONENT_PRIOR_WIDTH)
+        structure = structure_length(expression, negative_bits, TERM_NATS, EXPONENT_NATS)
+        length = noise.nats(rss, variance) + ORIGIN_NATS * np.count_nonzero(self.scaler.origins)
+        length += precision_nats(fit.jacobian, widths, variance / self._unit**2)
+        length += structure
+        length += self._variables_length(expression) - self._spike_saving(expression, fit, variance)
+        if not length < math.inf:
             return None
-        nest["odd"] &= np.where(nest["kind"], 1, self.goal.signed)
-        verdict = Verdict(nats, nests.key_of(nest), nest, size, rss, self.data, self.frame, own)
-        if nats < self.verdicts.setdefault(verdict.key, verdict).nats:
-            self.verdicts[verdict.key] = verdict
-        if self.best is None or nats < self.best.nats:
-            self.best = verdict
-        return verdict
+        # The sign of a variable that is never negative must not make two keys differ.
+        expression["odd"] &= np.where(expression["kind"], 1, negative_bits)
+        key, scaler = expressions.structure_key(expression), self.scaler
+        new = ExpressionCandidate(length, structure, key, n_free, rss, data, expression, scaler)
+        if length < self.candidates.setdefault(key, new).description_length:
+            self.candidates[key] = new
+        if self.best is None or length < self.best.description_length:
+            self.best = new
+        return new
 
-    def hear_and_prune(self, nest: Nest) -> None:
-        """If it comes near the best, go on to drop its parts for as long as that pays."""
-        now = self.hear(nest)
-        while now and self.best and now.nats < self.best.nats + WORTH_PRUNING * len(self.data) + 10:
-            if now.n_free > MAX_PRUNED and not now.is_perfect and self._is_clean(now):
-                return  # it only approximates the law, and pruning it would take the whole budget
-            if now.nats > self._pruned.get(now.key, math.inf) - 1:
-                return
-            self._pruned[now.key] = now.nats
-            shorter = (nests.without(now.nest, place) for place in reversed(range(len(now.nest))))
-            others = (self._relaxed(n) for n in (*shorter, nests.copied(now.nest)) if n is not None)
-            to_beat = now.nats - 0.01
-            now = next((other for other in others if other and other.nats < to_beat), None)
+    def score_and_prune(self, expression: Expression) -> None:
+        """Score the expression. If it is near the best, drop its parts for as long as that pays."""
+        current = self.score(expression)
+        while current and self._is_worth_pruning(current):
+            self._pruned_at[current.key] = current.description_length
+            current = self._first_improvement(current)
 
-    def _is_clean(self, verdict: Verdict) -> bool:
-        return verdict.rss < (CLEAN * self._unit) ** 2 * len(self.data)
-
-    def _relaxed(self, nest: Nest) -> Verdict | None:
-        """With its exponents fitted anew, since they may have made up for what is gone."""
+    def _is_worth_pruning(self, candidate: ExpressionCandidate) -> bool:
         assert self.best
-        if (plain := self.hear(nest)) and plain is self.best:
-            return plain
-        rows, rss = len(self.data), self.best.rss + self.data.noise.perfect_rss
-        to_beat = rss * math.exp(40 / rows) * 1.5 / self._unit**2
-        # As it is, it gives up sooner if far off; but so an exact one would too.
-        to_beat = max(to_beat, 1e-6 * rows * self.best.is_perfect)
-        nats, _, cost = refining.refine(
-            nest, self.goal[:], refining.WARM_UP, to_beat, rows, rows / 2
-        )
-        self.spent += cost
-        return self.hear(nest) if nats < math.inf else None
+        length, rows = candidate.description_length, len(self.data)
+        if length >= self.best.description_length + PRUNING_NATS_PER_ROW * rows + PRUNING_NATS:
+            return False
+        is_long = candidate.n_free > MAX_PRUNED_CONSTANTS and not candidate.is_perfect
+        if is_long and candidate.rss < (CLEAN_RESIDUAL * self._unit) ** 2 * rows:
+            return False
+        return length <= self._pruned_at.get(candidate.key, math.inf) - 1  # It has gained since.
 
-    def _plain_weights_nats(self, nest: Nest, fit: Fit, variance: float) -> float:
-        """What such weights save, by Savage and Dickey's ratio of densities at them."""
+    def _first_improvement(self, candidate: ExpressionCandidate) -> ExpressionCandidate | None:
+        """Try dropping each part, and then none. Return the first result that is shorter."""
+        whole = candidate.expression
+        shorter = [expressions.remove(whole, index) for index in reversed(range(len(whole)))]
+        for expression in [*shorter, expressions.copy(whole)]:
+            other = None if expression is None else self._score_relaxed(expression)
+            if other and other.description_length < candidate.description_length - 0.01:
+                return other
+        return None
+
+    def _score_relaxed(self, expression: Expression) -> ExpressionCandidate | None:
+        """Score it with its exponents fitted anew, since they may have made up for a lost part."""
+        assert self.best
+        if (unrelaxed := self.score(expression)) and unrelaxed is self.best:
+            return unrelaxed
+        rows, best_rss = len(self.data), self.best.rss + self.data.noise.perfect_rss
+        to_beat = best_rss * math.exp(40 / rows) * 1.5 / self._unit**2  # It allows 20 nats and 50%.
+        if self.best.is_perfect:  # Against an RSS of zero, even an exact fit would be given up.
+            to_beat = max(to_beat, 1e-6 * rows)
+        length, _, cost = refine(expression, self.objective[:], WARM_UP, to_beat, rows, rows / 2)
+        self.spent += cost
+        return self.score(expression) if length < math.inf else None
+
+    def _spike_saving(self, expression: Expression, fit: Fit, variance: float) -> float:
+        """Return the nats that the prior's spikes save, by the Savage-Dickey density ratio."""
         is_weight = fit.slots[:, 1] == WEIGHT
-        terms, errors = nest[fit.slots[is_weight, 0]], Covariance.of(fit.jacobian).standard_errors
-        sizes = np.abs(terms["value"])
-        errors = (errors[is_weight] * math.sqrt(variance) / self._unit / sizes)[:, None]
-        logs = np.log(sizes) - terms["exponents"] @ self.frame.centres
-        logs += math.log(self.frame.y_unit) * (terms["depth"] == 0)
-        ratios = WEIGHT_WIDTH / errors * np.exp(-(((logs[:, None] - PLAIN_LOGS) / errors) ** 2) / 2)
-        odds = 1 - PLAIN_SHARES.sum() + np.nan_to_num(ratios) @ PLAIN_SHARES * (terms["free"] == 0)
+        terms = expression[fit.slots[is_weight, 0]]
+        sizes, errors = np.abs(terms["value"]), Covariance.of(fit.jacobian).standard_errors
+        errors = (errors[is_weight] * math.sqrt(variance) / self._unit / sizes)[:, None]  # relative
+        logs = np.log(sizes) - terms["exponents"] @ self.scaler.centres  # in the user's units
+        logs += math.log(self.scaler.y_unit) * (terms["depth"] == 0)
+        z_scores = (logs[:, None] - SPIKE_LOGS) / errors
+        ratios = np.nan_to_num(WEIGHT_PRIOR_WIDTH / errors * np.exp(-(z_scores**2) / 2))
+        odds = 1 - SPIKE_PROBABILITIES.sum() + ratios @ SPIKE_PROBABILITIES * (terms["free"] == 0)
         return float(np.log(odds).sum())
 
-    def _choice_nats(self, nest: Nest) -> float:
-        """Naming the variables that it has, among all the columns."""
-        used = np.count_nonzero(nest["exponents"].any(axis=0))
-        if len(nest) == 1 and not used and not nest[0]["odd"] & self.goal.signed:
-            return -NOTHING_NATS
+    def _variables_length(self, expression: Expression) -> float:
+        """Return the nats that name the variables used, or the bonus of a constant formula."""
+        used = np.count_nonzero(expression["exponents"].any(axis=0))
+        has_sign = expression[0]["odd"] & self.objective.negative_bits
+        if len(expression) == 1 and not used and not has_sign:
+            return -CONSTANT_MODEL_BONUS_NATS
         return used * math.log(self.data.variables) / 2

@@ -1,6 +1,8 @@
-"""A sum of products as an expression tree, and how long that is.
+"""Writing a fitted expression as a textbook would.
 
-The shortest of a nest's equal spellings, by a best-first search among them.
+The search finds x1*(1 + x2/x1) as readily as x1 + x2. `simplify` runs a best-first search through
+the rewrites of `algebra.py` for the equal sum with the lowest `complexity`, and `TreeBuilder`
+turns that sum into an ordinary expression tree.
 """
 
 import heapq
@@ -18,66 +20,115 @@ from askfit.search.multivariate.algebra import (
     Power,
     Product,
     Sum,
-    from_nest,
-    rewritten,
+    from_expression,
+    rewrites,
     scaled,
     signature,
 )
-from askfit.search.multivariate.scoring import Verdict
+from askfit.search.multivariate.expressions import Expression, LogScaler
 
-CONSTANT_COST = 1.5  # in operations. It keeps out spellings that have a constant to spare
-SIGN_COST = 2.0  # of an abs or a sign
-# A textbook would sooner spend an operation than have these:
-INNER_FRACTION_COST = 0.55  # a division within brackets; twice this if only 1 stands above it
-PARTIAL_BRACKET_COST = 1.2  # a bracket in a term of a sum, as in Horner's scheme
-NO_PIVOT_COST = 1.1  # a bracket under a line or a root, none of whose weights is 1
+SIGN_ROWS = 20_000  # Signs are checked on at most this many rows.
+# Complexity is counted in operations.
+CONSTANT_COST = 1.5  # This keeps out the rewrites that have a redundant constant.
+SIGN_COST = 2.0  # An `abs` or a `sign` costs this.
+# A textbook would rather spend an operation than have any of these:
+INNER_FRACTION_COST = 0.55  # a division within brackets, which costs double if its numerator is 1;
+PARTIAL_BRACKET_COST = 1.2  # a bracket in one term of a sum, as in Horner's scheme;
+NO_PIVOT_COST = 1.1  # a bracket in a denominator or a root, none of whose weights is 1.
 
 
-def cost(terms: Sum, algebra: Algebra, is_inner: bool = False) -> float:
-    """Roughly the operations that it is written with."""
-    total = len(terms) - 1 + 0.5 * all(term.weight < 0 for term in terms)
+def simplify(
+    expression: Expression,
+    scaler: LogScaler,
+    X: np.ndarray,
+    predictions: tuple[np.ndarray, np.ndarray],
+    patience: int,
+) -> tuple[Node, np.ndarray]:
+    """Return the simplest template found, in the user's units, and the values of its constants.
+
+    `X`, (rows, all columns), is the user's table. `predictions` holds some rows of X and the
+    expression's values there, which a rewrite must reproduce. The search ends after `patience` sums
+    in a row have led to no simpler one.
+    """
+    origins = np.zeros(X.shape[1])
+    origins[scaler.columns] = scaler.origins
+    algebra = Algebra(X[:: len(X) // SIGN_ROWS + 1] - origins)
+    check_X, expected = predictions
+
+    def build(terms: Sum) -> tuple[Node, np.ndarray]:
+        builder = TreeBuilder(algebra, origins)
+        return builder.tree(terms), np.array(builder.values)
+
+    def keeps_values(terms: Sum) -> bool:
+        """Catch a division by a variable that has zeros, or a weight that underflows."""
+        tree, values = build(terms)
+        tolerance = 1e-5 * np.abs(expected) + 1e-7 * np.median(np.abs(expected))
+        return bool((np.abs(evaluate(tree, check_X, values) - expected) <= tolerance).all())
+
+    best = algebra.normal(from_expression(expression, scaler))
+    lowest, seen, failures = complexity(best, algebra), {best}, 0
+    queue = [(lowest, 0, best)]
+    while queue and failures < patience:
+        cost, _, terms = heapq.heappop(queue)
+        with suppress(ArithmeticError):  # A weight is out of range.
+            if cost < lowest - 1e-9 and keeps_values(terms):
+                best, lowest, failures = terms, cost, 0
+            for other in map(algebra.normal, rewrites(terms, algebra)):
+                if other not in seen:
+                    seen.add(other)
+                    heapq.heappush(queue, (complexity(other, algebra), len(seen), other))
+        failures += 1
+    return build(best)
+
+
+def complexity(terms: Sum, algebra: Algebra, is_inner: bool = False) -> float:
+    """Count roughly the operations that the sum is written with, plus penalties for poor style."""
+    total = len(terms) - 1 + 0.5 * all(term.weight < 0 for term in terms)  # A leading minus counts.
     for weight, powers in terms:
-        has_weight, below = abs(weight) != 1, sum(power.exponent < 0 for power in powers)
+        has_weight, divisors = abs(weight) != 1, sum(power.exponent < 0 for power in powers)
         total += CONSTANT_COST * has_weight
-        if is_inner and below:
-            total += INNER_FRACTION_COST * (1 + (below == len(powers) and not has_weight))
-        total += len(powers) - 1 + (has_weight or below == len(powers))
-        total += any(abs(power.exponent) == 0.5 for power in powers)
+        if is_inner and divisors:
+            total += INNER_FRACTION_COST * (1 + (divisors == len(powers) and not has_weight))
+        total += len(powers) - 1 + (has_weight or divisors == len(powers))
+        total += any(abs(power.exponent) == 0.5 for power in powers)  # All roots share one sqrt.
         for base, exponent, odd in powers:
             total += (abs(exponent) not in (0.5, 1)) + CONSTANT_COST * (exponent % 0.5 != 0)
             total += 0.5 * (exponent % 1 != 0 and abs(exponent) != 0.5)
             total += base.name not in ("var", "bracket")
-            total += cost(base.inner, algebra, is_inner=True) if base.inner else 0
-            side = algebra.side(base)
-            total += SIGN_COST * (not side and not _is_plain(Power(base, exponent, odd)))
+            total += complexity(base.inner, algebra, is_inner=True) if base.inner else 0
+            sign = algebra.sign(base)
+            total += SIGN_COST * (not sign and not _is_ordinary(Power(base, exponent, odd)))
             if base.name == "bracket":
-                total += 0.3 * (side < 0) + PARTIAL_BRACKET_COST * (exponent == 1 < len(terms))
+                is_partial = exponent == 1 and len(terms) > 1
+                total += 0.3 * (sign < 0) + PARTIAL_BRACKET_COST * is_partial
                 has_pivot = any(abs(term.weight) == 1 for term in base.inner)
                 total += NO_PIVOT_COST * (exponent < 1 and not has_pivot)
     return total
 
 
-def _is_plain(power: Power) -> bool:
+def _is_ordinary(power: Power) -> bool:
+    """Tell whether it is a whole power with its implied sign, which needs no `abs` or `sign`."""
     return power.exponent % 1 == 0 and power.odd == (power.exponent % 2 == 1)
 
 
-class Writer:
-    """Numbers the constants as it goes. `origins` are those of all the columns."""
+class TreeBuilder:
+    """Builds the template of one sum, and collects the values of its constants in `values`."""
 
     def __init__(self, algebra: Algebra, origins: np.ndarray) -> None:
+        """`origins` has an entry for every column of X."""
         self.algebra, self.origins = algebra, origins
         self.values: list[float] = []
-        self._written: dict[str, Node] = {}  # a base that stands twice has the same constants
+        self._bases: dict[str, Node] = {}  # A base that occurs twice shares its constants.
 
     def tree(self, terms: Sum) -> Node:
-        """Positive terms come first, and a number last unless it is 1."""
-        signed = [self._with_plain_signs(term) for term in terms] or [Product(0.0)]
+        """Build a sum. Positive terms come first, and a number comes last unless it is 1."""
+        signed = [self._with_ordinary_signs(term) for term in terms] or [Product(0.0)]
         signed.sort(key=lambda t: (t.weight < 0, not t.powers and t.weight != 1, bool(t.powers)))
         return reduce(partial(apply, "add"), map(self._product, signed))
 
-    def _with_plain_signs(self, term: Product) -> Product:
-        """|u|**3 is -u**3 where u is never positive."""
-        flips = sum(self.algebra.side(p.base) < 0 and p.exponent % 2 == 1 for p in term.powers)
+    def _with_ordinary_signs(self, term: Product) -> Product:
+        """Adjust the weight so that |u|**3 can be written as -u**3 where u is never positive."""
+        flips = sum(self.algebra.sign(p.base) < 0 and p.exponent % 2 == 1 for p in term.powers)
         return Product(term.weight * (-1) ** flips, term.powers)
 
     def _constant(self, value: float) -> Node:
@@ -87,25 +138,26 @@ class Writer:
         return shared(len(self.values) - 1)
 
     def _product(self, term: Product) -> Node:
+        """Build a product as one fraction, with all its square roots under one sqrt."""
         weight = number(term.weight) if abs(term.weight) == 1 else self._constant(term.weight)
         roots = [power for power in term.powers if abs(power.exponent) == 0.5]
         signs = [apply("sign", self._base(power.base)) for power in roots if power.odd]
         others = [power for power in term.powers if power not in roots]
         above = [weight, *signs, *(self._power(p) for p in others if p.exponent >= 0)]
         if any(power.exponent > 0 for power in roots):
-            over = [self._size(power.base) for power in roots if power.exponent > 0]
-            under = [self._size(power.base) for power in roots if power.exponent < 0]
+            over = [self._absolute(power.base) for power in roots if power.exponent > 0]
+            under = [self._absolute(power.base) for power in roots if power.exponent < 0]
             above, roots = [*above, apply("sqrt", _fraction(over, under))], []
         below = [self._power(power) for power in others if power.exponent < 0]
         if roots:
-            below.append(apply("sqrt", _fraction([self._size(p.base) for p in roots], [])))
+            below.append(apply("sqrt", _fraction([self._absolute(p.base) for p in roots], [])))
         return _fraction(above[1:] if weight == ONE and len(above) > 1 else above, below)
 
     def _power(self, power: Power) -> Node:
-        """Without its exponent's sign."""
+        """Build a power with the absolute value of its exponent. The caller divides if need be."""
         base, exponent, odd = power.base, abs(power.exponent), power.odd
-        is_plain = exponent % 1 == 0 and (self.algebra.side(base) or _is_plain(power))
-        tree = self._base(base) if is_plain else self._size(base) if exponent else ONE
+        is_plain = exponent % 1 == 0 and (self.algebra.sign(base) or _is_ordinary(power))
+        tree = self._base(base) if is_plain else self._absolute(base) if exponent else ONE
         if exponent % 0.5:
             tree = apply("pow", tree, self._constant(exponent))
         elif exponent % 1:
@@ -114,76 +166,34 @@ class Writer:
             tree = apply("pow", tree, number(exponent))
         return apply("mul", tree, apply("sign", self._base(base))) if odd and not is_plain else tree
 
-    def _size(self, base: Base) -> Node:
-        if (side := self.algebra.side(base)) < 0 and base.name == "bracket":
+    def _absolute(self, base: Base) -> Node:
+        """Build |base|, with an `abs` only if the base has both signs on the data."""
+        if (sign := self.algebra.sign(base)) < 0 and base.name == "bracket":
             return self.tree(scaled(base.inner, Product(-1)))
-        return self._base(base) if side > 0 else apply("neg" if side else "abs", self._base(base))
+        return self._base(base) if sign > 0 else apply("neg" if sign else "abs", self._base(base))
 
     def _base(self, base: Base) -> Node:
-        if (key := signature(base)) not in self._written:
-            self._written[key] = self._new_base(base)
-        return self._written[key]
+        if (key := signature(base)) not in self._bases:
+            self._bases[key] = self._new_base(base)
+        return self._bases[key]
 
     def _new_base(self, base: Base) -> Node:
         if base.name == "var":
             x, origin = variable(base.column), self.origins[base.column]
             return apply("sub", x, number(origin)) if origin else x
         if base.name == "log":
-            return apply("log", self._size(Base("bracket", base.inner)))
-        if base.name == "exp" and len(base.inner) == 1:  # exp(a*log(u)) is u**a
-            weight, powers = self._with_plain_signs(base.inner[0])
-            for log in (
-                p
-                for p in powers
-                if p.base.name == "log" and p.exponent == 1 and (p.odd or self.algebra.side(p.base))
-            ):
-                exponent = self._product(Product(weight, tuple(p for p in powers if p != log)))
-                return apply("pow", self._size(Base("bracket", log.base.inner)), exponent)
+            return apply("log", self._absolute(Base("bracket", base.inner)))
+        if base.name == "exp" and len(base.inner) == 1:  # exp(a*log(u)) is written as u**a.
+            weight, powers = self._with_ordinary_signs(base.inner[0])
+            for log in powers:
+                is_log = log.base.name == "log" and log.exponent == 1
+                if is_log and (log.odd or self.algebra.sign(log.base)):
+                    exponent = self._product(Product(weight, tuple(p for p in powers if p != log)))
+                    return apply("pow", self._absolute(Base("bracket", log.base.inner)), exponent)
         inner = self.tree(base.inner)
         return inner if base.name == "bracket" else apply(base.name, inner)
 
 
 def _fraction(above: list[Node], below: list[Node]) -> Node:
-    top = reduce(partial(apply, "mul"), above)
-    return apply("div", top, reduce(partial(apply, "mul"), below)) if below else top
-
-
-ROWS = 20_000  # that signs are judged on
-
-
-@np.errstate(all="ignore")
-def spelled(verdict: Verdict, X: np.ndarray, patience: int) -> tuple[Node, np.ndarray]:
-    """A tree with shared constants in the user's units, and their values.
-
-    `X` is the user's. The search ends after `patience` spellings in a row led to no shorter one.
-    """
-    frame, origins = verdict.frame, np.zeros(X.shape[1])
-    origins[frame.columns] = frame.origins
-    algebra = Algebra(X[:: len(X) // ROWS + 1] - origins)
-    few = verdict.data.X
-    wanted = verdict.at(few)[0]
-
-    def written(terms: Sum) -> tuple[Node, np.ndarray]:
-        writer = Writer(algebra, origins)
-        return writer.tree(terms), np.array(writer.values)
-
-    def is_same(terms: Sum) -> bool:
-        """A division by a variable that has zeros is not, nor is a weight that underflows."""
-        tree, values = written(terms)
-        found, least = evaluate(tree, few, values), 1e-7 * np.median(np.abs(wanted))
-        return bool((np.abs(found - wanted) <= 1e-5 * np.abs(wanted) + least).all())
-
-    best = algebra.normal(from_nest(verdict.nest, frame))
-    least, seen, idle = cost(best, algebra), {best}, 0
-    waiting = [(least, 0, best)]
-    while waiting and idle < patience:
-        length, _, terms = heapq.heappop(waiting)
-        with suppress(ArithmeticError):  # a weight out of range
-            if length < least - 1e-9 and is_same(terms):
-                best, least, idle = terms, length, 0
-            for other in map(algebra.normal, rewritten(terms, algebra)):
-                if other not in seen:
-                    seen.add(other)
-                    heapq.heappush(waiting, (cost(other, algebra), len(seen), other))
-        idle += 1
-    return written(best)
+    numerator = reduce(partial(apply, "mul"), above)
+    return apply("div", numerator, reduce(partial(apply, "mul"), below)) if below else numerator

@@ -1,7 +1,8 @@
-"""Starting values for a form's constants, drawn to suit the data.
+"""Random initial guesses for a form's constants, drawn to suit the measured range of x.
 
-Each inner sum is scaled to swing by a plausible amount over the measured x, and shifted to cross
-zero where a peak, a step or a pole could be.
+Nonlinear least squares finds only a local minimum, so each form is fitted from many guesses. Each
+inner sum is scaled so that it varies by a plausible amount over the measured x, and shifted so that
+it crosses zero where a peak, a step or a pole could be.
 """
 
 from collections import Counter
@@ -10,30 +11,29 @@ from dataclasses import replace
 import numpy as np
 
 from askfit.expr.program import Functions
-from askfit.search.univariate.forms import Factor, Form, Term, factor_key, to_tree
+from askfit.search.univariate.forms import CENTRED, Factor, Form, Term, factor_key, to_tree
 
-POOL = 256  # draws kept for each part
-REUSE = 4  # how often a draw is used, on average, before its pool is drawn anew
-PROBES = 24  # points at which swings are measured
+POOL = 256  # So many guesses are drawn at once for each term or factor, and then reused.
+MAX_REUSE = 4  # A pool is drawn anew once each of its guesses has been used so often on average.
+PROBES = 24  # An inner sum's variation is measured at this many values of x.
 X_TERM = (Factor("x"),)
 
-# The standard deviation of an inner sum is log-uniform between these.
-SWINGS = {"sin": (0.3, 10), "cos": (0.3, 10), "exp": (0.15, 6), "rise": (0.15, 6)}
-SWINGS |= dict.fromkeys(["gauss", "lorentz"], (0.5, 15))
-SWINGS |= dict.fromkeys(["logistic", "tanh", "atan"], (0.5, 10))
-PLAIN_SWING = (0.3, 3)
-# These do their work where the sum is zero.
-CENTRED = ("gauss", "lorentz", "logistic", "tanh", "atan", "abs", "ramp", "clip", "step")
-EXPONENTS = (-2.5, 3.0)
+# The standard deviation of an inner sum over the data is log-uniform between these limits.
+SPREADS = {"sin": (0.3, 10), "cos": (0.3, 10), "exp": (0.15, 6), "rise": (0.15, 6)}
+SPREADS |= dict.fromkeys(["gauss", "lorentz"], (0.5, 15))
+SPREADS |= dict.fromkeys(["logistic", "tanh", "atan"], (0.5, 10))
+DEFAULT_SPREAD = (0.3, 3)
+EXPONENT_RANGE, WIDTH_RANGE = (-2.5, 3.0), (1e-3, 0.3)  # These are for `pow` and for `logsq`.
+PERIODOGRAM_FRACTION = 0.3  # This fraction of a sine's guesses take a frequency seen in the data.
 
 
 class InitialGuesses:
-    """Draws for the terms of any form, from pools that suit one table."""
+    """Draws initial guesses for the terms of any form, from pools that suit one table."""
 
     def __init__(
         self, X: np.ndarray, rng: np.random.Generator, frequencies: np.ndarray | None = None
     ) -> None:
-        """`X`: (rows, variables) is sorted. `frequencies` are worth trying in a sine of x."""
+        """`X`, (rows, variables), must be sorted. `frequencies` are tried in sines of x."""
         self._rng, self._frequencies = rng, frequencies
         self._probes = X[np.linspace(0, len(X) - 1, min(PROBES, len(X))).round().astype(int)]
         self._pools: dict[str, np.ndarray] = {}
@@ -41,47 +41,57 @@ class InitialGuesses:
         self._drawn: Counter[str] = Counter()
 
     def draw(self, term: Term, count: int) -> np.ndarray:
-        """(count, constants) for an outer term. Its weight is 1: the fit solves for that."""
+        """Return guesses, (count, constants), for a term of the outer sum.
+
+        Its weight is left at 1, since the fit solves for that by linear least squares.
+        """
         self._drawn[term.key] += count
-        if self._drawn[term.key] > REUSE * POOL and "(" in term.key:
+        if self._drawn[term.key] > MAX_REUSE * POOL and "(" in term.key:
             for name in [term.key, *map(_pool_name, term.factors)]:
                 self._pools.pop(name, None)
             self._curves.pop(term.key, None)
             self._drawn[term.key] = 0
-        return self._term(term)[int(self._rng.random() * (POOL - count + 1)) :][:count]
+        return self._term_pool(term)[int(self._rng.random() * (POOL - count + 1)) :][:count]
 
     def draw_sum(self, form: Form, kind: str) -> np.ndarray:
-        """(POOL, constants) for the inner sum of a factor of this kind."""
+        """Return guesses, (POOL, constants), for the inner sum of a factor of this kind."""
         rng, columns = self._rng, []
-        swing = self._log_uniform(*SWINGS.get(kind, PLAIN_SWING))
+        spread = self._log_uniform(*SPREADS.get(kind, DEFAULT_SPREAD))
         varying = [term for term in form if term.factors]
         total = np.zeros((POOL, len(self._probes)))
         for term in varying:
             rows = rng.permutation(POOL)
-            constants, curve = self._term(term)[rows], self._curve(term)[rows]
+            constants, curve = self._term_pool(term)[rows], self._curve(term)[rows]
             if term.weight is not None:
                 size = rng.choice([-1, 1], POOL) if len(varying) == 1 else rng.normal(0, 0.8, POOL)
-                constants[:, 0] = np.nan_to_num(swing * size / curve.std(axis=1), False, 1, 1, -1)
+                weights = spread * size / curve.std(axis=1)
+                constants[:, 0] = np.nan_to_num(weights, copy=False, nan=1, posinf=1, neginf=-1)
                 if kind in ("sin", "cos") and term.factors == X_TERM:
                     constants[:, 0] = self._with_frequencies(constants[:, 0])
                 curve = curve * constants[:, :1]
             columns.append(constants)
             total += curve
         if len(varying) < len(form):
-            columns.append(self._shift(total, kind)[:, None])
+            columns.append(self._offsets(total, kind)[:, None])
         return np.concatenate(columns, axis=1)
 
     def _with_frequencies(self, drawn: np.ndarray) -> np.ndarray:
+        """Replace some of the drawn frequencies, (POOL,), with those of the periodogram."""
         if self._frequencies is None:
             return drawn
-        seen = self._rng.choice(self._frequencies, POOL) * np.sign(drawn)
-        return np.where(self._rng.random(POOL) < 0.3, seen, drawn)
+        observed = self._rng.choice(self._frequencies, POOL) * np.sign(drawn)
+        return np.where(self._rng.random(POOL) < PERIODOGRAM_FRACTION, observed, drawn)
 
-    def _shift(self, total: np.ndarray, kind: str) -> np.ndarray:
+    def _offsets(self, total: np.ndarray, kind: str) -> np.ndarray:
+        """Return (POOL,) constant terms for sums whose other terms are `total`, (POOL, probes).
+
+        A wave gets a random phase. Any other sum is made to cross zero, either among the data or
+        at some distance outside them. The CENTRED kinds nearly always cross it among the data.
+        """
         rng, rows = self._rng, np.arange(POOL)
-        place = rng.uniform(0, total.shape[1] - 1, POOL)
-        left = place.astype(int)
-        inside = total[rows, left] + (place - left) * np.diff(total)[rows, left]
+        position = rng.uniform(0, total.shape[1] - 1, POOL)
+        left = position.astype(int)
+        inside = total[rows, left] + (position - left) * np.diff(total)[rows, left]
         if kind in ("sin", "cos"):
             return rng.uniform(-np.pi, np.pi, POOL)
         low, high = total.min(axis=1), total.max(axis=1)
@@ -89,37 +99,39 @@ class InitialGuesses:
         outside = np.where(rng.random(POOL) < 0.5, low - gap, high + gap)
         return -np.where(rng.random(POOL) < (0.9 if kind in CENTRED else 0.45), inside, outside)
 
-    def _term(self, term: Term) -> np.ndarray:
+    def _term_pool(self, term: Term) -> np.ndarray:
+        """Return the cached guesses, (POOL, constants), for a term with a weight of 1."""
         name = term.key
         if name not in self._pools:
             pools = [np.ones((POOL, int(term.weight is not None)))]
-            for place, factor in enumerate(term.factors):
-                if factor.inner:  # rolled, so that two like factors get different draws
-                    pool = self._factor(factor)
-                    pools.append(np.roll(pool, place, axis=0) if place else pool)
+            for index, factor in enumerate(term.factors):
+                if factor.inner:  # The pool is rolled, so that like factors get different guesses.
+                    pool = self._factor_pool(factor)
+                    pools.append(np.roll(pool, index, axis=0) if index else pool)
             self._pools[name] = np.concatenate(pools, axis=1)
         return self._pools[name]
 
-    def _factor(self, factor: Factor) -> np.ndarray:
+    def _factor_pool(self, factor: Factor) -> np.ndarray:
+        """Return the cached guesses, (POOL, constants), for a factor's inner sum and parameter."""
         name = _pool_name(factor)
         if name not in self._pools:
             with np.errstate(all="ignore"):
                 pool = self.draw_sum(factor.inner, factor.kind)
             if factor.kind == "pow":
-                pool = np.column_stack([pool, self._rng.uniform(*EXPONENTS, POOL)])
+                pool = np.column_stack([pool, self._rng.uniform(*EXPONENT_RANGE, POOL)])
             elif factor.kind == "logsq":
-                pool = np.column_stack([pool, self._log_uniform(1e-3, 0.3)])
+                pool = np.column_stack([pool, self._log_uniform(*WIDTH_RANGE)])
             self._pools[name] = pool
         return self._pools[name]
 
     def _curve(self, term: Term) -> np.ndarray:
-        """(POOL, probes): the term at each of its draws."""
+        """Return the term's values, (POOL, probes), under each of its guesses."""
         name = term.key
         if name not in self._curves:
-            pool = self._term(term)
-            one = Functions.of([to_tree((term,))], pool[:1])
-            curves = replace(one[np.zeros(POOL, int)], constants=pool)(self._probes)
-            self._curves[name] = np.nan_to_num(curves, False, 0, 0, 0)
+            pool = self._term_pool(term)
+            function = Functions.of([to_tree((term,))], pool[:1])
+            curves = replace(function[np.zeros(POOL, int)], constants=pool)(self._probes)
+            self._curves[name] = np.nan_to_num(curves, copy=False, nan=0, posinf=0, neginf=0)
         return self._curves[name]
 
     def _log_uniform(self, low: float, high: float) -> np.ndarray:
@@ -131,11 +143,14 @@ def _pool_name(factor: Factor) -> str:
 
 
 def strongest_frequencies(x: np.ndarray, y: np.ndarray, count: int = 5) -> np.ndarray:
-    """The peaks of the periodogram of y less its trend, in radians for each unit of sorted x."""
-    unit = (x - x[0]) / (x[-1] - x[0])
-    trend = np.vander(unit, 2)
-    wiggle = y - trend @ np.linalg.lstsq(trend, y)[0]
-    tried = np.arange(1, np.pi * min(len(x), 400), 0.7)
-    power = np.pad(np.abs(np.exp(1j * np.outer(tried, unit)) @ wiggle), 1)
+    """Return up to `count` peaks of the periodogram of y, after a linear trend is removed.
+
+    `x` and `y` are (rows,), sorted by x. The frequencies are in radians per unit of x.
+    """
+    position = (x - x[0]) / (x[-1] - x[0])
+    trend = np.vander(position, 2)
+    detrended = y - trend @ np.linalg.lstsq(trend, y)[0]
+    grid = np.arange(1, np.pi * min(len(x), 400), 0.7)  # It ends at the Nyquist frequency or below.
+    power = np.pad(np.abs(np.exp(1j * np.outer(grid, position)) @ detrended), 1)
     peaks = np.flatnonzero((power[1:-1] >= power[:-2]) & (power[1:-1] >= power[2:]))
-    return tried[peaks[np.argsort(-power[peaks + 1], kind="stable")[:count]]] / (x[-1] - x[0])
+    return grid[peaks[np.argsort(-power[peaks + 1], kind="stable")[:count]]] / (x[-1] - x[0])

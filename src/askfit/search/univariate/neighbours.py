@@ -1,29 +1,34 @@
-"""A form's neighbours. They keep its values, and leave new constants unknown."""
+"""The moves of the univariate local search: the forms that are a small edit away from a given one.
+
+A neighbour keeps its parent's fitted values, so that its fit starts close to the parent's. Any new
+constant is left unknown, for the search to guess. Neighbours are not yet in normal form.
+"""
 
 from collections.abc import Iterator
 from functools import partial
 
 from askfit.search.univariate.forms import UNKNOWN, Factor, Form, Term, read_form, with_values
 
-X = Factor("x")
-
 
 def _terms(text: str) -> list[Term]:
     return [read_form(part)[0] for part in text.split()]
 
 
-# Terms worth adding to the outer sum, and to an inner one; and factors worth multiplying by.
-NEW_TERMS = _terms(
-    "sin(x+C) exp(x) log(x+C) 1/(x+C) gauss(x+C) 1/x log(x) sin(x) cos(x) x**C logistic(x+C) "
-    "step(x+C) ramp(x+C)"
+X = Factor("x")
+# These terms may be added to the outer sum. The commonest may also replace a term.
+COMMON_TERMS = _terms("sin(x+C) exp(x) log(x+C) 1/(x+C)")
+NEW_TERMS = COMMON_TERMS + _terms(
+    "gauss(x+C) 1/x log(x) sin(x) cos(x) x**C logistic(x+C) step(x+C) ramp(x+C)"
 )
-NEW_INNER_TERMS = _terms("sin(x+C) exp(x) log(x+C) 1/x")
-NEW_FACTORS = _terms("exp(x) sin(x+C) 1/(x+C) log(x+C) sin(x) cos(x)")
-FARTHER_TERMS = _terms(
+NEW_INNER_TERMS = _terms("sin(x+C) exp(x) log(x+C) 1/x")  # These may be added to an inner sum.
+NEW_FACTORS = _terms("exp(x) sin(x+C) 1/(x+C) log(x+C) sin(x) cos(x)")  # These multiply a term.
+COMPOUND_TERMS = _terms(  # Each of these would take several of the other moves to build.
     "x*sin(x+C) x*log(x+C) x*exp(x) exp(x)*sin(x+C) sin(x**2+x+C) log(x**2+x+C) exp(sin(x+C)) "
     "sin(sin(x+C)) sin(exp(x)) sin(1/(x+C)) sin(log(x+C)) log(x+C)*sin(x+C)"
 )
-WRAPPERS = ("exp", "sin", "cos", "log")
+WRAPPERS = ("exp", "sin", "cos", "log")  # These functions may be applied to a part of a form.
+POLYNOMIAL_DEGREES = (2, 5)
+# Each kind of factor may be swapped for these, which have a similar shape over some range.
 SWAPS = {
     "sin": ["cos", "tanh"],
     "cos": ["sin", "gauss"],
@@ -46,70 +51,72 @@ SWAPS = {
 
 
 def simpler(form: Form) -> Iterator[Form]:
-    """With a term, a factor or a constant fewer, or a like function in place of one."""
-    return _everywhere(form, grow=False)
+    """Yield the form with one term, factor or constant fewer, or with one function swapped."""
+    return _edits(form, grow=False)
 
 
-def richer(form: Form) -> Iterator[Form]:
-    """With a term or a factor more, a higher power, or a function wrapped around a part."""
-    for term in [*NEW_TERMS, *map(_unknown, form)]:
+def larger(form: Form) -> Iterator[Form]:
+    """Yield the form with one more term or factor, a higher power, or a function around a part."""
+    for term in [*NEW_TERMS, *map(_without_values, form)]:
         yield (*form, term)
-    yield from _everywhere(form, grow=True)
+    yield from _edits(form, grow=True)
     for kind in WRAPPERS:
-        yield (Term((Factor(kind, tuple(map(_unknown, form))),)), Term())
+        yield (Term((Factor(kind, tuple(map(_without_values, form))),)), Term())
 
 
-def on_polynomials(form: Form) -> Iterator[Form]:
-    """With all the powers of x up to some degree added. One at a time, none of them might pay."""
-    for degree in (2, 5):
+def plus_polynomials(form: Form) -> Iterator[Form]:
+    """Yield the form plus a whole polynomial. Added one at a time, none of its powers might pay."""
+    for degree in POLYNOMIAL_DEGREES:
         yield (*form, *(Term((X._replace(power=power),), 0.0) for power in range(degree + 1)))
 
 
-def farther(form: Form) -> Iterator[Form]:
-    """Two or three steps away, where each step alone would gain little."""
-    yield from on_polynomials(form)
-    for term in FARTHER_TERMS:
+def distant(form: Form) -> Iterator[Form]:
+    """Yield forms that are two or three edits away, where each edit alone would gain little."""
+    yield from plus_polynomials(form)
+    for term in COMPOUND_TERMS:
         yield (*form, term)
-    for place, term in enumerate(form):
-        rest = form[:place] + form[place + 1 :]
-        for new in [*NEW_TERMS[:4], *FARTHER_TERMS] if any(f.inner for f in term.factors) else ():
-            yield (*rest, new)
-        for power in (2, 3, 4) if term.factors else ():
-            yield (*rest, term._replace(factors=(*term.factors, X._replace(power=power))))
+    for index, term in enumerate(form):
+        rest = form[:index] + form[index + 1 :]
+        if any(factor.inner for factor in term.factors):
+            yield from ((*rest, new) for new in [*COMMON_TERMS, *COMPOUND_TERMS])
+        if term.factors:
+            for power in (2, 3, 4):
+                yield (*rest, term._replace(factors=(*term.factors, X._replace(power=power))))
 
 
-def rounded_logs(form: Form) -> Form:
-    """With log(u**2 + width**2) for each log|u|, which covers SymbolicGPT's rounded log."""
+def with_smoothed_logs(form: Form) -> Form:
+    """Replace each log|u| with log(u**2 + width**2), which covers SymbolicGPT's protected log."""
     return tuple(
         term._replace(
             factors=tuple(
-                Factor("logsq" if kind == "log" else kind, rounded_logs(inner), power, parameter)
-                for kind, inner, power, parameter in term.factors
+                Factor("logsq" if kind == "log" else kind, with_smoothed_logs(inner), power, value)
+                for kind, inner, power, value in term.factors
             )
         )
         for term in form
     )
 
 
-def _everywhere(form: Form, grow: bool, outer: bool = True) -> Iterator[Form]:
+def _edits(form: Form, grow: bool, outer: bool = True) -> Iterator[Form]:
+    """Yield the form with one edit at any depth. `outer` is False within a function."""
     yield from _longer_sums(form, outer) if grow else _shorter_sums(form)
-    for place, term in enumerate(form):
-        changes = [*(_richer_terms(term, outer) if grow else _simpler_terms(term))]
+    for position, term in enumerate(form):
+        edited = [*(_larger_terms(term, outer) if grow else _simpler_terms(term))]
         for index, factor in enumerate(term.factors):
             if factor.inner:
-                inners = _everywhere(factor.inner, grow, outer=False)
-                changes += [_with(term, index, factor._replace(inner=inner)) for inner in inners]
-        for changed in changes:
-            yield (*form[:place], changed, *form[place + 1 :])
+                sums = _edits(factor.inner, grow, outer=False)
+                edited += [_with_factor(term, index, factor._replace(inner=s)) for s in sums]
+        for new in edited:
+            yield (*form[:position], new, *form[position + 1 :])
 
 
 def _shorter_sums(form: Form) -> Iterator[Form]:
-    for place in range(len(form) if len(form) > 1 else 0):
-        yield form[:place] + form[place + 1 :]
+    if len(form) > 1:
+        yield from (form[:index] + form[index + 1 :] for index in range(len(form)))
 
 
 def _longer_sums(form: Form, outer: bool) -> Iterator[Form]:
-    """Powers of x join at zero, so that the form starts as good as its parent."""
+    """Add a missing power of x with a weight of 0, so that the fit starts as well as its parent."""
     present = {
         term.factors[0].power if term.factors else 0
         for term in form
@@ -123,23 +130,24 @@ def _longer_sums(form: Form, outer: bool) -> Iterator[Form]:
 
 def _simpler_terms(term: Term) -> Iterator[Term]:
     for index, factor in enumerate(term.factors):
-        change = partial(_with, term, index)
-        yield change(factor._replace(power=0))
+        edited = partial(_with_factor, term, index)
+        yield edited(factor._replace(power=0))
         if abs(factor.power) > 1:
-            yield change(factor._replace(power=factor.power - (1 if factor.power > 0 else -1)))
+            yield edited(factor._replace(power=factor.power - (1 if factor.power > 0 else -1)))
         if factor.kind == "pow" and factor.parameter is not None and abs(factor.parameter) < 9:
-            yield change(Factor("group", factor.inner, round(factor.parameter)))
-        if factor.kind in ("gauss", "logistic"):  # far from its centre, either is an exponential
-            yield change(_unknown(Term((factor._replace(kind="exp"),))).factors[0])
-        if factor.kind == "sin" and not factor.inner[-1].factors:
-            yield change(Factor("cos", factor.inner[:-1], factor.power))
+            yield edited(Factor("group", factor.inner, round(factor.parameter)))
+        if factor.kind in ("gauss", "logistic"):  # Far from its centre, either is an exponential.
+            yield edited(_without_values(Term((factor._replace(kind="exp"),))).factors[0])
+        if factor.kind == "sin" and not factor.inner[-1].factors:  # The phase is dropped.
+            yield edited(Factor("cos", factor.inner[:-1], factor.power))
         for kind in SWAPS.get(factor.kind, []):
-            yield change(_swapped(factor, kind))
-        if factor.inner and factor.kind != "group":
-            yield change(factor._replace(kind="group", parameter=None))
+            yield edited(_swapped(factor, kind))
+        if factor.inner and factor.kind != "group":  # The function is dropped.
+            yield edited(factor._replace(kind="group", parameter=None))
 
 
 def _swapped(factor: Factor, kind: str) -> Factor:
+    """Return the factor with another function, and with an exponent that keeps it similar."""
     if kind == "pow" and factor.kind != "log":
         return Factor(kind, factor.inner, 1, factor.power * (0.5 if factor.kind == "sqrt" else 1))
     if factor.kind == "pow" and kind == "sqrt":
@@ -147,27 +155,27 @@ def _swapped(factor: Factor, kind: str) -> Factor:
     return Factor(kind, factor.inner, factor.power)
 
 
-def _richer_terms(term: Term, outer: bool) -> Iterator[Term]:
+def _larger_terms(term: Term, outer: bool) -> Iterator[Term]:
     if not term.factors:
         return
     for factors in [(X,), (X._replace(power=-1),), *(t.factors for t in NEW_FACTORS if outer)]:
         yield term._replace(factors=term.factors + factors)
     for index, factor in enumerate(term.factors):
-        change = partial(_with, term, index)
-        if factor.inner:
-            yield change(factor._replace(power=factor.power + (1 if factor.power > 0 else -1)))
-            yield change(_unknown(Term((factor._replace(power=-factor.power),))).factors[0])
-        else:
-            yield change(Factor("pow", (Term((X,), 1.0),), 1, float(factor.power)))
-            yield change(Factor("group", (Term((X,), 1.0), Term((), 0.0)), factor.power))
+        edited = partial(_with_factor, term, index)
+        if factor.inner:  # A function gets a higher power, or is inverted.
+            yield edited(factor._replace(power=factor.power + (1 if factor.power > 0 else -1)))
+            yield edited(_without_values(Term((factor._replace(power=-factor.power),))).factors[0])
+        else:  # A power of x gets a fitted exponent, or a fitted shift.
+            yield edited(Factor("pow", (Term((X,), 1.0),), 1, float(factor.power)))
+            yield edited(Factor("group", (Term((X,), 1.0), Term((), 0.0)), factor.power))
         if not outer or not factor.inner:
             for kind in WRAPPERS:
-                yield change(Factor(kind, (Term((factor,)),)))
+                yield edited(Factor(kind, (Term((factor,)),)))
 
 
-def _with(term: Term, index: int, factor: Factor) -> Term:
+def _with_factor(term: Term, index: int, factor: Factor) -> Term:
     return Term((*term.factors[:index], factor, *term.factors[index + 1 :]), term.weight)
 
 
-def _unknown(term: Term) -> Term:
+def _without_values(term: Term) -> Term:
     return with_values((term,), iter([UNKNOWN] * len(term.values)))[0]

@@ -1,12 +1,12 @@
-"""What a source of proposals is. The search's loop knows no source by name.
+"""Sources of proposals: functions that tell the univariate search which forms to try on a table.
 
-The forms that every search tries, whatever its network thinks.
+The search's loop takes any `Source`. The main one is the library in `proposer.py`. Those here cover
+what the library lacks, or what random initial guesses seldom fit:
 
-Ratios of polynomials, started from the linear problem P(x) - y*Q(x) = 0.
-
-Random starts seldom put several poles in their places at once.
-
-Corners, knees and peaks, each started from every place among the data where it could be.
+- `basic_forms` proposes the few forms that every search tries.
+- `rational_functions` proposes ratios of polynomials.
+- `corners_and_knees` proposes piecewise shapes, and power laws whose exponent changes.
+- `overlapping_peaks` proposes sums of peaks.
 """
 
 import math
@@ -20,142 +20,194 @@ from numpy.typing import ArrayLike
 
 from askfit.dataset import Dataset
 from askfit.search.univariate.forms import (
-    CORNERS,
-    KNEES,
-    MAX_PEAKS,
-    PEAKS,
     Factor,
     Form,
     Term,
     form_key,
     form_values,
     normal_form,
-    peaks_key,
     read_form,
     to_tree,
 )
 from askfit.solve.least_squares import SolverSettings, solve
 from askfit.solve.separable import Separable, separate
 
-CERTAIN = -math.inf
+IMMEDIATE = -math.inf  # A proposal with this surprisal does not wait in the queue.
+BASIC_KEYS = ["C", "C*x", "C*x+C", "C*x**2+C*x+C", "C*pow(x)", "C*exp(C*x)", "C*exp(C*x)+C"]
+
+NUMERATOR_DEGREES, DENOMINATOR_DEGREES = range(7), range(2, 5)
+RATIONALS_PROPOSED = 4
+
+# A guess maps a position p on the scaled x axis, and two further numbers, to a value for each C of
+# a key. Outer weights are solved for by linear least squares, so any number will do for them.
+Guess = Callable[[float, float, float], Sequence[float]]
+
+# For a corner or a jump at p, s is the side that is not flat (1 or -1), and r is a rate.
+CORNERS: dict[str, Guess] = {
+    "C*ramp(C*x+C)+C": lambda p, s, r: [1, s, -s * p, 1],
+    "C*ramp(C*x+C)+C*x+C": lambda p, s, r: [1, 1, -p, 1, 1],
+    "C*ramp(C*x+C)**2+C": lambda p, s, r: [1, s, -s * p, 1],
+    "C*clip(C*x+C)+C": lambda p, s, r: [1, r, -r * p, 1],
+    "C*exp(C*ramp(C*x+C))+C": lambda p, s, r: [1, -r, s, -s * p, 1],
+    "C*pow(ramp(C*x+C))+C": lambda p, s, r: [1, s, -s * p, 2 / r**0.5, 1],
+    "C*(C*ramp(C*x+C)+C)**-1+C": lambda p, s, r: [1, r, s, -s * p, 1, 1],
+    "C*step(C*x+C)+C": lambda p, s, r: [1, 1, -p, 1],
+    "C*step(C*x+C)+C*x+C": lambda p, s, r: [1, 1, -p, 1, 1],
+}
+CORNER_RATES = (2.0, 10.0)  # These values of r are per width of the range of x.
+# At a knee p, one power law gives way to another. The exponents are a and b.
+KNEES: dict[str, Guess] = {
+    "C*pow(C*pow(x)+C)": lambda p, a, b: [1, p**-a, a, 1, b],
+    "C*pow(C*pow(x)+C)+C": lambda p, a, b: [1, p**-a, a, 1, b, 1],
+    "C*pow(C*pow(x)+C)*pow(x)": lambda p, a, b: [1, p**-a, a, 1, b, 1],
+    "C*pow(C*x+C)*pow(x)": lambda p, a, b: [1, 1 / p, 1, b, a],
+    "C*(C*pow(x)+C)**-1+C": lambda p, a, b: [1, p**-a, a, 1, 1],
+    "C*(C*pow(x)+C)**-1*pow(x)": lambda p, a, b: [1, p**-a, a, 1, b],
+    "C*pow(x)+C*pow(x)": lambda p, a, b: [1, a, 1, b],
+    "C*exp(C*pow(x))*pow(x)": lambda p, a, b: [1, -(p**-a), a, b],
+    "C*exp(C*pow(x))+C": lambda p, a, b: [1, -(p**-a), a, 1],
+}
+KNEE_EXPONENTS = [(0.6, -1), (1.5, -0.4), (1, 0.5), (2, 1.5)]
+CORNER_POSITIONS, KNEE_POSITIONS, PEAK_POSITIONS = 64, 5, 24  # So many values of p are tried.
+
+PEAK_KINDS, MAX_PEAKS = ("gauss", "lorentz"), 4
+PEAK_WIDTHS = (0.015, 0.06)  # These are half widths, as fractions of the range of x.
+PEAK_BASELINE = "+C*x+C"  # The local search can flatten this line, or bend it.
+PEAK_SOLVER, PEAK_TRIAL_FITS = SolverSettings(max_iterations=30, tolerance=1e-4), 4
+
+# The library lacks these shapes, so they get a prior here. A corner, a knee or a first peak is
+# about as rare as the library's hundredth form. Further peaks and sloped baselines cost extra.
+SHAPE_NATS, FURTHER_PEAK_NATS = 6.5, 1.0
+BASELINE_NATS = {"": 0.0, "+C": 0.0, "+C*x+C": 0.5, "+C*x**2+C*x+C": 2.0}
 
 
 class Proposal(NamedTuple):
-    """A form to try.
+    """A form for the search to try.
 
-    Proposals wait in one queue, least surprising first, and most never get their turn. A CERTAIN
-    one is tried at once, unless an earlier source has already led to a perfect fit.
+    Proposals wait in one queue, the likeliest first, and most are never reached. An IMMEDIATE one
+    is tried at once, unless an earlier source has already led to a perfect fit.
     """
 
-    key: str  # such as "C*exp(C*x)+C"; see `read_form`
-    surprise: float = CERTAIN  # minus the log of its chance, in nats
-    # For a CERTAIN one: a value for each C, or several rows of them. With none, they are drawn.
-    start: Sequence[float] | Sequence[Sequence[float]] | np.ndarray = ()
+    key: str  # An example is "C*exp(C*x)+C". `read_form` says what a key may hold.
+    surprisal: float = IMMEDIATE  # This is minus the log of the form's probability, in nats.
+    # An IMMEDIATE proposal may give a value for each C, or several rows of such values. Otherwise
+    # the initial guesses are drawn at random.
+    guesses: Sequence[float] | Sequence[Sequence[float]] | np.ndarray = ()
 
 
-Source = Callable[[Dataset], Iterable[Proposal]]  # is given the data in the search's units
+Source = Callable[[Dataset], Iterable[Proposal]]  # A source is given the table after `Scaling`.
 
 
-def with_starts(key: str, start: ArrayLike) -> tuple[Form, np.ndarray]:
-    """The form, and (starts, constants). The key must be spelled as `form_key` has it."""
-    form, starts = read_form(key), np.atleast_2d(np.asarray(start, np.float64))
-    if form_key(form) != key or starts.shape[1] != len(form_values(form)):
-        raise ValueError(f"With a start, write {key} as {form_key(form)}, and give each C a value")
-    return form, starts
+def read_with_guesses(key: str, guesses: ArrayLike) -> tuple[Form, np.ndarray]:
+    """Return a proposal's form and its guesses, (guesses, constants).
 
-
-KEYS = ["C", "C*x", "C*x+C", "C*x**2+C*x+C", "C*pow(x)", "C*exp(C*x)", "C*exp(C*x)+C"]
+    The key must be in normal form, or the guesses could be matched to the wrong constants.
+    """
+    form, rows = read_form(key), np.atleast_2d(np.asarray(guesses, np.float64))
+    if form_key(form) != key or rows.shape[1] != len(form_values(form)):
+        raise ValueError(f"With guesses, write {key} as {form_key(form)}, and give each C a value.")
+    return form, rows
 
 
 def basic_forms(data: Dataset) -> list[Proposal]:
-    """A constant, lines, a parabola, a power and exponentials."""
-    return [Proposal(key) for key in KEYS]
+    """Propose a constant, straight lines, a parabola, a power law and exponentials."""
+    return [Proposal(key) for key in BASIC_KEYS]
 
 
-TOP_DEGREES, BOTTOM_DEGREES = range(7), range(2, 5)
-RATIOS_PROPOSED = 4
+def rational_functions(data: Dataset) -> Iterator[Proposal]:
+    """Propose the best few ratios P(x)/Q(x) of polynomials.
 
-
-def promising_ratios(data: Dataset) -> Iterator[Proposal]:
-    """The best few, with their starts. A constant costs twice what it does in the usual BIC."""
-    powers = np.vander(data.x, TOP_DEGREES.stop, increasing=True)
+    Random guesses seldom put several poles in their places at once. So each ratio starts from the
+    solution of the linear problem P(x) - y*Q(x) = 0. The ratios are ranked by a BIC in which a
+    constant costs twice as much as usual.
+    """
+    powers = np.vander(data.x, NUMERATOR_DEGREES.stop, increasing=True)
     y, weights = data.y, data.noise.weights / data.noise.weights.max()
     scored = []
-    for top, bottom in product(TOP_DEGREES, BOTTOM_DEGREES):
-        if (size := top + bottom + 1) > min(data.distinct, len(data) - 3):
+    for p_degree, q_degree in product(NUMERATOR_DEGREES, DENOMINATOR_DEGREES):
+        if (size := p_degree + q_degree + 1) > min(data.distinct, len(data) - 3):
             continue
-        above, below = powers[:, : top + 1], powers[:, : bottom + 1]
-        system = np.column_stack([above, -y[:, None] * below]) * weights[:, None]
+        p_basis, q_basis = powers[:, : p_degree + 1], powers[:, : q_degree + 1]
+        system = np.column_stack([p_basis, -y[:, None] * q_basis]) * weights[:, None]
         if not np.isfinite(system).all():
             continue
-        solution = np.linalg.svd(system, full_matrices=False)[2][-1]
-        p, q = solution[: top + 1], solution[top + 1 :]
-        rss = float(np.sum(((above @ p / (below @ q) - y) * data.noise.weights) ** 2))
+        solution = np.linalg.svd(system, full_matrices=False).Vh[-1]
+        p, q = solution[: p_degree + 1], solution[p_degree + 1 :]
+        rss = float(np.sum(((p_basis @ p / (q_basis @ q) - y) * data.noise.weights) ** 2))
         if math.isfinite(rss):
             score = len(y) * math.log(data.noise.variance(rss, size)) + 2 * size * math.log(len(y))
             scored.append((score, p, q))
-    for _, p, q in sorted(scored, key=lambda ratio: ratio[0])[:RATIOS_PROPOSED]:
+    for _, p, q in sorted(scored, key=lambda ratio: ratio[0])[:RATIONALS_PROPOSED]:
         factors = Factor("group", _polynomial(p)), Factor("group", _polynomial(q), -1)
         form = normal_form((Term(factors, 1.0),))
-        yield Proposal(form_key(form), start=form_values(form))
+        yield Proposal(form_key(form), guesses=form_values(form))
 
 
 def _polynomial(weights: np.ndarray) -> Form:
     return tuple(Term((Factor("x", power=k),), w) for k, w in enumerate(weights.tolist()))
 
 
-CORNER_PLACES, KNEE_PLACES, PEAK_PLACES = 64, 5, 24
-RATES = (2.0, 10.0)  # over the range of x
-EXPONENTS = [(0.6, -1), (1.5, -0.4), (1, 0.5), (2, 1.5)]
-PEAK_WIDTHS = (0.015, 0.06)  # at half height, as shares of that range
-DESCENT, SCOUTS = SolverSettings(max_iterations=30, tolerance=1e-4), 4
-BASELINE = "+C*x+C"  # the search's own moves flatten it, or bend it
-
-
 def corners_and_knees(data: Dataset) -> Iterator[Proposal]:
-    """Onsets, plateaus and jumps. Where x is never negative, laws with two exponents too."""
-    places, width = _between_rows(data.x, CORNER_PLACES), float(np.ptp(data.x))
-    for key, starter in CORNERS.items():
-        tries = product(places, (1, -1), RATES)
-        yield Proposal(
-            key, start=np.unique([starter(p, s, r / width) for p, s, r in tries], axis=0)
-        )
-    for key, starter in KNEES.items() if data.x[0] >= 0 else ():
-        knees = product(_between_rows(data.x, KNEE_PLACES), EXPONENTS)
-        yield Proposal(key, start=[starter(max(p, 1e-30), a, b) for p, (a, b) in knees])
+    """Propose onsets, plateaus and jumps, and also the knees if x is never negative.
+
+    Each form gets guesses at positions all over the data.
+    """
+    positions, width = _midpoints(data.x, CORNER_POSITIONS), float(np.ptp(data.x))
+    for key, guess in CORNERS.items():
+        grid = product(positions, (1, -1), CORNER_RATES)
+        yield Proposal(key, guesses=np.unique([guess(p, s, r / width) for p, s, r in grid], axis=0))
+    if data.x[0] >= 0:
+        for key, guess in KNEES.items():
+            knees = product(_midpoints(data.x, KNEE_POSITIONS), KNEE_EXPONENTS)
+            yield Proposal(key, guesses=[guess(max(p, 1e-30), a, b) for p, (a, b) in knees])
 
 
 def overlapping_peaks(data: Dataset) -> Iterator[Proposal]:
-    """Peaks on a line, added one by one for as long as each pays for its three constants."""
-    for kind in PEAKS:
-        peaks, least = np.empty((0, 3)), math.inf  # each one's weight, slope and level
+    """Propose peaks on a line, adding one at a time while each pays for its three constants."""
+    for kind in PEAK_KINDS:
+        peaks, best_rss = np.empty((0, 3)), math.inf  # A row holds a, b and c of a*peak(b*x + c).
         for count in range(1, min(MAX_PEAKS, (data.distinct - 4) // 3) + 1):
-            key = peaks_key(kind, count, BASELINE)
-            starts = [[*more.ravel(), 1, 1] for more in _with_one_more(peaks, data.x)]
-            found = solve(_compiled(key), data.weighted, np.array(starts), DESCENT, SCOUTS)
-            if not found.rss < least * len(data) ** (-3 / len(data)):  # by the usual BIC
+            key = _peaks_key(kind, count, PEAK_BASELINE)
+            guesses = np.array([[*more.ravel(), 1, 1] for more in _with_another(peaks, data.x)])
+            fit = solve(_compiled(key), data.weighted, guesses, PEAK_SOLVER, PEAK_TRIAL_FITS)
+            if not fit.rss < best_rss * len(data) ** (-3 / len(data)):  # This is the BIC's test.
                 break
-            peaks, least = found.constants[:-2].reshape(-1, 3), found.rss
-            yield Proposal(key, start=found.constants)
+            peaks, best_rss = fit.constants[:-2].reshape(-1, 3), fit.rss
+            yield Proposal(key, guesses=fit.constants)
 
 
-def _with_one_more(peaks: np.ndarray, x: np.ndarray) -> Iterator[np.ndarray]:
-    """A new peak anywhere, or one of the old ones split in two."""
-    for place, width in product(_between_rows(x, PEAK_PLACES), PEAK_WIDTHS):
+def _with_another(peaks: np.ndarray, x: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield the peaks with a new one at each position, and then with each old one split in two."""
+    for position, width in product(_midpoints(x, PEAK_POSITIONS), PEAK_WIDTHS):
         slope = 1 / (width * np.ptp(x))
-        yield np.vstack([peaks, [1, slope, -slope * place]])
-    for index, (_, slope, level) in enumerate(peaks):
-        halves = [[1, 1.5 * slope, 1.5 * level + side] for side in (-0.7, 0.7)]
+        yield np.vstack([peaks, [1, slope, -slope * position]])
+    for index, (_, slope, offset) in enumerate(peaks):
+        halves = [[1, 1.5 * slope, 1.5 * offset + side] for side in (-0.7, 0.7)]
         yield np.vstack([np.delete(peaks, index, axis=0), halves])
 
 
-def _between_rows(x: np.ndarray, most: int) -> list[float]:
-    """Midway between neighbouring x, and so crowded where the rows are."""
+def _midpoints(x: np.ndarray, limit: int) -> list[float]:
+    """Return up to `limit` midpoints of neighbouring x, which are dense where the rows are."""
     distinct = np.unique(x)
     middles = (distinct[1:] + distinct[:-1]) / 2
-    return middles[np.unique(np.linspace(0, len(middles) - 1, most).round().astype(int))].tolist()
+    return middles[np.unique(np.linspace(0, len(middles) - 1, limit).round().astype(int))].tolist()
 
 
 @lru_cache
 def _compiled(key: str) -> Separable:
     return separate(to_tree(read_form(key)))
+
+
+def _peaks_key(kind: str, count: int, baseline: str) -> str:
+    return "+".join([f"C*{kind}(C*x+C)"] * count) + baseline
+
+
+def _shape_log_prior() -> dict[str, float]:
+    log_prior = dict.fromkeys([*CORNERS, *KNEES], -SHAPE_NATS)
+    for kind, further, baseline in product(PEAK_KINDS, range(MAX_PEAKS), BASELINE_NATS):
+        length = SHAPE_NATS + FURTHER_PEAK_NATS * further + BASELINE_NATS[baseline]
+        log_prior[_peaks_key(kind, further + 1, baseline)] = -length
+    return log_prior
+
+
+SHAPE_LOG_PRIOR = _shape_log_prior()  # It maps keys to log probabilities, as the library's does.

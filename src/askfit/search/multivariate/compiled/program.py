@@ -1,78 +1,78 @@
-"""A nest as a program for the kernel, with its loss at the end.
+"""Translating an expression into a postfix program for the evaluation kernel.
 
-Choosing a move among many without fitting any: by how much of the residual each explains.
+The program ends with the loss's log or asinh, so the solver sees an ordinary least-squares problem.
+The kernel takes an instruction's last argument from the instruction just before it. For a binary
+operator, the operand is the index of the instruction that holds the first argument.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from askfit.compiling import entry, inner, inner_once
+from askfit.compiling import inner, inner_once
 from askfit.expr import elementary
 from askfit.expr import operators as op
 from askfit.search.multivariate.compiled import layout
-from askfit.search.multivariate.compiled.layout import LOG_LOSS, PLAIN_LOSS, TERM, Goal
-from askfit.solve.vectors import dot, dots, remove_component, scale
+from askfit.search.multivariate.compiled.layout import LOG_LOSS, PLAIN_LOSS, TERM, Objective
 
-WEIGHT, POWER = -1, -2  # in `Draft.slots`, in place of a variable
-TINY = 1e-280  # keeps the log of a zero finite
+WEIGHT, POWER = -1, -2  # These stand in `Program.slots` for a term's weight and a factor's power.
+TINY = 1e-280  # Adding this keeps the log of a zero finite.
 MAX_DEPTH = 24
-NONE = -1
-# The operator of each kind of factor, in the order of `layout`.
+NONE = -1  # This stands for no instruction, or no operator.
+# These are the kernel's operators for the kinds of node, in the order of `layout`.
 _OPERATORS = (NONE, NONE, NONE, op.EXP, op.EXP, op.SIN, op.COS, op.TANH, op.LOG)
 _OPERATORS += (op.ASIN, op.ACOS, op.ATAN)  # type: ignore[assignment]
 
 
-class Draft(NamedTuple):
-    """A program that is being written. The arrays have room to spare."""
+class Program(NamedTuple):
+    """The buffers that a program is written into. They are longer than the program needs."""
 
-    code: np.ndarray
-    operand: np.ndarray
-    constants: np.ndarray
-    slots: np.ndarray  # (constants, 2): each one's node, and its variable or WEIGHT or POWER
-    X: np.ndarray  # (columns, rows): the logs, the loss's scale, and each term's fixed part
-    # (nodes + 1, 2): the instructions with a term's value, or a factor's inner sum and function.
-    # Last is the whole nest's.
-    marks: np.ndarray
-    sizes: np.ndarray  # how many instructions, constants and columns there are so far
-    so_far: np.ndarray  # (2, depths): the instruction with each open sum or product, and its node
+    code: np.ndarray  # (instructions,) the operators
+    operand: np.ndarray  # (instructions,)
+    constants: np.ndarray  # (constants,) their initial values
+    slots: np.ndarray  # (constants, 2) each constant's node, and its variable or WEIGHT or POWER
+    X: np.ndarray  # (columns, rows) the variables' logs, the loss's scale, each term's fixed part
+    # (nodes + 1, 2) the instructions that compute each node. Column 0 has a term's value, or a
+    # factor's inner sum, and column 1 has a factor's function. The last row is the whole sum's.
+    outputs: np.ndarray
+    sizes: np.ndarray  # (3,) the numbers of instructions, constants and columns written so far
+    stack: np.ndarray  # (2, MAX_DEPTH) each open sum's or product's latest result, and its node
 
 
 @inner
-def write(nest: np.ndarray, goal: Goal, draft: Draft) -> None:
-    """Fill in the draft. Under a log loss, a weight's constant is the log of its size."""
-    variables, rows = goal.logs.shape
+def write(expression: np.ndarray, objective: Objective, program: Program) -> None:
+    """Write the expression and its loss. Under a log loss, a weight is fitted as log|weight|."""
+    variables, rows = objective.logs.shape
     for row in range(rows):
-        draft.X[variables, row] = goal.scale[row]
+        program.X[variables, row] = objective.scale[row]
     for variable in range(variables):
         for row in range(rows):
-            draft.X[variable, row] = goal.logs[variable, row]
-    draft.sizes[0], draft.sizes[1], draft.sizes[2] = 0, 0, variables + 1
-    results, nodes, level = draft.so_far[0], draft.so_far[1], 0  # level 0 is the outer sum
+            program.X[variable, row] = objective.logs[variable, row]
+    program.sizes[0], program.sizes[1], program.sizes[2] = 0, 0, variables + 1
+    results, nodes, level = program.stack[0], program.stack[1], 0  # Level 0 is the outer sum.
     results[0] = NONE
-    for place in range(len(nest) + 1):
-        while level > (nest[place]["depth"] if place < len(nest) else 0):
+    for index in range(len(expression) + 1):
+        while level > (expression[index]["depth"] if index < len(expression) else 0):
             level -= 1
-            results[level] = _close(nest, nodes[level + 1], results[level], draft)
-        if place < len(nest):
+            results[level] = _close(expression, nodes[level + 1], results[level], program)
+        if index < len(expression):
             level += 1
-            is_term = nest[place]["kind"] == TERM
-            nodes[level], results[level] = place, NONE
-            if is_term:
-                results[level] = _power_law(nest, place, goal, draft)
-    draft.marks[len(nest), 0] = results[0]
-    if goal.loss == LOG_LOSS:
-        _log_of_size(draft)
-    elif goal.loss != PLAIN_LOSS:
-        _emit(draft, op.MUL, _emit(draft, op.VAR, variables) - 1)
-        _emit(draft, op.ASINH, 0)
+            nodes[level], results[level] = index, NONE
+            if expression[index]["kind"] == TERM:
+                results[level] = _power_law(expression, index, objective, program)
+    program.outputs[len(expression), 0] = results[0]
+    if objective.loss == LOG_LOSS:
+        _log_abs(program)
+    elif objective.loss != PLAIN_LOSS:
+        _emit(program, op.MUL, _emit(program, op.VAR, variables) - 1)
+        _emit(program, op.ASINH, 0)
 
 
 @inner
-def read(nest: np.ndarray, slots: np.ndarray, constants: np.ndarray, loss: int) -> None:
-    """Put a program's constants back into its nest."""
+def store(expression: np.ndarray, slots: np.ndarray, constants: np.ndarray, loss: int) -> None:
+    """Copy a program's constants back into the expression that it was written from."""
     for i in range(len(constants)):
-        node, variable = nest[slots[i, 0]], slots[i, 1]
+        node, variable = expression[slots[i, 0]], slots[i, 1]
         if variable >= 0:
             node["exponents"][variable] = constants[i]
         elif variable == WEIGHT and loss == LOG_LOSS:
@@ -82,154 +82,109 @@ def read(nest: np.ndarray, slots: np.ndarray, constants: np.ndarray, loss: int) 
 
 
 @inner_once
-def _emit(draft: Draft, code: int, operand: float) -> int:
-    at = draft.sizes[0]
-    draft.code[at], draft.operand[at], draft.sizes[0] = code, operand, at + 1
+def _emit(program: Program, code: int, operand: float) -> int:
+    """Append an instruction, and return its index."""
+    at = program.sizes[0]
+    program.code[at], program.operand[at], program.sizes[0] = code, operand, at + 1
     return at
 
 
 @inner_once
-def _constant(draft: Draft, place: int, variable: int, value: float) -> int:
-    at = draft.sizes[1]
-    draft.slots[at, 0], draft.slots[at, 1], draft.constants[at] = place, variable, value
-    draft.sizes[1] += 1
-    return _emit(draft, op.CONST, at)
+def _constant(program: Program, index: int, variable: int, value: float) -> int:
+    """Append a fitted constant that belongs to the node at `index`, and return its instruction."""
+    at = program.sizes[1]
+    program.slots[at, 0], program.slots[at, 1], program.constants[at] = index, variable, value
+    program.sizes[1] += 1
+    return _emit(program, op.CONST, at)
 
 
 @inner
-def _log_of_size(draft: Draft) -> int:
-    size = _emit(draft, op.ABS, 0)
-    _emit(draft, op.NUM, TINY)
-    _emit(draft, op.ADD, size)
-    return _emit(draft, op.LOG, 0)
+def _log_abs(program: Program) -> int:
+    """Append log(|u| + TINY) of the last result u."""
+    size = _emit(program, op.ABS, 0)
+    _emit(program, op.NUM, TINY)
+    _emit(program, op.ADD, size)
+    return _emit(program, op.LOG, 0)
 
 
 @inner
-def _power_law(nest: np.ndarray, place: int, goal: Goal, draft: Draft) -> int:
-    """A term without its factors: weight * exp(sum of free exponents * logs) * its fixed part."""
-    term, column, last = nest[place], draft.sizes[2], np.int64(NONE)
-    draft.sizes[2] += 1
-    fixed_part(nest, place, goal, draft.X[column])
-    if goal.loss == LOG_LOSS:
-        last = _constant(draft, place, WEIGHT, np.log(abs(term["value"]) + TINY))
-    for variable in range(len(goal.logs)):
+def _power_law(expression: np.ndarray, index: int, objective: Objective, program: Program) -> int:
+    """Append a term without its factors: weight * exp(sum of free exponent * log) * fixed part."""
+    term, column, last = expression[index], program.sizes[2], np.int64(NONE)
+    program.sizes[2] += 1
+    _fixed_part(expression, index, objective, program.X[column])
+    if objective.loss == LOG_LOSS:
+        last = _constant(program, index, WEIGHT, np.log(abs(term["value"]) + TINY))
+    for variable in range(len(objective.logs)):
         if term["free"] >> variable & 1:
-            exponent = _constant(draft, place, variable, term["exponents"][variable])
-            _emit(draft, op.VAR, variable)
-            product = _emit(draft, op.MUL, exponent)
-            last = product if last == NONE else _emit(draft, op.ADD, last)
+            exponent = _constant(program, index, variable, term["exponents"][variable])
+            _emit(program, op.VAR, variable)
+            product = _emit(program, op.MUL, exponent)
+            last = product if last == NONE else _emit(program, op.ADD, last)
     if last != NONE:
-        last = _emit(draft, op.EXP, 0)
-    fixed = _emit(draft, op.VAR, column)
-    last = fixed if last == NONE else _emit(draft, op.MUL, last)
-    if goal.loss != LOG_LOSS:
-        _constant(draft, place, WEIGHT, term["value"])
-        last = _emit(draft, op.MUL, last)
+        last = _emit(program, op.EXP, 0)
+    fixed = _emit(program, op.VAR, column)
+    last = fixed if last == NONE else _emit(program, op.MUL, last)
+    if objective.loss != LOG_LOSS:
+        _constant(program, index, WEIGHT, term["value"])
+        last = _emit(program, op.MUL, last)
     return last
 
 
 @inner
-def fixed_part(nest: np.ndarray, place: int, goal: Goal, column: np.ndarray) -> None:
-    """What no constant changes: a term's signs, its zeros, and its powers that are not free."""
-    term, rows = nest[place], range(len(column))
+def _fixed_part(expression: np.ndarray, index: int, objective: Objective, out: np.ndarray) -> None:
+    """Fill `out`, (rows,), with what no constant changes: a term's signs, zeros, fixed powers."""
+    term, rows = expression[index], range(len(out))
     for row in rows:
-        column[row] = 0.0
-    for variable in range(len(goal.logs)):
+        out[row] = 0.0
+    for variable in range(len(objective.logs)):
         exponent = term["exponents"][variable]
         if exponent and not term["free"] >> variable & 1:
             for row in rows:
-                column[row] += exponent * goal.logs[variable, row]
-    side = -1.0 if goal.loss == LOG_LOSS and term["value"] < 0 else 1.0
+                out[row] += exponent * objective.logs[variable, row]
+    sign = -1.0 if objective.loss == LOG_LOSS and term["value"] < 0 else 1.0
     for row in rows:
-        column[row] = side * elementary.exp(column[row])
-    for variable in range(len(goal.logs)):
-        signs, exponent = goal.signs[variable], term["exponents"][variable]
-        if (term["odd"] & goal.signed) >> variable & 1:
+        out[row] = sign * elementary.exp(out[row])
+    for variable in range(len(objective.logs)):
+        signs, exponent = objective.signs[variable], term["exponents"][variable]
+        if (term["odd"] & objective.negative_bits) >> variable & 1:
             for row in rows:
-                column[row] = -column[row] if signs[row] < 0 else column[row]
-        if exponent and goal.zeroed >> variable & 1:
+                out[row] = -out[row] if signs[row] < 0 else out[row]
+        if exponent and objective.zero_bits >> variable & 1:
             for row in rows:
-                column[row] *= 1.0 if signs[row] else 0.0 if exponent > 0 else np.inf
+                out[row] *= 1.0 if signs[row] else 0.0 if exponent > 0 else np.inf
 
 
 @inner
-def _close(nest: np.ndarray, place: int, earlier: int, draft: Draft) -> int:
-    """After a node's last instruction, join it to the `earlier` sum or product."""
-    node = nest[place]
-    kind, power, last = node["kind"], node["value"], draft.sizes[0] - 1
-    draft.marks[place, 0] = last
+def _close(expression: np.ndarray, index: int, earlier: int, program: Program) -> int:
+    """Finish a node whose descendants are written, and join it to the `earlier` sum or product."""
+    node = expression[index]
+    kind, power, last = node["kind"], node["value"], program.sizes[0] - 1
+    program.outputs[index, 0] = last
     if kind == TERM:
-        return last if earlier == NONE else _emit(draft, op.ADD, earlier)
+        return last if earlier == NONE else _emit(program, op.ADD, earlier)
     if kind == layout.LOG:
-        last = _log_of_size(draft)
+        last = _log_abs(program)
     elif _OPERATORS[kind] != NONE:
-        last = _emit(draft, _OPERATORS[kind], 0)
+        last = _emit(program, _OPERATORS[kind], 0)
     if kind == layout.ONE_PLUS or kind == layout.EXP_MINUS_ONE:
-        _emit(draft, op.NUM, 1.0 if kind == layout.ONE_PLUS else -1.0)
-        last = _emit(draft, op.ADD, last)
-    draft.marks[place, 1] = last
+        _emit(program, op.NUM, 1.0 if kind == layout.ONE_PLUS else -1.0)
+        last = _emit(program, op.ADD, last)
+    program.outputs[index, 1] = last
+    # The commonest powers have instructions of their own. Any other is exp(power * log|u|).
     if not node["free"] and (abs(power) == 1 or (abs(power) == 0.5 and not node["odd"])):
         if not node["odd"]:
-            _emit(draft, op.ABS, 0)
+            _emit(program, op.ABS, 0)
         if abs(power) == 0.5:
-            _emit(draft, op.SQRT, 0)
-        return _emit(draft, op.MUL if power > 0 else op.DIV, earlier)
-    logarithm = _log_of_size(draft)
+            _emit(program, op.SQRT, 0)
+        return _emit(program, op.MUL if power > 0 else op.DIV, earlier)
+    logarithm = _log_abs(program)
     if node["free"]:
-        _constant(draft, place, POWER, power)
+        _constant(program, index, POWER, power)
     else:
-        _emit(draft, op.NUM, power)
-    _emit(draft, op.MUL, logarithm)
-    _emit(draft, op.EXP, 0)
+        _emit(program, op.NUM, power)
+    _emit(program, op.MUL, logarithm)
+    _emit(program, op.EXP, 0)
     if node["odd"]:
-        _emit(draft, op.WITH_SIGN, last)
-    return _emit(draft, op.MUL, earlier)
-
-
-DEPENDENT = 1e-9  # a column with less of its square outside the basis adds nothing
-
-
-@entry
-def orthonormalise(columns: np.ndarray) -> int:
-    """Turn (constants + 1, rows), a Jacobian and then the residual, into a basis, in place.
-
-    Its first so many rows span the Jacobian. Next comes what they leave of the residual.
-    """
-    size = 0
-    for i in range(len(columns)):
-        column, before = columns[size], dot(columns[i], columns[i])
-        for row in range(len(column)):
-            column[row] = columns[i, row]
-        for j in range(size):
-            remove_component(column, columns[j])
-        left = dot(column, column)
-        if i < len(columns) - 1 and left > 1e-12 * before + 1e-200:
-            scale(column, 1 / np.sqrt(left))
-            size += 1
-    return size
-
-
-@entry
-def best_column(
-    candidates: np.ndarray, carrier: np.ndarray, basis: np.ndarray
-) -> tuple[int, float, float]:
-    """Of `candidates`: (candidates, rows), each times `carrier`, the one that explains the most.
-
-    `basis` is from `orthonormalise`, so each is judged as if the other constants were refitted.
-    Returns its index, the fall in the sum of squares, and its weight.
-    """
-    size = len(basis) - 1
-    column, along, order = np.empty(len(carrier)), np.empty(size + 1), np.empty(size + 1, np.int64)
-    for i in range(size + 1):
-        order[i] = i
-    best, most, weight = 0, 0.0, 0.0
-    for index in range(len(candidates)):
-        for row in range(len(column)):
-            product = candidates[index, row] * carrier[row]
-            column[row] = product if abs(product) < np.inf else 0.0
-        dots(column, basis, order, along)
-        square = dot(column, column)
-        outside = square - dot(along[:size], along[:size])
-        if outside > DEPENDENT * square + 1e-200 and along[size] ** 2 / outside > most:
-            best, most, weight = index, along[size] ** 2 / outside, along[size] / outside
-    return best, most, weight
+        _emit(program, op.WITH_SIGN, last)
+    return _emit(program, op.MUL, earlier)

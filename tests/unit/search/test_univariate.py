@@ -1,3 +1,5 @@
+"""The univariate search, from a table to its result."""
+
 import numpy as np
 import pytest
 
@@ -5,10 +7,11 @@ from askfit.dataset import Dataset
 from askfit.error_models import RelativeNoise
 from askfit.fit.fitting import fit
 from askfit.fit.options import Options
-from askfit.fit.postprocessing.candidates import finish
+from askfit.fit.postprocessing.candidates import to_model
+from askfit.search.interface import SearchConfig
 from askfit.search.univariate.proposals import Proposal, basic_forms
 from askfit.search.univariate.proposer import load_proposer
-from askfit.search.univariate.searcher import Searcher
+from askfit.search.univariate.searcher import UnivariateSearcher
 from support.tables import measured
 
 
@@ -34,8 +37,8 @@ def test_a_clean_law_is_recovered_beyond_its_range(name):
     law, low, high = LAWS[name]
     points = measured(law, low, high)
     beyond = np.linspace(low, 2 * high - low, 41)
-    found = search(points).chosen.predict(beyond[:, None])
-    np.testing.assert_allclose(found, law(beyond), 1e-6, 1e-6 * points.y.std())
+    predicted = search(points).chosen.predict(beyond[:, None])
+    np.testing.assert_allclose(predicted, law(beyond), 1e-6, 1e-6 * points.y.std())
 
 
 @pytest.mark.parametrize(
@@ -50,7 +53,7 @@ def test_a_clean_law_is_recovered_beyond_its_range(name):
         (np.log, "log(x)"),
     ],
 )
-def test_clean_data_gets_tidy_constants(law, text):
+def test_clean_data_gets_rounded_constants(law, text):
     assert search(measured(law, 0.1, 3)).chosen.text() == text
 
 
@@ -87,7 +90,7 @@ def test_a_long_table_is_refitted_on_every_row():
     assert abs(chosen.constants[1].value + 0.77) < 3 * chosen.constants[1].stderr < 0.01
 
 
-def test_sigmas_let_a_wild_point_count_for_nothing():
+def test_sigmas_let_an_outlier_count_for_nothing():
     x = np.arange(12.0)
     y, sigma = 2.1 * x + 0.93 + 0.01 * np.cos(9 * x * x), np.full(12, 0.01)
     y[5], sigma[5] = 90, 1e4
@@ -108,7 +111,7 @@ def test_sigmas_let_a_wild_point_count_for_nothing():
         (
             measured(lambda x: x**1.2, 1, 2, count=6, noise=0.05),
             "rivals",
-            "rivals fit equally well",
+            "alternatives fit equally well",
         ),
         (measured(lambda x: x**2 + 1, 1, 3, count=3), "few_points", "only 3 points"),
         (
@@ -128,7 +131,7 @@ def test_a_removable_singularity_or_a_root_is_no_pole(law, low):
     assert search(measured(law, low, 4)).notes == ()
 
 
-def test_a_round_offset_is_not_tidied_at_the_cost_of_the_slope():
+def test_a_round_offset_is_not_rounded_at_the_cost_of_the_slope():
     points = measured(lambda x: 1e6 + 0.1 + 0.5 * x, 1, 12, count=12, noise=0.1)
     slope, level = search(points, effort=0.1).chosen.constants
     assert not level.tidied
@@ -167,15 +170,13 @@ def test_errors_that_grow_with_y_are_noticed(proportional):
 
 
 @pytest.mark.parametrize(("x_unit", "y_unit"), [(1, 1), (1e-30, 1e30), (1e80, 1e-80)])
-def test_any_candidate_is_finished_or_passed_over(x_unit, y_unit):
+def test_any_candidate_becomes_a_finite_model_or_none(x_unit, y_unit):
     rng = np.random.default_rng(0)
     points = Dataset.of(x_unit * rng.uniform(0, 1, 12), y_unit * rng.lognormal(0, 2, 12))
-    finished = [
-        finish(c, points, 0)
-        for c in Searcher(points.ends, load_proposer(), effort=0.1).search(points)[:120]
-    ]
-    assert sum(map(bool, finished)) > 60
-    assert all(np.isfinite(formula.rss) for formula in finished if formula)
+    searcher = UnivariateSearcher(SearchConfig(effort=0.1), points.ends, load_proposer())
+    models = [to_model(c, points, 0) for c in searcher.search(points).candidates[:120]]
+    assert sum(map(bool, models)) > 60
+    assert all(np.isfinite(model.rss) for model in models if model)
 
 
 def test_a_new_source_of_proposals_plugs_in():
@@ -183,7 +184,7 @@ def test_a_new_source_of_proposals_plugs_in():
 
     def chirps(scaled):
         assert scaled.X.shape == (200, 1) and scaled.y.std() == pytest.approx(1)
-        return [Proposal("C*sin(C*x**2+C)+C*x", start=[1, 39.9, 1, 1])]
+        return [Proposal("C*sin(C*x**2+C)+C*x", guesses=[1, 39.9, 1, 1])]
 
     without, helped = (
         search(data, effort=1e-6, sources=sources).chosen.text()
@@ -196,7 +197,7 @@ def test_a_new_source_of_proposals_plugs_in():
     ("proposal", "message"),
     [
         (Proposal("C*x**1.5"), r"C\*x\*\*1.5 is not a form: it may have whole powers only"),
-        (Proposal("C*x/(C+x)", start=np.ones(2)), r"write C\*x/\(C\+x\) as C\*x\*\(C\*x\+C\)"),
+        (Proposal("C*x/(C+x)", guesses=np.ones(2)), r"write C\*x/\(C\+x\) as C\*x\*\(C\*x\+C\)"),
         (Proposal("C*x9+C"), "needs 9 variables"),
     ],
 )
