@@ -1,58 +1,63 @@
-# Changes to how Snakemake itself behaves. docs/architecture.md says what each is for.
+# Installs the changes to Snakemake's behaviour that are in workflow/hooks, and says what must be
+# done before the first job starts and after each job.
 
 import yaml
 
 from hooks.install import install
+from hooks.introspection import has_prefix
 
 from askfit.files import write_file
-from askfit.studies.common.data.test_files import download_test_file
 from askfit.pipeline.folders import DOWNLOADS
+from askfit.studies.common.data.test_files import download_test_file
 
-if workflow.modifier.modify_path(str(RESULTS)) != str(RESULTS):
+if has_prefix(workflow, RESULTS):
     stop("As a module, askfit takes no prefix. To keep its results apart, give its config a `run`.")
 
 
-def before_any_job(dag):
-    logs = {log for job in dag.needrun_jobs() for log in job.log}
+def before_any_job(plan):
+    """Stop a run that could not finish, and download what the compute nodes may be unable to."""
     try:
-        if f"{LOGS}/publish_srne_pareto.log" in logs:
+        if f"{LOGS}/publish_srne_pareto.log" in plan.logs:
             from askfit.pipeline.publishing import Published
 
             Published(Path(PUBLISHED)).check_joinable("srne_pareto", settings)
-        if workflow.dryrun or workflow.touch:  # A dry run may well be a plan for a cluster.
+        if not plan.runs_jobs:  # A dry run on a laptop may well be the plan for a cluster.
             return
-        require_a_gpu_for_the_papers_sizes(dag)
-        # No job can start until the file is at hand. Its rule then finds it in the cache.
-        if f"{LOGS}/download_test_file.log" in logs:
+        if (
+            plan.wants_local_gpu
+            and settings.preset == "paper"
+            and settings.compute.device == "auto"
+        ):
+            require_gpu()
+        # Without this file the run would fail later. Its rule then finds it already downloaded.
+        if f"{LOGS}/download_test_file.log" in plan.logs:
             download_test_file(TEST_FILE_URL, TEST_FILE_SHA256, DOWNLOADS)
     except AskfitError as error:
         stop(str(error))
 
 
-def require_a_gpu_for_the_papers_sizes(dag):
-    on_this_machine = workflow.local_exec and settings.compute.device == "auto"
-    training = any(job.resources.get("gpu") for job in dag.needrun_jobs())
-    if settings.preset == "paper" and on_this_machine and training:
-        from askfit.nets.device import why_no_gpu
+def require_gpu():
+    """Stop unless this machine has a GPU that torch can use."""
+    from askfit.nets.device import why_no_gpu
 
-        if cause := why_no_gpu():
-            raise AskfitError(
-                f"The paper preset needs a GPU or a cluster (--profile slurm), and {cause}\n"
-                "Use --config preset=demo (minutes) or --config preset=laptop (hours). "
-                "To go on anyway, set compute.device to cpu."
-            )
+    if cause := why_no_gpu():
+        stop(
+            f"The paper preset needs a GPU or a cluster (--profile slurm), and {cause}\n"
+            "Use --config preset=demo (minutes) or --config preset=laptop (hours). "
+            "To go on anyway, set compute.device to cpu."
+        )
 
 
-def once_up_to_date(job):
-    """Each target's summary is labelled with its config, for comparing runs."""
+def when_up_to_date(outputs):
+    """Save the config beside each summary that is up to date with it, for comparing runs."""
     for target in ["quosr", "srne", "quosr_extras", "srne_extras"]:
-        if f"{TABLES}/{target}_summary.csv" in job.output:
+        if f"{TABLES}/{target}_summary.csv" in outputs:
             text = yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False)
             write_file(RESULTS / f"{target}_config.yaml", text)
 
 
 overview = install(
-    workflow, RESULTS, before_any_job, once_up_to_date, first_figure=f"{FIGURES}/quosr_queries.png"
+    workflow, RESULTS, before_any_job, when_up_to_date, first_figure=f"{FIGURES}/quosr_queries.png"
 )
 
 

@@ -1,12 +1,12 @@
 # The profile for `snakemake --profile slurm`. docs/slurm.md explains how to adapt it.
 executor: slurm
-jobs: 50
-local-cores: 2 # trivial jobs run where Snakemake does
+jobs: 50 # the most that are in SLURM's queue at once
+local-cores: 2 # for short jobs, which run on the same machine as Snakemake
 retries: 3 # after a fault of a node or a disk; preemptions and time limits do not count
 keep-going: true
 rerun-incomplete: true
-latency-wait: 60
-slurm-status-command: squeue
+latency-wait: 60 # seconds for a job's files to appear on a shared disk
+slurm-status-command: squeue # unlike sacct, it needs no accounting database
 
 # Remove the # from the lines that your site needs.
 default-resources:

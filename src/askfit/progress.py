@@ -1,40 +1,55 @@
-"""Progress as occasional whole lines, which read well in a log file and beside other jobs."""
+"""Progress reports for long loops.
+
+A loop reports through `logging`, in occasional whole lines, because a progress bar reads badly in
+a log file and beside the output of other jobs. Each log record also carries a `ProgressReport` in
+its attribute `progress`. A job of the pipeline stores the latest one for `askfit status`.
+"""
 
 import logging
-import re
 import time
-from collections.abc import Sequence
 from datetime import timedelta
+from typing import NamedTuple
 
 log = logging.getLogger(__name__)
 
-SECONDS_BETWEEN_LINES = 20
-SECONDS_TO_FIRST_LINE = 3
+SECONDS_BETWEEN_REPORTS = 20
+SECONDS_TO_FIRST_REPORT = 3
 
-_LINE = re.compile(r".*?: (.* \d+/\d+, (?:(\d+) days?, )?(\d+):(\d\d):(\d\d) left.*)")
+
+class ProgressReport(NamedTuple):
+    """A report says how far a loop has come, and how long the rest is expected to take."""
+
+    unit: str  # what the loop counts, such as "step"
+    done: int
+    total: int
+    seconds_left: int
+    note: str = ""  # anything else worth showing, such as the current loss
+
+    def __str__(self) -> str:
+        text = f"{self.unit} {self.done}/{self.total}, {timedelta(seconds=self.seconds_left)} left"
+        return f"{text}; {self.note}" if self.note else text
 
 
 class Progress:
-    """Logs how many of `total` units are done, and the time left, a few times a minute."""
+    """Log how many of `total` units are done, and the time left, a few times a minute.
+
+    A loop that resumes passes the number of units that were already `done`, so that they do not
+    count toward its speed.
+    """
 
     def __init__(self, unit: str, total: int, done: int = 0) -> None:
-        self.unit, self.total, self.first = unit, total, done
+        self.unit, self.total, self.done_at_start = unit, total, done
         self.started = time.monotonic()
-        self.next_line = self.started + SECONDS_TO_FIRST_LINE
+        self.next_report = self.started + SECONDS_TO_FIRST_REPORT
 
     def update(self, done: int, note: str = "") -> None:
+        """Report that `done` units are finished, if a report is due or the loop is complete."""
         now = time.monotonic()
-        if done < self.total and now < self.next_line:
+        if done < self.total and now < self.next_report:
             return
-        self.next_line = now + SECONDS_BETWEEN_LINES
-        pace = (now - self.started) / max(done - self.first, 1)
-        left = timedelta(seconds=round(pace * (self.total - done)))
-        log.info("%s %d/%d, %s left%s", self.unit, done, self.total, left, note and f"; {note}")
-
-
-def last_report(log_lines: Sequence[str]) -> tuple[str, float | None]:
-    """The last progress in a job's log, and the seconds that were left then."""
-    for match in filter(None, map(_LINE.fullmatch, reversed(log_lines))):
-        days, hours, minutes, seconds = (int(part or 0) for part in match.groups()[1:])
-        return match[1], timedelta(days, seconds, minutes=minutes, hours=hours).total_seconds()
-    return "", None
+        self.next_report = now + SECONDS_BETWEEN_REPORTS
+        seconds_per_unit = (now - self.started) / max(done - self.done_at_start, 1)
+        seconds_left = round(seconds_per_unit * (self.total - done))
+        # The counts may be NumPy's integers, which cannot be stored as JSON.
+        report = ProgressReport(self.unit, int(done), int(self.total), seconds_left, note)
+        log.info("%s", report, extra={"progress": report})

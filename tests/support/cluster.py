@@ -1,6 +1,6 @@
-"""A throwaway SLURM on loopback, whose nodes are all this machine. Needs root.
+"""A throwaway SLURM cluster on loopback, whose nodes are all this machine. It needs root.
 
-It is found through SLURM_CONF alone, as at sites that keep their config out of /etc.
+It is located through SLURM_CONF alone, as at sites that keep their config out of /etc.
 """
 
 import os
@@ -47,6 +47,8 @@ NODE = "NodeName={} NodeAddr=127.0.0.1 Port={} CPUs={} RealMemory=64000 Gres=gpu
 
 
 class Cluster:
+    """Calling a cluster runs a command against it. Its daemons end when `stack` is closed."""
+
     def __init__(self, home, stack):
         self.home, self.stack = home, stack
         self.environment = {"SLURM_CONF": str(home / "slurm.conf")}
@@ -56,14 +58,15 @@ class Cluster:
         return subprocess.run(list(map(str, command)), check=check, **options).stdout
 
     def jobs(self):
-        """Every job of Snakemake's so far, in order of submission, as scontrol's fields."""
+        """Return scontrol's fields for each of Snakemake's jobs so far, in order of submission."""
         lines = self("scontrol", "--oneliner", "show", "job").splitlines()
-        found = [dict(re.findall(r"(\w+)=(\S*)", line)) for line in lines if "Comment=rule" in line]
-        for job in found:
+        jobs = [dict(re.findall(r"(\w+)=(\S*)", line)) for line in lines if "Comment=rule" in line]
+        for job in jobs:
             job["rule"] = re.match(r"rule_(\w+?)(_wildcards_|$)", job["Comment"])[1]
-        return sorted(found, key=lambda job: int(job["JobId"]))
+        return sorted(jobs, key=lambda job: int(job["JobId"]))
 
     def preempt_everything(self):
+        """Submit an urgent job that needs a whole node."""
         self("sbatch", "-p", "urgent", "--exclusive", "--mem=0", "-o", os.devnull, "--wrap=true")
 
     def start_controller(self):
@@ -74,6 +77,7 @@ class Cluster:
         self.controller.wait()
 
     def daemon(self, *command):
+        """Start one of the cluster's daemons, and return its process."""
         log = self.stack.enter_context((self.home / f"{command[0]}.out").open("a"))
         options = {"stdout": log, "stderr": log, "env": os.environ | self.environment}
         process = self.stack.enter_context(subprocess.Popen(command, **options))
@@ -91,7 +95,7 @@ class Cluster:
 
 @contextmanager
 def throwaway_cluster(minutes=20, cpus=3, nodes=("node1",)):
-    """`minutes` is the time limit of the partitions `main` and `accelerated`."""
+    """Yield a running cluster. `minutes` is the time limit of `main` and `accelerated`."""
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="askfit-slurm-")))
         home.chmod(0o755)

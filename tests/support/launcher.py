@@ -1,4 +1,4 @@
-"""Snakemake's command line, in a fork of a process that has already imported its dependencies.
+"""Run Snakemake's command line in a fork of a process that has imported its dependencies.
 
 askfit itself is imported afresh each time, so a test can put an edited copy first on the path.
 """
@@ -16,7 +16,7 @@ _context.set_forkserver_preload(PRELOADED)
 
 
 def run_snakemake(arguments, folder, environment, output):
-    """Returns its exit status. All that it prints goes to the file `output`."""
+    """Run Snakemake in `folder`, send what it prints to `output`, and return its exit status."""
     process = _context.Process(target=_main, args=(arguments, folder, environment, output))
     process.start()
     process.join()
@@ -34,4 +34,4 @@ def _main(arguments, folder, environment, output):
     try:
         sys.modules["snakemake.cli"].main(arguments)
     finally:
-        atexit._run_exitfuncs()
+        atexit._run_exitfuncs()  # A forked process would skip them.

@@ -1,4 +1,4 @@
-"""Real kills, in the middle of each kind of long job."""
+"""Each kind of long job is killed halfway, and must resume to the same result."""
 
 import json
 import os
@@ -45,9 +45,10 @@ def state_file(project, model):
 
 
 def resumed_after(project, model):
+    """Return the step or generation from which the job resumed, or None if it started afresh."""
     log = (project.results / f"logs/{JOBS[model][1]}.log").read_text()
-    found = re.search(r"Resuming after \w+ (\d+)", log)
-    return found and int(found[1])
+    match = re.search(r"Resuming after \w+ (\d+)", log)
+    return match and int(match[1])
 
 
 def outcome(project, model):
@@ -56,33 +57,25 @@ def outcome(project, model):
 
 
 @pytest.fixture(scope="module")
-def unbroken(tmp_path_factory):
-    project = Project.create(tmp_path_factory.mktemp("unbroken"), LONGER)
+def uninterrupted(tmp_path_factory):
+    project = Project.create(tmp_path_factory.mktemp("uninterrupted"), LONGER)
     project.run("--cores", 1, *map(target, JOBS))
     return project
 
 
 @pytest.fixture
-def project(unbroken, tmp_path):
-    return unbroken.copy(tmp_path / "copy")
+def project(uninterrupted, tmp_path):
+    return uninterrupted.copy(tmp_path / "copy")
 
 
 @pytest.fixture(scope="module")
-def broken(unbroken, tmp_path_factory):
-    """Each job is killed once, after it has saved. With the last, so is Snakemake."""
-    project = unbroken.copy(tmp_path_factory.mktemp("broken") / "copy")
+def interrupted(uninterrupted, tmp_path_factory):
+    """Kill each job once after it has saved, and Snakemake with the last. Then finish the run."""
+    project = uninterrupted.copy(tmp_path_factory.mktemp("interrupted") / "copy")
     project.configure(LONGER | {"compute.checkpoint_seconds": 0})
     state_file(project, TRIAL).unlink()
-    arguments = [
-        "--cores",
-        1,
-        "--retries",
-        1,
-        "--scheduler",
-        "greedy",
-        "--force",
-        *map(target, JOBS),
-    ]
+    arguments = ["--cores", 1, "--retries", 1, "--scheduler", "greedy"]
+    arguments += ["--force", *map(target, JOBS)]
     process = project.start(*arguments, stdout=subprocess.DEVNULL, start_new_session=True)
     waiting = set(JOBS)
     try:
@@ -90,13 +83,13 @@ def broken(unbroken, tmp_path_factory):
             model, *_ = wait_for(
                 lambda: [model for model in waiting if state_file(project, model).exists()], process
             )
-            if model == TRIAL:  # its first save is of generation 0
+            if model == TRIAL:  # Its first save is of generation 0.
                 first = state_file(project, TRIAL).stat().st_mtime_ns
                 wait_for(lambda t=first: state_file(project, TRIAL).stat().st_mtime_ns > t, process)
             waiting.remove(model)
-            note = json.loads((project.results / f"logs/{JOBS[model][1]}.attempt").read_text())
+            attempt = json.loads((project.results / f"logs/{JOBS[model][1]}.attempt").read_text())
             if waiting:
-                os.kill(note["pid"], signal.SIGKILL)
+                os.kill(attempt["pid"], signal.SIGKILL)
     finally:
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
@@ -108,17 +101,19 @@ def broken(unbroken, tmp_path_factory):
 
 
 @pytest.mark.parametrize("model", JOBS)
-def test_a_killed_job_resumes_to_the_same_bits(unbroken, broken, model):
-    assert 0 < resumed_after(broken, model) < broken.table(f"curves/{model}.csv").iloc[-1, 0]
-    assert outcome(broken, model) == outcome(unbroken, model)
+def test_a_killed_job_resumes_to_the_same_bits(uninterrupted, interrupted, model):
+    assert (
+        0 < resumed_after(interrupted, model) < interrupted.table(f"curves/{model}.csv").iloc[-1, 0]
+    )
+    assert outcome(interrupted, model) == outcome(uninterrupted, model)
 
 
-def test_more_generations_continue_a_finished_trial(unbroken, project):
+def test_more_generations_continue_a_finished_trial(uninterrupted, project):
     project.configure(LONGER | {"srne.evolve.generations": 20}).run("--cores", 1, target(TRIAL))
     assert resumed_after(project, TRIAL) is None
     project.configure(LONGER).run("--cores", 1, target(TRIAL))
     assert resumed_after(project, TRIAL) == 20
-    assert outcome(project, TRIAL) == outcome(unbroken, TRIAL)
+    assert outcome(project, TRIAL) == outcome(uninterrupted, TRIAL)
 
 
 @pytest.mark.parametrize(
@@ -129,11 +124,13 @@ def test_state_from_other_settings_or_inputs_is_ignored(project, change):
     assert resumed_after(project, TRIAL) is None
 
 
-def test_a_finished_trial_that_is_forced_evolves_again(unbroken, project):
+def test_a_finished_trial_that_is_forced_evolves_again(uninterrupted, project):
     project.run(target(TRIAL), "--cores", 1, "--forcerun", "evolve_srne")
     assert resumed_after(project, TRIAL) is None
-    seconds = [run.table(f"curves/{TRIAL}.csv")["seconds"].tolist() for run in (project, unbroken)]
-    assert seconds[0] != seconds[1] and outcome(project, TRIAL) == outcome(unbroken, TRIAL)
+    seconds = [
+        run.table(f"curves/{TRIAL}.csv")["seconds"].tolist() for run in (project, uninterrupted)
+    ]
+    assert seconds[0] != seconds[1] and outcome(project, TRIAL) == outcome(uninterrupted, TRIAL)
 
 
 def test_truncated_state_gives_a_clear_error(project):

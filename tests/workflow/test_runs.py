@@ -1,4 +1,4 @@
-"""A named run beside the preset's, with a researcher's own formulas as an arm."""
+"""A named run beside the preset's, with a user's own formulas as an arm."""
 
 import pandas as pd
 import pytest
@@ -13,31 +13,32 @@ from support.drawn import lines
 from support.project import check_figure
 
 VARIANT = {"run": "wide", "srne.evolve.mutation_size": 0.2}
-OWN = {"predictions.mine": {"generated": "generated.csv", "benchmark": "benchmark.csv"}}
+PREDICTIONS = {"predictions.mine": {"generated": "generated.csv", "benchmark": "benchmark.csv"}}
 
 SUMMARIES = [f"results/tiny@wide/tables/{study}_summary.csv" for study in ("quosr", "srne")]
 
 
-def stamps(folder):
+def modification_times(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
 
 
 def write_truth(project, name, dataset):
-    """Every formula is right, but that of case 1, which is on line 3."""
+    """Write the true formulas as predictions, except for a broken one for case 1, on line 3."""
     cases = read_dataset(project.results / "data" / dataset)
     pairs = zip(cases.form, cases.constants, strict=True)
-    formulas = pd.Series([to_text(with_constants(parse(form), own)) for form, own in pairs])
+    formulas = pd.Series([to_text(with_constants(parse(form), values)) for form, values in pairs])
     formulas[1] = "sin("
     formulas.rename_axis("case").rename("formula").to_csv(project.folder / f"{name}.csv")
 
 
 @pytest.fixture(scope="module")
 def named(finished, complete, tmp_path_factory):
+    """Make the named run beside the finished one, and check that it leaves that one untouched."""
     project = finished.copy(tmp_path_factory.mktemp("runs") / "copy")
     write_truth(project, "generated", "quosr/expressions/generated-0.parquet")
     write_truth(project, "benchmark", "srne/expressions/benchmark-0.parquet")
-    before = stamps(project.results)
-    project.configure(complete | VARIANT | OWN)
+    before = modification_times(project.results)
+    project.configure(complete | VARIANT | PREDICTIONS)
     project.planned = project.stale()
     assert list(project.results.parent.iterdir()) == [project.results]
     project.output = project.run(*SUMMARIES, "test_points", "--cores", 1)
@@ -45,27 +46,28 @@ def named(finished, complete, tmp_path_factory):
         "compare"
     )
     project.run("compare", "--cores", 1)
-    project.configure(complete | VARIANT | OWN)
-    assert stamps(project.results) == before
+    project.configure(complete | VARIANT | PREDICTIONS)
+    assert modification_times(project.results) == before
     project.results = project.results.with_name("tiny@wide")
     return project
 
 
 def test_another_mutation_size_pretrains_nothing(named, finished):
-    worked = {job.split()[0] for job in named.planned if not job.startswith("plot_")}
-    assert worked == {
+    planned = {job.split()[0] for job in named.planned if not job.startswith("plot_")}
+    assert planned == {
         *("evolve_srne", "evaluate_trial", "tabulate_stages"),
         *("score_predictions", "summarise_quosr", "summarise_srne", "compare_runs"),
     }
     ran = {
         path.stem if path.is_file() else path.name for path in (named.results / "logs").iterdir()
     }
-    assert {rule for rule in ran if not rule.startswith("plot_")} == worked - {
-        "tabulate_stages"
-    } | {"export_test_points"}
-    shared, own = (f"models/srne/{arm}/seed0.safetensors" for arm in ("pretrained", "srne_pareto"))
+    expected = (planned - {"tabulate_stages"}) | {"export_test_points"}
+    assert {rule for rule in ran if not rule.startswith("plot_")} == expected
+    shared, remade = (
+        f"models/srne/{arm}/seed0.safetensors" for arm in ("pretrained", "srne_pareto")
+    )
     assert (named.results / shared).samefile(named.folder / "results/tiny" / shared)
-    assert (named.results / own).read_bytes() != (finished.results / own).read_bytes()
+    assert (named.results / remade).read_bytes() != (finished.results / remade).read_bytes()
     assert all(job.startswith(("plot_quosr", "plot_srne", "tabulate_")) for job in named.stale())
 
 
@@ -77,14 +79,14 @@ def test_one_table_and_figure_compare_the_runs(named, finished):
         "predictions.mine.generated: generated.csv",
         "predictions.mine.benchmark: benchmark.csv",
     }
-    pick = "test_set == 'evolution' and metric == 'ce' and versus.isna() and "
-    evolved = pick + "arm == 'srne_pareto' and generation == 4"
+    selection = "test_set == 'evolution' and metric == 'ce' and versus.isna() and "
+    evolved = selection + "arm == 'srne_pareto' and generation == 4"
     base, variant = (run.table("srne_summary.csv").query(evolved) for run in (finished, named))
     values = [base["value"].item(), variant["value"].item()]
     assert values[0] != values[1]
     expected = [*values, values[1] - values[0]]
     assert table.query(evolved)["value"].tolist() == pytest.approx(expected, abs=2e-5)
-    unchanged = table.query(pick + "arm == 'pretrained' and versus_run == 'tiny'")
+    unchanged = table.query(selection + "arm == 'pretrained' and versus_run == 'tiny'")
     assert unchanged[["value", "low", "high"]].to_numpy().tolist() == [[0, 0, 0]]
 
     axes = plot_runs(table).axes[3]
@@ -94,7 +96,7 @@ def test_one_table_and_figure_compare_the_runs(named, finished):
 
 def test_own_formulas_are_an_arm_paired_with_the_others(named):
     assert "generated.csv: line 3: in 'sin(', it is not a formula" in named.output
-    assert named.output[-800:].count("Your formulas drew 2 warnings") == 2
+    assert named.output[-800:].count("Scoring your formulas gave 2 warnings") == 2
     for study, metric, test_set, cases, other in [
         ("quosr", "solved", "generated", 8, "'query' and protocol == 'tuned'"),
         ("srne", "exact", "benchmark", 5, "'nesymres' and protocol == 'fitted'"),
@@ -105,9 +107,9 @@ def test_own_formulas_are_an_arm_paired_with_the_others(named):
         rows = rows[~rows["subset"].isin(["seen", "unseen"])]
         own = rows.query("arm == 'mine' and versus.isna()").squeeze()
         assert (own["value"], own["n"]) == ((cases - 1) / cases, cases)
-        theirs = rows.query(f"arm == {other} and versus.isna()")["value"].item()
+        other_value = rows.query(f"arm == {other} and versus.isna()")["value"].item()
         paired = rows.query(f"arm == 'mine' and versus == {other}")["value"].item()
-        assert paired == pytest.approx(own["value"] - theirs)
+        assert paired == pytest.approx(own["value"] - other_value)
 
 
 def test_the_papers_figures_leave_that_arm_out(named):

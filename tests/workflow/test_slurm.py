@@ -25,14 +25,14 @@ LONG_TRIAL = {"srne.seeds": 1, "srne.evolve.generations": 200}
 TRIAL = "results/tiny/models/srne/srne/seed0.safetensors"
 
 
-def on_cluster(folder, cluster, changes, sick_nodes=None):
-    """Given a list of `sick_nodes`, jobs on all the other nodes get the stand-in GPU."""
+def on_cluster(folder, cluster, changes, faulty_nodes=None):
+    """Given a list of `faulty_nodes`, jobs on all the other nodes get the stand-in GPU."""
     project = Project.create(folder, changes)
-    if sick_nodes is not None:
+    if faulty_nodes is not None:
         if reason := stand_in_gpu.why_unavailable():
             pytest.skip(reason)
         project.environment |= stand_in_gpu.environment()
-        project.environment[stand_in_gpu.SICK_NODES_VARIABLE] = " ".join(sick_nodes)
+        project.environment[stand_in_gpu.SICK_NODES_VARIABLE] = " ".join(faulty_nodes)
     project.environment |= cluster.environment
     with (folder / "slurm/config.yaml").open("a") as profile:
         profile.write(QUICK_POLLING)
@@ -41,7 +41,7 @@ def on_cluster(folder, cluster, changes, sick_nodes=None):
 
 @contextmanager
 def running(project, *targets):
-    """Yields Snakemake's process, and a function that reads what it has printed."""
+    """Start Snakemake, and yield its process, and a function that reads what it has printed."""
     log = project.folder / "output.txt"
     with log.open("w") as output:
         process = project.start(*targets, "--profile", "slurm", stdout=output)
@@ -55,7 +55,7 @@ def running(project, *targets):
 
 @pytest.fixture(scope="module")
 def whole_run(tmp_path_factory):
-    """A node is sick, a job is held, the config is edited, and the controller goes down."""
+    """A node is faulty, a job is held, the config is edited, and the controller goes down."""
     changes = {"quosr.ablations": [], "srne.seeds": 1, "compute.device": "auto"}
     changes["quosr.test.file"] = os.environ.get("ASKFIT_TEST_FILE")
     with throwaway_cluster(nodes=["node1", "node2"]) as cluster:
@@ -78,12 +78,7 @@ def whole_run(tmp_path_factory):
             cluster.start_controller()
             wait_for(lambda: "GPU jobs will now avoid the node node1" in printed(), process)
             for state in ([], ["State=SpecialExit"]):
-                cluster(
-                    "scontrol",
-                    "requeuehold",
-                    *state,
-                    wait_for(just_started, process),
-                )
+                cluster("scontrol", "requeuehold", *state, wait_for(just_started, process))
         project.output = printed()
         return project.configure(changes), cluster.jobs()
 
@@ -95,7 +90,7 @@ def test_a_run_outlasts_the_controller_and_held_jobs_and_makes_every_figure(whol
     assert re.search("REQUEUE_HOLD|requeued in held state", project.output)
 
 
-def test_gpu_jobs_leave_the_sick_node_and_run_on_the_other(whole_run):
+def test_gpu_jobs_leave_the_faulty_node_and_run_on_the_other(whole_run):
     project, jobs = whole_run
     failed = [job for job in jobs if job["JobState"] == "FAILED"]
     assert {(job["NodeList"], job["TresPerJob"]) for job in failed} == {("node1", "gres:gpu:1")}
@@ -123,17 +118,17 @@ def test_a_job_resumes_through_preemptions_a_cancel_and_its_time_limit(tmp_path)
     with throwaway_cluster() as cluster:
         project = on_cluster(tmp_path / "disturbed", cluster, LONG_TRIAL)
         project.run("--cores", 1, TRIAL)
-        calm = project.copy(tmp_path / "calm")
+        undisturbed = project.copy(tmp_path / "undisturbed")
         project.configure(LONG_TRIAL | {"compute.checkpoint_seconds": 0})
         (state := project.results / "resume/srne/srne-seed0.safetensors").unlink()
-        note, frozen = project.results / "logs/evolve_srne/srne-seed0.attempt", []
+        attempt, frozen = project.results / "logs/evolve_srne/srne-seed0.attempt", []
 
         def new_pid():
-            pid = note.exists() and json.loads(note.read_text())["pid"]
+            pid = attempt.exists() and json.loads(attempt.read_text())["pid"]
             return pid not in [process.pid, *frozen] and pid
 
         def freeze_after_a_save():
-            """So that the job is still there to disturb, however fast the machine."""
+            """Pause the job, so that it is still there to disturb, and return its SLURM id."""
             frozen.append(wait_for(new_pid, process))
             last = state.exists() and state.stat().st_mtime_ns
             wait_for(lambda: state.exists() and state.stat().st_mtime_ns != last, process)
@@ -152,7 +147,7 @@ def test_a_job_resumes_through_preemptions_a_cancel_and_its_time_limit(tmp_path)
     assert not any(job.get("TresPerJob") for job in jobs)  # compute.device is cpu
     assert (jobs[-1]["TimeLimit"], jobs[-1]["MinMemoryNode"]) == ("00:20:00", "10000M")
     assert "Resuming after" in (project.results / "logs/evolve_srne/srne-seed0.log").read_text()
-    assert_same_results(project, calm)
+    assert_same_results(project, undisturbed)
 
 
 def test_a_job_that_outlived_its_snakemake_is_cancelled_before_it_is_submitted_again(tmp_path):
@@ -194,17 +189,17 @@ def test_a_job_that_cannot_use_its_gpu_fails_once_with_the_cause(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("nodes", "failures", "words"),
+    ("nodes", "failures", "message"),
     [
         (["a", "b", "c", "d"], 3, "so one node is not to blame"),
         (["a"], 2, "Only a can run it, and there: This job is meant for a GPU"),
     ],
 )
-def test_a_job_gives_up_when_every_node_is_sick(tmp_path, nodes, failures, words):
+def test_a_job_gives_up_when_every_node_is_faulty(tmp_path, nodes, failures, message):
     target = "results/tiny/models/srne/pretrained/seed0.safetensors"
     with throwaway_cluster(nodes=nodes) as cluster:
-        project = on_cluster(tmp_path, cluster, {"compute.device": "auto"}, sick_nodes=nodes)
+        project = on_cluster(tmp_path, cluster, {"compute.device": "auto"}, faulty_nodes=nodes)
         output = project.run(target, "--profile", "slurm", "--retries", 1, succeeds=False)
         started = [job for job in cluster.jobs() if job["NodeList"] in nodes]
         assert [job["JobState"] for job in started] == ["FAILED"] * failures
-    assert words in output and "Error 802" in output
+    assert message in output and "Error 802" in output

@@ -1,3 +1,6 @@
+"""`askfit status` before, during and after a run."""
+
+import json
 import os
 import re
 import signal
@@ -15,7 +18,7 @@ MODELS = ["srne/pretrained/seed0", "query/query/seed0"]
 
 
 def counts(status, stage):
-    """Done, running, failed and waiting."""
+    """Return the numbers of the stage's jobs that are done, running, failed and waiting."""
     return list(
         map(int, re.search(rf"^{stage} +(\d+) +(\d+) +(\d+) +(\d+)", status, re.M).groups())
     )
@@ -44,8 +47,9 @@ def test_status_follows_a_run_and_changes_nothing(tmp_path):
             assert "Trying to restart" not in line
             if "Error in rule train_quosr" in line:
                 break
-        log = project.results / "logs/pretrain_srne/seed0.log"
-        wait_for(lambda: log.exists() and " left" in log.read_text(), process)
+        attempt = project.results / "logs/pretrain_srne/seed0.attempt"
+        wait_for(lambda: attempt.exists() and json.loads(attempt.read_text())["progress"], process)
+        attempt.with_suffix(".log").unlink()  # The progress must not come from the log.
         status = project.status()
     finally:
         os.killpg(process.pid, signal.SIGKILL)
@@ -61,7 +65,7 @@ def test_status_follows_a_run_and_changes_nothing(tmp_path):
 
     status = project.status("--config", "quosr={query: {learning_rate: 0.01}}")
     assert counts(status, "train_quosr") == [0, 0, 0, 2]
-    assert "pretrain_srne 0: It stopped without a word" in status
+    assert "pretrain_srne 0: It stopped with no error message" in status
 
 
 def test_status_refuses_what_could_change_something_and_explains_a_bad_config(tmp_path):

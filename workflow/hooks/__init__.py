@@ -1,5 +1,8 @@
-"""The few places where askfit changes how Snakemake behaves. `rules/hooks.smk` installs them.
+"""The places where askfit changes how Snakemake behaves. Start reading at `install`.
 
-They lean on Snakemake's internals, so pyproject.toml caps its version, and tests/workflow holds
-each of them. They touch only jobs that have a `recipe`: a rule of your own runs as it always would.
+Snakemake has no settings for these things, so the hooks replace some of its methods. They are the
+only code that touches its private parts, which is why pyproject.toml caps its version and
+tests/workflow exercises each hook. The decisions themselves are made in `askfit.pipeline`.
+
+The hooks affect only jobs whose rule has a param `recipe`. Any other rule runs as it always would.
 """

@@ -1,6 +1,6 @@
-"""The config that a run started with, kept for its jobs.
+"""Give every job the config that its run started with.
 
-A cluster's job reads the rules again, perhaps days later, when config.yaml may have been edited.
+A job on a cluster reads the rules again, perhaps days later, when config.yaml may have been edited.
 So the run saves its config in a file, and names that file on every job's command line, which any
 executor passes on.
 """
@@ -17,11 +17,12 @@ from askfit.files import write_file
 
 FOLDER = Path(".snakemake/askfit")
 
-_loaded: list[str] = []  # A workflow that uses askfit as a module can load it more than once.
+# This holds each config as JSON. A workflow that uses askfit as a module can load more than one.
+_loaded: list[str] = []
 
 
 def load_once(workflow: Workflow, load: Callable[[], Any]) -> Any:
-    """Return what `load` returns in the run's main process, whichever process this is."""
+    """Call `load` in the run's main process. In a job's process, return what it gave there."""
     saved = workflow.config_settings.overwrite_config.get(_key(len(_loaded)))
     _loaded.append(Path(saved).read_text(encoding="utf-8") if saved else json.dumps(load()))
     return json.loads(_loaded[-1])
@@ -38,4 +39,5 @@ def pass_to_jobs(workflow: Workflow) -> None:
 
 
 def _key(index: int) -> str:
+    """Return the config key that names the file of the config with this index."""
     return f"askfit_frozen_config_{index}"

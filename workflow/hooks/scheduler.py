@@ -1,7 +1,8 @@
-"""Snakemake's scheduler, kept from waking when it has nothing to do.
+"""Keep Snakemake's scheduler from waking up when it has nothing to do.
 
-After each round it starts a timer for its job rate limiter, and each timer's round starts another.
-Every finished job therefore adds one more round each second, for the rest of the run.
+After each round of scheduling, Snakemake starts a timer for its job rate limiter, and the round
+that this timer triggers starts another. Every finished job therefore adds one more round each
+second for the rest of the run, which comes to minutes of CPU time.
 """
 
 import time
@@ -10,7 +11,8 @@ from snakemake.scheduling.job_scheduler import JobScheduler
 
 
 def start_timers_only_when_needed() -> None:
-    start_timer = JobScheduler._schedule_reevalutation
+    """Start the limiter's timer only if nothing else will wake the scheduler, and one at a time."""
+    start_timer = JobScheduler._schedule_reevalutation  # The spelling is Snakemake's.
 
     def start_timer_if_needed(scheduler: JobScheduler, delay: int) -> None:
         limiter = scheduler.job_rate_limiter

@@ -1,1 +1,12 @@
-"""TODO."""
+"""What the Snakemake workflow needs besides the science. Nothing here imports Snakemake.
+
+Start with `receipts`, which defines a job and the records that it leaves. `digest` and `cache` use
+those records to decide which jobs must run again, and `status` to describe a run. `forkserver` and
+`preload` start jobs on this machine, and `cluster` decides what to do when one fails on SLURM.
+`workflow/hooks` connects all of these to Snakemake.
+
+The other modules read the config (`config`, `startup`), lay out the folders (`folders`), install
+PySR (`pysr_env`), list the figures (`catalogue`), estimate a run's cost (`rehearsal`), score a
+user's own method (`predictions`, `prediction_scores`), compare runs (`comparison`) and publish
+results (`publishing`).
+"""

@@ -1,9 +1,11 @@
-"""Comparing a job's recipe with the one that its results were made from.
+"""Decide which results are up to date, and which can be reused from another run.
 
-Which results are up to date, and which can be taken from another run.
+This is a content-addressed build cache. A job's results are up to date if its receipt (see
+`receipts`) holds the job's present recipe and the SHA-256 of its present inputs. File dates never
+count, so copying a results folder or checking the code out again reruns nothing.
 
-A result is up to date if its receipt has the job's recipe and the digests of its inputs. File dates
-never count, so copying a results folder or checking the code out again reruns nothing.
+If the results are missing or out of date, another run of the same preset may hold matching ones.
+That run's folder is then the job's *cache source*, and its files are linked instead of made again.
 """
 
 import json
@@ -11,7 +13,6 @@ import os
 import shutil
 import time
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,13 +20,152 @@ from askfit.files import HEADER_KEY, atomic
 from askfit.pipeline.config import leaves
 from askfit.pipeline.receipts import Attempt, JobSpec, Receipt, Stamp, content_sha256
 
-_CODE_KEYS = ("code", "design", "script")  # A recipe's keys that end like this identify its code.
+# These reasons for a rerun have names because the messages about a run treat them specially.
+NO_RECEIPT = "it has no receipt"
+UNFINISHED = "its last attempt did not finish"
+INPUTS_CHANGED = "its inputs changed"
+
+# A recipe's keys with these endings identify the job's code. All its other keys are settings.
+_CODE_SUFFIXES = ("code", "design", "script")
+
+
+class CacheLookup(NamedTuple):
+    """A lookup says whether a job has usable results. All fields are None if it has never run."""
+
+    change: str | None = None  # why its results are out of date, if they are
+    receipt: Receipt | None = None  # the receipt of its usable results, if there are any
+    source: Path | None = None  # the other run's folder, if the usable results are there
+    replaces: str | None = None  # why its own are out of date, if the source's replace them
+
+
+class CacheIndex:
+    """The index looks up the jobs of the run in `folder`, and remembers their outputs' digests.
+
+    Look each job up after the jobs that make its inputs. `sources` are the folders of other runs,
+    in order of preference. With `ignore_code`, a change of code alone outdates nothing. Only
+    `commit` writes anything, so the other methods are safe in a dry run.
+    """
+
+    def __init__(
+        self, folder: Path, sources: Sequence[Path] = (), ignore_code: bool = False
+    ) -> None:
+        self.folder, self.sources, self.ignore_code = folder, sources, ignore_code
+        self._sha256: dict[Path, str | None] = {}  # None for a file that is yet to be made
+
+    def look_up(self, job: JobSpec) -> CacheLookup:
+        """Find up-to-date results for the job, in this run or else in a cache source."""
+        receipt = Receipt.load(job.receipt_file)
+        change = self._find_change(job, receipt) if receipt else NO_RECEIPT
+        if receipt and not change:
+            return self._keep(job, receipt)
+        for source in self.sources:
+            if reusable := self._reusable_receipt(job, source):
+                for path, stamp in zip(job.outputs, reusable.stamps, strict=True):
+                    self._sha256[path] = stamp.sha256
+                replaces = change if receipt else None
+                return CacheLookup(receipt=reusable, source=source, replaces=replaces)
+        self._sha256 |= dict.fromkeys(job.outputs)
+        if receipt or any(path.exists() for path in job.outputs):
+            return CacheLookup(UNFINISHED if not receipt and Attempt.load(job) else change)
+        return CacheLookup()  # Snakemake runs the job if something needs its outputs.
+
+    def mark_as_current(self, job: JobSpec) -> CacheLookup:
+        """Look the job up as `snakemake --touch` does, which accepts a change of code.
+
+        Results whose settings or inputs have changed stay out of date. Results with no readable
+        receipt are accepted if the settings in their own header are the job's.
+        """
+        receipt = Receipt.load(job.receipt_file) or self._receipt_from_header(job)
+        if receipt is None:
+            return self.look_up(job)
+        if changes := changed_settings(receipt.recipe, job.recipe):
+            lookup = self.look_up(job)
+            return lookup if lookup.receipt else CacheLookup("; ".join(changes))
+        receipt = receipt._replace(recipe=job.recipe)
+        return self.look_up(job) if self._find_change(job, receipt) else self._keep(job, receipt)
+
+    def commit(self, job: JobSpec, lookup: CacheLookup) -> None:
+        """Link the outputs from the cache source, if there is one, and update the receipt.
+
+        The receipt gets the files' present dates, so that the next run need not read them.
+        """
+        if not (receipt := lookup.receipt):
+            return
+        if lookup.source:
+            job.receipt_file.unlink(missing_ok=True)
+            for path in job.outputs:
+                _link_or_copy(self._path_in(lookup.source, path), path)
+            receipt = with_current_dates(job, receipt)
+        inputs, outputs = list(map(str, job.inputs)), list(map(str, job.outputs))
+        receipt = receipt._replace(inputs=inputs, outputs=outputs)
+        if receipt != Receipt.load(job.receipt_file):
+            receipt.save(job.receipt_file)
+
+    def _input_sha256(self, job: JobSpec) -> list[str | None]:
+        """Return the digest of each input, or None for one that is yet to be made."""
+        for path in job.inputs:
+            if path not in self._sha256:  # No job makes this file.
+                self._sha256[path] = content_sha256(path) if path.exists() else None
+        return [self._sha256[path] for path in job.inputs]
+
+    def _find_change(self, job: JobSpec, receipt: Receipt) -> str | None:
+        """Return why the receipt does not match the job, or None if it does."""
+        if receipt.recipe != job.recipe and (
+            not self.ignore_code or changed_settings(receipt.recipe, job.recipe)
+        ):
+            return describe_change(receipt.recipe, job.recipe)
+        if len(receipt.stamps) != len(job.outputs):
+            return "its outputs changed"
+        inputs = self._input_sha256(job)
+        return INPUTS_CHANGED if None in inputs or inputs != receipt.input_sha256 else None
+
+    def _keep(self, job: JobSpec, receipt: Receipt) -> CacheLookup:
+        """Accept the job's own results, and remember their digests for the jobs that read them.
+
+        A deleted output keeps its recorded digest, so deleting it outdates nothing. An edited one
+        passes its new digest on, while the receipt still says what the job made.
+        """
+        stamps = []
+        for path, recorded in zip(job.outputs, receipt.stamps, strict=True):
+            present = recorded.refreshed(path) if path.exists() else recorded
+            self._sha256[path] = present.sha256
+            stamps.append(present if present.sha256 == recorded.sha256 else recorded)
+        return CacheLookup(receipt=receipt._replace(stamps=stamps))
+
+    def _reusable_receipt(self, job: JobSpec, source: Path) -> Receipt | None:
+        """Return the source's receipt for the job, if it matches and its files are unchanged."""
+        if not job.receipt_file.is_relative_to(self.folder):
+            return None
+        receipt = Receipt.load(self._path_in(source, job.receipt_file))
+        if not receipt or receipt.recipe != job.recipe or self._find_change(job, receipt):
+            return None
+        for output, stamp in zip(job.outputs, receipt.stamps, strict=True):
+            path = self._path_in(source, output)
+            if not path.exists() or stamp.refreshed(path).sha256 != stamp.sha256:
+                return None
+        return receipt
+
+    def _receipt_from_header(self, job: JobSpec) -> Receipt | None:
+        """Reconstruct a receipt from the recipe that the outputs store, if they store one.
+
+        A header does not record the job's inputs, so the present ones are assumed.
+        """
+        if not all(map(Path.exists, job.outputs)) or not (recipe := stored_recipe(job.outputs)):
+            return None
+        now = time.time()
+        receipt = Receipt(job.rule, [], [], started=now, ended=now, hardware="unknown")
+        stamps = [Stamp.of(path) for path in job.outputs]
+        return receipt._replace(recipe=recipe, input_sha256=self._input_sha256(job), stamps=stamps)
+
+    def _path_in(self, source: Path, path: Path) -> Path:
+        """Return the path that a file of this run has in another run's folder."""
+        return source / path.relative_to(self.folder)
 
 
 def describe_change(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
     """Say how two recipes that are not equal differ."""
     changes = changed_settings(old, new)
-    if any(old.get(key) != new.get(key) for key in {*old, *new} if key.endswith(_CODE_KEYS)):
+    if any(old.get(key) != new.get(key) for key in {*old, *new} if key.endswith(_CODE_SUFFIXES)):
         changes.append("its code changed")
     return "; ".join(changes) or "its recipe changed"
 
@@ -33,8 +173,8 @@ def describe_change(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
 def changed_settings(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     """Describe each setting that differs between two recipes.
 
-    A key that only one of them has is no difference if it is switched off there, as a new key of a
-    later release is by a value of zero, false or null.
+    A key that only one recipe has is no difference if its value is zero, false or null. Adding a
+    setting that is switched off therefore counts as a change of code, which `--touch` accepts.
     """
     before, after = _settings_of(old), _settings_of(new)
     changed = {key for key in before.keys() & after.keys() if before[key] != after[key]}
@@ -46,11 +186,13 @@ def changed_settings(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str
 
 
 def _settings_of(recipe: Mapping[str, Any]) -> dict[str, Any]:
-    return dict(leaves({key: part for key, part in recipe.items() if not key.endswith(_CODE_KEYS)}))
+    """Return the recipe's settings, flattened to dotted keys."""
+    settings = {key: value for key, value in recipe.items() if not key.endswith(_CODE_SUFFIXES)}
+    return dict(leaves(settings))
 
 
 def stored_recipe(outputs: Sequence[Path]) -> dict[str, Any] | None:
-    """Return the recipe in the header of a job's first output that has a header."""
+    """Return the recipe in the header of the first Parquet or safetensors file, if it has one."""
     # These are slow to import, and only results without a receipt need them.
     import pyarrow.parquet as pq
     from pyarrow import ArrowException
@@ -68,145 +210,17 @@ def stored_recipe(outputs: Sequence[Path]) -> dict[str, Any] | None:
     return None
 
 
-NO_RECEIPT = "it has no receipt"
-UNFINISHED = "its last attempt did not finish"
-INPUTS_CHANGED = "its inputs changed"
-
-
-class Verdict(NamedTuple):
-    """Whether a job's results stand, or can be taken from another run."""
-
-    change: str | None = None  # why the job must run again
-    receipt: Receipt | None = None  # that vouches for its outputs, if it need not
-    donor: Path | None = None  # the folder of another run, from which to take them
-    replaces: str | None = None  # how this run's own differ from the donor's, if it has any
-
-
-class Ledger:
-    """Ask about each job after those that make its inputs. Only `settle` writes anything."""
-
-    def __init__(
-        self, folder: Path, donors: Sequence[Path] = (), ignore_code: bool = False
-    ) -> None:
-        self.folder, self.donors, self.ignore_code = folder, donors, ignore_code
-        self._sha256: dict[Path, str | None] = {}  # None for a file that is yet to be made
-
-    def judge(self, job: JobSpec) -> Verdict:
-        inputs, own = self._inputs(job), Receipt.load(job.receipt)
-        change = self._change(job, inputs, own) if own else NO_RECEIPT
-        if own and not change:
-            return self._keep(job, own)
-        for donor in self.donors if job.receipt.is_relative_to(self.folder) else ():
-            theirs = Receipt.load(self._moved(job.receipt, donor))
-            same = theirs and theirs.recipe == job.recipe and not self._change(job, inputs, theirs)
-            if theirs and same and self._is_intact(job, theirs, donor):
-                return self._accept(job, theirs, donor)._replace(replaces=change if own else None)
-        self._sha256 |= dict.fromkeys(job.outputs)
-        if own or any(path.exists() for path in job.outputs):
-            return Verdict(UNFINISHED if not own and Attempt.load(job) else change)
-        return Verdict()  # never made: it runs if something needs it
-
-    def vouch(self, job: JobSpec) -> Verdict:
-        """Take a result for up to date if only its code has changed, and otherwise judge it."""
-        receipt = self._earlier_receipt(job) or self._receipt_from_header(job)
-        if receipt is None:
-            return self.judge(job)
-        if changes := changed_settings(receipt.recipe or {}, job.recipe):
-            verdict = self.judge(job)
-            return verdict if verdict.receipt else Verdict("; ".join(changes))
-        receipt = receipt._replace(recipe=job.recipe)
-        return (
-            self.judge(job)
-            if self._change(job, self._inputs(job), receipt)
-            else self._keep(job, receipt)
-        )
-
-    def settle(self, job: JobSpec, verdict: Verdict) -> None:
-        """Bring in what a donor has, and note the files' dates, which spares reading them again."""
-        if not (receipt := verdict.receipt):
-            return
-        if verdict.donor:
-            job.receipt.unlink(missing_ok=True)
-            for path in job.outputs:
-                _share(self._moved(path, verdict.donor), path)
-            receipt = restamped(job, receipt)
-        inputs, outputs = (list(map(str, paths)) for paths in (job.inputs, job.outputs))
-        receipt = receipt._replace(inputs=inputs, outputs=outputs)
-        if receipt != Receipt.load(job.receipt):
-            receipt.save(job.receipt)
-
-    def _earlier_receipt(self, job: JobSpec) -> Receipt | None:
-        """Return the job's receipt, or the one that its outputs got under another rule's name."""
-        if own := Receipt.load(job.receipt):
-            return own
-        renamed = self._receipts_by_outputs.get(tuple(map(str, job.outputs)))
-        return renamed if renamed and self._is_intact(job, renamed, self.folder) else None
-
-    @cached_property
-    def _receipts_by_outputs(self) -> dict[tuple[str, ...], Receipt]:
-        receipts = filter(None, map(Receipt.load, self.folder.glob("receipts/**/*.json")))
-        return {tuple(r.outputs): r for r in sorted(receipts, key=lambda r: r.ended)}
-
-    def _receipt_from_header(self, job: JobSpec) -> Receipt | None:
-        """Results without a receipt still record their settings, though not their inputs."""
-        if not all(map(Path.exists, job.outputs)) or not (recipe := stored_recipe(job.outputs)):
-            return None
-        unknown = Receipt(job.rule, [], [], time.time(), time.time(), "unknown")
-        return (Receipt.load(job.log.with_suffix(".json")) or unknown)._replace(
-            recipe=recipe, input_sha256=self._inputs(job), stamps=list(map(Stamp.of, job.outputs))
-        )
-
-    def _inputs(self, job: JobSpec) -> list[str | None]:
-        for path in job.inputs:
-            if path not in self._sha256:  # no job makes it
-                self._sha256[path] = content_sha256(path) if path.exists() else None
-        return [self._sha256[path] for path in job.inputs]
-
-    def _change(self, job: JobSpec, inputs: list[str | None], receipt: Receipt) -> str | None:
-        made_from = receipt.recipe or {}
-        if made_from != job.recipe and (
-            not self.ignore_code or changed_settings(made_from, job.recipe)
-        ):
-            return describe_change(made_from, job.recipe)
-        if len(receipt.stamps) != len(job.outputs):
-            return "its outputs changed"
-        return INPUTS_CHANGED if None in inputs or inputs != receipt.input_sha256 else None
-
-    def _keep(self, job: JobSpec, receipt: Receipt) -> Verdict:
-        """A deleted output keeps its digest. An edited one passes its new digest on."""
-        stamps = []
-        for path, made in zip(job.outputs, receipt.stamps, strict=True):
-            now = made.renewed(path) if path.exists() else made
-            self._sha256[path] = now.sha256
-            stamps.append(now if now.sha256 == made.sha256 else made)
-        return Verdict(receipt=receipt._replace(stamps=stamps))
-
-    def _accept(self, job: JobSpec, receipt: Receipt, donor: Path | None = None) -> Verdict:
-        self._sha256 |= zip(job.outputs, (stamp.sha256 for stamp in receipt.stamps), strict=True)
-        return Verdict(None, receipt, donor)
-
-    def _is_intact(self, job: JobSpec, receipt: Receipt, donor: Path) -> bool:
-        paths = [self._moved(path, donor) for path in job.outputs]
-        return all(
-            path.exists() and stamp.renewed(path).sha256 == stamp.sha256
-            for path, stamp in zip(paths, receipt.stamps, strict=True)
-        )
-
-    def _moved(self, path: Path, folder: Path) -> Path:
-        return folder / path.relative_to(self.folder)
-
-
-def restamped(job: JobSpec, receipt: Receipt) -> Receipt:
-    """With the outputs' present dates, when their contents are known to be the receipt's."""
+def with_current_dates(job: JobSpec, receipt: Receipt) -> Receipt:
+    """Return the receipt with the outputs' present dates. Their contents must be unchanged."""
     pairs = zip(job.outputs, receipt.stamps, strict=True)
     return receipt._replace(stamps=[Stamp.of(path, stamp.sha256) for path, stamp in pairs])
 
 
-def _share(source: Path, target: Path) -> None:
-    """A hard link takes no space. Jobs replace files and never edit them, so it is safe."""
+def _link_or_copy(source: Path, target: Path) -> None:
+    """Make a hard link, which takes no space, and is safe since jobs never edit files in place."""
     with atomic(target) as partial:
         partial.unlink(missing_ok=True)
         try:
             os.link(source, partial)
-        except OSError:  # another disk, or one without links
+        except OSError:  # The source is on another disk, or the disk has no hard links.
             shutil.copyfile(source, partial)

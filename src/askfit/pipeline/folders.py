@@ -1,8 +1,7 @@
-"""Where results go: a folder for each preset, and one beside it for each named run.
+"""The layout of a workflow's folder: where results go, and what `askfit init` copies into it.
 
-Copy the workflow to a folder of the user's own.
-
-Run from where it is installed, every reinstall would look like an edit and rerun every job.
+Each preset writes to `results/<preset>`, and each named run to `results/<preset>@<run>`. All paths
+are relative to the workflow's folder, in which Snakemake runs.
 """
 
 import shutil
@@ -12,39 +11,40 @@ from askfit.errors import AskfitError
 
 RESULTS = Path("results")
 DOWNLOADS = RESULTS / "downloads"  # All presets and runs share what has been downloaded.
-RUN_MARK = "@"
+RUN_SEPARATOR = "@"
+# These files and folders make up the workflow.
+PARTS = ("Snakefile", "config.yaml", "envs", "rules", "slurm", "workflow")
 
 
 def results_folder(preset: str, run: str | None = None) -> Path:
-    """Relative to the workflow's folder."""
-    return RESULTS / (f"{preset}{RUN_MARK}{run}" if run else preset)
+    """Return the folder for the results of a preset, or of one of its named runs."""
+    return RESULTS / (f"{preset}{RUN_SEPARATOR}{run}" if run else preset)
 
 
 def rehearsal_folder(results: Path) -> Path:
-    """Where the rehearsal of the run in `results` writes."""
+    """Return the folder for the rehearsal of the run whose results go to `results`."""
     return results.parent / "rehearsal" / results.name
 
 
 def other_runs(results: Path) -> list[Path]:
-    """The folders that share this one's preset, with the preset's own first."""
-    preset = results.name.partition(RUN_MARK)[0]
+    """Return the folders of the same preset's other runs, with the unnamed run first."""
+    preset = results.name.partition(RUN_SEPARATOR)[0]
     folders = sorted(results.parent.glob("*"))
-    return [f for f in folders if f.name.partition(RUN_MARK)[0] == preset and f != results]
-
-
-PARTS = ("Snakefile", "config.yaml", "envs", "rules", "slurm", "workflow")
+    return [f for f in folders if f.name.partition(RUN_SEPARATOR)[0] == preset and f != results]
 
 
 def write_workflow(folder: Path) -> None:
-    """Writes nothing if anything is in the way."""
+    """Copy the workflow to `folder`. If any part is already there, raise and write nothing.
+
+    Users run a copy, so that reinstalling the package leaves their config and their rules alone.
+    """
     package = Path(__file__).resolve().parents[1]
     # A wheel carries the workflow inside the package. An editable install has the checkout.
     source = package / "template" if (package / "template").is_dir() else package.parents[1]
     try:
-        if taken := [
-            part for part in PARTS if (folder / part).is_symlink() or (folder / part).exists()
-        ]:
-            raise AskfitError(f"{folder} already has {', '.join(taken)}. Nothing was written.")
+        paths = [folder / part for part in PARTS]
+        if existing := [path.name for path in paths if path.is_symlink() or path.exists()]:
+            raise AskfitError(f"{folder} already has {', '.join(existing)}. Nothing was written.")
         folder.mkdir(parents=True, exist_ok=True)
         for part in PARTS:
             if (source / part).is_dir():

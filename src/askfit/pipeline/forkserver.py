@@ -1,141 +1,128 @@
-"""A process that imports what scripts need once, and forks for each job.
+"""Run each job's script as a fork of a server process that has already imported what it needs.
 
-Importing torch and Numba takes seconds, which is longer than most jobs work. A fork shares the
-imports and nothing else: whatever a job sets or seeds ends with it.
+Importing torch and Numba takes seconds, which is longer than most small jobs work. So a run starts
+one `multiprocessing` fork server, in which `preload` imports the modules of the run's scripts. A
+fork shares those imports and nothing else: whatever a job sets or seeds ends with it. The server
+itself computes nothing, so it never initialises CUDA, which a fork could then no longer use.
 """
 
-import ast
 import gc
+import json
+import multiprocessing
+import multiprocessing.connection
+import multiprocessing.forkserver
 import os
-import pickle
 import runpy
 import signal
-import subprocess
 import sys
-from contextlib import suppress
-from importlib import import_module
+import tempfile
+import threading
+from collections.abc import Iterable, Mapping
+from importlib.machinery import ModuleSpec
+from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import NamedTuple, NoReturn
 
-from askfit.pipeline.receipts import JobSpec, note_failure, report_failure, start_log
+from askfit.pipeline.receipts import JobSpec, record_failure, report_failure, start_log
 
-# Sums depend on the number of threads, which must not follow --cores. torch sets its own.
+PRELOAD_VARIABLE = "ASKFIT_PRELOAD"  # tells `preload` what to import
+
+# The rounding of a sum depends on the number of threads, so that number must not follow --cores.
+# A job that runs a network sets torch's own number from the config.
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ["OMP", "OPENBLAS", "MKL", "NUMEXPR"]}
-# What a module would otherwise load in every job, on its first use.
-LOADED_ON_USE = {
-    "askfit.nets.training": ["torch._dynamo"],
-    "askfit.studies.common.data.corpus": ["pyarrow.pandas_compat"],
-    "askfit.api.style": ["matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf"],
-}
+
+# The server's socket lies under the temporary folder, and a socket's path has at most 103 bytes.
+MAX_TEMPORARY_PATH = 70
+
+_context = multiprocessing.get_context("forkserver")
+# Starting a process polls all the others, which could take an exit code from a thread in `join`.
+_lock = threading.Lock()
 
 
-class Task(NamedTuple):
-    """A job for a worker to fork."""
+def start_server(scripts: Iterable[Path], modules: Iterable[str]) -> None:
+    """Start the server, and have it import these modules and whatever these scripts import.
 
-    job: JobSpec
-    script: Path  # as its author wrote it
-    runnable: Path  # the same, after a preamble that defines `snakemake`
-    preamble_imports: list[str]
-    environment: dict[str, str]
-
-
-class Worker:
-    """The end that Snakemake holds. It runs one job at a time."""
-
-    def __init__(self) -> None:
-        reading, writing = os.pipe()
-        self._replies = os.fdopen(reading)
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"import {__name__} as w; w.serve({writing})"],
-            stdin=subprocess.PIPE,
-            pass_fds=[writing],
-            env=os.environ | ONE_THREAD,
-        )
-        os.close(writing)
-
-    @property
-    def is_alive(self) -> bool:
-        return self._process.poll() is None
-
-    def start(self, task: Task) -> int:
-        """Returns the id of the job's process."""
-        assert self._process.stdin
-        pickle.dump(task, self._process.stdin)  # through a pipe between our own two processes
-        self._process.stdin.flush()
-        return self._reply()
-
-    def wait(self) -> int:
-        """Returns the job's exit status, or minus the signal that killed it."""
-        return self._reply()
-
-    def close(self) -> None:
-        self._process.communicate()
-        self._replies.close()
-
-    def _reply(self) -> int:
-        if not (line := self._replies.readline()):
-            raise subprocess.CalledProcessError(self._process.wait(), "askfit's worker")
-        return int(line)
-
-
-def serve(descriptor: int) -> NoReturn:
-    """The worker's own loop: tasks come on standard input, and replies go to `descriptor`."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the job
-    gc.disable()  # importing makes many objects and no garbage, so looking for it only costs
-    with suppress(EOFError, BrokenPipeError), os.fdopen(descriptor, "w", buffering=1) as replies:
-        while True:
-            task: Task = pickle.load(sys.stdin.buffer)
-            with suppress(Exception):  # the job will meet the same fault, and report it
-                _import_for(task.script, task.preamble_imports)
-            gc.freeze()  # a collection would copy every page into the job
-            if not (pid := os.fork()):
-                os.close(descriptor)
-                _run(task)
-            print(pid, file=replies)
-            status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-            if status == -signal.SIGKILL:
-                note_failure(task.job, "It was killed, most likely for lack of memory.", "memory")
-            elif status < 0:
-                note_failure(task.job, f"It was ended by {signal.Signals(-status).name}.", "retry")
-            print(status, file=replies)
-    os._exit(0)
-
-
-def _import_for(script: Path, modules: list[str]) -> None:
-    # The folder above a study's holds what all the scripts share.
-    sys.path += [str(folder) for folder in script.parents[:2] if str(folder) not in sys.path]
-    for statement in ast.parse(script.read_bytes()).body:
-        if isinstance(statement, ast.Import):
-            modules += [name.name for name in statement.names]
-        elif isinstance(statement, ast.ImportFrom) and statement.module:
-            modules.append(statement.module)
-    for module in modules:
-        import_module(module)
-    for user in LOADED_ON_USE.keys() & sys.modules.keys():
-        for module in LOADED_ON_USE[user]:
-            import_module(module)
-    if numba := sys.modules.get("numba"):
-        numba.core.registry.cpu_target.target_context.refresh()
-
-
-def _run(task: Task) -> NoReturn:
-    status = 1
+    The imports go on in the background. Call this before any job starts, because it changes the
+    environment for a moment. If the server is killed, the next job starts one with no imports.
+    """
+    preload = json.dumps({"scripts": sorted(map(str, scripts)), "modules": list(modules)})
+    # PYTHONSAFEPATH keeps files in the working folder from shadowing the server's modules.
+    environment = ONE_THREAD | {PRELOAD_VARIABLE: preload, "PYTHONSAFEPATH": "1"}
+    _context.set_forkserver_preload(["askfit.pipeline.preload"])
+    original_environment, original_folder = dict(os.environ), tempfile.gettempdir()
     try:
-        gc.enable()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.environ.update(task.environment)
-        runpy.run_path(str(task.runnable), run_name="__main__")
-        status = 0
-    except SystemExit as stop:
-        status = int(bool(stop.code))
-    except KeyboardInterrupt:
-        note_failure(task.job, "It was interrupted. Run again to go on.", "retry")
-    except Exception as error:  # before its `with Job`, as in an import
-        start_log(task.job)
-        report_failure(task.job, error)
+        os.environ.update(environment)
+        if len(tempfile.gettempdirb()) > MAX_TEMPORARY_PATH:
+            tempfile.tempdir = "/tmp"
+        multiprocessing.forkserver.ensure_running()
     finally:
-        with suppress(OSError):
-            sys.stdout.flush()
-            sys.stderr.flush()
-        os._exit(status)
+        _replace_environment(original_environment)
+        tempfile.tempdir = original_folder
+
+
+def start_job(job: JobSpec, script: Path, runnable: Path, tmpdir: str | None) -> BaseProcess:
+    """Start the job in a fork of the server, with this process's environment and `tmpdir`.
+
+    `script` is the file that the rule names. `runnable` is Snakemake's copy of it, which starts
+    with a preamble that defines the variable `snakemake`.
+    """
+    environment = os.environ | ONE_THREAD | ({"TMPDIR": tmpdir} if tmpdir else {})
+    process = _context.Process(target=_run_job, args=(job, script, runnable, environment))
+    main = sys.modules["__main__"]
+    with _lock:
+        # Unless the main module has this name, each fork runs it again, and so imports Snakemake.
+        original_spec, main.__spec__ = main.__spec__, ModuleSpec("__main__", loader=None)
+        try:
+            process.start()
+        finally:
+            main.__spec__ = original_spec
+    return process
+
+
+def wait_for_job(job: JobSpec, process: BaseProcess) -> int:
+    """Wait for the job to end. Return its exit status, or minus the signal that killed it."""
+    multiprocessing.connection.wait([process.sentinel])
+    with _lock:
+        process.join()
+        status = process.exitcode or 0
+        process.close()
+    if status == -signal.SIGKILL:
+        record_failure(job, "It was killed, most likely for lack of memory.", "memory")
+    elif status < 0:
+        record_failure(job, f"It was ended by {signal.Signals(-status).name}.", "retry")
+    return status
+
+
+def add_script_folders(script: Path) -> None:
+    """Let a script import from its own folder, and from the one above, which all scripts share."""
+    sys.path += [str(folder) for folder in script.parents[:2] if str(folder) not in sys.path]
+
+
+def _run_job(job: JobSpec, script: Path, runnable: Path, environment: Mapping[str, str]) -> None:
+    """Run the script. This is the main function of the forked process."""
+    gc.enable()  # `preload` turned off both this and Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    _replace_environment(environment)
+    tempfile.tempdir = None  # This makes it read the job's own TMPDIR.
+    add_script_folders(script)
+    try:
+        runpy.run_path(str(runnable), run_name="__main__")
+    except KeyboardInterrupt:
+        record_failure(job, "It was interrupted. Run again to go on.", "retry")
+        sys.exit(1)
+    except Exception as error:  # The script failed outside its `with Job`, as in an import.
+        start_log(job)
+        report_failure(job, error)
+        sys.exit(1)
+
+
+def _replace_environment(environment: Mapping[str, str]) -> None:
+    os.environ.clear()
+    os.environ.update(environment)
+
+
+def _exit_with_parent() -> None:
+    """End this job if the process that started it is killed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)

@@ -1,4 +1,12 @@
-"""Install PySR's conda environment without conda: `python -m ... SPEC.yaml LAUNCHER`."""
+"""Install the conda environment that the PySR baseline runs in, without needing conda.
+
+PySR needs Julia, and conda-forge's build carries Julia with all its packages, so that jobs can run
+offline. The library rattler solves and installs the environment. The rule `install_pysr` runs
+
+    python -m askfit.pipeline.pysr_env SPEC.yaml LAUNCHER
+
+where LAUNCHER is the shell script to write, which starts the environment's Python.
+"""
 
 import asyncio
 import hashlib
@@ -23,14 +31,14 @@ exec python "$@"
 
 
 def spec_digest(spec: Path) -> str:
-    """Eight characters that change with the environment's pins, and not with its comments."""
+    """Return eight characters that change with the spec's pins, and not with its comments."""
     pins = json.dumps(yaml.safe_load(spec.read_bytes()), sort_keys=True)
     return hashlib.sha256(pins.encode()).hexdigest()[:8]
 
 
 async def install(spec: Path, launcher: Path) -> None:
-    """The environment goes in the launcher's folder. The launcher is written last."""
-    import rattler  # slow to load, and the workflow imports this module at every start
+    """Install the environment in the launcher's folder, and write the launcher once it is whole."""
+    import rattler  # It is slow to load, and the workflow imports this module at every start.
 
     pins, prefix = yaml.safe_load(spec.read_bytes()), launcher.parent.resolve()
     packages = await rattler.solve(
@@ -45,7 +53,7 @@ async def install(spec: Path, launcher: Path) -> None:
 if __name__ == "__main__":
     try:
         asyncio.run(install(Path(sys.argv[1]), Path(sys.argv[2])))
-    except Exception as error:  # rattler's errors share no base class
+    except Exception as error:  # The errors of rattler share no base class.
         sys.exit(
             f"Cannot install PySR from conda-forge: {error}\nTry again on a machine with internet "
             "access, or set baselines.pysr.enabled to false to go without it."

@@ -1,12 +1,16 @@
-"""What each finished job leaves: what it was made from, what it made, its times and hardware.
+"""The description of a job, and the records that a job keeps of itself.
 
-Receipts are kept with the results, and they alone say whether a result is up to date.
+A job's *recipe* is everything besides its input files that determines its results: its settings,
+its seed and a digest of its code. A job leaves two kinds of record, both as JSON:
 
-The note that a job keeps beside its log while it runs, and leaves there if it fails.
+- Its *receipt* is the provenance record that it writes when it succeeds. It holds the recipe and
+  the SHA-256 of every input and output. Receipts are kept with the results, and `cache` decides
+  from them alone whether a result is up to date.
+- Its *attempt* file lies beside its log while it runs, and holds its heartbeat and its progress.
+  If the job fails, the file stays, with the error message and whether a retry could help.
+  `askfit status` reads it, and so do the hooks that decide on retries.
 
-`askfit status` reads it, and so does Snakemake, to learn whether another attempt could help.
-
-What surrounds a job's work: its log, its heartbeat, and its receipt or its last words.
+Every script does its work inside `record_job`, which writes both.
 """
 
 import hashlib
@@ -18,7 +22,7 @@ import re
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
@@ -27,179 +31,23 @@ import psutil
 
 from askfit.errors import AskfitError, NodeError
 from askfit.files import write_file
-
-
-class JobSpec(NamedTuple):
-    """One job of the workflow, as its rule declares it."""
-
-    rule: str
-    name: str  # the rule and its wildcards
-    recipe: dict[str, Any]  # its settings, its seed and the digest of its code
-    inputs: list[Path]
-    outputs: list[Path]
-    log: Path
-
-    @classmethod
-    def of(
-        cls,
-        rule: str,
-        wildcards: Iterable[str],
-        params: Mapping[str, Any],
-        inputs: Iterable[str],
-        outputs: Iterable[str],
-        log: str,
-    ) -> Self:
-        others = {name: value for name, value in params.items() if name != "recipe"}
-        # An environment holds the paths of one machine. The recipe has the digest of its pins.
-        data = [Path(file) for file in inputs if not file.startswith(".envs/")]
-        return cls(
-            rule,
-            " ".join([rule, *wildcards]),
-            json.loads(params["recipe"]) | json.loads(json.dumps(others)),
-            data,
-            list(map(Path, outputs)),
-            Path(log),
-        )
-
-    @property
-    def receipt(self) -> Path:
-        """The log's path, with `receipts` for `logs`."""
-        parts = list(self.log.with_suffix(".json").parts)
-        parts[parts.index("logs", 2)] = "receipts"
-        return Path(*parts)
-
-
-class Stamp(NamedTuple):
-    """A file's digest, with the size and date that spare reading it again."""
-
-    sha256: str
-    size: int
-    modified_ns: int
-
-    @classmethod
-    def of(cls, path: Path, sha256: str | None = None) -> Self:
-        status = path.stat()
-        return cls(sha256 or content_sha256(path), status.st_size, status.st_mtime_ns)
-
-    def renewed(self, path: Path) -> Self:
-        """The file's stamp as it is now."""
-        return self if self == self.of(path, self.sha256) else self.of(path)
-
-
-class Receipt(NamedTuple):
-    """What a finished job was made from, what it made, and where and when."""
-
-    rule: str
-    inputs: list[str]
-    outputs: list[str]
-    started: float  # seconds since 1970, of the last attempt
-    ended: float
-    hardware: str
-    # Receipts that lie under `logs/` have none of the following.
-    recipe: dict[str, Any] | None = None
-    input_sha256: Sequence[str | None] = ()
-    stamps: Sequence[Stamp] = ()  # of the outputs
-    slurm_job: str | None = None
-
-    def save(self, path: Path) -> None:
-        write_file(path, json.dumps(self._asdict()))
-
-    @classmethod
-    def load(cls, path: Path) -> Self | None:
-        """None if there is none, or it is damaged."""
-        try:
-            receipt = cls(**json.loads(path.read_bytes()))
-            return receipt._replace(stamps=[Stamp(*stamp) for stamp in receipt.stamps])
-        except (FileNotFoundError, ValueError, TypeError):
-            return None
-
-
-def content_sha256(path: Path) -> str:
-    """Of a file, or of the names and contents of the files in a folder."""
-    if path.is_dir():
-        files = sorted(file for file in path.rglob("*") if file.is_file())
-        listing = [(str(file.relative_to(path)), content_sha256(file)) for file in files]
-        return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def processor() -> str:
-    """`platform` gives no model name on Linux."""
-    info = Path("/proc/cpuinfo")
-    text = info.read_text() if info.exists() else ""
-    name = re.search(r"^model name\s*: (.*)", text, re.MULTILINE)
-    vectors = re.findall(r"\b(avx2|avx512f)\b", text)  # they set the speed, and the last digits
-    return ", ".join([name[1] if name else platform.machine(), *sorted(set(vectors))])
-
-
-HEARTBEAT_SECONDS = 20
-SILENT_SECONDS = 180  # a shared disk can show a new date a minute late
-
-# What could mend a failure: nothing that a retry does, more memory, another node, or another try.
-Remedy = Literal["none", "memory", "node", "retry"]
-
-
-class Attempt(NamedTuple):
-    """A job that has started, and has not finished well."""
-
-    recipe: dict[str, Any]
-    host: str
-    pid: int
-    started: float
-    last_words: str | None = None  # once it has failed
-    remedy: Remedy = "retry"
-    node: str | None = None  # SLURM's name for the host
-
-    @classmethod
-    def begin(cls, job: JobSpec) -> Self:
-        node = os.environ.get("SLURMD_NODENAME")
-        return cls(job.recipe, socket.gethostname(), os.getpid(), time.time(), node=node)
-
-    def save(self, job: JobSpec) -> None:
-        write_file(note_of(job), json.dumps(self._asdict()))
-
-    @classmethod
-    def load(cls, job: JobSpec) -> Self | None:
-        try:
-            return cls(**json.loads(note_of(job).read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
-            return None
-
-    def is_alive(self, job: JobSpec) -> bool:
-        """On another machine, a job is known by its heartbeat: it keeps touching its note."""
-        try:
-            if self.last_words or time.time() - note_of(job).stat().st_mtime > SILENT_SECONDS:
-                return False
-            here = self.host == socket.gethostname()
-            return not here or psutil.Process(self.pid).status() != psutil.STATUS_ZOMBIE
-        except (FileNotFoundError, psutil.NoSuchProcess):
-            return False
-
-
-def note_of(job: JobSpec) -> Path:
-    """The file that holds a job's attempt, beside its log."""
-    return job.log.with_suffix(".attempt")
-
-
-def note_failure(job: JobSpec, last_words: str, remedy: Remedy) -> None:
-    """Record why the job failed, and what might mend that."""
-    Attempt.begin(job)._replace(last_words=last_words, remedy=remedy).save(job)
-
-
-def forget_attempt(job: JobSpec) -> None:
-    """Remove the record of the job's last attempt, if there is one."""
-    note_of(job).unlink(missing_ok=True)
-
+from askfit.progress import ProgressReport
 
 log = logging.getLogger("askfit")
 
-TIME_LIMIT_VARIABLE = "ASKFIT_JOB_MINUTES"
-DEADLINE_VARIABLE = "ASKFIT_JOB_DEADLINE"
+HEARTBEAT_SECONDS = 20
+HEARTBEAT_TIMEOUT_SECONDS = 180  # A shared disk can show a file's new date a minute late.
+
+TIME_LIMIT_VARIABLE = "ASKFIT_JOB_MINUTES"  # set by the SLURM executor
+DEADLINE_VARIABLE = "ASKFIT_JOB_DEADLINE"  # set by `set_deadline`
 SAVES_PER_TIME_LIMIT = 4
 
-# These are CUDA's words for faults of the hardware or its driver, and not of the code.
-_FAULTY_GPU = re.compile(
+# A policy says what could make a failed job succeed: nothing that a retry does, more memory,
+# another node, or simply another try.
+RetryPolicy = Literal["none", "memory", "node", "retry"]
+
+# These are CUDA's messages for faults of the hardware or its driver, and not of the code.
+_GPU_FAULT = re.compile(
     r"\bECC\b|NVLink|busy or unavailable|unknown error|launch failure|launch timed out"
     r"|_STATUS_EXEC|_STATUS_NOT_INITIALIZED|initialization error|driver initialization failed"
     r"|system not yet initialized|unsupported display driver|no CUDA-capable device"
@@ -207,34 +55,203 @@ _FAULTY_GPU = re.compile(
 )
 
 
+class JobSpec(NamedTuple):
+    """A spec describes one job of the workflow, as its rule declares it."""
+
+    rule: str
+    name: str  # the rule and its wildcards, such as "pretrain_srne 0"
+    recipe: dict[str, Any]
+    inputs: list[Path]
+    outputs: list[Path]
+    log: Path
+
+    @classmethod
+    def of(cls, rule: str, job: Any) -> Self:
+        """Describe a job of this rule, given as any of Snakemake's objects for a job or a script.
+
+        `job` must have `wildcards`, `params`, `input`, `output` and `log`. Its param `recipe` is
+        the recipe as JSON, and any other params are added to the recipe.
+        """
+        params = dict(job.params.items())
+        recipe = json.loads(params.pop("recipe")) | json.loads(json.dumps(params))
+        # An environment's files hold the paths of one machine, so they are not counted as inputs.
+        # The recipe has the digest of the environment's pinned versions instead.
+        inputs = [Path(file) for file in map(str, job.input) if not file.startswith(".envs/")]
+        outputs = [Path(file) for file in map(str, job.output)]
+        name = " ".join([rule, *job.wildcards])
+        return cls(rule, name, recipe, inputs, outputs, Path(str(job.log[0])))
+
+    @property
+    def receipt_file(self) -> Path:
+        """Return the path of the job's receipt, which mirrors its log's under `receipts/`."""
+        parts = list(self.log.with_suffix(".json").parts)
+        parts[parts.index("logs", 2)] = "receipts"  # The first two parts are results/<preset>.
+        return Path(*parts)
+
+    @property
+    def attempt_file(self) -> Path:
+        """Return the path of the file that holds the job's `Attempt`."""
+        return self.log.with_suffix(".attempt")
+
+
+class Stamp(NamedTuple):
+    """A stamp holds a file's digest, with the size and date that show whether it is still valid."""
+
+    sha256: str
+    size: int  # in bytes
+    modified_ns: int
+
+    @classmethod
+    def of(cls, path: Path, sha256: str | None = None) -> Self:
+        """Return the file's stamp. The file is read unless its `sha256` is given."""
+        status = path.stat()
+        return cls(sha256 or content_sha256(path), status.st_size, status.st_mtime_ns)
+
+    def refreshed(self, path: Path) -> Self:
+        """Return the file's present stamp, reading the file only if its size or date changed."""
+        return self if self == self.of(path, self.sha256) else self.of(path)
+
+
+class Receipt(NamedTuple):
+    """A receipt records what a finished job was made from, what it made, and where and when."""
+
+    rule: str
+    inputs: list[str]  # paths
+    outputs: list[str]
+    started: float  # when the last attempt started, in seconds since 1970
+    ended: float
+    hardware: str  # the name of the processor or the GPU
+    recipe: Mapping[str, Any] = {}
+    input_sha256: Sequence[str | None] = ()  # one for each input
+    stamps: Sequence[Stamp] = ()  # one for each output
+    slurm_job: str | None = None  # SLURM's id, if the job ran on a cluster
+
+    def save(self, path: Path) -> None:
+        """Write the receipt as JSON."""
+        write_file(path, json.dumps(self._asdict()))
+
+    @classmethod
+    def load(cls, path: Path) -> Self | None:
+        """Read a receipt. Return None if the file is missing, damaged or of another format."""
+        try:
+            fields = json.loads(path.read_bytes())
+            if set(fields) != set(cls._fields):
+                return None
+            return cls(**fields)._replace(stamps=[Stamp(*stamp) for stamp in fields["stamps"]])
+        except (FileNotFoundError, ValueError, TypeError):
+            return None
+
+
+class Attempt(NamedTuple):
+    """An attempt records a job that has started, and is still running or has failed."""
+
+    recipe: dict[str, Any]
+    host: str
+    pid: int
+    started: float  # in seconds since 1970
+    error_message: str | None = None  # set when the job fails
+    retry_policy: RetryPolicy = "retry"
+    node: str | None = None  # SLURM's name for the host
+    progress: ProgressReport | None = None  # the job's latest report
+
+    @classmethod
+    def begin(cls, job: JobSpec) -> Self:
+        """Return an attempt that starts now, in this process."""
+        node = os.environ.get("SLURMD_NODENAME")
+        return cls(job.recipe, socket.gethostname(), os.getpid(), time.time(), node=node)
+
+    def save(self, job: JobSpec) -> None:
+        """Write the job's attempt file."""
+        progress = self.progress._asdict() if self.progress else None
+        write_file(job.attempt_file, json.dumps(self._asdict() | {"progress": progress}))
+
+    @classmethod
+    def load(cls, job: JobSpec) -> Self | None:
+        """Read the job's attempt file. Return None if it is missing or damaged."""
+        try:
+            fields = json.loads(job.attempt_file.read_bytes())
+            progress = ProgressReport(**fields["progress"]) if fields["progress"] else None
+            return cls(**fields)._replace(progress=progress)
+        except (FileNotFoundError, ValueError, TypeError, KeyError):
+            return None
+
+    def is_alive(self, job: JobSpec) -> bool:
+        """Return whether the job is still running.
+
+        A running job keeps touching its attempt file, and on another machine that heartbeat is
+        the only evidence. On this machine, its process must also exist.
+        """
+        try:
+            silent_seconds = time.time() - job.attempt_file.stat().st_mtime
+            if self.error_message or silent_seconds > HEARTBEAT_TIMEOUT_SECONDS:
+                return False
+            is_remote = self.host != socket.gethostname()
+            return is_remote or psutil.Process(self.pid).status() != psutil.STATUS_ZOMBIE
+        except (FileNotFoundError, psutil.NoSuchProcess):
+            return False
+
+
 @contextmanager
-def recorded(job: JobSpec, find_hardware: Callable[[], str]) -> Iterator[list[str]]:
-    """Yields the digests of the job's inputs. A failure is logged, and ends the process."""
+def record_job(job: JobSpec, find_hardware: Callable[[], str]) -> Iterator[list[str]]:
+    """Keep the job's log and attempt file during the block, and write its receipt afterwards.
+
+    Yield the SHA-256 of each input. If the block raises, log and record the error, and exit with
+    status 1.
+    """
     start_log(job)
+    attempt = Attempt.begin(job)
+    progress_writer = _ProgressWriter(job, attempt)
     try:
-        job.receipt.unlink(missing_ok=True)
-        attempt = Attempt.begin(job)
+        job.receipt_file.unlink(missing_ok=True)
         attempt.save(job)
-        threading.Thread(target=_keep_beating, args=[job], daemon=True).start()
-        hardware = find_hardware()  # first, since a GPU that cannot be used must not be held
-        digests = list(map(content_sha256, job.inputs))
-        yield digests
-        inputs, outputs = (list(map(str, paths)) for paths in (job.inputs, job.outputs))
-        receipt = Receipt(job.rule, inputs, outputs, attempt.started, time.time(), hardware)
-        receipt._replace(
+        log.addHandler(progress_writer)
+        threading.Thread(target=_send_heartbeats, args=[job], daemon=True).start()
+        hardware = find_hardware()  # This comes first, so that an unusable GPU is not held.
+        input_sha256 = [content_sha256(path) for path in job.inputs]
+        yield input_sha256
+        Receipt(
+            rule=job.rule,
+            inputs=list(map(str, job.inputs)),
+            outputs=list(map(str, job.outputs)),
+            started=attempt.started,
+            ended=time.time(),
+            hardware=hardware,
             recipe=job.recipe,
-            input_sha256=digests,
-            stamps=list(map(Stamp.of, job.outputs)),
+            input_sha256=input_sha256,
+            stamps=[Stamp.of(path) for path in job.outputs],
             slurm_job=os.environ.get("SLURM_JOB_ID"),
-        ).save(job.receipt)
-        forget_attempt(job)
+        ).save(job.receipt_file)
+        clear_attempt(job)
     except Exception as error:
         report_failure(job, error)
         raise SystemExit(1) from None
+    finally:
+        log.removeHandler(progress_writer)
+
+
+class _ProgressWriter(logging.Handler):
+    """This handler copies each progress report that a job logs into its attempt file."""
+
+    def __init__(self, job: JobSpec, attempt: Attempt) -> None:
+        super().__init__()
+        self.job, self.attempt = job, attempt
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if report := getattr(record, "progress", None):
+            with suppress(AskfitError):  # A report that cannot be written must not end the job.
+                self.attempt._replace(progress=report).save(self.job)
+
+
+def _send_heartbeats(job: JobSpec) -> None:
+    """Touch the job's attempt file regularly, until the process ends."""
+    while True:
+        time.sleep(HEARTBEAT_SECONDS)
+        with suppress(OSError):
+            os.utime(job.attempt_file)
 
 
 def start_log(job: JobSpec) -> None:
-    """To the job's file and to the terminal."""
+    """Send log messages and warnings both to the job's log file and to the terminal."""
     logging.basicConfig(
         format=f"%(asctime)s {job.name}: %(message)s",
         datefmt="%H:%M:%S",
@@ -245,18 +262,32 @@ def start_log(job: JobSpec) -> None:
 
 
 def report_failure(job: JobSpec, error: Exception) -> None:
-    """Log the error, with a traceback unless it is a plain one, and record it for the retry."""
-    plain = isinstance(error, AskfitError)
-    words = str(error) if plain else f"{type(error).__name__}: {error}"
-    if "CUDA out of memory" in words:
-        plain, words = True, f"{words:.200}... Ask for a larger gpu_model, or lower batch_size."
-    log.error("%s", words, exc_info=None if plain else error)
-    with suppress(AskfitError):  # the disk may be what failed
-        note_failure(job, words, remedy_for(error))
+    """Log the error and record it. A traceback is shown only if the error is unexpected."""
+    is_expected = isinstance(error, AskfitError)
+    message = str(error) if is_expected else f"{type(error).__name__}: {error}"
+    if "CUDA out of memory" in message:
+        is_expected = True
+        message = f"{message:.200}... Ask for a larger gpu_model, or lower batch_size."
+    log.error("%s", message, exc_info=None if is_expected else error)
+    with suppress(AskfitError):  # The disk may be what failed.
+        record_failure(job, message, retry_policy_for(error))
 
 
-def remedy_for(error: BaseException) -> Remedy:
-    """A job is deterministic, so only a fault of the machine can go another way next time."""
+def record_failure(job: JobSpec, error_message: str, retry_policy: RetryPolicy) -> None:
+    """Write to the job's attempt file why it failed, and what could make it succeed."""
+    Attempt.begin(job)._replace(error_message=error_message, retry_policy=retry_policy).save(job)
+
+
+def clear_attempt(job: JobSpec) -> None:
+    """Remove the job's attempt file, if there is one."""
+    job.attempt_file.unlink(missing_ok=True)
+
+
+def retry_policy_for(error: BaseException) -> RetryPolicy:
+    """Classify an error by what could prevent it next time.
+
+    Jobs are deterministic, so only a fault of the machine is worth a retry.
+    """
     cause: BaseException | None = error
     while cause:
         if isinstance(cause, MemoryError) or "can't allocate memory" in str(cause):
@@ -264,21 +295,38 @@ def remedy_for(error: BaseException) -> Remedy:
         if isinstance(cause, OSError) and cause.errno:
             return "retry"
         cause = cause.__cause__ or cause.__context__
-    from_cuda = isinstance(error, RuntimeError) and _FAULTY_GPU.search(str(error))
-    return "node" if from_cuda or isinstance(error, NodeError) else "none"
+    is_gpu_fault = isinstance(error, RuntimeError) and _GPU_FAULT.search(str(error))
+    return "node" if is_gpu_fault or isinstance(error, NodeError) else "none"
 
 
-def longest_interval() -> float:
-    """Between saves, in seconds: a job that its time limit will stop must have saved by then."""
-    return 60 * float(os.environ.get(TIME_LIMIT_VARIABLE, "inf")) / SAVES_PER_TIME_LIMIT
+def content_sha256(path: Path) -> str:
+    """Return the SHA-256 of a file, or of the names and contents of the files in a folder."""
+    if path.is_dir():
+        files = sorted(file for file in path.rglob("*") if file.is_file())
+        listing = [(str(file.relative_to(path)), content_sha256(file)) for file in files]
+        return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def note_deadline() -> None:
-    """Work out when the job's time limit ends. The job's first process calls this as it starts."""
+def processor() -> str:
+    """Return the CPU's model and its vector extensions, such as "AMD EPYC, avx2".
+
+    The extensions affect both the speed and the last digits of results.
+    """
+    cpuinfo = Path("/proc/cpuinfo")  # The module `platform` gives no model name on Linux.
+    text = cpuinfo.read_text() if cpuinfo.exists() else ""
+    model = re.search(r"^model name\s*: (.*)", text, re.MULTILINE)
+    extensions = re.findall(r"\b(avx2|avx512f)\b", text)
+    return ", ".join([model[1] if model else platform.machine(), *sorted(set(extensions))])
+
+
+def set_deadline() -> None:
+    """Work out when a cluster job's time limit ends. Its first process calls this as it starts."""
     if minutes := os.environ.get(TIME_LIMIT_VARIABLE):
-        by_own_clock = psutil.Process().create_time() + 60 * float(minutes)
+        by_process_start = psutil.Process().create_time() + 60 * float(minutes)
         by_slurm = float(os.environ.get("SLURM_JOB_END_TIME", "inf"))  # SLURM 23.02 added it.
-        os.environ[DEADLINE_VARIABLE] = str(min(by_own_clock, by_slurm))
+        os.environ[DEADLINE_VARIABLE] = str(min(by_process_start, by_slurm))
 
 
 def deadline() -> float:
@@ -286,8 +334,6 @@ def deadline() -> float:
     return float(os.environ.get(DEADLINE_VARIABLE, "inf"))
 
 
-def _keep_beating(job: JobSpec) -> None:
-    while True:
-        time.sleep(HEARTBEAT_SECONDS)
-        with suppress(OSError):
-            os.utime(note_of(job))
+def max_save_interval() -> float:
+    """Return the most seconds between saves that let a job save several times within its limit."""
+    return 60 * float(os.environ.get(TIME_LIMIT_VARIABLE, "inf")) / SAVES_PER_TIME_LIMIT

@@ -1,6 +1,8 @@
-"""How a run stands: for each stage, the jobs that are done, running, failed and waiting.
+"""The command `askfit status`, which counts each stage's jobs and estimates the time left.
 
-`askfit status`. Only Snakemake knows a run's jobs, so a dry run is asked to describe them.
+Only Snakemake knows which jobs a run has. So `run_status` starts a dry run, in which a hook passes
+the jobs to `describe_run` and writes its report to a temporary file. The state of each job comes
+from its receipt and its attempt file (see `receipts`), so no run needs to be going on.
 """
 
 import os
@@ -21,146 +23,38 @@ from askfit.errors import AskfitError
 from askfit.pipeline.cache import INPUTS_CHANGED, UNFINISHED
 from askfit.pipeline.folders import other_runs
 from askfit.pipeline.receipts import Attempt, JobSpec, Receipt
-from askfit.progress import last_report
 from askfit.text import aligned
+
+STATUS_VARIABLE = "ASKFIT_STATUS_FILE"  # names the file to which the dry run writes the report
+# Only these are passed on to Snakemake, because any other option might change something.
+ALLOWED_OPTIONS = ("--config", "-C", "--configfile", "--configfiles", "--profile")
+MAX_REASONS = 5  # The report lists this many reasons why results are out of date.
 
 State = Literal["done", "running", "failed", "waiting"]
 STATES: tuple[State, ...] = ("done", "running", "failed", "waiting")
 
 
-class Planned(NamedTuple):
-    """A job of the run, and whether it has yet to run."""
+class PlannedJob(NamedTuple):
+    """A planned job is a job of the run, with what the dry run has decided about it."""
 
     job: JobSpec
-    to_run: bool
+    needs_run: bool
     change: str | None = None  # why its results are out of date, if it has any
 
 
-class Standing(NamedTuple):
-    """How one job stands now."""
+class JobStatus(NamedTuple):
+    """A status says what one job is doing now."""
 
     job: JobSpec
     state: State
-    words: str = ""  # its progress, or its last words
-    seconds_left: float | None = None  # if known
-
-
-def describe_run(folder: Path, plan: Sequence[Planned]) -> str:
-    """`plan` has each job after those that make its inputs."""
-    typical = _typical_seconds([folder, *other_runs(folder)])
-    jobs = [_standing(job, to_run, typical.get(job.rule)) for job, to_run, _ in plan]
-    stages: defaultdict[str, list[Standing]] = defaultdict(list)
-    for standing in jobs:
-        rule = standing.job.rule
-        stages["plot" if rule.startswith("plot_") else rule].append(standing)
-    rows = [_row(name, members) for name, members in [*stages.items(), ("all", jobs)]]
-    lines = [f"{folder}", "", aligned([["stage", *STATES, "work left"], *rows], numbers=True), ""]
-    for state in ("running", "failed"):
-        if chosen := [standing for standing in jobs if standing.state == state]:
-            lines += [f"{state.capitalize()}:", *map(_detail, chosen), ""]
-    waiting = {standing.job.name for standing in jobs if standing.state == "waiting"}
-    changes = Counter(change for job, _, change in plan if job.name in waiting)
-    del changes[None], changes[INPUTS_CHANGED], changes[UNFINISHED]
-    if changes:
-        reasons = [f"  {count} jobs: {change}" for change, count in changes.most_common(5)]
-        lines += ["Out of date under this config:", *reasons, ""]
-    return "\n".join([*lines, _outlook(jobs) if folder.exists() else _not_started(folder)])
-
-
-def _not_started(folder: Path) -> str:
-    started = [other.name for other in sorted(folder.parent.glob("*")) if (other / "logs").is_dir()]
-    others = f" These have: {', '.join(started)}. Give the --config that you ran with."
-    return f"{folder} has not been run. What counts as done would be reused." + others * bool(
-        started
-    )
-
-
-def _standing(job: JobSpec, to_run: bool, typical: float | None) -> Standing:
-    attempt = Attempt.load(job)
-    if attempt and attempt.is_alive(job):
-        elapsed = time.time() - attempt.started
-        progress, left = last_report(_log_lines(job))
-        if left is None and typical is not None:
-            left = max(typical - elapsed, 0)
-        where = f"for {_clock(elapsed)} on {attempt.host}"
-        return Standing(job, "running", f"{progress} ({where})" if progress else where, left)
-    if not to_run:
-        return Standing(job, "done", seconds_left=0)
-    if attempt and attempt.recipe == job.recipe:
-        words = attempt.last_words or " ".join(
-            ["It stopped without a word.", *_log_lines(job)[-1:]]
-        )
-        return Standing(job, "failed", words, typical)
-    return Standing(job, "waiting", seconds_left=typical)
-
-
-def _log_lines(job: JobSpec) -> list[str]:
-    try:
-        return job.log.read_text(encoding="utf-8", errors="replace").splitlines()
-    except OSError:
-        return []
-
-
-def _typical_seconds(folders: Iterable[Path]) -> dict[str, float]:
-    """The mean time of each rule's finished jobs, in the first folder that has any."""
-    typical: dict[str, float] = {}
-    for folder in folders:
-        times = defaultdict(list)
-        for receipt in filter(None, map(Receipt.load, folder.glob("receipts/**/*.json"))):
-            times[receipt.rule].append(receipt.ended - receipt.started)
-        typical = {rule: fmean(seconds) for rule, seconds in times.items()} | typical
-    return typical
-
-
-def _row(name: str, jobs: Sequence[Standing]) -> list[str]:
-    counts = Counter(standing.state for standing in jobs)
-    known = [standing.seconds_left for standing in jobs if standing.seconds_left is not None]
-    if counts["done"] == len(jobs):
-        left = "-"
-    elif len(known) == len(jobs):
-        left = _clock(sum(known))
-    else:
-        left = f"over {_clock(sum(known))}" if sum(known) else "?"
-    return [name, *(str(counts[state]) for state in STATES), left]
-
-
-def _detail(standing: Standing) -> str:
-    line = f"  {standing.job.name}: " + standing.words.strip().replace("\n", "\n    ")
-    has_log = standing.state == "failed" and standing.job.log.exists()
-    return line + f"\n    Its log is {standing.job.log}" * has_log
-
-
-def _outlook(jobs: Sequence[Standing]) -> str:
-    """The work left, shared among as many jobs as run now, but no less than its longest chain."""
-    counts = Counter(standing.state for standing in jobs)
-    if counts["done"] == len(jobs):
-        return "Everything is up to date."
-    if not counts["running"]:
-        return "No job is running. On a cluster, some may be waiting in its queue."
-    ready: dict[Path, float] = {}
-    for job, _, _, seconds in jobs:
-        start = max((ready.get(path, 0) for path in job.inputs), default=0)
-        ready |= dict.fromkeys(job.outputs, start + (seconds or 0))
-    shared = sum(standing.seconds_left or 0 for standing in jobs) / counts["running"]
-    left = f"{_clock(max(shared, *ready.values()))} with {counts['running']} running at once"
-    if untimed := sum(standing.seconds_left is None for standing in jobs):
-        return f"Time left: over {left}. {untimed} jobs are of stages that are not timed yet."
-    return f"Time left: about {left}."
-
-
-def _clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))
-
-
-STATUS_VARIABLE = "ASKFIT_STATUS_FILE"  # the workflow writes its answer there
-# Any other option of Snakemake's might change something.
-OPTIONS = ("--config", "-C", "--configfile", "--configfiles", "--profile")
+    detail: str = ""  # its progress if it is running, or its error message if it has failed
+    seconds_left: float | None = None  # None if there is no estimate
 
 
 def run_status(arguments: Sequence[str]) -> str:
-    """The text of `askfit status`, for these targets and settings."""
+    """Return the report of `askfit status`, given Snakemake's targets and config options."""
     for argument in arguments:
-        if argument.startswith("-") and argument.partition("=")[0] not in OPTIONS:
+        if argument.startswith("-") and argument.partition("=")[0] not in ALLOWED_OPTIONS:
             raise AskfitError(
                 f"status takes targets, --config and --configfile, not {argument}. See --help."
             )
@@ -169,28 +63,145 @@ def run_status(arguments: Sequence[str]) -> str:
     if not find_spec("snakemake"):
         raise ModuleNotFoundError(name="snakemake")
     with TemporaryDirectory() as scratch:
-        answer = Path(scratch) / "status.txt"
-        done = subprocess.run(
+        report = Path(scratch) / "status.txt"
+        dry_run = subprocess.run(
             [sys.executable, "-B", "-m", "snakemake", *arguments, "--dry-run", "--quiet", "all"],
-            env=os.environ | {STATUS_VARIABLE: str(answer)},
+            env=os.environ | {STATUS_VARIABLE: str(report)},
             capture_output=True,
             text=True,
         )
-        if answer.exists():
-            return answer.read_text(encoding="utf-8")
-    if not done.returncode:
-        raise AskfitError(
-            "This workflow is older than `askfit status`. `askfit init` writes a new one."
-        )
-    raise AskfitError(_plain(done.stderr or done.stdout))
+        if report.exists():
+            return report.read_text(encoding="utf-8")
+    if not dry_run.returncode:
+        raise AskfitError("The Snakefile here does not run askfit's workflow.")
+    raise AskfitError(_plain_error(dry_run.stderr or dry_run.stdout))
 
 
-def _plain(complaint: str) -> str:
-    """Snakemake wraps these faults in a traceback, its usage or its banner."""
-    if missing := re.search(r"No such file or directory: (.*)", complaint):
+def _plain_error(output: str) -> str:
+    """Extract the error from Snakemake's output, without its traceback, usage text or banner."""
+    if missing := re.search(r"No such file or directory: (.*)", output):
         return f"There is no file {missing[1]}. Targets go before --configfile and --config."
-    if unknown := re.search(r"No rule to produce (\S+)", complaint):
+    if unknown := re.search(r"No rule to produce (\S+)", output):
         return f"There is no target {unknown[1]}. `snakemake --list-target-rules` lists them."
-    if "Traceback" in complaint or complaint.startswith("usage:"):
-        return complaint.strip().splitlines()[-1].rpartition("error: ")[2]
-    return complaint.strip()
+    if "Traceback" in output or output.startswith("usage:"):
+        return output.strip().splitlines()[-1].rpartition("error: ")[2]
+    return output.strip()
+
+
+def describe_run(folder: Path, plan: Sequence[PlannedJob]) -> str:
+    """Return the report on the run in `folder`. `plan` lists each job after those it depends on."""
+    mean_seconds = _mean_seconds_by_rule([folder, *other_runs(folder)])
+    statuses = [_status_of(planned, mean_seconds.get(planned.job.rule)) for planned in plan]
+    stages: defaultdict[str, list[JobStatus]] = defaultdict(list)
+    for status in statuses:
+        rule = status.job.rule
+        stages["plot" if rule.startswith("plot_") else rule].append(status)
+    rows = [_stage_row(name, members) for name, members in [*stages.items(), ("all", statuses)]]
+    lines = [f"{folder}", "", aligned([["stage", *STATES, "work left"], *rows], numbers=True), ""]
+
+    for state in ("running", "failed"):
+        if selected := [status for status in statuses if status.state == state]:
+            lines += [f"{state.capitalize()}:", *map(_describe_job, selected), ""]
+
+    waiting = {status.job.name for status in statuses if status.state == "waiting"}
+    changes = Counter(planned.change for planned in plan if planned.job.name in waiting)
+    del changes[None], changes[INPUTS_CHANGED], changes[UNFINISHED]  # The config causes none.
+    if changes:
+        reasons = [f"  {n} jobs: {change}" for change, n in changes.most_common(MAX_REASONS)]
+        lines += ["Out of date under this config:", *reasons, ""]
+    lines.append(_describe_time_left(statuses) if folder.exists() else _describe_unstarted(folder))
+    return "\n".join(lines)
+
+
+def _mean_seconds_by_rule(folders: Iterable[Path]) -> dict[str, float]:
+    """Return the mean duration of each rule's finished jobs, in the first folder that has any."""
+    means: dict[str, float] = {}
+    for folder in folders:
+        durations = defaultdict(list)
+        for receipt in filter(None, map(Receipt.load, folder.glob("receipts/**/*.json"))):
+            durations[receipt.rule].append(receipt.ended - receipt.started)
+        means = {rule: fmean(seconds) for rule, seconds in durations.items()} | means
+    return means
+
+
+def _status_of(planned: PlannedJob, mean_seconds: float | None) -> JobStatus:
+    """Return the job's status. `mean_seconds` is how long its rule's jobs take, if known."""
+    job, attempt = planned.job, Attempt.load(planned.job)
+    if attempt and attempt.is_alive(job):
+        elapsed = time.time() - attempt.started
+        where = f"for {_format_duration(elapsed)} on {attempt.host}"
+        if progress := attempt.progress:
+            return JobStatus(job, "running", f"{progress} ({where})", progress.seconds_left)
+        seconds_left = None if mean_seconds is None else max(mean_seconds - elapsed, 0)
+        return JobStatus(job, "running", where, seconds_left)
+    if not planned.needs_run:
+        return JobStatus(job, "done", seconds_left=0)
+    if attempt and attempt.recipe == job.recipe:  # A failure under other settings is not shown.
+        message = (
+            attempt.error_message or f"It stopped with no error message. {_last_line(job.log)}"
+        )
+        return JobStatus(job, "failed", message, mean_seconds)
+    return JobStatus(job, "waiting", seconds_left=mean_seconds)
+
+
+def _last_line(log: Path) -> str:
+    try:
+        return log.read_text(encoding="utf-8", errors="replace").splitlines()[-1]
+    except (OSError, IndexError):
+        return ""
+
+
+def _stage_row(name: str, statuses: Sequence[JobStatus]) -> list[str]:
+    """Return a row of the table: the name, the number of jobs in each state, and the work left."""
+    counts = Counter(status.state for status in statuses)
+    estimates = [status.seconds_left for status in statuses if status.seconds_left is not None]
+    if counts["done"] == len(statuses):
+        work_left = "-"
+    elif len(estimates) == len(statuses):
+        work_left = _format_duration(sum(estimates))
+    else:
+        work_left = f"over {_format_duration(sum(estimates))}" if sum(estimates) else "?"
+    return [name, *(str(counts[state]) for state in STATES), work_left]
+
+
+def _describe_job(status: JobStatus) -> str:
+    text = f"  {status.job.name}: " + status.detail.strip().replace("\n", "\n    ")
+    if status.state == "failed" and status.job.log.exists():
+        text += f"\n    Its log is {status.job.log}"
+    return text
+
+
+def _describe_time_left(statuses: Sequence[JobStatus]) -> str:
+    """Estimate the wall time left.
+
+    The estimate is the remaining work divided by the number of jobs that are running now, or the
+    critical path (the longest chain of dependent jobs) if that takes longer.
+    """
+    counts = Counter(status.state for status in statuses)
+    if counts["done"] == len(statuses):
+        return "Everything is up to date."
+    if not (running := counts["running"]):
+        return "No job is running. On a cluster, some may be waiting in its queue."
+    ready_after: dict[Path, float] = {}  # the fewest seconds until each file can exist
+    for status in statuses:
+        start = max((ready_after.get(path, 0) for path in status.job.inputs), default=0)
+        ready_after |= dict.fromkeys(status.job.outputs, start + (status.seconds_left or 0))
+    work = sum(status.seconds_left or 0 for status in statuses)
+    seconds = max(work / running, *ready_after.values())
+    estimate = f"{_format_duration(seconds)} with {running} running at once"
+    if untimed := sum(status.seconds_left is None for status in statuses):
+        return f"Time left: over {estimate}. {untimed} jobs are of stages that are not timed yet."
+    return f"Time left: about {estimate}."
+
+
+def _describe_unstarted(folder: Path) -> str:
+    """Say that the run has not started, and name those that have, in case the user meant one."""
+    text = f"{folder} has not been run. Jobs that count as done would be reused from other runs."
+    started = [other.name for other in sorted(folder.parent.glob("*")) if (other / "logs").is_dir()]
+    if started:
+        text += f" These have been run: {', '.join(started)}. Give the --config that you ran with."
+    return text
+
+
+def _format_duration(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))

@@ -46,13 +46,19 @@ WORK = "askfit/study/work.py"
 
 @pytest.fixture
 def changes_digest(tmp_path, monkeypatch):
+    """Return a function that says whether replacing some text in one file changes the digest."""
     monkeypatch.setattr(digest, "PACKAGE", tmp_path / "askfit")
 
     def digest_of(files):
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text)
-        for cached in (digest.code_digest, digest._content, digest._module, digest._data_files):
+        for cached in (
+            digest.code_digest,
+            digest._initial_content,
+            digest._parse_module,
+            digest._data_files,
+        ):
             cached.cache_clear()
         return digest.code_digest(tmp_path / "scripts/study/job.py")
 
@@ -103,7 +109,7 @@ def test_an_edit_that_can_change_a_result_counts(changes_digest, edit):
         ("askfit/study/notes.md", "Notes", "More"),
     ],
 )
-def test_an_edit_that_cannot_does_not(changes_digest, edit):
+def test_an_edit_that_cannot_change_a_result_does_not_count(changes_digest, edit):
     assert not changes_digest(*edit)
 
 

@@ -1,10 +1,12 @@
+"""Reading and scoring the formulas that a user's own method predicts."""
+
 import numpy as np
 import pytest
 
 from askfit.errors import AskfitError
 from askfit.expr.parser import parse
 from askfit.expr.text import to_text
-from askfit.pipeline.prediction_scores import score_own_formulas, tabulate_points
+from askfit.pipeline.prediction_scores import score_predictions, tabulate_points
 from askfit.pipeline.predictions import read_predictions
 from askfit.studies.common.data.corpus import Corpus
 from support.networks import equations
@@ -53,9 +55,9 @@ def test_a_bad_row_is_named_and_spoils_no_other(tmp_path, rows, fault):
     assert bad.tree is None and bad.fault.startswith(fault)
 
 
-def test_rows_of_no_case_are_named(tmp_path):
-    _, strays = read(tmp_path, CLEAN + "mean,x\n7,x\n")
-    assert [stray.partition(":")[0] for stray in strays] == ["line 4", "line 5"]
+def test_rows_that_match_no_case_are_reported(tmp_path):
+    _, unmatched = read(tmp_path, CLEAN + "mean,x\n7,x\n")
+    assert [message.partition(":")[0] for message in unmatched] == ["line 4", "line 5"]
 
 
 @pytest.mark.parametrize(
@@ -77,17 +79,17 @@ def test_the_truth_scores_perfectly_and_a_bad_row_fails(tmp_path, caplog):
     cases = equations("held_out", 5)
     rows = [f"{case},{to_text(parse(form))}" for case, form in enumerate(cases.form)]
     (path := tmp_path / "mine.csv").write_text("\n".join(["case,formula", "0,(", *rows[1:]]))
-    assert score_own_formulas(path, cases, 3.0)["exact"].tolist() == [False, *[True] * 4]
+    assert score_predictions(path, cases, 3.0)["exact"].tolist() == [False, *[True] * 4]
     assert "line 2" in caplog.text and "1 of 5 cases" in caplog.text
     assert "another seed" not in caplog.text
-    score_own_formulas(path, equations("evolution", 5), 3.0)
+    score_predictions(path, equations("evolution", 5), 3.0)
     assert "another seed" in caplog.text
 
 
-def test_log_is_the_corpuss_own_on_quosrs_sets_and_ln_is_not(tmp_path):
+def test_log_is_protected_on_quosrs_test_sets_and_ln_is_not(tmp_path):
     x, form = np.linspace(-2, 2, 6)[None, :, None].repeat(2, 0), ["C*softlog(x1)"] * 2
     cases = Corpus.of(form, form, x, np.full((2, 1), 1.5), x_score=2 * x)
     (path := tmp_path / "mine.csv").write_text("case,formula\n0,1.5*log(x)\n1,1.5*ln(x)")
-    scores = score_own_formulas(path, cases, None)
+    scores = score_predictions(path, cases, None)
     assert scores["solved"].tolist() == scores["skeleton_match"].tolist() == [True, False]
     assert list(tabulate_points(cases)) == ["case", "x", "y"]

@@ -1,3 +1,5 @@
+"""Write runs.csv, which compares the summaries of all the runs of a preset."""
+
 from pathlib import Path
 
 from job import Job

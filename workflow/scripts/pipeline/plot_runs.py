@@ -1,3 +1,5 @@
+"""Draw the main scores of a preset's runs side by side, from runs.csv."""
+
 from job import Job
 
 from askfit.api.style import save

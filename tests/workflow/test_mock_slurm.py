@@ -1,4 +1,4 @@
-"""Faults that a real SLURM shows only with accounting or after hours, from stand-in commands."""
+"""Mock SLURM commands produce faults that a real one shows only with accounting or after hours."""
 
 import os
 import sys
@@ -10,7 +10,7 @@ COMMANDS = {
     "scontrol": "print('MaxTime=UNLIMITED')",
     "squeue": "print('' if os.path.exists('cancelled.txt') else '4|RUNNING|None|')",
     "scancel": "open('cancelled.txt', 'w').write(sys.argv[1])",
-    # A QOS allows 10 minutes. Job 3 is lost, 4 never begins, and 5 runs at once and is forgotten.
+    # A QOS allows 10 minutes. Job 3 is lost, 4 never begins, and 5 runs but is never listed.
     "sbatch": """
 minutes = sys.argv[sys.argv.index("-t") + 1]
 with open("asked.txt", "a") as file:
@@ -27,7 +27,7 @@ if number > 4:
 
 
 # Two queues are full at first. Then two jobs save their state and vanish, and the third finishes.
-FORGETS_AT_ONCE = COMMANDS | {
+NEVER_LISTS_JOBS = COMMANDS | {
     "squeue": "",
     "sbatch": """
 with open("asked.txt", "a") as file:
@@ -49,24 +49,25 @@ if number == 5:
 
 
 def run_with(commands, tmp_path, target, *options):
+    """Run the SLURM profile with each of these Python programs in place of the command."""
     project = Project.create(tmp_path / "project")
     for name, code in commands.items():
         (tmp_path / name).write_text(f"#!{sys.executable}\nimport os, subprocess, sys\n{code}")
         (tmp_path / name).chmod(0o755)
     project.environment["PATH"] = f"{tmp_path}{os.pathsep}{os.environ['PATH']}"
-    quickly = ["--slurm-init-seconds-before-status-checks", 1, "--latency-wait", 1]
-    quickly += ["--seconds-between-status-checks", 1]
-    return project, project.run(target, "--profile", "slurm", *quickly, *options)
+    quick_polling = ["--slurm-init-seconds-before-status-checks", 1, "--latency-wait", 1]
+    quick_polling += ["--seconds-between-status-checks", 1]
+    return project, project.run(target, "--profile", "slurm", *quick_polling, *options)
 
 
-def test_full_queues_and_jobs_forgotten_after_a_save_use_up_no_retry(tmp_path):
+def test_full_queues_and_jobs_unlisted_after_a_save_use_up_no_retry(tmp_path):
     target = "results/tiny/models/srne/pretrained/seed0.safetensors"
-    project, output = run_with(FORGETS_AT_ONCE, tmp_path, target, "--retries", 0)
+    project, output = run_with(NEVER_LISTS_JOBS, tmp_path, target, "--retries", 0)
     assert (project.folder / "asked.txt").read_text().split() == ["30"] * 5
     assert output.count("goes on from its saved state") == 2 and "Error in rule" not in output
 
 
-def test_a_hidden_time_limit_is_found_and_forgotten_jobs_are_judged_by_their_receipts(tmp_path):
+def test_a_hidden_time_limit_is_found_and_unlisted_jobs_are_judged_by_their_receipts(tmp_path):
     target = "results/tiny/data/quosr/uniform/seed0/train.parquet"
     project, output = run_with(COMMANDS, tmp_path, target)
     assert (project.folder / "asked.txt").read_text().split() == ["30", "15", "7", "7", "7"]
