@@ -5,13 +5,14 @@ import sys
 from pathlib import Path
 
 from pydantic import BaseModel
+from snakemake.cli import parse_args
 from snakemake.logging import logger
 
 from askfit.errors import AskfitError
 from askfit.pipeline import startup
 from askfit.pipeline.config import Config
 from askfit.pipeline.digest import code_digest
-from askfit.pipeline.folders import results_folder
+from askfit.pipeline.folders import rehearsal_folder, results_folder
 from askfit.seeds import derive_seed
 
 # This is askfit's own folder, also when another workflow uses askfit as a module.
@@ -28,6 +29,17 @@ def stop(message):
     raise SystemExit(1)
 
 
+def is_rehearsal():
+    """Return whether the command line asks for the rehearsal, which a module may have renamed."""
+    if not any(word.endswith("rehearse") for word in sys.argv):
+        return False
+    _, arguments = parse_args(sys.argv[1:])  # The workflow learns its targets only after loading.
+    asked = {target.endswith("rehearse") for target in arguments.targets or []}
+    if len(asked) > 1:
+        raise AskfitError("The rehearsal cuts every GPU job short, so ask for rehearse by itself.")
+    return True in asked
+
+
 def load_config():
     """Merge the layers of the config, and check the result and every file that it names."""
     for path in workflow.overwrite_configfiles:
@@ -36,11 +48,11 @@ def load_config():
     startup.check_arm_names(checked)
     files = startup.check_named_files(checked)
     logger.info(startup.describe_preset(ROOT, checked.preset))
-    return checked.model_dump(), files._asdict()
+    return checked.model_dump(), files._asdict(), is_rehearsal()
 
 
 try:
-    config, named_files = frozen_config.load_once(workflow, load_config)
+    config, named_files, REHEARSING = frozen_config.load_once(workflow, load_config)
 except AskfitError as error:
     stop(str(error))
 
@@ -49,6 +61,8 @@ quosr, srne = settings.quosr, settings.srne
 NAMED_FILES = startup.NamedFiles(**named_files)
 
 RESULTS = results_folder(settings.preset, settings.run)
+if REHEARSING:
+    RESULTS = rehearsal_folder(RESULTS)
 DATA = f"{RESULTS}/data"
 MODELS = f"{RESULTS}/models"
 TABLES = f"{RESULTS}/tables"
@@ -85,6 +99,8 @@ def recipe(seed=None, **sections):
             for name, section in sections.items()
         }
         values["code"] = code_digest(script_of(workflow, as_json, wildcards))
+        if REHEARSING:  # No other run can then take these results for its own.
+            values["rehearsal"] = str(RESULTS)
         if seed:
             label = seed(wildcards) if callable(seed) else seed.format(**wildcards)
             values["seed"] = derive_seed(settings.seed, label)

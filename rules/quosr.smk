@@ -43,7 +43,7 @@ def design_code(wildcards):
 
 
 def network_of(regressor):
-    """Return the function that gives the checkpoint with which an arm is score_files."""
+    """Return the function that gives the checkpoint with which an arm is scored."""
 
     def path(wildcards):
         if wildcards.arm == "origin":

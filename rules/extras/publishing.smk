@@ -33,7 +33,7 @@ def content_digest(name):
 
 
 def outside_digests(study):
-    """Return the checksums of the test files that a study was score_files on."""
+    """Return the checksums of the test files that a study was scored on."""
     if study == "quosr" and settings.downloads_test_file:
         return {"file": {".": TEST_FILE_SHA256}}
     files = {"quosr": {"file": NAMED_FILES.test_file}, "engine": NAMED_FILES.engine}.get(study, {})

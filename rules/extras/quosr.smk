@@ -27,7 +27,7 @@ def arm_settings(wildcards):
 
 
 def noise_conditions(wildcards):
-    """Return the conditions under which an arm is score_files on a test set."""
+    """Return the conditions under which an arm is scored on a test set."""
     budgets = quosr.budgets
     if wildcards.test_set == "sweep":
         return sorted({(points, noise) for points in budgets.points for noise in budgets.noise})

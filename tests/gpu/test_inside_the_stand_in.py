@@ -1,4 +1,4 @@
-"""What the stand-in GPU catches, and what it counts. test_stand_in.py starts these tests on it."""
+"""Test what the stand-in GPU catches and counts. test_stand_in.py starts these tests on it."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""The CUDA tests and every GPU rule, on the stand-in GPU. It needs processes of its own."""
+"""Run the CUDA tests and every GPU rule on the stand-in GPU, which needs processes of its own."""
 
 import os
 import re
@@ -9,9 +9,10 @@ import sys
 import pytest
 
 from askfit.pipeline.receipts import Receipt
-from askfit.pipeline.rehearsal import GPU_RULES
+from askfit.pipeline.rehearsal import Measurement
 from support import stand_in_gpu
 from support.configs import ROOT
+from support.gpu_work import GPU_RULES
 from support.project import Project
 
 REASON = stand_in_gpu.why_unavailable()
@@ -54,7 +55,16 @@ def test_every_gpu_rules_script_runs(project):
     """One worker forks all the jobs, so this also fails if it uses CUDA before it forks."""
     project.run(*(f"results/tiny/{output}" for output in OUTPUTS), "--cores", 1)
     receipts = map(Receipt.load, project.results.glob("receipts/**/*.json"))
-    assert {r.rule for r in receipts if r.hardware == "Stand-in GPU"} == set(GPU_RULES)
+    assert {r.rule for r in receipts if r.hardware == "Stand-in GPU"} == GPU_RULES
+
+
+def test_a_rehearsal_measures_steps_and_cases_on_the_gpu(project):
+    project.run("rehearse", "--cores", 1, "--until", "pretrain_srne", "evaluate_rival")
+    logs = project.folder / "results/rehearsal/tiny/logs"
+    for name in ["pretrain_srne/seed0.log", "evaluate_rival/symbolicgpt.log"]:
+        measured = Measurement.load(logs / name)
+        assert (measured.device, measured.hardware) == ("cuda", "Stand-in GPU")
+        assert measured.seconds_each > 0 and measured.gpu_memory_mb >= 0
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""One generation of evolution and one step of a query network, ready to be counted or timed."""
+"""This module lists the rules that use a GPU, and sets up work to be counted or timed on one."""
 
 import numpy as np
 import torch
@@ -13,6 +13,29 @@ from askfit.studies.srne.corpus import VOCABULARY, generate
 from askfit.studies.srne.evolution.fitness import Fitness
 from askfit.studies.srne.evolution.population import Population
 from askfit.studies.srne.pretraining import new_network
+
+# test_rehearsal.py checks both sets against the workflow's dry run.
+PAPERS_GPU_RULES = {
+    "train_quosr",
+    "pretrain_symbolicgpt",
+    "finetune_symbolicgpt",
+    "evaluate_symbolicgpt",
+    "pretrain_nesymres",
+    "finetune_nesymres",
+    "evaluate_nesymres",
+    "pretrain_symformer",
+    "evaluate_rival",
+    "pretrain_srne",
+    "run_leaky",
+    "evolve_srne",
+}
+GPU_RULES = PAPERS_GPU_RULES | {
+    "train_more_sgd",
+    "train_feature_asker",
+    "train_repaired",
+    "train_proposer",
+    "train_engine_policy",
+}
 
 
 def worst_generation(srne, device):

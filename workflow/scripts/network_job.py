@@ -5,7 +5,9 @@ changing them reruns nothing. The class is apart from `Job` so that other script
 """
 
 import hashlib
+import json
 from functools import cached_property
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
@@ -22,6 +24,14 @@ from askfit.studies.common.data.corpus import write_table
 
 class NetworkJob(Job):
     """This job trains or evaluates a network."""
+
+    def __new__(cls, snakemake):
+        """In a rehearsal, give a GPU rule a job that stops early and measures itself."""
+        is_gpu_rule = snakemake.resources.get("gpu") is not None
+        if is_gpu_rule and "rehearsal" in json.loads(snakemake.params.recipe):
+            # A plain import would put the rehearsal's code into the digest of every real job.
+            cls = import_module("rehearsal_job").RehearsalJob
+        return super().__new__(cls)
 
     @cached_property
     def device(self) -> torch.device:

@@ -48,6 +48,14 @@ class Run(NamedTuple):
         return kind(*shape).to(self.device)
 
 
+@dataclass
+class ShortRun(ResumeFile):
+    """A rehearsal passes this as the resume file, to make `train` stop after `max_steps`."""
+
+    max_steps: int = 1
+    full_steps: int = 0  # `train` sets this to the number of steps that the settings ask for.
+
+
 class Objective(Protocol):
     """An objective is a training loss on a dataset. Its length is the number of rows."""
 
@@ -95,6 +103,8 @@ def train(
     """
     steps_per_epoch = max(len(training) // settings.batch_size, 1)
     total = math.ceil(settings.epochs * steps_per_epoch)
+    if isinstance(resume, ShortRun):
+        resume.full_steps, total = total, min(total, resume.max_steps)
     validation_interval = min(steps_per_epoch, math.ceil(total / MIN_VALIDATIONS))
     state = _State(model, make_optimizer(model, settings))
     done, earlier_seconds = 0, 0.0

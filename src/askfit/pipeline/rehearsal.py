@@ -1,156 +1,214 @@
-"""The rules that ask for a GPU. Light enough to load at each start.
+"""Choose the jobs of a rehearsal, and project the cost of the real run from their measurements.
 
-From a rehearsal's measurements to the whole run's cost, and what its jobs should ask for.
+`snakemake rehearse` takes the real run's jobs from Snakemake's DAG, and groups the GPU jobs into
+kinds that cost the same. One job of each kind then runs its real script, with its real data and
+settings, but stops after a few steps (see workflow/scripts/rehearsal_job.py). A real job is
+projected to take that job's fixed time, plus its time for one step times the full number of steps.
 """
 
+import json
 import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 import yaml
 
 from askfit.files import write_file
-from askfit.pipeline.config import Config
-from askfit.studies.common.data.corpus import write_table
-from askfit.studies.quosr import arms as quosr_arms
-from askfit.studies.srne import arms as srne_arms
+from askfit.pipeline.receipts import JobSpec
 from askfit.text import aligned
 
-FOR_THE_PAPERS = (
-    "train_quosr",
-    "pretrain_symbolicgpt",
-    "finetune_symbolicgpt",
-    "evaluate_symbolicgpt",
-    "pretrain_nesymres",
-    "finetune_nesymres",
-    "evaluate_nesymres",
-    "pretrain_symformer",
-    "evaluate_rival",
-    "pretrain_srne",
-    "run_leaky",
-    "evolve_srne",
-)
-FOR_THE_EXTRAS = (
-    "train_more_sgd",
-    "train_feature_asker",
-    "train_repaired",
-    "train_proposer",
-    "train_engine_policy",
-)
-GPU_RULES = FOR_THE_PAPERS + FOR_THE_EXTRAS
+TIME_MARGIN, MEMORY_MARGIN = 1.5, 1.3  # A job should ask for this many times what is projected.
+LONGEST_REQUEST_MINUTES = 24 * 60  # A job that needs longer resumes from its saved state.
+JOBS_AT_ONCE = 50  # This is `jobs` in the SLURM profile.
 
 
-START_SECONDS = 30  # of Snakemake and torch on a node, and of reading the data
-TIME_MARGIN, MEMORY_MARGIN = 1.5, 1.3
-LONGEST_REQUEST_MINUTES = 24 * 60  # a job that needs more resumes
-JOBS_AT_ONCE = 50  # the profile's
+class PlannedJob(NamedTuple):
+    """A `PlannedJob` is one job of the real run. Only GPU jobs have the fields with defaults."""
+
+    rule: str
+    outputs: list[str]
+    is_extra: bool  # It is true if the default target does not need the job.
+    wildcards: str = ""
+    log: str = ""
+    kind: str = ""  # Jobs of one kind cost the same. See `kind_of`.
+    prerequisites: int = 0  # This counts the jobs that it depends on, however indirectly.
 
 
-def count_jobs(config: Config, extras: bool = False) -> dict[str, int]:
-    """The GPU jobs of the default target, or of that and `extras` together."""
-    quosr, arms = config.quosr, quosr_arms.ArmTable(config.quosr)
-    designs = arms.all_designs if extras else arms.designs
-    ablations = arms.ablations + (arms.unguarded_ablations if extras else [])
-    asking = arms.asking(designs) + (list(quosr.budgets.askers) if extras else [])
-    askers = {(arm, seed) for arm in asking for seed in range(quosr.seeds)}
-    askers |= {(arm, seed) for arm in ablations for seed in range(quosr.ablation_seeds)}
-    main, ablated = len(designs) * quosr.seeds, len(ablations) * quosr.ablation_seeds
-    without_fine_tuning = 2 if extras else 1  # These are `origin` and `uniform_shuffled`.
-    test_sets = len(config.quosr_test_sets)
+class Measurement(NamedTuple):
+    """A `Measurement` holds what one rehearsed job found out about itself."""
 
-    def srne_jobs(method: srne_arms.Method) -> int:
-        table = srne_arms.ArmTable(config.srne)
-        names = table.repaired if method == "repair" else table.made_by(method)
-        return sum(table.runs(n) for n in names if extras or table[n].target == srne_arms.PAPER)
+    unit: str  # Its loop runs over a "step", a "generation" or a "case" at a time.
+    units: int  # The real job has this many.
+    rehearsed_units: int
+    seconds_each: float
+    fixed_seconds: float  # This is the time outside the loop: starting, loading and writing.
+    memory_mb: float  # This is the peak on the host.
+    gpu_memory_mb: float  # It is NaN on a CPU.
+    state_mb: float  # This is the size of the file from which the job would resume.
+    save_seconds: float
+    keeps_state: bool  # A trial keeps that file when it finishes, so that it can be continued.
+    device: str
+    hardware: str
 
-    return {
-        "train_quosr": len(askers | {("query_expr", 0)}),  # Figure 4 needs that one
-        "pretrain_symbolicgpt": 1,
-        "finetune_symbolicgpt": main + ablated,
-        "evaluate_symbolicgpt": (main + without_fine_tuning * quosr.seeds) * test_sets
-        + ablated * (test_sets if quosr.ablate_on_file else 1),
-        "pretrain_nesymres": 1,
-        "finetune_nesymres": main,
-        "evaluate_nesymres": (main + quosr.seeds) * test_sets,
-        "pretrain_symformer": 1,
-        "evaluate_rival": srne_jobs("baseline"),
-        "pretrain_srne": srne_jobs("pretraining"),
-        "run_leaky": srne_jobs("leak"),
-        "evolve_srne": srne_jobs("evolution"),
-        "train_more_sgd": srne_jobs("gradient"),
-        "train_feature_asker": len(quosr.features.askers) * quosr.seeds * extras,
-        "train_repaired": srne_jobs("repair"),
-        **dict.fromkeys(["train_proposer", "train_engine_policy"], int(extras)),
-    }
+    @property
+    def minutes(self) -> float:
+        """Return the projected time of the real job."""
+        return (self.fixed_seconds + self.units * self.seconds_each) / 60
+
+    def describe(self) -> str:
+        """Return the measurement and its projection as sentences for the job's log."""
+        on_gpu = f", and {self.gpu_memory_mb:,.0f} MB on the GPU" if self.device == "cuda" else ""
+        return (
+            f"Rehearsed {self.rehearsed_units} of {self.units:,} {self.unit}s, at "
+            f"{self.seconds_each:.3g} s each plus {self.fixed_seconds:.1f} s in all. The real job "
+            f"would take {self.minutes:,.1f} minutes. It used {self.memory_mb:,.0f} MB{on_gpu}."
+        )
+
+    def save(self, log: str) -> None:
+        """Write the measurement beside the job's log."""
+        write_file(Path(log).with_suffix(".measured"), json.dumps(self._asdict()))
+
+    @classmethod
+    def load(cls, log: str) -> Self:
+        """Read the measurement that lies beside a job's log."""
+        return cls(**json.loads(Path(log).with_suffix(".measured").read_bytes()))
 
 
-def project(measured: pd.DataFrame, config: Config) -> pd.DataFrame:
-    """The measurements, with each rule's jobs, hours and disk, and the resources to request."""
-    table = measured.copy()
-    rules = table["rule"]
-    table["jobs"] = rules.map(count_jobs(config))
-    table["extra_jobs"] = rules.map(count_jobs(config, extras=True)) - table["jobs"]
-    seconds = START_SECONDS + table["fixed_seconds"] + table["seconds_each"] * table["units"]
-    table["job_minutes"] = seconds / 60
-    # A finished trial keeps its state, so that it can be continued.
-    kept_mb = table["state_mb"].where(rules == "evolve_srne", 0)
-    table["job_gb"] = (table["output_mb"] + table["dataset_mb"] + kept_mb) / 1000
-    # While a job saves, its old state and its new one are both on the disk.
-    table["running_gb"] = (2 * table["state_mb"] - kept_mb) / 1000
-    minutes = 10 * np.ceil(TIME_MARGIN * table["job_minutes"] / 10)
+def kind_of(job: JobSpec, source_rules: Iterable[str], test_set: str | None) -> str:
+    """Return a key that is equal for GPU jobs that cost the same.
+
+    Those have the same rule and settings, and differ at most in their seed or in the design that
+    measured their data. `source_rules` are the rules that make the job's inputs, which tell apart
+    the networks that one rule evaluates. Test sets differ in their number of cases.
+    """
+    settings = {key: value for key, value in job.recipe.items() if key != "seed"}
+    return json.dumps([job.rule, settings, sorted(set(source_rules)), test_set], sort_keys=True)
+
+
+def representatives(plan: Sequence[PlannedJob]) -> list[PlannedJob]:
+    """Return one GPU job of each kind: the one that needs the fewest other jobs to run first."""
+    by_kind: dict[str, list[PlannedJob]] = {}
+    for job in plan:
+        if job.kind:
+            by_kind.setdefault(job.kind, []).append(job)
+    return [
+        min(jobs, key=lambda job: (job.prerequisites, job.is_extra, job.wildcards))
+        for jobs in by_kind.values()
+    ]
+
+
+def project(plan: Sequence[PlannedJob]) -> pd.DataFrame:
+    """Return one row for each kind of GPU job, with its measurement and projected cost.
+
+    `jobs` counts those of the default target, and `extra_jobs` those that the extras add. `runtime`
+    (in minutes) and `mem_mb` are what the rule should ask for, which must suit its costliest kind.
+    """
+    counts = Counter((job.kind, job.is_extra) for job in plan)
+    rows = []
+    for job in representatives(plan):
+        measured = Measurement.load(job.log)
+        kept_gb = measured.state_mb / 1000 if measured.keeps_state else 0
+        rows.append(
+            {
+                "rule": job.rule,
+                "rehearsed": job.wildcards,
+                **measured._asdict(),
+                "jobs": counts[job.kind, False],
+                "extra_jobs": counts[job.kind, True],
+                "job_minutes": measured.minutes,
+                "job_gb": _output_gb(job) + kept_gb,
+                # While a job saves, its old state and its new one are both on the disk.
+                "running_gb": 2 * measured.state_mb / 1000 - kept_gb,
+            }
+        )
+    table = pd.DataFrame(rows)
+    worst = table.groupby("rule")[["job_minutes", "memory_mb"]].transform("max")
+    minutes = 10 * np.ceil(TIME_MARGIN * worst["job_minutes"] / 10)
     table["runtime"] = minutes.clip(upper=LONGEST_REQUEST_MINUTES).astype(int)
-    table["mem_mb"] = (1000 * np.ceil(MEMORY_MARGIN * table["memory_mb"] / 1000)).astype(int)
+    table["mem_mb"] = (1000 * np.ceil(MEMORY_MARGIN * worst["memory_mb"] / 1000)).astype(int)
     return table
 
 
-def write_report(measured: pd.DataFrame, config: Config, folder: Path) -> str:
-    """Writes `rehearsal.csv`, `rehearsal.txt` and `resources.yaml`, and returns the text."""
-    table = project(measured, config)
-    requests = table.set_index("rule")[["runtime", "mem_mb"]].to_dict("index")
+def write_report(plan: Sequence[PlannedJob], folder: Path) -> str:
+    """Write `rehearsal.csv`, `rehearsal.txt` and `resources.yaml`, and return the text."""
+    table = project(plan)
+    requests = table.groupby("rule", sort=False)[["runtime", "mem_mb"]].first().to_dict("index")
     profile = yaml.safe_dump({"set-resources": requests}, default_flow_style=None, sort_keys=False)
-    text = _describe(table, folder)
-    write_table(folder / "rehearsal.csv", table, {})
-    write_file(folder / "resources.yaml", profile)
-    write_file(folder / "rehearsal.txt", text + "\n")
-    return text
-
-
-def _describe(table: pd.DataFrame, folder: Path) -> str:
     hours = "GPU-hours" if (table["device"] == "cuda").all() else "CPU-hours"
-    header = ["rule", "measured", "peak MB", "on GPU", "jobs", "minutes", hours, "disk GB"]
-    rows = [
-        [
-            row["rule"] + " (extras)" * (row["rule"] not in FOR_THE_PAPERS),
-            f"{row['seconds_each']:.3g} s a {row['unit']}",
-            f"{row['memory_mb']:,.0f}",
-            "-" if math.isnan(row["gpu_memory_mb"]) else f"{row['gpu_memory_mb']:,.0f}",
-            str(jobs := row["jobs"] or row["extra_jobs"]),
-            f"{row['job_minutes']:,.1f}",
-            f"{jobs * row['job_minutes'] / 60:,.1f}",
-            f"{jobs * row['job_gb']:.1f}",
-            str(row["runtime"]),
-            str(row["mem_mb"]),
-        ]
-        for row in table.to_dict("records")
+    disk = table["job_gb"] @ table["jobs"] + _dataset_gb(plan, extras=False)
+    extra_disk = table["job_gb"] @ table["extra_jobs"] + _dataset_gb(plan, extras=True)
+    while_saving = np.sort(np.repeat(table["running_gb"], table["jobs"]))[-JOBS_AT_ONCE:].sum()
+    lines = [
+        f"Rehearsed on {'; '.join(table['hardware'].unique())}",
+        "",
+        _format_rules(table, hours),
+        "",
+        f"The default target has {table['jobs'].sum()} of these jobs. They take "
+        f"{table['job_minutes'] @ table['jobs'] / 60:,.1f} {hours} and {disk:.1f} GB of disk, "
+        f"or {disk + while_saving:.1f} GB if {JOBS_AT_ONCE} jobs save at once.",
+        f"The extras add {table['extra_jobs'].sum()} jobs, "
+        f"{table['job_minutes'] @ table['extra_jobs'] / 60:,.1f} {hours} and {extra_disk:.1f} GB.",
+        "The networks were barely trained, so evaluation and evolution are the least certain.",
+        f"To request the last two columns, add --workflow-profile {folder / 'resources.yaml'}",
     ]
-    running = np.sort(np.repeat(table["running_gb"], table["jobs"]))[-JOBS_AT_ONCE:].sum()
-    disk = (
-        table["job_gb"] @ table["jobs"] + table["dataset_mb"].sum() / 1000
-    )  # and the corpus itself
-    return "\n".join(
-        [
-            f"Rehearsed on {'; '.join(table['hardware'].unique())}",
-            "",
-            aligned([[*header, "runtime", "mem_mb"], *rows], numbers=True),
-            "",
-            f"The default target: {table['jobs'].sum()} of these jobs, "
-            f"{table['job_minutes'] @ table['jobs'] / 60:,.1f} {hours}, and {disk:.1f} GB of disk, "
-            f"or {disk + running:.1f} GB if {JOBS_AT_ONCE} jobs save at once.",
-            f"The extras add {table['job_minutes'] @ table['extra_jobs'] / 60:,.1f} {hours} "
-            f"and {table['job_gb'] @ table['extra_jobs']:.1f} GB.",
-            "The networks were untrained. Real evaluations end sooner, and real evolution decodes "
-            "for longer.",
-            f"To request the last two columns: --workflow-profile {folder / 'resources.yaml'}",
-        ]
-    )
+    write_file(folder / "rehearsal.csv", table.to_csv(index=False))
+    write_file(folder / "resources.yaml", profile)
+    write_file(folder / "rehearsal.txt", "\n".join(lines) + "\n")
+    return "\n".join(lines)
+
+
+def delete_gpu_outputs(plan: Iterable[PlannedJob]) -> None:
+    """Delete the rehearsal's networks and scores, which are large and mean nothing.
+
+    The next rehearsal, perhaps on other nodes, then measures afresh. It reuses the datasets.
+    """
+    for job in plan:
+        if job.kind:
+            for file in job.outputs:
+                Path(file).unlink(missing_ok=True)
+
+
+def _format_rules(table: pd.DataFrame, hours: str) -> str:
+    """Lay out one line for each rule. Its minutes are those of its longest job."""
+    header = ["rule", "measured", "peak MB", "on GPU", "jobs", "extras", "minutes", hours]
+    lines = [[*header, "disk GB", "runtime", "mem_mb"]]
+    for rule, kinds in table.groupby("rule", sort=False):
+        jobs, on_gpu = kinds["jobs"] + kinds["extra_jobs"], kinds["gpu_memory_mb"].max()
+        fastest, slowest = (f"{s:.2g}" for s in kinds["seconds_each"].agg(["min", "max"]))
+        seconds = slowest if fastest == slowest else f"{fastest} to {slowest}"
+        lines.append(
+            [
+                str(rule),
+                f"{seconds} s a {kinds['unit'].iloc[0]}",
+                f"{kinds['memory_mb'].max():,.0f}",
+                "-" if math.isnan(on_gpu) else f"{on_gpu:,.0f}",
+                str(kinds["jobs"].sum()),
+                str(kinds["extra_jobs"].sum()),
+                f"{kinds['job_minutes'].max():,.1f}",
+                f"{kinds['job_minutes'] @ jobs / 60:,.1f}",
+                f"{kinds['job_gb'] @ jobs:.1f}",
+                str(kinds["runtime"].max()),
+                str(kinds["mem_mb"].max()),
+            ]
+        )
+    return aligned(lines, numbers=True)
+
+
+def _dataset_gb(plan: Iterable[PlannedJob], extras: bool) -> float:
+    """Project the disk that the jobs without a GPU fill, for the default target or the extras.
+
+    The rehearsal has made some of their datasets in full. A job that has not run is taken to write
+    the mean of its rule's jobs that have, and rules that have not run at all write little.
+    """
+    rows = [(job.rule, job.is_extra, _output_gb(job) or np.nan) for job in plan if not job.kind]
+    jobs = pd.DataFrame(rows, columns=["rule", "is_extra", "gb"])
+    sizes = jobs["gb"].fillna(jobs.groupby("rule")["gb"].transform("mean"))
+    return float(sizes[jobs["is_extra"] == extras].sum())
+
+
+def _output_gb(job: PlannedJob) -> float:
+    return sum(path.stat().st_size for path in map(Path, job.outputs) if path.is_file()) / 1e9

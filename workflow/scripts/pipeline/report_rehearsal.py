@@ -1,13 +1,12 @@
+"""Report what the rehearsal measured and what the real run will cost, and delete its networks."""
+
 from pathlib import Path
 
 from job import Job
 
-from askfit.pipeline.config import Config
-from askfit.pipeline.rehearsal import write_report
-from askfit.studies.common.data.corpus import read_table
+from askfit.pipeline.rehearsal import PlannedJob, delete_gpu_outputs, write_report
 
-with Job(snakemake) as job:
-    config, folder = Config(**job.recipe["config"]), Path(snakemake.params.folder)
-    print("\n" + write_report(read_table(*job.inputs()), config, folder) + "\n", flush=True)
-    for path in job.inputs():  # so that the next rehearsal, perhaps on other nodes, measures afresh
-        path.unlink()
+with Job(snakemake):
+    plan = [PlannedJob(**fields) for fields in snakemake.params.plan]
+    print(f"\n{write_report(plan, Path(snakemake.params.folder))}\n", flush=True)
+    delete_gpu_outputs(plan)
