@@ -20,7 +20,7 @@ include: "rules/extras/benchmark.smk"
 include: "rules/extras/predictions.smk"
 include: "rules/extras/comparison.smk"
 include: "rules/extras/publishing.smk"
-include: "rules/rehearsal.smk"
+include: "rules/extras/rehearsal.smk"
 include: "rules/hooks.smk"
 
 

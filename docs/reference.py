@@ -1,4 +1,4 @@
-"""Writes docs/api.md from the public docstrings. `make reference` runs it."""
+"""Write docs/fitting/api.md from the public docstrings. `make reference` runs it."""
 
 import inspect
 import re
@@ -7,7 +7,7 @@ from textwrap import dedent
 
 import askfit
 
-PAGE = Path(__file__).with_name("api.md")
+PAGE = Path(__file__).parent / "fitting/api.md"
 HEAD = """# Python reference
 
 <!-- Written from the docstrings by `make reference`. -->
@@ -18,7 +18,7 @@ These names are askfit's whole Python interface. Bad data or settings raise `Val
 
 
 def reference() -> str:
-    """The page's text."""
+    """Return the page's text."""
     parts = [HEAD]
     for name in askfit.__all__:
         parts.append(_entry("##", f"askfit.{name}", public := getattr(askfit, name)))

@@ -84,7 +84,10 @@ def quosr_score_files(designs, ablations):
 def query_networks(arms):
     """Return the checkpoints of each of these arms that has a query network, by its name."""
     pattern = MODELS + "/query/{arm}/seed{seed}.safetensors"
-    return {arm: expand(pattern, arm=arm, seed=QUOSR_SEEDS) for arm in QUOSR_ARMS.asking(arms)}
+    return {
+        arm: expand(pattern, arm=arm, seed=QUOSR_SEEDS)
+        for arm in QUOSR_ARMS.with_query_network(arms)
+    }
 
 
 rule train_quosr:
@@ -260,7 +263,7 @@ rule evaluate_fewer_points:
     """Score SymbolicGPT with fewer measurements, for the paper's Figure 3."""
     input:
         model=network_of("symbolicgpt"),
-        asker=design_files,
+        design_source=design_files,
         cases=expressions("quosr", "generated"),
     output:
         QUOSR_CASES + "/fewer_points/{arm}/seed{seed}.parquet",
@@ -427,7 +430,7 @@ rule tabulate_latent:
     """Tabulate the query networks' latent distributions, for Figures 4 and 7."""
     input:
         **query_networks(QUOSR_ARMS.designs),
-        by_form=expand(rules.train_quosr.output.model, design="query_expr", seed=0),
+        by_expression=expand(rules.train_quosr.output.model, design="query_expr", seed=0),
         cases=expressions("quosr", "generated"),
     output:
         embeddings=TABLES + "/quosr_embeddings.csv",
@@ -442,7 +445,7 @@ rule tabulate_latent:
         recipe=recipe(
             seed="latent",
             design=design_code,
-            arms=QUOSR_ARMS.asking(QUOSR_ARMS.designs),
+            arms=QUOSR_ARMS.with_query_network(QUOSR_ARMS.designs),
         ),
     script:
         "../workflow/scripts/quosr/tabulate_latent.py"

@@ -1,4 +1,4 @@
-# The profile for `snakemake --profile slurm`. docs/slurm.md explains how to adapt it.
+# The profile for `snakemake --profile slurm`. docs/pipeline/slurm.md explains how to adapt it.
 executor: slurm
 jobs: 50 # the most that are in SLURM's queue at once
 local-cores: 2 # for short jobs, which run on the same machine as Snakemake

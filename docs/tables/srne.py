@@ -43,9 +43,9 @@ def pareto(published: Published) -> Rows:
 
 def _gains_of(published: Published, variant: Variant) -> Rows:
     controls, last = _generations(published, variant.arm)
-    gain = {"arm": variant.arm, "versus": variant.founder}
+    gain = {"arm": variant.arm, "versus": variant.initial}
     picks: dict[str, Pick] = {
-        "The initial network": {"arm": variant.founder},
+        "The initial network": {"arm": variant.initial},
         f"What {controls:,} generations add": gain | {"generation": controls},
         "The same by CE alone": gain | {"arm": variant.ce_control},
         "Gradient descent, for their compute": gain | {"arm": variant.gradient_control},

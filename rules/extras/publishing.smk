@@ -9,7 +9,7 @@ UNDRAWN_TABLES = {"srne": ["srne_overlap"], "quosr": RANKINGS, "quosr_adapting":
 
 
 def published_tables(study):
-    """Return the tables to publish. Those of single cases can hold formulas from public_file files."""
+    """Return the tables to publish. Those of single cases can hold formulas from others' test files."""
     if study == "srne_pareto":
         own = [path for path in rules.summarise_pareto.output if path.endswith(".csv")]
         return [*own, *rules.tabulate_stages.output]

@@ -133,7 +133,7 @@ rule rank_fixed_designs:
 rule evaluate_under_noise:
     """Score one design with few, noisy points."""
     input:
-        asker=design_files,
+        design_source=design_files,
         cases=expressions("quosr", "generated"),
         counts=SKELETON_COUNTS,
     output:
@@ -285,7 +285,7 @@ rule rank_fixed_on_features:
 rule evaluate_on_features:
     """Score one design on those curves."""
     input:
-        asker=feature_design_files,
+        design_source=feature_design_files,
         cases=FEATURES + "/test.parquet",
         known=FEATURES + "/known.parquet",
     output:
@@ -367,7 +367,7 @@ rule tabulate_extra_variance:
         recipe=recipe(
             seed="latent",
             design=design_code,
-            arms=QUOSR_ARMS.asking(QUOSR_ARMS.extra_designs),
+            arms=QUOSR_ARMS.with_query_network(QUOSR_ARMS.extra_designs),
         ),
     script:
         "../../workflow/scripts/quosr/tabulate_variance.py"

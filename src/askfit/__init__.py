@@ -11,7 +11,7 @@ from typing import Any
 
 from askfit.errors import FitWarning
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # This maps each public name to its module in `askfit.api`. A module is imported on first use, so
 # that `askfit --help` need not wait for Numba and scikit-learn.

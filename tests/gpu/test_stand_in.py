@@ -70,7 +70,7 @@ def test_a_rehearsal_measures_steps_and_cases_on_the_gpu(project):
 @pytest.mark.parametrize(
     ("module", "right", "wrong", "error"),
     [
-        ("nets/equations/packing.py", ".to(device, non_blocking=True)", "", "on the same device"),
+        ("nets/tokens.py", ".to(device, non_blocking=True)", "", "on the same device"),
         ("nets/device.py", "log = logging", "torch.cuda.is_available()\nlog = logging", "forked"),
     ],
     ids=["a tensor left on the CPU", "CUDA before the fork"],

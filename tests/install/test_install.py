@@ -131,7 +131,7 @@ def test_the_light_list_has_the_ranges_of_a_full_install():
 
 
 def test_the_oldest_typer_that_is_accepted_names_a_missing_argument(python, tmp_path):
-    (oldest,) = re.findall(r"(?m)^typer>=(.*)", (ROOT / "envs/light.txt").read_text())
+    (oldest,) = re.findall(r"(?m)^typer>=([0-9.]+)", (ROOT / "envs/light.txt").read_text())
     call(*PIP, "install", "--no-compile", "--no-deps", "--target", tmp_path, f"typer=={oldest}")
     options = {
         "capture_output": True,

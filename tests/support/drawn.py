@@ -14,8 +14,8 @@ from askfit.studies.srne import arms as srne_arms
 from askfit.studies.srne.arms import PARETO, main_variant, variants_in
 
 
-def look(arm):
-    return (srne_arms if arm in srne_arms.BUILT_IN else quosr_arms).look(arm)
+def style_of(arm):
+    return (srne_arms if arm in srne_arms.BUILT_IN else quosr_arms).style_of(arm)
 
 
 def pairs(rows, x, y):
@@ -73,7 +73,7 @@ def quosr_bars(metrics, groups):
                     (rows.test_set == test_set) & (rows.metric == metric) & (rows.arm == arm)
                 ]
                 expected = [own.query(group).squeeze() for group in groups]
-                assert bars(axes, look(arm).label) == [row["value"] for row in expected]
+                assert bars(axes, style_of(arm).label) == [row["value"] for row in expected]
                 assert {(row["low"], row["high"]) for row in expected} <= whiskers(axes, 1)
 
     return check
@@ -92,7 +92,7 @@ def quosr_differences(figure, summary):
 def by_points(axes, rows, arms):
     for arm in arms:
         own = rows[rows.arm == arm].sort_values("points")
-        (line,) = lines(axes, look(arm).label)
+        (line,) = lines(axes, style_of(arm).label)
         assert_allclose(line[:, 1], own["value"])
         assert_allclose(line[:, 0], own["points"], atol=0.9)  # arms are drawn a little apart
 
@@ -153,17 +153,17 @@ def quosr_figure4(figure, table):
 def quosr_figure5(figure, table):
     for axes, (_, rows) in zip(figure.axes, table.groupby("case", sort=False), strict=False):
         for design in ["uniform", "query"]:
-            (fit,) = lines(axes, f"{look(design).label} fit")
+            (fit,) = lines(axes, f"{style_of(design).label} fit")
             own = rows[rows.design == design]
             assert_allclose(fit, pairs(own[own.kind == "fit"], "x", "y"))
             same_values(
-                dots(axes, f"{look(design).label} points")[:, 0], own[own.kind == "point"].x
+                dots(axes, f"{style_of(design).label} points")[:, 0], own[own.kind == "point"].x
             )
 
 
 def quosr_figure7(figure, table):
     for arm, rows in table.query("metric == 'level'").groupby("arm"):
-        assert_allclose(*lines(figure.axes[0], look(arm).label), pairs(rows, "step", "value"))
+        assert_allclose(*lines(figure.axes[0], style_of(arm).label), pairs(rows, "step", "value"))
 
 
 def quosr_queries(figure, table):
@@ -187,7 +187,7 @@ def quosr_table1(figure, summary):
 def quosr_table2(figure, summary):
     scores = main_rows(summary).query("regressor == 'nesymres' and versus.isna()")
     expected = {
-        (look(arm).label, test_set, interval(own, ".3f"))
+        (style_of(arm).label, test_set, interval(own, ".3f"))
         for (arm, test_set), own in scores.query("metric == 'solved'").groupby(["arm", "test_set"])
     }
     assert {tuple(row[:3]) for row in cells(figure)[1:]} == expected
@@ -199,7 +199,7 @@ def curve(history, metric, arm):
 
 
 def trials(history, arm):
-    return f"{look(arm).label} ({history[history.arm == arm]['n'].max()} trials)"
+    return f"{style_of(arm).label} ({history[history.arm == arm]['n'].max()} trials)"
 
 
 def srne_figure2(figure, history):
@@ -268,7 +268,7 @@ def beside_pysr(columns):
     def check(figure, summary, *_):
         exact = summary.query("test_set == 'benchmark' and metric == 'exact' and versus.isna()")
         header, *_, last = cells(figure)
-        assert last[0] == "Share exact"
+        assert last[0] == "Fraction exact"
         for heading, pick in columns.items():
             own = exact.query(pick).sort_values("generation").tail(1)
             assert last[header.index(heading)] == interval(own, ".3g")
@@ -286,7 +286,7 @@ def srne_controls(figure, summary, history):
 
 def srne_variants(figure, summary):
     rows = summary.query("test_set == 'held_out' and metric == 'ce' and versus.notna()")
-    rows = rows[rows.versus.str.endswith(PARETO.founder) & rows.arm.str.startswith(PARETO.arm)]
+    rows = rows[rows.versus.str.endswith(PARETO.initial) & rows.arm.str.startswith(PARETO.arm)]
     marks = [line[0, 0] for line in lines(figure.axes[1]) if len(line) == 1]
     same_values(marks, rows[rows.generation == rows.generation.min()]["value"])
     assert len(marks) == 3

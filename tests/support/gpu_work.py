@@ -58,7 +58,7 @@ def worst_generation(srne, device):
         population.ce[:] = np.inf
         outcome = population.advance(1, fitness, srne.evolve, seed=0)
         assert outcome.surviving == 1
-        Supervised(population.parents.subset(population.champion), validation).mean_loss(512)
+        Supervised(population.parents.subset(population.best), validation).mean_loss(512)
 
     return run
 

@@ -100,7 +100,7 @@ def test_at_the_papers_size_it_takes_one_seed_of_each_kind_of_job(tmp_path):
     assert {job["wildcards"].get("seed", "0") for job in jobs} == {"0"}
     evolved = {job["wildcards"]["arm"] for job in jobs if job["rule"] == "evolve_srne"}
     assert evolved > {"srne_pareto", "srne", "ce_only", "srne_pareto_fresh"}
-    assert sum(job["rule"] == "finetune_nesymres" for job in jobs) == 1  # All designs cost the same.
+    assert sum(job["rule"] == "finetune_nesymres" for job in jobs) == 1  # Designs cost the same.
 
 
 def test_editing_the_rehearsal_reruns_no_real_job(tmp_path):

@@ -163,21 +163,12 @@ CONFIG_CHANGES = [
 ]
 
 CODE_CHANGES = [
-    ("studies/srne/figures/leak.py", {"plot_srne_leak"}),
-    ("studies/quosr/training/query_loss.py", QUERY),
+    ("studies/srne/figures.py", SRNE_PLOTS | {"plot_srne_figure7"}),
+    ("studies/quosr/query_training.py", QUERY),
     ("nets/equations/set_transformer.py", NESYMRES | SYMFORMER | rivals("symbolicgpt")),
-    ("studies/quosr/evaluation/nesymres.py", scoring("nesymres", ["origin", *DESIGNS])),
-    (
-        "studies/common/regress/learning.py",
-        QUERY | SYMBOLICGPT | NESYMRES | SYMFORMER | PRETRAINING,
-    ),
-    ("studies/srne/evolution/selection.py", TRIAL),
+    ("studies/srne/evolution/population.py", TRIAL),
     ("studies/srne/leaky.py", {"run_leaky 0"} | SRNE_SUMMARY),
-    (
-        "studies/srne/rivals/__init__.py",
-        SYMFORMER | rivals("symbolicgpt", "nesymres") | {"tabulate_overlap"},
-    ),
-    ("nets/training.py", QUERY | SYMBOLICGPT | NESYMRES | SYMFORMER | PRETRAINING),
+    ("studies/srne/symformer.py", SYMFORMER | rivals("symbolicgpt", "nesymres")),
 ]
 
 

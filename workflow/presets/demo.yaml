@@ -21,7 +21,7 @@ srne:
   trials: 3
   leaky_seeds: 1
   model: { width: 64, blocks: 2, heads: 4, dropout: 0.0 }
-  pretrain: { epochs: 20, warm_up_steps: 0 } # with 15, no child beat its founder in 80 generations
+  pretrain: { epochs: 20, warm_up_steps: 0 } # with 15, no child beat its initial network in 80 generations
   evolve: { generations: 100, control_generations: 50 }
   pareto: { variant_trials: 2 }
   test: { held_out: 500, novel: 200, benchmark: 1 }

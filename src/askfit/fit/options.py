@@ -81,6 +81,6 @@ class Options:
         if self.formula:
             self.known.check(self.formula.names)
         elif self.known:
-            raise InputError("Starting values, bounds and fixed values need a formula or a law.")
+            raise InputError("Initial guesses, bounds and fixed values need a formula or a law.")
         if self.banned and self.formula:
             raise InputError("Functions can be banned from a search only, not from your formula.")

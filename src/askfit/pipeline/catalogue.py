@@ -87,7 +87,9 @@ FIGURE_SPECS = {
     "quosr_noise": FigureSpec(
         "quosr.figures", "plot_under_noise", ["quosr_noise_summary"], extra=True
     ),
-    "quosr_room": FigureSpec(_ADAPTING, "plot_room", ["quosr_noise_summary"], extra=True),
+    "quosr_room": FigureSpec(
+        _ADAPTING, "plot_gain_from_adapting", ["quosr_noise_summary"], extra=True
+    ),
     "quosr_features": FigureSpec(
         _ADAPTING, "plot_features", ["quosr_features_summary"], extra=True
     ),
@@ -98,7 +100,7 @@ FIGURE_SPECS = {
     "srne_figure5": FigureSpec("srne.figures", "plot_fronts", ["srne_fronts", _SRNE]),
     "srne_figure6": FigureSpec("srne.figures", "plot_failures", ["srne_failures"]),
     "srne_figure7": FigureSpec("srne.figures", "plot_stages", ["srne_stages"]),
-    "srne_table1": FigureSpec("srne.figures", "plot_rivals", [_SRNE, _TESTS]),
+    "srne_table1": FigureSpec("srne.figures", "plot_baselines", [_SRNE, _TESTS]),
     "srne_table2": FigureSpec("srne.figures", "plot_beside_pysr", [_SRNE, "srne_times", _TESTS]),
     "srne_controls": FigureSpec("srne.figures", "plot_controls", [_SRNE, _HISTORY], extra=True),
     "srne_leak": FigureSpec("srne.figures", "plot_leak", [_SRNE]),

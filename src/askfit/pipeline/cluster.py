@@ -3,7 +3,7 @@
 The first half wraps SLURM's commands and classifies their error messages. The second half holds
 the retry rules, as functions that return a `Resubmit` or a `Fail` and change nothing, so that they
 can be tested without a cluster. The executor in `workflow/hooks/slurm.py` carries the decisions
-out, and docs/slurm.md lists them for users.
+out, and docs/pipeline/slurm.md lists them for users.
 """
 
 import getpass

@@ -142,7 +142,7 @@ def plot_runs(table: pd.DataFrame) -> Figure:
     grid = figure.subplots(len(studies), 3, squeeze=False, sharey="row", height_ratios=heights)
     for panels, study in zip(grid, studies, strict=True):
         study_rows, arms = where(rows, study=study), ARMS[study]
-        labels = {arm: arms.look(arm).label for arm in arms.in_order(study_rows["arm"])}
+        labels = {arm: arms.style_of(arm).label for arm in arms.in_order(study_rows["arm"])}
         for axes, (title, selection) in zip(panels, PANELS[study].items(), strict=True):
             _draw_panel(axes, where(study_rows, **selection), labels, runs)
             axes.set_title(title, fontsize=9)

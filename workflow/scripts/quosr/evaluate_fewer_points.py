@@ -10,8 +10,8 @@ from askfit.studies.quosr.evaluation import evaluate_on_fewer_points
 from askfit.studies.quosr.policies import query_design
 
 with NetworkJob(snakemake) as job:
-    if job.inputs("asker"):
-        design = query_design(QueryNet.load(job.input("asker"), job.device))
+    if job.inputs("design_source"):
+        design = query_design(QueryNet.load(job.input("design_source"), job.device))
     else:
         design = fixed_design(job.wildcards.arm)
     table = evaluate_on_fewer_points(

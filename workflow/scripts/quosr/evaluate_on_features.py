@@ -12,11 +12,11 @@ with NetworkJob(snakemake) as job:
     test = FeatureTest(read_dataset(job.input("known")), **job.recipe["test"])
     arm = job.recipe["arm"]
     if arm["chooser"] == "best_fixed":
-        design = best_fixed(read_table(job.input("asker")))
+        design = best_fixed(read_table(job.input("design_source")))
     elif arm["chooser"] == "bayes":
         design = BayesDesign(test.prior)
     elif arm["chooser"] != "fixed":
-        design = learned_design(arm["chooser"], job.input("asker"), job.device)
+        design = learned_design(arm["chooser"], job.input("design_source"), job.device)
     else:
         design = fixed_design(arm["design"])
     cases = read_dataset(job.input("cases"))

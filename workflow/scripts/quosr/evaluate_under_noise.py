@@ -11,12 +11,12 @@ from askfit.studies.quosr.reference_designs import BayesDesign, best_fixed, corp
 with NetworkJob(snakemake) as job:
     arm, recipe = job.recipe["arm"], job.recipe
     if arm["chooser"] == "best_fixed":
-        design = best_fixed(read_table(job.input("asker")))
+        design = best_fixed(read_table(job.input("design_source")))
     elif arm["chooser"] == "bayes":
-        training = read_dataset(*job.inputs("asker"))
+        training = read_dataset(*job.inputs("design_source"))
         design = BayesDesign(corpus_prior(training, recipe["x_limit"], **recipe["prior"]))
     elif arm["chooser"] != "fixed":
-        design = learned_design(arm["chooser"], job.input("asker"), job.device)
+        design = learned_design(arm["chooser"], job.input("design_source"), job.device)
     else:
         design = fixed_design(arm["design"])
     frequencies = commonest_skeletons(read_counts(job.input("counts")), recipe["skeletons"])

@@ -11,8 +11,8 @@ with NetworkJob(snakemake) as job:
         arm: [QueryNet.load(path, job.device) for path in job.inputs(arm)]
         for arm in job.recipe["arms"]
     }
-    by_form = QueryNet.load(job.input("by_form"), job.device)
+    by_expression = QueryNet.load(job.input("by_expression"), job.device)
     cases = read_dataset(job.input("cases"))
-    embeddings = tabulate_embeddings(arms["query"][0], by_form, cases, job.seed)
+    embeddings = tabulate_embeddings(arms["query"][0], by_expression, cases, job.seed)
     write_table(job.output("embeddings"), embeddings, job.recipe)
     write_table(job.output("variance"), tabulate_variance(arms, cases, job.seed), job.recipe)

@@ -44,4 +44,4 @@ with NetworkJob(snakemake) as job:
     job.recipe = recipe  # The outputs do record the number of generations.
     trial.kept.save(job.output("kept"), recipe)
     write_table(job.output("roster"), trial.roster, recipe)
-    job.finish(trial.champion, trial.history, keep_resume=bool(snakemake.resources.keep_state))
+    job.finish(trial.best, trial.history, keep_resume=bool(snakemake.resources.keep_state))

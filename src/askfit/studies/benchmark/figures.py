@@ -16,7 +16,7 @@ from askfit.studies.common.claims import interval_of, where
 from askfit.studies.common.figures import shared_legend
 from askfit.studies.quosr import arms as quosr
 
-LOOKS = {name: quosr.look(name) for name in ("uniform", "chebyshev", "query")} | {
+STYLES = {name: quosr.style_of(name) for name in ("uniform", "chebyshev", "query")} | {
     "pysr": ArmStyle("PySR", "#E69F00"),
     "engine": ArmStyle("askfit", "#D55E00", "*"),
     "no_network": ArmStyle("askfit, no network", "#0072B2", "s"),
@@ -25,14 +25,14 @@ LOOKS = {name: quosr.look(name) for name in ("uniform", "chebyshev", "query")} |
 }
 
 
-def look(name: str) -> ArmStyle:
+def style_of(name: str) -> ArmStyle:
     """Return how an arm is drawn."""
-    return LOOKS.get(name) or style_from_name(name)
+    return STYLES.get(name) or style_from_name(name)
 
 
 def in_order(names: Iterable[str]) -> list[str]:
     """Return each arm once, in the order in which figures draw them."""
-    return ordered_like(LOOKS, names)
+    return ordered_like(STYLES, names)
 
 
 @styled
@@ -60,7 +60,7 @@ def _draw_arm(axes: Axes, rows: pd.DataFrame, arm: str, metric: str = "r2") -> N
     """
     seconds = where(rows, metric="seconds")["value"].to_numpy()
     scores = where(rows, metric=metric).iloc[seconds.argsort()]
-    style, is_accurate = look(arm.removesuffix("_accurate")), arm.endswith("_accurate")
+    style, is_accurate = style_of(arm.removesuffix("_accurate")), arm.endswith("_accurate")
     axes.errorbar(
         sorted(seconds * (1.15 if is_accurate else 1)),
         scores["value"],
@@ -82,7 +82,7 @@ def plot_designs(summary: pd.DataFrame) -> Figure:
     for axes, metric in zip(figure.subplots(1, 2, sharey=True), titles, strict=True):
         for arm in in_order(rows["arm"]):
             value, low, high = interval_of(rows, arm=arm, metric=metric)
-            style = look(arm)
+            style = style_of(arm)
             axes.errorbar(
                 value,
                 style.label,
@@ -90,7 +90,7 @@ def plot_designs(summary: pd.DataFrame) -> Figure:
                 color=style.colour,
                 marker=style.marker,
             )
-        axes.axvline(0, color=look("uniform").colour, linewidth=1)
+        axes.axvline(0, color=style_of("uniform").colour, linewidth=1)
         axes.set(title=titles[metric], xlabel="Mean $R^2$ minus Uniform's", ymargin=0.25)
     points, noise, cases = rows[["points", "noise", "n"]].iloc[0]
     figure.suptitle(

@@ -1,7 +1,7 @@
 """Benchmark askfit on public problems, which the user supplies as files.
 
-Each key of the config's `engine.test` names one kind of problem, and docs/engine.md gives the
-format of its files. Training never reads them.
+Each key of the config's `engine.test` names one kind of problem, and docs/fitting/benchmark.md
+gives the format of its files. Training never reads them.
 
 - `formulas` lists benchmark formulas, such as Nguyen's, to be recovered from noise-free points.
 - `nist` holds NIST's reference problems for nonlinear regression, which have certified results.
@@ -77,7 +77,8 @@ def evaluate_public_data(kind: str, path: Path, proposer: Proposer, seed: int) -
         table = pd.DataFrame(scorers[kind](path, proposer, seed))
     except (OSError, KeyError, json.JSONDecodeError, UnicodeDecodeError) as error:
         raise AskfitError(
-            f"engine.test.{kind}: {path} does not have the format in docs/engine.md: {error!r}"
+            f"engine.test.{kind}: {path} does not have the format in "
+            f"docs/fitting/benchmark.md: {error!r}"
         ) from None
     if kind == "several":  # This folder may hold only laws, which `multivariate` scores.
         return table.assign(test_set="tables")

@@ -3,7 +3,7 @@
 A summary table (see `statistics.summarise`) has one row for each arm, condition and metric, with
 the columns `value`, `low` and `high`. The first functions here select and format its rows, and the
 figures use them too. A `Claim` pairs one such result with a threshold taken from the paper, and
-`verdict` applies the same rule to every claim. docs/results.md states that rule in words.
+`verdict` applies the same rule to every claim. docs/studies/findings.md states that rule in words.
 """
 
 import math

@@ -28,7 +28,7 @@ class Arm(NamedTuple):
     """An arm is one way to choose the points, with its style and the arms to compare it with."""
 
     name: str
-    look: ArmStyle  # Figures draw the arm in this style.
+    style: ArmStyle  # Figures draw the arm in this style.
     chooser: Chooser = "fixed"
     baselines: tuple[str, ...] = ()  # It is paired with these, besides uniform and best_fixed.
     points_of: str | None = None  # It uses this arm's design, if it has none of its own.
@@ -88,8 +88,8 @@ _ARMS = [
 
 def control_of(arm: Arm, control: Control) -> Arm:
     """Return the arm that serves as this kind of control for `arm`."""
-    label = f"{arm.look.label}, {CONTROL_LABELS[control]}"
-    style = arm.look._replace(label=label, control=True)
+    label = f"{arm.style.label}, {CONTROL_LABELS[control]}"
+    style = arm.style._replace(label=label, control=True)
     return Arm(f"{arm.name}_{control}", style, arm.chooser, points_of=arm.name, control=control)
 
 
@@ -113,9 +113,9 @@ def arm_named(name: str) -> Arm:
     return BUILT_IN.get(name) or Arm(name, style_from_name(name))
 
 
-def look(name: str) -> ArmStyle:
+def style_of(name: str) -> ArmStyle:
     """Return the style in which an arm is drawn."""
-    return arm_named(name).look
+    return arm_named(name).style
 
 
 def in_order(names: Iterable[str]) -> list[str]:
@@ -160,7 +160,7 @@ class ArmTable:
         arm = arm_named(name)._replace(target=PAPER if name in self.of_the_paper else EXTRAS)
         return arm._replace(chooser="query") if self.settings.query_of(arm.design) else arm
 
-    def asking(self, names: Iterable[str]) -> list[str]:
+    def with_query_network(self, names: Iterable[str]) -> list[str]:
         """Return those of the arms whose points are chosen by QUOSR's query network."""
         return [name for name in names if self[name].chooser == "query"]
 

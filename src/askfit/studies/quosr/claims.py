@@ -23,7 +23,7 @@ from askfit.studies.common.claims import (
     given_mechanism,
     where,
 )
-from askfit.studies.quosr.arms import look
+from askfit.studies.quosr.arms import style_of
 from askfit.studies.quosr.settings import UNGUARDED, Quosr
 
 # Each variant has the words that end its rows in claims.csv, and the suffix of its arms' names.
@@ -105,7 +105,7 @@ class _Results:
         yield from self._nesymres_scores("query", arm)
         for other in BASELINES:
             for metric, query, base in zip(METRICS, TABLE_2["query"], TABLE_2[other], strict=True):
-                text = f"Table 2: NeSymReS's {METRICS[metric]}, Query minus {look(other).label}"
+                text = f"Table 2: NeSymReS's {METRICS[metric]}, Query minus {style_of(other).label}"
                 gain = self.nesymres(arm=arm, versus=other, metric=metric)
                 yield Claim(text, differs_by(query - base), gain, False, self.nesymres_scale)
 
@@ -122,7 +122,7 @@ class _Results:
         """Yield the claims about the main scores, and about their gains over the baselines."""
         for other in ("uniform", "origin"):
             gain = self.score(arm=arm, versus=other, metric="r2")
-            text = f"Introduction: relative gain in mean R² over {look(other).label}"
+            text = f"Introduction: relative gain in mean R² over {style_of(other).label}"
             yield Claim(text, differs_by(R2_GAIN), gain.over(self.score(arm=other, metric="r2")))
         for metric, claimed in SCORES.items():
             score = self.score(arm=arm, metric=metric)
@@ -131,7 +131,7 @@ class _Results:
         for metric, name in (names | {"skeleton_match": "Figure 6: skeleton match"}).items():
             for other in BASELINES:
                 gain = self.score(arm=arm, versus=other, metric=metric)
-                yield Claim(f"{name}, Query minus {look(other).label}", POSITIVE, gain)
+                yield Claim(f"{name}, Query minus {style_of(other).label}", POSITIVE, gain)
 
     def _by_step(self, arm: str) -> Iterator[Claim]:
         """Yield the claims of Figures 3 and 7, about how R^2 and the variance change by step."""
@@ -182,7 +182,7 @@ class _Results:
     def _nesymres_scores(self, column: str, arm: str) -> Iterator[Claim]:
         """Yield a column of Table 2, which is untestable since its test set is not available."""
         for metric, claimed in zip(METRICS, TABLE_2[column], strict=True):
-            text = f"Table 2: NeSymReS's {METRICS[metric]} on {look(column).label}"
+            text = f"Table 2: NeSymReS's {METRICS[metric]} on {style_of(column).label}"
             score = self.nesymres(arm=arm, metric=metric)
             yield Claim(text, at_least(claimed), score, False, self.nesymres_scale)
 

@@ -23,7 +23,7 @@ from askfit.studies.common.claims import (
     with_interval,
 )
 from askfit.studies.common.figures import draw_table, shared_legend
-from askfit.studies.quosr.arms import arm_named, in_order, look
+from askfit.studies.quosr.arms import arm_named, in_order, style_of
 
 # This maps the label of each group of bars to the column values that select its rows.
 Groups = Mapping[str, Mapping[str, str]]
@@ -94,10 +94,10 @@ def plot_differences(summary: pd.DataFrame, designs: Sequence[str]) -> Figure:
         for axes, (name, selection) in zip(panels, PROTOCOLS.items(), strict=True):
             for row in where(rows, test_set=test_set, **selection).to_dict("records"):
                 x = subsets.index(row["subset"]) + _offset(arms, row["arm"], 0.7)
-                style = look(row["arm"])
+                style = style_of(row["arm"])
                 axes.vlines(x, row["low"], row["high"], color=style.colour)
                 axes.plot(x, row["value"], style.marker, color=style.colour, label=style.label)
-            axes.axhline(0, color=look("uniform").colour, linewidth=0.8)
+            axes.axhline(0, color=style_of("uniform").colour, linewidth=0.8)
             axes.set_xticks(range(len(subsets)), [f"{subset} skeletons" for subset in subsets])
             axes.set(ylabel="$R^2$ minus Uniform's", title=f"{test_set} test set, {name}")
     shared_legend(figure, "Lines are paired 95% intervals.", columns=5)
@@ -140,7 +140,7 @@ def _draw_bars(axes: Axes, centre: float, scores: pd.DataFrame, arms: list[str])
     width = GROUP_WIDTH / len(arms)
     for arm in in_order(scores["arm"]):
         value, low, high = interval_of(scores, arm=arm)
-        label, colour, _, control = look(arm)
+        label, colour, _, control = style_of(arm)
         x, hatch = centre + _offset(arms, arm, GROUP_WIDTH), "///" if control else None
         axes.bar(x, value, width, color=colour, edgecolor="white", hatch=hatch, label=label)
         axes.vlines(x, low, high, color="white", linewidth=2)
@@ -170,7 +170,7 @@ def plot_under_noise(summary: pd.DataFrame) -> Figure:
     """
     rows = where(summary, subset="all", metric="r2")
     sweep = where(rows, test_set="sweep", versus=None)
-    sweep = sweep[[not look(arm).control for arm in sweep["arm"]]]
+    sweep = sweep[[not style_of(arm).control for arm in sweep["arm"]]]
     figure = Figure(figsize=(11, 7.5))
     layout = figure.add_gridspec(2, 1, height_ratios=[3, 2])
     levels = sorted(set(sweep["noise"]))
@@ -182,7 +182,10 @@ def plot_under_noise(summary: pd.DataFrame) -> Figure:
 
     focus = where(rows, test_set="generated")
     focus = where(focus, points=where(focus, arm="uniform")["points"].max()).dropna(subset="versus")
-    swept = {*sweep["arm"], *(sweep["arm"] + "_misled")}  # `plot_room` shows the other arms.
+    swept = {
+        *sweep["arm"],
+        *(sweep["arm"] + "_misled"),
+    }
     focus = focus[focus["arm"].isin(swept) & focus["versus"].isin(swept)]
     pairs = [
         (arm, versus)
@@ -192,9 +195,11 @@ def plot_under_noise(summary: pd.DataFrame) -> Figure:
     axes = figure.add_subplot(layout[1])
     for position, (arm, versus) in enumerate(pairs):
         value, low, high = interval_of(focus, arm=arm, versus=versus)
-        axes.hlines(position, low, high, color=look(arm).colour)
-        axes.plot(value, position, look(arm).marker, color=look(arm).colour)
-    labels = [f"{look(arm).label} \N{MINUS SIGN} {look(versus).label}" for arm, versus in pairs]
+        axes.hlines(position, low, high, color=style_of(arm).colour)
+        axes.plot(value, position, style_of(arm).marker, color=style_of(arm).colour)
+    labels = [
+        f"{style_of(arm).label} \N{MINUS SIGN} {style_of(versus).label}" for arm, versus in pairs
+    ]
     axes.set_yticks(range(len(pairs)), labels)
     axes.axvline(0, color="grey", linewidth=0.8)
     axes.invert_yaxis()
@@ -209,7 +214,7 @@ def _draw_by_points(axes: Axes, rows: pd.DataFrame) -> None:
     """Draw each arm's value and interval against the number of points."""
     arms = in_order(rows["arm"])
     for position, arm in enumerate(arms):
-        label, colour, marker, _ = look(arm)
+        label, colour, marker, _ = style_of(arm)
         line = where(rows, arm=arm).sort_values("points")
         # The arms are drawn a little apart, so that their intervals do not overlap.
         x = line["points"] + 0.18 * (position - (len(arms) - 1) / 2)
@@ -255,7 +260,7 @@ def plot_variance(table: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(6, 3.8))
     axes = figure.subplots()
     for arm in in_order(table["arm"]):
-        label, colour, marker, _ = look(arm)
+        label, colour, marker, _ = style_of(arm)
         rows = where(table, arm=arm, metric="level")
         axes.plot(rows["step"], rows["value"], color=colour, marker=marker, label=label)
         axes.fill_between(rows["step"], rows["low"], rows["high"], color=colour, alpha=0.2, lw=0)
@@ -278,7 +283,7 @@ def plot_queries(table: pd.DataFrame) -> Figure:
     axes = figure.add_subplot(layout[0, :])
     for design in designs:
         if design not in ("grid", "chebyshev"):  # A histogram of fixed nodes shows only its bins.
-            rows, style = where(density, design=design), look(design)
+            rows, style = where(density, design=design), style_of(design)
             axes.plot(rows["x"], rows["y"], color=style.colour, marker=style.marker, ms=4)
     axes.set_yscale("symlog", linthresh=0.5, linscale=2)
     ticks = [0, 0.1, 0.2, 0.3, 0.4, 0.5, 1, 2, 5]
@@ -290,7 +295,7 @@ def plot_queries(table: pd.DataFrame) -> Figure:
         rows, axes = where(table, case=case), figure.add_subplot(layout[1, column])
         low, high, step = _draw_truth(axes, rows)
         for position, design in enumerate(designs, start=2):
-            label, colour, marker, _ = look(design)
+            label, colour, marker, _ = style_of(design)
             x = where(rows, kind="point", design=design)["x"]
             y = [low - step * position] * len(x)
             axes.scatter(x, y, s=9, c=colour, marker=marker, lw=0, label=label)
@@ -311,7 +316,7 @@ def plot_cases(table: pd.DataFrame) -> Figure:
         rows, scores = where(table, case=case), []
         low, high, step = _draw_truth(axes, rows)
         for design in in_order(rows["design"].dropna()):
-            label, colour, marker, _ = look(design)
+            label, colour, marker, _ = style_of(design)
             points, fit = (where(rows, kind=kind, design=design) for kind in ("point", "fit"))
             x, y = points["x"], points["y"]
             axes.scatter(
@@ -394,7 +399,7 @@ def plot_nesymres(summary: pd.DataFrame) -> Figure:
     def row(test_set: str, arm: str) -> list[str]:
         rows = where(scores, test_set=test_set, arm=arm)
         return [
-            look(arm).label,
+            style_of(arm).label,
             test_set,
             *(
                 with_interval(where(rows, metric=metric, versus=None))
@@ -413,7 +418,7 @@ def plot_nesymres(summary: pd.DataFrame) -> Figure:
 
 
 @styled
-def plot_room(summary: pd.DataFrame) -> Figure:
+def plot_gain_from_adapting(summary: pd.DataFrame) -> Figure:
     """Draw the gain from adapting on the ordinary corpus, at each number of points.
 
     Each adaptive design is paired with the best fixed design and with its shuffled-response
@@ -459,7 +464,7 @@ def plot_closing_in(table: pd.DataFrame) -> Figure:
     layout = figure.add_gridspec(1, 2, width_ratios=[2.6, 1])
     left, right = (figure.add_subfigure(layout[side]) for side in range(2))
     panels = left.subplots(2, curves["family"].nunique(), sharex=True, squeeze=False)
-    colour = look("query_adaptive").colour
+    colour = style_of("query_adaptive").colour
     for (family, curve), (shape, order) in zip(
         curves.groupby("family", sort=False), panels.T, strict=True
     ):
@@ -473,7 +478,7 @@ def plot_closing_in(table: pd.DataFrame) -> Figure:
     panels[1, 0].set(ylabel="Query number")
     axes = right.subplots()
     for arm in in_order(set(table["arm"]) & set(LOCALISATION_ARMS)):
-        label, colour, marker, _ = look(arm)
+        label, colour, marker, _ = style_of(arm)
         rows = where(table, kind="distance", arm=arm)
         axes.plot(rows["step"], rows["y"], color=colour, marker=marker, ms=4, label=label)
     axes.set(xlabel="Query number", ylabel="Median distance from the feature", yscale="log")
@@ -492,7 +497,7 @@ def _draw_gains(panels: list[Axes], rows: pd.DataFrame, arms: list[str]) -> None
     """Draw two panels: each arm's gain over `best_fixed`, and over its control."""
     labels = ["$R^2$ minus the best fixed design's", "$R^2$ minus that with responses shuffled"]
     for position, arm in enumerate(arms):
-        style = look(arm)
+        style = style_of(arm)
         for axes, versus in zip(panels, ["best_fixed", f"{arm}_misled"], strict=True):
             gain = where(rows, arm=arm, versus=versus)
             axes.hlines([position] * len(gain), gain["low"], gain["high"], color=style.colour)
@@ -500,5 +505,5 @@ def _draw_gains(panels: list[Axes], rows: pd.DataFrame, arms: list[str]) -> None
     for axes, label in zip(panels, labels, strict=True):
         axes.axvline(0, color="grey", linewidth=0.8)
         axes.locator_params(axis="x", nbins=5)
-        axes.set_yticks(range(len(arms)), [look(arm).label for arm in arms])
+        axes.set_yticks(range(len(arms)), [style_of(arm).label for arm in arms])
         axes.set(xlabel=label, ylim=(len(arms) - 0.4, -0.6))

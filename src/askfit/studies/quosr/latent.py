@@ -79,13 +79,14 @@ def _fraction_moved(networks: Sequence[QueryNet], cases: Corpus, seed: int) -> p
 
 @torch.no_grad()
 def tabulate_embeddings(
-    by_data: QueryNet, by_form: QueryNet, cases: Corpus, seed: int
+    by_data: QueryNet, by_expression: QueryNet, cases: Corpus, seed: int
 ) -> pd.DataFrame:
     """Return a t-SNE embedding of each case's belief, and clusters of the functions' shapes.
 
     Rows of kind `data` embed the final beliefs of the network `by_data`. Rows of kind `form` embed
-    the beliefs that `by_form`, the `expr` ablation, reads from the expressions. Their `agreement`
-    is the fraction of a case's nearest neighbours, before t-SNE, that are in its cluster.
+    the beliefs that `by_expression`, the `expr` ablation, reads from the expressions. Their
+    `agreement` is the fraction of a case's nearest neighbours, before t-SNE, that are in its
+    cluster.
 
     The clusters come from k-means on asinh(y) over the measured range. Rows of kind `shape` give
     each cluster's median and quartiles.
@@ -96,7 +97,7 @@ def tabulate_embeddings(
     cluster = KMeans(min(CLUSTERS, len(cases)), n_init=10, random_state=state).fit_predict(shapes)
     embeddings = {
         "data": _beliefs(by_data, cases, seed)[-1].numpy(),
-        "form": by_form.read_expressions(cases.form, cases.constants).numpy(),
+        "form": by_expression.read_expressions(cases.form, cases.constants).numpy(),
     }
     parts = []
     for kind, vectors in embeddings.items():

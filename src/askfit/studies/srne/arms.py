@@ -33,7 +33,7 @@ class Arm(NamedTuple):
 
     Attributes:
         name: Its name in file paths, and in the column `arm` of every table.
-        look: Its label, colour and marker in figures.
+        style: Its label, colour and marker in figures.
         method: How its networks are made.
         target: The Snakemake target that runs it.
         seed_label: Trial k makes the same random draws in all arms that share this label.
@@ -44,7 +44,7 @@ class Arm(NamedTuple):
     """
 
     name: str
-    look: ArmStyle
+    style: ArmStyle
     method: Method
     target: str = EXTRAS
     seed_label: str = ""
@@ -133,13 +133,13 @@ class Variant(NamedTuple):
 
     Attributes:
         arm: The evolved networks.
-        founder: The initial network, which is the best individual at generation 0.
+        initial: The initial network, which is the best individual at generation 0.
         ce_control: The control that selects by cross-entropy alone.
         gradient_control: The control that spends the same compute on gradient descent.
     """
 
     arm: str
-    founder: str
+    initial: str
     ce_control: str
     gradient_control: str
 
@@ -231,12 +231,12 @@ class ArmTable:
 
     def _copy_of(self, base: str, name: str) -> Arm:
         """Return a copy of the arm `base` under a name that the config gives."""
-        return self[base]._replace(name=name, look=style_from_name(name), target=EXTRAS)
+        return self[base]._replace(name=name, style=style_from_name(name), target=EXTRAS)
 
 
-def look(name: str) -> ArmStyle:
+def style_of(name: str) -> ArmStyle:
     """Return an arm's label, colour and marker. A user's own arm gets them from its name."""
-    return BUILT_IN[name].look if name in BUILT_IN else style_from_name(name)
+    return BUILT_IN[name].style if name in BUILT_IN else style_from_name(name)
 
 
 def in_order(names: Iterable[str]) -> list[str]:

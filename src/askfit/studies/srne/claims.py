@@ -28,7 +28,7 @@ from askfit.studies.common.claims import (
     given_mechanism,
     where,
 )
-from askfit.studies.srne.arms import LITERAL, Variant, look, main_variant, tests_of, variants_in
+from askfit.studies.srne.arms import LITERAL, Variant, main_variant, style_of, tests_of, variants_in
 from askfit.studies.srne.settings import Srne
 
 # If Pareto selection ran in a smaller fraction of the generations, the two objectives did not
@@ -118,7 +118,7 @@ def srne_claims(tables: Mapping[str, pd.DataFrame], settings: Srne, preset: str)
         *if_pareto(beside("Table 2", "benchmark", TABLE_2), longest, last, unpaired),
         *if_pareto(times, longest, last, unpaired),
         *if_pareto(
-            gain(variant.founder, "Best founder", pooled.last), pooled, pooled.last, control_note
+            gain(variant.initial, "Best founder", pooled.last), pooled, pooled.last, control_note
         ),
         *if_pareto(
             gain(variant.ce_control, "CE only", controls), pooled, controls, ce_note + control_note
@@ -158,7 +158,7 @@ def _validity(curves: _Curves) -> Iterator[Claim]:
 def _initial_loss(summary: pd.DataFrame, variant: Variant) -> Iterator[Claim]:
     """Yield Figure 3's claim on the CE of the initial networks."""
     first = Measured.of(
-        summary, test_set="evolution", metric="ce", arm=variant.founder, versus=None
+        summary, test_set="evolution", metric="ce", arm=variant.initial, versus=None
     )
     yield Claim("Figure 3: training CE at generation 0", at_most(FIRST_CE), first)
 
@@ -169,7 +169,7 @@ def _losses(summary: pd.DataFrame, curves: _Curves, variant: Variant) -> Iterato
     last = curves.last
     end = ce(arm=variant.arm, generation=last, versus=None)
     yield Claim("Figure 3: training CE at the last generation", at_most(LAST_CE), end)
-    change = ce(arm=variant.arm, generation=last, versus=variant.founder)
+    change = ce(arm=variant.arm, generation=last, versus=variant.initial)
     # The best individual always survives, so this cannot rise. Only the size of a fall is a test.
     yield Claim("Figure 3: change in training CE", NEGATIVE, change, testable=False)
     bar = differs_by(LAST_CE / FIRST_CE - 1)
@@ -233,7 +233,7 @@ def _table_claims(
         evolved, name = score(arm=arm, metric=metric), f"{place}: {METRICS[metric]}"
         yield Claim(f"{name} of SRNE", at_most(claimed), evolved)
         for other in [name for name in table if name != "srne"]:
-            baseline, label = score(arm=other, metric=metric), look(other).label
+            baseline, label = score(arm=other, metric=metric), style_of(other).label
             # The claim is that it does this badly. Only PySR is the program that the paper ran.
             bar, testable = at_least(table[other][metric]), other == "pysr"
             yield Claim(f"{name} of {label}", bar, baseline, testable, of_mechanism=False)

@@ -26,8 +26,8 @@ from askfit.studies.srne.arms import (
     LITERAL,
     PARETO,
     in_order,
-    look,
     main_variant,
+    style_of,
     tests_of,
     variants_in,
 )
@@ -111,7 +111,7 @@ def plot_validity(history: pd.DataFrame) -> Figure:
             label = "Networks with an invalid equation"
             _draw_curve(axes, rows, "invalid", label, color="black", ls="--")
             label = "Trials in which Pareto selection has run"
-            _draw_curve(axes, rows, "pareto_ever", label, color=look(PARETO.arm).colour)
+            _draw_curve(axes, rows, "pareto_ever", label, color=style_of(PARETO.arm).colour)
             axes.set(xlabel="Generation", ylabel="Fraction", ylim=(-0.03, 1.03))
         early.set(title=f"{VARIANT_TITLES[variant]}, {all_rows['n'].max()} trials")
         whole.set(title="The whole run")
@@ -179,8 +179,8 @@ def plot_numeric_loss(history: pd.DataFrame) -> Figure:
 def _draw_arm_curve(axes: Axes, history: pd.DataFrame, arm: str, metric: str, **style: Any) -> None:
     """Draw an arm's curve in its own colour, if the history has that arm."""
     if len(rows := where(history, arm=arm)):
-        label = f"{look(arm).label} ({rows['n'].max()} trials)"
-        _draw_curve(axes, rows, metric, label, color=look(arm).colour, **style)
+        label = f"{style_of(arm).label} ({rows['n'].max()} trials)"
+        _draw_curve(axes, rows, metric, label, color=style_of(arm).colour, **style)
 
 
 def _draw_curve(axes: Axes, history: pd.DataFrame, metric: str, label: str, **style: Any) -> None:
@@ -224,7 +224,7 @@ def _draw_populations(axes: Axes, fronts: pd.DataFrame) -> None:
     """Draw Figure 5(a): the MSE of every network in the last populations against its CE."""
     median = fronts["mse"].where(np.isfinite(fronts["mse"])).clip(MIN_ERROR).median()
     height = _ErrorAxis(axes, fronts["mse"], "MSE", OUTLIER_FACTOR * median)
-    colour = look(PARETO.arm).colour
+    colour = style_of(PARETO.arm).colour
     dominated = where(fronts, role="dominated")
     ce, mse = dominated["ce"], height(dominated["mse"])
     axes.scatter(ce, mse, s=10, c="#BBBBBB", lw=0, label="Dominated networks")
@@ -239,10 +239,12 @@ def _draw_with_baselines(axes: Axes, fronts: pd.DataFrame, baselines: pd.DataFra
     """Draw Figure 5(b): NMSE against TED on the unseen equations, for fronts and baselines."""
     errors = pd.concat([fronts["nmse"], where(baselines, metric="nmse")["value"]])
     height = _ErrorAxis(axes, errors, f"Median NMSE (at least {MIN_ERROR:g})")
-    axes.plot(fronts["ted"], height(fronts["nmse"]), "X", c=look(PARETO.arm).colour, ms=4, mew=0)
+    axes.plot(
+        fronts["ted"], height(fronts["nmse"]), "X", c=style_of(PARETO.arm).colour, ms=4, mew=0
+    )
     _draw_overall_front(axes, fronts[fronts["test_front"]], "ted", height(fronts["nmse"]))
     for arm in in_order(baselines["arm"]):
-        label, colour, marker, _ = look(arm)
+        label, colour, marker, _ = style_of(arm)
         for protocol, face in {"greedy": "white", "fitted": colour}.items():
             ted, nmse = (
                 where(baselines, arm=arm, protocol=protocol, metric=metric).iloc[0]
@@ -304,7 +306,11 @@ def plot_failures(failures: pd.DataFrame) -> Figure:
         axes.plot(rows["x"], rows["y"], color="#999999", linewidth=2, label="Truth")
         low, high = axes.get_ylim()
         axes.plot(
-            rows["x"], rows["predicted_y"], "--", color=look(PARETO.arm).colour, label="Predicted"
+            rows["x"],
+            rows["predicted_y"],
+            "--",
+            color=style_of(PARETO.arm).colour,
+            label="Predicted",
         )
         # The axis spans at most three times the true curve, so a prediction cannot flatten it.
         bottom, top = axes.get_ylim()
@@ -345,7 +351,7 @@ def plot_stages(stages: pd.DataFrame) -> Figure:
 
 
 @styled
-def plot_rivals(summary: pd.DataFrame, tests: pd.DataFrame) -> Figure:
+def plot_baselines(summary: pd.DataFrame, tests: pd.DataFrame) -> Figure:
     """Draw Table 1: SRNE beside the three neural baselines, on the unseen equations."""
     scores = where(summary, test_set="unseen", versus=None)
     tests, effects_note = _tests_with_note(summary, tests, "table1")
@@ -362,11 +368,11 @@ def plot_rivals(summary: pd.DataFrame, tests: pd.DataFrame) -> Figure:
     evolved = []
     for arm in (variant.arm for variant in variants_in(summary)):
         for generation in sorted(set(where(scores, arm=arm)["generation"])):
-            name = f"{look(arm).label}, {_describe_run(summary, arm, generation)}"
+            name = f"{style_of(arm).label}, {_describe_run(summary, arm, generation)}"
             evolved.append([name, "greedy", *cells(arm, generation=generation)])
     baselines = [
         [
-            [f"{look(arm).label}, re-implemented", decoding, *cells(arm, protocol=protocol)]
+            [f"{style_of(arm).label}, re-implemented", decoding, *cells(arm, protocol=protocol)]
             for arm in in_order(where(scores, regressor="reimplementation")["arm"])
         ]
         for protocol, decoding in BASELINE_PROTOCOLS.items()
@@ -417,7 +423,7 @@ def _draw_pysr_table(
         return with_interval(rows, "{:.3g}") + _format_effect(test)
 
     def heading(arm: str, protocol: str) -> str:
-        label = look(arm).label
+        label = style_of(arm).label
         return f"{label}, {REPAIRED_PROTOCOLS[protocol]}" if arm == "repaired" else label
 
     time_rows = [
@@ -443,7 +449,7 @@ def _tests_with_note(
     """Return a family's tests for the first variant that has any, and the note on them."""
     for variant in variants_in(summary):
         if len(rows := where(tests_of(tests, variant.arm), family=family)):
-            label = f'"{look(variant.arm).label}"'
+            label = f'"{style_of(variant.arm).label}"'
             return rows, "\n" + EFFECTS_NOTE.format(arm=label, level=SIGNIFICANCE_LEVEL)
     return tests[:0], ""
 
@@ -482,18 +488,18 @@ def plot_controls(summary: pd.DataFrame, history: pd.DataFrame) -> Figure:
     """Draw what evolution and each of its controls add to a trial's initial network."""
     variants = variants_in(summary)
     rows = pd.concat(
-        where(summary, arm=arm, versus=variant.founder).sort_values("generation")
+        where(summary, arm=arm, versus=variant.initial).sort_values("generation")
         for variant in variants
         for arm in (variant.arm, variant.ce_control, variant.gradient_control)
     )
     runs = list(zip(rows["arm"], rows["generation"], strict=True))
-    names = {(a, g): f"{look(a).label}, {_describe_run(summary, a, g)}" for a, g in set(runs)}
+    names = {(a, g): f"{style_of(a).label}, {_describe_run(summary, a, g)}" for a, g in set(runs)}
     rows = rows.assign(name=[names[run] for run in runs])
     figure = Figure(figsize=(11, 1.6 + 0.4 * rows["name"].nunique()))
     _draw_panels(list(figure.subplots(1, 4, sharey=True)), rows, CONTROL_PANELS, zero_line=True)
     ends = [where(history, arm=variant.arm, metric="pareto").iloc[-1] for variant in variants]
     note = " ".join(
-        f"{look(end['arm']).label}: Pareto selection in {end['value']:.0%} of generations."
+        f"{style_of(end['arm']).label}: Pareto selection in {end['value']:.0%} of generations."
         for end in ends
     )
     note = f"Minus the trial's initial network, with paired 95% intervals.\n{note}"
@@ -508,7 +514,7 @@ def plot_controls(summary: pd.DataFrame, history: pd.DataFrame) -> Figure:
 def plot_variants(summary: pd.DataFrame) -> Figure:
     """Draw what `srne_pareto` and each of its variants add to their own initial networks."""
     gains = summary[summary["arm"].str.startswith(PARETO.arm)]
-    gains = gains[gains["versus"].fillna("").str.endswith(PARETO.founder)]
+    gains = gains[gains["versus"].fillna("").str.endswith(PARETO.initial)]
     generation = gains["generation"].min()  # Every variant reaches this one.
     rows = where(gains, generation=generation)
     names = {a: f"{a}, {_describe_trials(summary, a, generation)}" for a in set(rows["arm"])}
@@ -561,7 +567,7 @@ def _draw_panels(
     for axes, (title, filters) in zip(panels, panel_filters.items(), strict=True):
         axes.locator_params(axis="x", nbins=4)
         for row in where(rows, **filters).to_dict("records"):
-            y, style = names.index(row["name"]), look(row["arm"])
+            y, style = names.index(row["name"]), style_of(row["arm"])
             axes.hlines(y, row["low"], row["high"], style.colour)
             axes.plot(row["value"], y, style.marker, color=style.colour, markersize=8)
         if zero_line:
@@ -578,7 +584,7 @@ def plot_leak(summary: pd.DataFrame) -> Figure:
         for axes, (metric, name) in zip(panels, LEAK_METRICS.items(), strict=True):
             rows = where(summary, test_set=test_set, metric=metric, versus=None)
             for x, (arm, protocol) in enumerate(LEAK_BARS):
-                label, colour, _, hatched = look(arm)
+                label, colour, _, hatched = style_of(arm)
                 value, low, high = interval_of(rows, arm=arm, protocol=protocol)
                 hatch = "//" if hatched else ""
                 axes.bar(x, value, color=colour, hatch=hatch, edgecolor="white", label=label)

@@ -122,7 +122,7 @@ def _relabel_initial_networks(cases: pd.DataFrame) -> pd.DataFrame:
 
     The controls start from the same networks, so their rows for generation 0 are dropped.
     """
-    initial_arms = {variant.arm: variant.founder for variant in (PARETO, LITERAL)}
+    initial_arms = {variant.arm: variant.initial for variant in (PARETO, LITERAL)}
     is_initial = cases["generation"] == 0
     initial = cases[is_initial & cases["arm"].isin(initial_arms)].replace({"arm": initial_arms})
     return pd.concat([cases[~is_initial], initial.assign(generation=np.nan)], ignore_index=True)
@@ -150,7 +150,7 @@ def _pairs() -> Iterator[tuple[str, str]]:
     for variant in (PARETO, LITERAL):
         controls = [variant.ce_control, variant.gradient_control]
         yield from ((variant.arm, other) for other in [*controls, "pretrained", "pysr"])
-        yield from ((arm, variant.founder) for arm in [variant.arm, *controls])
+        yield from ((arm, variant.initial) for arm in [variant.arm, *controls])
         # The baseline comes first, so that the row names the baseline's protocol.
         yield from ((baseline, variant.arm) for baseline in NEURAL_BASELINES)
 
@@ -237,7 +237,7 @@ def tabulate_tests(cases: pd.DataFrame) -> pd.DataFrame:
     tables = []
     for variant in variants_in(cases):
         evolved = cases[cases["arm"] == variant.arm]
-        controls = [variant.founder, variant.ce_control, variant.gradient_control]
+        controls = [variant.initial, variant.ce_control, variant.gradient_control]
         families = {
             "table1": _compare_by_case(
                 evolved, cases, "unseen", NEURAL_BASELINES, ["ted", "nmse", "one_minus_r2"]

@@ -72,7 +72,7 @@ def test_fitness_has_no_dropout(max_width, monkeypatch):
 def trial(generations, resume=None, validation=CASES):
     """Return the weights of the best individual's output layer, and the history without times."""
     result = evolve([trained()] * 6, CASES, validation, SMALL.evolve, generations, 0, resume)
-    return result.champion.head.weight.tolist(), result.history.drop(columns="seconds")
+    return result.best.head.weight.tolist(), result.history.drop(columns="seconds")
 
 
 def test_the_validation_set_takes_no_part_in_selection():

@@ -60,7 +60,7 @@ class Population:
         return cls(parents, children, ce, mse, born=np.zeros(len(networks), int))
 
     @property
-    def champion(self) -> int:
+    def best(self) -> int:
         """Return the index of the best individual, which has the lowest CE. MSE breaks ties."""
         return int(np.lexsort((self.mse, self.ce))[0])
 

@@ -39,7 +39,7 @@ class Trial(NamedTuple):
     """This is the result of one trial.
 
     Attributes:
-        champion: The best individual of the last generation.
+        best: The best individual of the last generation.
         history: One row for each generation from 0, with `HISTORY_COLUMNS`. `ce` and `mse` are the
             lowest in the population, and `validation_ce` is that of the best individual.
         kept: The stacked networks that are evaluated later.
@@ -48,7 +48,7 @@ class Trial(NamedTuple):
             `place` is the network's index in `kept`, or -1 if it was not kept.
     """
 
-    champion: EquationNet
+    best: EquationNet
     history: pd.DataFrame
     kept: EquationNet
     roster: pd.DataFrame
@@ -119,7 +119,7 @@ def evolve(
                 generation, fitness, settings, seed, selection.always_pareto
             )
 
-        best = population.champion
+        best = population.best
         # An index and a generation of birth identify a network, so each is validated only once.
         if last_validated != (best, population.born[best]):
             last_validated = (best, population.born[best])
@@ -145,7 +145,7 @@ def evolve(
         for generation in milestones
         if (weights := unprefixed(str(generation), milestone_weights))
     }
-    best_by_generation[generations] = population.parents.subset(population.champion)
+    best_by_generation[generations] = population.parents.subset(population.best)
     kept, roster = _networks_to_keep(best_by_generation, population)
     return Trial(best_by_generation[generations], table, kept, roster)
 

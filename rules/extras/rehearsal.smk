@@ -74,4 +74,4 @@ rule rehearse:
         plan=lambda wildcards: [job._asdict() for job in real_plan()],
         folder=str(RESULTS),
     script:
-        "../workflow/scripts/pipeline/report_rehearsal.py"
+        "../../workflow/scripts/pipeline/report_rehearsal.py"
