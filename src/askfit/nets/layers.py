@@ -7,6 +7,7 @@ as one member and has ordinary weights. A population's weights have that leading
 
 from collections.abc import Callable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,11 +17,46 @@ from torch.nn import functional
 from askfit.nets.settings import Network
 
 MIN_ONEDNN_ROWS = 256  # With fewer rows, one oneDNN call per member costs more than it saves.
+MIN_ONEDNN_PRODUCTS = 2_000_000  # A single network needs this many multiplications to gain.
 Y_CLIP = 5000.0  # Networks see y clipped to plus or minus this.
 INIT_STD = 0.02  # This is the standard deviation of a transformer's initial weights, as in GPT-2.
 
 # A block may apply this sublayer between self-attention and its MLP, to read the encoder's output.
 CrossAttention = Callable[[Tensor], Tensor]
+
+
+def suits_onednn(input: Tensor) -> bool:
+    """Return whether `onednn_linear` can take this input."""
+    return input.is_cpu and input.dtype == torch.float32 and torch.backends.mkldnn.is_available()
+
+
+def onednn_linear(input: Tensor, weight: Tensor, bias: Tensor | None, then: str = "none") -> Tensor:
+    """Compute a linear layer on the CPU, and `then` an activation such as "relu".
+
+    It has no gradient. torch's own products call MKL, which is half as fast as oneDNN on AMD
+    processors.
+    """
+    return torch.ops.mkldnn._linear_pointwise(input, weight, bias, then, [], "")
+
+
+class _OneDnnLinear(torch.autograd.Function):
+    """This is `onednn_linear` with its gradients, for an input of shape (rows, inputs)."""
+
+    @staticmethod
+    def forward(ctx: Any, input: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.save_for_backward(input, weight)
+        return onednn_linear(input, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor]:
+        input, weight = ctx.saved_tensors
+        by_input = onednn_linear(gradient, weight.T, None) if ctx.needs_input_grad[0] else None
+        # oneDNN copies its first argument if that is transposed, so the narrower one goes first.
+        if input.shape[1] < gradient.shape[1]:
+            by_weight = onednn_linear(input.T, gradient.T, None).T
+        else:
+            by_weight = onednn_linear(gradient.T, input.T, None)
+        return by_input, by_weight, gradient.sum(dim=0)
 
 
 class Linear(nn.Linear):
@@ -29,10 +65,12 @@ class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         """Map (members, ..., inputs) to (members, ..., outputs)."""
         if self.weight.dim() == 2:
+            if suits_onednn(input) and input.numel() * self.out_features >= MIN_ONEDNN_PRODUCTS:
+                output = _OneDnnLinear.apply(input.flatten(0, -2), self.weight, self.bias)
+                return output.unflatten(0, input.shape[:-1])
             return super().forward(input)
         rows = input.flatten(1, -2)
-        has_many_rows = rows.shape[1] >= MIN_ONEDNN_ROWS
-        if rows.is_cpu and has_many_rows and torch.backends.mkldnn.is_available():
+        if suits_onednn(rows) and rows.shape[1] >= MIN_ONEDNN_ROWS:
             output = torch.stack([self.forward_member(i, x) for i, x in enumerate(rows)])
         elif rows.is_cuda:
             output = torch.baddbmm(self.bias[:, None], rows, self.weight.mT)
@@ -41,12 +79,8 @@ class Linear(nn.Linear):
         return output.unflatten(1, input.shape[1:-1])
 
     def forward_member(self, member: int, input: Tensor, activation: str = "none") -> Tensor:
-        """Apply one member's weights to (..., inputs) on the CPU, with an optional activation.
-
-        This calls oneDNN, because `bmm` calls MKL, which is half as fast on AMD processors.
-        """
-        weight, bias = self.weight[member], self.bias[member]
-        return torch.ops.mkldnn._linear_pointwise(input, weight, bias, activation, [], "")
+        """Apply one member's weights to (..., inputs) on the CPU, with an optional activation."""
+        return onednn_linear(input, self.weight[member], self.bias[member], activation)
 
 
 class LayerNorm(nn.LayerNorm):
@@ -84,11 +118,11 @@ class BatchNorm(nn.BatchNorm1d):
 def mlp(*sizes: int) -> nn.Sequential:
     """Return a multilayer perceptron with these layer sizes, and ReLU between the layers.
 
-    It is made of torch's own layers, so it needs no axis of members and cannot serve a population.
+    It serves a single network, so its input needs no axis of members.
     """
     layers: list[nn.Module] = []
     for n_in, n_out in pairwise(sizes):
-        layers += [nn.Linear(n_in, n_out), nn.ReLU()]
+        layers += [Linear(n_in, n_out), nn.ReLU()]
     return nn.Sequential(*layers[:-1])
 
 
@@ -128,7 +162,7 @@ class PointNet(nn.Module):
 
     def forward(self, points: Tensor) -> Tensor:
         """Map (members, sets, points, inputs) to (members, sets, width)."""
-        if points.is_cpu and len(points) > 1 and torch.backends.mkldnn.is_available():
+        if suits_onednn(points) and len(points) > 1:
             return self.per_set(self._pool_each_member(points))
         with torch.autocast(points.device.type, enabled=False):  # bf16 would round the data itself
             lifted = self.lift(points)

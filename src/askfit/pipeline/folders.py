@@ -2,6 +2,9 @@
 
 Each preset writes to `results/<preset>`, and each named run to `results/<preset>@<run>`. All paths
 are relative to the workflow's folder, in which Snakemake runs.
+
+The preset `published` is the exception. It writes to `results/reproduced`, so that a rerun lies
+beside the published results and does not overwrite them.
 """
 
 import shutil
@@ -11,6 +14,8 @@ from askfit.errors import AskfitError
 
 RESULTS = Path("results")
 DOWNLOADS = RESULTS / "downloads"  # All presets and runs share what has been downloaded.
+PUBLISHED = RESULTS / "published"
+PUBLISHED_PRESET = "published"
 RUN_SEPARATOR = "@"
 # These files and folders make up the workflow.
 PARTS = ("Snakefile", "config.yaml", "envs", "rules", "slurm", "workflow")
@@ -18,7 +23,8 @@ PARTS = ("Snakefile", "config.yaml", "envs", "rules", "slurm", "workflow")
 
 def results_folder(preset: str, run: str | None = None) -> Path:
     """Return the folder for the results of a preset, or of one of its named runs."""
-    return RESULTS / (f"{preset}{RUN_SEPARATOR}{run}" if run else preset)
+    name = "reproduced" if preset == PUBLISHED_PRESET else preset
+    return RESULTS / (f"{name}{RUN_SEPARATOR}{run}" if run else name)
 
 
 def rehearsal_folder(results: Path) -> Path:

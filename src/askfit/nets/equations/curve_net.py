@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.layers import INIT_STD, CrossAttention
+from askfit.nets.layers import INIT_STD, CrossAttention, Linear
 from askfit.nets.settings import CurveNetwork
 
 STENCIL = 4  # Each local cubic passes through this many neighbouring points.
@@ -56,20 +56,20 @@ class CurveEncoder(nn.Module):
     def __init__(self, shape: CurveNetwork) -> None:
         super().__init__()
         self.shape, hidden = shape, shape.hidden
-        self.lift = nn.Linear(shape.grid * FEATURES, hidden)
+        self.lift = Linear(shape.grid * FEATURES, hidden)
         self.layers = nn.ModuleList(
             nn.Sequential(
                 nn.LayerNorm(hidden),
-                nn.Linear(hidden, hidden),
+                Linear(hidden, hidden),
                 nn.GELU(),
-                nn.Linear(hidden, hidden),
+                Linear(hidden, hidden),
             )
             for _ in range(shape.encoder_blocks)
         )
         self.summary = nn.Sequential(
-            nn.LayerNorm(hidden), nn.Linear(hidden, shape.blocks * shape.width)
+            nn.LayerNorm(hidden), Linear(hidden, shape.blocks * shape.width)
         )
-        nn.init.normal_(cast(nn.Linear, self.summary[1]).weight, std=INIT_STD / hidden**0.5)
+        nn.init.normal_(cast(Linear, self.summary[1]).weight, std=INIT_STD / hidden**0.5)
 
     def forward(self, points: Tensor) -> Tensor:
         """Map (1, sets, points, 2) to one vector per decoder block: (1, sets, blocks, width)."""

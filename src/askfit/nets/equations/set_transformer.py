@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.layers import INIT_STD, CrossAttention, attend_single_query, mlp
+from askfit.nets.layers import INIT_STD, CrossAttention, Linear, attend_single_query, mlp
 from askfit.nets.settings import Network, SetNetwork, SymformerNetwork
 from askfit.nets.tokens import Vocabulary
 
@@ -35,7 +35,7 @@ class _AttentionBlock(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.attention = nn.MultiheadAttention(width, heads, batch_first=True)
-        self.linear = nn.Linear(width, width)
+        self.linear = Linear(width, width)
         self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
 
     def forward(self, queries: Tensor, items: Tensor) -> Tensor:
@@ -65,7 +65,7 @@ class SetEncoder(nn.Module):
         self.seeds = nn.Parameter(torch.randn(1, shape.pooled, width))
         self.pool = _AttentionBlock(width, shape.heads)
         # This computes the keys and values of every decoder block once per set, not once per token.
-        self.memory = nn.Linear(width, shape.blocks * 2 * shape.width)
+        self.memory = Linear(width, shape.blocks * 2 * shape.width)
 
     def forward(self, points: Tensor) -> Tensor:
         """Map (1, sets, points, inputs) to (1, sets, pooled, decoder blocks, 2, width)."""
@@ -89,12 +89,12 @@ class SetTransformerNet(EquationNet):
         # `ask` and `hear` are the query and output projections of each block's cross-attention.
         # Checkpoints store their weights under these names.
         self.ask = nn.ModuleList(
-            nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width)) for _ in self.blocks
+            nn.Sequential(nn.LayerNorm(width), Linear(width, width)) for _ in self.blocks
         )
-        self.hear = nn.ModuleList(nn.Linear(width, width) for _ in self.blocks)
+        self.hear = nn.ModuleList(Linear(width, width) for _ in self.blocks)
 
     def _make_encoder(self) -> nn.Module:
-        lift = nn.Linear(FLOAT16_BITS * (self.variables + 1), self.shape.width)
+        lift = Linear(FLOAT16_BITS * (self.variables + 1), self.shape.width)
         return SetEncoder(cast(SetNetwork, self.shape), half_precision_bits, lift, self.shape.width)
 
     def _condition(self, x: Tensor, summary: Tensor) -> Tensor:
