@@ -6,6 +6,7 @@ from askfit.studies.srne.arms import NEURAL_BASELINES, PARETO
 from askfit.studies.srne.settings import Breeding
 
 SRNE_ARMS = srne_arms.ArmTable(srne)
+FULL_SIZE_ARM = "srne_full_size"
 SRNE_CASES = TABLES + "/cases/srne"
 SRNE_TEST_SETS = ["evolution", "held_out", "novel", "benchmark"]
 SRNE_TEST_FILES = {name: expressions("srne", name) for name in SRNE_TEST_SETS}
@@ -231,7 +232,7 @@ rule evaluate_trial:
     log:
         LOGS + "/evaluate_trial/{arm}-seed{seed}.log",
     wildcard_constraints:
-        arm=arms_made_by("evolution"),
+        arm=arms_made_by("evolution") + "|" + FULL_SIZE_ARM,
     threads: settings.compute.threads
     resources:
         **compute(device="cpu"),

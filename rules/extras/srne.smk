@@ -179,3 +179,90 @@ rule summarise_pareto:
         recipe=summary_recipe(PARETO_ARMS, target=None),
     script:
         "../../workflow/scripts/srne/summarise_srne.py"
+
+
+# The target `srne_full_size` is one trial with a network of the paper's size, under any preset.
+
+
+rule pretrain_full_size:
+    """Pretrain one network of the paper's size."""
+    input:
+        train=expressions("srne", "train"),
+        validation=expressions("srne", "validation"),
+    output:
+        model=MODELS + "/srne/pretrained_full_size.safetensors",
+        curve=TABLES + "/srne_full_size_pretraining.csv",
+    log:
+        LOGS + "/pretrain_full_size.log",
+    benchmark:
+        BENCHMARKS + "/pretrain_full_size.tsv"
+    priority: 1  # The longest chain of jobs starts here.
+    threads: settings.compute.threads
+    resources:
+        **compute(resume="srne/pretrained_full_size"),
+        gpu=GPUS,
+        mem_mb=8000,
+        runtime=30,
+    params:
+        recipe=recipe(
+            seed=SRNE_ARMS["pretrained"].seed_label + " 0",
+            model=srne.full_size_model,
+            training=srne.full_size_pretraining,
+        ),
+    script:
+        "../../workflow/scripts/srne/pretrain_srne.py"
+
+
+rule evolve_full_size:
+    """Evolve that network, as the first trial of `srne_pareto` does."""
+    input:
+        pool=rules.pretrain_full_size.output.model,
+        cases=expressions("srne", "evolution"),
+        validation=expressions("srne", "validation"),
+    output:
+        model=MODELS + "/srne/{arm}/seed{seed}.safetensors",
+        kept=MODELS + "/srne/{arm}/seed{seed}-kept.safetensors",
+        roster=MODELS + "/srne/{arm}/seed{seed}-roster.parquet",
+        curve=TABLES + "/curves/srne/{arm}/seed{seed}.csv",
+    log:
+        LOGS + "/evolve_full_size/{arm}-seed{seed}.log",
+    benchmark:
+        BENCHMARKS + "/evolve_full_size/{arm}-seed{seed}.tsv"
+    wildcard_constraints:
+        arm=FULL_SIZE_ARM,
+    priority: 1
+    threads: settings.compute.threads
+    resources:
+        **compute(resume="srne/{arm}-seed{seed}"),
+        keep_state=0,
+        gpu=GPUS,
+        mem_mb=12000,
+        runtime=60,
+    params:
+        recipe=recipe(
+            seed=seed_label(PARETO.arm),
+            breeding=srne.breeding,
+            selection=SRNE_ARMS[PARETO.arm].selection,
+            milestones=[0],
+            short_pretraining=None,
+        ),
+        generations=srne.full_size.generations,
+    script:
+        "../../workflow/scripts/srne/evolve_srne.py"
+
+
+rule summarise_full_size:
+    """Summarise that trial, paired with the network that it started from."""
+    input:
+        cases=f"{SRNE_CASES}/{FULL_SIZE_ARM}/seed0.parquet",
+        srne_full_size=f"{TABLES}/curves/srne/{FULL_SIZE_ARM}/seed0.csv",
+    output:
+        summary=TABLES + "/srne_full_size_summary.csv",
+        history=TABLES + "/srne_full_size_history.csv",
+    log:
+        LOGS + "/summarise_full_size.log",
+    localrule: True
+    params:
+        recipe=recipe(),
+    script:
+        "../../workflow/scripts/srne/summarise_variants.py"

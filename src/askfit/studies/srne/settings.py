@@ -171,6 +171,17 @@ class Repaired(Section):
         return self
 
 
+class FullSize(Section):
+    """`srne.full_size` sets the one trial that has a network of the paper's size under any preset.
+
+    `model` and `pretrain` hold what differs from `srne.model` and `srne.pretrain`.
+    """
+
+    model: dict[str, Any]
+    pretrain: dict[str, Any]
+    generations: PositiveInt
+
+
 class Srne(Section):
     """The section `srne` holds all settings of the SRNE study and its extras."""
 
@@ -184,6 +195,17 @@ class Srne(Section):
     test: SrneTest
     repaired: Repaired
     pareto: Pareto
+    full_size: FullSize
+
+    @property
+    def full_size_model(self) -> Network:
+        """Return the network of the target `srne_full_size`."""
+        return with_overrides(self.model, self.full_size.model, "full_size.model")
+
+    @property
+    def full_size_pretraining(self) -> Training:
+        """Return that network's pretraining."""
+        return with_overrides(self.pretrain, self.full_size.pretrain, "full_size.pretrain")
 
     @property
     def pareto_trials(self) -> int:
@@ -229,7 +251,8 @@ class Srne(Section):
                     "in _founder, for arms of their own"
                 )
             self.variant(arm)
-        if self.model.batch_norm:
+        _ = self.full_size_pretraining  # This raises if one of its keys is faulty.
+        if self.model.batch_norm or self.full_size_model.batch_norm:
             raise ValueError("model.batch_norm must be false: its statistics cannot be evolved")
         return self
 
