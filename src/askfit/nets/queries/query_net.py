@@ -64,13 +64,18 @@ class QueryNet(nn.Module):
         `first_x` has shape (sets, initial points, variables). A point whose response is not finite
         still counts, but is left out of the belief.
         """
-        queries, beliefs = [first_x[:, :points]], []
-        gaussians, scores = [], []  # Each point is encoded only once, so many steps are cheap.
+        queries = [first_x[:, :points]]
+        beliefs: list[Tensor] = []
+        earlier_score = None
         while True:
-            gaussian, score = self._encode(queries[-1], oracle(queries[-1]))
-            gaussians.append(gaussian)
-            scores.append(score)
-            beliefs.append(self._intersect(torch.cat(gaussians, 1), torch.cat(scores, 1)))
+            gaussians, scores = self._encode(queries[-1], oracle(queries[-1]))
+            if earlier_score is not None:
+                # The belief so far can stand for all the earlier points, as one point that has
+                # their total weight. So a late step costs no more than an early one.
+                gaussians = torch.cat([beliefs[-1][:, None], gaussians], dim=1)
+                scores = torch.cat([earlier_score, scores], dim=1)
+            beliefs.append(self._intersect(gaussians, scores))
+            earlier_score = scores.logsumexp(dim=1, keepdim=True)
             if not (remaining := points - sum(x.shape[1] for x in queries)):
                 return QueryTrace(torch.cat(queries, dim=1), beliefs)
             queries.append(self._propose(beliefs[-1])[:, :remaining])
@@ -93,15 +98,16 @@ class QueryNet(nn.Module):
 
     def _intersect(self, gaussians: Tensor, scores: Tensor) -> Tensor:
         """Combine the points' Gaussians into each set's belief, of shape (sets, 2 * latent)."""
-        weights = scores.softmax(dim=1)[:, None]  # Without attention, these are equal.
+        weights = scores.softmax(dim=1)[..., None]  # Without attention, these are equal.
         match self.settings.intersection:
             case "attention":  # eqs. 7 and 8
-                return (weights @ gaussians)[:, 0]
+                return (weights * gaussians).sum(dim=1)
             case "mean":  # eq. 16
                 mean, log_variance = gaussians.chunk(2, dim=-1)
-                return torch.cat([weights @ mean, (weights @ log_variance.exp()).log()], -1)[:, 0]
+                variance = (weights * log_variance.exp()).sum(dim=1)
+                return torch.cat([(weights * mean).sum(dim=1), variance.log()], dim=-1)
             case "max":  # eq. 17
-                return gaussians.masked_fill(weights.mT == 0, MASKED).max(dim=1).values
+                return gaussians.masked_fill(weights == 0, MASKED).max(dim=1).values
 
     def _propose(self, belief: Tensor) -> Tensor:
         """Return the next queries, with shape (sets, points per step, variables).

@@ -89,6 +89,13 @@ def test_intersections_follow_equations_16_and_17(tiny, arm):
     torch.testing.assert_close(network.inquire(oracle, FIRST_X, 3).beliefs[0][0], expected)
 
 
+@pytest.mark.parametrize("arm", ARMS)
+def test_a_belief_built_step_by_step_is_that_of_all_its_points_at_once(tiny, arm):
+    network, oracle = QueryNet(tiny.quosr.query_of(arm), 3), as_oracle(Functions.of(["1/x1"]))
+    x, beliefs = network.inquire(oracle, FIRST_X, 30)
+    torch.testing.assert_close(beliefs[-1], network.inquire(oracle, x, 30).beliefs[0])
+
+
 def test_an_expression_is_encoded_with_its_own_constants_alone(tiny, corpus):
     read = QueryNet(tiny.quosr.query_of("query_expr"), 3).read_expressions
     forms, constants = corpus.form[:12], corpus.constants[:12]
