@@ -10,9 +10,9 @@ import pytest
 import torch
 
 from askfit.pipeline.receipts import Receipt
-from askfit.pipeline.rehearsal import FOR_THE_PAPERS
 from support import stand_in_gpu
 from support.cluster import throwaway_cluster
+from support.gpu_work import PAPERS_GPU_RULES
 from support.project import Project, assert_same_results, wait_for
 
 pytestmark = [
@@ -97,7 +97,7 @@ def test_gpu_jobs_leave_the_faulty_node_and_run_on_the_other(whole_run):
     assert {job["ExcNodeList"] for job in jobs if "TresPerJob" not in job} == {"(null)"}
     assert [job for job in jobs if "TresPerJob" in job][-1]["ExcNodeList"] == "node1"
     receipts = map(Receipt.load, project.results.glob("receipts/**/*.json"))
-    assert {r.rule for r in receipts if r.hardware == "Stand-in GPU"} == set(FOR_THE_PAPERS)
+    assert {r.rule for r in receipts if r.hardware == "Stand-in GPU"} == PAPERS_GPU_RULES
 
 
 def test_jobs_keep_the_config_that_the_run_started_with(whole_run):
@@ -109,7 +109,7 @@ def test_requests_fit_the_partition_and_trivial_jobs_are_not_submitted(whole_run
     on_the_cpu = {"build_dataset", "evaluate_fewer_points", "tabulate_stages"}
     on_the_cpu |= {"evaluate_srne", "evaluate_trial"}
     assert {job["rule"] for job in jobs if "TresPerJob" not in job} == on_the_cpu
-    assert {job["rule"] for job in jobs if "TresPerJob" in job} == set(FOR_THE_PAPERS)
+    assert {job["rule"] for job in jobs if "TresPerJob" in job} == PAPERS_GPU_RULES
     assert {job["TimeLimit"] for job in jobs} == {"00:20:00"}
     assert {job["MinMemoryNode"] for job in jobs} == {"4000M", "8000M", "10000M"}
 

@@ -11,6 +11,10 @@ srne:
     variants: # Each may change how srne.evolve breeds children, or set the keys shown here.
       srne_pareto_undertrained: { founder_epochs: 1 } # epochs of its initial network's pretraining
       srne_pareto_fresh: { fresh_equations: true, bounded_error: false, mutation_size: 0.003 }
+  literal: # The arm `srne`, whose parents are different networks.
+    trials: null # null is srne.trials
+    generations: null # null is srne.evolve.generations
+    controls: true # whether it too gets a CE-only control and a gradient control
   full_size: # The target `srne_full_size` runs one trial at the paper's size, under any preset.
     model: { width: 512, blocks: 8, heads: 8, dropout: 0.1 } # these replace keys of srne.model
     pretrain: { epochs: 50, warm_up_steps: 100 } # these replace keys of srne.pretrain

@@ -12,13 +12,33 @@ quosr:
     beams: 8
     learning_rate: 2.0e-3
     model: { width: 64, blocks: 2, heads: 4, context: 101, induced_blocks: 2, inducing_points: 8, pooled: 4 }
+  controls: { skeletons: 8 }
+  budgets: { cases: 200, validation: 500, askers: [] }
+  features: { train: 200000, askers: [query, query_slope] }
+  improved: { epochs: 0.03 }
 srne:
   trials: 2 # these run for 10,000 generations, and the other 18 stop with the controls
   model: { width: 64, blocks: 2, heads: 4, dropout: 0.0 }
   pretrain: { warm_up_steps: 0 } # a small network learns without one
   evolve: { control_generations: 1000 }
-  pareto: { trials: 20 }
-  test: { benchmark: 10 } # PySR takes most of a minute for each sample
+  pareto: { trials: 20, gradient_trials: 5, variant_trials: 3 }
+  literal: { trials: 20, generations: 100, controls: false }
+  test: { benchmark: 10 } # PySR takes a third of a minute for each sample
+  repaired:
+    seeds: 1
+    ablation_seeds: 1
+    ablations: [repaired_form_only]
+    method:
+      equations: 800000
+      hidden: 384
+      encoder_blocks: 2
+      width: 64
+      blocks: 2
+      heads: 4
+      numeric_rows: 4
+      epochs: 32
+      batch_size: 256
+      learning_rate: 3.0e-3
 baselines:
   pysr: { shards: 1 }
   symformer:

@@ -173,7 +173,11 @@ class ArmTable:
         self.control_generations = min(
             settings.evolve.control_generations, settings.evolve.generations
         )
-        self._arms = dict(BUILT_IN)
+        self._arms = {
+            name: arm
+            for name, arm in BUILT_IN.items()
+            if settings.literal.controls or arm.control_for != LITERAL.arm
+        }
         for name in self.variants:
             selection = settings.variant(name).selection
             self._arms[name] = self._copy_of(PARETO.arm, name)._replace(selection=selection)
@@ -200,7 +204,7 @@ class ArmTable:
             case "repair":
                 return settings.repaired.ablation_seeds
             case "evolution" | "gradient" if arm.mixed_pool:
-                return settings.trials
+                return settings.literal.trials or settings.trials
             case "evolution" if name in self.variants:
                 return settings.pareto.variant_trials
             case "evolution":
@@ -215,6 +219,8 @@ class ArmTable:
 
     def generations(self, name: str, trial: int) -> int:
         """Return a trial's length. Only the first `srne.trials` trials outlast the controls."""
+        if name == LITERAL.arm:
+            return self.settings.literal.generations or self.settings.evolve.generations
         is_long = self.goes_beyond_controls(name) and trial < self.settings.trials
         return self.settings.evolve.generations if is_long else self.control_generations
 

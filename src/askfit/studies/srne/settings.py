@@ -92,6 +92,14 @@ class Pareto(Section):
     variants: dict[VariantName, dict[str, Any]]
 
 
+class LiteralArm(Section):
+    """`srne.literal` sets the trials of the arm `srne`, which follows the paper to the letter."""
+
+    trials: PositiveInt | None
+    generations: PositiveInt | None
+    controls: bool
+
+
 class Evolution(Breeding):
     """`srne.evolve` says how children are made, and how long a trial lasts."""
 
@@ -195,6 +203,7 @@ class Srne(Section):
     test: SrneTest
     repaired: Repaired
     pareto: Pareto
+    literal: LiteralArm
     full_size: FullSize
 
     @property
@@ -251,6 +260,12 @@ class Srne(Section):
                     "in _founder, for arms of their own"
                 )
             self.variant(arm)
+        stop = min(self.evolve.control_generations, self.evolve.generations)
+        if self.literal.controls and (self.literal.generations or stop) < stop:
+            raise ValueError(
+                f"literal.generations must be at least {stop}, where the controls stop, unless "
+                "literal.controls is false"
+            )
         _ = self.full_size_pretraining  # This raises if one of its keys is faulty.
         if self.model.batch_norm or self.full_size_model.batch_norm:
             raise ValueError("model.batch_norm must be false: its statistics cannot be evolved")
