@@ -5,12 +5,18 @@ PRESET ?= demo
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: figures redraw reference test test-fast compiled lint benchmarks setup
+.PHONY: figures reproduce redraw reference test test-fast compiled lint benchmarks setup
 
 figures: compiled
 	$(if $(filter --config -C,$(ARGS)),$(error Snakemake keeps one --config only: use CONFIG="..."))
 	$(BIN)/snakemake figures --cores $(CORES) --rerun-incomplete $(ARGS) --scheduler greedy \
 		--quiet rules progress --config preset=$(PRESET) $(CONFIG)
+
+STUDIES ?= quosr srne quosr_extras srne_extras srne_full_size engine
+reproduce: compiled
+	$(BIN)/snakemake $(STUDIES) --cores $(CORES) --rerun-incomplete $(ARGS) --scheduler greedy \
+		--quiet rules progress --config preset=published
+	$(BIN)/python -m askfit.pipeline.reproduction
 
 # It needs only four small packages, so it has an environment of its own.
 redraw: .envs/redraw/installed

@@ -3,9 +3,6 @@ from snakemake.utils import min_version
 min_version("9.27")
 
 
-report: "workflow/report/overview.rst"
-
-
 include: "rules/common.smk"
 # The stages of the two papers, in order.
 include: "rules/expressions.smk"
@@ -24,55 +21,58 @@ include: "rules/extras/rehearsal.smk"
 include: "rules/hooks.smk"
 
 
+report: report_page()
+
+
 rule quosr:
     """Make the tables and figures of the QUOSR paper."""
     input:
-        rules.summarise_quosr.output,
-        figure_files("quosr"),
+        study_files("quosr"),
         COMPARISON_OF_A_NAMED_RUN,
 
 
 rule srne:
     """Make the tables and figures of the SRNE paper."""
     input:
-        rules.summarise_srne.output,
-        rules.tabulate_overlap.output,
-        figure_files("srne"),
+        study_files("srne"),
         COMPARISON_OF_A_NAMED_RUN,
 
 
 rule figures:
-    """Make the tables and figures of both papers."""
+    """Make the tables and figures of both papers, and judge their claims."""
     default_target: True
     input:
         rules.quosr.input,
         rules.srne.input,
+        rules.claims.output,
 
 
 rule quosr_extras:
     """Run QUOSR's controls, and test its designs under noise and on sharp features."""
     input:
-        rules.summarise_quosr_extras.output,
-        rules.tabulate_extra_variance.output,
-        figure_files("quosr", extra=True),
+        study_files("quosr_extras"),
 
 
 rule srne_extras:
     """Run SRNE's controls and variants, and the repaired method."""
     input:
-        rules.summarise_srne_extras.output,
-        figure_files("srne", extra=True),
+        study_files("srne_extras"),
+
+
+rule srne_full_size:
+    """Pretrain and evolve one SRNE network of the paper's size, whatever the preset."""
+    input:
+        study_files("srne_full_size"),
 
 
 rule engine:
     """Train the search behind `askfit fit`, and test it beside PySR and Operon."""
     input:
-        rules.summarise_engine.output,
-        figure_files("engine"),
+        study_files("engine"),
 
 
 rule extras:
-    """Run everything that goes beyond the two papers."""
+    """Run both papers' extras, and the fitting tool's benchmark."""
     input:
         rules.quosr_extras.input,
         rules.srne_extras.input,

@@ -1,52 +1,58 @@
-# Plotting: one rule, plot_<name>, for each entry of askfit.pipeline.catalogue, and the claims.
+# Plotting: one rule, plot_<name>, for each figure of askfit.pipeline.catalogue, and the claims.
 
-from askfit.pipeline.catalogue import EXTRAS_OF, STUDIES, figures_of, with_extras
+from askfit.pipeline.catalogue import FIGURE_SPECS, STUDIES, STUDY_OF_FIGURE, figure_options
 from askfit.pipeline.digest import PACKAGE
 
 
-def figure_files(study, extra=False):
-    """Return the figures of a study's own target, or with `extra` those of its extras."""
-    names = [name for name, spec in figures_of(study).items() if spec.extra == extra]
-    return expand(FIGURES + "/{name}.{format}", name=names, format=["pdf", "png"])
+def table_files(*studies):
+    """Return the CSV tables of these studies."""
+    return [f"{TABLES}/{name}.csv" for study in studies for name in STUDIES[study].tables]
 
 
-def figure_code(module):
+def study_files(study):
+    """Return all that a study's target makes: its tables, and its figures in every format."""
+    plots = [getattr(rules, f"plot_{name}").output for name in STUDIES[study].figures]
+    return [*table_files(study), *(file for files in plots for file in files)]
+
+
+def figure_code(function):
     """Return the function that gives the digest of the module that draws a figure."""
-    return lambda wildcards: code_digest(PACKAGE / "studies" / (module.replace(".", "/") + ".py"))
+    source = PACKAGE.joinpath("studies", *function.split(".")[:-1]).with_suffix(".py")
+    return lambda wildcards: code_digest(source)
 
 
-for study, category in STUDIES.items():
-    for name, spec in figures_of(study).items():
+for name, spec in FIGURE_SPECS.items():
 
-        rule:
-            name:
-                f"plot_{name}"
-            input:
-                expand(TABLES + "/{table}.csv", table=spec.files),
-            output:
-                pdf=f"{FIGURES}/{name}.pdf",
-                png=captioned(f"{FIGURES}/{name}.png", category),
-            log:
-                f"{LOGS}/plot_{name}.log",
-            priority: 2  # A figure is drawn as soon as its tables are there.
-            localrule: True
-            params:
-                recipe=recipe(
-                    figure=name,
-                    drawing_code=figure_code(spec.module),
-                    options=spec.options(settings),
-                    dpi=settings.figures.dpi,
-                ),
-            script:
-                "../workflow/scripts/common/plot.py"
+    rule:
+        name:
+            f"plot_{name}"
+        input:
+            expand(TABLES + "/{table}.csv", table=spec.table_names),
+        output:
+            captioned(f"{FIGURES}/{name}.png", STUDIES[STUDY_OF_FIGURE[name]].title),
+            [f"{FIGURES}/{name}.{suffix}" for suffix in ["pdf", *spec.text_formats]],
+        log:
+            f"{LOGS}/plot_{name}.log",
+        priority: 2  # A figure is drawn as soon as its tables are there.
+        localrule: True
+        params:
+            recipe=recipe(
+                figure=name,
+                drawing_code=figure_code(spec.function),
+                options=figure_options(name, settings),
+                dpi=settings.figures.dpi,
+            ),
+        script:
+            "../workflow/scripts/common/plot.py"
 
 
 rule claims:
     """Judge each claim of both papers against what was measured."""
     input:
-        expand(TABLES + "/{table}.csv", table=list(EXTRAS_OF)),
+        table_files("quosr", "srne"),
     output:
-        TABLES + "/claims.csv",
+        table=captioned(TABLES + "/claims.csv", "Claims"),
+        page=RESULTS / "findings.rst",
     log:
         LOGS + "/claims.log",
     localrule: True
@@ -59,8 +65,15 @@ rule claims:
 # Judge the claims again, after running both studies' extras.
 use rule claims as claims_with_extras with:
     input:
-        expand(TABLES + "/{table}.csv", table=with_extras(list(EXTRAS_OF))),
+        table_files("quosr", "quosr_extras", "srne", "srne_extras"),
     output:
-        TABLES + "/claims_with_extras.csv",
+        table=TABLES + "/claims_with_extras.csv",
+        page=RESULTS / "findings_with_extras.rst",
     log:
         LOGS + "/claims_with_extras.log",
+
+
+def report_page():
+    """Return the page that `snakemake --report` opens on: the findings, once there are any."""
+    findings = Path(rules.claims.output.page).resolve()
+    return str(findings if findings.exists() else ROOT / "workflow/report/overview.rst")

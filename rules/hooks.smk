@@ -17,10 +17,6 @@ if has_prefix(workflow, RESULTS):
 def before_any_job(plan):
     """Stop a run that could not finish, and download what the compute nodes may be unable to."""
     try:
-        if f"{LOGS}/publish_srne_pareto.log" in plan.logs:
-            from askfit.pipeline.publishing import Published
-
-            Published(Path(PUBLISHED)).check_joinable("srne_pareto", settings)
         if not plan.runs_jobs:  # A dry run on a laptop may well be the plan for a cluster.
             return
         if (

@@ -2,11 +2,10 @@
 # askfit.studies.srne.arms has the table of arms.
 
 from askfit.studies.srne import arms as srne_arms
-from askfit.studies.srne.arms import NEURAL_BASELINES, PARETO
+from askfit.studies.srne.arms import FULL_SIZE, NEURAL_BASELINES, PARETO
 from askfit.studies.srne.settings import Breeding
 
 SRNE_ARMS = srne_arms.ArmTable(srne)
-FULL_SIZE_ARM = "srne_full_size"
 SRNE_CASES = TABLES + "/cases/srne"
 SRNE_TEST_SETS = ["evolution", "held_out", "novel", "benchmark"]
 SRNE_TEST_FILES = {name: expressions("srne", name) for name in SRNE_TEST_SETS}
@@ -232,7 +231,7 @@ rule evaluate_trial:
     log:
         LOGS + "/evaluate_trial/{arm}-seed{seed}.log",
     wildcard_constraints:
-        arm=arms_made_by("evolution") + "|" + FULL_SIZE_ARM,
+        arm=arms_made_by("evolution") + "|" + FULL_SIZE,
     threads: settings.compute.threads
     resources:
         **compute(device="cpu"),
@@ -250,7 +249,6 @@ rule summarise_srne:
         **trial_results(PAPERS_TRIAL_ARMS),
         **srne_curves(["pretrained"]),
         cases=[*CASES_WITHOUT_TRIALS, *srne_cases(PAPERS_TRIAL_ARMS)],
-        summaries=[],
     output:
         cases=TABLES + "/srne_cases.parquet",
         summary=captioned(TABLES + "/srne_summary.csv", "SRNE"),

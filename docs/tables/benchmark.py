@@ -9,7 +9,7 @@ BASELINES = {"operon": "Operon", "pysr": "PySR"}
 
 
 def cells(published: Published, **values: object) -> Cells:
-    return Cells(published.tables("engine")["engine_summary"], **values)
+    return Cells(published.table("engine_summary"), **values)
 
 
 def public_rows(published: Published) -> Rows:

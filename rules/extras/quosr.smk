@@ -332,12 +332,15 @@ rule summarise_quosr_extras:
     input:
         cases=[
             *rules.summarise_quosr.input.cases,
-            *quosr_score_files(QUOSR_ARMS.extra_designs, QUOSR_ARMS.unguarded_ablations),
-            *score_files(rules.evaluate_symbolicgpt, ["uniform_shuffled"]),
-            *score_files(rules.evaluate_controls, QUOSR_ARMS.all_designs),
+            *score_files(
+                rules.evaluate_symbolicgpt, [*QUOSR_ARMS.extra_designs, "uniform_shuffled"]
+            ),
+            *expand(
+                rules.evaluate_fewer_points.output, arm=QUOSR_ARMS.extra_designs, seed=QUOSR_SEEDS
+            ),
+            *score_files(rules.evaluate_controls, ["uniform", "query"]),
         ],
         counts=SKELETON_COUNTS,
-        summaries=[rules.summarise_noise.output.summary, rules.summarise_features.output.summary],
     output:
         cases=TABLES + "/quosr_extras_cases.parquet",
         summary=captioned(TABLES + "/quosr_extras_summary.csv", "QUOSR"),

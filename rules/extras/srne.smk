@@ -1,7 +1,5 @@
 # The target `srne_extras`: the controls and variants of evolution, and the repaired method.
-
-PARETO_ARMS = [arm for arm in TRIAL_ARMS if arm in PARETO]
-VARIANTS_SUMMARY = [TABLES + "/srne_variants_summary.csv"] if SRNE_ARMS.variants else []
+# The target `srne_full_size`, at the end of this file, is one trial at the paper's size.
 
 
 def checkpoint_data_of(wildcards):
@@ -142,7 +140,6 @@ rule summarise_srne_extras:
         **trial_results(TRIAL_ARMS),
         **srne_curves(["pretrained"]),
         cases=[*CASES_WITHOUT_TRIALS, *srne_cases(TRIAL_ARMS)],
-        summaries=[rules.summarise_repair.output.summary, *VARIANTS_SUMMARY],
     output:
         cases=TABLES + "/srne_extras_cases.parquet",
         summary=captioned(TABLES + "/srne_extras_summary.csv", "SRNE"),
@@ -157,31 +154,6 @@ rule summarise_srne_extras:
         recipe=summary_recipe(TRIAL_ARMS, srne_arms.EXTRAS),
     script:
         "../../workflow/scripts/srne/summarise_srne.py"
-
-
-rule summarise_pareto:
-    """Summarise `srne_pareto` with its controls and variants alone, for `publish_srne_pareto`."""
-    input:
-        **trial_results(PARETO_ARMS),
-        pretrained=srne_curves(["pretrained"])["pretrained"][: srne.pareto_trials],
-        cases=srne_cases(PARETO_ARMS),
-        summaries=VARIANTS_SUMMARY,
-    output:
-        **{
-            name: f"{TABLES}/srne_pareto/srne_{name}.csv"
-            for name in ["summary", "tests", "history", "fronts", "failures", "times"]
-        },
-        cases=TABLES + "/srne_pareto/srne_cases.parquet",
-    log:
-        LOGS + "/summarise_pareto.log",
-    localrule: True
-    params:
-        recipe=summary_recipe(PARETO_ARMS, target=None),
-    script:
-        "../../workflow/scripts/srne/summarise_srne.py"
-
-
-# The target `srne_full_size` is one trial with a network of the paper's size, under any preset.
 
 
 rule pretrain_full_size:
@@ -229,7 +201,7 @@ rule evolve_full_size:
     benchmark:
         BENCHMARKS + "/evolve_full_size/{arm}-seed{seed}.tsv"
     wildcard_constraints:
-        arm=FULL_SIZE_ARM,
+        arm=FULL_SIZE,
     priority: 1
     threads: settings.compute.threads
     resources:
@@ -254,8 +226,8 @@ rule evolve_full_size:
 rule summarise_full_size:
     """Summarise that trial, paired with the network that it started from."""
     input:
-        cases=f"{SRNE_CASES}/{FULL_SIZE_ARM}/seed0.parquet",
-        srne_full_size=f"{TABLES}/curves/srne/{FULL_SIZE_ARM}/seed0.csv",
+        cases=f"{SRNE_CASES}/{FULL_SIZE}/seed0.parquet",
+        srne_full_size=f"{TABLES}/curves/srne/{FULL_SIZE}/seed0.csv",
     output:
         summary=TABLES + "/srne_full_size_summary.csv",
         history=TABLES + "/srne_full_size_history.csv",

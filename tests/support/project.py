@@ -12,10 +12,9 @@ from tempfile import NamedTemporaryFile
 import pandas as pd
 import yaml
 
-from askfit.pipeline.catalogue import FIGURE_SPECS, tables_to_join
+from askfit.pipeline.catalogue import FIGURE_SPECS, figure_options, read_figure_tables
 from askfit.pipeline.config import validate_config
 from askfit.pipeline.folders import write_workflow
-from askfit.studies.common.data.corpus import read_table
 from support.configs import ROOT, raw_config
 from support.drawn import check_drawing
 from support.launcher import run_snakemake
@@ -111,10 +110,8 @@ class Project:
 def check_figure(project, name):
     """Drawn from the run's tables, it shows their numbers."""
     config = validate_config(yaml.safe_load((project.folder / "config.yaml").read_text()))
-    draw = FIGURE_SPECS[name]
-    files = [project.results / f"tables/{table}.csv" for table in draw.files]
-    tables = [read_table(*paths) for paths in tables_to_join(files).values()]
-    check_drawing(name, draw(tables, draw.options(config)), tables)
+    tables = read_figure_tables(name, project.results / "tables")
+    check_drawing(name, FIGURE_SPECS[name](tables, figure_options(name, config)), tables)
 
 
 def assert_same_results(first, second):

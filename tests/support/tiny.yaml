@@ -23,6 +23,7 @@ srne:
   pretrain: { epochs: 8, batch_size: 16, learning_rate: 0.02 }
   evolve: { generations: 4, control_generations: 2, equations: 8, parents: 3 }
   pareto: { variant_trials: 1 }
+  full_size: { model: { width: 16, blocks: 1, heads: 2 }, pretrain: { epochs: 8, warm_up_steps: 0 }, generations: 3 }
   test: { held_out: 8, novel: 4, benchmark: 1 }
   repaired:
     method: { equations: 200, longest: 5, hidden: 8, width: 8, blocks: 1, epochs: 0.01, batch_size: 64 }

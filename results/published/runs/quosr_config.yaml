@@ -35,6 +35,10 @@ quosr:
     encoder_width: 64
     encoder_blocks: 2
   variants:
+    query_unguarded: {repulsion: 0}
+    query_slope: {slope_clip: 10}
+    query_slope_unguarded: {slope_clip: 10, repulsion: 0}
+    query_slope_qbp: {slope_clip: 10, strategy: point}
     query_as_printed: {clip: null, learning_rate: 0.001, optimizer: sgd, repulsion: 0, schedule: constant}
     query_cosine: {similarity: cosine, temperature: 0.1}
     query_expr: {representation: expr}
@@ -43,7 +47,6 @@ quosr:
     query_mean: {intersection: mean}
     query_qbp: {strategy: point}
     query_qbs: {strategy: set}
-    query_unguarded: {repulsion: 0}
   model: {width: 96, blocks: 3, heads: 4, context: 101, dropout: 0.0, batch_norm: true, layer_norm: true,
     tokens: symbols}
   pretrain:
@@ -178,17 +181,24 @@ srne:
     ablations: [repaired_any_spelling, repaired_few, repaired_form_only, repaired_more_numeric, repaired_pointnet,
       repaired_short]
     variants:
-      repaired_any_spelling: {canonical: false}
-      repaired_few: {equations: 10000}
       repaired_form_only: {numeric_weight: 0, step_cost: 1}
       repaired_more_numeric: {numeric_weight: 0.3}
       repaired_pointnet: {encoder: pointnet, step_cost: 2}
       repaired_short: {length_power: 1}
+      repaired_any_spelling: {canonical: false}
+      repaired_few: {equations: 10000}
   pareto:
     trials: null
     gradient_trials: null
     variant_trials: 3
-    variants: {}
+    variants:
+      srne_pareto_undertrained: {founder_epochs: 1}
+      srne_pareto_fresh: {fresh_equations: true, bounded_error: false, mutation_size: 0.003}
+  literal: {trials: null, generations: null, controls: true}
+  full_size:
+    model: {width: 512, blocks: 8, heads: 8, dropout: 0.1}
+    pretrain: {epochs: 50, warm_up_steps: 100}
+    generations: 300
 baselines:
   pysr: {iterations: 40, populations: 15, max_size: 30, enabled: true, shards: 2}
   symformer:
@@ -213,7 +223,7 @@ engine:
     width: 384
     blocks: 2
     embedding: 64
-  policy: {hidden: 128, latent: 64}
+  policy: {latent: 64, hidden: 128}
   test:
     weights: trained
     rows: test_1var_966.jsonl

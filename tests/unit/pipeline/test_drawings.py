@@ -1,24 +1,23 @@
 """What each figure draws, from the published tables."""
 
-from functools import cache
-
 import pytest
 
-from askfit.pipeline.catalogue import FIGURE_SPECS
+from askfit.pipeline.catalogue import (
+    FIGURE_SPECS,
+    STUDY_OF_FIGURE,
+    figure_options,
+    read_figure_tables,
+)
 from support.drawn import check_drawing
 from tables.pages import PUBLISHED
 
 
-@cache
-def published(study):
-    return PUBLISHED.tables(study), PUBLISHED.config(study)
-
-
-@pytest.mark.parametrize("name", PUBLISHED.drawings())
+@pytest.mark.parametrize("name", PUBLISHED.figures)
 def test_a_figure_shows_the_numbers_of_its_tables_and_no_others(name):
-    draw, (by_name, config) = FIGURE_SPECS[name], published(name.partition("_")[0])
-    tables = [by_name[table] for table in draw.tables]
-    figure = draw(tables, draw.options(config, extras=True))
+    tables = read_figure_tables(name, PUBLISHED.folder)
+    figure = FIGURE_SPECS[name](
+        tables, figure_options(name, PUBLISHED.config(STUDY_OF_FIGURE[name]))
+    )
     check_drawing(name, figure, tables)
 
     others = [table.copy() for table in tables]

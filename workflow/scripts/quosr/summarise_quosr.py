@@ -1,6 +1,5 @@
 """Read the arms' scores and the skeleton counts, and write a table of all cases and its summary."""
 
-import pandas as pd
 from job import Job
 
 from askfit.studies.common.data.corpus import read_counts, read_table, write_table
@@ -12,6 +11,5 @@ with Job(snakemake) as job:
     # The extras' job reads the paper's arms only in order to pair the extras with them.
     if papers_arms := job.recipe.get("papers_arms"):
         cases, summary = (without_papers_rows(table, papers_arms) for table in (cases, summary))
-        summary = pd.concat([summary, *map(read_table, job.inputs("summaries"))])
     write_table(job.output("cases"), cases, job.recipe)
     write_table(job.output("summary"), summary, job.recipe)

@@ -3,7 +3,7 @@
 from job import Job
 
 from askfit.studies.common.data.corpus import read_table, write_table
-from askfit.studies.srne.tables import concat_summaries, rows_of_target, tabulate_study
+from askfit.studies.srne.tables import rows_of_target, tabulate_study
 
 with Job(snakemake) as job:
     tables = tabulate_study(
@@ -13,9 +13,7 @@ with Job(snakemake) as job:
         populations=read_table(*job.inputs("populations")),
         x_limit=job.recipe["x_limit"],
     )
-    if target := job.recipe["target"]:
-        tables = {name: rows_of_target(table, target) for name, table in tables.items()}
-    other_summaries = map(read_table, job.inputs("summaries"))
-    tables["summary"] = concat_summaries([tables["summary"], *other_summaries])
     for name, _ in snakemake.output.items():
-        write_table(job.output(name), tables[name], job.recipe)
+        write_table(
+            job.output(name), rows_of_target(tables[name], job.recipe["target"]), job.recipe
+        )

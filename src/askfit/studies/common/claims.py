@@ -18,8 +18,16 @@ METRIC_LABELS = {
     "r2": "Mean $R^2$",
     "skeleton_match": "Fraction with the true skeleton",
 }
-COLUMNS = ["paper", "claim", "claimed", "measured", "low", "high", "scale", "verdict"]
-HOLDS, DOES_NOT_HOLD, INCONCLUSIVE = "holds", "does not hold", "inconclusive"
+COLUMNS = [
+    *("paper", "source", "claim", "measure", "claimed"),
+    *("measured", "low", "high", "scale", "verdict", "reason"),
+]
+VERDICTS = HOLDS, DOES_NOT_HOLD, INCONCLUSIVE, NOT_TESTED = (
+    "holds",
+    "does not hold",
+    "inconclusive",
+    "not tested",
+)
 
 SCORE_TOLERANCE = 0.1  # A score or loss may be worse than the claimed one by this fraction of it.
 ZERO_LOSS_TOLERANCE = 1e-6  # A loss below this counts as a claimed loss of 0.
@@ -143,36 +151,65 @@ def differs_by(claimed: float) -> Threshold:
 
 
 class Claim(NamedTuple):
-    """A claim is one statement of a paper, with its threshold and the result measured for it."""
+    """A claim is one statement of a paper, with the result that was measured for it.
 
-    text: str
-    bar: Threshold
-    measured: Measured
-    testable: bool = True  # It is False if this run's size or set-up cannot test the claim.
-    scale: str = ""  # This describes the size of the run, beside that of the paper's.
-    paper: str = ""
-    of_mechanism: bool = True  # It is False if the claim would be as true had the method not acted.
-
-
-def given_mechanism(claims: Iterable[Claim], ran: bool) -> list[Claim]:
-    """Mark the claims that rest on the paper's central mechanism as untestable, unless it `ran`."""
-    return [c if ran or not c.of_mechanism else c._replace(testable=False) for c in claims]
-
-
-def verdict(claim: Claim) -> str:
-    """Judge a claim: it holds if the whole interval passes the threshold, and not if none does.
-
-    It is inconclusive if the interval straddles the threshold, or if it could not be tested.
+    Attributes:
+        source: Where the paper makes it, such as "Table 1".
+        text: The claim in our own words, as a whole sentence.
+        measure: What `threshold` and `measured` are values of.
+        scale: The size of the run that measured it, beside the size of the paper's.
+        untested: If this run cannot test the claim, a sentence that says why.
+        idle_mechanism: If the claim rests on a mechanism that was not shown to have run, a sentence
+            that says so. The result then tells nothing about the method.
     """
-    margins = [claim.bar.direction * (bound - claim.bar.value) for bound in claim.measured.ends]
-    if not claim.testable or any(map(math.isnan, margins)):
-        return INCONCLUSIVE
-    if min(margins) > 0:
-        return HOLDS
-    return DOES_NOT_HOLD if max(margins) <= 0 else INCONCLUSIVE
+
+    source: str
+    text: str
+    measure: str
+    threshold: Threshold
+    measured: Measured
+    scale: str = ""
+    untested: str = ""
+    idle_mechanism: str = ""
+    paper: str = ""
+
+    @property
+    def margins(self) -> list[float]:
+        """Return how far each end of the interval lies on the claimed side of the threshold."""
+        bar = self.threshold
+        return [bar.direction * (bound - bar.value) for bound in self.measured.ends]
+
+
+def verdict(claim: Claim) -> tuple[str, str]:
+    """Return the verdict on a claim, and the reason if it neither holds nor fails.
+
+    It holds if the whole interval passes the threshold, and does not hold if none of it does.
+    """
+    if claim.untested or any(map(math.isnan, claim.margins)):
+        return NOT_TESTED, claim.untested or "This run did not measure it."
+    if claim.idle_mechanism:
+        return INCONCLUSIVE, claim.idle_mechanism
+    if min(claim.margins) > 0:
+        return HOLDS, ""
+    if max(claim.margins) <= 0:
+        return DOES_NOT_HOLD, ""
+    return INCONCLUSIVE, f"The interval includes the threshold of {claim.threshold.value:.3g}."
+
+
+def all_of(parts: Iterable[Claim]) -> Claim:
+    """Return the part that decides a claim which needs all its parts to hold.
+
+    That is the first part that fails. If none does, it is the first that is inconclusive, then the
+    first that is not tested, and otherwise the first of all.
+    """
+    order = [DOES_NOT_HOLD, INCONCLUSIVE, NOT_TESTED, HOLDS]
+    return min(parts, key=lambda part: order.index(verdict(part)[0]))
 
 
 def claims_table(claims: Iterable[Claim]) -> pd.DataFrame:
     """Return the table that is written to claims.csv, with one row and verdict for each claim."""
-    rows = [(c.paper, c.text, c.bar.claimed, *c.measured, c.scale, verdict(c)) for c in claims]
+    rows = []
+    for claim in claims:
+        statement = (claim.paper, claim.source, claim.text, claim.measure, claim.threshold.claimed)
+        rows.append((*statement, *claim.measured, claim.scale, *verdict(claim)))
     return pd.DataFrame(rows, columns=COLUMNS)

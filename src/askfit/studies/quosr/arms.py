@@ -130,7 +130,6 @@ class ArmTable:
 
     - `designs` and `ablations` are those of the paper, and `of_the_paper` is both with `origin`.
     - `extra_designs` are the designs of the extras, and `all_designs` has both kinds.
-    - `unguarded_ablations` are the ablations without the repulsion penalty.
     - `under_noise` are scored on few, noisy points. Of these, `at_every_budget` get each number of
       points in `budgets.room_points`, and `in_sweep` get each number of points and noise level.
     - `on_features` are scored on the test set `features`.
@@ -143,8 +142,6 @@ class ArmTable:
         paper = {"origin", *self.designs, *self.ablations}
         self.extra_designs = sorted(set(settings.extra_designs) - paper)
         self.all_designs = [*self.designs, *self.extra_designs]
-        no_repulsion = {name + UNGUARDED for name in self.ablations}
-        self.unguarded_ablations = sorted(no_repulsion - paper - set(self.extra_designs))
         self.of_the_paper = sorted(paper)
 
         adaptive = ["bayes", "query", "query_adaptive", *settings.budgets.askers]

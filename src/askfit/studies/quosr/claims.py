@@ -20,7 +20,6 @@ from askfit.studies.common.claims import (
     differs_by,
     early_minus_late,
     full_budget,
-    given_mechanism,
     where,
 )
 from askfit.studies.quosr.arms import style_of

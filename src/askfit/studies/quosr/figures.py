@@ -22,7 +22,7 @@ from askfit.studies.common.claims import (
     where,
     with_interval,
 )
-from askfit.studies.common.figures import draw_table, shared_legend
+from askfit.studies.common.figures import TextTable, shared_legend
 from askfit.studies.quosr.arms import arm_named, in_order, style_of
 
 # This maps the label of each group of bars to the column values that select its rows.
@@ -373,7 +373,7 @@ def plot_ablations(
             str(means["n"].max()),
         ]
 
-    return draw_table(
+    return TextTable(
         "Ablations of the query network (QUOSR, Table 1)",
         [
             "Arm",
@@ -408,7 +408,7 @@ def plot_nesymres(summary: pd.DataFrame) -> Figure:
             with_interval(where(rows, metric="r2", versus="uniform"), "{:+.3f}"),
         ]
 
-    return draw_table(
+    return TextTable(
         "A re-implementation of NeSymReS on each design's points (QUOSR, Table 2)",
         ["Arm", "Test set", *NESYMRES_METRICS.values(), "R² minus Uniform's"],
         [[row(name, arm) for arm in in_order(arms)] for name in sets_in(scores)],

@@ -19,7 +19,8 @@ from askfit.studies.srne.settings import Selection, Srne
 if TYPE_CHECKING:  # The workflow loads this module at each start, and pandas is slow to import.
     import pandas as pd
 
-PAPER, EXTRAS = "srne", "srne_extras"  # These are the study's two Snakemake targets.
+# These are the Snakemake targets. The last is also the name of its one arm.
+PAPER, EXTRAS, FULL_SIZE = "srne", "srne_extras", "srne_full_size"
 
 # A method says how an arm's networks are made. A `derived` arm has no jobs of its own, because its
 # results are taken from another arm's trials.

@@ -25,7 +25,6 @@ from askfit.studies.common.claims import (
     at_the_end,
     differs_by,
     early_minus_late,
-    given_mechanism,
     where,
 )
 from askfit.studies.srne.arms import LITERAL, Variant, main_variant, style_of, tests_of, variants_in

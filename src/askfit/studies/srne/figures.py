@@ -21,7 +21,7 @@ from matplotlib.ticker import LogFormatter
 
 from askfit.api.style import styled
 from askfit.studies.common.claims import at_the_end, interval_of, where, with_interval
-from askfit.studies.common.figures import Row, draw_table, shared_legend
+from askfit.studies.common.figures import Row, TextTable, shared_legend
 from askfit.studies.srne.arms import (
     LITERAL,
     PARETO,
@@ -340,7 +340,7 @@ def plot_stages(stages: pd.DataFrame) -> Figure:
         ]
         for (test_set, target), rows in stages.groupby(["test_set", "target"], sort=False)
     ]
-    return draw_table(
+    return TextTable(
         "From untrained to evolved (SRNE, Figure 7)",
         ["Network", "Tokens", "Verdict"],
         sections,
@@ -377,7 +377,7 @@ def plot_baselines(summary: pd.DataFrame, tests: pd.DataFrame) -> Figure:
         ]
         for protocol, decoding in BASELINE_PROTOCOLS.items()
     ]
-    return draw_table(
+    return TextTable(
         "The four unseen equations (SRNE, Table 1)",
         ["Network", "Decoding", *BASELINE_METRICS.values()],
         [evolved, *baselines],
@@ -435,7 +435,7 @@ def _draw_pysr_table(
         [label, *(accuracy(metric, column["arm"], column["protocol"]) for column in columns)]
         for metric, label in PYSR_METRICS.items()
     ]
-    return draw_table(
+    return TextTable(
         f"{times['cases'].max()} cases of the five benchmark equations ({name})",
         ["", *(heading(column["arm"], column["protocol"]) for column in columns)],
         [time_rows, score_rows],

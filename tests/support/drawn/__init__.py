@@ -1,0 +1,12 @@
+"""For each figure, a check that its marks and its text are the numbers of its tables.
+
+Each check is named after its figure. It takes the drawing and then its tables, and picks the
+expected rows by itself.
+"""
+
+from support.drawn import engine, quosr, srne
+
+
+def check_drawing(name, drawing, tables):
+    checks = {"engine": engine, "quosr": quosr, "srne": srne}[name.partition("_")[0]]
+    getattr(checks, name)(drawing, *tables)
