@@ -20,7 +20,7 @@ srne:
   trials: 2 # these run for 10,000 generations, and the other 18 stop with the controls
   model: { width: 64, blocks: 2, heads: 4, dropout: 0.0 }
   pretrain: { warm_up_steps: 0 } # a small network learns without one
-  evolve: { control_generations: 1000 }
+  evolve: { control_generations: 500 } # by then the paper has seen most of its gain
   pareto: { trials: 20, gradient_trials: 5, variant_trials: 3 }
   literal: { trials: 20, generations: 100, controls: false }
   test: { benchmark: 10 } # PySR takes a third of a minute for each sample
