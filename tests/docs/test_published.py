@@ -10,9 +10,13 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 
-from askfit.pipeline.publishing import MAX_BYTES, Published
+from askfit.pipeline.catalogue import STUDIES
+from askfit.pipeline.config import leaves
+from askfit.pipeline.publishing import MAX_BYTES, PATH_KEYS, Published
+from askfit.pipeline.reproduction import ROW_KEYS
 from askfit.search.univariate.proposer import WEIGHTS
 from askfit.studies.benchmark.weights import checksum_of
+from support.configs import load_config
 from tables.pages import PAGES, PUBLISHED, ROOT, TABLE, current
 
 FILES = [path for path in PUBLISHED.folder.rglob("*") if path.is_file()]
@@ -46,10 +50,40 @@ def test_the_prose_of_the_results_has_no_score_that_its_tables_lack(page):
 
 def test_the_folder_is_small_and_names_no_path():
     assert sum(path.stat().st_size for path in FILES) <= MAX_BYTES
-    assert {path.suffix for path in FILES} == {".csv", ".png", ".yaml", ".json"}
+    assert {path.suffix for path in FILES} == {".csv", ".png", ".tex", ".yaml", ".json"}
     for path in FILES:
         if path.suffix != ".png":
             assert not re.search(r"(^|[\s\"',])[/~]\w+/", path.read_text(encoding="utf-8")), path
+
+
+def test_every_published_table_belongs_to_exactly_one_study():
+    names = [name for study in PUBLISHED.studies for name in STUDIES[study].tables]
+    assert sorted([*names, "claims"]) == sorted(p.stem for p in PUBLISHED.folder.glob("*.csv"))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "keys"),
+    [
+        *((f"{paper}*_summary.csv", ROW_KEYS) for paper in ["quosr", "srne", "engine"]),
+        ("quosr*_variance.csv", ["arm", "metric", "step"]),
+        ("srne*_history.csv", ["arm", "generation", "metric"]),
+        ("srne*_tests.csv", ["arm", "family", "test_set", "versus", "protocol", "metric"]),
+    ],
+)
+def test_no_row_has_two_values(pattern, keys):
+    rows = PUBLISHED.table(*(path.stem for path in PUBLISHED.folder.glob(pattern)))
+    assert len(rows) and not rows.duplicated(keys).any()
+
+
+@pytest.mark.parametrize("study", PUBLISHED.studies)
+def test_a_published_config_is_that_of_the_preset(study):
+    published, preset = (
+        dict(leaves(c)) for c in (PUBLISHED.config(study), load_config("published"))
+    )
+    # The benchmark also scores public data, which are not in the repository.
+    files = {f"engine.test.{key}" for key in PATH_KEYS["engine"]}
+    keys = {key for key in published | preset if key.startswith(("seed", *STUDIES[study].sections))}
+    assert {key for key in keys - files if published.get(key) != preset.get(key)} == set()
 
 
 def test_the_claims_are_those_of_the_published_tables():
@@ -70,9 +104,7 @@ def test_a_redraw_names_the_table_that_is_missing(copy):
         path.unlink()
     done = redraw(copy)
     assert done.returncode == 1
-    assert re.fullmatch(
-        r"engine_time needs \S+engine_summary.csv, which is missing.\n", done.stderr
-    )
+    assert done.stderr == "engine_summary.csv is not published. Run the target publish_engine.\n"
 
 
 def test_every_figure_is_redrawn_from_the_tables(copy):
@@ -83,6 +115,8 @@ def test_every_figure_is_redrawn_from_the_tables(copy):
     for name in [path.stem for path in PUBLISHED.folder.glob("figures/*.png")]:
         tracked, again = (plt.imread(p.folder / f"figures/{name}.png") for p in (PUBLISHED, copy))
         assert looks_the_same(tracked, again), name
+    for path in PUBLISHED.folder.glob("figures/*.[ct]*"):
+        assert path.read_bytes() == (copy.folder / "figures" / path.name).read_bytes()
 
 
 def looks_the_same(first, second):
@@ -96,14 +130,14 @@ def test_one_changed_value_is_seen_in_its_figure(copy):
     changed = (summary["arm"] == "pretrained") & (summary["metric"] == "exact")
     summary.loc[changed & (summary["test_set"] == "held_out"), "value"] -= 0.01
     summary.to_csv(path, index=False)
-    copy.redraw("srne", "srne_leak")
+    copy.redraw("srne_leak")
     tracked, again = (plt.imread(p.folder / "figures/srne_leak.png") for p in (PUBLISHED, copy))
     assert not looks_the_same(tracked, again)
 
 
 def test_the_engines_results_are_those_of_the_shipped_weights():
     proposer, policy = (checksum_of(WEIGHTS / f"{n}.safetensors") for n in ("proposer", "policy"))
-    named = set(PUBLISHED.tables("engine")["engine_summary"]["regressor"].dropna())
+    named = set(PUBLISHED.table("engine_summary")["regressor"].dropna())
     assert named == {f"proposer-{proposer}", f"proposer-{proposer}+policy-{policy}"}
 
 

@@ -119,6 +119,7 @@ def assert_same_results(first, second):
     checkpoints = list(first.results.glob("models/**/*.safetensors"))
     tables = first.results / "tables"
     names = [str(path.relative_to(tables)) for path in tables.rglob("[!.]*.*")]
+    names = [name for name in names if name != "claims.csv"]  # Some claims are about timings.
     assert checkpoints and names, f"{first.results} has nothing to compare"
     for path in checkpoints:
         assert path.read_bytes() == (second.results / path.relative_to(first.results)).read_bytes()

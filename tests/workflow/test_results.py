@@ -5,16 +5,13 @@ from itertools import product
 import pandas as pd
 import pytest
 
-from askfit.pipeline.catalogue import FIGURE_SPECS
+from askfit.pipeline.catalogue import FIGURE_SPECS, STUDIES
 from askfit.pipeline.publishing import Published
 from askfit.studies.common.statistics import COLUMNS
-from askfit.studies.srne.arms import PARETO
 from support.project import Project, assert_same_results, check_figure
 
-FIGURES = [f"quosr_figure{number}" for number in range(2, 8)]
-FIGURES += [f"quosr_{name}" for name in ["table1", "table2", "differences", "queries"]]
-FIGURES += [f"srne_figure{number}" for number in range(2, 8)]
-FIGURES += [f"srne_{name}" for name in ["table1", "table2", "leak"]]
+FIGURES = [*STUDIES["quosr"].figures, *STUDIES["srne"].figures]
+EXTRAS = ["quosr_extras", "srne_extras", "srne_full_size"]
 
 
 def test_a_second_run_does_nothing(copied):
@@ -25,12 +22,17 @@ def test_a_second_run_does_nothing(copied):
 def test_each_figure_shows_this_runs_numbers(finished, name):
     assert (finished.results / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
     check_figure(finished, name)
+    if FIGURE_SPECS[name].is_table:
+        assert len(pd.read_csv(finished.results / f"figures/{name}.csv")) > 1
+        assert r"\bottomrule" in (finished.results / f"figures/{name}.tex").read_text()
 
 
 def test_the_run_opens_with_a_figure_and_ends_by_saying_where_they_are(finished):
-    progress = re.findall(r"Progress: (\d+) of (\d+) jobs and (\d+) of 19 figures", finished.output)
+    progress = re.findall(
+        r"Progress: (\d+) of (\d+) jobs and (\d+) of \d+ figures", finished.output
+    )
     done, jobs, _ = next(line for line in progress if line[2] == "1")
-    assert int(done) < int(jobs) / 3 and progress[-1] == (jobs, jobs, "19")
+    assert int(done) < int(jobs) / 3 and progress[-1] == (jobs, jobs, str(len(FIGURES)))
     assert "Figure ready: results/tiny/figures/quosr_queries.png" in finished.output
     assert "The figures are in results/tiny/figures" in finished.output[-400:]
 
@@ -53,23 +55,24 @@ def test_the_quosr_summary_has_every_arm_and_every_case(finished):
 def extended(finished, tmp_path_factory):
     """The finished run, with both studies' extras."""
     project = finished.copy(tmp_path_factory.mktemp("extended") / "copy")
-    project.run("quosr_extras", "srne_extras", "--cores", 1)
+    project.run(*EXTRAS, "--cores", 1)
     return project
 
 
 def test_the_extras_leave_the_papers_results_as_they_were(finished, extended):
-    assert extended.stale() == set() and extended.stale("quosr_extras", "srne_extras") == set()
+    assert extended.stale() == set() and extended.stale(*EXTRAS) == set()
     assert_same_results(finished, extended)
 
 
 @pytest.mark.parametrize("study", ["quosr", "srne"])
 def test_no_row_stands_in_the_summaries_of_two_targets(extended, study):
-    both = pd.concat(extended.table(f"{name}_summary.csv") for name in (study, f"{study}_extras"))
+    both = pd.concat(map(pd.read_csv, extended.results.glob(f"tables/{study}*_summary.csv")))
     assert not both.duplicated(COLUMNS[:10]).any()
 
 
 def test_quosrs_extras_are_paired_with_the_papers_arms(extended):
-    summary = extended.table("quosr_extras_summary.csv")
+    names = ["extras", "noise", "features"]
+    summary = pd.concat(extended.table(f"quosr_{name}_summary.csv") for name in names)
 
     def baselines(rows):
         return set(summary.query(rows)["versus"].dropna())
@@ -77,9 +80,8 @@ def test_quosrs_extras_are_paired_with_the_papers_arms(extended):
     improved = baselines("arm == 'query_improved' and points == 9")
     assert improved == {"uniform", "query", "best_fixed", "query_improved_misled"}
     assert baselines("arm == 'uniform' and regressor == 'symbolicgpt'") == {"uniform_shuffled"}
-    assert baselines("arm == 'grid' and regressor == 'nesymres'") == {"uniform"}
+    assert baselines("arm == 'grid' and regressor == 'symbolicgpt'") == {"uniform"}
     assert baselines("arm == 'query' and regressor == 'commonest'") == {"uniform"}
-    assert baselines("arm == 'query_expr_unguarded'") == {"uniform", "query", "query_unguarded"}
     for test_set, arm in product(["generated", "features"], ["bayes", "query_adaptive"]):
         assert {"best_fixed", f"{arm}_misled"} <= baselines(
             f"test_set == '{test_set}' and arm == '{arm}'"
@@ -93,11 +95,12 @@ def test_srnes_extras_have_every_control_and_the_repaired_method(extended):
     generations = scores.dropna(subset="generation").groupby("arm")["generation"].agg(set)
     assert generations.to_dict() == {"srne": {2, 4}} | {arm: {2} for arm in controls}
     assert set(summary.query("arm == 'srne_pareto'")["versus"]) == set(controls[2:])
+    summary = extended.table("srne_repair_summary.csv")
     repaired = summary.query("arm == 'repaired_form_only' and versus == 'repaired'")
     assert set(repaired["protocol"]) == {"greedy", "greedy_unmasked", "sampled", "sampled_no_data"}
 
 
-@pytest.mark.parametrize("name", [name for name, drawing in FIGURE_SPECS.items() if drawing.extra])
+@pytest.mark.parametrize("name", [name for study in EXTRAS for name in STUDIES[study].figures])
 def test_each_figure_of_the_extras_shows_this_runs_numbers(extended, name):
     check_figure(extended, name)
 
@@ -106,6 +109,10 @@ def test_each_figure_of_the_extras_shows_this_runs_numbers(extended, name):
     ("changes", "trials"),
     [
         ({"srne.evolve.generations": 5}, {"srne 0", "srne_pareto 0"}),
+        (
+            {"srne.literal": {"trials": 2, "generations": 1, "controls": False}},
+            {"srne 0", "srne 1"},
+        ),
         ({"srne.seeds": 3}, {"srne 0", "ce_only 0", "more_sgd 0"}),
         (
             {"srne.pareto.trials": 2, "srne.pareto.gradient_trials": 1},
@@ -122,52 +129,27 @@ def test_a_config_change_reruns_the_trials_it_touches(
     assert {job.partition(" ")[2] for job in jobs if job.startswith(rules)} == trials
 
 
-def test_the_claims_need_no_extras_and_leave_open_what_only_those_measure(copied):
-    assert copied.stale("claims") == {"claims"}
-    copied.run("claims", "--cores", 1)
-    measured = copied.table("claims.csv").set_index("claim")["measured"]
-    assert measured["Table 2: mean tree edit distance of PySR"] >= 0
-    assert measured.filter(regex="without the guard|minus CE only|Figure 2: share of").isna().all()
+def test_the_default_target_judges_both_papers_claims(finished):
+    claims = finished.table("claims.csv")
+    assert claims["paper"].value_counts().between(10, 20).tolist() == [True, True]
+    assert claims.query("verdict in ['not tested', 'inconclusive']")["reason"].notna().all()
 
 
-def test_a_study_is_published_with_its_extras(extended, tmp_path):
+def test_each_study_is_published_whole(extended, tmp_path):
     copied = extended.copy(tmp_path / "copy")
-    for how in ("--cores=1", "--dry-run"):
-        refusal = copied.run("publish_srne_pareto", how, succeeds=False)
-        assert "Use publish_srne" in refusal and "summarise_pareto:" not in refusal
-    copied.run("publish_quosr", "publish_srne", "claims_with_extras", "--cores", 1)
+    copied.run("publish_quosr", "publish_srne", "--cores", 1)
+    copied.run(*(f"publish_{study}" for study in EXTRAS), "claims_with_extras", "--cores", 1)
     published = Published(copied.folder / "results/published")
     claims = pd.read_csv(published.folder / "claims.csv")
     pd.testing.assert_frame_equal(claims, copied.table("claims_with_extras.csv"))
-    measured = claims.set_index("claim")["measured"]
-    assert 0 <= measured["Table 1: mean R² with expr for data, without the guard"] <= 1
-    assert measured["Table 2: mean tree edit distance of PySR"] >= 0
     assert published.record("srne")["rules"]["run_pysr"]["jobs"] == 1
-    assert "train_quosr" not in published.record("srne")["rules"]
+    assert not {"train_quosr", "train_repaired"} & set(published.record("srne")["rules"])
     for path in published.folder.glob("*.csv"):
         assert "0.5*x1" not in path.read_text()  # from the test file
-    drawn = {path: path.read_bytes() for path in published.folder.glob("figures/*.png")}
-    shutil.rmtree(published.folder / "figures")
-    for name, study in published.drawings().items():
-        published.redraw(study, name)
-    assert len(drawn) == 28 and all(path.read_bytes() == image for path, image in drawn.items())
-    with_extras = copied.results / "figures/srne_figure3_with_extras.png"
-    assert drawn[published.folder / "figures/srne_figure3.png"] == with_extras.read_bytes()
-
-    # Run alone, the Pareto arms score as they do in the study, and lose only their pairing with it.
-    whole = published.tables("srne")["srne_summary"]
-    copied.run("publish_srne_pareto", "--cores", 1)
-    apart = whole["arm"].isin(PARETO) != whole["versus"].isin(PARETO)
-    pd.testing.assert_frame_equal(
-        *(
-            table.sort_values(COLUMNS[:10], ignore_index=True)
-            for table in (
-                whole[~(apart & whole["versus"].notna())],
-                published.tables("srne")["srne_summary"],
-            )
-        )
-    )
-    assert not {"run_pysr", "run_leaky"} & set(published.record("srne_pareto")["rules"])
+    figures = list(published.folder.glob("figures/*"))
+    assert {path.stem for path in figures} == set(FIGURE_SPECS) - set(STUDIES["engine"].figures)
+    for path in figures:
+        assert path.read_bytes() == (copied.results / "figures" / path.name).read_bytes(), path
 
 
 def test_the_srne_summary_has_every_arm_and_the_real_pysr(finished):
@@ -222,7 +204,9 @@ def test_the_report_has_every_figure_and_summary_with_its_caption(copied):
     page = (copied.folder / "report.html").read_text()
     for name in [*(f"{name}.png" for name in FIGURES), "quosr_summary.csv", "srne_summary.csv"]:
         assert name in page
-    assert "take no part in selection" in page.replace("\\n", " ")
+    opening = re.search(r"var workflow_desc = (.*)", page)[1]
+    assert "Findings with the preset tiny" in opening and "System Message" not in opening
+    assert opening.count("<li>") == 2 + len(copied.table("claims.csv"))
 
 
 def test_pysr_resumes_and_finds_the_same_formulas_again(finished):

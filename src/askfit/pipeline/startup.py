@@ -133,7 +133,10 @@ def check_arm_names(config: Config) -> None:
         if name in [*reserved, *designs, *srne_arms.BUILT_IN] or re.search(RESERVED_NAMES, name):
             raise AskfitError(f"predictions: the name {name} is kept for askfit's own arms.")
     for key in ("designs", "extra_designs"):
-        if unknown := sorted(set(getattr(quosr, key)) - set(designs)):
+        unknown = [
+            arm for arm in getattr(quosr, key) if not (arm in DESIGNS or quosr.query_of(arm))
+        ]
+        if unknown:
             raise AskfitError(f"quosr.{key}: {unknown[0]} is not one of {', '.join(designs)}")
 
 

@@ -185,13 +185,13 @@ def verdict(claim: Claim) -> tuple[str, str]:
 
     It holds if the whole interval passes the threshold, and does not hold if none of it does.
     """
-    if claim.untested or any(map(math.isnan, claim.margins)):
+    if claim.untested or math.isnan(claim.measured.value):
         return NOT_TESTED, claim.untested or "This run did not measure it."
     if claim.idle_mechanism:
         return INCONCLUSIVE, claim.idle_mechanism
-    if min(claim.margins) > 0:
+    if all(margin > 0 for margin in claim.margins):
         return HOLDS, ""
-    if max(claim.margins) <= 0:
+    if all(margin <= 0 for margin in claim.margins):
         return DOES_NOT_HOLD, ""
     return INCONCLUSIVE, f"The interval includes the threshold of {claim.threshold.value:.3g}."
 

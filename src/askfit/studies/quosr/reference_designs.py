@@ -156,9 +156,12 @@ class Posterior:
         targets, (rows, draws, targets), and the standard deviation of the noise, (rows, 1).
         """
         weights, scale, variance = self._regressions()
-        # Systematic resampling picks the curves at evenly spaced quantiles.
-        quantiles = (np.arange(POSTERIOR_DRAWS) + 0.5) / POSTERIOR_DRAWS
-        drawn = np.stack([cdf.searchsorted(quantiles * cdf[-1]) for cdf in weights.cumsum(axis=1)])
+        # Systematic resampling picks the curves at evenly spaced quantiles, from a random start.
+        # Each row needs its own start. The first posteriors are the same in all rows, so one sample
+        # would otherwise decide the third x for every case and seed, and no interval would show it.
+        quantiles = (np.arange(POSTERIOR_DRAWS) + rng.random((len(weights), 1))) / POSTERIOR_DRAWS
+        cdfs = weights.cumsum(axis=1, dtype=float)
+        drawn = np.stack([c.searchsorted(q * c[-1]) for c, q in zip(cdfs, quantiles, strict=True)])
         scale, variance, cc, mean_c = (
             np.take_along_axis(statistic, drawn, 1)[..., None]
             for statistic in (scale, variance, self.cc, self.mean_c)

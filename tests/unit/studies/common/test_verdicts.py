@@ -9,6 +9,7 @@ from askfit.studies.common.claims import (
     POSITIVE,
     Claim,
     Measured,
+    all_of,
     at_least,
     at_most,
     differs_by,
@@ -36,13 +37,26 @@ from askfit.studies.common.claims import (
         (POSITIVE, (0.02, 0, 0.03), "inconclusive"),
         (NEGATIVE, (0, 0, 0), "does not hold"),
         (NEGATIVE, (-1, -2, nan), "inconclusive"),
-        (POSITIVE, (), "inconclusive"),
+        (POSITIVE, (), "not tested"),
     ],
 )
 def test_the_whole_interval_must_lie_on_one_side_of_the_threshold(threshold, measured, expected):
-    claim = Claim("a claim", threshold, Measured(*measured))
-    assert verdict(claim) == expected
-    assert verdict(claim._replace(testable=False)) == "inconclusive"
+    claim = Claim("Table 1", "A claim.", "A score", threshold, Measured(*measured))
+    assert verdict(claim)[0] == expected
+    assert verdict(claim._replace(untested="No weights.")) == ("not tested", "No weights.")
+    if measured:
+        assert verdict(claim._replace(idle_mechanism="Idle.")) == ("inconclusive", "Idle.")
+
+
+def test_a_claim_of_several_parts_holds_only_if_they_all_do():
+    holds, unclear, fails, missing = (
+        Claim("Table 1", "A claim.", "A gain", POSITIVE, Measured(*measured))
+        for measured in [(2, 1, 3), (0, -1, 1), (-2, -3, -1), ()]
+    )
+    assert all_of([holds, holds]) is holds
+    assert all_of([holds, missing]) is missing
+    assert all_of([holds, missing, unclear]) is unclear
+    assert all_of([unclear, fails, holds]) is fails
 
 
 def test_arithmetic_keeps_the_bounds_in_order():

@@ -16,6 +16,7 @@ from askfit.studies.quosr.policy_training import train_adaptive
 from askfit.studies.quosr.reference_designs import (
     SPACINGS,
     BayesDesign,
+    Posterior,
     Prior,
     best_fixed,
     posterior_means,
@@ -55,6 +56,15 @@ def test_the_bayesian_design_gains_only_through_its_responses():
     even = mean_r2(fixed_design("grid"))
     assert mean_r2(design) > even + 0.015
     assert mean_r2(design, shuffled_responses=True) < even
+
+
+def test_one_sample_of_the_posterior_does_not_decide_for_every_case():
+    posterior = Posterior(feature_test().prior, rows=2)
+    for end, y in [(0, 1.0), (-1, 2.0)]:
+        posterior.update_at_candidates(np.full(2, end), np.full(2, y))
+    responses, _, _ = posterior._draw(np.random.default_rng(0))
+    same_shape = [abs(np.corrcoef(a, b)[0, 1]) > 0.9999 for a, b in zip(*responses, strict=True)]
+    assert np.mean(same_shape) < 0.2
 
 
 def test_the_best_fixed_design_is_the_winner_for_each_number_of_points():
