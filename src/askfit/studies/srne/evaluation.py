@@ -3,8 +3,7 @@
 The decoder is given only a case's points. The true equation is used for the teacher-forced
 cross-entropy (CE), and afterwards for scoring, but never while an equation is being written.
 
-The module evaluates a single network, the networks that a trial of evolution has kept, and one
-network at several stages of its training, which is the paper's Figure 7.
+The module evaluates a single network, and the networks that a trial of evolution has kept.
 """
 
 import time
@@ -16,18 +15,10 @@ import pandas as pd
 from askfit.nets.equations.decoding import Mask, write_texts
 from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.layers import as_points
-from askfit.nets.settings import Network, Training
-from askfit.nets.training import Run
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.common.supervised import Supervised
 from askfit.studies.srne.corpus import UNSEEN, read_prefix
-from askfit.studies.srne.pretraining import new_network, pretrain
 from askfit.studies.srne.scoring import score_equations
-
-# These settings belong to Figure 7.
-EARLY_FRACTION = 0.1  # The early stage has had this much pretraining: the paper's 5 epochs of 50.
-EXAMPLES_PER_SET = 2
-MIN_EXAMPLE_TOKENS, MAX_EXAMPLE_TOKENS = 4, 7
 
 
 def evaluate_greedy(
@@ -76,42 +67,3 @@ def evaluate_trial(
         population.at[row, "ted"] = scores["ted"].mean()
         population.at[row, "nmse"] = scores["nmse"].median()
     return pd.concat(cases, ignore_index=True), population.drop(columns="place")
-
-
-def early_stages(
-    training: Corpus, validation: Corpus, shape: Network, settings: Training, run: Run
-) -> dict[str, EquationNet]:
-    """Return an untrained network and a briefly pretrained one, by their labels in Figure 7."""
-    brief = settings.model_copy(update={"epochs": EARLY_FRACTION * settings.epochs})
-    early, _ = pretrain(training, validation, shape, brief, run._replace(require_learning=False))
-    return {"Untrained": new_network(shape, run), f"{brief.epochs:g} epochs": early}
-
-
-def tabulate_stages(
-    networks: Mapping[str, EquationNet], test_sets: Mapping[str, Corpus], x_limit: float
-) -> pd.DataFrame:
-    """Return the tokens that each named network writes for a few cases of each test set."""
-    tables = []
-    for name, all_cases in test_sets.items():
-        cases = _example_cases(all_cases)
-        for stage, network in networks.items():
-            written = write_texts(network, as_points(cases.x, cases.y))
-            scores = score_equations(cases, [read_prefix(text) for text in written], x_limit)
-            tables.append(
-                scores[["valid", "exact"]].assign(
-                    test_set=name, stage=stage, target=cases.target, written=written
-                )
-            )
-    return pd.concat(tables, ignore_index=True)
-
-
-def _example_cases(cases: Corpus) -> Corpus:
-    """Return the equations of medium length that are the last to appear for the first time.
-
-    If no equation has a medium length, any length will do.
-    """
-    targets = pd.Series(cases.target).drop_duplicates()
-    tokens = targets.str.count(" ") + 1
-    medium = targets[tokens.between(MIN_EXAMPLE_TOKENS, MAX_EXAMPLE_TOKENS)]
-    candidates = medium if len(medium) else targets
-    return cases[candidates.index[-EXAMPLES_PER_SET:].to_numpy()]
