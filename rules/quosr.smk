@@ -430,7 +430,11 @@ rule tabulate_latent:
     """Tabulate the query networks' latent distributions, for Figures 4 and 7."""
     input:
         **query_networks(QUOSR_ARMS.designs),
-        by_expression=expand(rules.train_quosr.output.model, design="query_expr", seed=0),
+        by_expression=expand(
+            rules.train_quosr.output.model,
+            design="query_expr",
+            seed=range(quosr.ablation_seeds if "query_expr" in quosr.ablations else 1),
+        ),
         cases=expressions("quosr", "generated"),
     output:
         embeddings=TABLES + "/quosr_embeddings.csv",

@@ -5,6 +5,7 @@ on the points that it chooses. Start with `arms`, which lists the designs that t
 
 The paper's experiment runs through `corpus`, `query_training`, `policies`, `regressors` and
 `nesymres`, `evaluation` and `scoring`, and ends in `tables`, `latent`, `figures` and `claims`.
+`paper` has the values that the paper reports, and `supplementary` draws the figures that it lacks.
 
 The extras measure how much a design can gain by adapting to its responses. They add a regressor
 with no network (`library`), a test set on which adapting must help (`features`), a Bayesian and a

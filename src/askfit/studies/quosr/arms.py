@@ -84,6 +84,19 @@ _ARMS = [
     Arm("query_adaptive", ArmStyle("Adaptive", "#009E73", "o"), "adaptive"),
     Arm("bayes", ArmStyle("Bayesian", "#000000", "*"), "bayes"),
 ]
+_ABLATION_LABELS = {
+    "query_mean": "Query with the mean",
+    "query_max": "Query with the maximum",
+    "query_cosine": "Query with the cosine",
+    "query_expr": "Query with formulas",
+    "query_expr_qbs": "Query with formulas, by set",
+    "query_qbs": "Query by set",
+    "query_qbp": "Query by point",
+}
+_ARMS += [
+    Arm(name, style_from_name(name)._replace(label=label), "query")
+    for name, label in _ABLATION_LABELS.items()
+]
 
 
 def control_of(arm: Arm, control: Control) -> Arm:

@@ -6,6 +6,7 @@ drawn from a table and never from a model.
 """
 
 from collections.abc import Collection, Iterable, Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,20 @@ import pandas as pd
 
 from askfit.expr.parser import parse
 from askfit.expr.program import evaluate
+from askfit.studies.common.claims import where
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.common.statistics import (
+    KEYS,
     Statistic,
+    as_grid,
     external_arms_in,
+    paired,
     summarise,
     summarise_external_arms,
 )
 from askfit.studies.common.symbolic_metrics import canonical_skeleton
 from askfit.studies.quosr.arms import EXTRA_REGRESSORS, arm_named
+from askfit.studies.quosr.curves import MAX_TURNS, shown_range, turning_points
 from askfit.studies.quosr.features import FAMILIES, feature_locations, scoring_points
 
 METRICS: dict[str, Statistic] = dict.fromkeys(
@@ -30,6 +36,7 @@ METRICS: dict[str, Statistic] = dict.fromkeys(
 
 EXAMPLES = 4  # A figure of single cases shows this many.
 CURVE_POINTS = 400
+MIN_POINTS_HEIGHT = 0.25  # In Figure 5, the points must span this fraction of their curve's height.
 HISTOGRAM_BINS = 30
 EXAMPLE_COLUMNS = ["kind", "design", "case", "skeleton", "r2", "x", "y"]
 NONLINEAR = r"\(|\*\*|/"  # This matches a skeleton that has a function, a power or a division.
@@ -66,9 +73,27 @@ def summarise_quosr(cases: pd.DataFrame) -> pd.DataFrame:
         paired_within=["regressor", "protocol"],
         same_seeds=arms,
     )
+    parts = [summary, _later_gains(rows)]
     if external:
-        return pd.concat([summary, summarise_external_arms(rows, external, METRICS)])
-    return summary
+        parts.append(summarise_external_arms(rows, external, METRICS))
+    return pd.concat(part for part in parts if len(part))
+
+
+def _later_gains(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return how much SymbolicGPT gains from each smaller number of points to the full number.
+
+    The metrics are `later_solved_gain` and `later_r2_gain`, and are paired by case and seed.
+    """
+    rows = where(rows, protocol="paper", test_set="generated", subset="all")
+    labels, gains = [key for key in KEYS if key in rows], []
+    for _, scores in rows.groupby("arm"):
+        *fewer, full = (group for _, group in scores.groupby("points"))
+        for group, metric in product(fewer, ["solved", "r2"]):
+            gain = paired(as_grid(full, metric), as_grid(group, metric), same_seeds=True)
+            gains.append(
+                group[labels].iloc[0].to_dict() | {"metric": f"later_{metric}_gain"} | gain
+            )
+    return pd.DataFrame(gains)
 
 
 def summarise_features(cases: pd.DataFrame) -> pd.DataFrame:
@@ -111,23 +136,47 @@ def tabulate_cases(
 ) -> pd.DataFrame:
     """Tabulate the two cases where `query` gains most R^2 over `uniform`, and its two worst.
 
-    The scores are those of the `tuned` protocol, and ties go to the earlier case. Each case has its
-    true `curve`, and each design's `point` and `fit` rows.
+    The scores are those of the protocol `paper`. Cases that are easy to draw come before all the
+    others, no two have the same skeleton, and ties go to the earlier case. Each case has its true
+    `curve`, and each design's `point` and `fit` rows.
     """
-    tuned = scores[scores["protocol"] == "tuned"]
-    arms = {str(arm): rows.set_index("case") for arm, rows in tuned.groupby("arm")}
-    gain = (arms["query"]["r2"] - arms["uniform"]["r2"]).round(6)
-    wins = gain.nlargest(EXAMPLES // 2).index
-    losses = gain.drop(wins).nsmallest(EXAMPLES // 2).index
-    x = np.linspace(-score_limit, score_limit, CURVE_POINTS)
+    uniform, x = datasets["uniform"], np.linspace(-score_limit, score_limit, CURVE_POINTS)
+    r2, fits = {}, {}
+    for arm in datasets:
+        rows = where(scores, arm=arm, protocol="paper").sort_values("case")
+        r2[arm] = rows["r2"].to_numpy()
+        fits[arm] = [
+            evaluate(parse(text), x[:, None], constants) if text else x * np.nan
+            for text, constants in zip(rows["predicted"], rows["constants"], strict=True)
+        ]
+    truths = uniform.functions(x[:, None])
+    is_easy = list(map(_is_easy_to_draw, uniform.y, truths, fits["uniform"], fits["query"]))
+    gain = (r2["query"] - r2["uniform"]).round(6)
+    candidates = pd.DataFrame({"skeleton": uniform.target, "is_easy": is_easy, "gain": gain})
     blocks: Blocks = []
-    for case in [*wins, *losses]:
-        blocks += _truth_and_points(datasets, case, score_limit)
-        for arm, results in arms.items():
-            text, constants, r2 = (results[name][case] for name in ("predicted", "constants", "r2"))
-            y = evaluate(parse(text), x[:, None], constants) if text else x * np.nan
-            blocks.append({"kind": "fit", "design": arm, "case": case, "r2": r2, "x": x, "y": y})
+    for worst_first in (False, True):
+        ranked = candidates.sort_values(["is_easy", "gain"], ascending=[False, worst_first])
+        chosen = ranked.drop_duplicates("skeleton").head(EXAMPLES // 2)
+        candidates = candidates[~candidates["skeleton"].isin(chosen["skeleton"])]
+        for case in chosen.index:
+            blocks += _truth_and_points(datasets, case, score_limit)
+            for arm in datasets:
+                fit = {"r2": r2[arm][case], "x": x, "y": fits[arm][case]}
+                blocks.append({"kind": "fit", "design": arm, "case": case} | fit)
     return _as_table(blocks)
+
+
+def _is_easy_to_draw(measured: np.ndarray, truth: np.ndarray, *fits: np.ndarray) -> bool:
+    """Return whether one small panel can show a case's measured y, its true curve and its fits.
+
+    The true curve must have an extremum or a pole, as the paper's examples do, and must not dwarf
+    the points. Each fit must exist, and no curve may change direction over `MAX_TURNS` times.
+    """
+    (low, high), (bottom, top) = shown_range(measured), shown_range(truth)
+    turns = [len(turning_points(y)) for y in (truth, *fits)]
+    is_visible = high - low >= MIN_POINTS_HEIGHT * (top - bottom)
+    fits_exist = all(np.isfinite(y).any() for y in fits)
+    return is_visible and fits_exist and turns[0] > 0 and max(turns) <= MAX_TURNS
 
 
 def _truth_and_points(datasets: Mapping[str, Corpus], case: int, limit: float) -> Blocks:
