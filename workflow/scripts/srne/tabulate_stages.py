@@ -15,7 +15,7 @@ with NetworkJob(snakemake) as job:
         "Pretrained": EquationNet.load(job.input("kept"), job.device).subset(0),
         "Evolved": EquationNet.load(job.input("evolved"), job.device),
     }
-    test_sets = {name: read_dataset(job.input(name)) for name in ("held_out", "benchmark")}
+    test_sets = {name: read_dataset(job.input(name)) for name in ("benchmark", "held_out")}
     table = tabulate_stages(networks, test_sets, job.recipe["x_limit"])
     write_table(job.output(), table, job.recipe)
     job.resume.path.unlink(missing_ok=True)

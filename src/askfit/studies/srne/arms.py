@@ -156,6 +156,8 @@ PARETO = Variant.of("srne_pareto", initial="founder")
 # The literal variant starts from a mix of pretrained networks, and applies Pareto selection only
 # while every equation of every network is valid.
 LITERAL = Variant.of("srne", initial="best_founder")
+# In the history table, this arm holds those trials of the main variant that outlast the controls.
+LONG_TRIALS = f"{PARETO.arm}_long"
 
 
 class ArmTable:
@@ -254,13 +256,3 @@ def in_order(names: Iterable[str]) -> list[str]:
 def variants_in(table: pd.DataFrame) -> list[Variant]:
     """Return the variants that a table of results has rows for, with the main one first."""
     return [variant for variant in (PARETO, LITERAL) if (table["arm"] == variant.arm).any()]
-
-
-def main_variant(table: pd.DataFrame) -> Variant:
-    """Return the variant that figures and claims show: `PARETO`, unless the table lacks it."""
-    return variants_in(table)[0]
-
-
-def tests_of(tests: pd.DataFrame, arm: str) -> pd.DataFrame:
-    """Return one arm's significance tests, or the whole table if it has no column `arm`."""
-    return tests[tests["arm"] == arm] if "arm" in tests else tests

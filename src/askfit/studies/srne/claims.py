@@ -1,14 +1,10 @@
-"""This module lists the SRNE paper's claims, and measures each one in the study's tables.
+"""This module lists the claims in SRNE's text, each with the study's measurement of it.
 
-A `Claim` holds what the paper says, the threshold that a measurement must pass, and the
-measurement. `askfit.studies.common.claims` turns it into a verdict, and into a row of `claims.csv`.
-
-The paper's numbers were made with the label leak that it was retracted for. The measurements here
-are made without it. CE is cross-entropy, and a "training" loss is one on the equations that
-evolution selects on.
+They are judged on the arm `srne_pareto`, without the label leak that the paper's numbers had. Two
+need the tables of `srne_extras`. A claim about several arms or metrics has a part for each, and
+holds only if all its parts do. CE is cross-entropy, and TED is tree edit distance.
 """
 
-import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 
@@ -20,6 +16,8 @@ from askfit.studies.common.claims import (
     POSITIVE,
     Claim,
     Measured,
+    Threshold,
+    all_of,
     at_least,
     at_most,
     at_the_end,
@@ -27,110 +25,129 @@ from askfit.studies.common.claims import (
     early_minus_late,
     where,
 )
-from askfit.studies.srne.arms import LITERAL, Variant, main_variant, style_of, tests_of, variants_in
+from askfit.studies.srne import paper
+from askfit.studies.srne.arms import LITERAL, LONG_TRIALS, NEURAL_BASELINES, PARETO, style_of
 from askfit.studies.srne.settings import Srne
 
-# If Pareto selection ran in a smaller fraction of the generations, the two objectives did not
-# really act together.
+# If Pareto selection ran in a smaller fraction of the generations, the two losses did not really
+# act together.
 MIN_PARETO_FRACTION = 0.5
-POSITIVE_CONTROL = "srne_pareto_undertrained"
+
 METRICS = {
     "ce": "CE",
-    "ted": "mean tree edit distance",
-    "nmse": "median NMSE",
-    "one_minus_r2": "median 1 - R²",
-    "mse": "median MSE",
-    "r2": "mean R²",
+    "ted": "Mean TED",
+    "nmse": "Median NMSE",
+    "one_minus_r2": "Median 1 - R²",
+    "mse": "Median MSE",
+    "r2": "Mean R²",
 }
+TABLE_1_METRICS = ["ted", "nmse", "one_minus_r2"]  # CE depends on a network's own tokens.
+TABLE_2_METRICS = ["ted", "mse"]
+GAINS = {"ted": NEGATIVE, "r2": POSITIVE}
 
-# These are the numbers that the paper reports.
-WIDTH, BLOCKS, GENERATIONS, TRIALS = 512, 8, 10_000, 20
-FIRST_CE, LAST_CE, FRONT_CE, FRONT_TEST_CE = 8.44e-5, 2.06e-5, 8.02e-6, (1.13e-5, 0.008)
-FIRST_MSE, LAST_MSE, FRONT_MSE = 2.829e-12, 2.819e-12, 2.79e-12
-INVALID_FRACTIONS = {0: 0.47, 19: 0}  # by generation, in the paper's one example trial
-MEAN_WAIT, LONGEST_WAIT, MOSTLY_DONE_BY = 8.5, 21, 500  # in generations
-TABLE_1 = {
-    "srne": {"ce": 3.17e-5, "ted": 0, "nmse": 0, "one_minus_r2": 0},
-    "symbolicgpt": {"ce": 5.496, "ted": 16.039, "nmse": 1.217, "one_minus_r2": 0.955},
-    "symformer": {"ce": 4.121, "ted": 12.460, "nmse": 0.444, "one_minus_r2": 0.049},
-    "nesymres": {"ce": 3.508, "ted": 6.430, "nmse": 0.963, "one_minus_r2": 0.105},
-}
-TABLE_2 = {"srne": {"ted": 0.122, "mse": 0.083}, "pysr": {"ted": 10.435, "mse": 2.920}}
-TRAINING_SECONDS = {"pretraining": 10412.50, "evolution": 64644.87}
-TESTING_SECONDS, PYSR_SECONDS, CASES, BREAK_EVEN, SIGNIFICANT = 3.76, 25892.41, 125, 363, 0.001
+NEEDS_EXTRAS = "It needs an arm of the target srne_extras."
+NO_WEIGHTS = "The weights of the paper's three baselines are not available."
+TOO_SMALL = "A small network is fast for being small, which says nothing about the paper's."
+OWN_BASELINES = "The baselines are small re-implementations, with one seed and no constant fitting."
 
 
 def srne_claims(tables: Mapping[str, pd.DataFrame], settings: Srne, preset: str) -> list[Claim]:
-    """Return every claim of the paper, measured in the study's tables, which are given by name."""
-    model, last, summary = settings.model, settings.evolve.generations, tables["srne_summary"]
-    variant, history = main_variant(summary), tables["srne_history"]
-    arm, controls = variant.arm, min(settings.evolve.control_generations, last)
-    tests, fronts = tests_of(tables["srne_tests"], arm), where(tables["srne_fronts"], arm=arm)
-    # `pooled` follows all the trials, and `longest` only those that reach the last generation.
-    pooled, families = _Curves(history, arm), set(tests["family"])
-    longest = pooled if pooled.last == last else _Curves(history, f"{arm}_long")
-
-    def scaled(claims: Iterable[Claim], curves: _Curves, end: int, note: str = "") -> list[Claim]:
-        """Add the text that says how the size of this run compares with the paper's."""
-        scale = (
-            f"{preset}: {curves.arm.removesuffix('_long')}, width {model.width} and "
-            f"{model.blocks} blocks (paper {WIDTH} and {BLOCKS}); {curves.trials} of {TRIALS} "
-            f"trials, {end} of {GENERATIONS} generations, "
-            f"{curves.at('pareto', end).value:.1%} of them with Pareto selection{note}"
-        )
-        return [claim._replace(paper="SRNE", scale=scale) for claim in claims]
-
-    def if_pareto(
-        claims: Iterable[Claim], curves: _Curves, end: int, note: str = ""
-    ) -> list[Claim]:
-        """Add the scale, and mark the claims as untestable if Pareto selection seldom ran."""
-        ran = curves.at("pareto", end).value >= MIN_PARETO_FRACTION
-        return scaled(given_mechanism(claims, ran), curves, end, note)
-
-    caveat = "; rivals re-implemented, on a corpus of their own, with one seed and no fitting"
-    unpaired = "; the others are from another run, and not paired" * ("table1" not in families)
-    long_note = f"; {longest.trials} of them go on to {last}" * (longest is not pooled)
-    control_note = _positive_control_note(summary)
-    ce_note = "; a gain over CE alone can be a smaller loss from the founder"
-    gain = partial(_gain, summary, arm, testable=not control_note)
-    beside = partial(_table_claims, summary, tests, arm)
-    # A small network is fast for being small, which says nothing for a large one.
-    full_size = (model.width, model.blocks, last) == (WIDTH, BLOCKS, GENERATIONS)
-    times = (claim._replace(testable=full_size) for claim in _times(tables["srne_times"], arm))
-    # Figure 2 is about the switch to Pareto selection, which only the literal arm has.
-    if LITERAL in variants_in(history):
-        literal = _Curves(history, LITERAL.arm)
-        validity = if_pareto(_validity(literal), literal, last)
-    else:
-        scale = f"{preset}: not measured, since the literal arm belongs to the target srne_extras"
-        validity = [
-            claim._replace(paper="SRNE", measured=Measured(), scale=scale)
-            for claim in _validity(pooled)
-        ]
+    """Return the paper's claims, measured from the study's tables, which are given by name."""
+    run = _Results(tables, settings, preset)
     return [
-        *validity,
-        *scaled(_initial_loss(summary, variant), pooled, pooled.last),
-        *if_pareto(_losses(summary, longest, variant), longest, last),
-        *if_pareto(_fronts(fronts), pooled, pooled.last, long_note),
-        *if_pareto(_dominance(fronts, summary), pooled, pooled.last, long_note + caveat),
-        *if_pareto(beside("Table 1", "unseen", TABLE_1), longest, last, caveat + unpaired),
-        *if_pareto(beside("Table 2", "benchmark", TABLE_2), longest, last, unpaired),
-        *if_pareto(times, longest, last, unpaired),
-        *if_pareto(
-            gain(variant.initial, "Best founder", pooled.last), pooled, pooled.last, control_note
+        _claim(
+            "Figure 2",
+            "In every trial, all networks write valid equations at once within 21 generations.",
+            run.start_of_pareto_selection(),
         ),
-        *if_pareto(
-            gain(variant.ce_control, "CE only", controls), pooled, controls, ce_note + control_note
+        _claim(
+            "Figure 2",
+            "From generation 19 on, no network writes an invalid equation.",
+            run.invalid_networks(),
+        ),
+        _claim(
+            "Figure 3",
+            "The best individual's CE ends at 2.06e-5.",
+            run.last_loss("ce", paper.LAST_CE),
+        ),
+        _claim(
+            "Figure 3",
+            "Evolution lowers the best individual's CE by three quarters.",
+            run.relative_fall(),
+        ),
+        _claim(
+            "Figure 3",
+            "Most of the fall in CE comes in the first 500 generations.",
+            run.early_fall(),
+        ),
+        _claim(
+            "Figure 4",
+            "The lowest MSE in the population ends at 2.8e-12.",
+            run.last_loss("mse", paper.LAST_MSE),
+        ),
+        _claim(
+            "Figure 5",
+            "The Pareto front of all trials reaches a CE of 8.02e-6 and an MSE of 2.79e-12.",
+            run.lowest_losses(),
+        ),
+        _claim(
+            "Figure 5",
+            "On the unseen equations, the Pareto front dominates all three neural baselines.",
+            run.dominance(),
+        ),
+        _claim(
+            "Table 1",
+            "SRNE recovers the unseen equations exactly.",
+            run.scores("unseen", PARETO.arm, paper.TABLE_1["srne"], [*TABLE_1_METRICS, "ce"]),
+        ),
+        _claim(
+            "Table 1",
+            "SRNE beats SymbolicGPT, Symformer and NeSymReS in form and in fit, with p < 0.001.",
+            run.leads("table1", "unseen", NEURAL_BASELINES, TABLE_1_METRICS),
+        ),
+        _claim(
+            "Table 1",
+            "The three neural baselines have a mean TED of 6 to 16 on the unseen equations.",
+            run.baselines_scores(),
+        ),
+        _claim(
+            "Table 2",
+            "On the five test equations, SRNE has a TED of 0.122 and an MSE of 0.083.",
+            run.scores("benchmark", PARETO.arm, paper.TABLE_2["srne"], TABLE_2_METRICS),
+        ),
+        _claim(
+            "Table 2",
+            "SRNE is more accurate than PySR in form and in fit, with p < 0.001.",
+            run.leads("table2", "benchmark", ["pysr"], TABLE_2_METRICS),
+        ),
+        _claim(
+            "Table 2",
+            "Training included, SRNE takes less time than PySR from 363 equations on.",
+            run.break_even(),
+        ),
+        _claim(
+            "Discussion",
+            "Evolution makes a pretrained network's equations more accurate in form and in fit.",
+            run.gains_over(PARETO.initial),
+        ),
+        _claim(
+            "Conclusion",
+            "Selecting on both losses beats selecting on CE alone, in form and in fit.",
+            run.gains_over(PARETO.ce_control),
         ),
     ]
 
 
-class _Curves:
+def _claim(source: str, text: str, parts: Iterable[Claim]) -> Claim:
+    return all_of(parts)._replace(paper="SRNE", source=source, text=text)
+
+
+class _Trials:
     """This holds one arm's rows of the history table, its last generation and its trial count."""
 
     def __init__(self, history: pd.DataFrame, arm: str) -> None:
-        self.arm, self.rows = arm, where(history, arm=arm)
-        self.last, self.trials = int(self.rows["generation"].max()), self.rows["n"].max()
+        self.rows = where(history, arm=arm)
+        self.last, self.count = int(self.rows["generation"].max()), int(self.rows["n"].max())
 
     def at(self, metric: str, generation: int) -> Measured:
         """Return a metric at the nearest generation in the table, or nothing beyond the last."""
@@ -139,153 +156,143 @@ class _Curves:
         return measured if generation <= self.last else Measured()
 
 
-def _validity(curves: _Curves) -> Iterator[Claim]:
-    """Yield Figure 2's claims, on how soon all networks write valid equations."""
-    started = where(curves.rows, metric="pareto_ever")
-    # A trial that never gets there counts its whole length.
-    wait = Measured(np.diff(started["generation"]) @ (1 - started["value"].to_numpy()[:-1]))
-    text = "Figure 2: mean generations before Pareto selection"
-    yield Claim(text, at_most(MEAN_WAIT), wait, curves.last >= LONGEST_WAIT)
-    text = f"Figure 2: share of trials with Pareto selection by generation {LONGEST_WAIT}"
-    yield Claim(text, at_least(1), curves.at("pareto_ever", LONGEST_WAIT))
-    for generation, fraction in INVALID_FRACTIONS.items():
-        text = f"Figure 2: share of networks with an invalid equation at generation {generation}"
-        # Generation 0 has only the initial networks here. The paper may have counted children too.
-        yield Claim(text, at_most(fraction), curves.at("invalid", generation), generation > 0)
+class _Results:
+    """This holds the tables of one run. Each public method yields the parts of one claim.
 
-
-def _initial_loss(summary: pd.DataFrame, variant: Variant) -> Iterator[Claim]:
-    """Yield Figure 3's claim on the CE of the initial networks."""
-    first = Measured.of(
-        summary, test_set="evolution", metric="ce", arm=variant.initial, versus=None
-    )
-    yield Claim("Figure 3: training CE at generation 0", at_most(FIRST_CE), first)
-
-
-def _losses(summary: pd.DataFrame, curves: _Curves, variant: Variant) -> Iterator[Claim]:
-    """Yield the claims of Figures 3 and 4, on how the two training losses fall."""
-    ce = partial(Measured.of, summary, test_set="evolution", metric="ce")
-    last = curves.last
-    end = ce(arm=variant.arm, generation=last, versus=None)
-    yield Claim("Figure 3: training CE at the last generation", at_most(LAST_CE), end)
-    change = ce(arm=variant.arm, generation=last, versus=variant.initial)
-    # The best individual always survives, so this cannot rise. Only the size of a fall is a test.
-    yield Claim("Figure 3: change in training CE", NEGATIVE, change, testable=False)
-    bar = differs_by(LAST_CE / FIRST_CE - 1)
-    yield Claim("Figure 3: relative change in training CE", bar, change.over(curves.at("ce", 0)))
-    text = f"Figure 3: change in training CE up to generation {MOSTLY_DONE_BY}, minus that after it"
-    split = early_minus_late(*(curves.at("ce", at) for at in (0, MOSTLY_DONE_BY, last)))
-    yield Claim(text, NEGATIVE, split)
-
-    early, late = curves.at("mse", LONGEST_WAIT), curves.at("mse", last)
-    yield Claim(f"Figure 4: training MSE at generation {LONGEST_WAIT}", at_most(FIRST_MSE), early)
-    yield Claim("Figure 4: training MSE at the last generation", at_most(LAST_MSE), late)
-    # Selection all but ensures this: the lowest MSE is lost only from a front that is too full.
-    yield Claim("Figure 4: change in training MSE", NEGATIVE, late.minus(early), testable=False)
-
-
-def _fronts(fronts: pd.DataFrame) -> Iterator[Claim]:
-    """Yield Figure 5's claims on the losses of the last Pareto fronts."""
-    best = fronts.loc[fronts["test_front"], "test_ce"]
-    for name, claimed, value in [
-        ("lowest training CE of any trial", FRONT_CE, fronts["ce"].min()),
-        ("lowest training MSE of any trial", FRONT_MSE, fronts["mse"].min()),
-        ("lowest median NMSE of the front on the unseen equations", 0, fronts["nmse"].min()),
-        ("lowest CE of that front", FRONT_TEST_CE[0], best.min()),
-        ("highest CE of that front", FRONT_TEST_CE[1], best.max()),
-    ]:
-        yield Claim(f"Figure 5: {name}", at_most(claimed), Measured(value))
-
-
-def _dominance(fronts: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Claim]:
-    """Yield Figure 5's claim that the front dominates every baseline.
-
-    The paper compares CE, which depends on the tokens, so tree edit distance stands in for it.
+    Attributes:
+        all_trials: The main arm's trials, as far as the shortest of them goes.
+        long_trials: Those of them that reach the last generation.
+        literal: The literal arm's trials, if the tables of the extras were given.
     """
-    front, both = fronts[fronts["test_front"]], ["ted", "nmse"]
-    rows = where(summary, test_set="unseen", protocol="greedy", versus=None)
-    dominated = [
-        front[both].le([Measured.of(rows, arm=arm, metric=m).value for m in both]).all(axis=1).any()
-        for arm in TABLE_1
-        if arm != "srne"
-    ]
-    text = "Figure 5: share of the rivals that some network of that front dominates"
-    yield Claim(text, at_least(1), Measured(float(np.mean(dominated))))
 
+    def __init__(self, tables: Mapping[str, pd.DataFrame], settings: Srne, preset: str) -> None:
+        self.tables, self.settings = tables, settings
+        self.summary, self.size = (
+            tables["srne_summary"],
+            paper.describe_scale(settings.model, preset),
+        )
+        history = tables["srne_history"]
+        trials = {arm: _Trials(history, arm) for arm in history["arm"].unique()}
+        self.all_trials, self.literal = trials[PARETO.arm], trials.get(LITERAL.arm)
+        self.long_trials = trials.get(LONG_TRIALS, self.all_trials)
+        self.fronts = where(tables["srne_fronts"], arm=PARETO.arm, generation=self.long_trials.last)
 
-def _table_claims(
-    summary: pd.DataFrame,
-    tests: pd.DataFrame,
-    arm: str,
-    place: str,
-    test_set: str,
-    table: Mapping[str, Mapping[str, float]],
-) -> Iterator[Claim]:
-    """Yield the claims of the paper's table named `place`, whose numbers are `table`.
+    def _part(
+        self, trials: _Trials, measure: str, bar: Threshold, measured: Measured, note: str = ""
+    ) -> Claim:
+        """Return a part of a claim, which is inconclusive if Pareto selection seldom ran."""
+        ran = trials.at("pareto", trials.last).value
+        scale = (
+            f"{self.size} It rests on {trials.count} of {paper.TRIALS} trials and {trials.last:,} "
+            f"of {paper.GENERATIONS:,} generations, {ran:.0%} of them with Pareto selection. {note}"
+        )
+        idle = f"Pareto selection ran in only {ran:.0%} of the generations."
+        idle_mechanism = idle if ran < MIN_PARETO_FRACTION else ""
+        return Claim("", "", measure, bar, measured, scale.strip(), idle_mechanism=idle_mechanism)
 
-    The neural baselines are taken without constant fitting, since SRNE has none.
-    """
-    rows, tests = (where(t[t["protocol"] != "fitted"], test_set=test_set) for t in (summary, tests))
-    score = partial(Measured.of, at_the_end(rows))
-    last = where(rows, generation=where(rows, arm=arm)["generation"].max())
-    for metric, claimed in table["srne"].items():
-        evolved, name = score(arm=arm, metric=metric), f"{place}: {METRICS[metric]}"
-        yield Claim(f"{name} of SRNE", at_most(claimed), evolved)
-        for other in [name for name in table if name != "srne"]:
-            baseline, label = score(arm=other, metric=metric), style_of(other).label
-            # The claim is that it does this badly. Only PySR is the program that the paper ran.
-            bar, testable = at_least(table[other][metric]), other == "pysr"
-            yield Claim(f"{name} of {label}", bar, baseline, testable, of_mechanism=False)
-            options = [  # A paired difference is preferred, whichever way round the summary has it.
-                Measured.of(last, arm=arm, versus=other, metric=metric),
-                Measured.of(last, arm=other, versus=arm, metric=metric).times(-1),
-                evolved.minus(baseline),
-            ]
-            gap = next((gap for gap in options if not math.isnan(gap.value)), Measured())
-            bar = differs_by(claimed - table[other][metric])
-            if baseline.value <= -bar.value:  # Not even a loss of 0 would lead by that much.
-                bar = NEGATIVE
-            yield Claim(f"{name}, SRNE minus {label}", bar, gap)
-    wins = (tests["effect"] < 0) & (tests["p_bonferroni"] < SIGNIFICANT)
-    text = f"{place}: share of comparisons that SRNE wins with p < {SIGNIFICANT}"
-    yield Claim(text, at_least(1), Measured(wins.mean()))
+    def start_of_pareto_selection(self) -> Iterator[Claim]:
+        """Only the literal arm waits for valid equations before it selects on both losses."""
+        measure = f"Fraction of the literal arm's trials, by generation {paper.LONGEST_WAIT}"
+        if self.literal is None:
+            yield Claim("", "", measure, at_least(1), Measured(), untested=NEEDS_EXTRAS)
+            return
+        started = self.literal.at("pareto_ever", paper.LONGEST_WAIT)
+        # Whether Pareto selection runs is the claim itself here, and so is no condition for it.
+        yield self._part(self.literal, measure, at_least(1), started)._replace(idle_mechanism="")
 
+    def invalid_networks(self) -> Iterator[Claim]:
+        generation = paper.ALL_VALID_FROM
+        measure = f"Fraction of networks with an invalid equation at generation {generation}"
+        invalid = self.all_trials.at("invalid", generation)
+        yield self._part(self.all_trials, measure, at_most(0), invalid)
 
-def _times(times: pd.DataFrame, arm: str) -> Iterator[Claim]:
-    """Yield Table 2's claims on wall times."""
-    row, pysr = where(times, arm=arm).iloc[0], where(times, arm="pysr")["testing_seconds"].max()
-    testing, cases = row["testing_seconds"], row["cases"]
-    for name, bar, value in [
-        *(
-            (f"seconds of {s}", at_most(t), row[f"{s}_seconds"])
-            for s, t in TRAINING_SECONDS.items()
-        ),
-        ("SRNE's seconds an equation", at_most(TESTING_SECONDS / CASES), testing / cases),
-        ("PySR's seconds an equation", at_least(PYSR_SECONDS / CASES), pysr / cases),
-        ("times faster than PySR", at_least(PYSR_SECONDS / TESTING_SECONDS), pysr / testing),
-        ("equations to break even with PySR", at_most(BREAK_EVEN), row["break_even"]),
-    ]:
-        yield Claim(f"Table 2: {name}", bar, Measured(value))
+    def last_loss(self, metric: str, claimed: float) -> Iterator[Claim]:
+        trials, measure = self.long_trials, f"{METRICS[metric]} on the equations that select"
+        yield self._part(trials, measure, at_most(claimed), trials.at(metric, trials.last))
 
+    def relative_fall(self) -> Iterator[Claim]:
+        trials, pair = self.long_trials, {"arm": PARETO.arm, "versus": PARETO.initial}
+        change = Measured.of(
+            self.summary, test_set="evolution", metric="ce", generation=trials.last, **pair
+        )
+        bar = differs_by(paper.LAST_CE / paper.FIRST_CE - 1)
+        measure = "Relative change in CE on the equations that select"
+        yield self._part(trials, measure, bar, change.over(trials.at("ce", 0)))
 
-def _positive_control_note(summary: pd.DataFrame) -> str:
-    """Return why the study could not have detected a gain, or "" if it could have.
+    def early_fall(self) -> Iterator[Claim]:
+        trials, middle = self.long_trials, paper.MOSTLY_DONE_BY
+        losses = (trials.at("ce", generation) for generation in (0, middle, trials.last))
+        split = early_minus_late(*losses) if trials.last > middle else Measured()
+        measure = f"Change in CE up to generation {middle}, minus the change after it"
+        yield self._part(trials, measure, NEGATIVE, split)
 
-    It could have if evolution improved the positive control's undertrained initial networks.
-    """
-    pair = {"arm": POSITIVE_CONTROL, "versus": f"{POSITIVE_CONTROL}_founder"}
-    change = Measured.of(summary, test_set="held_out", metric="ted", **pair)
-    if math.isnan(change.value):
-        return "; the positive control was not run"
-    return "" if change.high < 0 else "; the positive control shows no gain, so the test is blind"
+    def lowest_losses(self) -> Iterator[Claim]:
+        for metric, claimed in paper.FRONT.items():
+            lowest = Measured(self.fronts[metric].min())
+            yield self._part(self.long_trials, f"Lowest {metric.upper()}", at_most(claimed), lowest)
 
+    def dominance(self) -> Iterator[Claim]:
+        """The paper compares CE, which depends on the tokens, so TED stands in for it."""
+        losses = ["ted", "nmse"]
+        front = self.fronts.loc[self.fronts["test_front"], losses]
+        rows = where(self.summary, test_set="unseen", protocol="greedy", versus=None)
+        dominated = []
+        for arm in NEURAL_BASELINES:
+            baseline = [Measured.of(rows, arm=arm, metric=metric).value for metric in losses]
+            dominated.append(front.le(baseline).all(axis="columns").any())
+        measure = "Fraction of the baselines that a network of the front dominates in TED and NMSE"
+        fraction = Measured(float(np.mean(dominated)))
+        yield self._part(self.long_trials, measure, at_least(1), fraction, OWN_BASELINES)
 
-def _gain(
-    summary: pd.DataFrame, arm: str, other: str, label: str, at: int, testable: bool
-) -> Iterator[Claim]:
-    """Yield the claims that `arm` beats `other` at generation `at`, in form and in function."""
-    rows = where(summary, arm=arm, versus=other, generation=at)
-    for metric, bar in {"ted": NEGATIVE, "r2": POSITIVE}.items():
-        for test_set in ("benchmark", "held_out", "novel"):
-            text = f"Conclusion: {METRICS[metric]} on {test_set}, SRNE minus {label}"
-            yield Claim(text, bar, Measured.of(rows, test_set=test_set, metric=metric), testable)
+    def scores(
+        self, test_set: str, arm: str, claimed: Mapping[str, float], metrics: Iterable[str]
+    ) -> Iterator[Claim]:
+        rows = where(at_the_end(self.summary), test_set=test_set, arm=arm, protocol="greedy")
+        for metric in metrics:
+            score = Measured.of(rows, metric=metric)
+            yield self._part(self.long_trials, METRICS[metric], at_most(claimed[metric]), score)
+
+    def baselines_scores(self) -> Iterator[Claim]:
+        bar = at_least(paper.TABLE_1["nesymres"]["ted"])
+        yield Claim("", "", "Mean TED of the best baseline", bar, Measured(), untested=NO_WEIGHTS)
+
+    def leads(
+        self, family: str, test_set: str, baselines: Iterable[str], metrics: Iterable[str]
+    ) -> Iterator[Claim]:
+        """The neural baselines are taken without constant fitting, since SRNE has none."""
+        trials, note = self.long_trials, OWN_BASELINES if family == "table1" else ""
+        rows = where(self.summary, test_set=test_set, generation=trials.last)
+        difference = partial(Measured.of, rows[rows["protocol"] != "fitted"])
+        for metric in metrics:
+            for arm in baselines:
+                if arm in NEURAL_BASELINES:  # The summary has these pairs the other way round.
+                    gap = difference(arm=arm, versus=PARETO.arm, metric=metric).times(-1)
+                else:
+                    gap = difference(arm=PARETO.arm, versus=arm, metric=metric)
+                measure = f"{METRICS[metric]}, SRNE minus {style_of(arm).label}"
+                yield self._part(trials, measure, NEGATIVE, gap, note)
+        tests = where(self.tables["srne_tests"], arm=PARETO.arm, family=family)
+        tests = tests[tests["protocol"] != "fitted"]
+        wins = (tests["effect"] < 0) & (tests["p_bonferroni"] < paper.SIGNIFICANCE_LEVEL)
+        measure = "Fraction of the Mann-Whitney tests that SRNE wins"
+        yield self._part(trials, measure, at_least(1), Measured(wins.mean()), note)
+
+    def break_even(self) -> Iterator[Claim]:
+        model = self.settings.model
+        size = (model.width, model.blocks, self.long_trials.last)
+        equations = where(self.tables["srne_times"], arm=PARETO.arm)["break_even"].max()
+        bar = at_most(paper.TABLE_2["srne"]["break_even"])
+        part = self._part(self.long_trials, "Equations to break even", bar, Measured(equations))
+        is_full_size = size == (paper.WIDTH, paper.BLOCKS, paper.GENERATIONS)
+        yield part if is_full_size else part._replace(untested=TOO_SMALL)
+
+    def gains_over(self, other: str) -> Iterator[Claim]:
+        """All the trials are compared, on new equations from the generator of the training set."""
+        trials = self.all_trials
+        rows = where(self.summary, arm=PARETO.arm, versus=other, generation=trials.last)
+        is_missing = other == PARETO.ce_control and rows.empty
+        for metric, bar in GAINS.items():
+            measure = f"{METRICS[metric]} on held_out, SRNE minus {style_of(other).label}"
+            gain = Measured.of(rows, test_set="held_out", metric=metric)
+            part = self._part(trials, measure, bar, gain)
+            yield part._replace(untested=NEEDS_EXTRAS) if is_missing else part

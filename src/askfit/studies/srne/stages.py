@@ -10,13 +10,13 @@ from askfit.nets.layers import as_points
 from askfit.nets.settings import Network, Training
 from askfit.nets.training import Run
 from askfit.studies.common.data.corpus import Corpus
+from askfit.studies.srne import paper
 from askfit.studies.srne.corpus import read_prefix
 from askfit.studies.srne.pretraining import new_network, pretrain
 from askfit.studies.srne.scoring import score_equations
 
 # These settings belong to Figure 7.
 EARLY_FRACTION = 0.1  # The early stage has had this much pretraining: the paper's 5 epochs of 50.
-EXAMPLES_PER_SET = 2
 MIN_EXAMPLE_TOKENS, MAX_EXAMPLE_TOKENS = 4, 7
 
 
@@ -32,28 +32,32 @@ def early_stages(
 def tabulate_stages(
     networks: Mapping[str, EquationNet], test_sets: Mapping[str, Corpus], x_limit: float
 ) -> pd.DataFrame:
-    """Return the tokens that each named network writes for a few cases of each test set."""
-    tables = []
-    for name, all_cases in test_sets.items():
-        cases = _example_cases(all_cases)
+    """Return the tokens that each named network writes for one equation of each test set.
+
+    The columns `valid_fraction` and `exact_fraction` score the network on the whole test set.
+    """
+    rows = []
+    for name, cases in test_sets.items():
+        example = _choose_example(pd.Series(cases.target))
         for stage, network in networks.items():
             written = write_texts(network, as_points(cases.x, cases.y))
             scores = score_equations(cases, [read_prefix(text) for text in written], x_limit)
-            tables.append(
-                scores[["valid", "exact"]].assign(
-                    test_set=name, stage=stage, target=cases.target, written=written
-                )
+            verdicts = scores[["valid", "exact"]]
+            rows.append(
+                {"test_set": name, "target": cases.target[example], "stage": stage}
+                | {"written": written[example], **verdicts.iloc[example].to_dict()}
+                | verdicts.mean().add_suffix("_fraction").to_dict()
             )
-    return pd.concat(tables, ignore_index=True)
+    return pd.DataFrame(rows)
 
 
-def _example_cases(cases: Corpus) -> Corpus:
-    """Return the equations of medium length that are the last to appear for the first time.
+def _choose_example(targets: pd.Series) -> int:
+    """Return the first case of the paper's equation, or else of the commonest of medium length.
 
-    If no equation has a medium length, any length will do.
+    If no equation has a medium length, any length will do. No prediction enters the choice.
     """
-    targets = pd.Series(cases.target).drop_duplicates()
     tokens = targets.str.count(" ") + 1
     medium = targets[tokens.between(MIN_EXAMPLE_TOKENS, MAX_EXAMPLE_TOKENS)]
-    candidates = medium if len(medium) else targets
-    return cases[candidates.index[-EXAMPLES_PER_SET:].to_numpy()]
+    commonest = (medium if len(medium) else targets).mode()[0]
+    chosen = paper.EXAMPLE if paper.EXAMPLE in set(targets) else commonest
+    return int((targets == chosen).argmax())

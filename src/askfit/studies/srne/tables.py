@@ -342,15 +342,15 @@ def _history_rows(arm: str, trials: list[pd.DataFrame]) -> list[dict[str, Any]]:
 
 
 def tabulate_fronts(populations: pd.DataFrame) -> pd.DataFrame:
-    """Mark the networks that are non-dominated among the Pareto fronts of all of an arm's trials.
+    """Mark the networks that are non-dominated among the Pareto fronts of equally long trials.
 
     The new column `meta_front` judges by CE and MSE on the equations that evolution selects on.
     `test_front` judges by tree edit distance and NMSE on the unseen benchmarks.
     """
-    fronts_by_arm = populations[populations["role"] == "front"].groupby("arm")
+    fronts = populations[populations["role"] == "front"].groupby(["arm", "generation"])
     for column, losses in {"meta_front": ["ce", "mse"], "test_front": ["ted", "nmse"]}.items():
         best: list[int] = []
-        for _, rows in fronts_by_arm:
+        for _, rows in fronts:
             best.extend(rows.index[non_dominated(*rows[losses].to_numpy().T)])
         populations = populations.assign(**{column: populations.index.isin(best)})
     return populations
