@@ -15,7 +15,7 @@ from askfit.pipeline.config import leaves
 from askfit.pipeline.publishing import MAX_BYTES, PATH_KEYS, Published
 from askfit.pipeline.reproduction import ROW_KEYS
 from askfit.search.univariate.proposer import WEIGHTS
-from askfit.studies.benchmark.weights import checksum_of
+from askfit.studies.benchmark.training import checksum_of
 from support.configs import load_config
 from tables.pages import PAGES, PUBLISHED, ROOT, TABLE, current
 

@@ -20,8 +20,7 @@ from askfit.nets.training import Run
 from askfit.studies.quosr.corpus import held_out_rows
 from askfit.studies.quosr.evaluation import evaluate_nesymres, evaluate_symbolicgpt
 from askfit.studies.quosr.nesymres import new_nesymres
-from askfit.studies.quosr.policies import query_design
-from askfit.studies.quosr.query_training import Contrastive, train_query_net
+from askfit.studies.quosr.query_training import Contrastive, query_design, train_query_net
 from askfit.studies.quosr.regressors import new_symbolicgpt, train_regressor
 from askfit.studies.srne.baselines import evaluate_baseline
 from askfit.studies.srne.corpus import VOCABULARY

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import norm
 
 from askfit.dataset import Column, Dataset
-from askfit.search.scaling import Scaling
+from askfit.search.interface import Scaling
 
 X, Y = np.array([[2.0, 10], [1, 30], [2, 5], [1, 30]]), np.array([1.0, 4, 3, 2])
 

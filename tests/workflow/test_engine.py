@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from askfit.search.univariate.proposer import WEIGHTS
-from askfit.studies.benchmark.weights import checksum_of
+from askfit.studies.benchmark.training import checksum_of
 from askfit.studies.common.statistics import COLUMNS
 from support.configs import ROOT
 from support.project import Project, check_figure

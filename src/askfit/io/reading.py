@@ -34,11 +34,15 @@ from askfit.io.cells import (
     quote,
 )
 from askfit.io.columns import filled_columns, find_by_name, pick_columns, read_labels
-from askfit.io.numbers import read_numbers, suspected_codes
+from askfit.io.conversion import (
+    holds_times,
+    read_numbers,
+    read_times,
+    read_times_like,
+    suspected_codes,
+)
 from askfit.io.table import ReadOptions, Row, Table, list_lines
-from askfit.io.text import read_text
-from askfit.io.times import holds_times, read_times, read_times_like
-from askfit.io.workbook import read_workbook
+from askfit.io.text import read_text, read_workbook
 
 MAX_MEGABYTES = 100
 # An xlsx file starts as a ZIP archive does. An .xls or an encrypted xlsx starts as an OLE file.

@@ -1,4 +1,4 @@
-"""What the Snakemake workflow needs besides the science. Nothing here imports Snakemake.
+"""This package holds what the workflow needs besides the science. It never imports Snakemake.
 
 Start with `receipts`, which defines a job and the records that it leaves. `digest` and `cache` use
 those records to decide which jobs must run again, and `status` to describe a run. `forkserver` and
@@ -7,6 +7,6 @@ those records to decide which jobs must run again, and `status` to describe a ru
 
 The other modules read the config (`config`, `startup`), lay out the folders (`folders`), install
 PySR (`pysr_env`), list the figures (`catalogue`), estimate a run's cost (`rehearsal`), score a
-user's own method (`predictions`, `prediction_scores`), compare runs (`comparison`) and publish
-results (`publishing`).
+user's own method (`predictions`, `prediction_scores`), compare runs (`comparison`), judge the
+papers' claims (`verdicts`), publish results (`publishing`) and check them (`reproduction`).
 """

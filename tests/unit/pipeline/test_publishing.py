@@ -5,8 +5,7 @@ import pytest
 from askfit.errors import AskfitError
 from askfit.pipeline import publishing
 from askfit.pipeline.catalogue import STUDIES
-from askfit.pipeline.provenance import make_record, receipts_behind
-from askfit.pipeline.publishing import Published
+from askfit.pipeline.publishing import Published, make_record, receipts_behind
 from askfit.pipeline.receipts import Receipt
 from support.configs import ROOT, load_config
 from tables.pages import PUBLISHED
@@ -57,7 +56,7 @@ def test_too_large_a_study_writes_nothing(tmp_path, tiny, monkeypatch):
 
 
 def test_extras_are_refused_until_their_paper_is_published(tmp_path, tiny):
-    with pytest.raises(AskfitError, match="Run the target publish_quosr[.]"):
+    with pytest.raises(AskfitError, match=r"Run the target publish_quosr[.]"):
         Published(tmp_path).publish("quosr_extras", tables_of("quosr_extras"), tiny, {})
     assert not list(tmp_path.iterdir())
 

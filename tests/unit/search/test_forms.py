@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from askfit.expr.program import evaluate
-from askfit.search.scaling import Scaling, origins_to_try
+from askfit.search.interface import Scaling, origins_to_try
 from askfit.search.univariate import neighbours
 from askfit.search.univariate.forms import (
     form_key,

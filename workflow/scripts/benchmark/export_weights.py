@@ -3,7 +3,7 @@
 from job import Job
 
 from askfit.search.univariate.proposer import WEIGHTS
-from askfit.studies.benchmark.weights import export_weights
+from askfit.studies.benchmark.training import export_weights
 
 with Job(snakemake) as job:
     names = "proposer", "policy", "adaptive"

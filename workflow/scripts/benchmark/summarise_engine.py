@@ -3,7 +3,7 @@
 from job import Job
 
 from askfit.studies.benchmark.tables import summarise_engine
-from askfit.studies.benchmark.weights import checksum_of
+from askfit.studies.benchmark.training import checksum_of
 from askfit.studies.common.data.corpus import read_table, write_table
 
 with Job(snakemake) as job:

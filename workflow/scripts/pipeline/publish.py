@@ -5,8 +5,7 @@ from pathlib import Path
 from job import Job
 
 from askfit.pipeline.config import Config
-from askfit.pipeline.provenance import make_record, receipts_behind
-from askfit.pipeline.publishing import Published
+from askfit.pipeline.publishing import Published, make_record, receipts_behind
 
 with Job(snakemake) as job:
     params, recipe = snakemake.params, job.recipe

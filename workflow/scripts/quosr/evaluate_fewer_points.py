@@ -7,7 +7,7 @@ from askfit.nets.queries.query_net import QueryNet
 from askfit.studies.common.data.corpus import read_dataset, write_table
 from askfit.studies.common.data.designs import fixed_design
 from askfit.studies.quosr.evaluation import evaluate_on_fewer_points
-from askfit.studies.quosr.policies import query_design
+from askfit.studies.quosr.query_training import query_design
 
 with NetworkJob(snakemake) as job:
     if job.inputs("design_source"):

@@ -5,7 +5,7 @@ from network_job import NetworkJob
 from askfit.studies.common.data.corpus import read_dataset, read_table, write_table
 from askfit.studies.common.data.designs import fixed_design
 from askfit.studies.quosr.features import FeatureTest
-from askfit.studies.quosr.policies import learned_design
+from askfit.studies.quosr.query_training import learned_design
 from askfit.studies.quosr.reference_designs import BayesDesign, best_fixed
 
 with NetworkJob(snakemake) as job:

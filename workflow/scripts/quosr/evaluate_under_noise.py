@@ -5,7 +5,7 @@ from network_job import NetworkJob
 from askfit.studies.common.data.corpus import read_counts, read_dataset, read_table, write_table
 from askfit.studies.common.data.designs import fixed_design
 from askfit.studies.quosr.library import Library, commonest_skeletons, evaluate_under_noise
-from askfit.studies.quosr.policies import learned_design
+from askfit.studies.quosr.query_training import learned_design
 from askfit.studies.quosr.reference_designs import BayesDesign, best_fixed, corpus_prior
 
 with NetworkJob(snakemake) as job:

@@ -6,7 +6,7 @@ from askfit.nets.queries.query_net import QueryNet
 from askfit.seeds import derive_seed
 from askfit.studies.common.data.corpus import write_dataset
 from askfit.studies.quosr.corpus import measure
-from askfit.studies.quosr.policies import query_design
+from askfit.studies.quosr.query_training import query_design
 from askfit.studies.quosr.settings import QuosrCorpus
 
 with NetworkJob(snakemake) as job:

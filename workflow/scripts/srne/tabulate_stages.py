@@ -5,7 +5,7 @@ from network_job import NetworkJob
 from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.settings import Network, Training
 from askfit.studies.common.data.corpus import read_dataset, write_table
-from askfit.studies.srne.stages import early_stages, tabulate_stages
+from askfit.studies.srne.evaluation import early_stages, tabulate_stages
 
 with NetworkJob(snakemake) as job:
     training, validation = read_dataset(*job.inputs("train")), read_dataset(job.input("validation"))

@@ -4,8 +4,7 @@ from network_job import NetworkJob
 
 from askfit.nets.settings import Training
 from askfit.studies.common.data.corpus import read_dataset
-from askfit.studies.srne.evolution.gradient_control import train_gradient_control
-from askfit.studies.srne.evolution.trial import draw_initial_networks
+from askfit.studies.srne.evolution.trial import draw_initial_networks, train_gradient_control
 
 with NetworkJob(snakemake) as job:
     network, curve = train_gradient_control(

@@ -26,7 +26,7 @@ from askfit.fit.parametric.initial_guesses import MultiStart
 from askfit.fit.parametric.laws import apply_conventions
 from askfit.fit.postprocessing.refit import RefittedFormula
 from askfit.fit.postprocessing.rounding import drop_insignificant_digits
-from askfit.search.scaling import origins_to_try
+from askfit.search.interface import origins_to_try
 from askfit.solve.covariance import precision_nats
 
 MULTISTART_ROWS = 500  # Initial guesses are tried on a sample of this many rows.

@@ -18,13 +18,13 @@ from askfit.search.interface import (
     Ranking,
     SearchConfig,
     best_of_each_size,
+    origins_to_try,
     shortest_first,
 )
 from askfit.search.multivariate.compiled.layout import MAX_VARIABLES
 from askfit.search.multivariate.expressions import LogScaler
 from askfit.search.multivariate.restarts import Budget, RestartSearch
 from askfit.search.multivariate.scoring import ExpressionCandidate, Scorer
-from askfit.search.scaling import origins_to_try
 from askfit.seeds import derive_seed
 
 MAX_COLUMNS = 50  # A table may have so many inputs, of which MAX_VARIABLES are searched.

@@ -16,8 +16,7 @@ from askfit.compiling import entry
 from askfit.dataset import Dataset
 from askfit.expr.program import evaluate_with_jacobian
 from askfit.expr.tree import Node
-from askfit.search.interface import CONSTANT_MODEL_BONUS_NATS, ORIGIN_NATS, Candidate
-from askfit.search.scaling import Scaling
+from askfit.search.interface import CONSTANT_MODEL_BONUS_NATS, ORIGIN_NATS, Candidate, Scaling
 from askfit.search.univariate.forms import Form, Term, redundant_constants, to_tree, with_values
 from askfit.search.univariate.proposals import SHAPE_LOG_PRIOR
 from askfit.search.univariate.units import in_user_units

@@ -21,11 +21,12 @@ from askfit.search.interface import (
     LARGER_SAMPLES,
     NO_FIT_MESSAGE,
     Ranking,
+    Scaling,
     SearchConfig,
     best_of_each_size,
+    origins_to_try,
     shortest_first,
 )
-from askfit.search.scaling import Scaling, origins_to_try
 from askfit.search.univariate import neighbours, proposals
 from askfit.search.univariate.forms import Form, form_key, kinds_using, normal_form, read_form
 from askfit.search.univariate.initial_guesses import InitialGuesses, strongest_frequencies

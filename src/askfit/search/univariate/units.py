@@ -10,7 +10,7 @@ import numpy as np
 
 from askfit.expr.program import evaluate
 from askfit.expr.tree import Node, apply, number, shared, variable, with_leaves
-from askfit.search.scaling import Scaling
+from askfit.search.interface import Scaling
 from askfit.search.univariate.forms import (
     CENTRED,
     HOMOGENEOUS,

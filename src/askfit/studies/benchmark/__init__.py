@@ -3,7 +3,6 @@
 The Snakemake target `engine` runs it, and its settings are the config's section `engine`.
 
 - `corpus` and `training` build the library of forms and train the network that ranks it.
-  `weights` copies the trained networks into the package.
 - `univariate` scores the search in distribution, on functions like those that it was trained on.
   Start reading there.
 - `multivariate` and `public_data` score it out of distribution, on physical laws and public tables.

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from askfit.api.style import styled
-from askfit.studies.common.arms import ArmStyle, ordered_like, style_from_name
+from askfit.studies.common.catalogue import ArmStyle, ordered_like, style_from_name
 from askfit.studies.common.claims import interval_of, where
 from askfit.studies.common.figures import shared_legend
 from askfit.studies.quosr import arms as quosr

@@ -5,7 +5,8 @@ form to a vector, and their dot product is the form's score. Every step measures
 afresh, with a random number of points, spacing and noise.
 
 Only training uses torch. The checkpoint holds the table encoder and each form's finished vector,
-and `askfit.search.univariate.proposer.Proposer` evaluates it with NumPy.
+and `askfit.search.univariate.proposer.Proposer` evaluates it with NumPy. `export_weights` copies
+the trained networks into the package, where their checksums identify them.
 """
 
 from collections import Counter
@@ -19,7 +20,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from askfit.arrays import load_arrays
+from askfit.errors import AskfitError
 from askfit.expr.program import Functions
+from askfit.files import write_file
 from askfit.nets.training import Run, mean_over_batches, train
 from askfit.search.univariate.forms import Form, factor_key, form_key, read_form
 from askfit.search.univariate.proposer import FEATURES, MAX_POINTS, Proposer, curve_features
@@ -33,6 +37,9 @@ SIZES_PER_BATCH = 8  # A batch is split into this many groups, each with its own
 CLEAN_FRACTION = 0.4  # This fraction of the tables has no noise.
 NOISE_RANGE = (3e-4, 0.2)  # The others' noise is log-uniform, relative to y's standard deviation.
 VALIDATION_FRACTION = 0.01
+
+
+MAX_BYTES = 10_000_000  # This limits all the shipped weights together.
 
 
 class _ResidualBlock(nn.Module):
@@ -197,3 +204,23 @@ def train_proposer(
     training = MatchingLoss(network, corpus[kept], forms[kept], frequencies)
     validation = MatchingLoss(network, corpus[held_out], forms[held_out], frequencies)
     return network, train(network, training, validation, settings, run.seed, run.resume)
+
+
+def checksum_of(path: Path) -> str:
+    """Return the CRC-32 of a checkpoint's tensors, as eight hexadecimal digits."""
+    _, header = load_arrays(path, "checkpoint")
+    return f"{header['checksum']:08x}"
+
+
+def export_weights(files: Mapping[Path, Path]) -> None:
+    """Copy checkpoints into the package. `files` maps each destination to its source.
+
+    If the checkpoints together exceed `MAX_BYTES`, raise an error and copy none of them.
+    """
+    if (size := sum(source.stat().st_size for source in files.values())) > MAX_BYTES:
+        raise AskfitError(
+            f"The weights take {size / 1e6:.1f} MB, and the package may hold {MAX_BYTES / 1e6:g}. "
+            "Shrink engine.proposer, engine.policy or engine.corpus."
+        )
+    for destination, source in files.items():
+        write_file(destination, source.read_bytes())

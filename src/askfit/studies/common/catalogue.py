@@ -1,12 +1,17 @@
-"""These types describe a study's outputs: its tables, and the figures that are drawn from them.
+"""These types describe a study's outputs: its tables, its figures, and how its arms look in them.
 
 The workflow loads them at each start, so this module imports nothing heavy. A figure's own module
 is imported only when the figure is drawn.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+import zlib
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
+
+# An arm that is in no table gets one of these colours and one of these Matplotlib markers.
+FALLBACK_COLOURS = ["#332288", "#117733", "#999933", "#882255", "#44AA99"]
+FALLBACK_MARKERS = "P<>ph"
 
 
 class FigureSpec(NamedTuple):
@@ -63,3 +68,24 @@ class Study(NamedTuple):
     figures: Mapping[str, FigureSpec]
     sections: Sequence[str]
     options: Callable[[Any, str], Mapping[str, Any]] = lambda settings, preset: {}
+
+
+class ArmStyle(NamedTuple):
+    """An arm is drawn with this legend label, colour and Matplotlib marker."""
+
+    label: str
+    colour: str
+    marker: str = "o"
+    control: bool = False  # A control is hatched, in the colour of the arm that it controls for.
+
+
+def style_from_name(arm: str) -> ArmStyle:
+    """Return a style for an arm that a user added. It depends only on the arm's name."""
+    rest, colour = divmod(zlib.crc32(arm.encode()), len(FALLBACK_COLOURS))
+    return ArmStyle(arm, FALLBACK_COLOURS[colour], FALLBACK_MARKERS[rest % len(FALLBACK_MARKERS)])
+
+
+def ordered_like(table: Collection[str], arms: Iterable[str]) -> list[str]:
+    """Return each arm once: first those of `table` in its order, and then the others by name."""
+    present = set(arms)
+    return [arm for arm in table if arm in present] + sorted(present - set(table))

@@ -8,7 +8,7 @@ from textwrap import fill
 from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.transforms import Bbox
 
 from askfit.api.style import save, styled
@@ -49,6 +49,15 @@ def set_title(figure: Figure, title: str, *details: str) -> None:
     """Put a title above all the panels, and under it sentences such as the scale of the run."""
     width = int(figure.get_figwidth() / INCHES_PER_TITLE_CHARACTER)
     figure.suptitle(f"{fill(title, width)}\n{fill(' '.join(details), width)}".strip(), fontsize=9.5)
+
+
+def split_figure(
+    figure: Figure, heights: Sequence[float] = (1,), widths: Sequence[float] = (1,)
+) -> list[SubFigure]:
+    """Divide a figure into rows and columns of these relative sizes, and return the parts."""
+    rows, columns = len(heights), len(widths)
+    grid = figure.add_gridspec(rows, columns, height_ratios=heights, width_ratios=widths)
+    return [figure.add_subfigure(grid[cell]) for cell in range(rows * columns)]
 
 
 def mark_paper(axes: Axes, x: Any, y: Any, label: str = "The paper's value") -> None:

@@ -3,8 +3,8 @@
 In QUOSR, a query network learns where to measure an unknown function, and SymbolicGPT is fine-tuned
 on the points that it chooses. Start with `arms`, which lists the designs that the study compares.
 
-The paper's experiment runs through `corpus`, `query_training`, `policies`, `regressors` and
-`nesymres`, `evaluation` and `scoring`, and ends in `tables`, `latent`, `figures` and `claims`.
+The paper's experiment runs through `corpus`, `query_training`, `regressors` and `nesymres`,
+`evaluation` and `scoring`, and ends in `tables`, `latent`, `figures` and `claims`.
 `paper` has the values that the paper reports, and `supplementary` draws the figures that it lacks.
 
 The extras measure how much a design can gain by adapting to its responses. They add a regressor

@@ -7,7 +7,7 @@ all arms share each stage's random draws, so their scores can be paired case by 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from askfit.studies.common.arms import ArmStyle, ordered_like, style_from_name
+from askfit.studies.common.catalogue import ArmStyle, ordered_like, style_from_name
 from askfit.studies.quosr.settings import UNGUARDED, Quosr
 
 PAPER, EXTRAS = "quosr", "quosr_extras"  # These are the study's two Snakemake targets.

@@ -82,7 +82,7 @@ def quosr_claims(tables: Mapping[str, pd.DataFrame], settings: Quosr, preset: st
         ),
         _claim(
             "Table 1",
-            "With QUOSR's points, SymbolicGPT solves 50.41% of the functions at a mean R² of 0.6177.",
+            "With QUOSR's points, SymbolicGPT solves 50.41% of the cases at a mean R² of 0.6177.",
             run.main_scores(),
         ),
         _claim(

@@ -21,7 +21,7 @@ from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.common.data.designs import run_experiment
 from askfit.studies.common.statistics import estimate
 from askfit.studies.quosr.curves import turning_points
-from askfit.studies.quosr.policies import query_design, run_queries
+from askfit.studies.quosr.query_training import query_design, run_queries
 
 CLUSTERS = 9
 NEIGHBOURS = 5  # A case's cluster is compared with those of this many nearest neighbours.

@@ -4,10 +4,13 @@ The network queries a function step by step, and after each step encodes the poi
 diagonal Gaussian, its belief. A belief is stored as the means followed by the log-variances. The
 modified InfoNCE loss (eqs. 11 to 13) rewards two rollouts on the same function for reaching similar
 beliefs. That loss alone lets the queries collapse onto one x, so askfit adds a repulsion penalty.
+
+`learned_design` turns a trained network into a `Design`, so that it runs like any other.
 """
 
 import logging
 import math
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,12 +18,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from askfit.nets.queries.oracle import DeviceOracle, Oracle, as_oracle, differentiable_oracle
-from askfit.nets.queries.query_net import QueryNet
+from askfit.nets.queries.oracle import (
+    DeviceOracle,
+    Measure,
+    Oracle,
+    as_oracle,
+    differentiable_oracle,
+)
+from askfit.nets.queries.policies import PointerNet, PolicyNet
+from askfit.nets.queries.query_net import QueryNet, QueryTrace
 from askfit.nets.settings import Query
 from askfit.nets.training import Run, mean_over_batches, train
 from askfit.studies.common.data.corpus import Corpus
-from askfit.studies.common.data.designs import distinct_x
+from askfit.studies.common.data.designs import Design, distinct_x, fixed_design
 from askfit.studies.common.supervised import Budget, NotLearnedError, require_gain
 from askfit.studies.quosr.settings import QuosrCorpus
 
@@ -195,3 +205,35 @@ def check_query_net(validation: Contrastive, untrained: QueryNet, budget: Budget
             f"its queries have collapsed to {queried:.1f} distinct x in spite of the repulsion "
             f"penalty, where uniform points have {uniform:.1f}"
         )
+
+
+@torch.no_grad()
+def run_queries(
+    network: QueryNet, measure: Measure, rows: int, points: int, limit: float, seed: int
+) -> QueryTrace:
+    """Let the network query `rows` functions, and return its x and its belief after each step.
+
+    It starts from the first points of the uniform design, which pairs it with that design.
+    """
+    first_x = fixed_design("uniform")(measure, rows, network.settings.points_per_step, limit, seed)
+    torch.manual_seed(seed)
+    first = torch.from_numpy(first_x).to(next(network.parameters()))
+    return network.inquire(as_oracle(measure), first, points)
+
+
+def query_design(network: QueryNet) -> Design:
+    """Return the design that measures at the queries of QUOSR's network."""
+
+    def choose(measure: Measure, rows: int, points: int, limit: float, seed: int) -> np.ndarray:
+        return run_queries(network, measure, rows, points, limit, seed).x.cpu().double().numpy()
+
+    return choose
+
+
+def learned_design(chooser: str, checkpoint: Path, device: torch.device) -> Design:
+    """Load a policy as a design. The arm's `chooser` says which network the checkpoint holds."""
+    if chooser == "policy":
+        return PolicyNet.load(checkpoint, device).design
+    if chooser == "adaptive":
+        return PointerNet.load(checkpoint, device).design
+    return query_design(QueryNet.load(checkpoint, device))

@@ -12,11 +12,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from askfit.api.style import styled
-from askfit.studies.common.arms import ArmStyle
+from askfit.studies.common.catalogue import ArmStyle
 from askfit.studies.common.claims import METRIC_LABELS, full_budget, sample_size, sets_in, where
-from askfit.studies.common.figures import set_title, shared_legend
+from askfit.studies.common.figures import set_title, shared_legend, split_figure
 from askfit.studies.quosr.arms import arm_named, control_of, in_order, style_of
-from askfit.studies.quosr.drawing import (
+from askfit.studies.quosr.figures import (
     TRUTH_COLOUR,
     describe_sample,
     draw_lines,
@@ -181,7 +181,7 @@ def plot_queries(table: pd.DataFrame, query_scale: str, departures: list[str]) -
     density, cases = where(table, kind="density"), table["case"].dropna().unique()
     designs = in_order(density["design"])
     figure = Figure(figsize=(9, 6.4))
-    top, bottom = figure.subfigures(2, 1)
+    top, bottom = split_figure(figure, heights=[1, 1])
 
     axes = top.subplots()
     for design in designs:
@@ -226,7 +226,7 @@ def plot_under_noise(summary: pd.DataFrame, query_scale: str, departures: list[s
     sweep, focus = where(rows, test_set="sweep", versus=None), where(rows, test_set="generated")
     focus = where(focus, points=where(focus, arm="uniform")["points"].max())
     figure = Figure(figsize=(10, 7))
-    top, bottom = figure.subfigures(2, 1, height_ratios=[4, 3])
+    top, bottom = split_figure(figure, heights=[4, 3])
     levels = sorted(set(sweep["noise"]))
     panels = top.subplots(1, len(levels), sharey=True, squeeze=False)[0]
     for axes, noise in zip(panels, levels, strict=True):
@@ -325,7 +325,7 @@ def plot_closing_in(table: pd.DataFrame, query_scale: str, departures: list[str]
     """
     curves = where(table, kind="curve")
     figure = Figure(figsize=(10.5, 5))
-    left, right = figure.subfigures(1, 2, width_ratios=[2.4, 1])
+    left, right = split_figure(figure, widths=[2.4, 1])
     panels = left.subplots(2, curves["family"].nunique(), sharex=True, squeeze=False)
     colour = style_of("query_adaptive").colour
     for (family, curve), (shape, order) in zip(

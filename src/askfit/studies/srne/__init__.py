@@ -10,7 +10,8 @@ Start with `arms`, which lists what is compared. The stages then run in this ord
 2. `pretraining` trains the networks that evolution starts from.
 3. `evolution` breeds and selects them, and holds the gradient-descent control.
 4. `evaluation` decodes equations for the test sets, and `scoring` compares them with the truth.
-5. `tables` summarises the scores, `figures` draws them, and `claims` judges the paper's claims.
+5. `tables` summarises the scores. `figures`, `text_tables` and `supplementary` draw them, and
+   `claims` judges them against the values in `paper`.
 
 `baselines` and `symformer` hold the other papers' networks. `leaky` reproduces the label leak.
 `repaired_training` and `repaired_evaluation` hold askfit's own method for the same task.

@@ -13,7 +13,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from askfit.studies.common.arms import ArmStyle, ordered_like, style_from_name
+from askfit.studies.common.catalogue import ArmStyle, ordered_like, style_from_name
 from askfit.studies.srne.settings import Selection, Srne
 
 if TYPE_CHECKING:  # The workflow loads this module at each start, and pandas is slow to import.

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from askfit.api.style import styled
 from askfit.studies.common.claims import interval_of, where
-from askfit.studies.common.figures import set_title, shared_legend
+from askfit.studies.common.figures import set_title, shared_legend, split_figure
 from askfit.studies.srne.arms import FULL_SIZE, LITERAL, PARETO, style_of, variants_in
 from askfit.studies.srne.figures import describe_trials, draw_arm_curve, draw_curve, draw_validity
 from askfit.studies.srne.text_tables import count_trials, describe_run
@@ -163,7 +163,7 @@ def plot_full_size(
 ) -> Figure:
     """Draw the trial at the paper's size: its pretraining, its evolution, and what that adds."""
     figure = Figure(figsize=(11, 6))
-    top, bottom = figure.subfigures(2, height_ratios=[2.4, 1])
+    top, bottom = split_figure(figure, heights=[2.4, 1])
     before, during, validity = top.subplots(1, 3)
     validated = pretraining.dropna(subset="validation_loss")
     before.plot(validated["step"], validated["validation_loss"], color="black")

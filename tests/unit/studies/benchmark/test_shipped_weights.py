@@ -14,7 +14,7 @@ from askfit.errors import AskfitError
 from askfit.nets.queries.query_net import QueryNet
 from askfit.search.univariate.forms import form_key, read_form
 from askfit.search.univariate.proposer import WEIGHTS, load_proposer
-from askfit.studies.benchmark.weights import MAX_BYTES, export_weights
+from askfit.studies.benchmark.training import MAX_BYTES, export_weights
 from askfit.studies.quosr.corpus import held_out_rows
 from askfit.studies.quosr.query_training import Contrastive
 

@@ -11,12 +11,12 @@ from askfit.nets.queries.query_net import QueryNet
 from askfit.nets.training import Run, make_optimizer, optimizer_step
 from askfit.studies.common.data.designs import distinct_x, fixed_design, run_experiment
 from askfit.studies.quosr.corpus import held_out_rows
-from askfit.studies.quosr.policies import query_design
 from askfit.studies.quosr.query_training import (
     Contrastive,
     info_nce,
     pairwise_cosine,
     pairwise_kl,
+    query_design,
     repulsion,
     train_query_net,
 )

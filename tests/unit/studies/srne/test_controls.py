@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from askfit.nets.training import Run
-from askfit.studies.srne.evolution.gradient_control import scoring_cost, train_gradient_control
+from askfit.studies.srne.evolution.trial import scoring_cost, train_gradient_control
 from askfit.studies.srne.leaky import demonstrate_leak
 from askfit.studies.srne.tables import TrainingTime, tabulate_times
 from support.configs import ROOT

@@ -2,5 +2,4 @@
 
 Start with `trial`, which runs the loop over generations. `population` holds crossover, mutation and
 Pareto selection. `fitness` computes the two objectives, with the help of `cpu_decoder` on a CPU.
-`gradient_control` is the control that spends the same compute on gradient descent.
 """
