@@ -6,7 +6,6 @@ selecting rows or changing the error model returns a new one.
 """
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -147,21 +146,3 @@ class Dataset:
         if kind == "given":
             return self
         return replace(self, noise=noise_for(curve, kind, self.noise, dof, kept))
-
-
-def input_aliases(names: Sequence[str]) -> dict[str, int]:
-    """Map every name by which a user may refer to an input column to that column's index.
-
-    If the second column is "flow rate (L/min)", it is also "flow rate", "flow_rate" and "x2". A
-    single input is "x". A short name that two columns would share is left out, and a column's full
-    name takes precedence over another column's alias.
-    """
-    without_units = [re.sub(r"\s*[(\[].*", "", name) for name in names]
-    identifiers = ["_".join(name.split()) for name in without_units]
-    numbered = ["x"] if len(names) == 1 else [f"x{index + 1}" for index in range(len(names))]
-    return {
-        alias: index
-        for aliases in (numbered, identifiers, without_units, list(names))
-        for index, alias in enumerate(aliases)
-        if alias and aliases.count(alias) == 1
-    }

@@ -1,9 +1,10 @@
-"""Small helpers for text that users write or read.
+"""This module has helpers for text that users write or read.
 
-They read a user's text file, and align a table for the terminal. The module imports nothing heavy,
-so any layer can use it.
+They read a user's text file, list the names by which a user may call a column, and align a table
+for the terminal. The module imports nothing heavy, so any layer can use it.
 """
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -34,3 +35,21 @@ def aligned(rows: Sequence[Sequence[str]], numbers: bool = False) -> str:
     pad = str.rjust if numbers else str.ljust
     padded = ([first.ljust(first_width), *map(pad, others, widths)] for first, *others in rows)
     return "\n".join("  ".join(cells).rstrip() for cells in padded)
+
+
+def input_aliases(names: Sequence[str]) -> dict[str, int]:
+    """Map every name by which a user may refer to an input column to that column's index.
+
+    If the second column is "flow rate (L/min)", it is also "flow rate", "flow_rate" and "x2". A
+    single input is "x". A short name that two columns would share is left out, and a column's full
+    name takes precedence over another column's alias.
+    """
+    without_units = [re.sub(r"\s*[(\[].*", "", name) for name in names]
+    identifiers = ["_".join(name.split()) for name in without_units]
+    numbered = ["x"] if len(names) == 1 else [f"x{index + 1}" for index in range(len(names))]
+    return {
+        alias: index
+        for aliases in (numbered, identifiers, without_units, list(names))
+        for index, alias in enumerate(aliases)
+        if alias and aliases.count(alias) == 1
+    }

@@ -20,9 +20,9 @@ from typer import Argument, Option
 from typer.core import TyperCommand, TyperGroup
 
 from askfit.cli.terminal import report_write_errors
-from askfit.dataset import input_aliases
 from askfit.errors import AskfitError
 from askfit.io.table import ReadOptions
+from askfit.text import input_aliases
 
 _NUMBER = r"[-+\N{MINUS SIGN}]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?(?i:inf|nan)"
 _NUMBERS = rf"({_NUMBER})([,; ] *({_NUMBER}))*[,;]?"

@@ -1,11 +1,9 @@
 """These are the checks of SRNE's figures."""
 
-from itertools import product
-
 import numpy as np
 from numpy.testing import assert_allclose
 
-from askfit.studies.srne.arms import PARETO, main_variant, style_of, variants_in
+from askfit.studies.srne.arms import PARETO, style_of
 from support.drawn.marks import (
     bars,
     cells,
@@ -23,33 +21,41 @@ def curve(history, metric, arm):
     return pairs(rows, "generation", "value")
 
 
-def trials(history, arm):
-    return f"{style_of(arm).label} ({history[history.arm == arm]['n'].max()} trials)"
+def curve_of(axes, history, arm):
+    count = history[history.arm == arm]["n"].max()
+    (line,) = lines(axes, f"{style_of(arm).label} ({count} trial{'s' * int(count > 1)})")
+    return line
+
+
+def validity(axes, history, arm):
+    for line, metric in zip(lines(axes), ["pareto_ever", "invalid"], strict=False):
+        assert_allclose(line, curve(history[history.generation <= 50], metric, arm))
 
 
 def srne_figure2(figure, history):
-    for axes, reading in zip(figure.axes[1::2], variants_in(history), strict=True):
-        for line, metric in zip(lines(axes), ["invalid", "pareto_ever"], strict=True):
-            assert_allclose(line, curve(history, metric, reading.arm))
+    validity(figure.axes[0], history, "srne_pareto")
 
 
-def srne_figure3(figure, history):
-    panels = product(variants_in(history), ["ce", "validation_ce"])
-    for axes, (reading, metric) in zip(figure.axes, panels, strict=True):
-        for arm in {reading.arm} | ({reading.ce_control} & set(history.arm)):
-            assert_allclose(*lines(axes, trials(history, arm)), curve(history, metric, arm))
+def srne_literal(figure, history):
+    validity(figure.axes[0], history, "srne")
+    assert_allclose(curve_of(figure.axes[1], history, "srne"), curve(history, "ce", "srne"))
 
 
-def srne_figure4(figure, history):
-    for axes, metric in zip(figure.axes, ["mse", "pareto"], strict=True):
-        for arm, *_ in variants_in(history):
-            assert_allclose(*lines(axes, trials(history, arm)), curve(history, metric, arm))
+def loss_curves(metric, reported):
+    def check(figure, history):
+        for arm in set(history.arm):
+            assert_allclose(curve_of(figure.axes[0], history, arm), curve(history, metric, arm))
+        (stars,) = lines(figure.axes[0], "The paper's value, with the leak")
+        assert list(stars[:, 1]) == reported
+
+    return check
 
 
 def srne_figure5(figure, fronts, summary):
-    fronts = fronts[fronts.arm == main_variant(summary).arm]
-    drawn = np.concatenate([dots(figure.axes[0]), *lines(figure.axes[0], "A trial's front")])
-    same_values(drawn[:, 0], fronts["ce"])
+    longest_first = list(fronts.groupby("generation"))[::-1]
+    for axes, (_, rows) in zip(figure.axes[::2], longest_first, strict=True):
+        drawn = np.concatenate([dots(axes), *lines(axes, "A trial's front")])
+        same_values(drawn[:, 0], rows["ce"])
     ted = summary.query("arm == 'nesymres' and test_set == 'unseen' and metric == 'ted'")
     marks = [line[0, 0] for line in lines(figure.axes[1], "NeSymReS")]
     same_values(marks, ted.query("versus.isna()")["value"])
@@ -58,35 +64,33 @@ def srne_figure5(figure, fronts, summary):
 def srne_figure6(figure, failures):
     cases = failures.groupby(["test_set", "target"], sort=False)
     for axes, (_, rows) in zip(figure.axes, cases, strict=True):
-        assert_allclose(*lines(axes, "Truth"), pairs(rows, "x", "y"))
+        assert_allclose(*lines(axes, "Target"), pairs(rows, "x", "y"))
         assert_allclose(*lines(axes, "Predicted"), pairs(rows, "x", "predicted_y"))
 
 
 def srne_figure7(figure, stages):
-    rows = [row for row in cells(figure)[1:] if not row[0].startswith("Truth")]
+    rows = [row for row in cells(figure)[1:] if not row[0].startswith("Target")]
     verdicts = np.select([stages["exact"], stages["valid"]], ["exact", "wrong"], "invalid")
     assert sorted((row[0], row[2]) for row in rows) == sorted(
         zip(stages.stage, verdicts, strict=True)
     )
 
 
-def srne_table1(figure, summary, tests):
-    ted = summary.query("test_set == 'unseen' and metric == 'ted' and versus.isna()")
-    own, rivals = cells(figure)[1:-6], cells(figure)[-6:]
-    runs = [
-        (generation, rows)
-        for arm, *_ in variants_in(summary)
-        for generation, rows in ted[ted.arm == arm].groupby("generation")
-    ]
+def srne_table1(table, summary, tests):
+    scores = summary.query("test_set == 'unseen' and versus.isna()")
+    ted, ce = (scores[scores.metric == metric] for metric in ("ted", "ce"))
+    rows = {row[0]: row[1:] for row in cells(table)}
     cases = ted[ted.arm == "nesymres"]["n"].max()
-    for row, (generation, rows) in zip(own, runs, strict=True):
-        assert f"generation {generation:,.0f}, {rows['n'].max() // cases} trial" in row[0]
-        assert row[2] == interval(rows, ".3g")
-    for row in rivals:
-        arm, protocol = row[0].split(",")[0].lower(), "greedy" if "greedy" in row[1] else "fitted"
-        assert row[2].startswith(
-            interval(ted[(ted.arm == arm) & (ted.protocol == protocol)], ".3g")
-        )
+    for generation, own in ted.query("arm == 'srne_pareto'").groupby("generation"):
+        trials = own["n"].max() // cases
+        shown = rows[f"SRNE, generation {generation:,.0f}, {trials} trial{'s' * int(trials > 1)}"]
+        own_ce = ce[(ce.arm == "srne_pareto") & (ce.generation == generation)]
+        assert shown[:2] == [interval(own_ce, ".3g"), interval(own, ".3g")]
+    for test in tests.query("family == 'table1' and metric == 'ted'").itertuples():
+        how = "no fitting" if test.protocol == "greedy" else "constants fitted"
+        mark = "" if test.p_bonferroni >= 0.001 else " *" if test.effect < 0 else " †"
+        own = ted[(ted.arm == test.versus) & (ted.protocol == test.protocol)]
+        assert rows[f"{style_of(test.versus).label}, {how}"][1] == interval(own, ".3g") + mark
 
 
 def beside_pysr(columns):
@@ -114,7 +118,15 @@ def srne_variants(figure, summary):
     rows = rows[rows.versus.str.endswith(PARETO.initial) & rows.arm.str.startswith(PARETO.arm)]
     marks = [line[0, 0] for line in lines(figure.axes[1]) if len(line) == 1]
     same_values(marks, rows[rows.generation == rows.generation.min()]["value"])
-    assert len(marks) == 3
+
+
+def srne_full_size(figure, pretraining, history, summary):
+    validated = pretraining.dropna(subset="validation_loss")
+    assert_allclose(*lines(figure.axes[0]), pairs(validated, "step", "validation_loss"))
+    validation = curve(history, "validation_ce", "srne_full_size")
+    assert_allclose(*lines(figure.axes[1], "Validation set"), validation)
+    gain = summary.query("test_set == 'held_out' and metric == 'ce' and versus.notna()")
+    assert whiskers(figure.axes[4], 0) == set(map(tuple, pairs(gain, "low", "high")))
 
 
 def srne_leak(figure, summary):
@@ -134,6 +146,8 @@ def srne_repair(figure, summary, times):
         )
 
 
+srne_figure3 = loss_curves("ce", [8.44e-5, 2.06e-5])
+srne_figure4 = loss_curves("mse", [2.829e-12, 2.819e-12])
 PYSR = {"PySR": "arm == 'pysr'"}
 srne_table2 = beside_pysr(PYSR | {"SRNE": "arm == 'srne_pareto'"})
 srne_repair_table = beside_pysr(

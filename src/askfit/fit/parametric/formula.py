@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
-from askfit.dataset import input_aliases
 from askfit.errors import InputError
 from askfit.expr.parser import COMMON_FUNCTIONS, Dialect, FormulaError, parse
 from askfit.expr.program import value_of
 from askfit.expr.tree import PI, Node, apply, shared, shared_in, variable, with_shared
+from askfit.text import input_aliases
 
 MAX_DEPTH = 40  # A formula may be nested this deep.
 MAX_CONSTANTS = 30

@@ -5,7 +5,7 @@ need the tables of `srne_extras`. A claim about several arms or metrics has a pa
 holds only if all its parts do. CE is cross-entropy, and TED is tree edit distance.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -41,8 +41,9 @@ METRICS = {
     "mse": "Median MSE",
     "r2": "Mean R²",
 }
-TABLE_1_METRICS = ["ted", "nmse", "one_minus_r2"]  # CE depends on a network's own tokens.
+TABLE_1_METRICS = ["ted", "nmse", "one_minus_r2", "ce"]
 TABLE_2_METRICS = ["ted", "mse"]
+# Two arms are paired on these metrics of form and of fit. The paper's medians cannot be paired.
 GAINS = {"ted": NEGATIVE, "r2": POSITIVE}
 
 NEEDS_EXTRAS = "It needs an arm of the target srne_extras."
@@ -98,12 +99,12 @@ def srne_claims(tables: Mapping[str, pd.DataFrame], settings: Srne, preset: str)
         _claim(
             "Table 1",
             "SRNE recovers the unseen equations exactly.",
-            run.scores("unseen", PARETO.arm, paper.TABLE_1["srne"], [*TABLE_1_METRICS, "ce"]),
+            run.scores("unseen", PARETO.arm, paper.TABLE_1["srne"], TABLE_1_METRICS),
         ),
         _claim(
             "Table 1",
             "SRNE beats SymbolicGPT, Symformer and NeSymReS in form and in fit, with p < 0.001.",
-            run.leads("table1", "unseen", NEURAL_BASELINES, TABLE_1_METRICS),
+            run.leads("table1", "unseen", NEURAL_BASELINES),
         ),
         _claim(
             "Table 1",
@@ -118,7 +119,7 @@ def srne_claims(tables: Mapping[str, pd.DataFrame], settings: Srne, preset: str)
         _claim(
             "Table 2",
             "SRNE is more accurate than PySR in form and in fit, with p < 0.001.",
-            run.leads("table2", "benchmark", ["pysr"], TABLE_2_METRICS),
+            run.leads("table2", "benchmark", ["pysr"]),
         ),
         _claim(
             "Table 2",
@@ -256,21 +257,19 @@ class _Results:
         bar = at_least(paper.TABLE_1["nesymres"]["ted"])
         yield Claim("", "", "Mean TED of the best baseline", bar, Measured(), untested=NO_WEIGHTS)
 
-    def leads(
-        self, family: str, test_set: str, baselines: Iterable[str], metrics: Iterable[str]
-    ) -> Iterator[Claim]:
+    def leads(self, family: str, test_set: str, baselines: Sequence[str]) -> Iterator[Claim]:
         """The neural baselines are taken without constant fitting, since SRNE has none."""
         trials, note = self.long_trials, OWN_BASELINES if family == "table1" else ""
         rows = where(self.summary, test_set=test_set, generation=trials.last)
         difference = partial(Measured.of, rows[rows["protocol"] != "fitted"])
-        for metric in metrics:
+        for metric, bar in GAINS.items():
             for arm in baselines:
                 if arm in NEURAL_BASELINES:  # The summary has these pairs the other way round.
                     gap = difference(arm=arm, versus=PARETO.arm, metric=metric).times(-1)
                 else:
                     gap = difference(arm=PARETO.arm, versus=arm, metric=metric)
                 measure = f"{METRICS[metric]}, SRNE minus {style_of(arm).label}"
-                yield self._part(trials, measure, NEGATIVE, gap, note)
+                yield self._part(trials, measure, bar, gap, note)
         tests = where(self.tables["srne_tests"], arm=PARETO.arm, family=family)
         tests = tests[tests["protocol"] != "fitted"]
         wins = (tests["effect"] < 0) & (tests["p_bonferroni"] < paper.SIGNIFICANCE_LEVEL)

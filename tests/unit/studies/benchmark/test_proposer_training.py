@@ -21,7 +21,7 @@ def test_a_saved_proposer_scores_as_its_network_did(tiny, tmp_path):
     with torch.no_grad():
         table = network.table(torch.from_numpy(table_features(X, np.sin(X))))
         logits = network.embed(torch.arange(len(loaded.keys))) @ table
-    expected = (logits + torch.from_numpy(loaded.log_shares)).log_softmax(dim=0)
+    expected = (logits + torch.from_numpy(loaded.log_frequencies)).log_softmax(dim=0)
     np.testing.assert_allclose(loaded.log_chances(X, np.sin(X)), expected, atol=2e-3)
     assert dict(zip(loaded.keys, loaded.counts, strict=True)) == draws.counts()
 

@@ -82,7 +82,7 @@ def test_the_papers_query_network_tells_functions_apart(cases, tmp_path):
     def info_nce(path):
         network = QueryNet.load(path, torch.device("cpu"))
         torch.manual_seed(0)
-        loss, _ = Contrastive(network, cases).inquire(np.arange(len(cases)))
+        loss, _ = Contrastive(network, cases).rollout(np.arange(len(cases)))
         return loss.item()
 
     controls = [info_nce(path) for path in shuffled_copies("policy.safetensors", tmp_path)]

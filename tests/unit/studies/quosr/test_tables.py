@@ -20,7 +20,8 @@ def test_each_arm_is_paired_with_what_it_must_beat_under_the_same_conditions():
         for points in (6, 9)
         for case in range(3)
     ]
-    summary = summarise_quosr(pd.DataFrame(rows).assign(seed=0, seen=True))
+    cases = pd.DataFrame(rows).assign(seed=0, seen=True, protocol="paper", test_set="generated")
+    summary = summarise_quosr(cases)
     improved = summary.query("arm == 'query_improved' and points == 9 and metric == 'r2'")
     paired = improved.query("subset == 'all'").dropna(subset="versus").set_index("versus")["value"]
     assert paired.to_dict() == {
@@ -29,13 +30,15 @@ def test_each_arm_is_paired_with_what_it_must_beat_under_the_same_conditions():
         "query": 9,
         "query_improved_misled": -9,
     }
+    later = summary.query("arm == 'query_improved' and metric == 'later_r2_gain'")
+    assert later[["points", "value"]].to_numpy().tolist() == [[6, 3 * (9 - 6)]]
 
 
 def test_the_case_plots_show_the_largest_losses_beside_the_largest_gains():
-    cases = Corpus.of(["x1"] * 6, ["x1"] * 6, np.zeros((6, 3, 1)))
+    cases = Corpus.of(forms := [f"x1**{n}" for n in range(2, 8)], forms, np.zeros((6, 3, 1)))
     r2 = {"uniform": [0.5] * 6, "query": [0.5, 0.1, 0.9, 0.6, 0.0, 1.0]}
     scores = pd.concat(pd.DataFrame({"arm": arm, "case": range(6), "r2": r2[arm]}) for arm in r2)
-    scores = scores.assign(protocol="tuned", predicted="", constants=None)
+    scores = scores.assign(protocol="paper", predicted="", constants=None)
     table = tabulate_cases(dict.fromkeys(r2, cases), scores, 5)
     assert table["case"].unique().tolist() == [5, 2, 4, 1]
 
