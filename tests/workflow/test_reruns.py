@@ -13,7 +13,8 @@ from support.project import Project
 DESIGNS = ["uniform", "query"]
 MEASURED = [*DESIGNS, "query_expr"]
 TEST_SETS = ["generated", "external"]
-SUMMARY_PLOTS = ["figure2", "figure3", "figure6", "table1", "table2", "differences"]
+SUMMARY_PLOTS = ["figure2", "figure3", "figure6", "table1", "table2"]
+SUMMARY_PLOTS += ["all_arms", "differences", "by_step"]
 
 
 def each(rule, *wildcards):
@@ -80,7 +81,7 @@ SYMFORMER = {"pretrain_symformer"} | rivals("symformer")
 
 SUMMARY = {"summarise_quosr"} | plots(*SUMMARY_PLOTS)
 QUERY_PICTURE = {"tabulate_queries"} | plots("queries")
-LATENT = {"tabulate_latent"} | plots("figure4", "figure7")
+LATENT = {"tabulate_latent"} | plots("figure4", "figure7", "by_step")
 ASKERS = ["query", "query_expr"]
 QUERY = (
     each("train_quosr", ASKERS, [0])
@@ -164,7 +165,7 @@ CONFIG_CHANGES = [
 
 CODE_CHANGES = [
     ("studies/srne/figures.py", SRNE_PLOTS | {"plot_srne_figure7"}),
-    ("studies/quosr/query_training.py", QUERY),
+    ("studies/quosr/query_training.py", QUERY | {"evaluate_fewer_points uniform 0"}),
     ("nets/equations/set_transformer.py", NESYMRES | SYMFORMER | rivals("symbolicgpt")),
     ("studies/srne/evolution/population.py", TRIAL),
     ("studies/srne/leaky.py", {"run_leaky 0"} | SRNE_SUMMARY),
@@ -184,14 +185,16 @@ def library(copied, tmp_path):
     ("key", "value", "jobs"), CONFIG_CHANGES, ids=[c[0] for c in CONFIG_CHANGES]
 )
 def test_a_config_change_reruns_what_it_touches(copied, complete, key, value, jobs):
-    assert copied.configure(complete | {key: value}).stale() == jobs
+    # The claims quote the scale of both studies, and so depend on all their settings.
+    claims = {"claims"} if key.startswith(("seed", "quosr", "srne", "baselines")) else set()
+    assert copied.configure(complete | {key: value}).stale() == jobs | claims
 
 
 @pytest.mark.parametrize(("module", "jobs"), CODE_CHANGES, ids=[c[0] for c in CODE_CHANGES])
 def test_an_edit_to_the_library_reruns_the_stages_that_use_it(copied, library, module, jobs):
     with (library / module).open("a") as file:
         file.write("EDITED = True\n")
-    assert copied.stale() == jobs
+    assert copied.stale() - {"claims"} == jobs
 
 
 def test_an_edit_to_code_in_a_settings_module_reruns_the_stages_that_use_it(copied, library):

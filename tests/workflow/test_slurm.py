@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import pytest
 import torch
 
+from askfit.pipeline.catalogue import STUDIES
 from askfit.pipeline.receipts import Receipt
 from support import stand_in_gpu
 from support.cluster import throwaway_cluster
@@ -85,7 +86,8 @@ def whole_run(tmp_path_factory):
 
 def test_a_run_outlasts_the_controller_and_held_jobs_and_makes_every_figure(whole_run):
     project, _ = whole_run
-    assert len(list((project.results / "figures").iterdir())) == 38
+    drawn = {path.stem for path in (project.results / "figures").glob("*.png")}
+    assert drawn == {*STUDIES["quosr"].figures, *STUDIES["srne"].figures}
     assert "SLURM held it in the state SPECIAL_EXIT" in project.output
     assert re.search("REQUEUE_HOLD|requeued in held state", project.output)
 

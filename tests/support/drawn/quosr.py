@@ -85,7 +85,8 @@ def quosr_by_step(figure, summary, variance):
 def quosr_noise(figure, summary):
     rows = summary.query("subset == 'all' and metric == 'r2'")
     sweep = rows.query("test_set == 'sweep' and versus.isna()")
-    for axes, (_, level) in zip(figure.axes[:-2], sweep.groupby("noise"), strict=True):
+    panels = figure.subfigs[0].axes
+    for axes, (_, level) in zip(panels, sweep.groupby("noise"), strict=True):
         by_points(axes, level, ["uniform", "query_improved"])
     paired = rows.query("test_set == 'generated' and points == 9 and versus.notna()")
     own = paired.query("arm == 'query_improved' and versus != 'best_fixed'")

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from askfit.api.style import styled
 from askfit.studies.common.claims import where
-from askfit.studies.common.figures import mark_paper, set_title, shared_legend
+from askfit.studies.common.figures import PAPER_COLOUR, mark_paper, set_title, shared_legend
 from askfit.studies.srne import paper
 from askfit.studies.srne.arms import LONG_TRIALS, PARETO, in_order, style_of
 
@@ -50,8 +50,14 @@ def draw_validity(axes: Axes, history: pd.DataFrame) -> None:
     label = "Trials that have selected on both losses"
     draw_curve(axes, rows, "pareto_ever", label, color="#0072B2")
     draw_curve(axes, rows, "invalid", "Networks with an invalid equation", color="#E69F00")
-    mark_paper(axes, [0, paper.ALL_VALID_FROM], [paper.FIRST_INVALID_FRACTION, 0], LEAKED)
-    mark_paper(axes, paper.LONGEST_WAIT, 1, LEAKED)
+    for generation, fraction, curve in [
+        (0, paper.FIRST_INVALID_FRACTION, "networks"),
+        (paper.ALL_VALID_FROM, 0, "networks"),
+        (paper.LONGEST_WAIT, 1, "trials"),
+    ]:
+        mark_paper(axes, generation, fraction, LEAKED)
+        place, offset = (generation, fraction), (8, -11 if fraction else 5)
+        axes.annotate(curve, place, offset, textcoords="offset points", color=PAPER_COLOUR)
     axes.set(xlabel="Generation", ylabel="Fraction", ylim=(-0.03, 1.03))
 
 
