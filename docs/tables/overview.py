@@ -1,43 +1,37 @@
-import pandas as pd
+"""These are the tables of docs/studies/findings.md. Each yields a header, and then its rows."""
 
 from askfit.pipeline.publishing import Published
+from askfit.pipeline.verdicts import format_measurement
+from askfit.studies.common.claims import VERDICTS, where
 from tables.cells import Rows
 
-# Each paper's main claims in plain words, by their text in claims.csv.
-MAIN_CLAIMS = {
-    "Introduction: relative gain in mean R² over Uniform, with the guard": (
-        "Querying raises R² over uniform sampling by this fraction"
-    ),
-    "Introduction: relative gain in mean R² over Uniform, without the guard": (
-        "It does so without our repulsion penalty"
-    ),
-    "Table 1: share solved of Query, with the guard": (
-        "It solves this fraction of the test functions"
-    ),
-    "Table 1: CE of SRNE": "Cross-entropy on unseen benchmarks is near 0",
-    "Table 2: mean tree edit distance, SRNE minus PySR": (
-        "Its benchmark formulas are closer to the truth than PySR's (tree edits, minus PySR's)"
-    ),
-    "Conclusion: mean tree edit distance on benchmark, SRNE minus Best founder": (
-        "Evolution brings benchmark formulas closer to the truth (change in tree edits)"
-    ),
-    "Conclusion: mean tree edit distance on held_out, SRNE minus Best founder": (
-        "Evolution does so on fresh equations (change in tree edits)"
-    ),
-    "Conclusion: mean R² on held_out, SRNE minus CE only": (
-        "Numeric error as a second objective gives better fits to fresh equations (change in R²)"
-    ),
-}
+
+def counts(published: Published) -> Rows:
+    yield ["Paper", "Claims", *(verdict.capitalize() for verdict in VERDICTS)]
+    for paper, rows in published.claims().groupby("paper"):
+        numbers = [len(rows), *(len(where(rows, verdict=verdict)) for verdict in VERDICTS)]
+        yield [str(paper), *map(str, numbers)]
 
 
-def main_claims(published: Published) -> Rows:
-    claims = _claims(published).set_index("claim")
-    yield ["Paper", "Claim", "Claimed", "Measured", "Verdict"]
-    for text, words in MAIN_CLAIMS.items():
-        row = claims.loc[text]
-        measured = "{measured:.3f} [{low:.3f}, {high:.3f}]".format_map(row)
-        yield [row["paper"], words, row["claimed"], measured, f"**{row['verdict']}**"]
+def quosr_claims(published: Published) -> Rows:
+    return _claims_of(published, "QUOSR")
 
 
-def _claims(published: Published) -> pd.DataFrame:
-    return pd.read_csv(published.folder / "claims.csv", dtype={"claimed": str})
+def srne_claims(published: Published) -> Rows:
+    return _claims_of(published, "SRNE")
+
+
+def _claims_of(published: Published, paper: str) -> Rows:
+    yield ["Claim", "Deciding measure", "Claimed", "Measured", "Verdict"]
+    for row in where(published.claims(), paper=paper).to_dict("records"):
+        measured = format_measurement(row["measured"], row["low"], row["high"])
+        claim = f"{row['source']}: {row['claim']}"
+        yield [claim, row["measure"], row["claimed"], measured, f"**{row['verdict']}**"]
+
+
+def runs(published: Published) -> Rows:
+    yield ["Study", "Preset", "Commit", "Minutes of jobs"]
+    for study in published.studies:
+        record, preset = published.record(study), published.config(study).preset
+        minutes = f"{record['job_minutes']:.0f}"
+        yield [f"`{study}`", f"`{preset}`", record["commit"][:7], minutes]
