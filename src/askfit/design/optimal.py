@@ -134,6 +134,7 @@ def _candidate_grid(box: Box) -> np.ndarray:
     if len(box.ranges) > 1:
         return box.candidates(GRID_POINTS)
     span, fractions = box.ranges[0], np.linspace(0, 1, GRID_POINTS)
+    # Beyond its `knee`, a span's points are evenly spaced on a logarithmic scale.
     log_span = span._replace(knee=1e-7 * np.ptp(box.ends))
     return np.union1d(span.at(fractions, GRID_STEPS), log_span.at(fractions, GRID_STEPS))[:, None]
 

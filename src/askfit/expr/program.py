@@ -18,8 +18,8 @@ from askfit.expr.parser import parse
 from askfit.expr.tree import Node
 
 CHUNK_POINTS = 20_000  # `evaluate` passes this many points at a time, to bound the scratch memory.
-# A step of the query network has 3 points per row, so setting up each loop would cost more than
-# running it. The kernel has a version with its loops unrolled for this number of points.
+# QUOSR's query network asks for 3 points of each function at a time, so setting up each loop would
+# cost more than running it. The kernel has a version with its loops unrolled for this many points.
 UNROLLED_POINTS = 3
 
 
@@ -83,7 +83,7 @@ class Functions:
 
     @classmethod
     def of(cls, forms: Sequence[Node | str], constants: np.ndarray | None = None) -> Self:
-        """Compile one function per row, from its tree or from its text in the corpus dialect.
+        """Compile one function per row, from its tree or its text in the training data's syntax.
 
         `constants` has shape (rows, constants). It may be omitted if no form has any.
         """
@@ -134,6 +134,7 @@ class Functions:
         dy_dx = np.zeros((n_rows if by_x else 0, n_points, n_variables))
         dy_dconstants = np.zeros((n_rows if by_constant else 0, n_points, self.constants.shape[1]))
         scratch = np.zeros((2, self.max_length, n_points))
+        # A tuple's length is part of its type, so Numba knows this count when it compiles.
         static_count = (0,) * n_points if x.ndim == 3 and n_points == UNROLLED_POINTS else ()
         code, operand, bounds, constants = self.code, self.operand, self.bounds, self.constants
         evaluate_batch(

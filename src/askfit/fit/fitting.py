@@ -19,9 +19,9 @@ from askfit.dataset import Dataset
 from askfit.fit.intervals.uncertainty import with_intervals
 from askfit.fit.model import Model
 from askfit.fit.options import Options
-from askfit.fit.outliers import LONE, ROBUST, OutlierRule
+from askfit.fit.outliers import ROBUST, SINGLE_OUTLIER, OutlierRule
 from askfit.fit.parametric.fitter import ParametricFitter, origins_in
-from askfit.fit.parametric.formula import SLIPS
+from askfit.fit.parametric.formula import LIKELY_TYPOS
 from askfit.fit.parametric.naming import name_law
 from askfit.fit.postprocessing.candidates import build_result, fit_without_search, rerank
 from askfit.fit.postprocessing.notes import notes_on_fit, notes_on_inputs
@@ -43,8 +43,8 @@ PARAMETRIC_NOTES = {
     "function_fitted": "{0} was fitted as a constant. For the function, write {0}(...).",
     "at_bound": "{0} is at its bound, and the data would take it further. Quote its interval, "
     "since a standard error does not allow for the bound.",
-    "shifted": "Counted from zero, a constant would be too large to hold or too sensitive to fit. "
-    "So {0}, and the constants are those of the formula as it is printed.",
+    "shifted": "Without a shift of the input, a constant would overflow or be too sensitive to "
+    "fit. So {0}, and the constants are those of the formula as it is printed.",
 }
 
 
@@ -71,7 +71,7 @@ def search(data: Dataset, options: Options) -> Selection[Sequence[Candidate]]:
     The search is run again whenever another error model, or excluding an outlier, shortens the
     description.
     """
-    outlier_rule = ROBUST if options.robust else LONE
+    outlier_rule = ROBUST if options.robust else SINGLE_OUTLIER
     selection = ErrorModelSelector(_searcher_for(data, options), options.errors, outlier_rule)(data)
     ranked = rerank(selection.found.candidates, selection.data[selection.kept])
     return selection._replace(found=ranked)
@@ -101,8 +101,9 @@ def fit_parametric(fitter: ParametricFitter, data: Dataset, options: Options) ->
     best, kept = _select_and_fit(fitter, data, options)
     outliers = data[~kept]
     if kept.all():  # Outliers are reported even if they are not excluded.
-        rule = ROBUST._replace(nats=LONE.nats)
-        selector = ErrorModelSelector(fitter, strictness=rule, is_parametric=True)
+        # Any number of rows may be reported, but each must be as far out as a single outlier.
+        rule = ROBUST._replace(nats=SINGLE_OUTLIER.nats)
+        selector = ErrorModelSelector(fitter, outlier_rule=rule, is_parametric=True)
         outliers = best.data[selector.far_rows(best, best.data)]
     model = fitter.model(best)
     notes = [*map(_note, fitter.codes), *notes_on_constants(fitter, model)]
@@ -113,7 +114,7 @@ def outlier_rule_of(options: Options) -> OutlierRule | None:
     """Return the rule for excluding outliers from a parametric fit, or None to keep every row."""
     if options.robust:
         return ROBUST
-    return None if options.is_stated or options.keeps_all_rows else LONE
+    return None if options.is_stated or options.keeps_all_rows else SINGLE_OUTLIER
 
 
 def _select_and_fit(
@@ -124,7 +125,7 @@ def _select_and_fit(
     first = fitter.search(data) if errors in (None, "equal") else None
     if first and not rule and (errors or data.noise.has_sigmas):  # There is nothing to select.
         return first, np.ones(len(data), bool)
-    first_codes = list(fitter.codes)
+    first_codes = list(fitter.codes)  # Each later fit overwrites these codes of the fitter's notes.
     selection = ErrorModelSelector(fitter, errors, rule, is_parametric=True)(data, first)
     if first and selection.errors == data.noise.kind and selection.kept.all():
         fitter.codes = first_codes  # The first fit stands, and so do the notes on it.
@@ -136,7 +137,7 @@ def notes_on_constants(fitter: ParametricFitter, model: Model) -> list[Note]:
     """Return notes on names that may be mistakes, on constants at a bound, and on a shifted x."""
     names = fitter.formula.names
     notes = [_note("e_fitted")] if "e" in names else []
-    notes += [_note("function_fitted", name) for name in sorted(set(names) & set(SLIPS))]
+    notes += [_note("function_fitted", name) for name in sorted(set(names) & LIKELY_TYPOS)]
     for index, ends in model.bounds.items():
         if (constant := model.constants[index]).value in ends:
             notes.append(_note("at_bound", constant.name))

@@ -57,7 +57,7 @@ class OutlierRule(NamedTuple):
 
 
 # The default rule excludes a row of Gaussian noise in about one table of 500.
-LONE = OutlierRule(nats=4.6, max_fraction=0.05, small_table_allowance=2, lone_only=True)
+SINGLE_OUTLIER = OutlierRule(nats=4.6, max_fraction=0.05, small_table_allowance=2, lone_only=True)
 # The rule of --robust does so in about one table of 200.
 ROBUST = OutlierRule(nats=3.7, max_fraction=0.3, small_table_allowance=2, lone_only=False)
 

@@ -21,7 +21,7 @@ from scipy.special import chdtr
 from askfit.dataset import Dataset
 from askfit.error_models import CURVE_DEPENDENT, ERROR_MODELS, EXACT_MARGIN, MIN_RELATIVE
 from askfit.errors import InputError
-from askfit.fit.outliers import LONE, MIN_DOF, ROBUST, OutlierRule, Residuals, spikes
+from askfit.fit.outliers import MIN_DOF, ROBUST, SINGLE_OUTLIER, OutlierRule, Residuals, spikes
 
 SAMPLE_ROWS = 256  # The choices are made on this many rows, and then carried over to all.
 MAX_CHANGES, MAX_REWEIGHTINGS = 5, 3
@@ -105,7 +105,7 @@ class ErrorModelSelector(Generic[Fit]):
 
     fitter: Fitter[Fit]
     errors: str | None = None  # If an error model is named here, only the outliers are chosen.
-    strictness: OutlierRule | None = LONE  # With None, every row is kept.
+    outlier_rule: OutlierRule | None = SINGLE_OUTLIER  # With None, every row is kept.
     # The formula cannot change, so its lack of fit must not be mistaken for another kind of error.
     is_parametric: bool = False
 
@@ -181,7 +181,7 @@ class ErrorModelSelector(Generic[Fit]):
 
         If there are more than the rule allows, the mask is empty.
         """
-        rule, (curve, jacobian) = self.strictness or LONE, self.fitter.at(fit, data.X)
+        rule, (curve, jacobian) = self.outlier_rule or SINGLE_OUTLIER, self.fitter.at(fit, data.X)
         residuals = Residuals.of(data, np.ones(len(data), bool), curve, jacobian)
         is_short = len(data) <= SAMPLE_ROWS  # In a longer table, a few rows hardly move the curve.
         suspects = residuals.distant(ROBUST.max_excluded(len(data)))
@@ -217,7 +217,7 @@ class ErrorModelSelector(Generic[Fit]):
 
     def _other_exclusions(self, current: Selection[Fit]) -> Iterator[Selection[Fit]]:
         """Yield a refit without each set of suspects, less those that prove not to be outliers."""
-        rule, data = self.strictness, current.data
+        rule, data = self.outlier_rule, current.data
         if not rule or len(data) < 2 * MIN_DOF:
             return
         limit = rule.max_excluded(len(data))
@@ -240,7 +240,7 @@ class ErrorModelSelector(Generic[Fit]):
 
     def _may_be_lack_of_fit(self, residuals: Residuals) -> bool:
         """Return whether the rows that are left out may just show where a fixed formula fails."""
-        if not self.is_parametric or self.strictness is not LONE:
+        if not self.is_parametric or self.outlier_rule is not SINGLE_OUTLIER:
             return False
         if (residuals.leverage[~residuals.kept] > EXTRAPOLATION_LEVERAGE).any():
             return True
@@ -271,7 +271,7 @@ class ErrorModelSelector(Generic[Fit]):
         for _ in range(2):
             curve = self.fitter.at(fit, data.X)[0]
             data = data.with_errors(current.errors, curve, kept=fitted_rows)
-            kept = ~self.far_rows(fit, data) if self.strictness else np.ones(len(data), bool)
+            kept = ~self.far_rows(fit, data) if self.outlier_rule else np.ones(len(data), bool)
             if fitted_rows is None or (kept != fitted_rows).any():
                 fit, fitted_rows = self.fitter.extend(fit, data[kept]), kept
         return self.score(fit, data, kept)

@@ -145,24 +145,6 @@ def _without_folders(config: Config) -> str:
     return yaml.safe_dump(values, sort_keys=False, default_flow_style=None, width=100)
 
 
-def main(folder: Path) -> None:
-    """Redraw every published study's figures, and judge the claims again."""
-    published = Published(folder)
-    if not published.studies:
-        raise AskfitError(f"{folder} holds no published study.")
-    published.write_claims()
-    with ProcessPoolExecutor(MAX_WORKERS) as pool:
-        drawn = list(pool.map(published.redraw, published.figures))
-    print(f"Redrew {len(drawn)} figures in {folder}/figures")
-
-
-if __name__ == "__main__":
-    try:
-        main(Path(sys.argv[1]))
-    except AskfitError as error:
-        sys.exit(str(error))
-
-
 def receipts_behind(files: Sequence[Path], results: Path) -> list[Receipt]:
     """Return the receipts of the jobs that made these files, and of every job upstream of them."""
     receipts = filter(None, map(Receipt.load, results.glob("receipts/**/*.json")))
@@ -238,3 +220,21 @@ def _versions(workflow: Path) -> dict[str, Any]:
             versions[name] = metadata.version(name)
     pins = yaml.safe_load((workflow / "envs/pysr.yaml").read_bytes())["dependencies"]
     return versions | {"pysr_environment": pins}
+
+
+def main(folder: Path) -> None:
+    """Redraw every published study's figures, and judge the claims again."""
+    published = Published(folder)
+    if not published.studies:
+        raise AskfitError(f"{folder} holds no published study.")
+    published.write_claims()
+    with ProcessPoolExecutor(MAX_WORKERS) as pool:
+        drawn = list(pool.map(published.redraw, published.figures))
+    print(f"Redrew {len(drawn)} figures in {folder}/figures")
+
+
+if __name__ == "__main__":
+    try:
+        main(Path(sys.argv[1]))
+    except AskfitError as error:
+        sys.exit(str(error))

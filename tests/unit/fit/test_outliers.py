@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from askfit.dataset import Dataset
-from askfit.fit.outliers import LONE, ROBUST, Residuals, spikes
+from askfit.fit.outliers import ROBUST, SINGLE_OUTLIER, Residuals, spikes
 
 ROWS = 40
 X = np.arange(ROWS) * np.pi / 10
@@ -41,7 +41,7 @@ def with_studentized_residual(y, row, t):
     return shifted(y, {row: line.intercept + line.slope * X[row] + t * stderr - y[row]})
 
 
-@pytest.mark.parametrize(("rule", "nats"), [(LONE, 4.6), (ROBUST, 3.7)])
+@pytest.mark.parametrize(("rule", "nats"), [(SINGLE_OUTLIER, 4.6), (ROBUST, 3.7)])
 @pytest.mark.parametrize("row", [0, 17])
 @pytest.mark.parametrize("sign", [-1, 1])
 def test_a_row_is_an_outlier_just_over_the_threshold_and_not_just_under_it(rule, nats, row, sign):
@@ -55,8 +55,8 @@ def test_a_row_is_an_outlier_just_over_the_threshold_and_not_just_under_it(rule,
 
 def test_only_a_row_that_was_left_out_can_be_an_outlier():
     y = shifted(NOISE, {17: 30})
-    assert rows_in(residuals_of(y, [5, 17]).outliers(LONE)) == [17]
-    assert rows_in(residuals_of(y).outliers(LONE)) == []
+    assert rows_in(residuals_of(y, [5, 17]).outliers(SINGLE_OUTLIER)) == [17]
+    assert rows_in(residuals_of(y).outliers(SINGLE_OUTLIER)) == []
 
 
 def test_a_distant_row_is_a_suspect_and_plain_noise_has_none():
@@ -69,7 +69,7 @@ def test_a_row_that_pulls_the_line_to_itself_is_a_suspect_by_its_leverage():
     assert (rows_in(residuals.distant(2)), rows_in(residuals.influential(2))) == ([], [ROWS - 1])
 
 
-@pytest.mark.parametrize("rule", [LONE, ROBUST])
+@pytest.mark.parametrize("rule", [SINGLE_OUTLIER, ROBUST])
 def test_three_neighbours_on_one_side_are_a_peak_and_three_scattered_rows_are_outliers(rule):
     for rows, expected in [([16, 17, 18], []), ([5, 17, 30], [5, 17, 30])]:
         y = shifted(NOISE, dict.fromkeys(rows, 12))
@@ -81,25 +81,26 @@ def test_a_shoulder_on_the_same_side_protects_a_row_from_the_lone_rule_only():
         y = shifted(NOISE, {17: 15, 18: shoulder - NOISE[18]})
         return rows_in(residuals_of(y, [17]).outliers(rule))
 
-    assert (outliers(3, LONE), outliers(-3, LONE), outliers(3, ROBUST)) == ([], [17], [17])
+    assert outliers(3, SINGLE_OUTLIER) == []
+    assert outliers(-3, SINGLE_OUTLIER) == outliers(3, ROBUST) == [17]
 
 
 def test_one_stray_replicate_is_an_outlier():
     y = shifted(NOISE, {17: 12})
     residuals = residuals_of(y, [17], x=np.repeat(X[:10], 4))
-    assert residuals.data.lines[residuals.outliers(LONE)].tolist() == [18]
+    assert residuals.data.lines[residuals.outliers(SINGLE_OUTLIER)].tolist() == [18]
 
 
 def test_too_few_rows_have_no_outlier():
     y = shifted(NOISE, {2: 1e4})
-    assert rows_in(residuals_of(y[:6], [2], x=X[:6]).outliers(LONE)) == [2]
-    assert rows_in(residuals_of(y[:5], [2], x=X[:5]).outliers(LONE)) == []
+    assert rows_in(residuals_of(y[:6], [2], x=X[:6]).outliers(SINGLE_OUTLIER)) == [2]
+    assert rows_in(residuals_of(y[:5], [2], x=X[:5]).outliers(SINGLE_OUTLIER)) == []
 
 
 def test_a_row_within_its_sigma_is_no_outlier_however_closely_the_others_agree():
     y = shifted(0.01 * NOISE, {17: 1})
-    assert rows_in(residuals_of(y, [17]).outliers(LONE)) == [17]
-    assert rows_in(residuals_of(y, [17], sigma=np.ones(ROWS)).outliers(LONE)) == []
+    assert rows_in(residuals_of(y, [17]).outliers(SINGLE_OUTLIER)) == [17]
+    assert rows_in(residuals_of(y, [17], sigma=np.ones(ROWS)).outliers(SINGLE_OUTLIER)) == []
 
 
 def test_smooth_residuals_are_systematic_and_noise_is_not():
@@ -117,7 +118,7 @@ def test_where_the_formula_is_wrong_only_a_spike_is_an_outlier():
     assert rows_in(residuals_of(shifted(y, {17: 30}), [17]).outliers(ROBUST, True)) == [17]
     assert rows_in(steep_end.outliers(ROBUST)) == [last]
     assert rows_in(steep_end.outliers(ROBUST, unless_systematic=True)) == []
-    assert rows_in(steep_end.outliers(LONE)) == []
+    assert rows_in(steep_end.outliers(SINGLE_OUTLIER)) == []
 
 
 def test_a_spike_sticks_out_from_both_neighbours_and_a_step_does_not():
@@ -130,4 +131,4 @@ def test_a_spike_sticks_out_from_both_neighbours_and_a_step_does_not():
     ("rows", "lone", "robust"), [(6, 1, 1), (14, 1, 4), (15, 2, 4), (59, 2, 17), (1000, 50, 300)]
 )
 def test_the_number_of_rows_that_may_be_excluded_grows_with_the_table(rows, lone, robust):
-    assert (LONE.max_excluded(rows), ROBUST.max_excluded(rows)) == (lone, robust)
+    assert (SINGLE_OUTLIER.max_excluded(rows), ROBUST.max_excluded(rows)) == (lone, robust)

@@ -8,7 +8,7 @@ import pytest
 
 from askfit.dataset import Column, Dataset
 from askfit.error_models import ERROR_MODELS
-from askfit.fit.outliers import LONE, ROBUST
+from askfit.fit.outliers import ROBUST, SINGLE_OUTLIER
 from askfit.fit.selection import SAMPLE_ROWS, ErrorModelSelector
 
 X = np.linspace(1, 100, 100)
@@ -137,7 +137,7 @@ def test_a_lone_outlier_is_excluded_and_does_not_change_the_error_model(errors, 
     selection = select(y, x)
     assert (selection.errors, excluded(selection)) == (errors, [21])
     assert selection.found.constants[0] == pytest.approx(10, rel=0.03)
-    assert excluded(select(y, x, strictness=None)) == []
+    assert excluded(select(y, x, outlier_rule=None)) == []
 
 
 def test_a_large_residual_that_relative_errors_explain_is_not_an_outlier():
@@ -151,8 +151,8 @@ def test_a_large_residual_that_relative_errors_explain_is_not_an_outlier():
 def test_only_the_robust_rule_excludes_many_outliers():
     y, rows = measure("equal"), list(range(3, 100, 7))
     y[rows] += 60
-    assert excluded(select(y, strictness=ROBUST)) == rows
-    assert len(excluded(select(y))) <= LONE.max_excluded(len(y)) < len(rows)
+    assert excluded(select(y, outlier_rule=ROBUST)) == rows
+    assert len(excluded(select(y))) <= SINGLE_OUTLIER.max_excluded(len(y)) < len(rows)
 
 
 def test_a_fixed_formula_keeps_a_row_that_lies_far_beyond_the_others():

@@ -37,8 +37,9 @@ from askfit.search.interface import Candidate, best_of_each_size
 
 MAX_SCORED_GROUPS = 30  # Either choice is scored on this many of the largest groups.
 SELECTION_EFFORT = 0.2  # A group's fit gets this fraction of the effort while errors are selected.
-SEARCHED_GROUPS, MIN_POINTS = 4, 4  # So many groups are searched, if they have so many distinct x.
-FORMS_PER_GROUP = 6  # A search offers so many of its best forms, and the best of so many sizes.
+SEARCHED_GROUPS = 4  # A formula is searched for in at most this many groups.
+MIN_POINTS = 4  # A group needs this many distinct x to be searched.
+FORMS_PER_GROUP = 6  # A search offers this many best forms, and the best of this many sizes.
 SCORED_ROWS = 256  # A form is scored on at most this many rows of each group.
 CONSTANT_NATS = 1.5  # Each constant of each group costs this, besides what the BIC charges.
 
@@ -54,16 +55,16 @@ class CommonForm(NamedTuple):
 
 
 def select_common_errors(
-    fitter: ParametricFitter, parts: Sequence[Dataset], strictness: OutlierRule | None
+    fitter: ParametricFitter, parts: Sequence[Dataset], outlier_rule: OutlierRule | None
 ) -> str:
     """Return the error model under which the groups' descriptions are shortest in total.
 
     `parts` has a table for each group. A group that cannot tell an error model from equal errors
     counts the same under both.
     """
-    selector = ErrorModelSelector(fitter, None, strictness, is_parametric=True)
+    selector = ErrorModelSelector(fitter, None, outlier_rule, is_parametric=True)
     savings: dict[str, float] = dict.fromkeys(["equal", "relative", "combined", "poisson"], 0.0)
-    n_groups: Counter[str] = Counter()  # So many groups could have each error model.
+    n_groups: Counter[str] = Counter()  # It counts the groups that each error model could fit.
     for part in _largest(parts):
         with suppress(InputError):  # A group that cannot be fitted is reported later.
             chosen = selector(part, fitter.search(part, SELECTION_EFFORT))
@@ -75,7 +76,9 @@ def select_common_errors(
             for errors, length in lengths.items():
                 savings[errors] += lengths.get("equal", length) - length
     costs = dict(ERROR_MODEL_PRIOR_NATS)
-    costs["combined"] += n_groups["combined"]  # Each group fits its own two parts, for a nat.
+    # Each group fits its own ratio of constant to relative noise, and is charged one nat for it.
+    costs["combined"] += n_groups["combined"]
+    # Poisson errors need counts in every group, and must fit more than half of the groups.
     if not all(map(could_be_counts, parts)) or 2 * n_groups["poisson"] <= n_groups["equal"]:
         del savings["poisson"]
     return max(savings, key=lambda errors: savings[errors] - costs[errors])

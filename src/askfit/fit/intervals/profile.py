@@ -32,6 +32,14 @@ NEARLY_EXACT = 1e-5  # So does a quantity whose half-width is under this fractio
 # data have at the interval's end. A soft one is easier to fit. The next is tried if the data pull
 # the quantity far back.
 PENALTY_WEIGHTS = (30, 1e3, 3e4)
+TAU_TOLERANCE = 0.003  # An end of the interval is found once tau is within this fraction of t.
+# A step across zero could jump a pole, and land where the fit is good again. So the search pauses
+# at these fractions of the way from the estimate to zero.
+PAUSES_BEFORE_ZERO = (0.7, 0.97)
+# Between a point inside the interval and one outside, the next keeps within these fractions of the
+# way. On a very steep profile, interpolation is not trusted, and the fraction is fixed.
+MIN_FRACTION, MAX_FRACTION, STEEP_FRACTION = 0.05, 0.98, 0.4
+MIN_GROWTH, MAX_GROWTH = 1.005, 5  # An outward step multiplies the distance by a factor in between.
 COUNT_REWEIGHTINGS = 3  # Counts are reweighted this many times at each point of a profile.
 MAX_STEPS = 30  # The search for each end of an interval takes at most this many.
 OPEN_DISTANCE = 1e6  # An interval that goes beyond this many standard errors is open.
@@ -79,8 +87,8 @@ def estimate(
     is_small = len(model.data) <= MAX_ROWS and len(model.constants) <= MAX_CONSTANTS
     is_uncertain = stderr * t > NEARLY_EXACT * abs(value)
     if profiled and is_small and is_uncertain and not has_jump(model.template):
-        # The profile assumes independent errors. If the standard error was widened, the profile is
-        # followed that much farther.
+        # The profile assumes independent errors, as `plain_factor` does. If correlated or unequal
+        # errors widened the standard error, the profile is followed that much farther.
         plain_stderr = float(np.hypot.reduce(gradient[used] @ model.plain_factor[used], initial=0))
         widening = stderr / plain_stderr if stderr > (1 + 1e-6) * plain_stderr > 0 else 1.0
         low, high = _Profile(model, quantity, stderr / widening).interval(t * widening)
@@ -144,13 +152,13 @@ class _Profile:
         It extrapolates outward until a point lies outside, and then uses regula falsi.
         """
         inside, outside, distance = _Point(0.0, 0.0, self.optimum), None, t * self.stderr
-        # A step across zero could jump a pole, and land where the fit is good again.
-        stops = [part * -side * self.centre for part in (0.7, 0.97) if side * self.centre < 0]
+        to_zero = -side * self.centre
+        stops = [fraction * to_zero for fraction in PAUSES_BEFORE_ZERO if to_zero > 0]
         for _ in range(MAX_STEPS):
             if stops and distance > stops[0]:
                 distance = stops.pop(0)
             point = self._point_at(side, distance, inside, t)
-            if abs(point.tau - t) < 0.003 * t:
+            if abs(point.tau - t) < TAU_TOLERANCE * t:
                 return point.distance * t / point.tau
             shortfall = distance - point.distance  # The data pull the quantity back a little.
             if point.tau > t:
@@ -161,15 +169,15 @@ class _Profile:
                 inside = point
             if outside:
                 fraction = (t - inside.tau) / (outside.tau - inside.tau)
-                # Interpolation is kept off the ends, and is not trusted on a very steep profile.
-                fraction = min(max(fraction, 0.05), 0.98) if outside.tau < 3 * t else 0.4
+                fraction = min(max(fraction, MIN_FRACTION), MAX_FRACTION)
+                fraction = fraction if outside.tau < 3 * t else STEEP_FRACTION
                 distance = inside.distance + fraction * (outside.distance - inside.distance)
                 distance += min(max(shortfall, 0), 0.02 * distance)
             elif inside.distance > OPEN_DISTANCE * self.stderr:
                 return math.inf
             else:
                 # The exponent overshoots, as the profile may flatten. Far out, the steps double.
-                growth = min(max((t / max(inside.tau, 1e-9)) ** 1.3, 1.005), 5)
+                growth = min(max((t / max(inside.tau, 1e-9)) ** 1.3, MIN_GROWTH), MAX_GROWTH)
                 distance *= 2 * growth if distance > 3 * t * self.stderr else growth
         return (inside.distance + outside.distance) / 2 if outside else math.inf
 

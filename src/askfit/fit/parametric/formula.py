@@ -21,8 +21,9 @@ MAX_DEPTH = 40  # A formula may be nested this deep.
 MAX_CONSTANTS = 30
 
 _FUNCTIONS = {name: op for name, op in COMMON_FUNCTIONS.items() if name != "softlog"}
-# A name is a function only before a bracket. A constant with one of these names is likely a typo.
-SLIPS = ("exp", "log", "ln", "log10", "log2", "sqrt", "abs", "erf", "sin", "cos", "tan", "tanh")
+# A name is a function only before a bracket. A constant with such a name is likely a typo.
+LIKELY_TYPOS = {"exp", "log", "ln", "log10", "log2", "sqrt", "abs", "erf"}
+LIKELY_TYPOS |= {"sin", "cos", "tan", "tanh"}
 
 
 class UserFormula(NamedTuple):
@@ -49,7 +50,7 @@ def read_user_formula(text: str, x_names: Sequence[str] = ("x",)) -> UserFormula
 
     def leaf(name: str) -> Node:
         if name not in symbols:
-            if name in SLIPS and re.search(rf"\b{name}\s*(\^|\*\*)", text):
+            if name in LIKELY_TYPOS and re.search(rf"\b{name}\s*(\^|\*\*)", text):
                 raise FormulaError(f"{name} needs its argument in brackets, as in {name}(x)")
             symbols[name] = shared(len(names))
             names.append(name)

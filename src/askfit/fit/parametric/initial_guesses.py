@@ -37,7 +37,7 @@ class MultiStart:
         self.limits = limits_of(bounds or {}, constants)
         self.rng, self.work_done = random_stream(seed, "guesses"), 0.0
         self.powers = unit_powers(template, constants, data.variables)
-        linear = self.formula.parts[:, WEIGHT]
+        linear = self.formula.parts[:, WEIGHT]  # These constants multiply whole terms.
         self.nonlinear = np.setdiff1d(np.array(shared_in(template), int), linear)
         self.widths = [float(np.ptp(x)) or abs(float(x[0])) or 1.0 for x in data.X.T]
         operators = {node.op for node in template.walk()}
@@ -109,6 +109,7 @@ class MultiStart:
         # The lengths already vary, so only a constant without a unit of x gets the random factor.
         factor = np.where(np.abs(x_powers).max(axis=1) > 0.01, 1, lognormal)
         guesses = sign * np.prod(lengths, axis=0) * height**y_power * factor
+        # Each mask marks the constants whose unit is exactly that of one input, or that of y.
         *x_masks, in_y_unit = np.isclose(self.powers, np.eye(X.shape[1] + 1)[:, None]).all(axis=2)
         for x, in_x_unit in zip(X.T, x_masks, strict=True):
             is_position = in_x_unit & (rng.random(shape) < self.p_position)
@@ -121,6 +122,7 @@ class MultiStart:
     def _draw_lengths(self, index: int, shape: tuple[int, int]) -> np.ndarray:
         """Draw length scales along one input, from its width, magnitude or strongest periods."""
         rng = self.rng
+        # The first kind spans 1% to 2.7 times the width, and the second 0.14 to 12 times max |x|.
         lengths = [
             self.widths[index] * np.exp(rng.uniform(-4.5, 1, shape)),
             np.abs(self.data.X[:, index]).max() * np.exp(rng.uniform(-2, 2.5, shape)),
@@ -172,5 +174,6 @@ def unit_powers(template: Node, constants: int, variables: int = 1) -> np.ndarra
 
     whole = unit(template)
     system = np.array([*equations, whole])
+    # The last column is y's unit, which only the last equation, that of the whole formula, has.
     targets = np.column_stack([-system[:, constants:], np.arange(len(system)) == len(equations)])
     return np.linalg.lstsq(system[:, :constants], targets)[0] if constants else targets[:0]

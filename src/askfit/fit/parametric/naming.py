@@ -31,6 +31,7 @@ def name_law(model: Model) -> NamedLaw | None:
 
     The law is refitted to the model's data. Any later laws that match become its aliases.
     """
+    # Sizes here count constants. A law may do without those that were rounded to simple numbers.
     data, min_size = model.data, sum(not constant.tidied for constant in model.constants)
     # In an exact fit, a constant that equals 1 may have vanished from the formula.
     max_size = model.size + 1 if model.misfit == 0 else model.size

@@ -26,7 +26,8 @@ from askfit.seeds import random_stream
 
 ROWS = 30
 # This maps the key of each true form to its curve, for x from 0 to 1. The random number u, also
-# from 0 to 1, varies the curve's shape. Each curve's values span about a decade or more.
+# from 0 to 1, varies the curve's shape. Each curve's values span about a decade or more. In a key,
+# pow(x) is x to a fitted power.
 LAWS: dict[str, Callable[[np.ndarray, float], np.ndarray]] = {
     "C*x+C": lambda x, u: x + 0.02 + 0.05 * u,
     "C*x**2+C": lambda x, u: x**2 + 0.03 + 0.05 * u,
@@ -72,6 +73,7 @@ def evaluate_robustness(
             "misfit_noted": any(note.code in ("pattern", "lack_of_fit") for note in result.notes),
             "seconds": time.process_time() - started,
         }
+        # The summary resamples by `equation`, and here every table is its own unit.
         rows.append({"case": case, "equation": case, "predicted": result.chosen.text()} | scores)
         progress.update(case + 1)
     return pd.DataFrame(rows).assign(arm=condition, test_set="real_noise", points=ROWS, seed=0)
