@@ -40,7 +40,8 @@ def test_the_run_opens_with_a_figure_and_ends_by_saying_where_they_are(finished)
 def test_the_quosr_summary_has_every_arm_and_every_case(finished):
     summary = finished.table("quosr_summary.csv")
     assert list(summary.columns) == COLUMNS
-    assert set(summary["metric"]) == {"solved", "r2", "isclose", "skeleton_match", "distinct_x"}
+    scores = {"solved", "r2", "isclose", "skeleton_match", "distinct_x"}
+    assert set(summary["metric"]) == scores | {"later_solved_gain", "later_r2_gain"}
     assert summary.groupby("regressor")["arm"].agg(set).to_dict() == {
         "symbolicgpt": {"origin", "uniform", "query", "query_expr"},
         "nesymres": {"origin", "uniform", "query"},

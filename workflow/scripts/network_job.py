@@ -68,6 +68,11 @@ class NetworkJob(Job):
         require_learning = bool(self.snakemake.resources.require_learning)
         return Run(self.seed, self.device, self.resume, require_learning)
 
+    @property
+    def generations(self) -> int:
+        """Return the number of generations for which an evolution job runs."""
+        return self.snakemake.params.generations
+
     def finish(
         self, network: torch.nn.Module, curve: pd.DataFrame, keep_resume: bool = False
     ) -> None:

@@ -65,7 +65,6 @@ class RehearsalJob(NetworkJob):
         self._compiling = self._time_numba("numba:compile")
         if generations := self.snakemake.params.get("generations"):
             self._unit, self._full_units = "generation", generations
-            self.snakemake.params.generations = min(generations, self._lengths["generation"])
         elif self.snakemake.resources.resume_file:
             self._unit = "step"
             hook = register_optimizer_step_post_hook(lambda *_: self._note_step())
@@ -92,6 +91,10 @@ class RehearsalJob(NetworkJob):
     def run(self):
         """Switch off the check that the network has learned, which a few steps cannot pass."""
         return super().run._replace(require_learning=False)
+
+    @property
+    def generations(self):
+        return min(super().generations, self._lengths["generation"])
 
     def input(self, name=None):
         """Give an evaluation an evenly spaced sample of its cases, and start timing them."""

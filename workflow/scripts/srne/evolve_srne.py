@@ -15,7 +15,7 @@ FRESH_BATCHES = 200  # There are this many times as many fresh cases as one gene
 with NetworkJob(snakemake) as job:
     # The number of generations is not in the job's recipe, which is the key of its resume file.
     # That lets a longer trial continue from a shorter one.
-    recipe = job.recipe | {"generations": snakemake.params.generations}
+    recipe = job.recipe | {"generations": job.generations}
     settings, selection = Breeding(**recipe["breeding"]), Selection(**recipe["selection"])
     cases, validation = read_dataset(job.input("cases")), read_dataset(job.input("validation"))
     networks = draw_initial_networks(job.inputs("pool"), settings.parents, job.seed, job.device)
