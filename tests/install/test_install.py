@@ -156,7 +156,8 @@ def test_a_read_only_install_caches_at_home_or_goes_without(wheel, tmp_path, has
 
 def test_a_damaged_cache_is_made_again(wheel, tmp_path):
     python = install(wheel, tmp_path / "environment")
-    indexes = list(package_of(python).rglob("description.*.nbi"))
+    indexes = list(package_of(python).rglob("scoring.*.nbi"))
+    assert indexes
     for index in indexes:
         index.write_bytes(b"cut")
     check_fit(python, tmp_path)

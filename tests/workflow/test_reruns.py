@@ -53,7 +53,7 @@ def remeasured(sets, designs=MEASURED, seed=0):
 
 SRNE_PLOTS = {f"plot_srne_figure{number}" for number in range(2, 7)}
 SRNE_PLOTS |= {f"plot_srne_{name}" for name in ["table1", "table2", "leak"]}
-SRNE_SUMMARY = {"summarise_srne"} | SRNE_PLOTS
+SRNE_SUMMARY = {"summarise_srne", "claims"} | SRNE_PLOTS
 STAGES = {"tabulate_stages", "plot_srne_figure7"}
 
 
@@ -79,7 +79,7 @@ SRNE = generating("srne", "train", "validation", "evolution", "held_out", "novel
 SRNE |= BENCHMARK | PRETRAINING | {"tabulate_overlap"}
 SYMFORMER = {"pretrain_symformer"} | rivals("symformer")
 
-SUMMARY = {"summarise_quosr"} | plots(*SUMMARY_PLOTS)
+SUMMARY = {"summarise_quosr", "claims"} | plots(*SUMMARY_PLOTS)
 QUERY_PICTURE = {"tabulate_queries"} | plots("queries")
 LATENT = {"tabulate_latent"} | plots("figure4", "figure7", "by_step")
 ASKERS = ["query", "query_expr"]
@@ -163,13 +163,14 @@ CONFIG_CHANGES = [
     ("baselines.symformer.budget", 1, SYMFORMER),
 ]
 
+BASELINE_SCORING = rivals("symbolicgpt", "nesymres", "symformer") | {"tabulate_overlap"}
 CODE_CHANGES = [
     ("studies/srne/figures.py", SRNE_PLOTS | {"plot_srne_figure7"}),
     ("studies/quosr/query_training.py", QUERY | {"evaluate_fewer_points uniform 0"}),
-    ("nets/equations/set_transformer.py", NESYMRES | SYMFORMER | rivals("symbolicgpt")),
+    ("nets/equations/set_transformer.py", NESYMRES | SYMFORMER | SCORING | BASELINE_SCORING),
     ("studies/srne/evolution/population.py", TRIAL),
     ("studies/srne/leaky.py", {"run_leaky 0"} | SRNE_SUMMARY),
-    ("studies/srne/symformer.py", SYMFORMER | rivals("symbolicgpt", "nesymres")),
+    ("studies/srne/symformer.py", SYMFORMER | BASELINE_SCORING),
 ]
 
 
@@ -194,7 +195,7 @@ def test_a_config_change_reruns_what_it_touches(copied, complete, key, value, jo
 def test_an_edit_to_the_library_reruns_the_stages_that_use_it(copied, library, module, jobs):
     with (library / module).open("a") as file:
         file.write("EDITED = True\n")
-    assert copied.stale() - {"claims"} == jobs
+    assert copied.stale() | {"claims"} == jobs | {"claims"}
 
 
 def test_an_edit_to_code_in_a_settings_module_reruns_the_stages_that_use_it(copied, library):

@@ -9,7 +9,7 @@ from askfit.expr.tree import with_constants
 from askfit.pipeline.comparison import plot_runs
 from askfit.studies.common.data.corpus import read_dataset
 from askfit.studies.common.statistics import COLUMNS
-from support.drawn import lines
+from support.drawn.marks import lines
 from support.project import check_figure
 
 VARIANT = {"run": "wide", "srne.evolve.mutation_size": 0.2}

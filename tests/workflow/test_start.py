@@ -67,8 +67,9 @@ def test_the_extras_plan_every_other_arm_and_control(project):
     variants = {"srne_pareto_undertrained": 5, "srne_pareto_fresh": 5}
     assert arms_of("evolve_srne", "train_more_sgd") == dict.fromkeys(full, 20) | variants
     extra_designs = {"grid", "chebyshev", "query_unguarded"}
-    assert extra_designs < set(arms_of("evaluate_nesymres")) & set(arms_of("evaluate_controls"))
-    assert {"uniform_shuffled", "query_mean_unguarded"} < set(arms_of("evaluate_symbolicgpt"))
+    assert extra_designs | {"uniform_shuffled"} < set(arms_of("evaluate_symbolicgpt"))
+    assert extra_designs < set(arms_of("evaluate_fewer_points"))
+    assert set(arms_of("evaluate_controls")) == {"uniform", "query"}
 
 
 def test_gpu_rules_take_their_threads_from_the_config(project):

@@ -89,8 +89,8 @@ def quosr_noise(figure, summary):
     for axes, (_, level) in zip(panels, sweep.groupby("noise"), strict=True):
         by_points(axes, level, ["uniform", "query_improved"])
     paired = rows.query("test_set == 'generated' and points == 9 and versus.notna()")
-    own = paired.query("arm == 'query_improved' and versus != 'best_fixed'")
-    assert ends(own) <= whiskers(figure.axes[-1], 0) <= ends(paired)
+    drawn = set().union(*(whiskers(axes, 0) for axes in figure.subfigs[1].axes))
+    assert ends(paired.query("arm == 'query_improved'")) <= drawn <= ends(paired)
 
 
 def gains(panels, rows):
