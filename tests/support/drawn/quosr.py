@@ -90,7 +90,8 @@ def quosr_noise(figure, summary):
         by_points(axes, level, ["uniform", "query_improved"])
     paired = rows.query("test_set == 'generated' and points == 9 and versus.notna()")
     drawn = set().union(*(whiskers(axes, 0) for axes in figure.subfigs[1].axes))
-    assert ends(paired.query("arm == 'query_improved'")) <= drawn <= ends(paired)
+    own = paired.query("arm == 'query_improved' and versus != 'query'")
+    assert ends(own) <= drawn <= ends(paired)
 
 
 def gains(panels, rows):

@@ -8,5 +8,5 @@ from askfit.studies.common.data.corpus import read_dataset, write_table
 with Job(snakemake) as job:
     cases = read_dataset(job.input("cases"))
     table = score_predictions(job.input("formulas"), cases, job.recipe["srne_x_limit"])
-    labelled = table.assign(arm=job.wildcards.arm, test_set=job.wildcards.own_set)
+    labelled = table.assign(arm=job.wildcards.arm, test_set=job.wildcards.named_set)
     write_table(job.output(), labelled, job.recipe)
