@@ -56,12 +56,12 @@ def test_another_mutation_size_pretrains_nothing(named, finished):
     planned = {job.split()[0] for job in named.planned if not job.startswith("plot_")}
     assert planned == {
         *("evolve_srne", "evaluate_trial", "tabulate_stages"),
-        *("score_predictions", "summarise_quosr", "summarise_srne", "compare_runs"),
+        *("score_predictions", "summarise_quosr", "summarise_srne", "compare_runs", "claims"),
     }
     ran = {
         path.stem if path.is_file() else path.name for path in (named.results / "logs").iterdir()
     }
-    expected = (planned - {"tabulate_stages"}) | {"export_test_points"}
+    expected = (planned - {"tabulate_stages", "claims"}) | {"export_test_points"}
     assert {rule for rule in ran if not rule.startswith("plot_")} == expected
     shared, remade = (
         f"models/srne/{arm}/seed0.safetensors" for arm in ("pretrained", "srne_pareto")
