@@ -18,7 +18,7 @@ reproduce: compiled
 		--quiet rules progress --config preset=published
 	$(BIN)/python -m askfit.pipeline.reproduction
 
-# It needs only four small packages, so it has an environment of its own.
+# It needs only a few small packages, so it has an environment of its own.
 redraw: .envs/redraw/installed
 	PYTHONPATH=src .envs/redraw/bin/python -m askfit.pipeline.publishing results/published
 	PYTHONPATH=src:docs .envs/redraw/bin/python -m tables
@@ -51,7 +51,7 @@ BENCHMARKS ?= commands evolution constants query_step training scaling
 benchmarks: .venv/installed
 	for name in $(BENCHMARKS); do PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py || exit; done
 
-setup: compiled .envs/installed
+setup: compiled .envs/installed .envs/redraw/installed
 
 CHECK_PYTHON = $(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 	"askfit needs Python 3.11 or later. Name one with: make PYTHON=python3.11 ...")'
@@ -59,7 +59,8 @@ CHECK_PYTHON = $(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and
 .envs/redraw/installed: envs/requirements.txt
 	@$(CHECK_PYTHON)
 	$(PYTHON) -m venv .envs/redraw
-	.envs/redraw/bin/pip install --quiet --no-compile --constraint $< matplotlib pandas pydantic pyyaml
+	.envs/redraw/bin/pip install --quiet --no-compile --constraint $< \
+		matplotlib pandas psutil pydantic pyyaml
 	touch $@
 
 .venv/installed: envs/requirements.txt pyproject.toml

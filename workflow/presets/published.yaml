@@ -1,4 +1,4 @@
-# The settings of results/published. Each study takes under 140 minutes on two cores.
+# The settings for results/published. Each study is sized for about two hours on two cores.
 # `make reproduce` runs them into results/reproduced, and compares the two folders.
 quosr:
   corpus: { constant_draws: 20, shards: 2 }
@@ -48,3 +48,6 @@ baselines:
 engine:
   corpus: { skeletons: 24000, textbook: 32000, rows_per_form: 36 }
   proposer: { width: 384, blocks: 2, epochs: 9, batch_size: 512 }
+  test: { weights: shipped, real_noise: 150, pysr_noise: [0.01], efforts: [0.0625, 1.0] }
+  discover: { every: 6 }
+  several: { boxes: 80, pysr: { iterations: 10 } }

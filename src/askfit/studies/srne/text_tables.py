@@ -40,6 +40,10 @@ PYSR_METRICS = {
     "exact": "Fraction exact",
 }
 INTERVALS_NOTE = "Brackets are 95% intervals over equations and trials."
+TARGETS_NOTE = (
+    "The first target is the paper's, which its evolved network writes exactly with the leak. The "
+    "second is the commonest equation of medium length in held_out."
+)
 TESTS_NOTE = (
     "* marks a score that is worse than SRNE's at its last generation, and † one that is better, "
     f"with a Mann-Whitney p < {paper.SIGNIFICANCE_LEVEL} after Bonferroni's correction. As in the "
@@ -50,21 +54,25 @@ TESTS_NOTE = (
 def stages_table(stages: pd.DataFrame, scale: str) -> TextTable:
     """Lay out Figure 7: what a network writes for two equations, from untrained to evolved."""
     sections = []
+    # The published table has other targets, and no scores on the whole set.
+    note = TARGETS_NOTE if "valid_fraction" in stages else ""
+    stages = stages.reindex(columns=stages.columns.union(["valid_fraction", "exact_fraction"]))
     for (test_set, target), rows in stages.groupby(["test_set", "target"], sort=False):
         section = [[f"Target, in {test_set}", str(target), "", "", ""]]
         for row in rows.fillna({"written": ""}).to_dict("records"):
             tokens = shorten(str(row["written"]), MAX_WRITTEN_CHARACTERS, placeholder=" ...")
             verdict = "exact" if row["exact"] else "wrong" if row["valid"] else "invalid"
-            fractions = (f"{row[name]:.0%}" for name in ("valid_fraction", "exact_fraction"))
+            fractions = (
+                "\N{EN DASH}" if pd.isna(row[name]) else f"{row[name]:.0%}"
+                for name in ("valid_fraction", "exact_fraction")
+            )
             section.append([row["stage"], tokens or "(nothing)", verdict, *fractions])
         sections.append(section)
     return TextTable(
         "From untrained to evolved (SRNE, Figure 7)",
         ["Network", "Prefix tokens", "This equation", "Whole set, valid", "Whole set, exact"],
         sections,
-        f"{scale} The networks are those of the first trial. The first target is the paper's, "
-        "which its evolved network writes exactly with the leak. The second is the commonest "
-        "equation of medium length in held_out.",
+        f"{scale} The networks are those of the first trial. {note}".strip(),
     )
 
 
@@ -103,7 +111,7 @@ def baselines_table(summary: pd.DataFrame, tests: pd.DataFrame, scale: str) -> T
         [*baselines, evolved, reported],
         f"{scale} {paper.DEPARTURE} The baselines are small re-implementations, trained on "
         "SymbolicGPT's corpus. They have no CE, since their tokens can spell an equation in many "
-        f"ways. {INTERVALS_NOTE} {TESTS_NOTE}",
+        f"ways. {INTERVALS_NOTE} {_note_on(tests)}",
     )
 
 
@@ -114,7 +122,7 @@ def pysr_table(
     last = where(summary, arm=PARETO.arm)["generation"].max()
     note = (
         f"{scale} {paper.DEPARTURE} It is at {describe_run(summary, PARETO.arm, last)}. The "
-        f"paper tests {paper.TABLE_2_CASES} samples. {TESTS_NOTE}"
+        f"paper tests {paper.TABLE_2_CASES} samples. {_note_on(tests)}"
     )
     times = times[times["arm"].isin(["pysr", PARETO.arm])]
     tests = where(tests, arm=PARETO.arm, family="table2")
@@ -175,6 +183,10 @@ def _times_and_scores(
 
 def _papers_heading(arm: str) -> str:
     return "Paper: SRNE, with the leak" if arm == "srne" else f"Paper: {style_of(arm).label}"
+
+
+def _note_on(tests: pd.DataFrame) -> str:
+    return TESTS_NOTE if PARETO.arm in set(tests["arm"]) else "This run made no rank tests of SRNE."
 
 
 def _significance(tests: pd.DataFrame) -> str:
