@@ -10,11 +10,11 @@ include: "rules/quosr.smk"
 include: "rules/srne.smk"
 include: "rules/baselines.smk"
 include: "rules/figures.smk"
-# What goes beyond the papers. The default target runs none of it.
+# What goes beyond the papers. The default target runs none of it, unless the config asks.
 include: "rules/extras/quosr.smk"
 include: "rules/extras/srne.smk"
 include: "rules/extras/benchmark.smk"
-include: "rules/extras/predictions.smk"
+include: "rules/extras/methods.smk"
 include: "rules/extras/comparison.smk"
 include: "rules/extras/publishing.smk"
 include: "rules/extras/rehearsal.smk"
@@ -35,6 +35,7 @@ rule srne:
     """Make the tables and figures of the SRNE paper."""
     input:
         study_files("srne"),
+        SCORES_ON_OWN_EQUATIONS,
         COMPARISON_OF_A_NAMED_RUN,
 
 
@@ -45,6 +46,7 @@ rule figures:
         rules.quosr.input,
         rules.srne.input,
         rules.claims.output,
+        COMPARISON_OF_METHODS,
 
 
 rule quosr_extras:

@@ -10,12 +10,12 @@ from functools import cache
 
 from askfit.errors import AskfitError
 from askfit.nets.device import choose_device
+from askfit.nets.equations.set_transformer import new_nesymres
 from askfit.nets.training import Run
 from askfit.studies.benchmark.corpus import Draws
 from askfit.studies.benchmark.training import train_proposer
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.quosr.corpus import held_out_rows, training_rows
-from askfit.studies.quosr.nesymres import new_nesymres
 from askfit.studies.quosr.query_training import train_query_net
 from askfit.studies.quosr.regressors import new_symbolicgpt, train_regressor
 from askfit.studies.srne.repaired_training import PAIRS_PER_EPOCH, train_repaired

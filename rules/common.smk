@@ -13,6 +13,7 @@ from askfit.pipeline import startup
 from askfit.pipeline.config import Config
 from askfit.pipeline.digest import code_digest
 from askfit.pipeline.folders import rehearsal_folder, results_folder
+from askfit.pipeline.sweep import plan_sweep
 from askfit.seeds import derive_seed
 
 # This is askfit's own folder, also when another workflow uses askfit as a module.
@@ -46,6 +47,7 @@ def load_config():
         startup.read_config_file(Path(path))  # Snakemake has read it, but without these checks.
     checked = startup.merge_layers(ROOT, config_overrides(workflow, config))
     startup.check_arm_names(checked)
+    plan_sweep(checked)  # It refuses a faulty key or value now, and not after some of the runs.
     files = startup.check_named_files(checked)
     logger.info(startup.describe_preset(ROOT, checked.preset))
     return checked.model_dump(), files._asdict(), is_rehearsal()

@@ -9,6 +9,7 @@ QUOSR_ARMS = quosr_arms.ArmTable(quosr)
 QUOSR_SEEDS = range(quosr.seeds)
 QUOSR_TEST_SETS = settings.quosr_test_sets
 ABLATION_SETS = QUOSR_TEST_SETS if quosr.ablate_on_file else ["generated"]
+OWN_DESIGNS = settings.methods.designs
 QUOSR_CASES = TABLES + "/cases/quosr"
 SKELETON_COUNTS = TABLES + "/quosr_skeletons.csv"
 
@@ -19,13 +20,17 @@ def quosr_arm(wildcards):
 
 
 def design_script(wildcards):
-    """Choose between two scripts, so that an edit to the query network spares the other designs."""
+    """Choose among three scripts, so that an edit to one kind of design spares the others."""
+    if wildcards.design in OWN_DESIGNS:
+        return "quosr/measure_by_own_design"
     return "quosr/measure_by_" + ("query" if quosr_arm(wildcards).chooser == "query" else "design")
 
 
 def design_files(wildcards):
     """Return the files from which an arm's design is made. A fixed design needs none."""
     arm, seed = quosr_arm(wildcards), wildcards.get("seed")
+    if arm.design in OWN_DESIGNS:
+        return NAMED_FILES.methods[arm.design]
     return {
         "fixed": [],
         "query": f"{MODELS}/query/{arm.design}/seed{seed}.safetensors",
@@ -39,6 +44,8 @@ def design_files(wildcards):
 def design_code(wildcards):
     """Return the digest of an arm's fixed design. A query network starts from uniform points."""
     arm = quosr_arm(wildcards)
+    if arm.design in OWN_DESIGNS:  # Its code is an input of the job.
+        return {"reference": OWN_DESIGNS[arm.design], "step": quosr.query.points_per_step}
     return design_digest(arm.design if arm.chooser == "fixed" else "uniform")
 
 

@@ -1,4 +1,4 @@
-# The target `compare`: this run beside the preset's own run and the other named runs.
+# The targets that put runs and jobs side by side: `compare`, `sweep` and `curves`.
 
 from askfit.pipeline.folders import other_runs
 from hooks.introspection import requested_targets
@@ -82,3 +82,35 @@ rule compare:
 
 
 COMPARISON_OF_A_NAMED_RUN = rules.compare.input if settings.run else []
+
+
+def sweep_arguments(wildcards):
+    """Return the command line, which each run of a sweep repeats for another target."""
+    if not settings.sweep:
+        stop("The config has no sweep. Add one, as in sweep: {srne.trials: [5, 10]}.")
+    if len(requested_targets(workflow)) > 1:
+        stop("A sweep starts runs of its own, so ask for sweep by itself.")
+    return sys.argv[1:]
+
+
+# The next two rules declare no files. They therefore always run, and lock nothing, which lets them
+# run beside another Snakemake.
+rule sweep:
+    """Make a named run for each value under `sweep`, and draw their scores."""
+    localrule: True
+    params:
+        arguments=sweep_arguments,
+        settings=lambda wildcards: settings.model_dump_json(),
+        results=str(RESULTS),
+    script:
+        "../../workflow/scripts/pipeline/sweep.py"
+
+
+rule curves:
+    """Draw the curves of training and evolution, including those of jobs that are running."""
+    localrule: True
+    params:
+        results=str(RESULTS),
+        dpi=settings.figures.dpi,
+    script:
+        "../../workflow/scripts/pipeline/plot_curves.py"

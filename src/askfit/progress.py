@@ -3,10 +3,13 @@
 A loop reports through `logging`, in occasional whole lines, because a progress bar reads badly in
 a log file and beside the output of other jobs. Each log record also carries a `ProgressReport` in
 its attribute `progress`. A job of the pipeline stores the latest one for `askfit status`.
+
+Training and evolution also report their whole curves, to any listener that a job has added.
 """
 
 import logging
 import time
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -14,6 +17,15 @@ log = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_REPORTS = 20
 SECONDS_TO_FIRST_REPORT = 3
+
+# Each of these is called with the arguments of `report_curve`.
+curve_listeners: list[Callable[[Sequence[str], Sequence[Sequence[float]]], None]] = []
+
+
+def report_curve(columns: Sequence[str], rows: Sequence[Sequence[float]]) -> None:
+    """Tell the listeners that a curve has grown. Pass the same list of rows each time."""
+    for listener in curve_listeners:
+        listener(columns, rows)
 
 
 class ProgressReport(NamedTuple):

@@ -12,14 +12,13 @@ from askfit.nets.device import mixed_precision
 from askfit.nets.equations.curve_net import CurveNet
 from askfit.nets.equations.decoding import write_texts
 from askfit.nets.equations.equation_net import EquationNet
-from askfit.nets.equations.set_transformer import SetTransformerNet, SymformerNet
+from askfit.nets.equations.set_transformer import SetTransformerNet, SymformerNet, new_nesymres
 from askfit.nets.layers import as_points
 from askfit.nets.queries.query_net import QueryNet
 from askfit.nets.settings import CurveNetwork
 from askfit.nets.training import Run
 from askfit.studies.quosr.corpus import held_out_rows
 from askfit.studies.quosr.evaluation import evaluate_nesymres, evaluate_symbolicgpt
-from askfit.studies.quosr.nesymres import new_nesymres
 from askfit.studies.quosr.query_training import Contrastive, query_design, train_query_net
 from askfit.studies.quosr.regressors import new_symbolicgpt, train_regressor
 from askfit.studies.srne.baselines import evaluate_baseline

@@ -14,8 +14,19 @@ quosr:
     url: null # a mirror to download them from; null is GitHub
     sha256: null # of what is downloaded; null is that of the 966 functions
 
+srne:
+  test:
+    file: null # further test equations for SRNE and PySR, one on each line
+
 # Your own method's formulas are scored as an arm: `my_method: { generated: formulas.csv }`.
 predictions: {}
+
+methods: # Your own code, as in `steepest: "mine.py:steepest"`. See docs/pipeline/methods.md.
+  designs: {} # f(x, y, bounds, n, rng) returns the next points
+  regressors: {} # each has fit and predict, and may have sympy
+
+# The target `sweep` makes a run for each value: `srne.evolve.mutation_size: [0.003, 0.01, 0.03]`.
+sweep: {}
 
 figures:
   dpi: 200 # of the PNG files

@@ -18,7 +18,9 @@ from job import Job
 from askfit.nets.checkpoint import ResumeFile
 from askfit.nets.device import choose_device
 from askfit.nets.training import Run
+from askfit.pipeline.curves import CurveWriter, live_folder
 from askfit.pipeline.receipts import deadline, max_save_interval
+from askfit.progress import curve_listeners
 from askfit.studies.common.data.corpus import write_table
 
 
@@ -32,6 +34,18 @@ class NetworkJob(Job):
             # A plain import would put the rehearsal's code into the digest of every real job.
             cls = import_module("rehearsal_job").RehearsalJob
         return super().__new__(cls)
+
+    def __enter__(self):
+        """Start the job. If it has the output `curve`, also write that curve as it grows."""
+        super().__enter__()
+        if curve := self.snakemake.output.get("curve"):
+            curve_listeners.append(CurveWriter(live_folder(Path(curve))))
+        return self
+
+    def __exit__(self, *exception):
+        while curve_listeners:
+            curve_listeners.pop().close()
+        super().__exit__(*exception)
 
     @cached_property
     def device(self) -> torch.device:

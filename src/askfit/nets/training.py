@@ -21,7 +21,7 @@ from torch import Tensor, nn
 from askfit.errors import AskfitError
 from askfit.nets.checkpoint import ResumeFile, prefixed, unprefixed
 from askfit.nets.settings import Training
-from askfit.progress import Progress
+from askfit.progress import Progress, report_curve
 from askfit.seeds import derive_seed, random_stream
 
 log = logging.getLogger(__name__)
@@ -139,6 +139,7 @@ def train(
             validation_loss = _validate(state, validation, settings, seed, step)
         seconds = earlier_seconds + time.monotonic() - started
         state.curve.append(Record(step, step / steps_per_epoch, loss, validation_loss, seconds))
+        report_curve(Record._fields, state.curve)
         progress.update(step, f"loss {loss:.4f}")
         if resume and resume.is_due():
             _require_finite("largest weight", _largest_weight(model), step)

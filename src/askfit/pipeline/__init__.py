@@ -6,7 +6,10 @@ those records to decide which jobs must run again, and `status` to describe a ru
 `workflow/hooks` connects all of these to Snakemake.
 
 The other modules read the config (`config`, `startup`), lay out the folders (`folders`), install
-PySR (`pysr_env`), list the figures (`catalogue`), estimate a run's cost (`rehearsal`), score a
-user's own method (`predictions`, `prediction_scores`), compare runs (`comparison`), judge the
+PySR (`pysr_env`), list the figures (`catalogue`), estimate a run's cost (`rehearsal`), judge the
 papers' claims (`verdicts`), publish results (`publishing`) and check them (`reproduction`).
+
+The rest serve a researcher who goes beyond the papers. They score formulas (`predictions`,
+`prediction_scores`), run a method's code (`methods`, `method_runs`, `method_comparison`), compare
+runs (`comparison`, `sweep`, `sweep_scores`) and follow training (`curves`, `curve_figure`).
 """

@@ -32,7 +32,7 @@ ARMS = {"quosr": quosr_arms, "srne": srne_arms}
 RUN_COLUMNS = ["study", "run", "changes", "versus_run", *COLUMNS]
 
 # The column `changes` leaves out config keys and rules that start like this: they change no score.
-IGNORED_KEYS = ("run", "compute.", "figures.")
+IGNORED_KEYS = ("run", "compute.", "figures.", "methods.", "sweep.")
 IGNORED_RULES = ("plot_", "compare_")
 
 # The figure has a row of three panels for each study. Each title maps to the rows that it shows.
@@ -132,7 +132,7 @@ def _code_digests(folder: Path) -> dict[str, Any]:
 @styled
 def plot_runs(table: pd.DataFrame) -> Figure:
     """Draw each run's main scores by arm, from the table that `compare_runs` returns."""
-    rows = _main_rows(where(table, versus=None, versus_run=None))
+    rows = main_rows(where(table, versus=None, versus_run=None))
     runs = list(rows["run"].unique())
     studies = [study for study in PANELS if study in set(rows["study"])]
     # Sizes are in inches. Each study needs room for its titles, and the legend a line for each run.
@@ -152,7 +152,7 @@ def plot_runs(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def _main_rows(rows: pd.DataFrame) -> pd.DataFrame:
+def main_rows(rows: pd.DataFrame) -> pd.DataFrame:
     """Keep each arm's main regressor and protocol, at its most points and its last generation."""
     is_main = rows["regressor"].isin(["symbolicgpt", "srne", "pysr"])
     is_main &= rows["protocol"].isin(["paper", "greedy", "search"])

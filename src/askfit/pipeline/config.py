@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
+    BeforeValidator,
     Field,
     NonNegativeFloat,
     PositiveInt,
@@ -38,6 +40,30 @@ class Figures(Section):
     dpi: Annotated[int, Field(ge=30, le=1200)]
 
 
+def _check_reference(reference: str) -> str:
+    source, _, name = reference.rpartition(":")
+    if not source or not name.isidentifier():
+        raise ValueError("should name a file and something that it defines, as in mine.py:steepest")
+    return reference
+
+
+Reference = Annotated[str, AfterValidator(_check_reference)]
+BLANK_IS_EMPTY = BeforeValidator(lambda value: {} if value is None else value)
+
+
+class Methods(Section):
+    """The section `methods` names a researcher's own designs and regressors."""
+
+    designs: Annotated[dict[Name, Reference], BLANK_IS_EMPTY] = Field(default_factory=dict)
+    regressors: Annotated[dict[Name, Reference], BLANK_IS_EMPTY] = Field(default_factory=dict)
+
+
+def _dotted_keys(sweep: Any) -> Any:
+    """Let the keys of `sweep` be nested, as all other keys are, or dotted."""
+    return dict(leaves(sweep)) if isinstance(sweep, Mapping) else {} if sweep is None else sweep
+
+
+SweptValues = Annotated[tuple[Any, ...], Field(min_length=1, max_length=100)]
 QUOSR_TEST_SETS = ("generated", "external")
 TestSet = Literal["generated", "external", "evolution", "held_out", "novel", "benchmark"]
 
@@ -54,7 +80,11 @@ class Config(Section):
     baselines: Baselines
     engine: Engine
     figures: Figures
-    predictions: dict[Name, dict[TestSet, PathName]]
+    predictions: Annotated[dict[Name, dict[TestSet, PathName]], BLANK_IS_EMPTY]
+    methods: Annotated[Methods, BLANK_IS_EMPTY] = Methods()
+    sweep: Annotated[dict[str, SweptValues], BeforeValidator(_dotted_keys)] = Field(
+        default_factory=dict
+    )
 
     @field_validator("run", mode="before")
     @classmethod
@@ -66,11 +96,6 @@ class Config(Section):
                 "a name has up to 60 letters and digits, with any _ . or - after the first"
             )
         return str(name)  # `--config run=2` gives a number
-
-    @field_validator("predictions", mode="before")
-    @classmethod
-    def _may_be_left_blank(cls, files: Any) -> Any:
-        return {} if files is None else files
 
     @property
     def downloads_test_file(self) -> bool:

@@ -3,7 +3,7 @@
 The file has the columns `case` and `formula`. The reader accepts what spreadsheets and other
 programs write, and a bad row spoils only its own case. Formulas are parsed, never executed.
 `prediction_scores` scores them. This module is apart from it so that start-up can check the file
-without loading the scoring code.
+without loading the scoring code. `read_equations` reads a plain list of test equations.
 """
 
 import csv
@@ -23,6 +23,8 @@ MAX_MEGABYTES = 50
 MAX_HEADER_LINE = 100  # The header must be among this many first lines.
 SEPARATORS = ",;\t|"
 COLUMNS = ("case", "formula")
+EQUATION_HEADERS = ("equation", "formula", "expression")
+MAX_EQUATIONS = 1000
 VARIABLES = ("x", "x0", "x1", "x_0", "x_1")  # what other programs call the one variable
 NAMED_NUMBERS = {"pi": math.pi, "e": math.e}
 
@@ -88,6 +90,25 @@ def read_predictions(path: Path, cases: int, soft_log: bool) -> tuple[list[Predi
     return [_prediction(case, by_case[case], soft_log) for case in range(cases)], unmatched
 
 
+def read_equations(path: Path) -> list[Node]:
+    """Return the distinct equations of a file that has one on each line, or refuse a faulty line.
+
+    Empty lines and comments after # are skipped, as is a header such as `equation`.
+    """
+    equations: list[Node] = []
+    for line_number, line in enumerate(read_utf8(path, 1).splitlines(), start=1):
+        text = line.partition("#")[0].strip(f' "{SEPARATORS}')  # A spreadsheet adds these.
+        if not text or (not equations and text.lower().removesuffix("s") in EQUATION_HEADERS):
+            continue
+        try:
+            equations.append(read_formula(text, soft_log=False))
+        except FormulaError as error:
+            raise AskfitError(f"{path}, line {line_number}: in {text[:60]!r}, {error}.") from None
+    if not 1 <= len(equations) <= MAX_EQUATIONS:
+        raise AskfitError(f"{path} should hold from 1 to {MAX_EQUATIONS:,} equations.")
+    return list(dict.fromkeys(equations))
+
+
 def _whole_number(text: str) -> int | None:
     """Parse a case's number, which may be written 3, 3.0, 3,0 or 3.000e+00, but not 3,000."""
     if not re.fullmatch(r"\d{1,9}([.,]0{0,2})?|\d([.,]\d+)?[eE]\+?0?\d", text):
@@ -135,12 +156,12 @@ def _prediction(case: int, rows: list[Row], soft_log: bool) -> Prediction:
     if rows[0].overflows:
         return Prediction(None, f"{where}: there are more cells than the header has")
     try:
-        return Prediction(_read_formula(rows[0].formula, soft_log))
+        return Prediction(read_formula(rows[0].formula, soft_log))
     except FormulaError as error:
         return Prediction(None, f"{where}: in {rows[0].formula[:60]!r}, {error}")
 
 
-def _read_formula(text: str, soft_log: bool) -> Node:
+def read_formula(text: str, soft_log: bool) -> Node:
     """Parse a formula in one variable, which may start with `y =` or `f(x) =`."""
     if not text:
         raise FormulaError("the formula is blank")

@@ -47,7 +47,11 @@ MAX_BYTES = 10_000_000
 MAX_WORKERS = min(os.cpu_count() or 1, 8)
 PAPERS = ("quosr", "srne")
 # These keys of each section's `test` name files.
-PATH_KEYS = {"quosr": ["file"], "engine": ["rows", "formulas", "nist", "measured", "several"]}
+PATH_KEYS = {
+    "quosr": ["file"],
+    "srne": ["file"],
+    "engine": ["rows", "formulas", "nist", "measured", "several"],
+}
 
 
 @dataclass(frozen=True)
@@ -142,6 +146,7 @@ def _without_folders(config: Config) -> str:
         test |= {key: Path(test[key]).name for key in keys if test[key]}
     for files in values["predictions"].values():
         files |= {test_set: Path(name).name for test_set, name in files.items()}
+    del values["methods"], values["sweep"]  # No published table depends on them.
     return yaml.safe_dump(values, sort_keys=False, default_flow_style=None, width=100)
 
 

@@ -6,7 +6,7 @@ Each later layer wins. Sections are merged key by key, while a list replaces the
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +17,8 @@ import yaml
 from askfit.errors import AskfitError
 from askfit.expr.parser import parse
 from askfit.pipeline.config import Config, leaves, validate_config
-from askfit.pipeline.predictions import read_rows
+from askfit.pipeline.methods import source_files
+from askfit.pipeline.predictions import read_equations, read_rows
 from askfit.studies.common.data.designs import DESIGNS
 from askfit.studies.common.data.test_files import read_test_file
 from askfit.studies.quosr import arms as quosr_arms
@@ -32,8 +33,10 @@ class NamedFiles(NamedTuple):
     """The paths of the user's files that the config names."""
 
     test_file: str | None  # This is `quosr.test.file`.
+    equations: str | None  # This is `srne.test.file`.
     engine: dict[str, str]  # These are by their key in `engine.test`.
     predictions: dict[str, dict[str, str]]  # These are by arm, and then by test set.
+    methods: dict[str, list[str]]  # These are the source files of each design and regressor.
 
 
 def read_layers(root: Path, overlays: Sequence[Path] = ()) -> Config:
@@ -129,9 +132,18 @@ def check_arm_names(config: Config) -> None:
     if expression_encoder is None or expression_encoder.representation != "expr":
         raise AskfitError("quosr.variants: Figure 4 needs query_expr, with representation expr.")
     designs = [*DESIGNS, "query", *quosr.variants]
-    for name in config.predictions:
-        if name in [*reserved, *designs, *srne_arms.BUILT_IN] or re.search(RESERVED_NAMES, name):
-            raise AskfitError(f"predictions: the name {name} is kept for askfit's own arms.")
+    taken = {*reserved, *designs, *srne_arms.BUILT_IN, "symbolicgpt_paper", "symbolicgpt_tuned"}
+    own_names: dict[str, Mapping[str, object]] = {
+        "predictions": config.predictions,
+        "methods.designs": config.methods.designs,
+        "methods.regressors": config.methods.regressors,
+    }
+    for key, names in own_names.items():
+        for name in names:
+            if name in taken or re.search(RESERVED_NAMES, name):
+                raise AskfitError(f"{key}: the name {name} is kept for askfit's own arms.")
+            if sum(name in others for others in own_names.values()) > 1:
+                raise AskfitError(f"{key}: two of your methods are named {name}. Rename one.")
     for key in ("designs", "extra_designs"):
         unknown = [
             arm for arm in getattr(quosr, key) if not (arm in DESIGNS or quosr.query_of(arm))
@@ -143,10 +155,13 @@ def check_arm_names(config: Config) -> None:
 def check_named_files(config: Config) -> NamedFiles:
     """Return the paths of the files that the config names, or refuse one that cannot be used."""
     test_file = external_test_file(config)
+    equations = _checked("srne.test.file", config.srne.test.file, read_equations)
     return NamedFiles(
         test_file=str(test_file) if test_file else None,
+        equations=str(equations) if equations else None,
         engine={key: str(path) for key, path in engine_files(config).items()},
         predictions=prediction_files(config),
+        methods=method_files(config),
     )
 
 
@@ -185,14 +200,31 @@ def prediction_files(config: Config) -> dict[str, dict[str, str]]:
     }
 
 
+def method_files(config: Config) -> dict[str, list[str]]:
+    """Check and return the source files of each design and regressor that `methods` names."""
+    files = {}
+    for kind, references in config.methods:
+        for name, reference in references.items():
+            try:
+                _refuse_braces(reference)
+                files[name] = source_files(reference)
+            except AskfitError as error:
+                raise AskfitError(f"methods.{kind}.{name}: {error}") from None
+    return files
+
+
+def _refuse_braces(path: str) -> None:
+    if "{" in path or "}" in path:
+        raise AskfitError("Snakemake cannot take a path with braces. Rename the file.")
+
+
 def _checked(key: str, name: str | None, check: Callable[[Path], object]) -> Path | None:
     """Run `check` on the path that `key` names, and put the key in front of any refusal."""
     if name is None:
         return None
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser can raise.)
     try:
-        if "{" in str(path) or "}" in str(path):
-            raise AskfitError("Snakemake cannot take a path with braces. Rename the file.")
+        _refuse_braces(str(path))
         check(path)
     except OSError as error:
         raise AskfitError(f"{key}: Cannot read {path}: {error.strerror}.") from None

@@ -8,9 +8,9 @@ from torch.profiler import profile
 from askfit.nets.equations import decoding
 from askfit.nets.equations.beam_search import distinct_candidates
 from askfit.nets.equations.decoding import write_texts
+from askfit.nets.equations.set_transformer import new_nesymres
 from askfit.nets.layers import as_points
 from askfit.nets.training import Run
-from askfit.studies.quosr.nesymres import new_nesymres
 from askfit.studies.quosr.regressors import new_symbolicgpt
 from support.configs import load_config
 from support.networks import CPU, equations, trained

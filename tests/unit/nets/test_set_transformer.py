@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 import torch
 
-from askfit.nets.equations.set_transformer import SetTransformerNet, half_precision_bits
+from askfit.nets.equations.set_transformer import (
+    SetTransformerNet,
+    half_precision_bits,
+    new_nesymres,
+)
 from askfit.nets.tokens import START, pack
 from askfit.nets.training import Run
 from askfit.studies.quosr.corpus import held_out_rows
-from askfit.studies.quosr.nesymres import new_nesymres
 from askfit.studies.quosr.regressors import skeleton_objective
 from support.networks import CPU
 

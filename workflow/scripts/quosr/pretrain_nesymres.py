@@ -2,9 +2,9 @@
 
 from network_job import NetworkJob
 
+from askfit.nets.equations.set_transformer import new_nesymres
 from askfit.nets.settings import SetNetwork, Training
 from askfit.studies.common.data.corpus import read_dataset
-from askfit.studies.quosr.nesymres import new_nesymres
 from askfit.studies.quosr.regressors import train_regressor
 
 with NetworkJob(snakemake) as job:

@@ -14,7 +14,8 @@ from torch import Tensor, nn
 from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.layers import INIT_STD, CrossAttention, Linear, attend_single_query, mlp
 from askfit.nets.settings import Network, SetNetwork, SymformerNetwork
-from askfit.nets.tokens import Vocabulary
+from askfit.nets.tokens import PREFIX, Vocabulary
+from askfit.nets.training import Run
 
 FLOAT16_BITS = 16
 
@@ -135,3 +136,8 @@ class SymformerNet(SetTransformerNet):
         shape = cast(SymformerNetwork, self.shape)
         lift = mlp(self.variables + 1, shape.encoder_width, shape.encoder_width)
         return SetEncoder(shape, torch.asinh, lift, shape.encoder_width)
+
+
+def new_nesymres(shape: SetNetwork, run: Run) -> SetTransformerNet:
+    """Return an untrained NeSymReS, which writes skeletons in prefix notation."""
+    return run.new(SetTransformerNet, shape, PREFIX.vocabulary)

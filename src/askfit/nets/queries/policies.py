@@ -86,13 +86,7 @@ class PolicyNet(_SavedPolicy):
         sets, points = jitter.shape
         x, y, shifts = jitter.new_empty(sets, 0, 1), jitter.new_empty(sets, 0), []
         for step, node in enumerate(_farthest_first_order(points)):
-            # The nodes are evenly spaced in `position`. The sine below makes them Chebyshev nodes.
-            position = jitter.new_full((sets, 1), 2 * node / (points - 1) - 1)
-            inputs = torch.cat([self._curve_features(x, y), _anchor_weights(position)[:, 0]], 1)
-            shift = self.shift(inputs).tanh()
-            moved = position + (shift + jitter[:, step, None]) * 2 / (points - 1)
-            # A policy gradient treats earlier actions as given, so none flows through the query.
-            query = self.x_limit * (moved.detach() * math.pi / 2).sin()[..., None]
+            query, shift = self._query(x, y, node, points, jitter[:, step, None])
             x, y = torch.cat([x, query], dim=1), torch.cat([y, oracle(query)], dim=1)
             shifts.append(shift)
         return PolicyTrace(x, torch.cat(shifts, dim=1))
@@ -106,6 +100,29 @@ class PolicyNet(_SavedPolicy):
         All designs share this signature. This one uses its own `x_limit`, and needs no seed.
         """
         return self.inquire(as_oracle(measure), torch.zeros(rows, points)).x.double().numpy()
+
+    @torch.no_grad()
+    def next_queries(self, x: np.ndarray, y: np.ndarray, count: int, points: int) -> np.ndarray:
+        """Return the next `count` of `points` queries, (count, 1), given x (rows, 1) and y (rows,).
+
+        Each is chosen from these measurements alone, since the others are still pending.
+        """
+        measured = torch.from_numpy(x).float()[None], torch.from_numpy(y).float()[None]
+        nodes = _farthest_first_order(points)[len(y) : len(y) + count]
+        queries = [self._query(*measured, node, points, torch.zeros(1, 1))[0] for node in nodes]
+        return torch.cat(queries, dim=1)[0].double().numpy()
+
+    def _query(
+        self, x: Tensor, y: Tensor, node: int, points: int, jitter: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Return where to measure for one node, (sets, 1, 1), and the node's shift, (sets, 1)."""
+        # The nodes are evenly spaced in `position`. The sine below makes them Chebyshev nodes.
+        position = jitter.new_full(jitter.shape, 2 * node / (points - 1) - 1)
+        inputs = torch.cat([self._curve_features(x, y), _anchor_weights(position)[:, 0]], 1)
+        shift = self.shift(inputs).tanh()
+        moved = position + (shift + jitter) * 2 / (points - 1)
+        # A policy gradient treats earlier actions as given, so none flows through the query.
+        return self.x_limit * (moved.detach() * math.pi / 2).sin()[..., None], shift
 
     def _curve_features(self, x: Tensor, y: Tensor) -> Tensor:
         """Describe the responses so far, in a way that ignores their offset and scale.

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from askfit.arrays import load_arrays
+from askfit.nets.layers import Y_CLIP
 from askfit.nets.queries.policies import PLACES, PointerNet
 from askfit.nets.queries.query_net import QueryNet
 from askfit.seeds import random_stream
@@ -18,7 +19,6 @@ from askfit.seeds import random_stream
 TYPICAL_Y_SPREAD = 1.5  # A typical function that a `QueryNet` is trained on has this spread in y.
 
 
-@torch.no_grad()
 def next_points(path: Path, x: np.ndarray, y: np.ndarray, count: int, seed: int) -> np.ndarray:
     """Return the next `count` points of the policy in `path`, with shape (count, variables).
 
@@ -28,20 +28,34 @@ def next_points(path: Path, x: np.ndarray, y: np.ndarray, count: int, seed: int)
     """
     with torch.random.fork_rng(devices=[]):
         network = _load_policy(path, path.stat().st_mtime_ns if path.exists() else 0)
-        if isinstance(network, PointerNet):
-            return _pointer_queries(network, 2 * x[:, 0] - 1, y, count)[:, None] / 2 + 0.5
-        x, y = x[np.isfinite(y)], y[np.isfinite(y)]
-        if not len(y):  # QUOSR starts from uniformly random points.
-            return random_stream(seed).random((count, x.shape[1]))
+    if isinstance(network, PointerNet):
+        return pointer_queries(network, 2 * x[:, 0] - 1, y, count)[:, None] / 2 + 0.5
+    x, y = (2 * x - 1) * network.x_limit, TYPICAL_Y_SPREAD * y
+    return (quosr_queries(network, x, y, count, seed) / network.x_limit + 1) / 2
+
+
+@torch.no_grad()
+def quosr_queries(
+    network: QueryNet, x: np.ndarray, y: np.ndarray, count: int, seed: int
+) -> np.ndarray:
+    """Return the network's next `count` points, (count, variables), all in its own units.
+
+    `x` is (rows, variables), and `y` is (rows,). Points whose y is not finite are left out.
+    """
+    x, y = x[np.isfinite(y)], y[np.isfinite(y)]
+    if not len(y):  # QUOSR starts from uniformly random points.
+        return (2 * random_stream(seed).random((count, x.shape[1])) - 1) * network.x_limit
+    # The oracle first returns the user's responses. The new points have none yet, so it then
+    # returns NaN, which the network ignores.
+    responses = iter([torch.from_numpy(y.clip(-Y_CLIP, Y_CLIP)).float()[None]])
+    with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        first_x = torch.from_numpy((2 * x - 1) * network.x_limit).float()[None]
-        # The oracle first returns the user's responses. The new points have none yet, so it then
-        # returns NaN, which the network ignores.
-        responses = iter([torch.from_numpy(TYPICAL_Y_SPREAD * y).float()[None]])
         trace = network.inquire(
-            lambda at: next(responses, torch.full(at.shape[:2], torch.nan)), first_x, len(y) + count
+            lambda at: next(responses, torch.full(at.shape[:2], torch.nan)),
+            torch.from_numpy(x).float()[None],
+            len(y) + count,
         )
-    return (trace.x[0, len(y) :].double().numpy() / network.x_limit + 1) / 2
+    return trace.x[0, len(y) :].double().numpy()
 
 
 @lru_cache(maxsize=4)
@@ -52,7 +66,8 @@ def _load_policy(path: Path, modified: int) -> QueryNet | PointerNet:
     return policy_type.load(path, torch.device("cpu"))
 
 
-def _pointer_queries(network: PointerNet, x: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+@torch.no_grad()
+def pointer_queries(network: PointerNet, x: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
     """Return the policy's next `count` positions in [-1, 1], given x and y of shape (rows,).
 
     The policy needs each response before it chooses the next point. Responses that are pending or

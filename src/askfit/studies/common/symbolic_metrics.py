@@ -112,17 +112,17 @@ def simplified(tree: Node) -> Node:
     Sums and products in the result take any number of arguments, so it is for comparing and not
     for evaluating. A formula that is too large to expand safely is only sorted.
     """
-    tree = _fold_numbers(tree)
+    tree = fold_numbers(tree)
     if _count_expanded_terms(tree) <= MAX_EXPANDED_TERMS:
         expanded = sympy.expand(to_sympy(tree), power_base=False, power_exp=False, log=False)
         tree = _from_sympy(expanded) or tree
     return _ordered(tree)
 
 
-def _fold_numbers(node: Node) -> Node:
+def fold_numbers(node: Node) -> Node:
     """Replace each subtree that has no variable by its rounded value."""
     if node.has_variable:
-        return node._replace(args=tuple(_fold_numbers(arg) for arg in node.args))
+        return node._replace(args=tuple(fold_numbers(arg) for arg in node.args))
     return _rounded(value_of(node))
 
 

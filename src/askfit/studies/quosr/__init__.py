@@ -3,7 +3,7 @@
 In QUOSR, a query network learns where to measure an unknown function, and SymbolicGPT is fine-tuned
 on the points that it chooses. Start with `arms`, which lists the designs that the study compares.
 
-The paper's experiment runs through `corpus`, `query_training`, `regressors` and `nesymres`,
+The paper's experiment runs through `corpus`, `query_training`, `regressors`,
 `evaluation` and `scoring`, and ends in `tables`, `latent`, `figures` and `claims`.
 `paper` has the values that the paper reports, and `supplementary` draws the figures that it lacks.
 

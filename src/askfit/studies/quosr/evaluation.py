@@ -63,13 +63,15 @@ def sample_and_fit(
 ) -> Iterator[Fit | None]:
     """Sample one skeleton for each case by nucleus sampling, and yield its fit by BFGS.
 
-    The arrays are those of `search_and_fit`. A sample that is not a valid formula yields None.
+    The arrays are those of `search_and_fit`. A sample that is not a valid formula yields None, as
+    does a case that has no finite y.
     """
     read = notation_of(network.vocabulary).read
     generator = torch.Generator(network.device).manual_seed(derive_seed(seed, "nucleus"))
+    is_measured = np.isfinite(y).any(axis=1)
     for case, text in enumerate(write_texts(network, points, nucleus(top_p, generator))):
         skeleton = read(text)
-        yield fit_bfgs(skeleton, x[case], y[case]) if skeleton else None
+        yield fit_bfgs(skeleton, x[case], y[case]) if skeleton and is_measured[case] else None
 
 
 def search_and_fit(
@@ -98,7 +100,7 @@ def search_and_fit(
         beams = distinct_candidates(network, batch, candidates, canonical)
         for case, texts in enumerate(beams, first):
             rng = random_stream(seed, "starts", case)
-            skeletons = filter(None, map(read, texts))
+            skeletons = filter(None, map(read, texts if np.isfinite(y[case]).any() else []))
             yield best_fit(skeletons, x[case], y[case], starts, rng, method)
 
 

@@ -65,15 +65,24 @@ def evaluate_baseline(
     the k of top-k sampling. For the others it is the number of candidate skeletons and the number
     of initial guesses for each.
     """
-    if isinstance(network, SymformerNet):
-        predictions = _predict_with_symformer(network, cases.x, cases.y, search, seed)
-    else:
-        predictions = _predict_skeletons(network, cases.x, cases.y, search, seed)
+    predictions = predict_equations(network, cases.x, cases.y, search, seed)
     tables = [
         score_equations(cases, list(trees), x_limit).assign(protocol=protocol)
         for protocol, trees in predictions.items()
     ]
     return pd.concat(tables).assign(test_set="benchmark", regressor="reimplementation", seed=0)
+
+
+def predict_equations(
+    network: EquationNet, x: np.ndarray, y: np.ndarray, search: tuple[int, int], seed: int
+) -> Predictions:
+    """Predict an equation for each case of x, (cases, points, variables), and y, (cases, points).
+
+    `search` is as in `evaluate_baseline`.
+    """
+    if isinstance(network, SymformerNet):
+        return _predict_with_symformer(network, x, y, search, seed)
+    return _predict_skeletons(network, x, y, search, seed)
 
 
 def _predict_skeletons(

@@ -25,6 +25,7 @@ from askfit.nets.settings import (
 from askfit.studies.common.settings import (
     UNORDERED,
     BaselineNetwork,
+    PathName,
     PysrBudget,
     check_arm_name,
     with_overrides,
@@ -114,6 +115,7 @@ class SrneTest(Section):
     held_out: PositiveInt
     novel: Annotated[int, Field(ge=1, le=10_000)]
     benchmark: PositiveInt
+    file: PathName | None = None  # It holds a researcher's own equations.
 
 
 class Stream(Section):

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from askfit.nets.equations.set_transformer import new_nesymres
 from askfit.nets.training import Run
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.quosr.evaluation import evaluate_nesymres, evaluate_symbolicgpt
 from askfit.studies.quosr.library import evaluate_controls
-from askfit.studies.quosr.nesymres import new_nesymres
 from askfit.studies.quosr.regressors import new_symbolicgpt, train_regressor
 from askfit.studies.quosr.tables import mark_seen
 from support.networks import CPU

@@ -27,7 +27,7 @@ from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.layers import PointNet
 from askfit.nets.settings import Training
 from askfit.nets.training import train
-from askfit.progress import Progress
+from askfit.progress import Progress, report_curve
 from askfit.seeds import random_stream
 from askfit.studies.common.data.corpus import Corpus
 from askfit.studies.common.metrics import non_dominated
@@ -139,6 +139,7 @@ def evolve(
 
         ce, mse, seconds = population.ce.min(), population.mse.min(), time.monotonic() - started
         history.append([generation, ce, mse, *outcome, validation_ce, seconds])
+        report_curve(HISTORY_COLUMNS, history)
         losses = f"CE {ce:.4f}, MSE {mse:.4g}" if selection.numeric else f"CE {ce:.4f}"
         progress.update(generation, losses)
         if resume and (resume.is_due(state_bytes) or generation == generations):
