@@ -55,7 +55,8 @@ def draw() -> Figure:
         style = "round,pad=0,rounding_size=0.04"
         axes.add_patch(FancyBboxPatch(corner, BOX_WIDTH, BOX_HEIGHT, style, fc=colour, ec="0.4"))
         axes.text(x, y + 0.09, title, ha="center", va="center", size=11.5)
-        axes.text(x, y - 0.22, rule, ha="center", va="center", size=9.5, family="monospace")
+        name = "plot_<figure>" if rule == "figures" else rule  # `figures` itself runs nothing.
+        axes.text(x, y - 0.22, name, ha="center", va="center", size=9.5, family="monospace")
     for source, target in ((STAGES[a], STAGES[b]) for a, b in ARROWS):
         slant = 0.1 * (target.row - source.row)  # This keeps the arrows at one box apart.
         start = (source.column + BOX_WIDTH / 2, source.row + slant)
@@ -63,6 +64,8 @@ def draw() -> Figure:
         axes.add_patch(
             FancyArrowPatch(start, end, arrowstyle="-|>", mutation_scale=13, color="0.3")
         )
+    key = "QUOSR is blue, and\nSRNE is orange. The\ncounts are the papers'."
+    axes.text(5.42, -0.33, key, ha="right", va="bottom", size=9.5, color="0.3")
     return figure
 
 

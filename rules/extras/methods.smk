@@ -3,6 +3,7 @@
 # on a researcher's own equations.
 
 from askfit.pipeline.config import QUOSR_TEST_SETS as QUOSR_SET_NAMES
+from askfit.studies.quosr.paper import departures_of, describe_query
 
 
 wildcard_constraints:
@@ -132,7 +133,9 @@ rule plot_methods:
     localrule: True
     params:
         recipe=recipe(
-            own=sorted(NAMED_FILES.methods), preset=settings.preset, dpi=settings.figures.dpi
+            own=sorted(NAMED_FILES.methods),
+            note=f"Preset {settings.preset}. {describe_query(departures_of(quosr.query))}",
+            dpi=settings.figures.dpi,
         ),
     script:
         "../../workflow/scripts/pipeline/plot_methods.py"

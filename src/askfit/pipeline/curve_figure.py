@@ -63,7 +63,7 @@ def _draw_arms(axes: Axes, arms: dict[str, list[pd.DataFrame]], unit: str) -> No
     training, validation = LOSSES[unit]
     for (arm, seeds), colour in zip(arms.items(), cycle([*COLOURS, "#882255", "#999933", "grey"])):
         for index, curve in enumerate(seeds):
-            label = None if index else arm
+            label = None if index else f"{arm} (INVALID)" if arm == "leaky" else arm
             axes.plot(curve[unit], curve[training], color=colour, linewidth=0.8, label=label)
             validated = curve.dropna(subset=validation)
             axes.plot(validated[unit], validated[validation], ":", color=colour, linewidth=1.2)

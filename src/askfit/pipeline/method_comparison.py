@@ -96,10 +96,10 @@ def _summarise(
 
 
 @styled
-def plot_methods(table: pd.DataFrame, own: Collection[str], preset: str) -> Figure:
+def plot_methods(table: pd.DataFrame, own: Collection[str], note: str) -> Figure:
     """Draw the scores on each of QUOSR's test sets by design, and those on SRNE's by regressor.
 
-    The researcher's methods, which `own` names, are labelled in bold.
+    The researcher's methods, which `own` names, are labelled in bold. `note` gives the scale.
     """
     scores = where(table, versus_design=None, versus_regressor=None)
     quosr, srne = where(scores, study="quosr"), where(scores, study="srne")
@@ -115,7 +115,7 @@ def plot_methods(table: pd.DataFrame, own: Collection[str], preset: str) -> Figu
             for index, (regressor, colour, marker) in enumerate(styles):
                 rows = where(quosr, test_set=test_set, metric=metric, regressor=regressor)
                 offset = RUN_SPREAD * ((index + 0.5) / len(regressors) - 0.5)
-                y = rows["design"].map(designs.index) + offset
+                y = [designs.index(design) + offset for design in rows["design"]]
                 axes.hlines(y, rows["low"], rows["high"], colour, linewidth=1)
                 axes.plot(rows["value"], y, marker, color=colour, markersize=5, label=regressor)
             _label_panel(axes, f"QUOSR: {label}\n{test_set}", designs, own)
@@ -123,14 +123,14 @@ def plot_methods(table: pd.DataFrame, own: Collection[str], preset: str) -> Figu
         grid[-1], SRNE_PANELS.items() if arms else [], strict=False
     ):
         rows = where(srne, **selection)
-        y = rows["regressor"].map(arms.index)
+        y = [arms.index(arm) for arm in rows["regressor"]]
         axes.hlines(y, rows["low"], rows["high"], "grey", linewidth=1)
         axes.plot(rows["value"], y, "o", color="grey", markersize=5)
         _label_panel(axes, f"SRNE: {title}", arms, own)
     shared_legend(
         figure, "Lines are 95% intervals. methods_summary.csv has the paired differences."
     )
-    set_title(figure, "Your methods beside the papers'", f"The preset is {preset}.")
+    set_title(figure, "Your methods beside the papers'", note)
     return figure
 
 

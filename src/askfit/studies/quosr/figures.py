@@ -124,7 +124,7 @@ def plot_by_points(
     for axes, (metric, reported) in zip(figure.subplots(1, 2), paper.SCORES.items(), strict=True):
         draw_lines(axes, where(rows, metric=metric), "points", departures)
         end = points_per_step * (1 + paper.EARLY_STEPS)
-        _mark_step(axes, end, f"Step {paper.EARLY_STEPS}, after which the paper's gains slow down")
+        _mark_step(axes, end, f"The paper's gains slow down after query step {paper.EARLY_STEPS}")
         mark_paper(axes, rows["points"].max(), reported, PAPERS_VALUE)
         axes.set(xlabel="Number of data points", ylabel=METRIC_LABELS[metric], ylim=(0, None))
     shared_legend(figure, "Whiskers are 95% intervals.", columns=2)
@@ -251,8 +251,9 @@ def ablation_table(
         [[row(arm) for arm in arms]],
         f"SymbolicGPT is scored on {describe_test_set(scores['test_set'].iloc[0], cases)}. "
         f"The last row is Query, and the others are ablations of it. {describe_query(departures)} "
-        f"{scale} Proportion is the fraction solved. QBD, QBS and QBP query by distribution, by "
-        "set and by point. The paper's QBP ran out of memory. Brackets are 95% intervals, and the "
+        f"{scale} Sim is the similarity, Rep the representation, Stra the strategy, and Proportion "
+        "the fraction solved. QBD, QBS and QBP query by distribution, by set and by point. "
+        "The paper's QBP ran out of memory. Brackets are 95% intervals, and the "
         "difference is paired on the seeds that both rows have.",
     )
 

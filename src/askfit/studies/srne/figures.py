@@ -40,7 +40,7 @@ def plot_validity(history: pd.DataFrame, scale: str) -> Figure:
     draw_validity(figure.subplots(), rows)
     shared_legend(figure, f"Means over {rows['n'].max()} trials, with 95% intervals", columns=2)
     note = "It needs two valid networks for that, where the paper waits until all 30 are valid."
-    set_title(figure, "Valid equations (SRNE, Figure 2)", scale, paper.DEPARTURE, note)
+    set_title(figure, "Valid and invalid equations (SRNE, Figure 2)", scale, paper.DEPARTURE, note)
     return figure
 
 
