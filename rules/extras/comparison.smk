@@ -1,5 +1,7 @@
 # The targets that put runs and jobs side by side: `compare`, `sweep` and `curves`.
 
+import os
+
 from askfit.pipeline.folders import other_runs
 from hooks.introspection import requested_targets
 
@@ -100,6 +102,7 @@ rule sweep:
     localrule: True
     params:
         arguments=sweep_arguments,
+        origin=lambda wildcards: os.environ.get("PWD", ".") if workflow.overwrite_workdir else ".",
         settings=lambda wildcards: settings.model_dump_json(),
         results=str(RESULTS),
     script:

@@ -132,7 +132,7 @@ def _code_digests(folder: Path) -> dict[str, Any]:
 @styled
 def plot_runs(table: pd.DataFrame) -> Figure:
     """Draw each run's main scores by arm, from the table that `compare_runs` returns."""
-    rows = main_rows(where(table, versus=None, versus_run=None))
+    rows = _main_rows(where(table, versus=None, versus_run=None))
     runs = list(rows["run"].unique())
     studies = [study for study in PANELS if study in set(rows["study"])]
     # Sizes are in inches. Each study needs room for its titles, and the legend a line for each run.
@@ -152,7 +152,7 @@ def plot_runs(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def main_rows(rows: pd.DataFrame) -> pd.DataFrame:
+def _main_rows(rows: pd.DataFrame) -> pd.DataFrame:
     """Keep each arm's main regressor and protocol, at its most points and its last generation."""
     is_main = rows["regressor"].isin(["symbolicgpt", "srne", "pysr"])
     is_main &= rows["protocol"].isin(["paper", "greedy", "search"])

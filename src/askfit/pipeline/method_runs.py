@@ -8,6 +8,7 @@ fails, the method is broken and the job stops.
 import copy
 import inspect
 import logging
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ import pandas as pd
 import sympy
 
 from askfit.errors import AskfitError
+from askfit.expr.operators import SOFTLOG_EPSILON
 from askfit.expr.parser import FormulaError, parse
 from askfit.expr.tree import Node
 from askfit.pipeline.methods import own_traceback
@@ -132,7 +134,7 @@ def score_regressor(
     is_symbolic, true_y = False, cases.y_score
     for case in range(len(cases)):
         x, y, x_score = cases.x[case], cases.y[case], cases.x_score[case]
-        prediction = Prediction(y * np.nan, true_y[case] * np.nan)
+        prediction = Prediction(y * np.nan, true_y[case] * np.nan, fault="no y was measured")
         try:
             regressor = _new_regressor(source, derive_seed(seed, case) % 2**32)
             is_symbolic |= hasattr(regressor, "sympy")
@@ -175,12 +177,25 @@ def _predict(
     formula = sympy.sympify(regressor.sympy(), strict=True)
     if len(formula.free_symbols) > 1:
         raise ValueError(f"sympy() returned {formula}, which has more than one symbol")
+    if soft_log:
+        formula = formula.replace(sympy.log, _as_protected_log)
     text = str(formula.xreplace({symbol: sympy.Symbol("x") for symbol in formula.free_symbols}))
     try:
         return Prediction(at_given, at_scored, read_formula(text, soft_log))
     except FormulaError as error:
         log.warning("The formula %.200s gets the worst symbolic score: %s", text, error)
         return Prediction(at_given, at_scored, fault=f"its formula cannot be read: {error}")
+
+
+def _as_protected_log(argument: sympy.Expr) -> sympy.Expr:
+    """Write log(|u|) and log(u**2 + 1e-5) with log(u), which QUOSR's skeletons have for both."""
+    offset, rest = argument.as_coeff_Add()
+    coefficient, factor = rest.as_coeff_Mul()
+    if math.isclose(offset, SOFTLOG_EPSILON) and factor.is_Pow and factor.exp == 2:
+        return 2 * sympy.log(sympy.sqrt(abs(coefficient)) * factor.base)
+    if not offset and isinstance(factor, sympy.Abs):
+        return sympy.log(coefficient * factor.args[0])
+    return sympy.log(argument)
 
 
 def _quosr_scores(prediction: Prediction, skeleton: Node, y: np.ndarray) -> dict[str, Any]:

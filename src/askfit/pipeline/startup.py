@@ -27,6 +27,8 @@ from askfit.text import read_utf8
 
 # The studies make arms with such names themselves, so a user's method may not have one.
 RESERVED_NAMES = r"^(repaired|srne_pareto)|_(shuffled|misled|unguarded)$"
+# The comparison of methods names a network with its protocol, as in `nesymres_fitted`.
+RESERVED_NAMES += r"|^(symbolicgpt|nesymres|symformer)_(paper|tuned|greedy|fitted)$"
 
 
 class NamedFiles(NamedTuple):
@@ -132,7 +134,7 @@ def check_arm_names(config: Config) -> None:
     if expression_encoder is None or expression_encoder.representation != "expr":
         raise AskfitError("quosr.variants: Figure 4 needs query_expr, with representation expr.")
     designs = [*DESIGNS, "query", *quosr.variants]
-    taken = {*reserved, *designs, *srne_arms.BUILT_IN, "symbolicgpt_paper", "symbolicgpt_tuned"}
+    taken = {*reserved, *designs, *srne_arms.BUILT_IN}
     own_names: dict[str, Mapping[str, object]] = {
         "predictions": config.predictions,
         "methods.designs": config.methods.designs,

@@ -90,8 +90,13 @@ def _run_name(run: str | None, key: str, value: Any) -> str:
     return f"{simple[: MAX_NAME_LENGTH - 9]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
-def run_sweep(runs: Sequence[SweepRun], arguments: Sequence[str], target: str) -> None:
-    """Make each run's summaries. `arguments` are Snakemake's, and name the sweep's `target`."""
+def run_sweep(
+    runs: Sequence[SweepRun], arguments: Sequence[str], target: str, origin: Path
+) -> None:
+    """Make each run's summaries.
+
+    `arguments` are those that Snakemake was given in the folder `origin`, and name the `target`.
+    """
     options = list(arguments)
     options.remove(target)
     for number, run in enumerate(runs, start=1):
@@ -100,7 +105,7 @@ def run_sweep(runs: Sequence[SweepRun], arguments: Sequence[str], target: str) -
         write_file(path, yaml.safe_dump(run.config.model_dump(mode="json"), sort_keys=False))
         summaries = [f"{run.folder}/tables/{study}_summary.csv" for study in run.studies]
         # Snakemake keeps only the last --configfile and --config. This file has all the layers.
-        config = ["--configfile", str(path), "--config", f"preset={run.config.preset}"]
+        config = ["--configfile", str(path.absolute()), "--config", f"preset={run.config.preset}"]
         command = [sys.executable, "-m", "snakemake", *summaries, *options, *config]
-        if subprocess.run(command, check=False).returncode:
+        if subprocess.run(command, cwd=origin, check=False).returncode:
             raise AskfitError(f"The run {run.config.run} failed. The sweep resumes from it.")

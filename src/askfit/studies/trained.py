@@ -128,6 +128,8 @@ class QueryNetwork:
         n = getattr(network, "per_step", 1) if n is None else n
         if not isinstance(n, int | np.integer) or not 1 <= n <= MAX_POINTS:
             raise InputError(f"n should be a whole number from 1 to {MAX_POINTS:,}, not {n!r}.")
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise InputError(f"seed should be a whole number from 0, not {seed!r}.")
         if isinstance(network, QueryNet):
             return quosr_queries(network, x, y, n, seed)
         if isinstance(network, PointerNet):
@@ -142,6 +144,8 @@ TrainedNetwork = FormulaNetwork | ProposerNetwork | QueryNetwork
 
 def open_checkpoint(path: Path, member: int | None) -> TrainedNetwork:
     """Return the network in a checkpoint, on the CPU. `member` picks one from a population."""
+    if path.suffix != ".safetensors":
+        raise InputError(f"{path} is not a checkpoint, whose name ends in .safetensors.")
     _, header = load_arrays(path, "checkpoint")
     kind, settings = header.get("network"), header["settings"]
     with torch.random.fork_rng(devices=[]):  # Building a network draws its initial weights.

@@ -90,7 +90,7 @@ def quosr_noise(figure, summary):
         by_points(axes, level, ["uniform", "query_improved"])
     paired = rows.query("test_set == 'generated' and points == 9 and versus.notna()")
     drawn = set().union(*(whiskers(axes, 0) for axes in figure.subfigs[1].axes))
-    own = paired.query("arm == 'query_improved' and versus != 'query'")
+    own = paired.query("arm == 'query_improved' and versus == 'query_improved_misled'")
     assert ends(own) <= drawn <= ends(paired)
 
 

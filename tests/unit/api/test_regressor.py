@@ -21,7 +21,8 @@ Y = 3 / X[:, 0] + 2
 
 
 def test_the_public_names():
-    assert askfit.__all__ == ["FitWarning", "SymbolicRegressor", "discover", "load", "suggest"]
+    functions = ["discover", "load", "load_network", "suggest"]
+    assert askfit.__all__ == ["FitWarning", "SymbolicRegressor", *functions]
 
 
 def test_it_follows_scikit_learn():

@@ -102,6 +102,19 @@ def test_a_regressor_is_scored_as_the_studies_score_its_formulas():
     pd.testing.assert_frame_equal(srne[expected.columns], expected, atol=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("inner", "matches"),
+    [("2.1*x+1", True), ("Abs(2.1*x+1)", True), ("(2.1*x+1)**2+1e-5", True), ("x**2+1", False)],
+)
+def test_a_logarithm_matches_the_corpuss_protected_one(inner, matches):
+    class Logarithm(Line):
+        def sympy(self):
+            return sympy.sympify(f"0.4*log({inner})+3")
+
+    cases = Corpus.of(["C*softlog(C*x1+C)+C"], ["0.4*softlog(2.1*x1+1)+3"], X[:1], x_score=X[:1])
+    assert score_regressor(Logarithm, "f", cases, 0, None)["skeleton_match"].item() == matches
+
+
 def test_a_random_regressor_repeats_and_gets_no_symbolic_score():
     forest = RandomForestRegressor(2)
     first, again, other = (score_regressor(forest, "f", CASES, seed, 3.0) for seed in (0, 0, 1))
@@ -111,12 +124,17 @@ def test_a_random_regressor_repeats_and_gets_no_symbolic_score():
 def test_a_methods_files_are_its_own_and_those_that_it_imports(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr(sys, "dont_write_bytecode", sys.dont_write_bytecode)
-    (tmp_path / "json.py").write_text("import numpy\nfrom my_helper import f")
-    (tmp_path / "my_helper.py").write_text("def f(): return 5")
+    (tmp_path / "no_init").mkdir()
+    (tmp_path / "json.py").write_text("import numpy\nfrom no_init.helper import f")
+    (tmp_path / "no_init/helper.py").write_text("from .five import FIVE\ndef f(): return FIVE")
+    (tmp_path / "no_init/five.py").write_text("FIVE = 5")
     (tmp_path / "unused.py").write_text("")
     reference = f"{tmp_path}/json.py:f"
-    assert [Path(file).name for file in source_files(reference)] == ["json.py", "my_helper.py"]
+    assert [Path(file).stem for file in source_files(reference)] == ["json", "five", "helper"]
     assert load(reference)() == 5 and hasattr(sys.modules["json"], "dumps")
+    # Loading has put the folder on the path, where it stands for a package under development.
+    assert [Path(file).stem for file in source_files("no_init.helper:f")] == ["five", "helper"]
+    assert source_files("sklearn.svm:SVR") == []
 
 
 @pytest.mark.parametrize(
@@ -129,6 +147,8 @@ def test_a_methods_files_are_its_own_and_those_that_it_imports(tmp_path, monkeyp
         ({"regressors": {"a": "no_such_package.x:F"}}, "nor an installed module"),
         ({"designs": {"grid": "mine.py:f"}}, "kept for askfit's own arms"),
         ({"designs": {"a": "mine.py:f"}, "regressors": {"a": "mine.py:f"}}, "two of your methods"),
+        ({"regressors": {"a": "mine:f"}}, "with its ending: mine.py"),
+        ({"regressors": {"nesymres_fitted": "mine.py:f"}}, "kept for askfit's own arms"),
         ({"design": {}}, "Did you mean designs?"),
     ],
 )

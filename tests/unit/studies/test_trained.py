@@ -91,7 +91,8 @@ def test_bad_input_is_refused():
         (lambda: query.suggest(X, X, n=0), "n should be"),
         (lambda: net.formula(X, X[1:]), "x should have shape"),
         (lambda: net.formula(X, X * np.nan), "needs 4 points"),
-        (lambda: askfit.load_network(ROOT / "README.md"), "is not an askfit checkpoint"),
+        (lambda: askfit.load_network(ROOT / "README.md"), "is not a checkpoint"),
+        (lambda: query.suggest(X, X, seed=None), "seed should be"),
         (lambda: askfit.load_network("none.safetensors"), "Cannot read"),
     ]:
         with pytest.raises(AskfitError, match=message):

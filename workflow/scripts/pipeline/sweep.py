@@ -13,7 +13,7 @@ from askfit.studies.common.data.corpus import write_table
 config = Config.model_validate_json(snakemake.params.settings)
 results, runs = Path(snakemake.params.results), plan_sweep(config)
 try:
-    run_sweep(runs, snakemake.params.arguments, snakemake.rule)
+    run_sweep(runs, snakemake.params.arguments, snakemake.rule, Path(snakemake.params.origin))
     table = tabulate_sweep(runs)
     write_table(results / "tables/sweep.csv", table, {})
     paths = [results / f"figures/sweep.{suffix}" for suffix in ("png", "pdf")]
