@@ -60,7 +60,8 @@ def test_a_design_and_a_regressor_join_the_comparison_and_rerun_nothing_else(pro
     on_srne = where(table, study="srne", regressor="cubic", test_set="benchmark")
     assert {"pysr", "srne_pareto"} < set(on_srne["versus_regressor"].dropna())
     assert "ted" not in set(on_srne["metric"]) and "leaky" not in set(table["regressor"])
-    (drawn,) = lines(plot_methods(table, ["steepest", "cubic"], "tiny").axes[1], "cubic")
+    figure = plot_methods(table.query("test_set != 'external'"), ["steepest", "cubic"], "")
+    (drawn,) = lines(figure.axes[1], "cubic")
     assert list(drawn[:, 0]) == list(where(scores, regressor="cubic")["value"])
 
     with (project.folder / "mine.py").open("a") as file:

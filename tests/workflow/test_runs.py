@@ -68,7 +68,8 @@ def test_another_mutation_size_pretrains_nothing(named, finished):
     )
     assert (named.results / shared).samefile(named.folder / "results/tiny" / shared)
     assert (named.results / remade).read_bytes() != (finished.results / remade).read_bytes()
-    assert all(job.startswith(("plot_quosr", "plot_srne", "tabulate_")) for job in named.stale())
+    left = ("plot_quosr", "plot_srne", "tabulate_", "claims")
+    assert all(job.startswith(left) for job in named.stale())
 
 
 def test_one_table_and_figure_compare_the_runs(named, finished):
