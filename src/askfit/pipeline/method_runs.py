@@ -183,7 +183,7 @@ def _predict(
     try:
         return Prediction(at_given, at_scored, read_formula(text, soft_log))
     except FormulaError as error:
-        log.warning("The formula %.200s gets the worst symbolic score: %s", text, error)
+        log.warning("The formula %.200s counts as invalid in the symbolic scores: %s", text, error)
         return Prediction(at_given, at_scored, fault=f"its formula cannot be read: {error}")
 
 

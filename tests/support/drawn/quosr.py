@@ -89,9 +89,10 @@ def quosr_noise(figure, summary):
     for axes, (_, level) in zip(panels, sweep.groupby("noise"), strict=True):
         by_points(axes, level, ["uniform", "query_improved"])
     paired = rows.query("test_set == 'generated' and points == 9 and versus.notna()")
-    drawn = set().union(*(whiskers(axes, 0) for axes in figure.subfigs[1].axes))
-    own = paired.query("arm == 'query_improved' and versus == 'query_improved_misled'")
-    assert ends(own) <= drawn <= ends(paired)
+    baselines = ["uniform", "best_fixed", "query_improved_misled"]
+    for axes, versus in zip(figure.subfigs[1].axes, baselines, strict=True):
+        own = paired[(paired.arm == "query_improved") & (paired.versus == versus)]
+        assert ends(own) <= whiskers(axes, 0) <= ends(paired)
 
 
 def gains(panels, rows):
