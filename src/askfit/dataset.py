@@ -3,16 +3,31 @@
 A `Dataset` holds the inputs X, the response y with its error model, and what is needed to speak of
 the table in the user's terms: column names, line numbers and group labels. It is immutable, so
 selecting rows or changing the error model returns a new one.
+
+Lognormal errors and errors in x are fitted by least squares on working values, which move as the
+fit converges. X and y then hold those, and `measured` returns what the user gave.
 """
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from askfit.error_models import MULTIVARIATE_PRECISION, GivenNoise, Noise, noise_for, rounding_step
+from askfit.error_models import (
+    MULTIVARIATE_PRECISION,
+    BinomialNoise,
+    GivenNoise,
+    Noise,
+    noise_for,
+    rounding_step,
+)
+from askfit.errors import InputError
+
+# Besides X, the noise and the lines, these fields may have an entry for each row.
+OPTIONAL_ROW_FIELDS = ("groups", "subjects", "x_sigma", "original")
 
 
 class Column(NamedTuple):
@@ -52,8 +67,13 @@ class Dataset:
     y_column: Column = Column("y")  # noqa: RUF009
     line_word: str = "row"  # Messages call an entry of `lines` by this word.
     groups: np.ndarray | None = None  # (rows,) the label of each row's group, as text
-    group_column: str = ""  # the name of the column that holds the labels
     indicators: int = 0  # This many of X's last columns are 0/1 indicators of the groups.
+    subjects: np.ndarray | None = None  # (rows,) the label of the subject that each row measures
+    x_sigma: np.ndarray | None = None  # (rows, inputs) the standard errors of X
+    original: "Dataset | None" = None  # the same rows as measured, if these are working values
+    unselected: "Dataset | None" = None  # the rows that the user's condition leaves out
+    # This gives the text behind any of "by", "subject", "trials", "x_sigma" and "where".
+    sources: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -62,34 +82,74 @@ class Dataset:
         y: np.ndarray,
         sigma: np.ndarray | None = None,
         lines: np.ndarray | None = None,
+        trials: np.ndarray | None = None,
+        selected: np.ndarray | None = None,
         **fields: Any,
     ) -> Self:
-        """Build a dataset from finite floats, whose rows may come in any order.
+        """Build a dataset from floats, whose rows may come in any order.
 
         `X` is (rows, variables), or (rows,) for one variable. `sigma` is (rows,), and holds the
-        standard deviations of y. Without it, the errors start out as equal. Other keywords set the
-        fields of the same name.
+        standard deviations of y. With `trials`, (rows,), y counts successes, and is stored as their
+        proportion. With neither, the errors start out as equal. Only the rows in the mask
+        `selected` are to be fitted, and only they must be finite. Other keywords set the fields of
+        the same name.
         """
         X = X[:, None] if X.ndim == 1 else X
-        tie_breakers = [y] if sigma is None else [sigma, y]
-        order = np.lexsort([*tie_breakers, *X.T[::-1]])  # The last key is the primary one.
-        noise = Noise(y, step=rounding_step(y)) if sigma is None else GivenNoise(y, sigma)
-        if X.shape[1] > 1:
-            noise = replace(noise, precision=MULTIVARIATE_PRECISION)
+        lines = np.arange(len(y)) + 1 if lines is None else lines
+        rows = np.arange(len(y)) if selected is None else np.flatnonzero(selected)
         fields.setdefault("x_columns", tuple(map(Column, default_names(X.shape[1]))))
-        return cls(X, noise, np.arange(len(y)) + 1 if lines is None else lines, **fields)[order]
+        if sigma is not None and trials is not None:
+            raise InputError("Give either sigmas or trials, not both.")
+        noise = Noise(y, step=rounding_step(y[rows])) if sigma is None else GivenNoise(y, sigma)
+        data = cls(X, noise, lines, **fields)
+        data = data if trials is None else data._as_proportions(trials, rows)
+        if X.shape[1] > 1:
+            data = replace(data, noise=replace(data.noise, precision=MULTIVARIATE_PRECISION))
+        if len(rows) < len(y):
+            is_finite = np.isfinite(X).all(axis=1) & np.isfinite(data.y)
+            data = replace(data, unselected=data[np.setdiff1d(np.flatnonzero(is_finite), rows)])
+        tie_breakers = [data.y] if sigma is None else [sigma, y]
+        keys = [key[rows] for key in [*tie_breakers, *X.T[::-1]]]  # The last is the primary one.
+        return data[rows[np.lexsort(keys)]]
+
+    @np.errstate(all="ignore")
+    def _as_proportions(self, trials: np.ndarray, rows: np.ndarray) -> Self:
+        """Return the data with binomial errors, or raise InputError if `rows` cannot have those.
+
+        A y that lies from 0 to 1, and is not always whole, is a proportion already.
+        """
+        y, y_column = self.y, self.y_column
+        if ((y[rows] >= 0) & (y[rows] <= 1)).all() and (y[rows] % 1).any():
+            is_valid = np.ones(len(y), bool)
+        else:
+            is_valid, y = (y % 1 == 0) & (y >= 0) & (y <= trials), y / trials
+            y_column = Column(f"{y_column.name}/{self.sources.get('trials') or 'trials'}")
+        is_valid &= (trials >= 1) & (trials % 1 == 0)
+        for row in rows[~is_valid[rows]][:1]:
+            raise InputError(
+                f"{self.line_word} {self.lines[row]} has {self.y[row]:g} successes in "
+                f"{trials[row]:g} trials. Both must be whole numbers, with at least one trial, and "
+                "no more successes than trials."
+            )
+        return replace(self, noise=BinomialNoise.of(y, trials, None), y_column=y_column)
 
     def __len__(self) -> int:
         return len(self.X)
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        groups = None if self.groups is None else self.groups[rows]
+        fields = {name: getattr(self, name) for name in OPTIONAL_ROW_FIELDS}
+        fields = {name: values[rows] for name, values in fields.items() if values is not None}
         noise, lines = self.noise.of_rows(rows), self.lines[rows]
-        return replace(self, X=self.X[rows], noise=noise, lines=lines, groups=groups)
+        return replace(self, X=self.X[rows], noise=noise, lines=lines, **fields)
+
+    @property
+    def measured(self) -> "Dataset":
+        """Return the same rows with the X and y that were measured, in place of working values."""
+        return self if self.original is None else self.original
 
     @property
     def y(self) -> np.ndarray:
-        """Return the measured response, (rows,)."""
+        """Return the response, (rows,)."""
         return self.noise.y
 
     @property
@@ -145,4 +205,5 @@ class Dataset:
         """
         if kind == "given":
             return self
-        return replace(self, noise=noise_for(curve, kind, self.noise, dof, kept))
+        noise = noise_for(curve, kind, self.measured.noise, dof, kept)
+        return replace(self, noise=noise, original=self.measured if kind == "lognormal" else None)

@@ -1,14 +1,17 @@
 """Error models say how large the errors of y are, and so give a fit its weights and likelihood.
 
-    kind        class           standard deviation of a row
-    "equal"     Noise           one unknown value
-    "given"     GivenNoise      the sigma that the user gave
-    "relative"  RelativeNoise   an unknown fraction of the curve
-    "combined"  CombinedNoise   a constant part and a relative part, added in quadrature
-    "poisson"   CountNoise      the square root of the curve
+    kind         class           standard deviation of a row
+    "equal"      Noise           one unknown value
+    "given"      GivenNoise      the sigma that the user gave
+    "relative"   RelativeNoise   an unknown fraction of the curve
+    "combined"   CombinedNoise   a constant part and a relative part, added in quadrature
+    "poisson"    CountNoise      the square root of the curve
+    "lognormal"  LognormalNoise  one unknown value, for the logarithm of y
+    "binomial"   BinomialNoise   that of a proportion out of so many trials
 
-The last three depend on the fitted curve, so they are fitted by iteratively reweighted least
-squares. `askfit.fit.selection` chooses among the models.
+The last five depend on the fitted curve, so they are fitted by iteratively reweighted least
+squares. `askfit.fit.selection` chooses among the models. Errors in x add to any of the first five,
+as `askfit.fit.orthogonal` describes.
 
 Throughout, a weight multiplies a residual (and not its square), `rss` is the sum of squares of the
 weighted residuals, and `variance` is their variance.
@@ -21,8 +24,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-ERROR_MODELS = ("equal", "relative", "combined", "poisson")  # A user can state one of these.
-CURVE_DEPENDENT = ERROR_MODELS[1:]  # These take their weights from the fitted curve.
+ERROR_MODELS = ("equal", "relative", "combined", "poisson", "lognormal")  # A user can state these.
+FROM_COLUMNS = ("given", "binomial")  # These follow from a column of sigmas or of trials.
+CURVE_DEPENDENT = (*ERROR_MODELS[1:], "binomial")  # These take their weights from the curve.
 
 ROUNDING = 1e-13  # A residual below this fraction of y is floating-point rounding error.
 MULTIVARIATE_PRECISION = 1e-11  # Multivariate formulas often lose more digits, in a difference.
@@ -30,6 +34,10 @@ EXACT_MARGIN = 1e4  # A fit counts as exact if its RSS is within this factor of 
 
 # Where the curve nearly vanishes, relative and Poisson errors use these fractions of y instead.
 MIN_RELATIVE, MIN_COUNT = 0.25, 0.05
+# For lognormal and binomial errors it is this fraction. Where there was no success, the expected
+# number of them is at least MIN_SUCCESSES. The same holds for failures.
+MIN_FRACTION, MIN_SUCCESSES = 1e-3, 1e-4
+MAX_VANISHING = 0.25  # A curve that is zero in more of the rows than this is just a poor one.
 MIN_SIZE_RATIO = 1e-100  # Below this fraction of the largest |y|, a weight would overflow.
 CROSSOVER_GRID, CROSSOVER_ROWS = 41, 5000  # So many crossovers are tried, on at most so many rows.
 MIN_ROUNDED_ROWS = 12  # Fewer rows cannot show that y was rounded: whole numbers may be exact.
@@ -50,10 +58,15 @@ class Scatter(NamedTuple):
     along: int | None = None  # The knots are values of this input, or with None of the curve.
     knots: tuple[float, ...] = ()
     factors: tuple[float, ...] = ()
+    # With "lognormal", sd is that of log(y). With "binomial", it multiplies sqrt(p*(1 - p)).
+    family: str = "normal"
 
     def at(self, curve: np.ndarray, X: np.ndarray) -> np.ndarray:
         """Return the standard deviations for `curve`, (points,), at `X`, (points, variables)."""
         sd = np.hypot(self.constant, self.sd * np.fmax(np.abs(curve), self.least) ** self.power)
+        if self.family == "binomial":
+            p = curve.clip(self.least, 1 - self.least)
+            sd = self.sd * np.sqrt(p * (1 - p))
         if not self.knots:
             return sd
         position = curve if self.along is None else X[:, self.along]
@@ -75,7 +88,12 @@ class Noise:
     @property
     def is_known(self) -> bool:
         """Return whether the errors' size is known beforehand, and need not be estimated."""
-        return self.kind in ("given", "poisson")
+        return self.kind in (*FROM_COLUMNS, "poisson")
+
+    @property
+    def name(self) -> str:
+        """Return the error model of y as a report names it."""
+        return self.kind
 
     @property
     def n_estimated(self) -> int:
@@ -237,6 +255,89 @@ class CountNoise(RelativeNoise):
         return float(np.sum(self.residuals(curve) ** 2 + normalisation - gaussian)) / 2
 
 
+class LognormalNoise(RelativeNoise):
+    """The logarithm of y has Gaussian errors of one size. The curve is then the median of y.
+
+    `y` holds the working response of a generalised linear model, sizes*(1 + log(measured/sizes)).
+    Its weighted residuals are those of log(y), linearised where the curve equals the sizes.
+    """
+
+    kind = "lognormal"
+
+    @np.errstate(all="ignore")
+    def residuals(self, curve: np.ndarray) -> np.ndarray:
+        """Return the weighted residuals of log(y), (rows,), without linearising them."""
+        log_ratios = self.y / self.sizes - 1 - np.log(curve.clip(0) / self.sizes)
+        return log_ratios / self.fraction
+
+    def likelihood_correction(self, curve: np.ndarray) -> float:
+        """Return the lognormal negative log-likelihood less that of the working response."""
+        exact = np.sum(self.residuals(curve) ** 2) + self.perfect_rss
+        linearised = np.sum(((self.y - curve) * self.weights) ** 2) + self.perfect_rss
+        return float(np.sum(self.y / self.sizes - 1) + len(self.y) * np.log(exact / linearised) / 2)
+
+    def scatter(self, variance: float) -> Scatter:
+        """Return a scatter that is a constant factor."""
+        return Scatter(math.sqrt(variance) * self.fraction, power=1.0, family="lognormal")
+
+
+@dataclass(frozen=True, eq=False)
+class BinomialNoise(GivenNoise):
+    """Each y is the proportion of successes in so many trials, and the curve is their probability.
+
+    Reweighting maximises the binomial likelihood. Overdispersion scales the variances up by
+    Pearson's chi-squared over its degrees of freedom, as in a quasi-binomial model.
+    """
+
+    trials: np.ndarray  # (rows,)
+    kind: ClassVar[str] = "binomial"
+
+    @classmethod
+    def of(cls, y: np.ndarray, trials: np.ndarray, curve: np.ndarray | None, **fields: Any) -> Self:
+        """Return the errors at the probabilities `curve`. With None, the data stand in for it."""
+        p = (y * trials + 0.5) / (trials + 1) if curve is None else _probabilities(curve, y, trials)
+        return cls(y, np.sqrt(p * (1 - p) / trials), trials, **fields)
+
+    @property
+    def is_binary(self) -> bool:
+        """Return whether every row is a single trial, which cannot be overdispersed."""
+        return bool((self.trials == 1).all())
+
+    def of_rows(self, rows: np.ndarray | slice, y_unit: float = 1.0) -> Self:
+        """Select the trials along with y."""
+        return replace(super().of_rows(rows, y_unit), trials=self.trials[rows])
+
+    def variance_for_intervals(self, rss: float, dof: int) -> float:
+        """Return the overdispersion factor, which is at least 1."""
+        return 1.0 if self.is_binary else super().variance_for_intervals(rss, dof)
+
+    def residuals(self, curve: np.ndarray) -> np.ndarray:
+        """Return deviance residuals, (rows,)."""
+        y, p = self.y, _probabilities(curve, self.y, self.trials)
+        divergence = sum(a * np.log(a.clip(1e-300) / b) for a, b in [(y, p), (1 - y, 1 - p)])
+        return np.sign(y - p) * np.sqrt(np.maximum(2 * self.trials * divergence, 0))
+
+    def likelihood_correction(self, curve: np.ndarray) -> float:
+        """Return the binomial negative log-likelihood less the Gaussian one, in nats."""
+        # This is the normalising term of a proportion, by Stirling's series.
+        continuity = 1 / (6 * self.trials)
+        variances = (self.y + continuity) * (1 - self.y + continuity) / self.trials
+        gaussian = ((self.y - curve) * self.weights) ** 2
+        normalisation = np.log(variances * self.weights**2)
+        return float(np.sum(self.residuals(curve) ** 2 + normalisation - gaussian)) / 2
+
+    def scatter(self, variance: float) -> Scatter:
+        """Return the scatter of a proportion out of the median number of trials."""
+        trials = float(np.median(self.trials))
+        return Scatter(math.sqrt(variance / trials), least=0.25 / trials, family="binomial")
+
+
+def _probabilities(curve: np.ndarray, y: np.ndarray, trials: np.ndarray) -> np.ndarray:
+    """Return the curve kept just inside (0, 1), so that no row gets an infinite weight."""
+    lowest, highest = np.maximum(MIN_FRACTION * np.array([y, 1 - y]), MIN_SUCCESSES / trials)
+    return curve.clip(lowest, 1 - highest)
+
+
 def noise_for(
     curve: np.ndarray, kind: str, current: Noise, dof: int = 0, kept: np.ndarray | None = None
 ) -> Noise:
@@ -252,6 +353,8 @@ def noise_for(
     if kind == "poisson":
         sizes = np.maximum(curve, MIN_COUNT * y.clip(1))
         return CountNoise(y, np.sqrt(sizes), sizes, **inherited)
+    if isinstance(current, BinomialNoise):
+        return BinomialNoise.of(y, current.trials, curve, **inherited)
     inherited["step"] = current.step  # Counts are whole numbers without having been rounded.
     if kind == "equal":
         return Noise(y, **inherited)
@@ -260,6 +363,11 @@ def noise_for(
         fraction = math.sqrt(np.sum(((y - curve) / sizes) ** 2) / dof) if dof > 0 else 0.0
         return max(fraction, ROUNDING) * sizes
 
+    if kind == "lognormal":
+        sizes = np.where(curve > 0, np.maximum(curve, MIN_FRACTION * y), y)
+        log_ratios = np.log(y / sizes)
+        sd = max(math.sqrt(log_ratios @ log_ratios / dof) if dof > 0 else 0.0, ROUNDING)
+        return LognormalNoise(sizes * (1 + log_ratios), sd * sizes, sizes, **inherited)
     if kind == "combined":
         rows = slice(None) if kept is None else kept
         crossover = _likeliest_crossover(y[rows], curve[rows])
@@ -270,6 +378,10 @@ def noise_for(
     smallest = np.abs(y[y != 0]).min(initial=np.abs(y).max() or 1.0)
     sizes = np.maximum(sizes, np.where(y == 0, smallest, 0))
     sizes = np.maximum(sizes, MIN_SIZE_RATIO * np.abs(y).max())
+    # Where a formula must vanish, as many do at x = 0, any reading but zero is infinitely far off
+    # in relative terms. Stated errors exclude no row, so such a row gets the least weight.
+    if current.is_stated and np.mean(curve == 0) < MAX_VANISHING:
+        sizes = np.where((curve == 0) & (y != 0), sizes.max(), sizes)
     return RelativeNoise(y, sigmas(sizes), sizes, **inherited)
 
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from askfit.errors import AskfitError
+from askfit.errors import AskfitError, InputError
 
 
 def read_utf8(path: Path, max_megabytes: int = 50) -> str:
@@ -37,19 +37,32 @@ def aligned(rows: Sequence[Sequence[str]], numbers: bool = False) -> str:
     return "\n".join("  ".join(cells).rstrip() for cells in padded)
 
 
-def input_aliases(names: Sequence[str]) -> dict[str, int]:
+def input_aliases(names: Sequence[str], with_numbers: bool = True) -> dict[str, int]:
     """Map every name by which a user may refer to an input column to that column's index.
 
     If the second column is "flow rate (L/min)", it is also "flow rate", "flow_rate" and "x2". A
     single input is "x". A short name that two columns would share is left out, and a column's full
-    name takes precedence over another column's alias.
+    name takes precedence over another column's alias. "x" and "x2" need `with_numbers`.
     """
     without_units = [re.sub(r"\s*[(\[].*", "", name) for name in names]
     identifiers = ["_".join(name.split()) for name in without_units]
     numbered = ["x"] if len(names) == 1 else [f"x{index + 1}" for index in range(len(names))]
     return {
         alias: index
-        for aliases in (numbered, identifiers, without_units, list(names))
+        for aliases in (numbered if with_numbers else [], identifiers, without_units, list(names))
         for index, alias in enumerate(aliases)
         if alias and aliases.count(alias) == 1
     }
+
+
+def find_input(option: str, name: str, names: Sequence[str]) -> int:
+    """Return the index in `names` of the input that a user calls `name`.
+
+    Any alias that a formula may use for the input will do. An exact match is tried first, and
+    then one that ignores letter case.
+    """
+    for normalize in (str, str.casefold):
+        indices = {normalize(alias): index for alias, index in input_aliases(names).items()}
+        if normalize(name.strip()) in indices:
+            return indices[normalize(name.strip())]
+    raise InputError(f"{option} names {name!r}, but the inputs are {', '.join(names)}.")

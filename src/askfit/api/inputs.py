@@ -4,17 +4,24 @@ Bad input raises `InputError`, which is a `ValueError`. Some messages contain ph
 "Complex data not supported", because scikit-learn's estimator checks look for them.
 """
 
+import re
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from askfit.dataset import Column, Dataset, default_names
 from askfit.errors import InputError
+from askfit.expr.conditions import Values, select_rows
 from askfit.fit.parametric.formula import UserFormula, read_user_formula
 from askfit.fit.parametric.laws import find_law
+from askfit.text import input_aliases
 
 MAX_ROWS = 1_000_000
+# This maps the keys of a saved fit to the arguments of `SymbolicRegressor.fit`.
+ROLES = {"by": "groups", "subject": "subject", "trials": "trials"}
 
 
 def as_matrix(values: ArrayLike, name: str, require_finite: bool = True) -> np.ndarray:
@@ -31,7 +38,9 @@ def as_matrix(values: ArrayLike, name: str, require_finite: bool = True) -> np.n
             raise ValueError(f"convert {dtype} to the unit that you mean")
         array = np.ma.filled(np.ma.asarray(values).astype(np.float64), np.nan)
     except (TypeError, ValueError) as error:
-        raise InputError(f"{name} should hold real numbers: {error}.") from None
+        is_text = name == "x" and "string" in str(error)
+        hint = " To fit each label of a column of text, pass it as groups." if is_text else ""
+        raise InputError(f"{name} should hold real numbers: {error}.{hint}") from None
     if array.ndim not in (1, 2):
         raise InputError(f"{name} should be one column or a table, but its shape is {array.shape}.")
     array = array[:, None] if array.ndim == 1 else array
@@ -61,25 +70,120 @@ def column_names(X: object) -> list[str]:
     return names
 
 
-def as_dataset(
-    x: ArrayLike, y: ArrayLike, sigma: ArrayLike | None = None, names: Sequence[str] = ()
-) -> Dataset:
-    """Check a user's arrays, and combine them in a `Dataset`.
+def series_name(values: object) -> str:
+    """Return the name of a Series or of a DataFrame's only column, or "" if it has none."""
+    names = list(getattr(values, "columns", [getattr(values, "name", None)]))
+    return names[0] if len(names) == 1 and isinstance(names[0], str) else ""
 
-    `x` is (rows,) or (rows, variables), and `y` is (rows,). `sigma` is the standard error of y, as
-    one number or as (rows,). Without `names`, the inputs are called x, or x1, x2 and so on.
+
+def as_labels(values: Any, name: str, rows: int) -> np.ndarray:
+    """Convert labels of any type to text, (rows,). A missing one becomes ""."""
+    if np.ndim(values) == 0 or np.shape(values) not in [(rows,), (rows, 1)]:
+        raise InputError(f"{name} should hold one label for each of the {rows:,} rows.")
+    return np.array([as_label(value) for value in np.asarray(values, object).flat], object)
+
+
+def as_label(value: Any) -> str:
+    """Return a label as text, or "" if it is missing. The group 7.0 is the group 7."""
+    if isinstance(value, str):
+        return value
+    text = re.sub(r"^(-?\d+)\.0$", r"\1", str(value))
+    return "" if text in ("None", "nan", "<NA>", "NaT") else text
+
+
+def as_dataset(
+    x: ArrayLike,
+    y: ArrayLike,
+    sigma: ArrayLike | None = None,
+    names: Sequence[str] = (),
+    *,
+    groups: ArrayLike | None = None,
+    subject: ArrayLike | None = None,
+    trials: ArrayLike | None = None,
+    x_sigma: ArrayLike | None = None,
+    where: str | ArrayLike | None = None,
+) -> Dataset:
+    """Check the arrays that `SymbolicRegressor.fit` takes, and combine them in a `Dataset`.
+
+    Without `names`, the inputs are called x, or x1, x2 and so on.
     """
-    X, y = as_matrix(x, "x"), as_vector(y, "y")
-    if len(X) != len(y):
-        raise InputError(f"x has {len(X)} rows, but y has {len(y)}.")
-    if len(X) > MAX_ROWS:
+    X, y_values = as_matrix(x, "x", where is None), as_vector(y, "y", where is None)
+    if (rows := len(X)) != len(y_values):
+        raise InputError(f"x has {len(X)} rows, but y has {len(y_values)}.")
+    if rows > MAX_ROWS:
         raise InputError(f"There are more than {MAX_ROWS:,} rows. Take a sample.")
-    if sigma is not None:
-        sigma = as_vector(np.full(len(y), sigma) if np.ndim(sigma) == 0 else sigma, "sigma")
-        if len(sigma) != len(y) or (sigma <= 0).any():
-            raise InputError("sigma should be above zero: one number, or one for each row.")
-    x_columns = tuple(Column(name) for name in names or default_names(X.shape[1]))
-    return Dataset.of(X, y, sigma, x_columns=x_columns)
+    names, y_name = list(names or default_names(X.shape[1])), series_name(y) or "y"
+    given = {"by": groups, "subject": subject, "trials": trials, "x_sigma": x_sigma}
+    sources = {role: name for role, values in given.items() if (name := series_name(values))}
+    arrays = {"x": X, "y": y_values}
+    for name, values in [("sigma", sigma), ("trials", trials)]:
+        if values is not None:
+            arrays[name] = _for_each_row(
+                as_vector(np.atleast_1d(values), name, False), name, (rows,)
+            )
+    if x_sigma is not None:
+        arrays["x_sigma"] = _as_x_sigma(x_sigma, X.shape)
+    for name, values in [("groups", groups), ("subject", subject)]:
+        if values is not None:
+            arrays[name] = as_labels(values, name, rows)
+
+    selected = np.ones(rows, bool)
+    if isinstance(where, str):
+        columns = {role: arrays[role] for role in arrays if arrays[role].ndim == 1}
+        columns |= {sources[role]: arrays[key] for role, key in ROLES.items() if role in sources}
+        columns |= {y_name: y_values} | {name: X[:, i] for name, i in input_aliases(names).items()}
+        readers = {name: partial(Values, cells) for name, cells in columns.items()}
+        selected, sources["where"] = select_rows(where, readers, rows).rows, where
+    elif where is not None:
+        selected = np.asarray(where)
+        if selected.dtype != bool or selected.shape != (rows,):
+            raise InputError("where should be a condition, or True or False for each row.")
+    for name, array in arrays.items():
+        _check_selected(name, array, selected)
+    return Dataset.of(
+        X,
+        y_values,
+        arrays.get("sigma"),
+        trials=arrays.get("trials"),
+        selected=selected,
+        x_columns=tuple(map(Column, names)),
+        y_column=Column(y_name),
+        groups=arrays.get("groups"),
+        subjects=arrays.get("subject"),
+        x_sigma=arrays.get("x_sigma"),
+        sources=sources,
+    )
+
+
+def _for_each_row(values: np.ndarray, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    """Repeat a single number, so that there is one for each row."""
+    if values.shape != shape and values.size != 1:
+        raise InputError(f"{name} should be above zero: one number, or one for each row.")
+    return np.broadcast_to(values, shape).copy()
+
+
+def _as_x_sigma(values: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
+    """Return the errors of X in its shape. With several inputs, a single row stands for all."""
+    array = as_matrix(np.atleast_1d(values), "x_sigma", require_finite=False)
+    array = array.T if shape[1] > 1 and np.ndim(values) == 1 else array
+    if array.shape not in [shape, (1, shape[1]), (1, 1)]:
+        raise InputError(
+            f"x_sigma should be one number, one for each input, or of the shape {shape}."
+        )
+    return np.broadcast_to(array, shape).copy()
+
+
+def _check_selected(name: str, array: np.ndarray, selected: np.ndarray) -> None:
+    """Raise InputError if the argument with this name is unusable in a row that is to be fitted."""
+    if array.dtype == object:
+        problems = {"lacks a label": array == ""}
+    else:
+        problems = {"has NaN or infinity": ~np.isfinite(array)}
+        problems["should be above zero, but is not"] = (array <= 0) & (name == "sigma")
+        problems["is below zero"] = (array < 0) & (name == "x_sigma")
+    for problem, is_bad in problems.items():
+        if (rows := selected & (is_bad if is_bad.ndim == 1 else is_bad.any(axis=1))).any():
+            raise InputError(f"{name} {problem}, first at index {rows.argmax()}.")
 
 
 def as_strings(value: str | Sequence[str] | None) -> list[str]:

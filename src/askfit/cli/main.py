@@ -19,7 +19,7 @@ from typer import Argument, Option
 
 from askfit import __version__
 from askfit.cli import options as opt
-from askfit.cli.options import Command, Group, MultiValueCommand, parse_names, parse_read_options
+from askfit.cli.options import Command, Group, MultiValueCommand, parse_read_options
 from askfit.cli.terminal import print_text
 from askfit.errors import AskfitError
 
@@ -66,11 +66,18 @@ def fit(
     x: opt.XColumns = None,
     y: opt.YColumn = None,
     sigma: opt.Sigma = None,
+    x_sigma: opt.XSigma = None,
+    trials: opt.Trials = None,
+    subject: opt.Subject = None,
+    where: opt.Where = None,
     errors: opt.ErrorModel = None,
     absolute_sigma: opt.AbsoluteSigma = False,
     robust: opt.Robust = False,
     formula: opt.Formulas = None,
     law: opt.Laws = None,
+    peaks: opt.PeakCount = None,
+    shape: opt.PeakShape = None,
+    baseline: opt.Baseline = None,
     search: opt.Search = False,
     start: opt.Starts = None,
     bounds: opt.Bounds = None,
@@ -102,9 +109,7 @@ def fit(
     from askfit.cli.request import Request
 
     with _report_errors():
-        request = Request.from_arguments(arguments)
-        banned, shared_constants = parse_names(without), parse_names(shared)
-        run_fit(request, effort, search, banned, by, shared_constants, log=log and str(log))
+        run_fit(Request(arguments))
 
 
 @app.command(cls=MultiValueCommand)
@@ -113,7 +118,8 @@ def predict(
     at: opt.At = None,
     file: opt.PointsFile = None,
     inverse: opt.Inverse = None,
-    kind: opt.BandKind = opt.Kind.confidence,
+    pool: opt.Pool = False,
+    kind: opt.BandKind = None,
     level: opt.Level = 0.95,
     group: opt.GroupName = None,
     json: opt.Json = False,
@@ -131,29 +137,28 @@ def predict(
 ) -> None:
     """Predict y at new points, or x at a given y, from a saved fit."""
     arguments = locals().copy()
+    from askfit.api.fitted import Fit
     from askfit.cli.predict import predict_at, predict_file, print_predictions, solve_for_x
-    from askfit.fit.intervals.saved import read_saved_fit, read_saved_groups
 
     with _report_errors():
         read_options = parse_read_options(arguments)
-        if sum(map(bool, (at, file, inverse))) != 1:
+        if bool(file) == bool(at or inverse):
             raise AskfitError("Give one of --at, --file and --inverse.")
         if not file and (x or by or any(read_options)):
             raise AskfitError("--x, --by and the options for reading a file need --file.")
         if by and group is not None:
             raise AskfitError("Give either --group for one curve, or --by for each row's group.")
-        groups = read_saved_groups(saved) if file and group is None else {}
-        if by and not groups:
-            raise AskfitError("This fit has no groups, so drop --by.")
-        fits = groups or {"": read_saved_fit(saved, group)}
+        if pool and not inverse:
+            raise AskfitError("--pool averages the readings of --inverse, so it needs those.")
+        fit = Fit.read(saved) if group is None else Fit.read(saved).group(group)
+        band = str(kind or ("prediction" if pool else "confidence"))
         if file:
-            result = predict_file(fits, file, x or (), by, read_options, level, kind)
+            result = predict_file(fit, file, x or (), by, read_options, level, band)
         elif inverse:
-            result = solve_for_x(fits[""], inverse, level, kind)
+            result = solve_for_x(fit, inverse, at or (), pool, level, band)
         else:
-            result = predict_at(fits[""], at or (), level, kind)
-        _, curve = next(iter(fits.values()))
-        print_predictions(curve, result, level, kind, is_inverse=bool(inverse), as_json=json)
+            result = predict_at(fit, at or (), level, band)
+        print_predictions(fit, result, level, band, as_json=json)
 
 
 @app.command(cls=MultiValueCommand)
@@ -194,7 +199,7 @@ def suggest(
     from askfit.cli.suggest import run_suggest
 
     with _report_errors():
-        run_suggest(Request.from_arguments(arguments), ranges or (), allowed or (), count, strategy)
+        run_suggest(Request(arguments), ranges or (), allowed or (), count, strategy)
 
 
 @app.command(cls=Command)

@@ -22,7 +22,6 @@ from typer.core import TyperCommand, TyperGroup
 from askfit.cli.terminal import report_write_errors
 from askfit.errors import AskfitError
 from askfit.io.table import ReadOptions
-from askfit.text import input_aliases
 
 _NUMBER = r"[-+\N{MINUS SIGN}]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?(?i:inf|nan)"
 _NUMBERS = rf"({_NUMBER})([,; ] *({_NUMBER}))*[,;]?"
@@ -42,7 +41,9 @@ SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon":
 DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 
 Strategy = StrEnum("Strategy", ["committee", "quosr"])
-Errors = StrEnum("Errors", ["equal", "relative", "combined", "poisson"])
+Errors = StrEnum("Errors", ["equal", "relative", "combined", "poisson", "lognormal"])
+Shape = StrEnum("Shape", ["gaussian", "lorentzian", "pseudo-voigt"])
+Ground = StrEnum("Ground", ["none", "constant", "linear", "quadratic", "cubic", "exponential"])
 Log = StrEnum("Log", ["x", "y", "xy", "none"])
 Kind = StrEnum("Kind", ["confidence", "prediction"])
 Labels = StrEnum("Labels", ["exact", "ignore-case"])
@@ -61,6 +62,14 @@ YColumn = Annotated[
     Text, Option("--y", metavar="COL", help="The output column. Without --x, the rest are inputs.")
 ]
 Sigma = Annotated[Text, Option(metavar="COL", help="The column of y's standard errors.")]
+XSigma = Annotated[
+    Texts, Option(metavar="[INPUT=]COL", help="The column of x's standard errors, for each input.")
+]
+Trials = Annotated[Text, Option(metavar="COL", help="y counts successes out of this many trials.")]
+Subject = Annotated[Text, Option(metavar="COL", help="Who was measured, for repeated measures.")]
+Where = Annotated[
+    Text, Option(metavar="CONDITION", help='Fit only some rows, such as "conc > 0 and run != 3".')
+]
 Encoding = Annotated[Text, Option(metavar="NAME", help="The text's encoding, such as cp1252.")]
 SheetName = Annotated[Text, Option(metavar="NAME", help="The workbook's sheet, or its number.")]
 Separator = Annotated[Text, Option(metavar="CHAR", help="A separator character, tab or space.")]
@@ -100,6 +109,9 @@ AbsoluteSigma = Annotated[
 Robust = Annotated[bool, Option("--robust", help="Exclude outliers, up to 30% of the rows.")]
 By = Annotated[Text, Option(metavar="COL", help="Fit each group that this column names.")]
 Shared = Annotated[Texts, Option(metavar="NAME ...", help="Constants that all groups share.")]
+PeakCount = Annotated[int | None, Option("--peaks", metavar="N", help="Fit N peaks to a spectrum.")]
+PeakShape = Annotated[Shape | None, Choice(help="The peaks' shape. By default the data decide.")]
+Baseline = Annotated[Ground | None, Choice(help="What they stand on. By default the data decide.")]
 
 # These options control the search.
 Effort = Annotated[float, Option(metavar="TIMES", help="Multiply the search's budget by this.")]
@@ -131,8 +143,15 @@ At = Annotated[
     Texts, Option(metavar="X ...", help="Predict y at these x. For two inputs, write 300,2 310,4.")
 ]
 PointsFile = Annotated[Path | None, Option("--file", metavar="FILE", help="A table of points.")]
-Inverse = Annotated[Texts, Option(metavar="Y ...", help="Solve for x at these values of y.")]
-BandKind = Annotated[Kind, Choice(help="Give intervals for the curve, or for a new measurement.")]
+Inverse = Annotated[
+    Texts, Option(metavar="Y ...", help="Solve for x at these y. --at holds other inputs.")
+]
+Pool = Annotated[
+    bool, Option("--pool", help="The values of --inverse are replicate readings of one sample.")
+]
+BandKind = Annotated[
+    Kind | None, Choice(help="Give intervals for the curve (the default), or for a measurement.")
+]
 Level = Annotated[float, Option(metavar="FRACTION", help="The intervals' confidence level.")]
 GroupColumn = Annotated[
     Text, Option(metavar="COL", help="The group column in --file, if it differs from the fit's.")
@@ -202,11 +221,6 @@ def _is_value_of(flag: str, argument: str) -> bool:
     return not (may_be_file and Path(argument).is_file())
 
 
-def parse_names(values: Sequence[str] | None) -> list[str]:
-    """Return the names in an option's values, split at commas, semicolons and spaces."""
-    return re.findall(r"[^\s,;]+", " ".join(values or ()))
-
-
 def parse_numbers(option: str, text: str, expects_commas: bool = False) -> list[float]:
     """Return the numbers in a text, split at commas, semicolons and spaces.
 
@@ -224,19 +238,6 @@ def parse_numbers(option: str, text: str, expects_commas: bool = False) -> list[
     if not words or not all(re.fullmatch(_NUMBER, word) for word in words):
         raise AskfitError(f"{option} takes numbers, not {text!r}.")
     return list(map(float, words))
-
-
-def find_input(option: str, name: str, names: Sequence[str]) -> int:
-    """Return the index in `names` of the input that a user calls `name`.
-
-    Any alias that a formula may use for the input will do. An exact match is tried first, and
-    then one that ignores letter case.
-    """
-    for normalize in (str, str.casefold):
-        indices = {normalize(alias): index for alias, index in input_aliases(names).items()}
-        if normalize(name.strip()) in indices:
-            return indices[normalize(name.strip())]
-    raise AskfitError(f"{option} names {name!r}, but the inputs are {', '.join(names)}.")
 
 
 def parse_constants(option: str, values: Sequence[str] | None) -> dict[str, float]:

@@ -5,82 +5,56 @@ Both commands read a table, and take the same options for formulas and for the e
 """
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from enum import Enum
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import typer
 from numba.core import event
 
-from askfit.api.inputs import read_formulas
+from askfit.api.analysis import Settings
 from askfit.cli.options import parse_bounds, parse_constants, parse_read_options
-from askfit.dataset import Dataset
 from askfit.errors import AskfitError
-from askfit.fit.options import Options
-from askfit.fit.parametric.formula import Constraints, UserFormula
 from askfit.io.reading import Measurements, read_measurements
-from askfit.io.table import ReadOptions
 
 PLOT_FORMATS = (".png", ".pdf", ".svg")
+COLUMN_OPTIONS = ("x", "y", "sigma", "by", "subject", "trials", "x_sigma", "where")
 
 
 @dataclass(frozen=True)
 class Request:
-    """Each field holds the command-line option of that name, which `options.py` describes."""
+    """A request holds a subcommand's arguments by their names, which `options.py` describes."""
 
-    file: Path
-    x: list[str] | None
-    y: str | None
-    sigma: str | None
-    plot: Path | None
-    json: bool
-    model: Path | None
-    seed: int
-    errors: str | None
-    robust: bool
-    formula: list[str] | None
-    law: list[str] | None
-    start: list[str] | None
-    fix: list[str] | None
-    bounds: list[str] | None
-    derive: list[str] | None
-    read_options: ReadOptions  # This gathers --sep, --decimal and the other options for reading.
-    absolute_sigma: bool = False  # `askfit suggest` does not have this option.
+    arguments: Mapping[str, Any]
 
-    @classmethod
-    def from_arguments(cls, arguments: dict[str, Any]) -> Self:
-        """Pick the fields out of a subcommand's arguments, which are given by name."""
-        names = arguments.keys() & {field.name for field in fields(cls)}
-        values = {name: arguments[name] for name in names}
-        return cls(**values, read_options=parse_read_options(arguments))
+    @property
+    def plot(self) -> Path | None:
+        """Return the file to draw, if there is one."""
+        return self.arguments["plot"]
 
-    def fit_options(self) -> Options:
-        """Return the options of the fit that do not depend on the table."""
-        start, fixed = parse_constants("--start", self.start), parse_constants("--fix", self.fix)
-        return Options(
-            known=Constraints(start=start, fixed=fixed, bounds=parse_bounds(self.bounds)),
-            seed=self.seed,
-            errors=self.errors and str(self.errors),
-            absolute_sigma=self.absolute_sigma,
-            robust=self.robust,
-        )
+    def settings(self) -> Settings:
+        """Return the options that `SymbolicRegressor` has too, as it would take them."""
+        given = {key: self.arguments.get(key) for key in (field.name for field in fields(Settings))}
+        given = {key: v.value if isinstance(v, Enum) else v for key, v in given.items()}
+        given |= {key: parse_constants(f"--{key}", given[key]) for key in ("start", "fix")}
+        given |= {"bounds": parse_bounds(given["bounds"]), "random_state": self.arguments["seed"]}
+        return Settings(**{key: value for key, value in given.items() if value is not None})
 
-    def formulas(self, data: Dataset) -> list[UserFormula]:
-        """Parse the formulas of `--formula` and `--law`, in the variables of `data`."""
-        return read_formulas(self.formula or [], self.law or [], data)
-
-    def read_table(self, allow_empty: bool = False, by: str | None = None) -> Measurements:
+    def read_table(self, allow_empty: bool = False) -> Measurements:
         """Read the file, and print the reader's notes on standard error.
 
         The plot's name is checked first, so that a mistake in it does not waste a search.
         """
+        file, options = self.arguments["file"], parse_read_options(self.arguments)
         if self.plot and self.plot.suffix.lower() not in PLOT_FORMATS:
             raise AskfitError(f"The plot's name should end in {', '.join(PLOT_FORMATS)}.")
-        if self.plot and self.plot.resolve() == self.file.resolve():
+        if self.plot and self.plot.resolve() == file.resolve():
             raise AskfitError("The plot would overwrite the data. Give it another name.")
-        table = read_measurements(
-            self.file, self.x, self.y, self.sigma, allow_empty, by, options=self.read_options
-        )
+        columns = {key: self.arguments.get(key) for key in COLUMN_OPTIONS}
+        given: dict[str, Any] = {key: name for key, name in columns.items() if name is not None}
+        table = read_measurements(file, allow_empty=allow_empty, options=options, **given)
         for note in table.notes:
             typer.echo(note, err=True)
         if sys.stderr.isatty():  # Code that Numba loads from its cache raises no such event.

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from askfit.api.inputs import as_strings, read_formulas
 from askfit.api.suggestions import Suggester, as_box
-from askfit.cli.options import find_input, parse_numbers
+from askfit.cli.options import parse_numbers
 from askfit.cli.request import Request
 from askfit.cli.terminal import print_json, print_text
 from askfit.dataset import Dataset
@@ -20,7 +21,7 @@ from askfit.error_models import CURVE_DEPENDENT
 from askfit.errors import AskfitError
 from askfit.fit.result import describe_columns
 from askfit.io.table import list_lines
-from askfit.text import aligned
+from askfit.text import aligned, find_input
 
 
 def run_suggest(
@@ -31,23 +32,24 @@ def run_suggest(
     Each text in `ranges` and `allowed` describes one input, as "0 10" or "P=1,2,5" does.
     """
     bounds = [parse_numbers("--range", text) for text in ranges]
-    options = request.fit_options()
+    settings = request.settings()
     data, file_notes, _ = request.read_table(allow_empty=True)
     variables = max(len(bounds), len(allowed))
-    if not len(data) and not request.x and data.variables < variables:
+    if not len(data) and not request.arguments["x"] and data.variables < variables:
         # An empty table takes its number of inputs from the options.
         data = replace(Dataset.of(np.empty((0, variables)), np.empty(0)), y_column=data.y_column)
     box = _parse_box([column.name for column in data.x_columns], bounds, allowed)
-    formulas = request.formulas(data)
-    suggester = Suggester(box, strategy, request.model, options, formulas, request.derive or ())
+    formulas = read_formulas(as_strings(settings.formula), as_strings(settings.law), data)
+    checkpoint, derive = request.arguments["model"], as_strings(settings.derive)
+    suggester = Suggester(box, strategy, checkpoint, settings.options(), formulas, derive)
     result = suggester.suggest(data, count)
     excluded = [] if result.outliers is None else sorted(result.outliers.lines.tolist())
     notes = []
     if excluded:
         notes.append(f"Excluded outliers, far from the formulas that fit: {list_lines(excluded)}.")
-    if not request.errors and result.errors in CURVE_DEPENDENT:
+    if not settings.errors and result.errors in CURVE_DEPENDENT:
         notes.append(f"The scatter grows with y, so the errors were taken to be {result.errors}.")
-    if request.json:
+    if request.arguments["json"]:
         points = result.X[:, 0] if data.variables == 1 else result.X
         record: dict[str, Any] = {"x": points.tolist(), "reasons": result.reasons}
         record |= {"strategy": strategy, "notes": [*file_notes, *notes], "set_aside": excluded}
@@ -55,11 +57,11 @@ def run_suggest(
     else:
         names, rows = [column.in_formula for column in data.x_columns], []
         for point, reason in zip(result.X, result.reasons, strict=True):
-            settings = [f"{name} = {x:.15g}" for name, x in zip(names, point, strict=True)]
-            rows.append(["", *settings, reason])
+            values = [f"{name} = {x:.15g}" for name, x in zip(names, point, strict=True)]
+            rows.append(["", *values, reason])
         print_text("\n".join(["Measure next:", aligned(rows), *(f"\nNote: {n}" for n in notes)]))
     if request.plot:
-        from askfit.api.plots import plot_suggestions  # Matplotlib is slow to import.
+        from askfit.api.plots.suggestions import plot_suggestions  # Matplotlib is slow to import.
 
         plot_suggestions(data, result, box, request.plot)
 

@@ -1,4 +1,4 @@
-"""This module writes the commands' output: results, numbers with their errors, and progress.
+"""This module writes the commands' output: results and progress.
 
 Results go to standard output, and a failure to write them ends the command with a message. The
 progress of a long search goes to standard error.
@@ -8,7 +8,6 @@ progress of a long search goes to standard error.
 
 import errno
 import json
-import math
 import os
 import sys
 import time
@@ -21,8 +20,6 @@ import typer
 QUIET_SECONDS = 3.0  # A search shows no progress until it has run this long.
 # These are the seconds between updates. A terminal overwrites its line, but a log keeps each one.
 TERMINAL_SECONDS, LOG_SECONDS = 0.25, 10.0
-# A standard error below this fraction of its value is taken for floating-point noise.
-MIN_RELATIVE_ERROR = 1e-11
 
 
 @contextmanager
@@ -54,37 +51,6 @@ def print_text(text: str) -> None:
 def print_json(record: dict[str, Any]) -> None:
     """Print a record as JSON. It must hold no NaN or infinity, which JSON does not allow."""
     print_text(json.dumps(record, indent=2, allow_nan=False))
-
-
-def format_value(value: float, error: float) -> str:
-    """Write a value, rounded at the second significant digit of its standard error.
-
-    For example, 12.1143 with an error of 0.185 gives "12.11". The value gets 12 significant digits
-    if its error is zero, and 6 if its error is not finite.
-    """
-    if not (math.isfinite(value) and 0 < error < math.inf):
-        return "unknown" if math.isnan(value) else f"{value:.{6 if error else 12}g}"
-    # These are the powers of ten of the first and the last digit to show.
-    first = math.floor(math.log10(abs(value) or error))
-    last = math.floor(math.log10(float(f"{error:.2g}"))) - 1
-    last = max(last, first - 14)  # A float holds 15 digits.
-    rounded = round(value, -last) + 0.0  # Adding zero turns -0.0 into 0.0.
-    # A value far below its error keeps two digits, unless a zero with decimals shows its scale.
-    if value and not rounded and not -6 < last < 0:
-        return f"{float(f'{value:.2g}'):g}"
-    if -5 < max(first, last + 1) < 7:  # Only very small and very large numbers get an exponent.
-        return f"{rounded:.{max(-last, 0)}f}"
-    return f"{rounded:.{max(first - last, 0)}e}"
-
-
-def format_interval(low: float, high: float, error: float) -> str:
-    """Write "[low, high]" with the digits that suit `error`, or "" if an end is unknown.
-
-    An open end is written as inf.
-    """
-    if math.isnan(low) or math.isnan(high):
-        return ""
-    return f"[{format_value(low, error)}, {format_value(high, error)}]"
 
 
 @contextmanager

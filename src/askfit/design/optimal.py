@@ -141,7 +141,9 @@ def _candidate_grid(box: Box) -> np.ndarray:
 
 def _assumed_scatter(errors: str | None, y: np.ndarray) -> Scatter:
     """Return the shape of an error model's scatter about the curve `y`, with no data to go by."""
-    power = {"relative": 1.0, "combined": 1.0, "poisson": 0.5}.get(errors or "", 0.0)
+    power = {"relative": 1.0, "lognormal": 1.0, "combined": 1.0, "poisson": 0.5}.get(
+        errors or "", 0.0
+    )
     floor = 0.1 if errors == "combined" else 1e-3  # It is a fraction of the largest |y|.
     return Scatter(1.0, power, least=floor * np.abs(y[np.isfinite(y)]).max(initial=0))
 

@@ -1,21 +1,33 @@
 """Prepare an expression tree for display, and write it as LaTeX.
 
-`readable` removes trivial terms and double signs. `with_exact_exponents` and `for_sympy` adjust a
-tree so that SymPy reads it correctly. `to_latex` writes the terms in the order in which askfit
-prints them; SymPy's own printer would reorder them and merge their numbers.
+`readable` removes trivial terms and double signs, and `folded` also does the arithmetic between
+numbers. `with_exact_exponents` and `for_sympy` adjust a tree so that SymPy reads it
+correctly. `to_latex` writes the terms in the order in which askfit prints them; SymPy's own printer
+would reorder them and merge their numbers.
 """
 
+import re
 from collections.abc import Sequence
+from decimal import Decimal
 from fractions import Fraction
 
 from askfit.expr.program import value_of
 from askfit.expr.tree import MINUS_ONE, ONE, ZERO, Node, apply, number, with_leaves
 
+MAX_FOLDED = 1e6  # Every very large float is whole, so a larger number is left as it is written.
 LARGE_EXPONENT = 500  # Beyond this, exp() comes close to the limits of a float64.
 
 # These characters are special in LaTeX text.
 _ESCAPES = {char: "\\" + char for char in "{}$&#%_"}
 _ESCAPES |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+_ESCAPES |= {char: f"}}{char}\\text{{" for char in "<>"}  # Only math mode prints these.
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi rho sigma tau phi"
+_GREEK += " chi psi omega Gamma Delta Theta Lambda Sigma Phi Psi Omega"
+# This matches a Latin or Greek letter with any subscript, as in k, tau2, V_max or Km.
+_SYMBOL = re.compile(
+    rf"(?:({_GREEK.replace(' ', '|')})|([A-Za-z]))(?:_?([0-9]+)|_([A-Za-z0-9]+)|(max|min)|"
+    r"(?<=[EKk])([adeims]))?"
+)
 # These functions have no LaTeX command of the same name, or are displayed under another.
 _COMMANDS = {"log": "ln", "asin": "arcsin", "acos": "arccos", "atan": "arctan"}
 _COMMANDS |= {name: f"operatorname{{{name}}}" for name in ("erf", "erfc", "asinh", "sign", "step")}
@@ -44,6 +56,30 @@ def readable(node: Node) -> Node:
         case Node("neg", (only,)) if positive := _without_minus(only):
             return positive
     return node
+
+
+def folded(node: Node) -> Node:
+    """Return a readable tree in which numbers are added up, and whatever is zero has vanished.
+
+    Any other arithmetic between numbers is done only if it gives a whole number, so 1/3 stays.
+    """
+    node = node._replace(args=tuple(map(folded, node.args)))
+    if node.args and all(arg.op == "num" for arg in node.args):
+        if node.op in ("add", "sub"):  # In decimals, 100.2 - 100.1 is 0.1.
+            left, right = (Decimal(repr(arg.value)) for arg in node.args)
+            return number(float(left + right if node.op == "add" else left - right))
+        if (value := value_of(node)) % 1 == 0 and abs(value) < MAX_FOLDED:
+            return number(value + 0.0)
+    match node:
+        case Node("mul" | "div", (first, _)) if first == ZERO:
+            return ZERO
+        case Node("mul", (_, second)) if second == ZERO:
+            return ZERO
+        case Node("sub", (first, second)) if ZERO in (first, second):
+            return first if second == ZERO else readable(apply("neg", second))
+        case Node("pow", (first, _)) if first == ONE:
+            return ONE
+    return readable(node)
 
 
 def _without_minus(node: Node) -> Node | None:
@@ -102,18 +138,21 @@ def _as_fraction(leaf: Node) -> Node:
 
 
 def latex_name(name: str) -> str:
-    """Return a name in LaTeX: a single Latin letter as a symbol, and all else as escaped text."""
-    if len(name) == 1 and name.isascii() and name.isalpha():
-        return name
-    return r"\text{" + name.translate(str.maketrans(_ESCAPES)) + "}"
+    """Return a name in LaTeX: a letter with any subscript as a symbol, and all else as text."""
+    if not (match := _SYMBOL.fullmatch(name)):
+        return r"\text{" + name.translate(str.maketrans(_ESCAPES)) + "}"
+    greek, latin, *subscripts = match.groups(default="")
+    symbol, subscript = latin or "\\" + greek, "".join(subscripts)
+    if not subscript:
+        return symbol
+    return (
+        f"{symbol}_{{{subscript}}}" if subscript.isdigit() else rf"{symbol}_\mathrm{{{subscript}}}"
+    )
 
 
-def to_latex(node: Node, x_names: Sequence[str]) -> str:
-    """Return the tree as LaTeX for math mode, with its variables named by `x_names`.
-
-    Fitted constants must already have been replaced by numbers.
-    """
-    args = [to_latex(arg, x_names) for arg in node.args]
+def to_latex(node: Node, x_names: Sequence[str], constants: Sequence[str] = ()) -> str:
+    """Return the tree as LaTeX for math mode, with these names for its variables and constants."""
+    args = [to_latex(arg, x_names, constants) for arg in node.args]
 
     def operand(index: int) -> str:
         """Return the first (0) or last (-1) argument, in brackets if it needs them."""
@@ -123,6 +162,8 @@ def to_latex(node: Node, x_names: Sequence[str]) -> str:
     match node.op:
         case "var":
             return latex_name(x_names[int(node.value)])
+        case "shared":
+            return latex_name(constants[int(node.value)])
         case "pi":
             return r"\pi"
         case "num":
@@ -133,15 +174,23 @@ def to_latex(node: Node, x_names: Sequence[str]) -> str:
         case "neg":
             return f"-{operand(-1)}"
         case "mul":
-            times = r"\cdot" if operand(-1)[0].isdigit() else r"\,"
+            # A thin space would not separate two numbers, or a word from another name.
+            after_name = not re.search(r"[\d)|]$", operand(0))
+            has_word = re.search(r"\\text\{[^{}]*\}$", operand(0)) or operand(-1).startswith(
+                r"\text"
+            )
+            times = r"\cdot" if operand(-1)[0].isdigit() or (after_name and has_word) else r"\,"
             return f"{operand(0)} {times} {operand(-1)}"
         case "div":
             sign = "-" if operand(0).startswith("-") else ""
             return rf"{sign}\frac{{{args[0].removeprefix(sign)}}}{{{args[1]}}}"
         case "pow":
-            is_atom = node.args[0].op in ("var", "pi", "abs") or args[0].replace(".", "").isdigit()
+            is_atom = node.args[0].op in ("var", "shared", "pi", "abs")
+            is_atom |= args[0].replace(".", "").isdigit()
             return f"{args[0] if is_atom else _bracketed(args[0])}^{{{args[1]}}}"
         case "exp":
+            if any(part.op in ("div", "pow") for part in node.walk()):  # It would be too small.
+                return r"\exp" + _bracketed(args[0])
             return f"e^{{{args[0]}}}"
         case "sqrt":
             return rf"\sqrt{{{args[0]}}}"

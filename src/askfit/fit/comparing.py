@@ -16,7 +16,7 @@ from askfit.dataset import Dataset
 from askfit.errors import InputError
 from askfit.fit.fitting import outlier_rule_of
 from askfit.fit.groups.result import GroupedResult, name_groups, without_groups
-from askfit.fit.model import Model, finite
+from askfit.fit.model import finite
 from askfit.fit.options import Options
 from askfit.fit.parametric.formula import Constraints, UserFormula
 from askfit.fit.result import FitResult, Note
@@ -36,16 +36,11 @@ class RankedFit(NamedTuple):
     nats: float  # half its AICc plus the description length of a searched form, less the best's
     weight: float  # The Akaike weights of a ranking sum to 1.
 
-    @property
-    def model(self) -> Model:
-        """Return a model that shows the formula. In a fit by groups, it is the first group's."""
-        result = self.result
-        return result.chosen if isinstance(result, FitResult) else result.groups[0].model
-
     def to_json(self) -> dict[str, Any]:
         """Return the entry as JSON values."""
         record = self.result.to_json()
-        fit = {key: record.get(key) for key in ("formula", "template", "constants", "rss", "aicc")}
+        keys = "formula", "template", "template_text", "constants", "rss", "aicc"
+        fit = {key: record.get(key) for key in keys}
         return {"name": self.name, **fit, "nats": finite(self.nats), "weight": self.weight}
 
 
@@ -71,7 +66,7 @@ def compare(
         reference = min(trial_fits.values(), key=_median_residual)
     if reference:
         rows = data[~np.isin(data.lines, reference.set_aside)]
-        parametric = replace(parametric, selected_errors=reference.data.noise.kind)
+        parametric = replace(parametric, selected_errors=reference.data.noise.name)
     parametric = replace(parametric, robust=False, keeps_all_rows=True)
     fitted, notes = _fit_each(fit, rows, parametric, formulas)
     if reference and reference.set_aside:
@@ -134,4 +129,4 @@ def _median_residual(result: Result) -> float:
     """Return the median absolute residual. An excluded row counts as infinitely far off."""
     model = result.chosen if isinstance(result, FitResult) else result.joint
     excluded = np.full(len(result.set_aside), np.inf)
-    return float(np.median(np.append(np.abs(model.residuals), excluded)))
+    return float(np.median(np.append(np.abs(model.measured_residuals), excluded)))

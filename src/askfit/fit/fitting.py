@@ -5,20 +5,25 @@ A table passes through four steps:
 1. The error model is selected, and with it any outliers to exclude (`selection.py`).
 2. A formula is searched for (`askfit.search`), or the user's is fitted (`parametric`). The first
    step drives this one, since it compares error models by the fits that they lead to.
+   Errors in x (`orthogonal.py`) depend on the curve's slope, so a first fit ignores them.
+   Proportions are searched in their log odds (`proportions.py`).
 3. The best candidates are refitted on every row, and their constants rounded (`postprocessing`).
 4. The result gets its intervals (`intervals`), and notes on what to beware of.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from askfit.dataset import Dataset
+from askfit.error_models import CURVE_DEPENDENT
 from askfit.fit.intervals.uncertainty import with_intervals
 from askfit.fit.model import Model
 from askfit.fit.options import Options
+from askfit.fit.orthogonal import with_x_errors
 from askfit.fit.outliers import ROBUST, SINGLE_OUTLIER, OutlierRule
 from askfit.fit.parametric.fitter import ParametricFitter, origins_in
 from askfit.fit.parametric.formula import LIKELY_TYPOS
@@ -26,6 +31,7 @@ from askfit.fit.parametric.naming import name_law
 from askfit.fit.postprocessing.candidates import build_result, fit_without_search, rerank
 from askfit.fit.postprocessing.notes import notes_on_fit, notes_on_inputs
 from askfit.fit.postprocessing.refit import RefittedFormula
+from askfit.fit.proportions import search_proportions
 from askfit.fit.result import FitResult, Note
 from askfit.fit.selection import ErrorModelSelector, Fitter, Selection
 from askfit.search.interface import Candidate, SearchConfig
@@ -72,7 +78,15 @@ def search(data: Dataset, options: Options) -> Selection[Sequence[Candidate]]:
     description.
     """
     outlier_rule = ROBUST if options.robust else SINGLE_OUTLIER
-    selection = ErrorModelSelector(_searcher_for(data, options), options.errors, outlier_rule)(data)
+    if data.noise.kind == "binomial":
+        return search_proportions(data, partial(_searcher_for, options=options), outlier_rule)
+    searcher = _searcher_for(data, options)
+    selection = ErrorModelSelector(searcher, options.errors, outlier_rule)(data)
+    if data.x_sigma is not None:
+        pilot = rerank(selection.found.candidates, selection.data[selection.kept])[0]
+        dof = len(data) - pilot.n_free
+        data = with_x_errors(selection.data, *pilot.to_formula(data.X), dof, moves_rows=False)
+        selection = ErrorModelSelector(_searcher_for(data, options), None, outlier_rule)(data)
     ranked = rerank(selection.found.candidates, selection.data[selection.kept])
     return selection._replace(found=ranked)
 
@@ -98,12 +112,20 @@ def fit_parametric(fitter: ParametricFitter, data: Dataset, options: Options) ->
     The error model is selected and a lone outlier is excluded, as in a search. If the user has
     stated the error model, every row is fitted under it.
     """
-    best, kept = _select_and_fit(fitter, data, options)
+    errors, rule = options.error_model, outlier_rule_of(options)
+    if data.x_sigma is None:
+        best, kept = _select_and_fit(fitter, data, errors, rule)
+    else:
+        pilot, _ = _select_and_fit(fitter, replace(data, x_sigma=None), errors, None)
+        data = replace(data, noise=pilot.data.noise) if pilot.data.original is None else data
+        data = with_x_errors(data, pilot.template, pilot.values, pilot.dof, moves_rows=False)
+        best, kept = _select_and_fit(fitter, data, None, rule)
+        best = best.reweighed().within(fitter.bounds)
     outliers = data[~kept]
     if kept.all():  # Outliers are reported even if they are not excluded.
         # Any number of rows may be reported, but each must be as far out as a single outlier.
-        rule = ROBUST._replace(nats=SINGLE_OUTLIER.nats)
-        selector = ErrorModelSelector(fitter, outlier_rule=rule, is_parametric=True)
+        reported = ROBUST._replace(nats=SINGLE_OUTLIER.nats)
+        selector = ErrorModelSelector(fitter, outlier_rule=reported, is_parametric=True)
         outliers = best.data[selector.far_rows(best, best.data)]
     model = fitter.model(best)
     notes = [*map(_note, fitter.codes), *notes_on_constants(fitter, model)]
@@ -118,11 +140,10 @@ def outlier_rule_of(options: Options) -> OutlierRule | None:
 
 
 def _select_and_fit(
-    fitter: ParametricFitter, data: Dataset, options: Options
+    fitter: ParametricFitter, data: Dataset, errors: str | None, rule: OutlierRule | None
 ) -> tuple[RefittedFormula, np.ndarray]:
     """Return the fit under the selected error model, and a mask, (rows,), of the rows it keeps."""
-    errors, rule = options.error_model, outlier_rule_of(options)
-    first = fitter.search(data) if errors in (None, "equal") else None
+    first = None if (errors or data.noise.kind) in CURVE_DEPENDENT else fitter.search(data)
     if first and not rule and (errors or data.noise.has_sigmas):  # There is nothing to select.
         return first, np.ones(len(data), bool)
     first_codes = list(fitter.codes)  # Each later fit overwrites these codes of the fitter's notes.

@@ -13,14 +13,14 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from askfit.dataset import Dataset, default_names
 from askfit.error_models import EXACT_MARGIN
 from askfit.expr.program import evaluate, evaluate_with_jacobian
-from askfit.expr.readable import for_sympy, latex_name, to_latex, with_exact_exponents
+from askfit.expr.readable import folded, for_sympy, latex_name, to_latex, with_exact_exponents
 from askfit.expr.text import to_text
 from askfit.expr.tree import Node, apply, number, shared, shared_in, variable, with_shared
 from askfit.solve.covariance import Covariance
@@ -47,6 +47,16 @@ class Constant(NamedTuple):
     low: float = math.nan  # These are the ends of its interval. An open end is infinite.
     high: float = math.nan
     free_value: float = math.nan  # If any constant was rounded, this is the unrounded estimate.
+
+    @classmethod
+    def from_json(cls, record: Mapping[str, Any]) -> Self:
+        """Return the constant that `to_json` wrote. A null is an open end, or else unknown."""
+        given = {key: value for key, value in record.items() if value is not None}
+        ends = {}
+        if "stderr" in given and "low" in record:
+            ends = {"low": -math.inf, "high": math.inf}
+        fields: dict[str, Any] = {"value": math.nan, "stderr": math.nan} | ends | given
+        return cls(**{key: fields[key] for key in cls._fields if key in fields})
 
     def to_json(self) -> dict[str, Any]:
         """Return the fields as JSON values."""
@@ -112,14 +122,21 @@ class Model:
 
     @cached_property
     def residuals(self) -> np.ndarray:
-        """Return the measured y less the predicted y, (rows,)."""
+        """Return y less the predicted y, (rows,), on the working values if there are any."""
         return self.data.y - self.predict(self.data.X)
+
+    @cached_property
+    def measured_residuals(self) -> np.ndarray:
+        """Return the measured y less the predicted y, (rows,), to first order in errors of x."""
+        if self.data.x_sigma is not None:
+            return self.residuals
+        return self.residuals + (self.data.measured.y - self.data.y)
 
     @cached_property
     @np.errstate(over="ignore")
     def rss(self) -> float:
         """Return the unweighted residual sum of squares."""
-        return float(np.sum(self.residuals**2))
+        return float(np.sum(self.measured_residuals**2))
 
     @cached_property
     @np.errstate(over="ignore")
@@ -151,6 +168,8 @@ class Model:
     @property
     def dof_of_variance(self) -> float:
         """Return the degrees of freedom of Student's t. They are infinite if sigmas are trusted."""
+        if self.data.subjects is not None:
+            return min(len(set(self.data.subjects)) - 1, self.dof)
         if not self.data.noise.is_known:
             return self.dof
         # Only the excess over the sigmas is estimated, so Satterthwaite's formula counts only that.
@@ -200,20 +219,27 @@ class Model:
         """Return any part of the formula as text, in the names of the columns and constants."""
         return self._text(part, [column.in_formula for column in self.data.x_columns])
 
-    def latex(self, with_y: bool = False) -> str:
-        """Return the formula for LaTeX's math mode. `with_y` makes it an equation."""
-        right = to_latex(self.shown or self.tree, [column.name for column in self.data.x_columns])
-        return f"{latex_name(self.data.y_column.name)} = {right}" if with_y else right
+    def latex(self, with_numbers: bool = True) -> str:
+        """Return the equation for LaTeX's math mode. A fixed constant always shows its value."""
+        tree = (self.shown or self.tree) if with_numbers else self.with_fixed_values(self.template)
+        x_names = [column.name for column in self.data.x_columns]
+        right = to_latex(tree if with_numbers else folded(tree), x_names, self.names)
+        return f"{latex_name(self.data.y_column.name)} = {right}"
 
     def to_json(self) -> dict[str, Any]:
-        """Return the model as JSON values. Its formulas are in x or x1, x2, ..., for SymPy."""
+        """Return the model as JSON values. "formula" and "template" are in x or x1, x2, ..."""
         names = default_names(self.data.variables)
         return {
             "formula": self._text(for_sympy(with_exact_exponents(self.tree)), names),
             "template": self._text(for_sympy(self.template), names),
+            "text": self.text(),
+            "template_text": self.text(with_numbers=False),
+            "latex": self.latex(),
+            "template_latex": self.latex(with_numbers=False),
             "rss": finite(self.rss),
             "chi2": finite(self.chi2),
             "nats": finite(self.nats),
+            "size": self.size,
             "constants": [constant.to_json() for constant in self.constants],
         }
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from numbers import Real
 
 from askfit.dataset import Dataset
+from askfit.error_models import FROM_COLUMNS
 from askfit.errors import InputError
 from askfit.expr.operators import FUNCTIONS
 from askfit.expr.parser import COMMON_FUNCTIONS
@@ -15,6 +16,7 @@ from askfit.search.univariate.proposals import Source
 from askfit.search.univariate.proposer import Proposer
 
 MAX_EFFORT = 100
+MAX_SUBJECTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,9 @@ class Options:
 
     @property
     def error_model(self) -> str | None:
-        """Return the error model to use, or None if one is to be selected or sigmas are given."""
+        """Return the error model to use, or None if it is to be selected or a column sets it."""
         errors = self.errors or self.selected_errors
-        return None if errors == "given" else errors
+        return None if errors in FROM_COLUMNS else errors
 
     @property
     def banned(self) -> frozenset[str]:
@@ -70,7 +72,7 @@ class Options:
         if not isinstance(self.effort, Real) or not 0 < float(self.effort) <= MAX_EFFORT:
             raise InputError(f"The effort should be above 0, and at most {MAX_EFFORT}.")
         check_errors(data, self.errors)
-        if self.absolute_sigma and data.noise.kind != "given":
+        if self.absolute_sigma and data.noise.kind not in FROM_COLUMNS:
             raise InputError(
                 "Sigmas can be absolute only if they are given. Name them with --sigma."
             )
@@ -78,6 +80,8 @@ class Options:
             raise InputError(f"There are {data.variables} inputs. Choose at most {MAX_COLUMNS}.")
         if (rows := len(data)) < 2:  # scikit-learn's estimator checks look for "n_samples".
             raise InputError(f"A fit needs at least 2 points, not {rows} (n_samples={rows}).")
+        if data.subjects is not None and not 1 < (count := len(set(data.subjects))) <= MAX_SUBJECTS:
+            raise InputError(f"There should be 2 to {MAX_SUBJECTS:,} subjects, not {count:,}.")
         if self.formula:
             self.known.check(self.formula.names)
         elif self.known:

@@ -40,6 +40,7 @@ VERY_SMOOTH = 0.07  # Even autocorrelated errors are rougher than this.
 # Multivariate residuals are also systematic if their median is under this fraction of a Gaussian's.
 HEAVY_TAILS = 0.6
 GROSS_FACTOR = 10  # A multivariate outlier must then lie this many times as far off as any other.
+SUBJECT_FACTOR = 3  # Subjects differ, so among repeated measures this factor is always needed.
 MAX_NEIGHBOUR_ROWS = 300  # Nearest neighbours take quadratic time, so they are found in a sample.
 
 
@@ -157,6 +158,8 @@ class Residuals(NamedTuple):
         # This is about z**2/2, for the normal deviate z that is as rare as the row's Student's t.
         nats = (self.dof - 0.5) / 2 * np.log1p(self.scores**2 / variance / self.dof)
         outliers = ~self.kept & (nats > math.log(len(nats)) + rule.nats)
+        if self.data.subjects is not None and rule is not ROBUST:
+            outliers &= np.abs(self.scores) > SUBJECT_FACTOR * np.abs(self.scores[self.kept]).max()
         if not outliers.any():
             return outliers
         if (rule.lone_only or unless_systematic) and self.are_systematic():

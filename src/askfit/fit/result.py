@@ -1,7 +1,7 @@
 """A `FitResult` is what a fit returns: the chosen model, the alternatives to it, and the notes.
 
-The command line prints it, and the Python API reads its JSON. The helpers at the end build the
-parts of that JSON which a fit by groups has too.
+The command line and the Python interface both work from its JSON. The helpers at the end build
+the parts of that JSON which a fit by groups has too.
 """
 
 import math
@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.special import fdtrc
 
 from askfit.dataset import Column, Dataset
 from askfit.fit.intervals.curve import Curve, WeightedModel
@@ -18,10 +19,12 @@ from askfit.fit.intervals.profile import estimate, mentions_any, read_quantities
 from askfit.fit.intervals.saved import FORMAT_VERSION, band_to_json
 from askfit.fit.model import Constant, Model, finite
 
+MIN_REPLICATES = 5  # So many rows must repeat an x for their scatter to test the formula.
 # Notes with these codes only say what was done. All others are warnings: reasons to doubt the fit.
 INFORMATIVE_CODES = (
     *("relative_noise", "combined_noise", "poisson_noise", "scaled_sigmas", "searched", "shifted"),
-    *("unused", "not_fitted", "not_tested", "rivals", "weak"),
+    *("unused", "not_fitted", "not_tested", "rivals", "weak", "lognormal_noise", "subjects"),
+    "peaks",
 )
 
 
@@ -44,9 +47,9 @@ class Goodness(NamedTuple):
     @np.errstate(all="ignore")
     def of(cls, models: Sequence[Model]) -> Self:
         """Compute the statistics of one model, or of several that each fit their own rows."""
-        y = np.concatenate([model.data.y for model in models])
+        y = np.concatenate([model.data.measured.y for model in models])
         unit = np.abs(y).max() or 1.0  # In this unit, no square overflows.
-        rss = sum(np.sum((model.residuals / unit) ** 2) for model in models)
+        rss = sum(np.sum((model.measured_residuals / unit) ** 2) for model in models)
         dof = sum(model.dof for model in models)
         n, k = len(y), sum(model.n_estimated for model in models)
         correction = 2 * k * (k + 1) / (n - k - 1) if n > k + 1 else math.inf
@@ -62,6 +65,41 @@ class Goodness(NamedTuple):
         return {key: finite(value) for key, value in self._asdict().items()}
 
 
+class LackOfFit(NamedTuple):
+    """This is the F test of the formula's residuals against the scatter between replicates."""
+
+    statistic: float
+    extra_dof: int  # There are this many more distinct points than constants.
+    dof: int  # This many rows repeat a point.
+    p: float
+
+
+@np.errstate(all="ignore")
+def lack_of_fit(model: Model) -> LackOfFit | None:
+    """Test the model for lack of fit, or return None if its rows allow no such test.
+
+    The test needs replicates, and takes rows to be independent and their x to be exact.
+    """
+    data = model.data
+    is_binomial = data.measured.noise.kind == "binomial"
+    if data.subjects is not None or data.x_sigma is not None or is_binomial:
+        return None
+    points = data.X
+    if data.groups is not None:
+        points = np.column_stack([points, np.unique(data.groups, return_inverse=True)[1]])
+    point_of_row = np.unique(points, axis=0, return_inverse=True)[1]
+    weights = data.noise.weights / data.noise.weights.max()
+    precisions = np.bincount(point_of_row, weights**2)
+    means = np.bincount(point_of_row, weights**2 * model.residuals) / precisions
+    pure_error = float(np.sum((weights * (model.residuals - means[point_of_row])) ** 2))
+    replicates = len(data) - len(means)
+    if replicates < MIN_REPLICATES or (extra_dof := model.dof - replicates) < 1 or not pure_error:
+        return None
+    ratio = float(precisions @ means**2) / extra_dof / (pure_error / replicates)
+    p = float(fdtrc(extra_dof, replicates, ratio))
+    return LackOfFit(ratio, extra_dof, replicates, p) if math.isfinite(ratio) else None
+
+
 class NamedLaw(NamedTuple):
     """This records that a searched formula is a named law, such as Michaelis-Menten."""
 
@@ -71,9 +109,10 @@ class NamedLaw(NamedTuple):
     aliases: tuple[str, ...] = ()  # the titles of other laws that give the same curve
 
     def to_json(self) -> dict[str, Any]:
-        """Return the law's name, template and constants as JSON values."""
-        record = self.model.to_json()
-        return {"name": self.name} | {key: record[key] for key in ("template", "constants")}
+        """Return the law's names, template and constants as JSON values."""
+        record, names = self.model.to_json(), {"name": self.name, "title": self.title}
+        formula = {key: record[key] for key in ("template", "template_text", "constants")}
+        return names | {"aliases": list(self.aliases)} | formula
 
 
 @dataclass(frozen=True)
@@ -143,7 +182,7 @@ class FitResult:
         return self.chosen.to_json() | {
             **describe_table(self.data),
             **self.goodness.to_json(),
-            "latex": self.chosen.latex(with_y=True),
+            "lack_of_fit": (test := lack_of_fit(self.chosen)) and test._asdict(),
             "covariance": matrix_to_json(self.chosen.covariance),
             "derived": [derived_to_json(quantity) for quantity in self.derived],
             "law": self.law and self.law.to_json(),
@@ -151,6 +190,7 @@ class FitResult:
             "candidates": [m.to_json() | {"chosen": m is self.chosen} for m in self.candidates],
             "rivals": [model.to_json() for model in self.rivals],
             "set_aside": self.set_aside,
+            "outliers": [] if self.outliers is None else sorted(self.outliers.lines.tolist()),
             "notes": [note.text for note in self.notes],
             "warnings": warnings_among(self.notes),
             "band": band_to_json(self.curve),
@@ -169,8 +209,16 @@ def excluded_lines(outliers: Dataset | None, fitted: Dataset) -> list[int]:
 
 def describe_table(data: Dataset) -> dict[str, Any]:
     """Return the JSON keys that give the format's version and say what was fitted."""
-    record = {"format_version": FORMAT_VERSION, "points": len(data), "errors": data.noise.kind}
+    record = {"format_version": FORMAT_VERSION, "points": len(data), "errors": data.noise.name}
+    record["x_errors"] = data.x_sigma is not None
+    record |= {key: data.sources.get(key) for key in ("subject", "trials", "x_sigma", "where")}
+    record["subjects"] = count_subjects(data)
     return record | describe_columns(data.x_columns, data.y_column)
+
+
+def count_subjects(data: Dataset) -> int | None:
+    """Return the number of subjects, or None if the rows are not repeated measures."""
+    return None if data.subjects is None else len(set(data.subjects))
 
 
 def describe_columns(x_columns: Sequence[Column], y_column: Column) -> dict[str, Any]:

@@ -11,7 +11,7 @@ The selector drives a `Fitter`, so the same code serves both searches and parame
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
@@ -19,7 +19,14 @@ import numpy as np
 from scipy.special import chdtr
 
 from askfit.dataset import Dataset
-from askfit.error_models import CURVE_DEPENDENT, ERROR_MODELS, EXACT_MARGIN, MIN_RELATIVE
+from askfit.error_models import (
+    CURVE_DEPENDENT,
+    ERROR_MODELS,
+    EXACT_MARGIN,
+    FROM_COLUMNS,
+    MIN_RELATIVE,
+    BinomialNoise,
+)
 from askfit.errors import InputError
 from askfit.fit.outliers import MIN_DOF, ROBUST, SINGLE_OUTLIER, OutlierRule, Residuals, spikes
 
@@ -32,14 +39,17 @@ NEW_WEIGHTS_EFFORT, NEW_ROWS_EFFORT = 0.5, 0.75
 ERROR_MODEL_PRIOR_NATS = {
     "equal": 0.0,
     "given": 0.0,
+    "binomial": 0.0,
     "relative": 1.0,
     "combined": 3.0,
+    "lognormal": 2.0,
     "poisson": -0.5,
 }
 # This cost of each excluded row favours another error model that does nearly as well without.
 EXCLUSION_NATS = 2.0
 
-MIN_ROWS, MIN_ROWS_FOR_COMBINED = 6, 10  # Fewer rows keep the error model that they have.
+# Fewer rows keep the error model that they have.
+MIN_ROWS, MIN_ROWS_FOR_COMBINED, MIN_ROWS_FOR_LOGNORMAL = 6, 10, 15
 MIN_SPAN = 3  # Error models can be told apart only if the largest |y| is this times the smallest.
 WIDE_SPAN = 1000  # With this ratio, y spans decades.
 # Such a y gets relative errors if the selected fit is off by the first fraction of some y, and a
@@ -48,6 +58,8 @@ POOR_RELATIVE_RESIDUAL, GOOD_RELATIVE_RESIDUAL = 0.4, 0.3
 # Larger root-mean-square residuals, as fractions of the curve, mean that the formula is wrong.
 # The second limit is for residuals that are systematic.
 MAX_RELATIVE_ERROR, MAX_RELATIVE_MISFIT = 1.0, 0.6
+# Lognormal errors differ from relative ones only if the logarithm of y scatters by at least this.
+MIN_LOG_SCATTER = 0.3
 # A formula with more than LONG_FORMULA constants only approximates noise-free data if its
 # residuals are under this fraction of y's spread.
 LONG_FORMULA, NOISE_FREE_RESIDUAL = 7, 2e-3
@@ -145,7 +157,8 @@ class ErrorModelSelector(Generic[Fit]):
         distances = np.nan_to_num(distances, nan=1e300).clip(1e-300, 1e300)
         nats = self.fitter.nats(fit) + float(np.log(len(data) * 2.5 * distances).sum())
         nats += ERROR_MODEL_PRIOR_NATS[errors] + data[kept].noise.likelihood_correction(curve[kept])
-        if errors in CURVE_DEPENDENT and not self.errors and not _spans(curve[kept]):
+        is_chosen = not self.errors and errors not in FROM_COLUMNS
+        if errors in CURVE_DEPENDENT and is_chosen and not _spans(curve[kept]):
             nats = math.inf  # Under a flat curve these are equal errors, and only look better.
         residuals = Residuals.of(data, kept, curve, jacobian)
         return Selection(fit, errors, data, kept, curve, residuals, nats)
@@ -171,6 +184,8 @@ class ErrorModelSelector(Generic[Fit]):
             other = self._refit(current, data, kept)
             other = other and self._reweighted(other)
             if not other or (errors == "poisson" and not _scatters_as_counts(other)):
+                continue
+            if errors == "lognormal" and (are_counts or not _scatters_by_factors(other)):
                 continue
             are_counts |= errors == "poisson"  # Combined errors could then only imitate these.
             if errors == "equal" or not (self.is_parametric and _hides_lack_of_fit(other)):
@@ -200,7 +215,11 @@ class ErrorModelSelector(Generic[Fit]):
     def _possible_errors(self, current: Selection[Fit]) -> list[str]:
         """Return the other error models that the kept values of y do not rule out."""
         data, y = current.data, current.data.y[current.kept]
-        if self.errors or current.errors == "given" or len(y) < MIN_ROWS:
+        if self.errors or current.errors in (*FROM_COLUMNS, "lognormal") or len(y) < MIN_ROWS:
+            return []
+        # The likelihood counts rows as independent, and the covariance of repeated measures holds
+        # under any weights. So those keep equal errors, unless these would ignore the small values.
+        if data.subjects is not None and not _spans_decades(y):
             return []
         # A product of several variables spans decades with either sign. Even if it is fitted
         # exactly, its smallest values are then as informative as its largest.
@@ -212,6 +231,7 @@ class ErrorModelSelector(Generic[Fit]):
             "poisson": _spans(y) and could_be_counts(data[current.kept]),
             "relative": is_product or ((y.min() >= 0 or y.max() <= 0) and _spans(y)),
             "combined": _spans(y) and len(y) >= MIN_ROWS_FOR_COMBINED,
+            "lognormal": data.x_sigma is None and _may_be_lognormal(current),
         }
         return [kind for kind in is_possible if is_possible[kind] and kind != current.errors]
 
@@ -313,14 +333,27 @@ def check_errors(data: Dataset, errors: str | None) -> None:
         raise InputError(f"The error model should be {choices}, not {errors!r}.")
     if errors and data.noise.kind == "given":
         raise InputError("Give either sigmas or an error model, not both.")
-    if errors == "poisson" and len(data) and data.y.min() < 0:
+    if errors and data.noise.kind == "binomial":
+        raise InputError("Trials give binomial errors, so there is no error model to choose.")
+    if data.x_sigma is not None and (errors == "lognormal" or data.noise.kind == "binomial"):
+        raise InputError("Errors in x cannot be combined with lognormal or binomial errors.")
+    if errors in ("poisson", "lognormal") and len(data):
         row = f"{data.line_word} {data.lines[data.y.argmin()]}"
-        raise InputError(f"Poisson errors are for counts, but {row} has a y below zero.")
+        if errors == "poisson" and data.y.min() < 0:
+            raise InputError(f"Poisson errors are for counts, but {row} has a y below zero.")
+        if errors == "lognormal" and data.y.min() <= 0:
+            raise InputError(
+                f"Lognormal errors need every y above zero, but {row} has {data.y.min():g}. Leave "
+                'such rows out with --where "y > 0", or use combined errors.'
+            )
 
 
 def with_initial_weights(data: Dataset, errors: str) -> Dataset:
     """Return the rows under this error model, with the measured y standing in for the curve."""
-    return data.with_errors(errors, data.y.clip(1) if errors == "poisson" else data.y)
+    if isinstance(noise := data.noise, BinomialNoise):
+        return replace(data, noise=noise.of(noise.y, noise.trials, None, is_stated=noise.is_stated))
+    y = data.measured.y
+    return data.with_errors(errors, y.clip(1) if errors == "poisson" else y)
 
 
 def could_be_counts(data: Dataset) -> bool:
@@ -357,7 +390,7 @@ def _max_relative_residual(selection: Selection[Fit]) -> float:
 
 def _hides_lack_of_fit(selection: Selection[Fit]) -> bool:
     """Return whether residuals that grow with y come from a wrong formula, and not from noise."""
-    y, curve = selection.data.y[selection.kept], selection.curve[selection.kept]
+    y, curve = selection.data.measured.y[selection.kept], selection.curve[selection.kept]
     sizes = np.maximum(np.abs(curve), MIN_RELATIVE * np.abs(y)).clip(1e-300)
     fraction = math.sqrt(np.sum(((y - curve) / sizes) ** 2) / max(selection.residuals.dof, 1))
     if selection.residuals.are_systematic():
@@ -389,6 +422,26 @@ def _favours_combined(current: Selection[Fit], kept: np.ndarray, margin: float) 
 
     combined = rows.with_errors("combined", curve)
     return nats(combined.noise.weights) + margin < nats(rows.noise.weights)
+
+
+def _log_scatter(selection: Selection[Fit]) -> float:
+    """Return the root mean square of log(y/curve). It is infinite if the curve is not positive."""
+    ratios = (selection.data.measured.y / selection.curve.clip(0))[selection.kept]
+    return math.sqrt(np.mean(np.log(ratios) ** 2))
+
+
+def _may_be_lognormal(selection: Selection[Fit]) -> bool:
+    """Return whether y is positive, already has errors that vary, and is far off the curve."""
+    y, varies = selection.data.y, selection.errors != "equal"
+    if y.min() <= 0 or selection.errors == "poisson" or not (varies or _spans(y, WIDE_SPAN)):
+        return False
+    return len(y) >= MIN_ROWS_FOR_LOGNORMAL and _log_scatter(selection) > MIN_LOG_SCATTER
+
+
+def _scatters_by_factors(selection: Selection[Fit]) -> bool:
+    """Return whether the residuals of log(y) are large, and are noise and not a lack of fit."""
+    is_large = MIN_LOG_SCATTER < _log_scatter(selection) < math.inf
+    return is_large and not selection.residuals.are_systematic()
 
 
 def _scatters_as_counts(selection: Selection[Fit]) -> bool:

@@ -53,14 +53,18 @@ def pick_columns(
 ) -> tuple[list[int], dict[str, int]]:
     """Return the indices of the input columns, and the index of the column for each other role.
 
-    `inputs` holds the names that the user gave for x. `requested` maps any of the roles "y",
-    "sigma" and "by" to the name that the user gave. The result has those roles, and always "y".
+    `inputs` holds the names that the user gave for x. `requested` maps other roles, each of
+    which starts with its option's name, to the name that the user gave. The result has those roles,
+    and always "y".
     """
     if len(columns) < (len(inputs) or 1) + len({"y", *requested}):
         problem = "just one column, so there is no x" if len(columns) == 1 else "too few columns"
         raise AskfitError(f"the table has {problem}. Add one, or name the separator with --sep")
     x = [find_by_name(columns, name, "column", "--x") for name in inputs]
-    roles = {r: find_by_name(columns, name, "column", f"--{r}") for r, name in requested.items()}
+    roles = {
+        role: find_by_name(columns, name, "column", f"--{role.split()[0]}")
+        for role, name in requested.items()
+    }
     taken = [*x, *roles.values()]
     if len(set(taken)) < len(taken):
         raise AskfitError(f"the options must name different columns among {_listing(columns)}")
@@ -116,7 +120,8 @@ def _refuse_error_column(names: list[str], y_name: str) -> None:
     if errors := [name for name in names if re.fullmatch(pattern, _bare_name(name))]:
         raise AskfitError(
             f"column {errors[0]!r} looks like a column of errors, and not an input. Give it to "
-            "--sigma if it holds the standard errors of y, or name the inputs with --x"
+            "--sigma if it holds the standard errors of y, or to --x-sigma for those of x, or name "
+            "the inputs with --x"
         )
 
 
@@ -139,6 +144,7 @@ def _numeric_columns(indices: list[int], table: Table, columns: dict[int, str]) 
     table.notes.append(f"The inputs are {', '.join(titles[index] for index in inputs)}.")
     if left_out := [titles[index] for index in indices if index not in inputs]:
         table.notes[-1] += f" Left out as an index, or as not numbers: {', '.join(left_out)}."
+        table.notes[-1] += " To fit groups, give their column to --by."
     return inputs
 
 

@@ -1,6 +1,6 @@
 """This module opens a user's file, and reads it for one of two purposes.
 
-`read_measurements` reads the data to fit: x, y, and any errors and groups. It leaves out incomplete
+`read_measurements` reads the data to fit: x, y, and any errors and labels. It leaves out incomplete
 rows, and refuses a cell that it cannot read. `read_points` reads the inputs at which a saved fit is
 to predict. It keeps every row, with NaN for what it cannot read, so that the predictions line up
 with the file. Both work on the table that `open_table` yields.
@@ -9,12 +9,13 @@ A row's `kinds` has one letter for each cell, such as "n" for a number and "w" f
 `cells.kinds_of`.
 """
 
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from itertools import pairwise, takewhile
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,6 +44,8 @@ from askfit.io.conversion import (
 )
 from askfit.io.table import ReadOptions, Row, Table, list_lines
 from askfit.io.text import read_text, read_workbook
+from askfit.io.where import rows_where
+from askfit.text import input_aliases
 
 MAX_MEGABYTES = 100
 # An xlsx file starts as a ZIP archive does. An .xls or an encrypted xlsx starts as an OLE file.
@@ -73,7 +76,7 @@ def open_table(path: Path, options: ReadOptions) -> Iterator[Table]:
     except OSError as error:
         raise AskfitError(f"Cannot read {path}: {error.strerror}.") from None
     except AskfitError as error:
-        raise AskfitError(f"{name}: {error}.") from None
+        raise AskfitError(f"{name}: {str(error).removesuffix('.')}.") from None
 
 
 def _read_table(path: Path, options: ReadOptions) -> Table:
@@ -107,26 +110,42 @@ def read_measurements(
     allow_empty: bool = False,
     by: str | None = None,
     options: ReadOptions | None = None,
+    subject: str | None = None,
+    trials: str | None = None,
+    x_sigma: Sequence[str] = (),
+    where: str | None = None,
 ) -> Measurements:
     """Read text or a workbook from a file, or from standard input if the path is `-`.
 
-    `x`, `y`, `sigma` and `by` pick columns by name, or by their number from 1. `sigma` holds the
-    standard errors of y, and `by` the rows' groups. With `y` and no `x`, the inputs are all the
-    other columns of numbers. A file with no complete row is refused, unless `allow_empty` is set.
+    Most arguments pick a column by name, or by its number from 1, as the options of `askfit fit`
+    do. With `y` and no `x`, the inputs are all the other columns of numbers. `x_sigma` has a column
+    for each input, or INPUT=COLUMN for some. Only the rows that meet the condition `where` are to
+    be fitted. A file with no complete row is refused, unless `allow_empty` is set.
     """
     inputs = [x] if isinstance(x, str) else list(x or ())
-    roles = {"y": y, "sigma": sigma, "by": by}
+    roles = {"y": y, "sigma": sigma, "by": by, "subject": subject, "trials": trials}
     requested = {role: name for role, name in roles.items() if name is not None}
+    uncertain, _, names = np.array([text.rpartition("=") for text in x_sigma]).reshape(-1, 3).T
+    requested |= {f"x-sigma {index}": name for index, name in enumerate(names.tolist())}
     with open_table(path, options or ReadOptions()) as table:
-        result = _extract_data(table, inputs, requested)
+        result = _extract_data(table, inputs, requested, uncertain.tolist(), where)
         if not len(result.data) and not allow_empty:
-            message = " ".join(["there are no rows of numbers.", *result.notes])
-            raise AskfitError(message.removesuffix("."))  # `open_table` ends the sentence.
+            raise AskfitError(" ".join(["there are no rows of numbers.", *result.notes]))
     return result
 
 
-def _extract_data(table: Table, inputs: list[str], requested: dict[str, str]) -> Measurements:
-    """Find the data in the table, and convert it. The arguments are those of `pick_columns`."""
+def _extract_data(
+    table: Table,
+    inputs: list[str],
+    requested: dict[str, str],
+    uncertain: list[str],
+    where: str | None,
+) -> Measurements:
+    """Find the data in the table, and convert it.
+
+    `inputs` and `requested` are as for `pick_columns`. `uncertain` names the input that each column
+    of errors in x belongs to, or holds "" where their order says so.
+    """
     blocks = narrow_to_data(table, [*inputs, *requested.values()])
     if not table.names and not table.rows:  # An empty file has whatever columns the user names.
         table.names = [*(inputs or ["x"]), *({"y": "y"} | requested).values()]
@@ -135,46 +154,83 @@ def _extract_data(table: Table, inputs: list[str], requested: dict[str, str]) ->
     # A run that was stopped early ends in unfilled rows, whose times must not be counted.
     while table.rows and clean_cell(table.rows[-1].cell(roles["y"])) in MISSING:
         incomplete.append(table.rows.pop().line)
-    by = roles.pop("by", None)
+    sources: dict[str, str] = {
+        role: columns[roles[role]] for role in ("by", "subject", "trials") if role in roles
+    }
+    labelled = {role: roles.pop(role) for role in ("by", "subject") if role in roles}
     if not table.options.fill_down and "" not in table.options.na:
-        for index in x if by is None else [*x, by]:
+        for index in [*x, *labelled.values()]:
             _refuse_merged_cells(table, index, roles["y"], columns[index])
-    table.groups = ["all"] * len(table.rows) if by is None else read_labels(table, by)
+    labels = {role: np.array(read_labels(table, i), object) for role, i in labelled.items()}
+    # Each group, and each subject within it, is a series in which x may start again.
+    table.groups = [*map(str, zip(*labels.values(), strict=True))] or ["all"] * len(table.rows)
+    lines, series = np.array([row.line for row in table.rows], int), np.array(table.groups, object)
 
-    # The roles are now "x", or "x1", "x2" and so on, then "y" and any "sigma".
+    # The roles are now "x", or "x1", "x2" and so on, then "y" and any errors or trials.
     x_roles, values, described = default_names(len(x)), {}, {}
-    roles = dict(zip(x_roles, x, strict=True)) | roles
+    roles, selected = dict(zip(x_roles, x, strict=True)) | roles, np.ones(len(lines), bool)
+    if where is not None:
+        selected, sources["where"] = rows_where(table, where, columns, roles), where
     for role, index in roles.items():
-        values[role], described[role] = _read_column(table, index, columns[index] or role, role)
-    lines, groups = np.array([row.line for row in table.rows], int), np.array(table.groups, object)
-    complete = ~np.isnan(list(values.values())).any(axis=0) & (groups != "")
-    if incomplete := sorted(incomplete + lines[~complete].tolist()):
+        name = columns[index] or role
+        values[role], described[role] = _read_column(table, index, name, role, selected)
+    complete = ~np.isnan(list(values.values())).any(axis=0)
+    complete &= np.all([texts != "" for texts in labels.values()], axis=0)
+    if incomplete := sorted(incomplete + lines[selected & ~complete].tolist()):
         rows = f"{len(incomplete):,} rows" if len(incomplete) > 1 else "1 row"
         table.notes.append(f"Left out {rows} with an empty cell ({list_lines(incomplete)}).")
 
-    X = np.column_stack([values[role] for role in x_roles])[complete]
-    _refuse_stacked_blocks(blocks, X, lines[complete], groups[complete])
+    X, x_columns = np.column_stack([values[r] for r in x_roles]), [described[r] for r in x_roles]
+    fitted = selected & complete
+    _refuse_stacked_blocks(blocks, X[fitted], lines[fitted], series[fitted])
+    x_sigma = None
+    if errors := [role for role in roles if role.startswith("x-sigma")]:
+        x_sigma, sources["x_sigma"] = np.zeros_like(X), ", ".join(described[r].name for r in errors)
+        x_sigma[:, _uncertain_inputs(uncertain, x_columns)] = np.array(
+            [values[r] for r in errors]
+        ).T
+    by_row = {"sigma": values.get("sigma"), "trials": values.get("trials"), "x_sigma": x_sigma}
+    by_row |= {"groups": labels.get("by"), "subjects": labels.get("subject"), "selected": selected}
+    rowwise: dict[str, Any] = {k: None if v is None else v[complete] for k, v in by_row.items()}
     data = Dataset.of(
-        X,
+        X[complete],
         values["y"][complete],
-        sigma=values["sigma"][complete] if "sigma" in values else None,
         lines=lines[complete],
-        x_columns=tuple(described[role] for role in x_roles),
+        x_columns=tuple(x_columns),
         y_column=described["y"],
         line_word="line",
-        groups=None if by is None else groups[complete],
-        group_column="" if by is None else columns[by],
+        sources=sources,
+        **rowwise,
     )
     others = tuple(name for index, name in columns.items() if name and index not in roles.values())
     return Measurements(data, tuple(table.notes), others)
 
 
-def _read_column(table: Table, index: int, name: str, role: str) -> tuple[np.ndarray, Column]:
+def _uncertain_inputs(names: Sequence[str], inputs: Sequence[Column]) -> list[int]:
+    """Return the index of the input that each column of errors in x belongs to."""
+    if not any(names) and len(names) == len(inputs):
+        return list(range(len(inputs)))
+    aliases = input_aliases([column.name for column in inputs])
+    indices = [aliases.get(name.strip(), -1) for name in names]
+    if -1 in indices or len(set(indices)) < len(indices):
+        listing = ", ".join(column.name for column in inputs)
+        raise AskfitError(
+            f"give --x-sigma once for each input ({listing}), or name the input that has errors, "
+            f"as in --x-sigma {inputs[0].name}=COL"
+        )
+    return indices
+
+
+def _read_column(
+    table: Table, index: int, name: str, role: str, selected: np.ndarray
+) -> tuple[np.ndarray, Column]:
     """Return a column's values as (rows,), with NaN for a missing one, and its name and unit.
 
-    A cell that cannot be read, a likely missing-value code and a sigma of zero or less are refused.
+    A cell that cannot be read, a likely missing-value code and an impossible sigma are refused in
+    the `selected` rows. In the others they give NaN.
     """
-    cells = list(map(clean_cell, table.column(index, may_fill=role.startswith("x"))))
+    is_input = bool(re.fullmatch(r"x\d*", role))
+    cells = list(map(clean_cell, table.column(index, may_fill=is_input)))
     if holds_times(cells):
         values, column = read_times(table, cells, name)
     else:
@@ -185,14 +241,20 @@ def _read_column(table: Table, index: int, name: str, role: str) -> tuple[np.nda
     unreadable = np.isnan(values) & np.array([cell not in MISSING for cell in cells], bool)
     is_code = np.isin(values, [] if column.origin else suspected_codes(table, values))
     is_bad = unreadable | is_code | ((values <= 0) & (role == "sigma"))
-    if not is_bad.any():
-        return values, column
-    row = int(is_bad.argmax())
+    is_bad |= (values < 0) & role.startswith("x-sigma")
+    if not (is_bad & selected).any():
+        return np.where(is_bad, np.nan, values), column
+    row = int((is_bad & selected).argmax())
     line, cell = table.rows[row].line, quote(table.rows[row].cell(index))
+    if is_input and table.names and np.isnan(values).all() and not re.search(r"^\W*\d", cells[row]):
+        raise AskfitError(
+            f"column {name!r} holds text, such as {cell} on line {line}, so it cannot be an input. "
+            f"To fit each of its groups, give it to --by"
+        )
     if is_code[row]:
         advice = "which may be a code for a missing value. Keep it with --na none"
     elif not unreadable[row]:
-        advice = "but errors must be above zero. Drop --sigma"
+        advice = f"but errors must be above zero. Drop --{role.split()[0]}"
     elif TIME.fullmatch(cells[row]) or np.isfinite(guess_number(cells[row])):
         advice = "which has another unit, decimal mark or form of date than the rest. Correct it"
     else:

@@ -133,7 +133,8 @@ def test_an_outlier_is_named_by_its_line_and_marked(tmp_path, monkeypatch):
     rows = [f"{x},{(3 * x + np.cos(x * x) / 9) * (10 if x == 5 else 1)}" for x in X]
     (tmp_path / "typo.csv").write_text("\n".join(["Title", "x,y", *rows]))
     figures = []
-    monkeypatch.setattr("askfit.api.plots.save", lambda f, *_: figures.append(f))
+    for module in "fit", "suggestions":
+        monkeypatch.setattr(f"askfit.api.plots.{module}.save", lambda f, *_: figures.append(f))
     for command in ["fit"], ["suggest", "--range", 0, 20]:
         done = run(*command, tmp_path / "typo.csv", "--json", "--plot", tmp_path / "a.png")
         record = json.loads(done.stdout)

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from askfit.api.report import format_value
 from askfit.cli.main import app
-from askfit.cli.terminal import format_value
 
 LINE = "load,strain\n" + "".join(f"{x},{3 * x + 1 + (-1) ** x / 500}\n" for x in range(1, 9))
 GROUPS = "lot,load,strain\n" + "".join(

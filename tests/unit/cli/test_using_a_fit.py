@@ -8,8 +8,8 @@ import sympy
 from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
+from askfit.api.report import format_value
 from askfit.cli.main import app
-from askfit.cli.terminal import format_value
 from support.configs import ROOT
 
 EXAMPLES = ROOT / "examples"
@@ -74,7 +74,7 @@ def test_a_saved_fit_of_several_inputs_predicts_however_the_points_are_given(tmp
     assert first == run_json("predict", path, "--file", tmp_path / "new.csv")
     new = run_json("predict", path, "--at", 350, 2, "--kind", "prediction")
     assert new["low"] < first["low"][:1] < first["y"][:1] < first["high"][:1] < new["high"]
-    assert "one variable" in run("predict", path, "--inverse", 1, status=1).stderr
+    assert "each of the others" in run("predict", path, "--inverse", 1, status=1).stderr
 
 
 def test_inverse_undoes_predict_and_says_when_there_is_none(tmp_path):
@@ -144,7 +144,7 @@ def test_groups_are_named_saved_and_drawn(tmp_path, drawn):
     half = run_json("predict", path, "--group", "treated", "--at", values["Km"])
     assert half["y"] == pytest.approx([values["Vmax[treated]"] / 2]) and half["stderr"][0] > 0
     assert "control, treated" in run("predict", path, "--at", 1, status=1).stderr
-    legend = [text.get_text().strip() for text in drawn[0].axes[0].get_legend().get_texts()]
+    legend = [text.get_text().strip() for text in drawn[0].legends[0].get_texts()]
     assert {"control", "treated", "95% confidence band"} <= set(legend)
 
 

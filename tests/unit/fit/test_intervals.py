@@ -12,7 +12,8 @@ from askfit.expr.program import evaluate
 from askfit.fit.comparing import compare
 from askfit.fit.fitting import fit
 from askfit.fit.groups.fitting import fit_groups
-from askfit.fit.intervals.curve import Curve, predict_inverse
+from askfit.fit.intervals.curve import Curve
+from askfit.fit.intervals.inverse import predict_inverse
 from askfit.fit.options import Options
 from askfit.fit.parametric.formula import Constraints, read_user_formula
 from askfit.fit.parametric.laws import LAWS, find_law

@@ -111,7 +111,7 @@ def test_reweighting_reaches_the_maximum_of_the_likelihood(errors, deviance):
     [
         ({"errors": "poisson"}, None, "row 2 has a y below zero"),
         ({"errors": "equal"}, np.ones(3), "not both"),
-        ({"errors": "huge"}, None, "equal, relative, combined or poisson"),
+        ({"errors": "huge"}, None, "equal, relative, combined, poisson or lognormal"),
     ],
 )
 def test_impossible_errors_are_refused(options, sigma, message):

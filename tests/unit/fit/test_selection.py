@@ -57,6 +57,8 @@ def measure(errors, seed=0, x=X):
     rng, line = np.random.default_rng(seed), 10 * x + 5
     if errors == "poisson":
         return rng.poisson(line).astype(float)
+    if errors == "lognormal":
+        return rng.lognormal(np.log(line), 0.7)
     sd = {"equal": 2, "relative": 0.05 * line, "combined": np.hypot(10, 0.05 * line)}[errors]
     return line + sd * rng.standard_normal(len(x))
 

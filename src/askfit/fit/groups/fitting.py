@@ -21,7 +21,7 @@ import numpy as np
 from askfit.dataset import Column, Dataset
 from askfit.error_models import GivenNoise
 from askfit.errors import InputError
-from askfit.expr.readable import readable
+from askfit.expr.readable import folded
 from askfit.expr.tree import apply, shared, variable, with_shared
 from askfit.fit.fitting import fit_parametric, notes_on_constants, outlier_rule_of, with_notes
 from askfit.fit.groups.result import (
@@ -36,7 +36,11 @@ from askfit.fit.groups.result import (
 from askfit.fit.groups.selection import find_common_form, select_common_errors
 from askfit.fit.intervals.curve import Curve, WeightedModel, scatter_of, with_uncertain_jumps
 from askfit.fit.intervals.profile import MAX_CONSTANTS, VarianceBlock
-from askfit.fit.intervals.uncertainty import with_intervals, with_pooled_intervals
+from askfit.fit.intervals.uncertainty import (
+    with_intervals,
+    with_pooled_intervals,
+    with_subject_covariance,
+)
 from askfit.fit.model import Model, with_values
 from askfit.fit.options import Options
 from askfit.fit.parametric.fitter import ParametricFitter
@@ -52,7 +56,7 @@ MAX_SHARING_GROUPS = 100  # They are fitted as one problem, whose cost grows as 
 # With shared constants, a group's separate fit is only an initial guess. These notes still hold.
 OUTLIER_CODES = ("set_aside", "far_point")
 # All the groups have one error model, so these notes are given once for the whole fit.
-ERROR_MODEL_CODES = ("relative_noise", "combined_noise", "poisson_noise")
+ERROR_MODEL_CODES = ("relative_noise", "combined_noise", "poisson_noise", "lognormal_noise")
 
 # The key is a group's label. None stands for a group that has enough rows only given the shared
 # constants.
@@ -124,21 +128,28 @@ def fit_groups(data: Dataset, options: Options, shared: Sequence[str] = ()) -> G
     notes += notes_on_groups(groups)
     errors = options.error_model or data.noise.kind
     data = data.with_errors(errors, joint.predict(joint.data.X), joint.dof)
-    notes += [Note(*note) for note in notes_on_errors(data.noise, with_sizes=bool(shared))]
+    if data.x_sigma is None:
+        notes += notes_on_errors(data.noise, with_sizes=bool(shared))
 
     # The joint model is tested against one curve under the same weights.
-    one_curve = fitter.extend(pooled, replace(data, noise=joint.data.noise))
+    X = np.ascontiguousarray(joint.data.X[:, : data.variables])
+    one_curve = fitter.extend(pooled, replace(data, X=X, noise=joint.data.noise, x_sigma=None))
+    if errors == "binomial":  # Weights near 0 and 1 change too fast for that.
+        one_curve = fitter.extend(one_curve, data).reweighed().within(fitter.bounds)
     tested = [joint] if shared else [group.model for group in groups]
     if small := [labels[index] for index in too_small_to_test(tested)]:
         text = f"The test between groups leaves out {name_groups(small)}, with too few rows."
         notes.append(Note("not_tested", text))
+    difference = compare_groups(joint, tested, one_curve)
+    if data.subjects is not None and not difference:
+        notes.append(Note("not_tested", "The subjects are too few to test whether groups differ."))
     return GroupedResult(
         data=data,
         groups=tuple(groups),
         joint=joint,
         shared=tuple(shared),
         blocks=tuple(blocks),
-        difference=compare_groups(joint, tested, one_curve),
+        difference=difference,
         notes=tuple(notes),
         outliers=without_groups(all_rows[~np.isin(all_rows.lines, data.lines)], failures),
         form_nats=form_nats,
@@ -157,6 +168,13 @@ def _checked_labels(data: Dataset, shared: Sequence[str]) -> list[str]:
         raise InputError(
             f"--shared takes up to {MAX_SHARING_GROUPS} groups, but there are {count:,}. "
             "Drop it, or give those constants their common values with --fix."
+        )
+    if data.subjects is not None and count > MAX_SHARING_GROUPS:
+        raise InputError(f"--subject takes up to {MAX_SHARING_GROUPS} groups, not {count:,}.")
+    if data.subjects is not None and len({*zip(data.groups, data.subjects, strict=True)}) == count:
+        raise InputError(
+            "Each group is a single subject, so no error between subjects can be estimated. Use "
+            "--by alone to fit each subject, or --subject alone to fit one curve to them all."
         )
     return labels
 
@@ -310,18 +328,19 @@ def _split_into_groups(joint: Model, problem: _JointProblem, pooled: Model) -> I
         data = replace(data, X=X, x_columns=pooled.data.x_columns, indicators=0)
         named = zip(indices, pooled.names, strict=True)
         model = Model(
-            tree=readable(with_values(pooled.template, joint.values[indices])),
+            tree=folded(with_values(pooled.template, joint.values[indices])),
             template=pooled.template,
             constants=tuple(joint.constants[index]._replace(name=name) for index, name in named),
             covariance=joint.covariance[np.ix_(indices, indices)],
             data=data,
-            shown=readable(with_values(pooled.template, rounded[indices])),
+            shown=folded(with_values(pooled.template, rounded[indices])),
             bounds=pooled.bounds,
             widened_factor=factor[indices],
         )
         member = WeightedModel.of(model)._replace(factor=factor[indices])
-        curve = Curve(model.tree, data.x_columns, data.y_column, ends=data.ends)
-        if (dof := joint.dof_of_variance) > 0:
+        ends = data.measured.ends[:, : data.variables]
+        curve = Curve(model.tree, data.x_columns, data.y_column, ends=ends)
+        if (dof := (joint if data.subjects is None else model).dof_of_variance) > 0:
             curve = replace(curve, dof=dof, scatter=scatter_of(model, joint.variance))
             curve = replace(curve, members=with_uncertain_jumps(model, (member,)))
         yield Group(label, model, curve)
@@ -345,26 +364,34 @@ def _join_separate_fits(
     """Return separate fits as one model, in which each group's scatter serves as its sigmas."""
     data, size = problem.plain_data, len(problem.names)
     sigma, fitted, covariance = np.ones(len(data)), np.empty(len(data)), np.zeros((size, size))
+    X, y = data.X.copy(), data.y.copy()  # They receive the groups' working values, if any.
     by_index, blocks = {}, []
     bounds: dict[int, tuple[float, float]] = {}
     for indices, group in zip(problem.indices.tolist(), groups, strict=True):
         model, rows = group.model, data.in_group(group.name)
         variance = float(np.fmax(model.variance, model.data.noise.perfect_variance))
         sigma[rows] = math.sqrt(variance) / model.data.noise.weights
-        fitted[rows] = model.predict(model.data.X)
+        X[rows], y[rows], fitted[rows] = model.data.X, model.data.y, model.predict(model.data.X)
         covariance[np.ix_(indices, indices)] = model.covariance
         for index, constant in zip(indices, model.constants, strict=True):
             by_index[index] = constant._replace(name=problem.names[index])
         bounds |= {indices[i]: ends for i, ends in model.bounds.items()}
         blocks.append(VarianceBlock(indices, model.dof_of_variance))
     constants = tuple(by_index[index] for index in range(size))
-    noise = GivenNoise(data.y, sigma, is_stated=True)
-    if size > MAX_CONSTANTS:  # Nothing is profiled then, so no joint formula is needed.
-        first, data = groups[0].model, replace(data, noise=noise)
-        joint = _SeparateFits(
+    noise = GivenNoise(y, sigma, is_stated=True)
+    # With so many constants nothing is profiled, so only subjects need the joint formula.
+    if size > MAX_CONSTANTS and data.subjects is None:
+        first, data = groups[0].model, replace(data, X=X, noise=noise, original=data)
+        joint: Model = _SeparateFits(
             first.tree, first.template, constants, covariance, data, bounds=bounds, fitted=fitted
         )
         return joint, blocks
-    template, data = problem.formula.template, replace(problem.data, noise=noise)
+    X = np.hstack([X, problem.data.X[:, data.variables :]])
+    template, data = (
+        problem.formula.template,
+        replace(problem.data, X=X, noise=noise, original=data),
+    )
     tree = with_values(template, [constant.value for constant in constants])
-    return Model(tree, template, constants, covariance, data, bounds=bounds), blocks
+    joint = Model(tree, template, constants, covariance, data, bounds=bounds)
+    # A subject may be measured in several groups, whose constants are then correlated.
+    return joint if data.subjects is None else with_subject_covariance(joint), blocks

@@ -3,7 +3,8 @@
 The test is an extra-sum-of-squares F test of the groups' own curves against one curve for all the
 rows. It is Welch's where each group has its own variance, and a chi-squared test where the errors'
 size is known. Unless the user stated the errors, its p-value is averaged over the ways in which
-they may be correlated or unequal.
+they may be correlated or unequal. Proportions get a likelihood-ratio test, and repeated measures a
+Wald test that counts subjects.
 """
 
 import math
@@ -21,15 +22,18 @@ from askfit.fit.intervals.curve import Curve
 from askfit.fit.intervals.posterior import CLEAR_NATS, ErrorPosterior, Solutions
 from askfit.fit.intervals.profile import VarianceBlock, estimate, read_quantities
 from askfit.fit.intervals.saved import band_to_json
+from askfit.fit.intervals.subjects import Subjects, basis_of
 from askfit.fit.intervals.uncertainty import MIN_DOF, linearise, shows_errors
 from askfit.fit.model import Constant, Model, finite
 from askfit.fit.postprocessing.refit import RefittedFormula
 from askfit.fit.result import (
     Goodness,
     Note,
+    count_subjects,
     derived_to_json,
     describe_table,
     excluded_lines,
+    lack_of_fit,
     matrix_to_json,
     warnings_among,
 )
@@ -115,28 +119,31 @@ class GroupedResult:
         on_groups = set(notes_on_groups(self.groups))
         on_whole = [note for note in self.notes if note not in on_groups]
         groups = [
-            {"name": group.name, **group.model.to_json(), "latex": group.model.latex(with_y=True)}
-            | {"points": len(group.model.data), "band": band_to_json(group.curve)}
+            {"name": group.name, **group.model.to_json()}
+            | {"points": len(group.model.data), "subjects": count_subjects(group.model.data)}
+            | {"band": band_to_json(group.curve)}
             | {"warnings": warnings_among([*on_whole, *notes_on_groups([group])])}
             for group in self.groups
         ]
         covariance = self.joint.covariance
         is_small = len(covariance) <= MAX_SAVED_COVARIANCE
         return {
-            "template": groups[0]["template"],
+            **{key: groups[0][key] for key in ("template", "template_text", "template_latex")},
             "constants": [constant.to_json() for constant in self.joint.constants],
             "rss": finite(self.joint.rss),
             "chi2": finite(self.joint.chi2) if self.data.noise.has_sigmas else None,
             **describe_table(self.data),
             **self.goodness.to_json(),
+            "lack_of_fit": (test := lack_of_fit(self.joint)) and test._asdict(),
             "covariance": matrix_to_json(covariance) if is_small else None,
             "derived": [derived_to_json(quantity) for quantity in self.derived],
             "shared": list(self.shared),
             "difference": self.difference and self.difference.to_json(),
             "set_aside": self.set_aside,
+            "outliers": self.set_aside,
             "notes": [note.text for note in self.notes],
             "warnings": warnings_among(self.notes),
-            "by": self.data.group_column or None,
+            "by": self.data.sources.get("by") or None,
             "left_out": list(self.left_out),
             "groups": groups,
         }
@@ -171,7 +178,11 @@ def compare_groups(
     `parts` are the fits that each have their own residual variance: the groups' models, or with
     shared constants the joint model alone. Return None if no degree of freedom is left.
     """
+    if joint.data.subjects is not None:
+        return _test_on_subjects(joint, pooled)
     extra_dof = len(joint.data) - len(pooled.used) - joint.dof
+    if pooled.data.noise.kind == "binomial":
+        return _test_on_proportions(parts, pooled, extra_dof) if extra_dof > 0 else None
     if too_small := too_small_to_test(parts):
         parts = [part for index, part in enumerate(parts) if index not in too_small]
         extra_dof = sum(len(part.data) - part.dof for part in parts) - len(pooled.used)
@@ -186,6 +197,36 @@ def compare_groups(
     if dof == math.inf:
         return Difference("chi2", chi2, extra_dof, joint.dof, p)
     return Difference("F", chi2 / extra_dof, extra_dof, round(dof, 1), p)
+
+
+def _test_on_subjects(joint: Model, pooled: RefittedFormula) -> Difference | None:
+    """Test the directions in which the joint model can leave one curve, by a Wald test."""
+    data, basis = joint.data, basis_of(joint)
+    curve, jacobian = pooled.at(data.X[:, : data.inputs])
+    jacobian *= data.noise.weights[:, None]
+    common = jacobian @ Covariance.of(jacobian.T).factor
+    if (extra_dof := basis.shape[1] - common.shape[1]) < 1:
+        return None
+    contrasts = np.linalg.svd(basis.T @ common)[0][:, -extra_dof:]
+    values = ((data.y - curve) * data.noise.weights) @ basis @ contrasts
+    test = Subjects(data, basis).test(contrasts, values, joint.residuals * data.noise.weights)
+    if math.isnan(test.p):
+        return None
+    return Difference("F", test.statistic, extra_dof, round(test.dof, 1), test.p)
+
+
+def _test_on_proportions(
+    parts: Sequence[Model], pooled: RefittedFormula, extra_dof: int
+) -> Difference:
+    """Test the drop in deviance, which is divided by any overdispersion of all the groups."""
+    noise, dof = pooled.data.noise, sum(part.dof for part in parts)
+    drop = np.sum(noise.residuals(pooled.at(pooled.data.X)[0]) ** 2)
+    drop -= sum(np.sum(p.data.noise.residuals(p.data.y - p.residuals) ** 2) for p in parts)
+    dispersion = noise.variance_for_intervals(sum(part.weighted_rss for part in parts), dof)
+    chi2 = max(float(drop), 0.0) / dispersion
+    if dispersion == 1:
+        return Difference("chi2", chi2, extra_dof, dof, float(_p_value(chi2, extra_dof, math.inf)))
+    return Difference("F", chi2 / extra_dof, extra_dof, dof, float(_p_value(chi2, extra_dof, dof)))
 
 
 def too_small_to_test(parts: Sequence[Model]) -> list[int]:

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from askfit.dataset import Dataset
+from askfit.error_models import ERROR_MODELS
 from askfit.errors import InputError
 from askfit.expr.readable import readable
 from askfit.fit.fitting import search
@@ -63,7 +64,7 @@ def select_common_errors(
     counts the same under both.
     """
     selector = ErrorModelSelector(fitter, None, outlier_rule, is_parametric=True)
-    savings: dict[str, float] = dict.fromkeys(["equal", "relative", "combined", "poisson"], 0.0)
+    savings: dict[str, float] = dict.fromkeys(ERROR_MODELS, 0.0)
     n_groups: Counter[str] = Counter()  # It counts the groups that each error model could fit.
     for part in _largest(parts):
         with suppress(InputError):  # A group that cannot be fitted is reported later.
@@ -81,6 +82,8 @@ def select_common_errors(
     # Poisson errors need counts in every group, and must fit more than half of the groups.
     if not all(map(could_be_counts, parts)) or 2 * n_groups["poisson"] <= n_groups["equal"]:
         del savings["poisson"]
+    if min(part.y.min() for part in parts) <= 0:
+        del savings["lognormal"]
     return max(savings, key=lambda errors: savings[errors] - costs[errors])
 
 
@@ -90,7 +93,9 @@ def find_common_form(parts: Sequence[Dataset], options: Options) -> CommonForm:
     if not (searched := [part for part in searched if part.distinct >= MIN_POINTS]):
         raise InputError(f"A search needs a group with {MIN_POINTS} different x. Give a formula.")
     selections = [search(part, options) for part in searched]
-    errors = Counter(selection.errors for selection in selections).most_common(1)[0][0]
+    errors = Counter(selection.data.noise.name for selection in selections).most_common(1)[0][0]
+    if errors == "lognormal" and min(part.y.min() for part in parts) <= 0:
+        errors = "combined"
     outliers = np.concatenate([s.data.lines[~s.kept] for s in selections])
     # A group with far fewer rows than the others must not hold the form down to its few constants.
     parts = _largest(parts)
@@ -149,6 +154,10 @@ def _length_of_groups(
     for part in parts:
         if not (fit := fitter.refit(replace(reference, data=part), part)):
             return math.inf
+        if part.noise.kind in ("binomial", "lognormal") or part.x_sigma is not None:
+            fit = fit.reweighed()
+            part = fit.data
+            length += part.noise.likelihood_correction(fit.at(part.X)[0])
         length += part.noise.nats(fit.rss, part.noise.variance(fit.rss, len(fit.used)))
         if is_correlated:
             length -= max(correlation_evidence(fit.at, part), 0)

@@ -4,24 +4,23 @@ It needs no data, so it is all that a saved fit has to hold. The band of one for
 delta method. After a search the formula itself is uncertain, so the band is that of a mixture of
 plausible formulas (Bayesian model averaging).
 
-`predict_inverse` reads x off a curve of one variable, as in calibration with a standard curve.
+With lognormal errors the band is symmetric in log(y). For a logistic curve of proportions, it is
+symmetric in their log odds.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from numbers import Real
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import expit, logit, ndtr, ndtri
 
 from askfit.dataset import Column
 from askfit.error_models import CountNoise, Scatter
 from askfit.errors import InputError
 from askfit.expr.program import Functions, evaluate, evaluate_with_jacobian
-from askfit.expr.tree import Node
+from askfit.expr.tree import ONE, Node
 from askfit.fit.intervals.profile import t_factor
 from askfit.fit.intervals.uncertainty import jump_posteriors
 from askfit.fit.model import CONFIDENCE_LEVEL, Model, has_jump
@@ -31,14 +30,8 @@ BAND_KINDS = ("confidence", "prediction")  # They bound the curve itself, and a 
 CHUNK_POINTS = 2000  # A band is computed for this many points at a time, to limit memory.
 BISECTIONS = 20
 ENVELOPE_DRAWS = 150  # This many pairs of draws show how bounds on the constants limit a band.
+RESIDUALS_PER_KNOT = 25  # The scatter of repeated measures is estimated from so many rows.
 MAX_KNOTS = 50  # The user's sigmas are summarised at no more than this many positions.
-
-ROOT_GRID_POINTS = 2001  # Inverse prediction looks for changes of sign on grids of this size.
-MAX_EXTRAPOLATION = 1e6  # It follows a curve this many widths of the data beyond them.
-# It uses this grid for a saved fit that does not say where its data were.
-WIDE_GRID = np.concatenate([-np.geomspace(1e12, 1e-12, 2401), [0], np.geomspace(1e-12, 1e12, 2401)])
-
-Function = Callable[[np.ndarray], np.ndarray]
 
 
 class Prediction(NamedTuple):
@@ -116,7 +109,8 @@ class Curve:
             members = with_uncertain_jumps(unrounded, members or (WeightedModel.of(unrounded),))
         else:
             members = ()
-        return cls(model.tree, data.x_columns, data.y_column, members, dof, scatter, data.ends)
+        ends = data.measured.ends
+        return cls(model.tree, data.x_columns, data.y_column, members, dof, scatter, ends)
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         """Return y, (points,), at `X`, (points, variables)."""
@@ -144,7 +138,7 @@ class Curve:
         y = self(X)
         means, sds = np.stack([member.at(X) for member in self.members], axis=1)
         scatter = self.scatter.at(means, X) if kind == "prediction" else np.zeros_like(means)
-        sds = np.hypot(sds, scatter)
+        curve_sds, sds = sds, np.hypot(sds, scatter)
         is_finite = np.isfinite(means + sds) & np.isfinite(y)  # (members, points)
         weights = is_finite * np.array([member.weight for member in self.members])[:, None]
         weights = weights / weights.sum(axis=0)
@@ -152,15 +146,39 @@ class Curve:
         stderr = np.hypot.reduce(np.sqrt(weights) * np.hypot(sds, means - y), axis=0)
         # A normal distribution with the same interval stands in for each member's Student's t.
         z, t = ndtri((1 + level) / 2), t_factor(self.dof, level)
-        low = -_mixture_quantile(-means, sds * t / z, weights, z)
-        high = _mixture_quantile(means, sds * t / z, weights, z)
+        low, high = _mixture_interval(means, sds * t / z, weights, z)
+        if self.scatter.family == "lognormal":
+            logs = np.where(is_finite, [np.log(means), sds / means], 0)
+            ends = np.exp(_mixture_interval(logs[0], logs[1] * t / z, weights, z))
+            low, high = np.where(np.isfinite(logs).all(axis=(0, 1)), ends, [low.clip(0), high])
+        elif self.scatter.family == "binomial" and kind == "confidence" and _is_logistic(self.tree):
+            odds = np.where(is_finite, [logit(means), curve_sds / (means * (1 - means))], 0)
+            ends = expit(_mixture_interval(odds[0], odds[1] * t / z, weights, z))
+            low, high = np.where(np.isfinite(odds).all(axis=(0, 1)), ends, [low, high])
         # The band may not go where the bounds on the constants forbid the curve to go.
         lowest, highest = np.stack([member.envelope(X, t) for member in self.members], axis=1)
-        low = np.maximum(low, np.fmin.reduce(lowest - t * scatter))
-        high = np.minimum(high, np.fmax.reduce(highest + t * scatter))
+        margin = t * scatter
+        if self.scatter.family == "lognormal":  # It then reaches farther up than down.
+            margin = np.fmax(margin, means * np.expm1(margin / means))
+        low = np.maximum(low, np.fmin.reduce(lowest - margin))
+        high = np.minimum(high, np.fmax.reduce(highest + margin))
+        if self.scatter.family == "binomial":
+            low, high = low.clip(0, 1), high.clip(0, 1)
         if kind == "prediction" and self.scatter.power == CountNoise.power:
             low = low.clip(0)
         return np.array([y, stderr, np.minimum(low, y), np.maximum(high, y)])
+
+
+def _is_logistic(tree: Node) -> bool:
+    """Return whether the formula is 1/(1 + u), whose log odds are -log(u)."""
+    return tree.op == "div" and tree.args[0] == ONE and ONE in tree.args[1].args
+
+
+def _mixture_interval(
+    means: np.ndarray, sds: np.ndarray, weights: np.ndarray, z: float
+) -> np.ndarray:
+    """Return both ends, (2, points), of the central interval of a mixture of Gaussians."""
+    return np.array([sign * _mixture_quantile(sign * means, sds, weights, z) for sign in (-1, 1)])
 
 
 def _mixture_quantile(
@@ -212,16 +230,20 @@ def scatter_of(model: Model, variance: float) -> Scatter:
     """Return the scatter of a new measurement about the curve, given the residual variance.
 
     Sigmas that the user gave are interpolated along x. With several inputs, they are interpolated
-    along whichever input explains them best, or along the curve.
+    along whichever input explains them best, or along the curve. Subjects may drift apart along x,
+    so for repeated measures the residuals stand in for sigmas.
     """
     data, scatter = model.data, model.data.noise.scatter(variance)
     sigmas = np.median(data.noise.weights) / data.noise.weights  # relative to a typical row's
-    if data.noise.kind != "given" or not np.ptp(sigmas):
+    bins = MAX_KNOTS
+    if data.subjects is not None and data.noise.kind == "equal" and 0 < model.misfit < math.inf:
+        sigmas, bins = np.abs(model.residuals), min(len(data) // RESIDUALS_PER_KNOT + 1, bins)
+        sigmas = (sigmas / math.sqrt(np.mean(sigmas**2))).clip(1e-3)
+    elif data.noise.kind != "given" or not np.ptp(sigmas):
         return scatter
     positions: dict[int | None, np.ndarray] = dict(enumerate(data.X.T[: data.inputs]))
-    bins = MAX_KNOTS
     if data.inputs > 1:  # Bins of about 5 rows keep every input from fitting the sigmas exactly.
-        positions[None], bins = data.y - model.residuals, min(len(data) // 5 + 1, MAX_KNOTS)
+        positions[None], bins = data.y - model.residuals, min(len(data) // 5 + 1, bins)
     tables = {along: _binned(position, sigmas, bins) for along, position in positions.items()}
     along = min(tables, key=lambda a: np.std(np.log(np.interp(positions[a], *tables[a]) / sigmas)))
     knots, factors = (tuple(column.tolist()) for column in tables[along])
@@ -234,97 +256,3 @@ def _binned(position: np.ndarray, sigmas: np.ndarray, bins: int) -> tuple[np.nda
     bin_of = ranks * min(bins, len(levels)) // len(levels)
     counts = np.bincount(bin_of)
     return np.bincount(bin_of, position) / counts, np.sqrt(np.bincount(bin_of, sigmas**2) / counts)
-
-
-class InversePrediction(NamedTuple):
-    """The curve has the requested y at this x. An open end is infinite, and an unknown one NaN."""
-
-    x: float
-    stderr: float
-    low: float
-    high: float
-
-
-@np.errstate(all="ignore")
-def predict_inverse(curve: Curve, y: float, level: float, kind: str) -> list[InversePrediction]:
-    """Return each x within the range of the data at which the curve equals `y`.
-
-    If there is none, the curve is followed outward on each side for as long as it is monotonic.
-    A solution's interval is the range of x around it whose band contains y, as in Fieller's method.
-    """
-    if len(curve.x_columns) > 1:
-        raise InputError("An x can be read off a curve of one variable only.")
-
-    def residual(x: np.ndarray) -> np.ndarray:
-        return curve(x[:, None]) - y
-
-    if curve.ends is None:  # A saved fit without a band does not say where its data were.
-        return [InversePrediction(x, np.nan, np.nan, np.nan) for x in _roots(residual, WIDE_GRID)]
-    low, high = curve.ends[:, 0]
-    # The grid is both linear and logarithmic, since x may span decades.
-    fractions = [np.linspace(0, 1, ROOT_GRID_POINTS), np.geomspace(1e-12, 1, ROOT_GRID_POINTS)]
-    roots = _roots(residual, np.unique(low + (high - low) * np.concatenate(fractions)))
-    width = (high - low) or 1.0
-    distances = width * np.append(0, np.geomspace(1e-9, MAX_EXTRAPOLATION, ROOT_GRID_POINTS))
-    if not roots:
-        for path in (low - distances, high + distances):
-            roots += _roots(residual, _monotonic_part(residual, path))
-    band = partial(curve.predict, level=level, kind=kind)
-    return [_with_interval(curve, x, y, distances, band) for x in roots]
-
-
-def _with_interval(
-    curve: Curve, x: float, y: float, distances: np.ndarray, band: Callable[..., Prediction]
-) -> InversePrediction:
-    """Return the solution `x` with its interval, whose ends are sought at these `distances`."""
-    if not curve.members:
-        return InversePrediction(x, np.nan, np.nan, np.nan)
-
-    def is_outside(points: np.ndarray) -> np.ndarray:
-        prediction = band(points[:, None])
-        return ~((prediction.low <= y) & (y <= prediction.high))
-
-    ends = []
-    for side in (-1, 1):
-        path = x + side * distances[::4]
-        last = int(is_outside(path[1:]).argmax())  # This is the last point inside the band.
-        is_open = not is_outside(path[last + 1 : last + 2])[0]
-        ends.append(side * np.inf if is_open else _boundary(is_outside, *path[last : last + 2]))
-    # The standard error is that of y over the curve's slope, by a central difference.
-    step = 1e-6 * (abs(x) or distances[-1] / MAX_EXTRAPOLATION)
-    slope = np.diff(curve(x + np.array([[-step], [step]])))[0] / (2 * step)
-    return InversePrediction(x, float(band(np.array([[x]])).stderr[0] / abs(slope)), *ends)
-
-
-def _roots(function: Function, grid: np.ndarray) -> list[float]:
-    """Return the function's roots in ascending order, from its changes of sign on the grid."""
-    values = function(grid)
-    signs = np.sign(values)
-    # A stretch on which the function stays at zero counts as one root.
-    roots = grid[(signs == 0) & (np.append(1, signs[:-1]) != 0)].tolist()
-    for left in np.flatnonzero(signs[:-1] * signs[1:] < 0):
-        root = _boundary(partial(_has_changed_sign, function, signs[left]), *grid[left : left + 2])
-        # The sign also changes at a pole or a jump, but the function is not small there.
-        if abs(function(np.array([root]))[0]) <= 1e-4 * abs(values[left + 1] - values[left]):
-            roots.append(root)
-    return sorted(roots)
-
-
-def _has_changed_sign(function: Function, sign: float, x: np.ndarray) -> np.ndarray:
-    return function(x) * sign <= 0
-
-
-def _boundary(is_past: Function, before: float, past: float) -> float:
-    """Return the first x from `before` to `past` at which `is_past` holds, to 48 bits."""
-    for _ in range(8):  # Each round narrows the bracket 64-fold, in one vectorised call.
-        grid = np.linspace(before, past, 65)
-        first = int(np.append(is_past(grid[1:-1]), True).argmax())
-        before, past = grid[first : first + 2]
-    return float(past)
-
-
-def _monotonic_part(function: Function, path: np.ndarray) -> np.ndarray:
-    """Return the start of the path, up to where the function turns or has no value."""
-    steps = np.sign(np.diff(function(path)))
-    direction = steps[np.abs(steps).argmax()]
-    return path[: int(np.append(~(steps * direction >= 0), True).argmax()) + 1]

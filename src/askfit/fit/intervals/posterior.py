@@ -9,7 +9,7 @@ An error structure pairs a variance function (equal, relative, combined, or a tr
 correlation. For a correlation, the rows are put in order, along an input or as in the file, and
 gathered into clusters of replicates or neighbours. The clusters' means follow an AR(1) process, and
 may scatter more than the rows within a cluster would explain. With one row to a cluster, this is
-plain AR(1).
+plain AR(1). A long series whose residuals are strongly correlated may also follow an AR(2) process.
 
 `ErrorPosterior` is the entry point. The classes above it describe the correlations and the fits.
 """
@@ -30,10 +30,18 @@ from askfit.fit.model import CONFIDENCE_LEVEL
 
 # These define the grid of correlations.
 FILE_ORDER = -1  # In place of an input's index, this stands for the order of the file's rows.
+BY_SUBJECT = -2  # This stands for clusters that are subjects, which have no order.
 MAX_INPUTS = 10  # Only this many inputs are tried as orderings.
 MIN_SERIES_ROWS = 5  # A shorter series says nothing of its correlation.
 AR1_STEP = 0.1  # The AR(1) coefficients are spaced by this in their inverse hyperbolic tangent.
 BLOCK_GROWTH, MIN_BLOCKS = 4, 6  # Blocks of 4, 16, ... neighbours are tried while 6 of them fit.
+# AR(2) is tried, with these partial autocorrelations at lag 2, on a series of so many rows whose
+# residuals have at least this autocorrelation at lag 1.
+AR2_PARTIALS, MIN_AR2_ROWS, MIN_AR2_CORRELATION = (
+    (-0.75, -0.6, -0.45, -0.3, -0.15, 0.2, 0.4),
+    40,
+    0.4,
+)
 CLUSTER_COEFFICIENTS = (0.0, 0.5, 0.8)  # These correlations between clusters are tried.
 
 # These define the variance functions. A crossover of combined errors is a fraction of the largest
@@ -67,7 +75,7 @@ class Ordering(NamedTuple):
     Rows at the same position, such as replicates, always share a cluster.
     """
 
-    along: int  # It is an input's index, or FILE_ORDER.
+    along: int  # It is an input's index, FILE_ORDER or BY_SUBJECT.
     block: int = 1  # Each cluster holds this many successive positions.
 
     def clusters(self, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
@@ -75,6 +83,9 @@ class Ordering(NamedTuple):
 
         Clusters are numbered in order, one group after another. Groups are independent.
         """
+        if self.along == BY_SUBJECT:
+            subjects, clusters = np.unique(np.asarray(data.subjects), return_inverse=True)
+            return clusters, np.arange(len(subjects))
         groups = np.zeros(len(data), int)
         if data.groups is not None:
             groups = np.unique(data.groups, return_inverse=True)[1]
@@ -95,11 +106,13 @@ class CorrelationGrid(NamedTuple):
     ordering: Ordering
     coefficients: np.ndarray  # (grid,) the correlation between neighbouring clusters
     inflations: np.ndarray  # (grid,) the variance of a cluster's mean, over that under independence
+    partials: np.ndarray | None = None  # (grid,) for AR(2), the partial autocorrelation at lag 2
 
     @property
     def is_ar1_along_x(self) -> bool:
         """Return whether the structures are plain AR(1) along the first input."""
-        return self.ordering == Ordering(0) and bool((self.inflations == 1).all())
+        is_ar1 = self.partials is None and bool((self.inflations == 1).all())
+        return self.ordering == Ordering(0) and is_ar1
 
     def log_prior(self, is_cautious: bool) -> np.ndarray:
         """Return the logs, (grid,), of prior probabilities that sum to 1.
@@ -130,8 +143,25 @@ class CorrelationGrid(NamedTuple):
         links = (rho**2 * ends - rho * (lagged + lagged.swapaxes(-1, -2))) / (1 - rho**2)
         within = _cross_products(columns) - between
         log_determinant = len(linked) * np.log1p(-(self.coefficients**2))
+        if self.partials is not None:
+            twice = np.intersect1d(linked, linked - 1)  # These have two successors.
+            links = links + self._second_lag(np.stack([means[:, twice + lag] for lag in range(3)]))
+            log_determinant += len(twice) * np.log1p(-(self.partials**2))
         log_determinant += len(counts) * np.log(self.inflations)
         return within + (between + links) / self.inflations[:, None, None], log_determinant
+
+    def _second_lag(self, triples: np.ndarray) -> np.ndarray:
+        """Return what AR(2) adds to the sums of squares of AR(1), (functions, grid, k, k).
+
+        `triples` is (3, functions, rows, k), and holds each three successive rows in order.
+        """
+        rho, partial = self.coefficients, np.asarray(self.partials)
+        # These give the prediction errors of the last row, from one row before it and from two.
+        from_one = np.array([0 * rho, -rho, 1 + 0 * rho])
+        from_two = np.array([-partial, rho * (partial - 1), 1 + 0 * rho]) / np.sqrt(1 - partial**2)
+        forms = (from_two[:, None] * from_two - from_one[:, None] * from_one) / (1 - rho**2)
+        products = triples.swapaxes(2, 3)[:, None] @ triples
+        return np.einsum("ijg,ijfab->fgab", forms, products)
 
 
 def _cross_products(left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
@@ -142,6 +172,9 @@ def _cross_products(left: np.ndarray, right: np.ndarray | None = None) -> np.nda
 def _correlation_grids(tables: Sequence[Dataset], inputs: int) -> Iterator[CorrelationGrid]:
     """Yield a grid for each distinct ordering that these tables have, along the inputs first."""
     longest = max(tables, key=len)
+    if longest.subjects is not None:
+        yield _cluster_grid(Ordering(BY_SUBJECT), len(longest) / len(set(longest.subjects)))
+        return
     seen: list[np.ndarray] = []
     for along in [*range(min(inputs, MAX_INPUTS)), FILE_ORDER]:
         clusters, groups = Ordering(along).clusters(longest)
@@ -313,14 +346,23 @@ class ErrorPosterior:
 
     @cached_property
     def _grids(self) -> list[CorrelationGrid]:
-        return list(_correlation_grids([fit.data for fit in self.fits], self._inputs))
+        grids = list(_correlation_grids([fit.data for fit in self.fits], self._inputs))
+        longest = max(self.fits, key=lambda fit: len(fit.data))
+        is_series = grids and grids[0].is_ar1_along_x and self._inputs == 1
+        if is_series and len(longest.data) >= MIN_AR2_ROWS:
+            residuals = longest.columns[:, -1]
+            if residuals[1:] @ residuals[:-1] > MIN_AR2_CORRELATION * (residuals @ residuals):
+                rho, partials = map(np.ravel, np.meshgrid(grids[0].coefficients, AR2_PARTIALS))
+                grids.append(CorrelationGrid(Ordering(0), rho, np.ones(len(rho)), partials))
+        return grids
 
     @cached_property
     def _variance_functions(self) -> _VarianceFunctions:
         """Build the equal, relative, combined and trend weights, in that order, for each fit."""
         noise = self.fits[0].data.noise
         work = max(len(fit.data) * fit.basis.shape[1] ** 2 for fit in self.fits)
-        if noise.is_known or work > MAX_WORK or not self.varies_weights:
+        has_own_weights = noise.is_known or noise.kind in ("given", "lognormal")
+        if has_own_weights or work > MAX_WORK or not self.varies_weights:
             ratios = [np.ones((1, len(fit.data))) for fit in self.fits]
             is_equal = noise.kind == "equal"  # Equal weights are in units of each fit's spread.
             units = [1 / f.data.noise.weights[:1] if is_equal else np.ones(1) for f in self.fits]

@@ -17,11 +17,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from askfit.error_models import noise_for
+from askfit.error_models import ROUNDING, LognormalNoise
 from askfit.errors import InputError
 from askfit.expr.parser import COMMON_FUNCTIONS, Dialect, FormulaError, parse
 from askfit.expr.program import evaluate, evaluate_with_jacobian
 from askfit.expr.tree import PI, Node, apply, shared, shared_in, variable
+from askfit.fit.intervals.subjects import Subjects, basis_of
 from askfit.fit.model import CONFIDENCE_LEVEL, Constant, Model, clamped, has_jump
 from askfit.solve.least_squares import SolverSettings, solve
 from askfit.solve.separable import separate
@@ -40,7 +41,8 @@ PAUSES_BEFORE_ZERO = (0.7, 0.97)
 # way. On a very steep profile, interpolation is not trusted, and the fraction is fixed.
 MIN_FRACTION, MAX_FRACTION, STEEP_FRACTION = 0.05, 0.98, 0.4
 MIN_GROWTH, MAX_GROWTH = 1.005, 5  # An outward step multiplies the distance by a factor in between.
-COUNT_REWEIGHTINGS = 3  # Counts are reweighted this many times at each point of a profile.
+# These errors have a likelihood of their own, and are reweighted so many times at each point.
+NON_GAUSSIAN, REWEIGHTINGS = ("poisson", "binomial", "lognormal"), 3
 MAX_STEPS = 30  # The search for each end of an interval takes at most this many.
 OPEN_DISTANCE = 1e6  # An interval that goes beyond this many standard errors is open.
 SOLVER = SolverSettings(max_iterations=60, tolerance=1e-7)
@@ -82,15 +84,22 @@ def estimate(
     stderr = math.sqrt(max(variance, 0))
     if not math.isfinite(stderr + value):
         return Constant(name, float(value), math.inf)
-    t = t_factor(_satterthwaite_dof(model, gradient, blocks) if blocks else model.dof_of_variance)
+    if model.data.subjects is None:
+        dof = _satterthwaite_dof(model, gradient, blocks) if blocks else model.dof_of_variance
+    else:
+        direction = gradient @ model.unit_covariance.factor
+        if not (dof := Subjects(model.data, basis_of(model)).dof(direction)):
+            return Constant(name, float(value), math.inf)
+    t = t_factor(dof)
     low, high = value - t * stderr, value + t * stderr
     is_small = len(model.data) <= MAX_ROWS and len(model.constants) <= MAX_CONSTANTS
     is_uncertain = stderr * t > NEARLY_EXACT * abs(value)
     if profiled and is_small and is_uncertain and not has_jump(model.template):
         # The profile assumes independent errors, as `plain_factor` does. If correlated or unequal
-        # errors widened the standard error, the profile is followed that much farther.
+        # errors changed the standard error, the profile is followed that much farther.
         plain_stderr = float(np.hypot.reduce(gradient[used] @ model.plain_factor[used], initial=0))
-        widening = stderr / plain_stderr if stderr > (1 + 1e-6) * plain_stderr > 0 else 1.0
+        is_changed = stderr > (1 + 1e-6) * plain_stderr or model.data.subjects is not None
+        widening = stderr / plain_stderr if is_changed and plain_stderr > 0 else 1.0
         low, high = _Profile(model, quantity, stderr / widening).interval(t * widening)
     if quantity.op == "shared":
         lower_bound, upper_bound = model.bounds.get(int(quantity.value), (-math.inf, math.inf))
@@ -138,9 +147,10 @@ class _Profile:
         is_penalty = np.arange(len(y) + 1) == len(y)
         self.X = np.column_stack([np.vstack([X, X[len(X) // 2]]), ~is_penalty, is_penalty])
         self.y, self.weights = np.append(y, 0.0), np.append(weights, 0.0)
-        self.limits, self.noise, self.stderr = model.limits, model.data.noise, stderr
+        self.limits, self.data, self.stderr = model.limits, model.data, stderr
         self.centre, self.min_rss, self.optimum = self._fit(0.0, 0.0, model.values)
-        self.sd = math.sqrt(model.variance if self.noise.has_sigmas else self.min_rss / model.dof)
+        has_sigmas = model.data.noise.has_sigmas
+        self.sd = math.sqrt(model.variance if has_sigmas else self.min_rss / model.dof)
 
     def interval(self, t: float) -> tuple[float, float]:
         """Return the values, on each side of the estimate, at which tau reaches `t`."""
@@ -198,21 +208,25 @@ class _Profile:
     ) -> tuple[float, float, np.ndarray]:
         """Refit with a penalty of this weight on the quantity's distance from `target`.
 
-        Return the quantity's value, the data's RSS, and the constants. Small counts are far from
-        Gaussian, so counts are reweighted and their deviance replaces the RSS.
+        Return the quantity's value, the data's RSS, and the constants. Errors that are not Gaussian
+        are reweighted, and their deviance replaces the RSS.
         """
         self.y[-1], self.weights[-1] = target, weight
         rows, constants = (self.X, self.y, self.weights), guess.clip(*self.limits)
-        is_counts = self.noise.kind == "poisson"
-        for _ in range(COUNT_REWEIGHTINGS if is_counts else 1):
+        noise = self.data.noise
+        for _ in range(REWEIGHTINGS if noise.kind in NON_GAUSSIAN else 1):
             solution = solve(self.formula, rows, constants[None], SOLVER)
             constants, rss = solution.constants, solution.rss
-            if is_counts and rss < math.inf:
+            if noise.kind in NON_GAUSSIAN and rss < math.inf:
                 curve = evaluate(self.curve, self.X[:-1], constants)
-                self.weights[:-1] = noise_for(curve, "poisson", self.noise).weights
+                _, self.y[:-1], self.weights[:-1] = self.data.with_errors(
+                    noise.kind, curve
+                ).weighted
+                if isinstance(noise, LognormalNoise):  # The size of its errors stays as fitted.
+                    self.weights[:-1] *= ROUNDING / noise.fraction
         value = float(evaluate(self.quantity, NO_INPUTS, constants)[0])
-        if is_counts and rss < math.inf:
-            return value, float(np.sum(self.noise.residuals(curve) ** 2)), constants
+        if noise.kind in NON_GAUSSIAN and rss < math.inf:
+            return value, float(np.sum(noise.residuals(curve) ** 2)), constants
         return value, rss - (weight * (value - target)) ** 2, constants
 
 

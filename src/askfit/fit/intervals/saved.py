@@ -20,9 +20,9 @@ from askfit.errors import AskfitError, InputError
 from askfit.expr.parser import COMMON_FUNCTIONS, Dialect, FormulaError, parse
 from askfit.expr.program import evaluate
 from askfit.expr.text import to_text
-from askfit.expr.tree import PI, Node, number, shared, variable
+from askfit.expr.tree import PI, Node, shared, variable
 from askfit.fit.intervals.curve import Curve, WeightedModel
-from askfit.fit.model import finite
+from askfit.fit.model import finite, with_values
 from askfit.seeds import random_stream
 from askfit.text import read_utf8
 
@@ -37,7 +37,6 @@ TOLERANCE = 1e-6  # Two curves agree if they differ by less than this fraction o
 MAX_STANDARD_ERRORS = 5
 
 Record = Mapping[str, Any]  # a fit's JSON
-SavedFit = tuple[Record, Curve]
 
 
 def band_to_json(curve: Curve) -> dict[str, Any] | None:
@@ -69,29 +68,33 @@ def _scatter_to_json(scatter: Scatter) -> dict[str, Any]:
     return scatter._asdict() | {"knots": list(scatter.knots), "factors": list(scatter.factors)}
 
 
-def read_saved_fit(path: Path, group: str | None = None) -> SavedFit:
-    """Return the record and the curve of a saved fit, or raise InputError.
+def read_saved_fit(path: Path) -> tuple[Record, dict[str, Curve]]:
+    """Return a saved fit's record, and its curves by their groups' labels, or raise InputError.
 
-    A fit by groups needs a `group`, whose keys then replace those of the whole record.
+    A fit without groups has one curve, with the label "".
     """
     with _opened(path) as record:
-        groups = {entry["name"]: entry for entry in record.get("groups", [])}
-        if not groups and group is not None:
-            raise InputError("This fit has no groups.")
-        if groups and group not in groups:
-            raise InputError(f"This fit has groups. Give --group one of {', '.join(groups)}.")
-        return _checked_fit(path, {**record, **groups.get(group, {})})
+        parts = {str(entry["name"]): entry for entry in record.get("groups", [])} or {"": record}
+        for part in [record, *parts.values()]:
+            _upgrade(part, record)
+        return record, {name: _checked_curve(path, record | part) for name, part in parts.items()}
 
 
-def read_saved_groups(path: Path) -> dict[str, SavedFit]:
-    """Return each group's record and curve by its label. A fit without groups gives none."""
-    with _opened(path) as record:
-        groups = record.get("groups", [])
-        return {str(entry["name"]): _checked_fit(path, {**record, **entry}) for entry in groups}
+def _upgrade(part: dict[str, Any], record: Record) -> None:
+    """Give a record, or one of its groups, the keys that versions 1 and 2 lack."""
+    # A fit that was saved without "warnings" has all of its notes treated as such.
+    part["warnings"] = [
+        *map(str, part["warnings"] if "warnings" in part else record.get("notes", []))
+    ]
+    law = [part["law"]] if part.get("law") else []
+    for model in [part, *law, *part.get("candidates", []), *part.get("ranking", [])]:
+        model.setdefault("text", model.get("formula"))
+        model.setdefault("template_text", model.get("template") or model["text"])
+        model.setdefault("size", len(model.get("constants") or []))
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Record]:
+def _opened(path: Path) -> Iterator[dict[str, Any]]:
     """Yield the file's record, and turn any error in reading or using it into an InputError."""
     try:
         record = json.loads(read_utf8(path))
@@ -108,17 +111,17 @@ def _opened(path: Path) -> Iterator[Record]:
         raise InputError(f"{path} is not the output of `askfit fit --json` ({cause}).") from None
 
 
-def _checked_fit(path: Path, record: dict[str, Any]) -> SavedFit:
-    """Return the record and its curve, or raise InputError if their parts disagree."""
-    # A fit that was saved without "warnings" has all of its notes treated as such.
-    record["warnings"] = [*map(str, record.get("warnings", record.get("notes", [])))]
+def _checked_curve(path: Path, record: Record) -> Curve:
+    """Return the record's curve, or raise InputError if its parts disagree."""
     curve = curve_from_json(record)
-    if fault := _find_inconsistency(curve, _filled_template(record, len(curve.x_columns))):
+    template = read_template(record, len(curve.x_columns))
+    filled = template and with_values(template, [float(c["value"]) for c in record["constants"]])
+    if fault := _find_inconsistency(curve, filled):
         raise InputError(
             f"{path} was edited or damaged: {fault}. Fit again, with --fix for a constant that "
             'you want to set, or delete "band" from the file to use its formula without intervals.'
         )
-    return record, curve
+    return curve
 
 
 def curve_from_json(record: Record) -> Curve:
@@ -131,7 +134,7 @@ def curve_from_json(record: Record) -> Curve:
     described = zip(x_names, units, origins, strict=True)
     x_columns = tuple(Column(*(str(text or "") for text in column)) for column in described)
     y_column = Column(*(str(record.get(f"y_{key}") or "") for key in Column._fields))
-    tree = _parse_formula(record["formula"], variables, constants=0)
+    tree = parse_formula(record["formula"], variables, constants=0)
     if not (band := record.get("band")):
         return Curve(tree, x_columns, y_column)
     members = tuple(_member_from_json(member, variables) for member in band["members"])
@@ -145,7 +148,7 @@ def _member_from_json(record: Record, variables: int) -> WeightedModel:
     """Read one member of a band. In version 2 it has no "bounds"."""
     values = np.array(record["values"], float).reshape(-1)
     factor = np.array(record["factor"], float).reshape(len(values), -1 if len(values) else 0)
-    template, limits = _parse_formula(record["template"], variables, len(values)), None
+    template, limits = parse_formula(record["template"], variables, len(values)), None
     if bounds := record.get("bounds"):
         ends = np.array(bounds, float).reshape(len(values), 2)  # An open end, null, becomes NaN.
         limits = np.where(np.isnan(ends), [-np.inf, np.inf], ends).T
@@ -159,7 +162,8 @@ def _scatter_from_json(record: Record, variables: int) -> Scatter:
     # Indexing the range refuses anything that is not the index of an input.
     along = None if record.get("along") is None else range(variables)[record["along"]]
     constant = float(record.get("constant", 0))
-    return Scatter(sd, power, least, constant, along, tuple(knots), tuple(factors))
+    family = str(record.get("family", "normal"))
+    return Scatter(sd, power, least, constant, along, tuple(knots), tuple(factors), family)
 
 
 def _symbols(variables: int, constants: int) -> dict[str, Node]:
@@ -168,7 +172,7 @@ def _symbols(variables: int, constants: int) -> dict[str, Node]:
     return symbols | {f"c{index + 1}": shared(index) for index in range(constants)} | {"pi": PI}
 
 
-def _parse_formula(text: str, variables: int, constants: int) -> Node:
+def parse_formula(text: str, variables: int, constants: int) -> Node:
     """Parse a saved formula, which may use only the names of `_symbols`."""
     symbols = _symbols(variables, constants)
 
@@ -180,18 +184,18 @@ def _parse_formula(text: str, variables: int, constants: int) -> Node:
     return parse(text, Dialect(leaf, COMMON_FUNCTIONS, MAX_DEPTH))
 
 
-def _filled_template(record: Record, variables: int) -> Node | None:
-    """Return the record's template with the values of its constants, or None if that fails."""
+def read_template(record: Record, variables: int) -> Node | None:
+    """Return the record's template with shared(i) for its constant i, or None if that fails."""
     try:
-        numbers = {entry["name"]: number(float(entry["value"])) for entry in record["constants"]}
-        symbols = _symbols(variables, 0) | numbers
+        leaves = {entry["name"]: shared(index) for index, entry in enumerate(record["constants"])}
+        symbols = _symbols(variables, 0) | leaves
         return parse(record["template"], Dialect(symbols.__getitem__, COMMON_FUNCTIONS, MAX_DEPTH))
     except (FormulaError, LookupError, TypeError):
         return None
 
 
 @np.errstate(all="ignore")
-def _find_inconsistency(curve: Curve, filled_template: Node | None) -> str:
+def _find_inconsistency(curve: Curve, filled: Node | None) -> str:
     """Return a clause that says what no real fit could have in this curve, or "" if nothing."""
     if curve.ends is None:
         return ""
@@ -203,7 +207,7 @@ def _find_inconsistency(curve: Curve, filled_template: Node | None) -> str:
     fractions = random_stream(0).permuted(fractions, axis=0)
     X = low * (1 - fractions) + high * fractions
     y = curve(X)
-    if filled_template and _differ(y, evaluate(filled_template, X), allowed=0.0):
+    if filled and _differ(y, evaluate(filled, X), allowed=0.0):
         return "its formula does not have the values of its constants"
     if not curve.members:
         return ""

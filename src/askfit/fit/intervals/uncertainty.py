@@ -1,8 +1,9 @@
 """This module gives a fitted model's constants their standard errors and 95% intervals.
 
 `with_intervals` starts from the least-squares covariance of the fit in which nothing is rounded.
-It widens that covariance for errors that may be correlated or unequal (see `posterior`), and then
-finds each constant's profile-likelihood interval (see `profile`).
+It widens that covariance for errors that may be correlated or unequal (see `posterior`), or
+replaces it for repeated measures (see `subjects`). It then finds each constant's profile-likelihood
+interval (see `profile`).
 
 The position of a jump has no gradient, so least squares gives it no error. Its posterior comes from
 refitting with the jump in each nearby gap between rows.
@@ -19,6 +20,7 @@ from askfit.error_models import EXACT_MARGIN
 from askfit.expr.tree import shared
 from askfit.fit.intervals.posterior import ErrorPosterior, LinearFit
 from askfit.fit.intervals.profile import estimate
+from askfit.fit.intervals.subjects import Subjects, basis_of
 from askfit.fit.model import CONFIDENCE_LEVEL, GAP_OFFSETS, Constant, Model, clamped, find_jumps
 from askfit.solve.least_squares import SolverSettings, solve
 from askfit.solve.separable import separate
@@ -49,8 +51,11 @@ def with_pooled_intervals(models: Sequence[Model], profiled: bool = True) -> lis
 def shows_errors(model: Model) -> bool:
     """Return whether the structure of the errors should and can be inferred from the residuals.
 
-    That needs errors that the user did not state, spare rows, and a fit that is not exact.
+    That needs errors that the user did not state, spare rows, and a fit that is not exact. The
+    covariance of repeated measures needs no such structure.
     """
+    if model.data.subjects is not None:
+        return False
     if model.data.noise.is_stated or model.dof < MIN_DOF or not 0 < model.misfit < math.inf:
         return False
     return model.plain_factor.shape[1] > 0 and bool(np.isfinite(model.plain_factor).all())
@@ -64,6 +69,8 @@ def linearise(model: Model) -> LinearFit:
 
 def _with_widened_covariances(models: Sequence[Model]) -> list[Model]:
     """Return the models with covariances that allow for the posterior over error structures."""
+    if models and models[0].data.subjects is not None:
+        return [with_subject_covariance(model) for model in models]
     usable = [index for index, model in enumerate(models) if shows_errors(model)]
     posterior = ErrorPosterior([linearise(models[index]) for index in usable])
     widened = list(models)
@@ -73,6 +80,18 @@ def _with_widened_covariances(models: Sequence[Model]) -> list[Model]:
         if np.isfinite(widening).all():
             widened[index] = _with_factor(model, model.plain_factor @ widening)
     return widened
+
+
+def with_subject_covariance(model: Model) -> Model:
+    """Return a model of repeated measures with its cluster-robust covariance."""
+    subjects, unit_factor = Subjects(model.data, basis_of(model)), model.unit_covariance.factor
+    factor = unit_factor @ subjects.factor(model.residuals * model.data.noise.weights)
+    model = _with_factor(model, factor)
+    constants = tuple(
+        constant if subjects.dof(direction) or constant.fixed else constant._replace(stderr=np.inf)
+        for constant, direction in zip(model.constants, unit_factor, strict=True)
+    )
+    return replace(model, constants=constants)
 
 
 def _with_factor(model: Model, factor: np.ndarray) -> Model:

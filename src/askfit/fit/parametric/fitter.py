@@ -18,7 +18,7 @@ from askfit.dataset import Dataset
 from askfit.error_models import EXACT_MARGIN
 from askfit.errors import InputError
 from askfit.expr.program import evaluate
-from askfit.expr.readable import readable
+from askfit.expr.readable import folded
 from askfit.expr.tree import Node, apply, number, shared_in, with_leaves, with_shared
 from askfit.fit.model import Bounds, Constant, Model, clamped, limits_of, unclamped, with_values
 from askfit.fit.parametric.formula import Constraints, UserFormula
@@ -80,6 +80,10 @@ class ParametricFitter:
         """
         self.check_rows(data)
         self.codes = []
+        if self.formula.guess:
+            guess = self.formula.guess(data, self.known, effort_fraction * self.effort)
+            fits = [self.extend(previous, data) for previous in (self.like, earlier) if previous]
+            return min([*fits, self.from_values(self._clipped(guess), data)], key=lambda f: f.rss)
         template, origins = self.template, origins_to_try(data.X)[-1]
         if self.like:  # Its template already has any shift of the origin.
             template, origins = unclamped(self.like.template, self.bounds), np.zeros_like(origins)
@@ -117,10 +121,11 @@ class ParametricFitter:
         """
         if len(data) <= len(earlier.used):
             return None
-        template, no_guess = unclamped(earlier.template, self.bounds), earlier.values * np.nan
-        fresh = self._from_many_guesses(template, no_guess, data, REFIT_EFFORT)
-        nearby = self.extend(earlier, data)  # It wins a tie, so similar terms keep their order.
-        best = fresh if fresh.rss * OTHER_OPTIMUM < nearby.rss else nearby
+        best = self.extend(earlier, data)  # It wins a tie, so similar terms keep their order.
+        if not self.formula.guess:
+            template, no_guess = unclamped(earlier.template, self.bounds), earlier.values * np.nan
+            fresh = self._from_many_guesses(template, no_guess, data, REFIT_EFFORT)
+            best = fresh if fresh.rss * OTHER_OPTIMUM < best.rss else best
         return best if math.isfinite(best.rss) else None
 
     def extend(self, earlier: RefittedFormula, data: Dataset) -> RefittedFormula:
@@ -184,8 +189,8 @@ class ParametricFitter:
             Constant(n, float(values[i]), 0.0 if n in fixed else fit.stderr(i), fixed=n in fixed)
             for i, n in enumerate(names)
         )
-        tree = readable(with_values(template, values))
-        shown = readable(with_values(template, drop_insignificant_digits(fit)))
+        tree = folded(with_values(template, values))
+        shown = folded(with_values(template, drop_insignificant_digits(fit)))
         covariance = fit.covariance(list(range(len(names))))
         return Model(
             tree, template, constants, covariance, fit.data, shown=shown, bounds=self.bounds

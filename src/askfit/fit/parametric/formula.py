@@ -6,11 +6,14 @@ input, a function or pi becomes a constant to fit.
 
 import math
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
+from askfit.dataset import Dataset
 from askfit.errors import InputError
 from askfit.expr.parser import COMMON_FUNCTIONS, Dialect, FormulaError, parse
 from askfit.expr.program import value_of
@@ -32,6 +35,8 @@ class UserFormula(NamedTuple):
     template: Node  # the formula, with shared(i) for names[i]
     names: tuple[str, ...]  # the constants, in the order in which they first appear
     label: str = ""  # a law's name, or the text as it was typed
+    # This takes the data, the constraints and the effort, and replaces random initial guesses.
+    guess: "Callable[[Dataset, Constraints, float], np.ndarray] | None" = None
 
 
 def read_user_formula(text: str, x_names: Sequence[str] = ("x",)) -> UserFormula:

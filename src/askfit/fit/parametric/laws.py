@@ -69,6 +69,9 @@ LAWS = (
         aliases=("dose-response",),
     ),
     Law("5pl", "five-parameter logistic", "bottom + (top - bottom)/(1 + (C/x)**hill)**S", "C S"),
+    Law("log-logistic", "log-logistic curve", "1/(1 + (EC50/x)**hill)", "EC50", aliases=("2pl",)),
+    Law("logit", "logistic regression", "1/(1 + exp(-k*(x - x0)))"),
+    Law("probit", "probit curve", "(1 + erf((x - mu)/(sqrt(2)*sigma)))/2"),
     Law("arrhenius", "Arrhenius law, in K and J/mol", "A*exp(-Ea/(8.314462618*x))", "A Ea"),
     Law("antoine", "Antoine equation", "10**(A - B/(C + x))", "B"),
     Law(

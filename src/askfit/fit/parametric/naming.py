@@ -45,7 +45,9 @@ def name_law(model: Model) -> NamedLaw | None:
             continue
         formula = _formula_of(law)
         is_alike = min_size <= len(formula.names) <= max_size
-        if is_alike and _families(formula.template) == families and (fit := _exact_fit(law, curve)):
+        # A search writes every probability with exp, so there the functions say nothing.
+        is_alike &= _families(formula.template) == families or data.noise.kind == "binomial"
+        if is_alike and (fit := _exact_fit(law, curve)):
             matches.append((law, fit))
     if not matches:
         return None
@@ -57,7 +59,7 @@ def name_law(model: Model) -> NamedLaw | None:
 
 def _exact_fit(law: Law, curve: Dataset) -> RefittedFormula | None:
     """Return the law's fit if it is exact, unique and has the required signs, or else None."""
-    template, names, _ = _formula_of(law)
+    template, names = _formula_of(law)[:2]
     multistart, no_guess = MultiStart(template, len(names), curve, 0), np.full(len(names), np.nan)
     fit = RefittedFormula.of(template, multistart.search(no_guess, EFFORT), curve)
     # A width may come out with either sign, so the fit is repeated from the positive one.

@@ -24,6 +24,7 @@ from askfit.expr.program import evaluate_with_jacobian
 from askfit.expr.tree import apply, shared, variable
 from askfit.fit.intervals.curve import WeightedModel
 from askfit.fit.intervals.posterior import ErrorPosterior, LinearFit
+from askfit.fit.intervals.subjects import Subjects
 from askfit.fit.intervals.uncertainty import MIN_DOF
 from askfit.fit.model import Model
 from askfit.fit.outliers import VERY_SMOOTH, Residuals
@@ -78,7 +79,8 @@ def _skip_unseen_poles(ranked: Sequence[Candidate], data: Dataset) -> Sequence[C
 def _allow_for_correlation(ranked: Sequence[Candidate], data: Dataset) -> Sequence[Candidate]:
     """Rank again, letting each leading candidate describe its residuals as correlated noise."""
     best = ranked[0]
-    if data.noise.is_stated or best.is_perfect or len(data) < MIN_ROWS_FOR_CORRELATION:
+    is_independent = data.noise.is_stated and data.subjects is None
+    if is_independent or best.is_perfect or len(data) < MIN_ROWS_FOR_CORRELATION:
         return ranked
     data = data[np.isin(data.lines, best.data.lines)]
     evidence = {best: correlation_evidence(best.at, data)}
@@ -129,7 +131,8 @@ def _residuals_length(data: Dataset, curve: np.ndarray) -> float:
     """Return the nats of the residuals as independent errors, up to a constant."""
     weights = data.noise.weights
     rss = np.sum(((data.y - curve) * weights) ** 2)
-    return float(len(data) * np.log(rss) / 2 - np.log(weights).sum())
+    correction = data.noise.likelihood_correction(curve) if data.noise.kind == "lognormal" else 0
+    return float(len(data) * np.log(rss) / 2 - np.log(weights).sum()) + correction
 
 
 def build_result(ranked: Sequence[Candidate], data: Dataset, banned: Set[str]) -> FitResult:
@@ -181,14 +184,18 @@ def to_model(
 ) -> Model | None:
     """Refit a candidate on all the rows in the user's units, and round its constants.
 
-    The model's description length is counted from `best_length`. Only the chosen candidate updates
-    weights that depend on the curve. The result is None if the model is not finite on every row.
+    The model's description length is counted from `best_length`. Except for proportions, only the
+    chosen candidate updates weights that depend on the curve. The result is None if the model is
+    not finite on every row.
     """
     try:
         patience = CHOSEN_PATIENCE if is_chosen else OTHER_PATIENCE
         template, values = candidate.to_formula(data.X, patience)
-        fit = RefittedFormula.of(template, values, data).with_jumps_centred()
-        fit = fit.reweighed() if is_chosen else fit
+        if data.noise.kind == "binomial":  # Another curve's weights would be far off near 0 and 1.
+            fit = RefittedFormula.at_values(template, values, data).reweighed()
+        else:
+            fit = RefittedFormula.of(template, values, data).with_jumps_centred()
+            fit = fit.reweighed() if is_chosen else fit
     except (ArithmeticError, ValueError):  # A constant overflows or vanishes in the user's units.
         return None
     if not np.isfinite([fit.rss, *fit.values]).all():
@@ -272,6 +279,10 @@ def ensemble_members(ranked: Sequence[Candidate], chosen: Model) -> tuple[Weight
             break
         with suppress(ArithmeticError, ValueError):  # A constant overflows in the user's units.
             template, values = candidate.to_formula(data.X)
+            if data.noise.kind == "binomial":
+                data = candidate.data  # It has these rows, with the weights of its own curve.
+            if data.original is not None:  # The working values have moved since the search.
+                values = RefittedFormula.of(template, values, data).values
             y, jacobian = evaluate_with_jacobian(template, data.X, values)
             rss = float(np.sum(((y - data.y) * data.noise.weights) ** 2))
             variance = data.noise.variance(rss, len(values))
@@ -293,6 +304,9 @@ def ensemble_members(ranked: Sequence[Candidate], chosen: Model) -> tuple[Weight
 
 def _widened(member: WeightedModel, fit: LinearFit, variance: float, dof: float) -> WeightedModel:
     """Widen a member's covariance to allow for errors that may be correlated or unequal."""
+    if fit.data.subjects is not None and fit.basis.size:
+        factor = Subjects(fit.data, fit.basis).factor(fit.columns[:, -1]) / math.sqrt(variance)
+        return member._replace(factor=member.factor @ factor)
     if fit.data.noise.is_stated or fit.dof < MIN_DOF or not fit.basis.size:
         return member
     factor = member.factor @ ErrorPosterior([fit]).widening(0, variance, dof)

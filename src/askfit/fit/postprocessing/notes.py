@@ -7,18 +7,26 @@ may rely on, and a text for people.
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 from scipy.special import chdtr, chdtrc, fdtrc
 
-from askfit.error_models import CombinedNoise, CountNoise, Noise, RelativeNoise
+from askfit.error_models import (
+    BinomialNoise,
+    CombinedNoise,
+    CountNoise,
+    LognormalNoise,
+    Noise,
+    RelativeNoise,
+)
 from askfit.fit.intervals.posterior import CLEAR_NATS, FILE_ORDER, ErrorPosterior, Ordering
+from askfit.fit.intervals.subjects import Subjects, basis_of
 from askfit.fit.intervals.uncertainty import linearise, shows_errors
 from askfit.fit.model import Model
 from askfit.fit.outliers import VERY_SMOOTH, Residuals
 from askfit.fit.postprocessing.poles import crossed_singularities, find_poles
-from askfit.fit.result import FitResult, Note
+from askfit.fit.result import MIN_REPLICATES, FitResult, Note, lack_of_fit
 from askfit.search.multivariate.compiled.layout import MAX_VARIABLES
 
 COLLINEAR = 0.98  # Two columns are collinear if they, their logs or their ranks correlate above it.
@@ -31,8 +39,12 @@ PATTERN_Z_SCORE = 2.6  # Residuals form a pattern if their autocorrelation is th
 SCALED_SIGMAS_P, WRONG_SIGMAS_P = 0.05, 2e-4
 LACK_OF_FIT_P, REGRESSION_P = 0.005, 0.05  # These are the levels of the two F tests.
 MIN_COUNTS = 3  # With lower counts, chi-squared does not have its usual distribution.
-MIN_REPLICATES = 5  # So many rows must repeat an x for their scatter to test the formula.
+PROBABILITY_MARGIN = 0.01  # A probability may leave the range from 0 to 1 by this, unremarked.
 ONLY_ROUNDING = 1.5  # Up to this multiple of the variance of y's rounding, residuals are only that.
+
+CONSTANT_NOTE = Note(
+    "constant", "No formula does better than chance would, so y is taken to be constant."
+)
 
 
 def notes_on_inputs(model: Model, searched: bool) -> Iterator[Note]:
@@ -88,7 +100,7 @@ def notes_on_fit(result: FitResult, searched: bool) -> list[Note]:
 
 
 def _on_outliers(result: FitResult) -> Iterator[Note]:
-    if result.outliers is None or not (count := len(outliers := result.outliers)):
+    if result.outliers is None or not (count := len(outliers := result.outliers.measured)):
         return
     lines = ", ".join(map(str, np.sort(outliers.lines)[:MAX_NAMED_OUTLIERS]))
     if count > MAX_NAMED_OUTLIERS:
@@ -119,6 +131,10 @@ def notes_on_errors(noise: Noise, with_sizes: bool = True) -> Iterator[Note]:
     if isinstance(noise, CountNoise):
         used = "Poisson errors were used"
         yield Note("poisson_noise", f"y scatters as counts do, so {used}. {advice}")
+    elif isinstance(noise, LognormalNoise):
+        factor = f" of about {math.exp(noise.fraction):.2g}" if with_sizes else ""
+        used = "so lognormal errors were used, and the curve is the median of y"
+        yield Note("lognormal_noise", f"y scatters by factors{factor}, {used}. {advice}")
     elif isinstance(noise, CombinedNoise):
         floor = f" of {noise.fraction * noise.crossover:.2g}" if with_sizes else ""
         used = f"a constant error{floor} was combined with a relative one{size}"
@@ -136,11 +152,12 @@ def _on_formula(result: FitResult, searched: bool) -> Iterator[Note]:
         yield Note("same_x", text)
     elif np.ptp(data.y) == 0:
         yield Note("same_y", "Every row has the same y.")
+    elif isinstance(data.noise, BinomialNoise):
+        yield from _on_proportions(chosen, data.noise, searched)
     else:
         yield from _on_residuals(chosen, searched)
-        if chosen.dof < FEW_DOF:
-            text = f"With only {len(data)} points, many formulas fit. Measure more."
-            yield Note("few_points", text)
+    if chosen.dof < FEW_DOF and data.distinct > 1 and np.ptp(data.y):
+        yield Note("few_points", f"With only {len(data)} points, many formulas fit. Measure more.")
     for pole in find_poles(chosen.tree, data) if data.variables == 1 else ():
         yield Note("pole", f"The formula has a pole within the data's range, at {x} = {pole:.15g}.")
     if names := [c.name for c in chosen.constants if not (c.tidied or math.isfinite(c.stderr))]:
@@ -149,6 +166,26 @@ def _on_formula(result: FitResult, searched: bool) -> Iterator[Note]:
     if formulas := "".join(f"\n    {model.text()}" for model in result.rivals):
         text = "These alternatives fit equally well, and only more data can tell them apart:"
         yield Note("rivals", text + formulas)
+
+
+def _on_proportions(model: Model, noise: BinomialNoise, searched: bool) -> Iterator[Note]:
+    """Yield notes on a curve that is no probability, and on overdispersion."""
+    curve = model.data.y - model.residuals
+    if searched and not model.tree.has_variable:
+        yield CONSTANT_NOTE
+    if (distances := np.abs(curve - curve.clip(0, 1))).max() > PROBABILITY_MARGIN:
+        text = f"The formula reaches {curve[distances.argmax()]:.3g}, which is not a probability."
+        yield Note("no_probability", f"{text} Bound its constants, or try the law log-logistic.")
+    if noise.is_binary or model.dof < 1:
+        return
+    if (p := chdtrc(model.dof, model.misfit)) < SCALED_SIGMAS_P:
+        test = f"chi-squared {model.misfit:.4g} for {model.dof} degrees of freedom"
+        text = f"The proportions are overdispersed ({test}), or the formula misses something."
+        if model.data.subjects is None and noise.is_stated:
+            text += " The standard errors do not allow for that, so they are too small."
+        elif model.data.subjects is None:
+            text += f" The standard errors were scaled up by {math.sqrt(model.variance):.2g}."
+        yield Note("beyond_sigmas" if p < WRONG_SIGMAS_P else "scaled_sigmas", text)
 
 
 def _on_residuals(model: Model, searched: bool) -> Iterator[Note]:
@@ -162,8 +199,7 @@ def _on_residuals(model: Model, searched: bool) -> Iterator[Note]:
     # A pattern may be the errors' own drift, unless replicates or its smoothness rule that out.
     formula_is_wrong = fault is not None and (fault.code == "lack_of_fit" or _is_smooth(model))
     if searched and not model.tree.has_variable:
-        text = "No formula does better than chance would, so y is taken to be constant."
-        yield Note("constant", text)
+        yield CONSTANT_NOTE
     elif r2 < POOR_R2:
         text = f"explains only {max(r2, 0):.0%} of the variance of y"
         if searched or formula_is_wrong or not _beats_a_constant(model, r2):
@@ -197,7 +233,7 @@ def _on_sigmas(model: Model) -> Iterator[Note]:
     """Yield a note if sigmas, or the variance of counts, disagree with the residuals."""
     noise, chi2, dof = model.data.noise, model.misfit, model.dof
     has_low_counts = noise.kind == "poisson" and np.quantile(noise.y, 0.25) < MIN_COUNTS
-    if not noise.is_known or has_low_counts or dof < 1:
+    if not noise.is_known or has_low_counts or dof < 1 or model.data.subjects is not None:
         return
     test = f"(chi-squared {chi2:.4g} for {dof} degrees of freedom)"
     if noise.is_stated:
@@ -226,28 +262,54 @@ def _systematic_residuals(model: Model) -> Note | None:
     effect = "The standard errors are therefore too small."
     if is_allowed_for:
         effect = "The intervals are wider to allow for that."
+    if data.subjects is not None:  # The rows of a subject are expected to deviate together.
+        return _pattern_across_subjects(model)
+    if (test := lack_of_fit(model)) and test.p < LACK_OF_FIT_P:
+        text = "leaves residuals that are larger than the scatter between replicates"
+        result = f"lack-of-fit F = {test.statistic:.3g}, p = {test.p:.2g}"
+        return Note("lack_of_fit", f"{text} ({result}). {effect}")
     weights = data.noise.weights / data.noise.weights.max()
     points, point_of_row = np.unique(data.X, axis=0, return_inverse=True)
     precisions = np.bincount(point_of_row, weights**2)
     means = np.bincount(point_of_row, weights**2 * model.residuals) / precisions
-    pure_error = float(np.sum((weights * (model.residuals - means[point_of_row])) ** 2))
-    replicates, lack_of_fit = len(data) - len(points), float(precisions @ means**2)
-    if replicates >= MIN_REPLICATES and pure_error > 0:
-        if (dof := model.dof - replicates) > 0:
-            ratio = lack_of_fit / dof / (pure_error / replicates)
-            if (p := fdtrc(dof, replicates, ratio)) < LACK_OF_FIT_P:
-                text = "leaves residuals that are larger than the scatter between replicates"
-                test = f"lack-of-fit F = {ratio:.3g}, p = {p:.2g}"
-                return Note("lack_of_fit", f"{text} ({test}). {effect}")
-    elif lack_of_fit and _has_pattern(means * np.sqrt(precisions), points, data.inputs):
+    has_scatter = len(data) - len(points) >= MIN_REPLICATES
+    has_scatter &= bool(np.any(model.residuals != means[point_of_row]))
+    if (
+        not has_scatter
+        and means.any()
+        and _has_pattern(means * precisions**0.5, points, data.inputs)
+    ):
         causes = "Either the formula is incomplete, or the errors drift."
         return Note("pattern", f"leaves a pattern in the residuals. {causes} {effect}")
     if is_allowed_for:
         posterior = ErrorPosterior([linearise(model)])
         if posterior.log_bayes_factor > CLEAR_NATS:
             where = _describe(posterior.likeliest_ordering, model)
+            if posterior.likeliest_ordering.along == FILE_ORDER:
+                effect += " If they are repeated measures, name the subjects with --subject."
             return Note("pattern", f"leaves residuals that are correlated {where}. {effect}")
     return None
+
+
+def _pattern_across_subjects(model: Model) -> Note | None:
+    """Test whether the subjects agree on a bend that the formula lacks, by a t test on each input.
+
+    The bends are the squares and cubes of an input's ranks, less what the formula can follow.
+    """
+    data, p_values = model.data, []
+    basis, residuals = basis_of(model), model.residuals * model.data.noise.weights
+    for x, power in product(data.X.T[: data.inputs], (2, 3)):
+        ranks = np.unique(x, return_inverse=True)[1]
+        bend = (ranks - ranks.mean()) ** power
+        new = bend - basis @ (bend @ basis)
+        if new @ new > 1e-6 * (bend @ bend):
+            new /= math.sqrt(new @ new)
+            subjects = Subjects(data, np.column_stack([basis, new]))
+            contrast = np.eye(basis.shape[1] + 1)[:, -1:]
+            p_values.append(subjects.test(contrast, new[None] @ residuals, residuals).p)
+    if not any(p * len(p_values) < LACK_OF_FIT_P for p in p_values):
+        return None
+    return Note("pattern", "leaves a pattern in the residuals, which the subjects have in common.")
 
 
 def _describe(ordering: Ordering, model: Model) -> str:

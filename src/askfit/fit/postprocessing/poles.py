@@ -33,6 +33,7 @@ def has_unseen_pole(tree: Node, data: Dataset) -> bool:
     """
     if not any(node.op in PARTIAL_OPERATORS for node in tree.walk()):
         return False
+    data = data[np.lexsort(data.X.T[::-1])] if data.x_sigma is not None else data
     rows = data.thinned(MAX_ROWS)
     residuals = (rows.y - evaluate(tree, rows.X)) * rows.noise.weights
     if residuals @ residuals <= EXACT_RSS_FACTOR * rows.noise.perfect_rss or rows.distinct < 2:

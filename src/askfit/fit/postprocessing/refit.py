@@ -20,6 +20,7 @@ from askfit.error_models import CURVE_DEPENDENT
 from askfit.expr.program import evaluate, evaluate_with_jacobian, value_of
 from askfit.expr.tree import ONE, Node, apply, number, shared, shared_in, with_shared
 from askfit.fit.model import Bounds, find_jumps, gap_at, gaps_near, limits_of
+from askfit.fit.orthogonal import with_x_errors
 from askfit.solve.covariance import Covariance
 from askfit.solve.least_squares import SolverSettings, solve
 from askfit.solve.separable import separate
@@ -27,7 +28,7 @@ from askfit.solve.separable import separate
 THOROUGH = SolverSettings(max_iterations=500, tolerance=1e-14)
 QUICK = SolverSettings(max_iterations=30, tolerance=1e-9)
 QUICK_FROM_ROWS = 5000  # A table this long gets the QUICK settings.
-MAX_REWEIGHTINGS, MAX_JUMP_MOVES, MAX_BOUND_ROUNDS = 30, 12, 10
+MAX_REWEIGHTINGS, MAX_HALVINGS, MAX_JUMP_MOVES, MAX_BOUND_ROUNDS = 30, 8, 12, 10
 EXACT_RSS_FACTOR = 1e4  # A fit is exact within this multiple of the RSS of floating-point rounding.
 HALF = apply("div", ONE, number(2))
 
@@ -74,15 +75,38 @@ class RefittedFormula:
         return evaluate_with_jacobian(self.template, X, self.values)
 
     def reweighed(self) -> Self:
-        """Refit by iteratively reweighted least squares, if the errors depend on the curve."""
-        fit, kind = self, self.data.noise.kind
-        for _ in range(MAX_REWEIGHTINGS if kind in CURVE_DEPENDENT else 0):
-            curve, before = evaluate(fit.template, fit.data.X, fit.values), fit.data.noise.weights
-            data = fit.data.with_errors(kind, curve, max(fit.dof, 1))
-            fit = self.of(fit.template, fit.values, data)
-            if np.allclose(before, data.noise.weights, rtol=1e-6, atol=0):
+        """Refit by iteratively reweighted least squares, if the errors depend on the curve.
+
+        Errors in x do so too, through its slope.
+        """
+        fit, kind, has_x_errors = self, self.data.noise.kind, self.data.x_sigma is not None
+        for _ in range(MAX_REWEIGHTINGS if kind in CURVE_DEPENDENT or has_x_errors else 0):
+            before = fit.data
+            if has_x_errors:
+                data = with_x_errors(before, fit.template, fit.values, fit.dof)
+            else:
+                curve = evaluate(fit.template, before.X, fit.values)
+                data = before.with_errors(kind, curve, max(fit.dof, 1))
+            fit = self.of(fit.template, fit.values, data)._without_overshoot(fit.values)
+            is_settled = np.allclose(before.noise.weights, data.noise.weights, rtol=1e-6, atol=0)
+            if is_settled and np.allclose(before.X, data.X, 0, 1e-7 * np.ptp(data.X, axis=0)):
                 break
         return fit
+
+    def _without_overshoot(self, earlier: np.ndarray) -> Self:
+        """Step back toward the `earlier` constants for as long as those have the lower deviance."""
+
+        def deviance(values: np.ndarray) -> float:
+            curve = evaluate(self.template, self.data.X, values)
+            return float(np.sum(self.data.noise.residuals(curve) ** 2))
+
+        if self.data.noise.kind not in ("binomial", "lognormal"):
+            return self
+        allowed = deviance(earlier) * (1 + 1e-6)
+        for fraction in 0.5 ** np.arange(MAX_HALVINGS):
+            if deviance(values := earlier + fraction * (self.values - earlier)) <= allowed:
+                return self if fraction == 1 else self.at_values(self.template, values, self.data)
+        return self
 
     def with_jumps_centred(self) -> Self:
         """Move each jump to the middle of the best nearby gap between rows.

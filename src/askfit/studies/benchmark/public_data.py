@@ -93,7 +93,7 @@ def formula_problems(path: Path, seed: int) -> Iterator[FormulaProblem]:
     The design "U" draws uniform points, and any other is an even grid.
     """
     for row in csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()):
-        truth, unknown, _ = read_user_formula(row["expression"], ["x1"])
+        truth, unknown = read_user_formula(row["expression"], ["x1"])[:2]
         if unknown:
             raise AskfitError(f"{path}: {row['name']} has the unknown name {unknown[0]}.")
         ((design, (low, high, size)),) = json.loads(row["train_spec"])["all"].items()
