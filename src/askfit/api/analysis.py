@@ -197,3 +197,5 @@ def _on_peaks(peaks: Peaks, settings: Settings, result: Result) -> Iterator[Note
     if names := [c.name for c in heights if not (c.low > 0 or c.high < 0)]:
         text = f"The data do not tell {', '.join(names)} from zero, so they may have fewer peaks."
         yield Note("spare_peaks", text)
+    elif peaks.has_spare:
+        yield Note("spare_peaks", "One peak only fits the noise, so the data may have fewer peaks.")

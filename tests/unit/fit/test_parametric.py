@@ -137,7 +137,10 @@ def test_a_wrong_formula_is_caught_on_ten_points():
 @pytest.mark.parametrize(
     ("text", "latex"),
     [
-        ("2*np.exp(-x/3) - 1e-7*x + 5", r"2 \, \exp\left(-\frac{x}{3}\right) - 1 \times 10^{-7} \, x + 5"),
+        (
+            "2*np.exp(-x/3) - 1e-7*x + 5",
+            r"2 \, \exp\left(-\frac{x}{3}\right) - 1 \times 10^{-7} \, x + 5",
+        ),
         (
             "(x - 2000)**2/(1 - (x + 1))",
             r"\frac{\left(x - 2000\right)^{2}}{1 - \left(x + 1\right)}",

@@ -112,6 +112,18 @@ def test_whitening_agrees_with_the_dense_covariance(ordering):
     assert log_determinant[0] == pytest.approx(np.linalg.slogdet(dense)[1])
 
 
+def test_whitening_agrees_with_the_dense_covariance_of_ar2():
+    rho, partial, correlations = 0.8, -0.3, [1, 0.8]
+    while len(correlations) < 12:
+        correlations.append(rho * (1 - partial) * correlations[-1] + partial * correlations[-2])
+    dense = np.array(correlations)[np.abs(np.subtract.outer(*[np.arange(12)] * 2))]
+    columns = np.random.default_rng(0).standard_normal((12, 3))
+    grid = CorrelationGrid(Ordering(0), np.array([rho]), np.ones(1), np.array([partial]))
+    products, log_determinant = grid.whiten(Dataset.of(np.arange(12.0), draws(12)), columns[None])
+    np.testing.assert_allclose(products[0, 0], columns.T @ np.linalg.solve(dense, columns))
+    assert log_determinant[0] == pytest.approx(np.linalg.slogdet(dense)[1])
+
+
 @pytest.mark.parametrize("shuffled", [False, True])
 def test_correlated_errors_widen_the_intervals_and_the_band_as_theory_says(shuffled):
     x = np.linspace(0, 10, 400)
@@ -123,6 +135,16 @@ def test_correlated_errors_widen_the_intervals_and_the_band_as_theory_says(shuff
     bands = [saved(one).predict(np.array([[5.0]])).stderr[0] for one in (result, plain)]
     assert 2 < bands[0] / bands[1] < 4
     assert "pattern" in codes(result) and "badly" not in " ".join(n.text for n in result.notes)
+
+
+@pytest.mark.parametrize("within_replicates", [False, True])
+def test_sorting_a_file_by_y_does_not_widen_the_intervals(within_replicates):
+    x = np.repeat(np.arange(6.0), 15)
+    y = 0.3 * x + draws(90)
+    order = np.lexsort([y, x * within_replicates])
+    fits = fitted("linear", x[order], y[order]), fitted("linear", x, y)
+    errors = [result.chosen.constants[0].stderr for result in fits]
+    assert errors[0] == pytest.approx(errors[1], rel=0.1)
 
 
 def test_subjects_that_follow_each_other_in_the_file_widen_the_intervals():

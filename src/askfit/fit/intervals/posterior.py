@@ -33,6 +33,7 @@ FILE_ORDER = -1  # In place of an input's index, this stands for the order of th
 BY_SUBJECT = -2  # This stands for clusters that are subjects, which have no order.
 MAX_INPUTS = 10  # Only this many inputs are tried as orderings.
 MIN_SERIES_ROWS = 5  # A shorter series says nothing of its correlation.
+MIN_SORTED_STEPS = 8  # Fewer steps of y in one direction may be chance.
 AR1_STEP = 0.1  # The AR(1) coefficients are spaced by this in their inverse hyperbolic tangent.
 BLOCK_GROWTH, MIN_BLOCKS = 4, 6  # Blocks of 4, 16, ... neighbours are tried while 6 of them fit.
 # AR(2) is tried, with these partial autocorrelations at lag 2, on a series of so many rows whose
@@ -176,7 +177,8 @@ def _correlation_grids(tables: Sequence[Dataset], inputs: int) -> Iterator[Corre
         yield _cluster_grid(Ordering(BY_SUBJECT), len(longest) / len(set(longest.subjects)))
         return
     seen: list[np.ndarray] = []
-    for along in [*range(min(inputs, MAX_INPUTS)), FILE_ORDER]:
+    in_file = [] if _is_sorted_by_y(longest) else [FILE_ORDER]
+    for along in [*range(min(inputs, MAX_INPUTS)), *in_file]:
         clusters, groups = Ordering(along).clusters(longest)
         if any(_is_same_order(clusters, other) for other in seen) and len(tables) == 1:
             continue
@@ -192,6 +194,20 @@ def _correlation_grids(tables: Sequence[Dataset], inputs: int) -> Iterator[Corre
         while length >= MIN_BLOCKS * block and (inputs == 1 or along == FILE_ORDER):
             yield _cluster_grid(Ordering(along, block), cluster_rows * block)
             block *= BLOCK_GROWTH
+
+
+def _is_sorted_by_y(data: Dataset) -> bool:
+    """Return whether the file was sorted by y, as a whole or among replicates.
+
+    Its order then says nothing of when the rows were measured, but would look like a correlation.
+    """
+    order = np.argsort(data.lines)
+    X, steps = data.measured.X[order], np.diff(data.measured.y[order])
+    is_linked = np.ones(len(steps), bool)
+    if data.groups is not None:
+        is_linked = data.groups[order][1:] == data.groups[order][:-1]
+    parts = steps[is_linked], steps[is_linked & (X[1:] == X[:-1]).all(axis=1)]
+    return any(len(part) >= MIN_SORTED_STEPS and part.min() * part.max() >= 0 for part in parts)
 
 
 def _is_same_order(clusters: np.ndarray, other: np.ndarray) -> bool:

@@ -34,6 +34,7 @@ MAX_PASSES = 4  # At effort 1, every peak is placed anew up to this many times.
 IMPROVEMENT = 0.999  # A pass helps if it lowers the RSS to this fraction.
 SOLVER = SolverSettings(max_iterations=40, tolerance=1e-4)
 AUTOMATIC_BASELINES = ("linear", "constant", "quadratic", "exponential")
+EXPONENTIAL_BIC = 4.0  # An exponential baseline must gain this much, as it can imitate a line.
 DIPS_RSS = 0.5  # Dips are fitted in place of peaks if they leave under this fraction of the RSS.
 
 
@@ -167,20 +168,26 @@ def choose_peaks(
     layouts += [search.search(0).layout for search in searches[1:]]
     fits = [_best(map(search.fit, layouts)) for search in searches]
 
-    def criterion(index: int) -> tuple[bool, float]:
-        fit, rows = fits[index], searches[index].data
+    def criterion(pair: tuple[PeakSearch, PeakFit]) -> tuple[bool, float]:
+        search, fit = pair
+        rows, is_curved = search.data, search.peaks.baseline == "exponential"
         misfit = len(rows) * math.log(max(fit.rss, rows.noise.perfect_rss))
-        return fit.has_wrong_sign, misfit + len(fit.values) * math.log(len(rows))
+        charge = len(fit.values) * math.log(len(rows)) + EXPONENTIAL_BIC * is_curved
+        return fit.has_wrong_sign, misfit + charge
 
-    best = min(range(len(fits)), key=criterion)
-    guess = partial(_guess, searches[best], fits[best].layout)
-    return searches[best].peaks, searches[best].peaks.formula(whole)._replace(guess=guess)
+    search, best = min(zip(searches, fits, strict=True), key=criterion)
+    fewer = _best(search.fit(np.delete(best.layout, index, axis=0)) for index in range(number))
+    has_spare = criterion((search, fewer)) < criterion((search, best))
+    formula = search.peaks.formula(whole)._replace(guess=partial(_guess, search, best.layout))
+    return search.peaks._replace(has_spare=has_spare), formula
 
 
 def _guess(
     chosen: PeakSearch, layout: np.ndarray, data: Dataset, known: Constraints, effort: float
 ) -> np.ndarray:
     """Return initial guesses, (constants,). A peak whose centre the user gave keeps its number."""
+    from scipy.optimize import linear_sum_assignment  # This is slow to import.
+
     search, given = replace(chosen, data=data), {**known.start, **known.fixed}
     names, defaults = search.peaks.formula(search.whole).names, search.peaks.bounds(search.whole)
     for name in names:  # Narrower bounds on a centre say where that peak is.
@@ -191,6 +198,8 @@ def _guess(
     if not (is_placed := np.isfinite(wanted[:, 0])).any():
         return search.search(effort, [layout]).values
     found = search.completed(wanted[is_placed]).layout
-    placed, others = np.split(found, [is_placed.sum()])
-    wanted[is_placed], wanted[~is_placed] = placed, others[others[:, 0].argsort()]
+    # Peaks may trade places while the others are added, so each takes the nearest number again.
+    nearest = linear_sum_assignment((wanted[is_placed, :1] - found[:, 0]) ** 2)[1]
+    others = np.delete(found, nearest, axis=0)
+    wanted[is_placed], wanted[~is_placed] = found[nearest], others[others[:, 0].argsort()]
     return search.fit(wanted).values

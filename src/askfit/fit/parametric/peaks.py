@@ -63,6 +63,7 @@ class Peaks(NamedTuple):
     shape: str  # a key of SHAPES
     baseline: str  # a key of BASELINES
     sign: int = 1  # It is -1 for dips, as in a transmission spectrum.
+    has_spare: bool = False  # This says that one peak fewer has a lower BIC.
 
     @property
     def title(self) -> str:
