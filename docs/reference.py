@@ -13,7 +13,7 @@ HEAD = """# Python reference
 <!-- Written from the docstrings by `make reference`. -->
 
 These names are askfit's whole Python interface. Bad data or settings raise `ValueError`.
-[The tutorial](tutorial.md#from-python) shows them in use.
+[The tutorial](tutorial.md#calibrate-an-instrument-in-a-notebook) shows them in use.
 """
 
 

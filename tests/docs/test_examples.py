@@ -4,7 +4,6 @@ import doctest
 import re
 import shlex
 import shutil
-from pathlib import Path
 
 import pytest
 from reference import PAGE, reference
@@ -31,11 +30,7 @@ def test_commands(page):
     examples = re.findall(r"\$ askfit (.*)\n([^$]*)", "".join(blocks(page, "console")))
     assert examples
     for command, shown in examples:
-        command, _, file = command.partition(" > ")
         printed = CliRunner().invoke(app, shlex.split(command), catch_exceptions=False).output
-        if file:
-            Path(file).write_text(printed, encoding="utf-8")
-            continue
         assert doctest.OutputChecker().check_output(shown, printed, FLAGS), printed
 
 
