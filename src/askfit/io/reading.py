@@ -169,7 +169,7 @@ def _extract_data(
     # The roles are now "x", or "x1", "x2" and so on, then "y" and any errors or trials.
     x_roles, values, described = default_names(len(x)), {}, {}
     roles, selected = dict(zip(x_roles, x, strict=True)) | roles, np.ones(len(lines), bool)
-    if where is not None:
+    if where is not None and table.rows:
         selected, sources["where"] = rows_where(table, where, columns, roles), where
     for role, index in roles.items():
         name = columns[index] or role

@@ -28,6 +28,12 @@ STUDIES_OF_SECTION = {
     "baselines": ["srne"],
     "seed": ["quosr", "srne"],
 }
+# Only the supplementary studies read the keys within these, and a sweep does not run those.
+EXTRA_KEYS = {
+    "quosr": ["extra_designs", "controls", "budgets", "improved", "features"],
+    "srne": ["repaired", "literal", "full_size"],
+    "srne.pareto": ["gradient_trials", "variant_trials", "variants"],
+}
 MAX_NAME_LENGTH = 60  # This is the limit on the config's `run`.
 
 
@@ -55,6 +61,11 @@ def plan_sweep(config: Config) -> list[SweepRun]:
     for key, values in config.sweep.items():
         if key.partition(".")[0] not in STUDIES_OF_SECTION:
             raise AskfitError(f"sweep: {key} should start with {', '.join(STUDIES_OF_SECTION)}.")
+        if _is_extra(config, key):
+            raise AskfitError(
+                f"sweep: {key} changes none of the papers' own arms, which are all that a sweep "
+                "runs. Make a named run of the extras for each value instead."
+            )
         for value in values:
             try:
                 changed = validate_config(_with_value(config, key, value))
@@ -65,6 +76,14 @@ def plan_sweep(config: Config) -> list[SweepRun]:
             name = _run_name(config.run, key, checked)
             runs[name] = SweepRun(key, checked, changed.model_copy(update={"run": name}))
     return list(runs.values())
+
+
+def _is_extra(config: Config, key: str) -> bool:
+    """Return whether only the supplementary studies read this key."""
+    unused = config.quosr.variants.keys() - {*config.quosr.designs, *config.quosr.ablations}
+    sections = EXTRA_KEYS | {"quosr.variants": list(unused)}
+    starts = [f"{section}.{name}." for section, names in sections.items() for name in names]
+    return f"{key}.".startswith(tuple(starts))
 
 
 def _with_value(config: Config, key: str, value: Any) -> dict[str, Any]:

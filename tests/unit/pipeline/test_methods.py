@@ -212,6 +212,8 @@ def test_a_sweep_has_one_run_for_each_distinct_value():
         ({"srne.trials": [2, 0]}, "srne.trials cannot be 0"),
         ({"srne.trials": 2}, "should be a list"),
         ({"srne.trials.x": [2]}, "trials is a value"),
+        ({"srne.repaired.seeds": [1]}, "none of the papers' own arms"),
+        ({"quosr.variants.query_slope.slope_clip": [1]}, "none of the papers' own arms"),
         ({"figures.dpi": [50]}, "should start with"),
     ],
 )
