@@ -38,6 +38,11 @@ class Column(NamedTuple):
     origin: str = ""  # In a column of dates or clock times, this one counts as 0.
 
     @property
+    def is_percentage(self) -> bool:
+        """Return whether its unit or its name says that it is in percent."""
+        return bool(re.search(r"(?i)%|per ?cent(?!ile)|(?<![a-z])pct", f"{self.name} {self.unit}"))
+
+    @property
     def in_formula(self) -> str:
         """Return the name as formulas print it.
 
@@ -116,10 +121,12 @@ class Dataset:
     def _as_proportions(self, trials: np.ndarray, rows: np.ndarray) -> Self:
         """Return the data with binomial errors, or raise InputError if `rows` cannot have those.
 
-        A y that lies from 0 to 1, and is not always whole, is a proportion already.
+        A y in percent is a proportion already, as is one from 0 to 1 that is not always whole.
         """
         y, y_column = self.y, self.y_column
-        if ((y[rows] >= 0) & (y[rows] <= 1)).all() and (y[rows] % 1).any():
+        if y_column.is_percentage and y[rows].max(initial=0) > 1:
+            is_valid, y, y_column = (y >= 0) & (y <= 100), y / 100, Column(f"{y_column.name}/100")
+        elif ((y[rows] >= 0) & (y[rows] <= 1)).all() and (y[rows] % 1).any():
             is_valid = np.ones(len(y), bool)
         else:
             is_valid, y = (y % 1 == 0) & (y >= 0) & (y <= trials), y / trials
@@ -146,6 +153,13 @@ class Dataset:
     def measured(self) -> "Dataset":
         """Return the same rows with the X and y that were measured, in place of working values."""
         return self if self.original is None else self.original
+
+    @property
+    def measured_X(self) -> np.ndarray:
+        """Return X as measured, with any indicators. Only in this are replicates equal."""
+        if self.x_sigma is None:
+            return self.X
+        return np.column_stack([self.measured.X[:, : self.inputs], self.X[:, self.inputs :]])
 
     @property
     def y(self) -> np.ndarray:

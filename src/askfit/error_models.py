@@ -37,6 +37,9 @@ MIN_RELATIVE, MIN_COUNT = 0.25, 0.05
 # For lognormal and binomial errors it is this fraction. Where there was no success, the expected
 # number of them is at least MIN_SUCCESSES. The same holds for failures.
 MIN_FRACTION, MIN_SUCCESSES = 1e-3, 1e-4
+NEGLIGIBLE_COUNT = (
+    0.1  # A probability is as good as 0 if all the trials would give fewer successes.
+)
 MAX_VANISHING = 0.25  # A curve that is zero in more of the rows than this is just a poor one.
 MIN_SIZE_RATIO = 1e-100  # Below this fraction of the largest |y|, a weight would overflow.
 CROSSOVER_GRID, CROSSOVER_ROWS = 41, 5000  # So many crossovers are tried, on at most so many rows.
@@ -302,6 +305,17 @@ class BinomialNoise(GivenNoise):
     def is_binary(self) -> bool:
         """Return whether every row is a single trial, which cannot be overdispersed."""
         return bool((self.trials == 1).all())
+
+    def for_intervals(self, curve: np.ndarray) -> Self:
+        """Return errors under which no row at a probability of 0 or 1 counts as exact.
+
+        No success in n trials only shows that the probability is below a few times 1/n. Its huge
+        weight would otherwise shrink the band of any curve that touches 0 with a slope.
+        """
+        is_at_end = np.minimum(curve, 1 - curve) * self.trials.sum() < NEGLIGIBLE_COUNT
+        return replace(
+            self, sigma=np.where(is_at_end & (self.y % 1 == 0), 1 / (self.trials + 1), self.sigma)
+        )
 
     def of_rows(self, rows: np.ndarray | slice, y_unit: float = 1.0) -> Self:
         """Select the trials along with y."""

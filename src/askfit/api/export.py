@@ -17,9 +17,10 @@ from askfit.api.fitted import Fit
 from askfit.dataset import default_names
 from askfit.errors import InputError
 from askfit.expr.operators import FUNCTIONS
+from askfit.expr.program import evaluate
 from askfit.expr.readable import with_exact_exponents
 from askfit.expr.symbolic import to_sympy
-from askfit.expr.tree import Node
+from askfit.expr.tree import Node, number
 
 _ARITHMETIC = {name: getattr(operator, name) for name in ("add", "sub", "mul", "pow", "neg")}
 _ARITHMETIC["div"] = operator.truediv
@@ -86,7 +87,13 @@ def to_c(fit: Fit) -> str:
 
 def to_spreadsheet(fit: Fit) -> str:
     """Return a formula for Excel, LibreOffice or Google Sheets, with its inputs in A2, B2, ..."""
-    return "=" + _spreadsheet_text(fit.curve.tree)
+    tree, zero = fit.curve.tree, np.zeros((1, len(fit.x_columns)))
+    text, (limit,) = _spreadsheet_text(tree), fit.curve(zero).tolist()
+    # A dose of zero may pass through infinity, which a spreadsheet takes for an error.
+    is_singular = not all(np.isfinite(evaluate(node, zero)).all() for node in tree.walk())
+    if zero.size == 1 and is_singular and np.isfinite(limit):
+        return f"=IF(A2=0,{_spreadsheet_text(number(limit))},{text})"
+    return f"={text}"
 
 
 def _spreadsheet_text(node: Node, min_level: int = 0) -> str:

@@ -20,7 +20,7 @@ from askfit.fit.intervals.saved import Record, read_saved_fit
 MAX_INVERSE_VALUES = 1000
 # These keys of a fit by groups describe all the groups together, so one group's fit lacks them.
 JOINT_KEYS = {"groups", "by", "shared", "difference", "left_out", "ranking"}
-JOINT_KEYS |= {"r2", "residual_sd", "dof", "aicc", "lack_of_fit"}
+JOINT_KEYS |= {"r2", "residual_sd", "dof", "aicc", "lack_of_fit", "widening"}
 
 
 class Predictions(NamedTuple):
@@ -191,7 +191,7 @@ def _reliability_notes(parts: Sequence[tuple[Curve, np.ndarray]], total: int) ->
         if curve.ends is None:
             return ["This fit was saved before askfit had bands. Fit it again for those."]
         if not curve.members and (len(X) or len(parts) == 1):
-            notes = ["The fit has no degrees of freedom left, so its errors are unknown."]
+            notes = ["The fit has no bands: it has no degrees of freedom left, or its counts jump."]
         outside += int(np.count_nonzero(((curve.ends[0] > X) | (curve.ends[1] < X)).any(axis=1)))
     if outside:
         notes.append(f"{outside:,} of {total:,} lie beyond the range of the data.")

@@ -6,7 +6,9 @@ Bad input raises `InputError`, which is a `ValueError`. Some messages contain ph
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -49,7 +51,9 @@ def as_matrix(values: ArrayLike, name: str, require_finite: bool = True) -> np.n
             f"{name} has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required."
         )
     if require_finite and not (is_finite := np.isfinite(array).all(axis=1)).all():
-        raise InputError(f"{name} has NaN or infinity, first at index {is_finite.argmin()}.")
+        raise InputError(
+            f"{name} has NaN or infinity, first at index {is_finite.argmin()}. Drop such rows."
+        )
     return array
 
 
@@ -107,6 +111,16 @@ def as_dataset(
 
     Without `names`, the inputs are called x, or x1, x2 and so on.
     """
+    _check_aligned(
+        X=x,
+        y=y,
+        sigma=sigma,
+        groups=groups,
+        subject=subject,
+        trials=trials,
+        x_sigma=x_sigma,
+        where=where,
+    )
     X, y_values = as_matrix(x, "x", where is None), as_vector(y, "y", where is None)
     if (rows := len(X)) != len(y_values):
         raise InputError(f"x has {len(X)} rows, but y has {len(y_values)}.")
@@ -122,7 +136,7 @@ def as_dataset(
                 as_vector(np.atleast_1d(values), name, False), name, (rows,)
             )
     if x_sigma is not None:
-        arrays["x_sigma"] = _as_x_sigma(x_sigma, X.shape)
+        arrays["x_sigma"] = _as_x_sigma(x_sigma, X.shape, names)
     for name, values in [("groups", groups), ("subject", subject)]:
         if values is not None:
             arrays[name] = as_labels(values, name, rows)
@@ -132,8 +146,11 @@ def as_dataset(
         columns = {role: arrays[role] for role in arrays if arrays[role].ndim == 1}
         columns |= {sources[role]: arrays[key] for role, key in ROLES.items() if role in sources}
         columns |= {y_name: y_values} | {name: X[:, i] for name, i in input_aliases(names).items()}
-        readers = {name: partial(Values, cells) for name, cells in columns.items()}
-        selected, sources["where"] = select_rows(where, readers, rows).rows, where
+        readers = {name: partial(_as_values, cells) for name, cells in columns.items()}
+        try:
+            selected, sources["where"] = select_rows(where, readers, rows).rows, where
+        except InputError as error:
+            raise InputError(f"{error} For any other column, pass a boolean mask.") from None
     elif where is not None:
         selected = np.asarray(where)
         if selected.dtype != bool or selected.shape != (rows,):
@@ -155,6 +172,13 @@ def as_dataset(
     )
 
 
+def _as_values(cells: np.ndarray) -> Values:
+    """Return a column for a condition. Labels that are all numbers can be compared as numbers."""
+    with suppress(ValueError):
+        return Values(cells.astype(float))
+    return Values(cells)
+
+
 def _for_each_row(values: np.ndarray, name: str, shape: tuple[int, ...]) -> np.ndarray:
     """Repeat a single number, so that there is one for each row."""
     if values.shape != shape and values.size != 1:
@@ -162,8 +186,27 @@ def _for_each_row(values: np.ndarray, name: str, shape: tuple[int, ...]) -> np.n
     return np.broadcast_to(values, shape).copy()
 
 
-def _as_x_sigma(values: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
-    """Return the errors of X in its shape. With several inputs, a single row stands for all."""
+def _check_aligned(**columns: Any) -> None:
+    """Refuse pandas objects whose rows have the same labels in another order."""
+    indexes = {name: c.index for name, c in columns.items() if hasattr(c, "iloc")}
+    for (name, index), (other_name, other) in combinations(indexes.items(), 2):
+        if len(index) == len(other) and not index.equals(other) and set(index) == set(other):
+            raise InputError(
+                f"{name} and {other_name} have their rows in different orders. Call sort_index() "
+                "on both to match rows by label, or to_numpy() to match them by position."
+            )
+
+
+def _as_x_sigma(values: Any, shape: tuple[int, ...], names: Sequence[str]) -> np.ndarray:
+    """Return the errors of X in its shape. With several inputs, a single row stands for all.
+
+    Errors that have the names of inputs are matched by name, and the other inputs are exact.
+    """
+    given = list(values.keys()) if hasattr(values, "keys") else []
+    if given and set(given) <= set(names):
+        columns = [np.atleast_1d(values[name] if name in given else 0) for name in names]
+        vectors = [as_vector(column, "x_sigma", require_finite=False) for column in columns]
+        return np.column_stack([_for_each_row(v, "x_sigma", shape[:1]) for v in vectors])
     array = as_matrix(np.atleast_1d(values), "x_sigma", require_finite=False)
     array = array.T if shape[1] > 1 and np.ndim(values) == 1 else array
     if array.shape not in [shape, (1, shape[1]), (1, 1)]:

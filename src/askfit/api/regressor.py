@@ -9,6 +9,7 @@ import re
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -37,6 +38,8 @@ from askfit.expr.readable import latex_name, to_latex, with_exact_exponents
 from askfit.expr.symbolic import to_sympy
 from askfit.files import write_file
 from askfit.text import find_input
+
+STATISTICS = ("points", "dof", "rss", "chi2", "r2", "residual_sd", "aicc", "lack_of_fit")
 
 
 class Report(str):
@@ -80,7 +83,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     Attributes:
         formula_: The formula in x, or in x1, x2 and so on, as a string that SymPy can read. With
             groups it is None, and each `group` has its own.
-        params_: The constants and derived quantities by name, as in `params_["Km"].stderr`. Each
+        params_: The constants and derived quantities by name, as in `params_["Km"].value`. Each
             has the fields that `constants_` lists.
         constants_: One dict for each constant, with its `name`, `value` and `stderr`, its 95%
             interval from `low` to `high`, whether it was rounded (`tidied`) or `fixed`, and its
@@ -91,6 +94,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         groups_: The labels of the groups, as strings.
         difference_: The test of whether the groups differ, as in the JSON of `askfit fit`.
         rss_: The residual sum of squares, in y's units squared.
+        statistics_: A dict of `points`, `dof`, `rss`, `chi2`, `r2`, `residual_sd`, `aicc` and
+            `lack_of_fit`, as in the JSON of `askfit fit`.
         candidates_: The candidate formulas from simple to accurate, as in the JSON of `askfit fit`.
         ranking_: The formulas that were compared, the best first, as in that JSON.
         notes_: Sentences on what to know before trusting the fit. Each one that is a reason to
@@ -163,7 +168,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 subjects, and not rows.
             trials: The number of trials, for all rows or for each. y then counts the successes, and
                 the formula gives their probability.
-            x_sigma: The standard error of X: one number, one for each input, or an array like X.
+            x_sigma: The standard error of X: one number, one for each input, an array like X, or
+                a dict or a DataFrame with some of the inputs' names.
             where: The rows to fit: a boolean mask, or a condition such as "conc > 0" on the
                 columns that are passed here. The other rows may hold NaN.
         """
@@ -217,6 +223,13 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         for label in set(labels):
             y[labels == label] = self._fit.curves[label](points[labels == label])
         return y
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the R² of the predictions. After a fit with `trials`, y must hold proportions."""
+        check_is_fitted(self)
+        if self.errors_ == "binomial" and as_vector(y, "y").max() > 1:
+            raise InputError("The formula gives a probability, so score it on y/trials.")
+        return float(super().score(X, y, sample_weight))
 
     def interval(
         self, X: ArrayLike, level: float = 0.95, kind: str = "confidence", *, groups: Any = None
@@ -290,13 +303,18 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         rows = [[getattr(constant, key) for key in columns] for constant in self.params_.values()]
         return pd.DataFrame(rows, pd.Index(list(self.params_), name="name"), columns)
 
-    def plot(self, ax: Any = None, log: str | None = None) -> Any:
+    def plot(
+        self, ax: Any = None, log: str | None = None, *, color: Any = None, label: str = ""
+    ) -> Any:
         """Draw the data, the curve and its bands, as `--plot` does. A loaded fit has no data.
 
         Args:
             ax: Matplotlib's Axes, to draw only the main panel there, or a Figure or a SubFigure to
                 fill with all the panels. With None, a new pyplot figure is made.
             log: The logarithmic axes: "x", "y", "xy" or "none". With None, the data decide.
+            color: A colour for the data and the curve, unless there are groups.
+            label: Their name in the legend. With a label, no title is set, so that several fits
+                can share the axes, each in the next colour.
 
         Returns:
             The Axes or the figure that was drawn on.
@@ -304,7 +322,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         from askfit.api.plots.fit import plot_fit  # Matplotlib is slow to import.
 
         check_is_fitted(self)
-        return plot_fit(self._fit, ax, log)
+        return plot_fit(self._fit, ax, log, color, label)
 
     def export(self, target: str) -> Any:
         """Return the formula for use without askfit, with all its digits.
@@ -361,7 +379,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             setattr(self, f"{key}_", record.get(key))
         for key in ("constants", "derived", "candidates", "ranking", "notes"):
             setattr(self, f"{key}_", record.get(key, []))
-        self.params_ = {constant.name: constant for constant in all_constants(record)}
+        self.params_ = {c.name: SimpleNamespace(**c._asdict()) for c in all_constants(record)}
+        self.statistics_ = {key: record.get(key) for key in STATISTICS}
         self.groups_, self.covariance_ = fit.labels, np.array(record.get("covariance") or [], float)
         self.set_aside_ = np.array(record.get("set_aside", []), int) - 1  # JSON rows count from 1.
         if (data := fit.data) is not None:

@@ -18,6 +18,7 @@ from askfit.text import aligned
 # A standard error below this fraction of its value is taken for floating-point noise.
 MIN_RELATIVE_ERROR = 1e-11
 KNOWN_ERRORS = ("given", "poisson", "binomial")  # With these, chi-squared tests the fit.
+NOTABLE_WIDENING = 1.15  # The report mentions standard errors that grew by more than this factor.
 MAX_TYPESET = 6  # A notebook shows the equations of this many groups, or else only their template.
 
 
@@ -158,8 +159,12 @@ def _goodness_of_fit(record: Record) -> Iterator[str]:
     parts = [
         f"{name} {record[key]:{spec}}" for name, key, spec in specs if record.get(key) is not None
     ]
-    if "dof" in record:
-        yield ", ".join([*parts, f"{record['dof']:,} degrees of freedom"])
+    if "dof" in record:  # The intervals of repeated measures have fewer, which vary.
+        dof = [] if record.get("subjects") else [f"{record['dof']:,} degrees of freedom"]
+        yield ", ".join(parts + dof)
+    if (widening := record.get("widening") or 1) > NOTABLE_WIDENING and not record["subjects"]:
+        reason = "errors that may be correlated, unequal or larger than stated"
+        yield f"Standard errors are up to {widening:.2g} times the usual ones, for {reason}"
     if test := record.get("lack_of_fit"):
         yield f"Lack of fit against the replicates: {_describe_test({'test': 'F'} | test)}"
 

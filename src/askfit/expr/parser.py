@@ -111,6 +111,7 @@ def parse(text: str, dialect: Dialect = CORPUS) -> Node:
         if "nested" in str(error) or isinstance(error, RecursionError | MemoryError):
             raise too_deep from None
         hint = "check its brackets, and write * for every product"
+        hint = "write only what follows the ~, with its constants" if "~" in source else hint
         raise FormulaError(f"it is not a formula: {hint}") from None
     return convert(syntax.body, depth=0)
 

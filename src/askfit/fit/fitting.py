@@ -67,7 +67,8 @@ def fit(data: Dataset, options: Options) -> FitResult:
         selection = search(data, options)
         result = build_result(selection.found, selection.data[selection.kept], options.banned)
         outliers = selection.data[~selection.kept]
-        result = replace(result, outliers=outliers, law=name_law(result.chosen))
+        law = None if result.chosen.is_separated else name_law(result.chosen)
+        result = replace(result, outliers=outliers, law=law)
     return with_notes(result.with_models(with_intervals), options)
 
 
@@ -126,7 +127,10 @@ def fit_parametric(fitter: ParametricFitter, data: Dataset, options: Options) ->
         # Any number of rows may be reported, but each must be as far out as a single outlier.
         reported = ROBUST._replace(nats=SINGLE_OUTLIER.nats)
         selector = ErrorModelSelector(fitter, outlier_rule=reported, is_parametric=True)
-        outliers = best.data[selector.far_rows(best, best.data)]
+        rows = best.data
+        if data.subjects is not None and rows.noise.kind == "equal":  # They seldom are, in truth.
+            rows = rows.with_errors("combined", best.at(rows.X)[0], max(best.dof, 1))
+        outliers = best.data[selector.far_rows(best, rows)]
     model = fitter.model(best)
     notes = [*map(_note, fitter.codes), *notes_on_constants(fitter, model)]
     return FitResult(best.data, model, (model,), notes=tuple(notes), outliers=outliers)

@@ -26,6 +26,7 @@ from askfit.expr.tree import Node, apply, number, shared, shared_in, variable, w
 from askfit.solve.covariance import Covariance
 
 CONFIDENCE_LEVEL = 0.95  # Intervals have this level, unless another is asked for.
+STEP_MARGIN = 1e-4  # A probability within this of 0 or 1 lies on the flat part of a step.
 JUMP_OPERATORS = ("step", "sign")
 # A jump is tried in these gaps, counted from its present one: all near ones, and fewer farther off.
 GAP_OFFSETS = np.unique(np.outer([-1, 0, 1], np.geomspace(1, 1e6, 45).round().astype(int)))
@@ -175,6 +176,27 @@ class Model:
         # Only the excess over the sigmas is estimated, so Satterthwaite's formula counts only that.
         excess = 1 - 1 / self.variance
         return self.dof / excess**2 if excess > 0 else math.inf
+
+    @cached_property
+    def is_separated(self) -> bool:
+        """Return whether a curve of proportions has become a step, whose slope has no estimate.
+
+        It is then between 0 and 1 at one point at most, which is known as separation.
+        """
+        if self.data.noise.kind != "binomial" or not np.ptp(self.data.y):
+            return False
+        is_inside = np.abs(self.predict(self.data.X) - 0.5) < 0.5 - STEP_MARGIN
+        return len(np.unique(self.data.X[is_inside], axis=0)) < min(len(self.data) - self.dof, 2)
+
+    @property
+    def widening(self) -> float:
+        """Return the largest ratio of a standard error to that of plain least squares."""
+        free = self.unrounded or self
+        plain = np.hypot.reduce(free.unit_covariance.factor, axis=1, initial=0)
+        plain *= 1 if free.data.noise.is_known else math.sqrt(free.variance)
+        pairs = zip(free.constants, plain.tolist(), strict=True)
+        ratios = [c.stderr / error for c, error in pairs if error > 0 and math.isfinite(c.stderr)]
+        return max(ratios, default=1.0) if free.misfit else 1.0
 
     @cached_property
     def jacobian(self) -> np.ndarray:

@@ -55,7 +55,7 @@ def with_x_errors(
     assert data.x_sigma is not None
     indicators = ((0, 0), (0, data.indicators))  # These columns are exact.
     x_sigma = np.pad(data.x_sigma, indicators)
-    measured_X = np.column_stack([measured.X[:, : data.inputs], X[:, data.inputs :]])
+    measured_X = data.measured_X
 
     def linearised(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the curve, its slopes, and y carried along the tangent from the measured x."""

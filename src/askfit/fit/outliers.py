@@ -121,7 +121,7 @@ class Residuals(NamedTuple):
         if data.variables > 1:
             scores = self.scores[self.kept]
             has_heavy_tails = MAD_TO_SD * np.median(np.abs(scores)) < HEAVY_TAILS * sd
-            return bool(has_heavy_tails or _neighbours_agree(data.X, scores, smooth))
+            return bool(has_heavy_tails or _neighbours_agree(data.measured_X, scores, smooth))
         weights, residuals = self.data.noise.weights[self.kept], data.y - self.curve[self.kept]
         scatter = min(_local_scatter(data.x, values, weights) for values in (data.y, residuals))
         return scatter < smooth * sd

@@ -31,6 +31,7 @@ from askfit.search.interface import NO_FIT_MESSAGE, Candidate, best_of_each_size
 ROUND_EFFORT = 0.5  # Each search gets this fraction of the effort.
 OFFERED = 12  # A search offers this many best formulas, and the best of this many sizes.
 CONSTANT_NATS = 1.0  # Each constant costs this, besides what the BIC charges.
+DISPERSION_NATS = 3.0  # Overdispersion costs this times its logarithm, as a large one is rare.
 MIN_INFORMATION = 1e-3  # A row whose log odds have less precision is left out of a search.
 SCORED_ROWS = 5000  # The formulas are ranked on at most this many rows.
 
@@ -129,9 +130,8 @@ def _scored(
     if not math.isfinite(deviance + fit.rss):
         return None
     dispersion = 1.0 if noise.is_binary else max(deviance / max(fit.dof, 1), 1.0)
-    length = (
-        origin.structure_length + (len(data) * math.log(dispersion) + deviance / dispersion) / 2
-    )
+    length = origin.structure_length + deviance / dispersion / 2
+    length += (len(data) / 2 + DISPERSION_NATS) * math.log(dispersion)
     length += size * (math.log(noise.trials.sum() / dispersion) / 2 + CONSTANT_NATS)
     return ProbabilityCandidate(
         length, origin.structure_length, origin.key, size, deviance, fit.data, fit

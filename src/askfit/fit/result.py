@@ -183,6 +183,7 @@ class FitResult:
             **describe_table(self.data),
             **self.goodness.to_json(),
             "lack_of_fit": (test := lack_of_fit(self.chosen)) and test._asdict(),
+            "widening": finite(self.chosen.widening),
             "covariance": matrix_to_json(self.chosen.covariance),
             "derived": [derived_to_json(quantity) for quantity in self.derived],
             "law": self.law and self.law.to_json(),

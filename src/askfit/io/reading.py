@@ -186,9 +186,11 @@ def _extract_data(
     x_sigma = None
     if errors := [role for role in roles if role.startswith("x-sigma")]:
         x_sigma, sources["x_sigma"] = np.zeros_like(X), ", ".join(described[r].name for r in errors)
-        x_sigma[:, _uncertain_inputs(uncertain, x_columns)] = np.array(
-            [values[r] for r in errors]
-        ).T
+        for role, index in zip(errors, _uncertain_inputs(uncertain, x_columns), strict=True):
+            _refuse_relative_errors(described[role], x_columns[index])
+            x_sigma[:, index] = values[role]
+    if "sigma" in roles:
+        _refuse_relative_errors(described["sigma"], described["y"])
     by_row = {"sigma": values.get("sigma"), "trials": values.get("trials"), "x_sigma": x_sigma}
     by_row |= {"groups": labels.get("by"), "subjects": labels.get("subject"), "selected": selected}
     rowwise: dict[str, Any] = {k: None if v is None else v[complete] for k, v in by_row.items()}
@@ -204,6 +206,15 @@ def _extract_data(
     )
     others = tuple(name for index, name in columns.items() if name and index not in roles.values())
     return Measurements(data, tuple(table.notes), others)
+
+
+def _refuse_relative_errors(errors: Column, measured: Column) -> None:
+    """Refuse errors in percent, which may be relative or in percentage points."""
+    if errors.is_percentage and not measured.is_percentage:
+        raise AskfitError(
+            f"column {errors.name!r} is in percent, but errors must have the unit of "
+            f"{measured.name!r}. Convert them, or put a % in that name if it is a percentage too"
+        )
 
 
 def _uncertain_inputs(names: Sequence[str], inputs: Sequence[Column]) -> list[int]:

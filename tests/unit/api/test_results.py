@@ -86,6 +86,7 @@ def test_constants_come_by_name_and_as_a_table(line):
     table = line.to_frame()
     np.testing.assert_allclose(table.loc[["a", "b"], ["value", "stderr", "low", "high"]], expected)
     assert line.params_["b"].stderr == table.loc["b", "stderr"]
+    assert line.statistics_["r2"] == pytest.approx(reference.rsquared)
 
 
 def test_the_report_and_latex_have_the_series_names_and_the_same_digits(line):
@@ -243,3 +244,45 @@ def test_a_column_of_text_as_an_input_points_to_groups():
     assert result.exit_code and "--by" in result.output
     with pytest.raises(InputError, match="groups"):
         SymbolicRegressor().fit(["a", "b", "a"], [1, 2, 3])
+
+
+def test_pandas_rows_in_another_order_are_refused():
+    table = example("lead")
+    with pytest.raises(InputError, match="X and y have their rows in different orders"):
+        SymbolicRegressor(law="linear").fit(table["lead"], table["absorbance"][::-1])
+
+
+def test_errors_in_x_are_matched_by_name():
+    table, model = example("reactor"), SymbolicRegressor("a*T + b*P", errors="equal", effort=0.02)
+    frames = [
+        model.fit(table[["T", "P"]], table["rate"], x_sigma=errors).to_frame()
+        for errors in ([3, 0], {"T": 3}, pd.DataFrame({"P": 0, "T": 3}, table.index), [0, 3])
+    ]
+    assert [frames[0].equals(frame) for frame in frames[1:]] == [True, True, False]
+
+
+def test_errors_in_percent_are_refused(tmp_path):
+    (tmp_path / "t.csv").write_text("x,y,e\n1,2,5%\n2,4,5%\n3,7,5%")
+    for flag in "--sigma", "--x-sigma":
+        result = CliRunner().invoke(app, ["fit", str(tmp_path / "t.csv"), flag, "e"])
+        assert result.exit_code and "is in percent" in result.output
+
+
+def test_the_report_says_when_standard_errors_were_widened():
+    x = np.arange(60.0)
+    y = x + np.random.default_rng(0).standard_normal(60).cumsum()
+    default, plain = (SymbolicRegressor("a + b*x", errors=e).fit(x, y) for e in (None, "equal"))
+    factor = max(default.to_frame()["stderr"] / plain.to_frame()["stderr"])
+    assert f"up to {factor:.2g} times" in default.summary() and "times" not in plain.summary()
+
+
+def test_a_spreadsheet_can_evaluate_a_dose_of_zero():
+    model = SymbolicRegressor(law="2pl", effort=0.02).fit([0, 1, 2, 4], [0, 2, 5, 8], trials=10)
+    assert model.export("spreadsheet").startswith("=IF(A2=0,0,1/")
+
+
+def test_fits_that_share_axes_differ_in_colour(line):
+    axes = Figure().subplots()
+    for label in "first", "second":
+        line.plot(axes, label=label)
+    assert len({points[0].get_color() for points in axes.containers}) == 2 and not axes.get_title()

@@ -1,6 +1,7 @@
 """Counts out of a total, repeated measures, errors in x and lognormal errors, beside references."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy import stats
@@ -191,3 +192,55 @@ def test_each_group_is_fitted_as_it_would_be_alone(kind):
     alone = fit(x[is_odd], y[is_odd], settings, **{k: v[is_odd] for k, v in columns.items()})
     np.testing.assert_allclose(column(together, "value"), column(alone, "value"), rtol=1e-3)
     np.testing.assert_allclose(column(together, "stderr"), column(alone, "stderr"), rtol=0.25)
+
+
+def test_errors_in_x_do_not_make_replicates_look_correlated():
+    rng, x = np.random.default_rng(0), np.repeat(np.arange(1, 9.0), 6)
+    y = 1 + 2 * rng.normal(x, 0.2) + rng.normal(0, 0.3, 48)
+    model, plain = (fit(x, y, {"formula": "a + b*x"}, x_sigma=size) for size in (0.2, None))
+    np.testing.assert_allclose(column(model, "stderr"), column(plain, "stderr"), rtol=0.25)
+    assert not model.notes_
+
+
+def test_a_death_among_the_controls_is_named_and_changes_no_interval():
+    dose, groups = np.tile([0, 1, 2, 4, 8, 16, 32], 2), np.repeat(["a", "b"], 7)
+    dead = [1, 3, 8, 14, 18, 20, 0, 0, 0, 1, 2, 8, 14]
+    one, none = (fit(dose, [n, *dead], {"law": "2pl"}, trials=20, groups=groups) for n in (1, 0))
+    np.testing.assert_allclose(one.to_frame(), none.to_frame(), rtol=0.01)
+    assert one.difference_["p"] < 1e-9 and "Left out row 1," in one.notes_[-1]
+
+
+def test_a_lognormal_reading_where_the_formula_is_zero_is_named():
+    x = np.arange(10.0)
+    y = np.append(0.3, 2 * x[1:] * np.exp(0.2 * np.sin(5 * x[1:])))
+    model = fit(x, y, {"formula": "a*x", "errors": "lognormal"})
+    assert model.set_aside_.tolist() == [0] and model.params_["a"].low < 2 < model.params_["a"].high
+
+
+def test_a_probability_that_touches_its_ends_keeps_its_band():
+    model = fit(np.arange(1, 7), [0, 0, 3, 7, 10, 10], {"formula": "a + b*x"}, trials=10)
+    assert np.diff(model.interval([3]), axis=0) > 0.1 and model.params_["b"].stderr > 0.01
+
+
+@pytest.mark.parametrize("y", [[0, 0, 0, 10, 10, 10], [0, 0, 4, 10, 10, 10]])
+def test_separated_counts_give_no_slope_and_no_band(y):
+    model = fit(np.arange(1, 7), y, {"formula": LOGISTIC}, trials=10)
+    assert "jump between none and all" in " ".join(model.notes_)
+    assert not model.params_["b"].high < np.inf and np.isnan(model.interval([3])).all()
+
+
+def test_percentages_are_not_taken_for_counts():
+    y = pd.Series([10, 25, 50, 75, 90], name="dead (%)")
+    model = fit([1, 2, 3, 4, 5], y, {"formula": LOGISTIC}, trials=200)
+    assert model.predict([3])[0] == pytest.approx(0.5)
+    with pytest.raises(ValueError, match="y/trials"):
+        model.score([1, 2, 3, 4, 5], y)
+
+
+def test_subjects_that_scatter_by_factors_get_a_band_that_narrows_with_the_curve():
+    rng, times = np.random.default_rng(0), np.linspace(0.5, 12, 8)
+    y = 100 * np.exp(-0.4 * times + rng.normal(0, 0.3, (8, 1)) + rng.normal(0, 0.2, (8, 8)))
+    subject = np.repeat(np.arange(8), 8)
+    model = fit(np.tile(times, 8), y.ravel(), {"law": "decay"}, subject=subject)
+    low, high = model.interval([12], kind="prediction")
+    assert -0.5 < low < 0.5 and 1.3 < high < 2.5 and not model.notes_

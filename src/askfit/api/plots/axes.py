@@ -19,7 +19,7 @@ from askfit.design.box import spans_decades
 # A dilution series has at least so many doses over such a ratio. The logs of its successive ratios
 # vary by less than this fraction of their mean.
 MIN_DOSES, MIN_DOSE_RATIO, MAX_STEP_VARIATION = 4, 8, 0.25
-PLAIN_DECADES = range(-3, 5)  # Within these powers of ten, a log axis has labels such as 0.01.
+PLAIN_DECADES = range(-3, 4)  # Within these powers of ten, a log axis has labels such as 0.01.
 TITLE_POINTS, MIN_TITLE_POINTS = 11, 7.5  # A long title shrinks from the one size to the other.
 TITLE_CHARACTERS_PER_INCH = 11
 
@@ -54,6 +54,8 @@ def set_log_scale(axes: Axes, axis: str, values: np.ndarray) -> None:
         set_scale("log")
     else:
         set_scale("symlog", linthresh=sizes.min(), linscale=min(0.3 + (high - low) / 12, 1))
+        if axis == "x":
+            _mark_break(axes, sizes.min() / 2)
     # A short axis gets ticks at 1, 2 and 5, or at 1 and 3, and a long one only at some decades.
     steps = (1, 2, 5) if high - low < 1.7 else (1, 3) if high - low < 2.7 else (1,)
     lowest = 0 if values.min() > 0 else 0.9 * sizes.min()
@@ -67,6 +69,12 @@ def set_log_scale(axes: Axes, axis: str, values: np.ndarray) -> None:
     if high - low < 2.7 or (math.ceil(low) in PLAIN_DECADES and int(high) in PLAIN_DECADES):
         ticker.set_major_formatter(StrMethodFormatter("{x:g}"))
     ticker.set_minor_formatter(NullFormatter())
+
+
+def _mark_break(axes: Axes, x: float) -> None:
+    """Draw two slashes across the x axis, where a logarithmic one gives way to its zero."""
+    style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 9, "style": "italic"}
+    axes.text(x, 0, "//", transform=axes.get_xaxis_transform(), **style)
 
 
 def spread_along(axes: Axes, ends: np.ndarray, points: int) -> np.ndarray:
@@ -107,7 +115,7 @@ def add_legend(owner: Any, panels: Sequence[Axes] = (), **style: Any) -> None:
         for axes in panels or [owner]
         for entry in zip(*axes.get_legend_handles_labels(), strict=True)
     ]
-    entries.sort(key=lambda entry: not hasattr(entry[0], "has_yerr"))
+    entries.sort(key=lambda entry: (not hasattr(entry[0], "has_yerr"), entry[1] == "Not fitted"))
     if by_label := {label: handle for handle, label in entries}:
         legend = owner.legend(by_label.values(), by_label.keys(), fontsize=8, **style)
         for text in legend.get_texts():

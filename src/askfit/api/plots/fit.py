@@ -13,11 +13,19 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import is_color_like, to_hex
 from matplotlib.figure import Figure, FigureBase
 
 from askfit.api.fitted import Fit
 from askfit.api.plots.axes import add_legend, axis_label, set_log_scale, suits_log_axis, title_style
-from askfit.api.plots.marks import DPI, GROUP_COLOURS, GROUP_MARKERS, marker_size
+from askfit.api.plots.marks import (
+    DATA_COLOUR,
+    DPI,
+    FIT_COLOUR,
+    GROUP_COLOURS,
+    GROUP_MARKERS,
+    marker_size,
+)
 from askfit.api.plots.panels import (
     Series,
     draw_along_input,
@@ -34,9 +42,7 @@ LOG_CHOICES = ("x", "y", "xy", "none")
 MAX_OVERLAID, MAX_GROUP_PANELS = 4, 100
 LEGEND_COLUMN_INCHES = 1.45
 MAX_INPUT_PANELS, INPUT_PANELS_ACROSS = 12, 4
-MAX_SPAN_RATIO = (
-    8  # The groups' panels share their y axis unless it would dwarf one by this factor.
-)
+MAX_SPAN_RATIO = 8  # The groups' panels share an axis unless it would dwarf one by this factor.
 
 
 def save_plot(fit: Fit, path: Path, log: str | None) -> None:
@@ -45,14 +51,20 @@ def save_plot(fit: Fit, path: Path, log: str | None) -> None:
     save(layout.fill(styled(Figure)(layout.size)), [path], DPI)
 
 
-def plot_fit(fit: Fit, target: Any, log: str | None) -> Any:
+def plot_fit(fit: Fit, target: Any, log: str | None, colour: Any = None, label: str = "") -> Any:
     """Draw on Axes, on a figure, or with None on a new pyplot figure, and return that."""
-    layout = _Layout(fit, log)
+    earlier = len(target.containers) if isinstance(target, Axes) else 0  # Each fit adds its points.
+    if colour is None and (label or earlier):
+        colour = GROUP_COLOURS[(earlier if label else earlier - 1) % len(GROUP_COLOURS)]
+    if colour is not None and not is_color_like(colour):
+        raise InputError(f"Matplotlib has no colour {colour!r}.")
+    layout = _Layout(fit, log, colour and to_hex(colour), str(label))
     if isinstance(target, Axes):
         layout.draw_panel(target, layout.series)
         if layout.has_legend:
             add_legend(target)
-        layout.set_title(target)
+        if not (label or earlier):
+            layout.set_title(target)
         return target
     if target is None:
         from matplotlib import pyplot  # The command line needs no backend, so this is not on top.
@@ -69,6 +81,8 @@ class _Layout:
 
     fit: Fit
     log: str | None
+    colour: str | None = None  # This and the label are for a fit without groups.
+    label: str = ""
 
     def __post_init__(self) -> None:
         if self.log not in (None, *LOG_CHOICES):
@@ -83,7 +97,8 @@ class _Layout:
         for label, colour, marker in zip(fit.labels, cycle(GROUP_COLOURS), cycle(GROUP_MARKERS)):
             name = f"{by} {label}" if by and label[0].isdigit() else label  # "2" says little.
             groups.append(Series(fit.group(label), name, colour, colour, marker, size))
-        return groups or [Series(fit, marker_size=size)]
+        colours = [self.colour] * 2 if self.colour else [FIT_COLOUR, DATA_COLOUR]
+        return groups or [Series(fit, self.label, colours[0], colours[1], marker_size=size)]
 
     @cached_property
     def inputs(self) -> list[int]:
@@ -194,7 +209,10 @@ class _Layout:
         if record.get("peaks"):
             equations, text = [], record["peaks"]["title"]
         title, style = title_style(equations, text, 0.95 * owner.bbox.width / owner.figure.dpi)
-        (owner.set_title if isinstance(owner, Axes) else owner.suptitle)(title, **style)
+        if isinstance(owner, Axes):
+            owner.set_title(title, pad=14 if "frac" in title else None, **style)
+        else:
+            owner.suptitle(title, **style)
 
     def draw_panel(self, axes: Axes, series: list[Series]) -> None:
         """Draw the curves of one input, or for several inputs measured against predicted y."""
@@ -217,7 +235,7 @@ class _Layout:
         bands = ["confidence"] if len(series) <= len(GROUP_COLOURS) else []
         # The scatter differs from row to row under these errors, and a spectrum is crowded.
         is_plain = record.get("errors") not in FROM_COLUMNS and not record.get("x_errors")
-        if len(series) == 1 and is_plain and not record.get("peaks"):
+        if len(series) == 1 and is_plain and not self.label and not record.get("peaks"):
             bands.append("prediction")
         draw_along_input(axes, series, index, self.held, bands)
         axes.set_xlabel(axis_label(self.fit.x_columns[index]), parse_math=False)

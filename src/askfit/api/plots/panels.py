@@ -77,8 +77,9 @@ class Series:
 
     @property
     def style(self) -> dict[str, Any]:
-        """Return the style of the points."""
-        return {"color": self.point_colour, "fmt": self.marker, "ms": self.marker_size}
+        """Return the style of the points. Those of later groups are open, so as to hide none."""
+        style = {"color": self.point_colour, "fmt": self.marker, "ms": self.marker_size}
+        return style | {"mfc": "none"} if self.name and self.marker != "o" else style
 
     def y_when_held(self, rows: Dataset, index: int, held: np.ndarray) -> np.ndarray:
         """Return y, (rows,), as it would be with the inputs other than `index` at `held`."""

@@ -124,7 +124,7 @@ def fit_groups(data: Dataset, options: Options, shared: Sequence[str] = ()) -> G
     else:
         groups = [Group(label, fit.chosen, fit.curve) for label, fit in fits.items() if fit]
         joint, blocks = _join_separate_fits(problem, groups)
-    groups = [group._replace(notes=_group_notes(fits[group.name], shared)) for group in groups]
+    groups = [_with_own_notes(group, fits[group.name], shared) for group in groups]
     notes += notes_on_groups(groups)
     errors = options.error_model or data.noise.kind
     data = data.with_errors(errors, joint.predict(joint.data.X), joint.dof)
@@ -224,10 +224,15 @@ def _with_intervals_and_notes(fits: GroupFits, options: Options, profiled: bool)
     }
 
 
-def _group_notes(fit: FitResult | None, shared: Sequence[str]) -> tuple[Note, ...]:
-    """Return those notes of a group's separate fit that belong in the result."""
-    notes = [note for note in fit.notes if note.code not in ERROR_MODEL_CODES] if fit else []
-    return tuple(note for note in notes if not shared or note.code in OUTLIER_CODES)
+def _with_own_notes(group: Group, fit: FitResult | None, shared: Sequence[str]) -> Group:
+    """Give a group the outliers of its separate fit, and the notes that belong in the result."""
+    if not fit:
+        return group
+    notes = [note for note in fit.notes if note.code not in ERROR_MODEL_CODES]
+    return group._replace(
+        notes=tuple(note for note in notes if not shared or note.code in OUTLIER_CODES),
+        outliers=() if fit.outliers is None else tuple(fit.outliers.lines.tolist()),
+    )
 
 
 def _notes_on_failures(failures: Failures) -> Iterator[Note]:
@@ -340,7 +345,9 @@ def _split_into_groups(joint: Model, problem: _JointProblem, pooled: Model) -> I
         member = WeightedModel.of(model)._replace(factor=factor[indices])
         ends = data.measured.ends[:, : data.variables]
         curve = Curve(model.tree, data.x_columns, data.y_column, ends=ends)
-        if (dof := (joint if data.subjects is None else model).dof_of_variance) > 0:
+        if (
+            dof := (joint if data.subjects is None else model).dof_of_variance
+        ) > 0 and not joint.is_separated:
             curve = replace(curve, dof=dof, scatter=scatter_of(model, joint.variance))
             curve = replace(curve, members=with_uncertain_jumps(model, (member,)))
         yield Group(label, model, curve)

@@ -51,6 +51,7 @@ class Group(NamedTuple):
     model: Model
     curve: Curve
     notes: tuple[Note, ...] = ()  # These do not name the group. `notes_on_groups` adds that.
+    outliers: tuple[int, ...] = ()  # the lines of those that its notes name
 
 
 class Difference(NamedTuple):
@@ -92,7 +93,12 @@ class GroupedResult:
     @property
     def goodness(self) -> Goodness:
         """Return the goodness of fit of all the groups together."""
-        return Goodness.of([group.model for group in self.groups] if self.blocks else [self.joint])
+        return Goodness.of(self.parts)
+
+    @property
+    def parts(self) -> list[Model]:
+        """Return the fits that each have a residual variance of their own."""
+        return [group.model for group in self.groups] if self.blocks else [self.joint]
 
     def deriving(self, texts: Sequence[str]) -> Self:
         """Return the result with derived quantities, such as "ratio=Vm[treated]/Vm[control]".
@@ -140,7 +146,8 @@ class GroupedResult:
             "shared": list(self.shared),
             "difference": self.difference and self.difference.to_json(),
             "set_aside": self.set_aside,
-            "outliers": self.set_aside,
+            "outliers": sorted({*self.set_aside, *(n for g in self.groups for n in g.outliers)}),
+            "widening": finite(max(model.widening for model in self.parts)),
             "notes": [note.text for note in self.notes],
             "warnings": warnings_among(self.notes),
             "by": self.data.sources.get("by") or None,

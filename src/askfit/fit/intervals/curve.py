@@ -105,7 +105,7 @@ class Curve:
         """Return the model's curve. With no `members`, the bands are those of its formula alone."""
         unrounded, data = model.unrounded or model, model.data
         dof, scatter = unrounded.dof_of_variance, scatter_of(unrounded, unrounded.variance)
-        if dof > 0:
+        if dof > 0 and not model.is_separated:
             members = with_uncertain_jumps(unrounded, members or (WeightedModel.of(unrounded),))
         else:
             members = ()
@@ -231,7 +231,7 @@ def scatter_of(model: Model, variance: float) -> Scatter:
 
     Sigmas that the user gave are interpolated along x. With several inputs, they are interpolated
     along whichever input explains them best, or along the curve. Subjects may drift apart along x,
-    so for repeated measures the residuals stand in for sigmas.
+    so for repeated measures the residuals stand in for sigmas, unless they grow with the curve.
     """
     data, scatter = model.data, model.data.noise.scatter(variance)
     sigmas = np.median(data.noise.weights) / data.noise.weights  # relative to a typical row's
@@ -239,6 +239,11 @@ def scatter_of(model: Model, variance: float) -> Scatter:
     if data.subjects is not None and data.noise.kind == "equal" and 0 < model.misfit < math.inf:
         sigmas, bins = np.abs(model.residuals), min(len(data) // RESIDUALS_PER_KNOT + 1, bins)
         sigmas = (sigmas / math.sqrt(np.mean(sigmas**2))).clip(1e-3)
+        combined = data.with_errors("combined", data.y - model.residuals, max(model.dof, 1)).noise
+        # It must gain more than the bins, which are charged one nat each.
+        along_x = np.interp(data.X[:, 0], *_binned(data.X[:, 0], sigmas, bins))
+        if _nats(sigmas, 1 / combined.weights) + 2 < _nats(sigmas, along_x) + bins:
+            return combined.scatter(variance / model.variance)
     elif data.noise.kind != "given" or not np.ptp(sigmas):
         return scatter
     positions: dict[int | None, np.ndarray] = dict(enumerate(data.X.T[: data.inputs]))
@@ -248,6 +253,11 @@ def scatter_of(model: Model, variance: float) -> Scatter:
     along = min(tables, key=lambda a: np.std(np.log(np.interp(positions[a], *tables[a]) / sigmas)))
     knots, factors = (tuple(column.tolist()) for column in tables[along])
     return scatter._replace(along=along, knots=knots, factors=factors)
+
+
+def _nats(residuals: np.ndarray, sizes: np.ndarray) -> float:
+    """Return minus the log-likelihood of residuals whose SDs are a multiple of `sizes`."""
+    return float(len(sizes) * np.log(np.mean((residuals / sizes) ** 2)) / 2 + np.log(sizes).sum())
 
 
 def _binned(position: np.ndarray, sigmas: np.ndarray, bins: int) -> tuple[np.ndarray, np.ndarray]:

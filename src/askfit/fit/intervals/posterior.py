@@ -90,7 +90,7 @@ class Ordering(NamedTuple):
         groups = np.zeros(len(data), int)
         if data.groups is not None:
             groups = np.unique(data.groups, return_inverse=True)[1]
-        values = data.lines if self.along == FILE_ORDER else data.X[:, self.along]
+        values = data.lines if self.along == FILE_ORDER else data.measured_X[:, self.along]
         order = np.lexsort([values, groups])
         starts_group = np.diff(groups[order], prepend=-1) != 0
         positions = np.cumsum(starts_group | (np.diff(values[order], prepend=np.nan) != 0))

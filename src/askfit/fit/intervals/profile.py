@@ -40,11 +40,15 @@ PAUSES_BEFORE_ZERO = (0.7, 0.97)
 # Between a point inside the interval and one outside, the next keeps within these fractions of the
 # way. On a very steep profile, interpolation is not trusted, and the fraction is fixed.
 MIN_FRACTION, MAX_FRACTION, STEEP_FRACTION = 0.05, 0.98, 0.4
-MIN_GROWTH, MAX_GROWTH = 1.005, 5  # An outward step multiplies the distance by a factor in between.
+# An outward step multiplies the distance by a factor in between. The lower one rises with each
+# step, so that a profile which levels off just inside the interval is followed to its end.
+MIN_GROWTH, MAX_GROWTH = 1.005, 5
 # These errors have a likelihood of their own, and are reweighted so many times at each point.
 NON_GAUSSIAN, REWEIGHTINGS = ("poisson", "binomial", "lognormal"), 3
+FLAT_TAU = 0.05  # Up to this tau, the data do not object at all.
 MAX_STEPS = 30  # The search for each end of an interval takes at most this many.
 OPEN_DISTANCE = 1e6  # An interval that goes beyond this many standard errors is open.
+OVERFLOW_DISTANCE = 100  # So is one that breaks off beyond this many linearised half-widths.
 SOLVER = SolverSettings(max_iterations=60, tolerance=1e-7)
 NO_INPUTS = np.zeros((1, 0))  # An expression in the constants alone is evaluated at this X.
 
@@ -138,6 +142,9 @@ class _Profile:
 
     def __init__(self, model: Model, quantity: Node, stderr: float) -> None:
         X, y, weights = model.data.weighted
+        if model.data.noise.kind == "binomial":  # This undoes `BinomialNoise.for_intervals`.
+            weights = model.data.with_errors("binomial", y - model.residuals).noise.weights
+        self.is_separated = model.is_separated
         self.curve = clamped(model.with_fixed_values(model.template), model.bounds)
         self.quantity = clamped(model.with_fixed_values(quantity), model.bounds)
         # Two indicator columns switch the formula between the curve and the quantity.
@@ -163,8 +170,13 @@ class _Profile:
         """
         inside, outside, distance = _Point(0.0, 0.0, self.optimum), None, t * self.stderr
         to_zero = -side * self.centre
+        # A step stays a step however steep it gets, but the solver cannot follow it far.
+        if self.is_separated and to_zero < 0:
+            point = self._point_at(side, -to_zero / 2, inside, t)
+            if point.tau < FLAT_TAU and point.distance > -to_zero / 4:
+                return math.inf
         stops = [fraction * to_zero for fraction in PAUSES_BEFORE_ZERO if to_zero > 0]
-        for _ in range(MAX_STEPS):
+        for step in range(MAX_STEPS):
             if stops and distance > stops[0]:
                 distance = stops.pop(0)
             point = self._point_at(side, distance, inside, t)
@@ -174,7 +186,7 @@ class _Profile:
             if point.tau > t:
                 outside = point
             elif shortfall > 0.05 * distance and point.distance < 1.001 * inside.distance:
-                return inside.distance  # It can go no farther, as at a bound.
+                return self._last_distance(inside, t)  # It can go no farther, as at a bound.
             else:
                 inside = point
             if outside:
@@ -187,9 +199,17 @@ class _Profile:
                 return math.inf
             else:
                 # The exponent overshoots, as the profile may flatten. Far out, the steps double.
-                growth = min(max((t / max(inside.tau, 1e-9)) ** 1.3, MIN_GROWTH), MAX_GROWTH)
+                growth = max((t / max(inside.tau, 1e-9)) ** 1.3, MIN_GROWTH ** (1 + step**2 / 2))
+                growth = min(growth, MAX_GROWTH)
                 distance *= 2 * growth if distance > 3 * t * self.stderr else growth
+        if outside and outside.tau > 2 * inside.tau:  # The profile ends at a cliff.
+            return self._last_distance(inside, t)
         return (inside.distance + outside.distance) / 2 if outside else math.inf
+
+    def _last_distance(self, inside: _Point, t: float) -> float:
+        """Return the distance of a profile's last point, or infinity if an overflow ended it."""
+        is_far = inside.distance > OVERFLOW_DISTANCE * t * self.stderr
+        return math.inf if is_far else inside.distance
 
     def _point_at(self, side: int, distance: float, inside: _Point, t: float) -> _Point:
         """Return the profile's point near this distance, refitting from the point `inside`."""

@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from askfit.error_models import EXACT_MARGIN
+from askfit.expr.program import evaluate_with_jacobian
 from askfit.expr.tree import shared
 from askfit.fit.intervals.posterior import ErrorPosterior, LinearFit
 from askfit.fit.intervals.profile import estimate
@@ -61,10 +62,21 @@ def shows_errors(model: Model) -> bool:
     return model.plain_factor.shape[1] > 0 and bool(np.isfinite(model.plain_factor).all())
 
 
+@np.errstate(all="ignore")
 def linearise(model: Model) -> LinearFit:
-    """Return the model's linear approximation at its fitted constants."""
-    basis = model.jacobian @ model.plain_factor / math.sqrt(model.variance)
-    return LinearFit(model.data, model.data.y - model.residuals, basis)
+    """Return the model's linear approximation at its fitted constants.
+
+    Errors in x move each row by a multiple of its own residual, which would then seem to explain
+    that residual. So the model is linearised at the x that were measured.
+    """
+    data, to_basis = model.data, model.plain_factor / math.sqrt(model.variance)
+    if data.x_sigma is not None:
+        curve, jacobian = evaluate_with_jacobian(model.template, data.measured_X, model.values)
+        if np.isfinite(basis := jacobian @ to_basis * data.noise.weights[:, None]).all():
+            left, _, right = np.linalg.svd(basis, full_matrices=False)
+            noise = replace(data.noise, y=curve + model.residuals)
+            return LinearFit(replace(data, X=data.measured_X, noise=noise), curve, left @ right)
+    return LinearFit(data, data.y - model.residuals, model.jacobian @ to_basis)
 
 
 def _with_widened_covariances(models: Sequence[Model]) -> list[Model]:

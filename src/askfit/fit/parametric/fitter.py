@@ -9,13 +9,13 @@ The functions at the end then follow its constants by continuation, as that orig
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from askfit.dataset import Dataset
-from askfit.error_models import EXACT_MARGIN
+from askfit.error_models import EXACT_MARGIN, BinomialNoise
 from askfit.errors import InputError
 from askfit.expr.program import evaluate
 from askfit.expr.readable import folded
@@ -180,8 +180,14 @@ class ParametricFitter:
         names, fixed = self.formula.names, self.known.fixed
         values = np.array([fixed.get(n, v) for n, v in zip(names, fit.values, strict=True)])
         values, plain = self._clipped(values), unclamped(fit.template, self.bounds)
-        if self.bounds or fixed:  # The standard errors come from the Jacobian without clamps.
-            fit = RefittedFormula.at_values(plain, values, fit.data)
+        data = fit.data
+        if isinstance(data.noise, BinomialNoise):  # Reweighting only nears a plateau of 0 or 1.
+            for ends in limits_of(self.bounds, len(values)):
+                values = np.where(np.isin(ends, (0, 1)) & (abs(values - ends) < 1e-5), ends, values)
+            data = replace(data, noise=data.noise.for_intervals(evaluate(plain, data.X, values)))
+        # The standard errors come from the Jacobian without clamps.
+        if self.bounds or fixed or data is not fit.data:
+            fit = RefittedFormula.at_values(plain, values, data)
         template = self.formula.template
         if plain != self.template:  # The origin could not be moved back to zero.
             template = _with_origins(template, origins_in(plain, self.template, fit.data.variables))

@@ -154,7 +154,8 @@ class Constraints:
             for name, value in part.items():
                 if name not in names:
                     valid = ", ".join(names) or "none"
-                    raise InputError(f"The formula has no constant {name}. It has {valid}.")
+                    hint = " A constraint applies to every group." if "[" in str(name) else ""
+                    raise InputError(f"The formula has no constant {name}. It has {valid}.{hint}")
                 if what in values and not (isinstance(value, Real) and math.isfinite(value)):
                     raise InputError(f"The {what} of {name} should be a finite number.")
         for name in self.bounds:

@@ -176,6 +176,11 @@ def _on_proportions(model: Model, noise: BinomialNoise, searched: bool) -> Itera
     if (distances := np.abs(curve - curve.clip(0, 1))).max() > PROBABILITY_MARGIN:
         text = f"The formula reaches {curve[distances.argmax()]:.3g}, which is not a probability."
         yield Note("no_probability", f"{text} Bound its constants, or try the law log-logistic.")
+    if model.is_separated:
+        text = (
+            "The counts jump between none and all, so they cannot say how steep the curve is, and"
+        )
+        yield Note("separated", f"{text} it has no bands. Measure within the jump.")
     if noise.is_binary or model.dof < 1:
         return
     if (p := chdtrc(model.dof, model.misfit)) < SCALED_SIGMAS_P:
@@ -269,7 +274,7 @@ def _systematic_residuals(model: Model) -> Note | None:
         result = f"lack-of-fit F = {test.statistic:.3g}, p = {test.p:.2g}"
         return Note("lack_of_fit", f"{text} ({result}). {effect}")
     weights = data.noise.weights / data.noise.weights.max()
-    points, point_of_row = np.unique(data.X, axis=0, return_inverse=True)
+    points, point_of_row = np.unique(data.measured_X, axis=0, return_inverse=True)
     precisions = np.bincount(point_of_row, weights**2)
     means = np.bincount(point_of_row, weights**2 * model.residuals) / precisions
     has_scatter = len(data) - len(points) >= MIN_REPLICATES
