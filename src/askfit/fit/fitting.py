@@ -28,9 +28,11 @@ from askfit.fit.outliers import ROBUST, SINGLE_OUTLIER, OutlierRule
 from askfit.fit.parametric.fitter import ParametricFitter, origins_in
 from askfit.fit.parametric.formula import LIKELY_TYPOS
 from askfit.fit.parametric.naming import name_law
+from askfit.fit.postprocessing.approximation import only_approximates, shortest_approximations
 from askfit.fit.postprocessing.candidates import build_result, fit_without_search, rerank
 from askfit.fit.postprocessing.notes import notes_on_fit, notes_on_inputs
 from askfit.fit.postprocessing.refit import RefittedFormula
+from askfit.fit.postprocessing.ridge import RIDGE_KEY, with_ridge
 from askfit.fit.proportions import search_proportions
 from askfit.fit.result import FitResult, Note
 from askfit.fit.selection import ErrorModelSelector, Fitter, Selection
@@ -39,8 +41,12 @@ from askfit.search.multivariate.searcher import MultivariateSearcher, columns_to
 from askfit.search.univariate.proposer import load_proposer
 from askfit.search.univariate.searcher import UnivariateSearcher
 
-# These are the texts of the notes on a parametric fit, by code.
-PARAMETRIC_NOTES = {
+# These are the texts of the notes on how a fit was made, by code.
+NOTES = {
+    "approximate": "No exact law was found, although the data have hardly any noise. This formula "
+    "only approximates them, so do not use it beyond their range. More --effort may find the law.",
+    "ridge": "No law was found that describes the data better than a linear model does. Its slopes "
+    "are shrunk toward zero by ridge regression, but their intervals are those of least squares.",
     "start_replaced": "Your starting values led to a much worse fit, so other ones were used.",
     "start_kept": "This is the fit nearest your starting values. Other values give a better one.",
     "unconventional": "The constants are not in their usual order, such as top above bottom, "
@@ -64,12 +70,23 @@ def fit(data: Dataset, options: Options) -> FitResult:
     elif data.distinct == 1 or len(data) == 2:
         result = fit_without_search(data.with_errors(options.errors or data.noise.kind, data.y))
     else:
-        selection = search(data, options)
-        result = build_result(selection.found, selection.data[selection.kept], options.banned)
-        outliers = selection.data[~selection.kept]
-        law = None if result.chosen.is_separated else name_law(result.chosen)
-        result = replace(result, outliers=outliers, law=law)
+        result = _result_of_search(search(data, options), options)
     return with_notes(result.with_models(with_intervals), options)
+
+
+def _result_of_search(selection: Selection[Sequence[Candidate]], options: Options) -> FitResult:
+    """Choose the formula to report. Where no law was found, it is one that serves in its place."""
+    ranked, data = selection.found, selection.data[selection.kept]
+    is_approximate = data.noise.kind != "binomial" and only_approximates(ranked, data)
+    if data.variables > 1 and data.noise.kind != "binomial":
+        ranked = with_ridge(ranked, data)
+        is_approximate &= ranked[0] is selection.found[0]
+        ranked = shortest_approximations(ranked) if is_approximate else ranked
+    result = build_result(ranked, data, options.banned)
+    is_ridge = result.chosen.form == RIDGE_KEY
+    notes = [_note("approximate")] * is_approximate + [_note("ridge")] * is_ridge
+    law = None if result.chosen.is_separated else name_law(result.chosen)
+    return replace(result, outliers=selection.data[~selection.kept], law=law, notes=tuple(notes))
 
 
 def search(data: Dataset, options: Options) -> Selection[Sequence[Candidate]]:
@@ -174,7 +191,7 @@ def notes_on_constants(fitter: ParametricFitter, model: Model) -> list[Note]:
 
 
 def _note(code: str, subject: str = "") -> Note:
-    return Note(code, PARAMETRIC_NOTES[code].format(subject))
+    return Note(code, NOTES[code].format(subject))
 
 
 def with_notes(result: FitResult, options: Options, on_inputs: bool = True) -> FitResult:

@@ -24,7 +24,7 @@ MIN_REPLICATES = 5  # So many rows must repeat an x for their scatter to test th
 INFORMATIVE_CODES = (
     *("relative_noise", "combined_noise", "poisson_noise", "scaled_sigmas", "searched", "shifted"),
     *("unused", "not_fitted", "not_tested", "rivals", "weak", "lognormal_noise", "subjects"),
-    "peaks",
+    *("peaks", "ridge"),
 )
 
 

@@ -30,7 +30,8 @@ from askfit.fit.model import Model
 from askfit.fit.outliers import VERY_SMOOTH, Residuals
 from askfit.fit.postprocessing.poles import has_unseen_pole
 from askfit.fit.postprocessing.refit import RefittedFormula, with_numbers
-from askfit.fit.postprocessing.rounding import rounded_model
+from askfit.fit.postprocessing.ridge import RIDGE_KEY
+from askfit.fit.postprocessing.rounding import rounded_model, shrunk_model
 from askfit.fit.result import FitResult
 from askfit.search.interface import Candidate, best_of_each_size, shortest_first
 from askfit.seeds import random_stream
@@ -200,7 +201,11 @@ def to_model(
         return None
     if not np.isfinite([fit.rss, *fit.values]).all():
         return None
-    model = rounded_model(fit, extra_length=candidate.description_length - best_length)
+    extra_length = candidate.description_length - best_length
+    if candidate.key == RIDGE_KEY:
+        model = shrunk_model(fit, values, extra_length)
+    else:
+        model = rounded_model(fit, extra_length)
     model = replace(model, form=candidate.key, form_nats=candidate.structure_length)
     return model if np.isfinite(model.residuals).all() else None
 
@@ -263,11 +268,11 @@ def _latin_hypercube(data: Dataset, fractions: np.ndarray) -> np.ndarray:
 def ensemble_members(ranked: Sequence[Candidate], chosen: Model) -> tuple[WeightedModel, ...]:
     """Return the plausible candidates, unrounded, with their weights and their covariances.
 
-    The result is empty if the data are exact, or too many for all of them to have been searched.
-    The chosen model alone is then enough.
+    The result is empty if the data are exact, or too many for all of them to have been searched, or
+    if a linear model was chosen. The chosen model alone is then enough.
     """
     data, best = chosen.data, ranked[0]
-    if best.is_perfect or len(data) > len(best.data) or chosen.dof < 1:
+    if best.is_perfect or best.key == RIDGE_KEY or len(data) > len(best.data) or chosen.dof < 1:
         return ()
     probes = _latin_hypercube(data, np.linspace(-0.5, 1.5, PROBES))
     midpoints = (data.X[1:] + data.X[:-1]) / 2

@@ -26,6 +26,7 @@ from askfit.fit.intervals.uncertainty import linearise, shows_errors
 from askfit.fit.model import Model
 from askfit.fit.outliers import VERY_SMOOTH, Residuals
 from askfit.fit.postprocessing.poles import crossed_singularities, find_poles
+from askfit.fit.postprocessing.ridge import RIDGE_KEY
 from askfit.fit.result import MIN_REPLICATES, FitResult, Note, lack_of_fit
 from askfit.search.multivariate.compiled.layout import MAX_VARIABLES
 
@@ -55,14 +56,16 @@ def notes_on_inputs(model: Model, searched: bool) -> Iterator[Note]:
     data, unused = model.data.thinned(INPUT_ROWS), model.unused
     names = [column.name for column in data.x_columns]
     constant = [name for name, x in zip(names, model.data.X.T, strict=True) if not np.ptp(x)]
-    if searched and len(names) - len(constant) > MAX_VARIABLES:
+    is_screened = len(names) - len(constant) > MAX_VARIABLES
+    if searched and is_screened and model.form != RIDGE_KEY:
         text = f"Only the {MAX_VARIABLES} columns that tell most about y were searched."
         yield Note("screened", f"{text} To choose them yourself, name each with --x.")
     if constant and data.distinct > 1:
         text = f"Every row has the same {_either(constant)}, so its effect is unknown."
         yield Note("same_input", text)
     if missing := [name for name in unused if name not in constant]:
-        text = f"The formula does not {'need' if searched else 'have'} {_either(missing)}."
+        is_shown = searched and not is_screened and model.form != RIDGE_KEY
+        text = f"The formula does not {'need' if is_shown else 'have'} {_either(missing)}."
         if not searched:
             text += f" To use it, write {data.x_columns[names.index(missing[0])].in_formula}."
         yield Note("unused", text)

@@ -1,8 +1,9 @@
 """Rounding a formula's constants, as far as the data allow.
 
 A constant is replaced with a simple number, such as 2, 1/2 or 2*pi, if the data agree with that
-number and are precise enough that the agreement is unlikely to be chance. The other constants only
-lose the digits that make no difference to the fit. Standard errors stay those of the unrounded fit.
+number and are precise enough that the agreement is unlikely to be chance. In noisy data, fewer
+numbers count as simple, and `simple_numbers.py` decides. The other constants only lose the digits
+that make no difference to the fit. Standard errors stay those of the unrounded fit.
 """
 
 import math
@@ -15,15 +16,17 @@ import numpy as np
 
 from askfit.expr.program import value_of
 from askfit.expr.readable import readable
-from askfit.expr.tree import MINUS_ONE, ONE, PI, ZERO, Node, apply, number, shared, with_shared
+from askfit.expr.tree import MINUS_ONE, ONE, ZERO, Node, number, shared, with_shared
 from askfit.fit.model import Constant, Model
 from askfit.fit.postprocessing.refit import RefittedFormula, with_free_exponents, with_numbers
+from askfit.fit.postprocessing.simple_numbers import MAX_Z_SCORE, fraction_tree, round_under_noise
 
-MAX_Z_SCORE = 3  # A simple number lies within this many standard errors of the fitted value.
 # A standard error may be at most this fraction of the spacing between simple numbers of one kind.
 # Laws mostly have simple exponents, but a measured 9.8 must not become 10 by chance.
 EXPONENT_PRECISION, CONSTANT_PRECISION = 0.12, 1e-4
-NEARLY_EXACT = 1e-3  # With more scatter than this fraction of y's spread, only exponents round.
+NEARLY_EXACT = (
+    1e-3  # With more scatter than this fraction of y's spread, only exponents round here.
+)
 DROPPED_DIGITS_CHI2 = 0.01  # Dropping digits may raise chi-squared by about this much.
 MIN_DIGITS, MAX_DIGITS = 3, 17
 
@@ -35,12 +38,14 @@ def rounded_model(fit: RefittedFormula, extra_length: float) -> Model:
     keeps the fit from before any rounding, since its uncertainty is that fit's.
     """
     final, rounded = _with_simple_numbers(fit)
+    final, in_doubt = (final, {}) if fit.is_exact else round_under_noise(final)
+    rounded |= in_doubt
     numbers = dict(enumerate(map(number, drop_insignificant_digits(final)))) | rounded
     tree = readable(with_shared(fit.template, numbers))
     free, exponents = (fit, {}) if fit.is_exact else with_free_exponents(fit)
     numbers, rounded = numbers | exponents, rounded | exponents
-    # A weight of 1 or an offset of 0 is not listed as a constant, but an uncertain exponent is.
-    uncertain = set() if fit.is_exact else _exponents_in(free.template)
+    # A weight of 1 or an offset of 0 is not listed as a constant, unless it is uncertain.
+    uncertain = set() if fit.is_exact else _exponents_in(free.template) | {*map(shared, in_doubt)}
     listed = [
         index
         for index in sorted(free.used, key=lambda index: index in exponents)
@@ -57,6 +62,15 @@ def rounded_model(fit: RefittedFormula, extra_length: float) -> Model:
         return model
     order = [*listed, *(index for index in free.used if index not in listed)]
     return replace(model, unrounded=_unrounded_model(free, order), form_exponents=len(exponents))
+
+
+def shrunk_model(fit: RefittedFormula, values: np.ndarray, extra_length: float) -> Model:
+    """Return a model that has these `values`, (constants,), and the uncertainty of `fit`."""
+    values = drop_insignificant_digits(RefittedFormula.at_values(fit.template, values, fit.data))
+    free = _unrounded_model(fit, fit.used)
+    constants = tuple(Constant(f"c{i + 1}", float(values[i]), fit.stderr(i)) for i in fit.used)
+    tree = readable(with_numbers(fit.template, values))
+    return replace(free, tree=tree, constants=constants, nats=extra_length, unrounded=free)
 
 
 def _unrounded_model(fit: RefittedFormula, order: list[int]) -> Model:
@@ -131,8 +145,8 @@ def _simple_numbers(value: float, is_exponent: bool) -> Iterator[tuple[Node, flo
     if value == 0 or not math.isfinite(value):
         return
     if is_exponent:
-        yield _fraction(Fraction(round(2 * value), 2)), 1 / 2
-        yield _fraction(Fraction(value).limit_denominator(4)), 1 / 12
+        yield fraction_tree(Fraction(round(2 * value), 2)), 1 / 2
+        yield fraction_tree(Fraction(value).limit_denominator(4)), 1 / 12
         # The other kinds are held to the precision of any other constant.
         for simple, spacing in _simple_numbers(value, is_exponent=False):
             yield simple, spacing * CONSTANT_PRECISION / EXPONENT_PRECISION
@@ -143,16 +157,6 @@ def _simple_numbers(value: float, is_exponent: bool) -> Iterator[tuple[Node, flo
         if digits == 2 and 0.01 < abs(value) < 100:
             ratio = Fraction(value).limit_denominator(12)
             if 1000 % ratio.denominator:  # No short decimal equals it.
-                yield _fraction(ratio), 1 / 50
-            times_pi = Fraction(value / math.pi).limit_denominator(6)
-            numerator = apply("mul", number(times_pi.numerator), PI)
-            yield apply("div", numerator, number(times_pi.denominator)), math.pi / 50
-            over_pi = Fraction(value * math.pi).limit_denominator(8)
-            denominator = apply("mul", number(over_pi.denominator), PI)
-            yield apply("div", number(over_pi.numerator), denominator), 1 / 200
-
-
-def _fraction(value: Fraction) -> Node:
-    if value.denominator == 1:
-        return number(value.numerator)
-    return apply("div", number(value.numerator), number(value.denominator))
+                yield fraction_tree(ratio), 1 / 50
+            yield fraction_tree(Fraction(value / math.pi).limit_denominator(6), 1), math.pi / 50
+            yield fraction_tree(Fraction(value * math.pi).limit_denominator(8), -1), 1 / 200

@@ -6,6 +6,7 @@ It works on expressions that are sums of power laws, each times functions of oth
 - `searcher.py` chooses the columns and the budget. Start reading there.
 - `restarts.py` runs one local search after another, on transforms of y and under several losses.
 - `local_search.py` is one such search. `moves.py` has its moves, and `dictionary.py` their parts.
+- `starts.py`, `transforms.py`, `differences.py` and `curves.py` reach laws that moves seldom do.
 - `scoring.py` gives each result its description length on the original y.
 - `simplification.py` finds the shortest way to print a result, by the rules of `algebra.py`.
 """

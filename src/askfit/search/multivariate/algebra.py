@@ -232,6 +232,7 @@ def rewrites(terms: Sum, algebra: Algebra) -> Iterator[Sum]:
     """Yield the equal sums that one rule gives, applied at any depth. None is in normal form."""
     yield from _factorisations(terms)
     yield from _perfect_squares(terms, algebra)
+    yield from _completed_squares(terms)
     for index, term in enumerate(terms):
         for new in _product_rewrites(term, algebra):
             yield (*terms[:index], *new, *terms[index + 1 :])
@@ -316,6 +317,23 @@ def _perfect_squares(terms: Sum, algebra: Algebra) -> Iterator[Sum]:
             if not algebra.normal(difference):
                 rest = tuple(term for term in terms if term not in (first, middle, last))
                 yield (*rest, times(first, in_brackets((Product(1), ratio), 2, odd=False)))
+
+
+def _completed_squares(terms: Sum) -> Iterator[Sum]:
+    """Rewrite a*x**2 + b*x as a*(x + m)**2 - a*m**2, for every such variable at once."""
+    alone = {term.powers[0][:2]: term for term in terms if len(term.powers) == 1}
+    rest, is_changed = list(terms), False
+    for (base, exponent), line in alone.items():
+        if base.name == "var" and exponent == 1 and (square := alone.get((base, 2))):
+            shift = line.weight / (2 * square.weight)
+            bracket = in_brackets((Product(shift), Product(1, line.powers)), 2, odd=False)
+            # Beside a product with another variable, m would look like a centre but not be one.
+            if not square.powers[0].odd and sum(_has_base(term, base) for term in terms) == 2:
+                rest = [term for term in rest if term not in (line, square)]
+                rest += [times(Product(square.weight), bracket), Product(-square.weight * shift**2)]
+                is_changed = True
+    if is_changed:
+        yield tuple(rest)
 
 
 def _log_rewrites(rest: Product, power: Power) -> Iterator[Sum]:

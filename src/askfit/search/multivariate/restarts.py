@@ -1,37 +1,38 @@
 """Multivariate local search with restarts.
 
-Each restart fits a transform of y (such as y, 1/y, y**2 or log y) under one loss. A transform may
-be far simpler than y is: for y = 1/(a + b + c), 1/y is a plain sum. All results are converted back,
-and ranked by their description length on the original y.
+Each restart fits a transform of y (such as y, 1/y, y**2 or log y) under one loss. All results are
+converted back, and ranked by their description length on the original y.
 
-Where y looks like a power law times a curve in one variable, the univariate search is asked for the
-curve. Its library has shapes, such as peaks and sigmoids, that would take this search many moves.
+Some laws are too many moves from any start. So between restarts, the search also tries the direct
+methods of `starts.py`, `transforms.py`, `differences.py` and `curves.py`.
 """
 
 import math
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain, cycle, product
 from typing import NamedTuple
 
 import numpy as np
 
 from askfit.dataset import Dataset
-from askfit.error_models import ROUNDING
-from askfit.errors import InputError
-from askfit.search.interface import SearchConfig
-from askfit.search.multivariate import expressions
+from askfit.search.interface import SearchConfig, shortest_first
+from askfit.search.multivariate import expressions, starts
 from askfit.search.multivariate.compiled import fitting, layout
 from askfit.search.multivariate.compiled.layout import BRACKET, EXP, ONE_PLUS, Objective
+from askfit.search.multivariate.curves import (
+    UNSUPPORTED_OPERATORS,
+    power_law_times_curves,
+    separate_variable,
+)
 from askfit.search.multivariate.dictionary import Dictionary, sparse_sum
+from askfit.search.multivariate.differences import find_differences
 from askfit.search.multivariate.expressions import Expression, LogScaler, with_log_loss
 from askfit.search.multivariate.local_search import MAX_TERMS, LocalSearch
 from askfit.search.multivariate.scoring import ExpressionCandidate, Scorer
-from askfit.search.univariate.forms import Factor, Form
-from askfit.search.univariate.proposer import load_proposer
-from askfit.search.univariate.searcher import UnivariateSearcher
+from askfit.search.multivariate.transforms import scaled_transform, transforms_of
 
 
 class Budget(NamedTuple):
@@ -78,15 +79,15 @@ MANY_CONSTANTS, AGREEMENT_Z_SCORE = 9, 3.5
 DEGREES, MAX_MONOMIALS = (2, 3, 4), 70
 MONOMIAL_COST = 60_000  # Each monomial costs this much of the budget.
 WHOLE_TOLERANCE = 0.15  # So near a whole exponent, a variable may multiply the whole sum.
-MAX_EXP_ARGUMENT = 300.0  # The exponential of a larger y leaves no range to compute in.
 
 UNIVARIATE_TURNS = (9, 15, 30)  # The univariate search is asked before these restarts.
 UNIVARIATE_EFFORT, UNIVARIATE_COST = 0.12, 0.25e9  # It gets this effort, and is charged this much.
-UNIVARIATE_ROWS, UNIVARIATE_CANDIDATES = 100, 4
-STRETCH = 1.02  # A variable is multiplied by this to measure its local exponent.
-EXPONENT_TOLERANCE = 0.04  # A local exponent that varies less among the rows is a power law's.
-UNSUPPORTED_OPERATORS = {"min", "max", "step"}  # Forms may have these, but expressions may not.
-KIND_OF_FACTOR = {name: kind for kind, name in layout.FUNCTION_NAMES.items()} | {"group": BRACKET}
+
+# These are tried before the restarts of these numbers: sums and peaks, a scaled inverse function,
+# and a search in the differences of variables, which gets this fraction of the whole budget.
+STARTS_TURN, SCALED_TURN, DIFFERENCE_TURNS, DIFFERENCE_SHARE = 8, 11, (12, 28), 0.2
+SCALED_LOSSES = ("log", "tight", "equal", "loose")
+MIN_CONSTANTS_TO_DOUBT = 5  # A best fit with so many constants may only approximate a law.
 
 
 class RestartSearch:
@@ -151,6 +152,8 @@ class RestartSearch:
             missing = self._law_is_missing(best)
             if turn in UNIVARIATE_TURNS and not only_best and (missing or not best.is_perfect):
                 self._try_univariate_search(best)
+            if not only_best and (missing or not best.is_perfect):
+                self._try_direct_methods(turn, best, missing, budget)
             if self._is_solved(best) and not (missing and best.n_free_exponents):
                 if len(best.expression) == 1:
                     return
@@ -166,6 +169,12 @@ class RestartSearch:
             self.config.report_progress(self.spent / end)
             patience = PATIENCE * max(turn - len(ONE_OFF_RESTARTS), 1) ** PATIENCE_GROWTH
             self._restart(restart, patience, limit)
+
+    def score_shorter(self) -> None:
+        """If the best formula is long and not exact, score shorter versions of it."""
+        best = (leader := self.leader).best
+        if best and best.n_free > MIN_CONSTANTS_TO_DOUBT + 1 and not self._is_solved(best):
+            leader.score_shorter(best)
 
     def _law_is_missing(self, best: ExpressionCandidate) -> bool:
         """Tell whether the best candidate plainly only approximates a law, even if perfectly."""
@@ -318,6 +327,33 @@ class RestartSearch:
         self._spent_searching += cost
         return law
 
+    def _try_direct_methods(
+        self, turn: int, best: ExpressionCandidate, missing: bool, budget: Budget
+    ) -> None:
+        """Try those that are due at this turn. The dearer ones wait until the best is in doubt."""
+        if turn == STARTS_TURN:
+            dictionary, objective = self._full_dictionary, self.leader.objective
+            for expression in starts.sums_and_peaks(dictionary, objective):
+                self.score(expression)
+        if not missing and best.n_free < MIN_CONSTANTS_TO_DOUBT:
+            return
+        z = self._transforms["y"].values
+        if turn == SCALED_TURN and (scaled := scaled_transform(z, self._rows, self._dictionary)):
+            self._transforms["scaled"] = scaled
+            for loss in SCALED_LOSSES:
+                if self.leader.best and not self.leader.best.is_perfect:
+                    self._restart(Restart("scaled", loss), 2 * PATIENCE, budget.total)
+        if turn in DIFFERENCE_TURNS and (differences := find_differences(best)):
+            tables = [differences.table(scorer.data) for scorer in self.scorers]
+            X, columns = tables[0].X, np.arange(tables[0].variables)
+            scaler = LogScaler.of(X, tables[0].y, columns, np.zeros(len(columns)))
+            quiet = replace(self.config, report_progress=lambda fraction: None)
+            search = RestartSearch(tables, scaler, quiet)
+            search.run(Budget(budget.without_progress / 2, DIFFERENCE_SHARE * budget.total))
+            self._spent_searching += search.spent
+            for candidate in shortest_first(search.leader.candidates.values())[:SCORED_PER_RESTART]:
+                self.score(differences.restored(candidate.expression, scaler))
+
     def _try_univariate_search(self, best: ExpressionCandidate) -> None:
         """Search for the curve, if `best` is a power law times a curve in a way not yet tried."""
         if len(self.scaler.columns) < 2 or not (separation := separate_variable(best)):
@@ -330,152 +366,3 @@ class RestartSearch:
             config = SearchConfig(effort=UNIVARIATE_EFFORT, seed=seed, banned=banned)
             for expression in power_law_times_curves(best, variable, exponents, config):
                 self.score(expression)
-
-
-class Transform(NamedTuple):
-    """A function of y that a local search may be fitted to."""
-
-    values: np.ndarray  # (rows,) divided by their geometric mean
-    invert: Callable[[Expression], Expression]  # It turns an expression for them into one for y.
-
-
-@np.errstate(all="ignore")
-def transforms_of(
-    y: np.ndarray, scaler: LogScaler, signs: np.ndarray, kinds: list[int]
-) -> dict[str, Transform]:
-    """Return, by name, the transforms that suit this y and that these kinds of factor can invert.
-
-    `y` is (rows,), in the user's units. `signs`, (variables, rows), are those of the variables.
-    """
-    z = y / scaler.y_unit
-    transforms = {"y": Transform(z, lambda expression: expression)}
-
-    def add(name: str, values: np.ndarray, kind: int, power: float, outer: Expression) -> None:
-        """Add a transform for which y is the term `outer` times kind(values)**power."""
-        if kind in kinds and np.isfinite(values).all():
-            unit = math.exp(expressions.mean_log(values))
-            transforms[name] = Transform(values / unit, partial(_wrap, unit, kind, power, outer))
-
-    add("1/y", 1 / z, BRACKET, -1, expressions.term(1))
-    if (sign := _sign_term(z, signs)) is not None:  # These lose y's sign, which a term restores.
-        add("y**2", z**2, BRACKET, 0.5, sign)
-        add("1/y**2", z**-2, BRACKET, -0.5, sign)
-        add("log", np.log(np.abs(z)), EXP, 1, sign)
-    # The rest apply to y in the user's units. A small y is skipped, as they are then nearly linear.
-    to_scaled, largest = expressions.term(1 / scaler.y_unit), np.abs(y).max()
-    if largest < MAX_EXP_ARGUMENT and np.ptp(y) > 0.01:
-        add("exp", np.exp(y), layout.LOG, 1, to_scaled)
-    if 0.3 < largest <= math.pi / 2:
-        add("sin", np.sin(y), layout.ASIN, 1, to_scaled)
-        add("tan", np.tan(y), layout.ATAN, 1, to_scaled)
-    if 0.3 < largest <= math.pi and y.min() >= 0:
-        add("cos", np.cos(y), layout.ACOS, 1, to_scaled)
-    return transforms
-
-
-def _wrap(unit: float, kind: int, power: float, outer: Expression, inner: Expression) -> Expression:
-    """Return outer * kind(unit * inner)**power."""
-    inner = expressions.copy(inner)
-    inner["value"][inner["depth"] == 0] *= unit
-    return expressions.insert(outer, 0, expressions.factor(kind, power, inner))
-
-
-def _sign_term(y: np.ndarray, signs: np.ndarray) -> Expression | None:
-    """Return a term that equals sign(y), if some product of the variables' signs does."""
-    products = np.sign(y)[None]  # Row i is sign(y) times the signs of the variables in mask i.
-    for sign in signs:
-        products = np.concatenate([products, products * np.where(sign < 0, -1, 1)])
-    masks = np.flatnonzero(np.abs(products.sum(axis=1)) == np.count_nonzero(y))
-    if not len(masks):
-        return None
-    return expressions.term(math.copysign(1, products[masks[0]].sum()), odd=int(masks[0]))
-
-
-def separate_variable(best: ExpressionCandidate) -> tuple[int, np.ndarray] | None:
-    """Find the one variable in which the candidate is not a power law.
-
-    It returns that variable and the exponents of the others, (MAX_VARIABLES,). The result is None
-    if there is not exactly one, or if any variable is counted from an origin other than zero.
-    """
-    X, exponents, curved = best.data.X, expressions.NO_POWERS.copy(), []
-    y = best.at(X)[0]
-    for variable, column in enumerate(best.scaler.columns):
-        stretched = np.where(np.arange(X.shape[1]) == column, STRETCH * X, X)
-        local = np.nan_to_num(np.log(best.at(stretched)[0] / y)[y != 0] / np.log(STRETCH), nan=1e9)
-        low, median, high = np.quantile(local, [0.2, 0.5, 0.8]) if len(local) else (0, 0, 0)
-        if high - low > EXPONENT_TOLERANCE:
-            curved.append(variable)
-        else:
-            rounded = round(2 * median) / 2
-            exponents[variable] = rounded if abs(median - rounded) < EXPONENT_TOLERANCE else median
-    return (curved[0], exponents) if len(curved) == 1 and not best.scaler.origins.any() else None
-
-
-def power_law_times_curves(
-    best: ExpressionCandidate, variable: int, exponents: np.ndarray, config: SearchConfig
-) -> Iterator[Expression]:
-    """Divide y by this power law, search for a curve in `variable`, and yield the best products."""
-    data, law = best.data.thinned(UNIVARIATE_ROWS), expressions.term(1, exponents)
-    law["free"] = expressions.BITS @ (exponents % 0.5 != 0)
-    law_values = replace(best, expression=law).at(data.X)[0]
-    y, weights = data.y / law_values, np.abs(data.noise.weights * law_values)
-    valid = np.isfinite(y * weights) & (weights > 0)
-    x, y, weights = data.X[valid, best.scaler.columns[variable]], y[valid], weights[valid]
-    # These sigmas are so small that they only weight the rows, and never limit a fit.
-    sigma = ROUNDING * np.abs(y * weights).max(initial=0) / weights
-    if len(np.unique(x)) < 4 or not np.isfinite(sigma + 1 / sigma).all():
-        return
-    table = Dataset.of(x, y, sigma)
-    try:
-        ranked = UnivariateSearcher(config, table.ends, load_proposer()).search(table).candidates
-    except InputError:
-        return
-    convertible = [c for c in ranked if "logsq" not in c.key and not c.scaling.origins.any()]
-    for curve in convertible[:UNIVARIATE_CANDIDATES]:
-        unit = float(np.exp(best.scaler.centres[variable]) / curve.scaling.x_units[0])
-        expression = _convert_form(curve.form, variable, unit)
-        outer = expression["depth"] == 0
-        expression["value"][outer] *= curve.scaling.y_unit
-        expression["exponents"][outer] += exponents
-        expression["odd"][outer] |= law["odd"]
-        expression["free"][outer] |= law["free"]
-        yield expression
-
-
-def _convert_form(form: Form, variable: int, unit: float) -> Expression:
-    """Convert a form to an expression in `variable`. The form's x is `unit` times that variable."""
-    terms = []
-    for factors, weight in form:
-        power = sum(factor.power for factor in factors if not factor.inner)
-        exponents = power * np.eye(layout.MAX_VARIABLES)[variable]
-        term = expressions.term((1 if weight is None else weight) * unit**power, exponents)
-        for factor in filter(lambda factor: factor.inner, factors):
-            inner = _convert_form(factor.inner, variable, unit)
-            term = expressions.insert(term, 0, _convert_factor(factor, inner))
-            if factor.kind == "rise":  # It is 1 - exp(u), and has become exp(u) - 1.
-                term[0]["value"] *= (-1) ** factor.power
-        terms.append(term)
-    return expressions.join(terms)
-
-
-def _convert_factor(factor: Factor, inner: Expression) -> Expression:
-    """Convert a form's factor, given its converted inner sum."""
-
-    def term_of(weight: float, kind: int, power: float) -> Expression:
-        return _wrap(1, kind, power, expressions.term(weight), inner)
-
-    match factor.kind:
-        case "gauss":
-            return expressions.factor(EXP, 1, term_of(-factor.power, BRACKET, 2))
-        case "logistic":
-            return expressions.factor(ONE_PLUS, -factor.power, term_of(1, EXP, 1))
-        case "lorentz":
-            return expressions.factor(ONE_PLUS, -factor.power, term_of(1, BRACKET, 2))
-        case "rise":
-            return expressions.factor(layout.EXP_MINUS_ONE, factor.power, inner)
-        case "abs" | "sqrt" | "pow":
-            degree = {"abs": 1, "sqrt": 0.5}.get(factor.kind, factor.parameter or 1)
-            unsigned = expressions.factor(BRACKET, degree * factor.power, inner)
-            unsigned[0]["odd"], unsigned[0]["free"] = 0, factor.kind == "pow"
-            return unsigned
-    return expressions.factor(KIND_OF_FACTOR[factor.kind], factor.power, inner)

@@ -120,6 +120,19 @@ class Scorer:
             self._pruned_at[current.key] = current.description_length
             current = self._first_improvement(current)
 
+    def score_shorter(self, candidate: ExpressionCandidate) -> None:
+        """Score ever shorter versions of the candidate, each without the part that fits least.
+
+        They are longer descriptions, but one may be the best short approximation.
+        """
+        while True:
+            whole = candidate.expression
+            parts = (expressions.remove(whole, index) for index in range(len(whole)))
+            shorter = [c for part in parts if part is not None and (c := self.score(part))]
+            if not shorter:
+                return
+            candidate = min(shorter, key=lambda other: other.description_length)
+
     def _is_worth_pruning(self, candidate: ExpressionCandidate) -> bool:
         assert self.best
         length, rows = candidate.description_length, len(self.data)

@@ -72,6 +72,7 @@ class MultivariateSearcher:
             search = self._new_search(tables, origins, earlier.promising if earlier else [])
             if not is_repeat:
                 search.run(budget)
+                search.score_shorter()
             scorers += search.scorers
         ranking = _merge(scorers, data)
         if not ranking.candidates:
@@ -97,6 +98,7 @@ class MultivariateSearcher:
         total = BUDGET.without_progress * self.config.effort
         search = self._new_search([sample], origins, _most_promising(earlier.candidates))
         search.run(Budget(without_progress=total / 2, total=total), only_best=True)
+        search.score_shorter()
         ranking = _merge(search.scorers, sample)
         if ranking.candidates and len(data) > len(sample):
             ranking = self.refit(ranking, data.thinned(LARGER_SAMPLES[1])) or ranking

@@ -1,0 +1,89 @@
+"""What to report when the search has missed the law of data that have hardly any noise.
+
+The residuals are then the formula's own error, and not noise. Each further term lowers them, so the
+shortest description belongs to a very long formula that means nothing. A short approximation is
+more use, provided that the report calls it one.
+"""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from askfit.dataset import Dataset
+from askfit.expr.program import evaluate
+from askfit.fit.outliers import Residuals
+from askfit.search.interface import Candidate
+from askfit.seeds import random_stream
+
+MIN_CONSTANTS = 7  # A formula with fewer is short as it is.
+NOISE_FREE_RESIDUAL = (
+    5e-3  # The residuals of an approximation are under this fraction of y's spread.
+)
+MIN_FREE_EXPONENTS = 3  # A law seldom has so many exponents that are not simple numbers.
+# Approximations are ranked as if there were so many rows, and as if none were closer than this
+# fraction of y's spread. Each constant costs so many nats, besides the structure.
+EFFECTIVE_ROWS, MIN_RESIDUAL, CONSTANT_NATS = 24, 1e-3, 2.0
+MAX_ROWS = 1000  # So many rows are examined for a pattern.
+PROBES = 1000  # An approximation must be finite at so many points in the box of the data,
+MAX_EXCURSION = 5.0  # and within this many ranges of y from the measured values.
+
+
+@np.errstate(all="ignore")
+def only_approximates(ranked: Sequence[Candidate], data: Dataset) -> bool:
+    """Return whether a long formula follows the data closely, and yet is plainly not their law."""
+    best = ranked[0]
+    if best.n_free < MIN_CONSTANTS or _relative_residual(best) > NOISE_FREE_RESIDUAL:
+        return False
+    if _count_free_exponents(best, data) >= MIN_FREE_EXPONENTS + best.is_perfect:
+        return True
+    if best.is_perfect:
+        return False
+    # Its further terms may follow some tiny error, such as that of a finite difference.
+    short = [other for other in ranked if 2 * other.n_free <= best.n_free]
+    if min(map(_relative_residual, short), default=math.inf) < MIN_RESIDUAL:
+        return True
+    data = data.thinned(MAX_ROWS)
+    return Residuals.of(data, np.ones(len(data), bool), *best.at(data.X)).are_systematic()
+
+
+@np.errstate(all="ignore")
+def shortest_approximations(ranked: Sequence[Candidate]) -> list[Candidate]:
+    """Rank the candidates again, so that the first is short, close and finite over the box."""
+
+    def length(candidate: Candidate) -> float:
+        residual = math.hypot(_relative_residual(candidate), MIN_RESIDUAL)
+        constants = CONSTANT_NATS * candidate.n_free
+        return candidate.structure_length + constants + EFFECTIVE_ROWS * math.log(residual)
+
+    ranked = sorted(ranked, key=length)
+    first = next((index for index, other in enumerate(ranked) if _stays_near(other)), 0)
+    return [replace(other, description_length=length(other)) for other in ranked[first:]]
+
+
+def _count_free_exponents(candidate: Candidate, data: Dataset) -> int:
+    with suppress(ArithmeticError, ValueError):  # A constant overflows in the user's units.
+        nodes = candidate.to_formula(data.X)[0].walk()
+        return len(
+            {node.args[1] for node in nodes if node.op == "pow" and node.args[1].op == "shared"}
+        )
+    return 0
+
+
+def _relative_residual(candidate: Candidate) -> float:
+    """Return the root-mean-square residual as a fraction of y's spread, both weighted."""
+    y, weights = candidate.data.y, candidate.data.noise.weights
+    spread = np.sum(((y - np.average(y, weights=(weights / weights.max()) ** 2)) * weights) ** 2)
+    return math.sqrt(candidate.rss / spread) if spread else math.inf
+
+
+def _stays_near(candidate: Candidate) -> bool:
+    data = candidate.data
+    X = random_stream(0).uniform(data.ends[0], data.ends[1], (PROBES, data.variables))
+    with suppress(ArithmeticError, ValueError):  # A constant overflows in the user's units.
+        template, values = candidate.to_formula(data.X)
+        distances = np.abs(evaluate(template, X, values) - np.median(data.y))
+        return bool((distances <= MAX_EXCURSION * np.ptp(data.y)).all())
+    return False
