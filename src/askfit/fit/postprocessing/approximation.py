@@ -19,10 +19,11 @@ from askfit.search.interface import Candidate
 from askfit.seeds import random_stream
 
 MIN_CONSTANTS = 7  # A formula with fewer is short as it is.
-NOISE_FREE_RESIDUAL = (
-    5e-3  # The residuals of an approximation are under this fraction of y's spread.
-)
-MIN_FREE_EXPONENTS = 3  # A law seldom has so many exponents that are not simple numbers.
+NOISE_FREE_RESIDUAL = 5e-3  # An approximation is closer than this fraction of y's spread.
+# Few measurements are as precise as this, so a formula that is may have so many spare constants.
+TINY_RESIDUAL, SPARE_CONSTANTS = 1e-6, 3
+# A law's last constant lowers the residuals by more than this factor. An approximation's does not.
+LAST_TERM_GAIN = 30.0
 # Approximations are ranked as if there were so many rows, and as if none were closer than this
 # fraction of y's spread. Each constant costs so many nats, besides the structure.
 EFFECTIVE_ROWS, MIN_RESIDUAL, CONSTANT_NATS = 24, 1e-3, 2.0
@@ -35,15 +36,17 @@ MAX_EXCURSION = 5.0  # and within this many ranges of y from the measured values
 def only_approximates(ranked: Sequence[Candidate], data: Dataset) -> bool:
     """Return whether a long formula follows the data closely, and yet is plainly not their law."""
     best = ranked[0]
-    if best.n_free < MIN_CONSTANTS or _relative_residual(best) > NOISE_FREE_RESIDUAL:
+    if best.n_free < MIN_CONSTANTS or (residual := _relative_residual(best)) > NOISE_FREE_RESIDUAL:
         return False
-    if _count_free_exponents(best, data) >= MIN_FREE_EXPONENTS + best.is_perfect:
-        return True
-    if best.is_perfect:
+
+    def closest(max_constants: float) -> float:
+        shorter = (other for other in ranked if other.n_free <= max_constants)
+        return min(map(_relative_residual, shorter), default=math.inf)
+
+    if closest(best.n_free - 1) > LAST_TERM_GAIN * residual:
         return False
     # Its further terms may follow some tiny error, such as that of a finite difference.
-    short = [other for other in ranked if 2 * other.n_free <= best.n_free]
-    if min(map(_relative_residual, short), default=math.inf) < MIN_RESIDUAL:
+    if residual < TINY_RESIDUAL and closest(best.n_free - SPARE_CONSTANTS) < MIN_RESIDUAL:
         return True
     data = data.thinned(MAX_ROWS)
     return Residuals.of(data, np.ones(len(data), bool), *best.at(data.X)).are_systematic()
@@ -61,15 +64,6 @@ def shortest_approximations(ranked: Sequence[Candidate]) -> list[Candidate]:
     ranked = sorted(ranked, key=length)
     first = next((index for index, other in enumerate(ranked) if _stays_near(other)), 0)
     return [replace(other, description_length=length(other)) for other in ranked[first:]]
-
-
-def _count_free_exponents(candidate: Candidate, data: Dataset) -> int:
-    with suppress(ArithmeticError, ValueError):  # A constant overflows in the user's units.
-        nodes = candidate.to_formula(data.X)[0].walk()
-        return len(
-            {node.args[1] for node in nodes if node.op == "pow" and node.args[1].op == "shared"}
-        )
-    return 0
 
 
 def _relative_residual(candidate: Candidate) -> float:

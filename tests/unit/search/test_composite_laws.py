@@ -1,0 +1,131 @@
+"""Laws that moves alone seldom reach, laws under noise, and tables that have no law."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import sympy
+from sklearn.base import clone
+from sklearn.linear_model import BayesianRidge
+
+from askfit import SymbolicRegressor, srbench
+from askfit.dataset import Dataset
+from askfit.expr.parser import COMMON_FUNCTIONS, CORPUS, parse
+from askfit.expr.program import evaluate
+from askfit.fit.fitting import fit
+from askfit.fit.options import Options
+from askfit.studies.benchmark.composite_laws import composite_law
+from askfit.studies.benchmark.equality import equality
+
+
+def tree(text):
+    return parse(text, CORPUS._replace(functions=COMMON_FUNCTIONS))
+
+
+def table(law, variables, noise=0.0, rows=200):
+    rng = np.random.default_rng(1)
+    X = rng.uniform(1, 4, (rows, variables))
+    y = evaluate(tree(law), X)
+    return X, rng.normal(y, noise * np.sqrt(np.mean(y**2)))
+
+
+@pytest.mark.parametrize(
+    ("law", "variables"),
+    [
+        ("1.3*x1**2 - 0.7*sin(x2) + 2.1*exp(-x3) + 0.6*x1/x3 - 1.2*x2*cos(x1 - x3)", 3),
+        ("2.3*exp(-0.8*(x1 - 2.2)**2 - 1.4*(x2 - 2.9)**2) + 0.7", 2),
+        ("1.7*x3*asin(x1/(x1 + x2))", 3),
+        ("x1*exp(-((x2 - x3)/x4)**2/2)/x4", 4),
+    ],
+)
+def test_a_composite_law_is_found(law, variables):
+    model = SymbolicRegressor().fit(*table(law, variables))
+    wider = np.random.default_rng(0).uniform(0.7, 5, (50, variables))
+    np.testing.assert_allclose(model.predict(wider), evaluate(tree(law), wider), 1e-6, 1e-9)
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+@pytest.mark.parametrize("law", ["x1*x2*cos(x3)", "x1*exp(-x2/x3)"])
+def test_the_law_is_printed_under_noise(law, noise):
+    X, y = table(law, 3, noise)
+    model = SymbolicRegressor(effort=0.3).fit(X, y)
+    assert model.sympy() == sympy.sympify(law)
+    assert all(c["tidied"] and c["low"] < c["free_value"] < c["high"] for c in model.constants_)
+    assert bool(model.constants_) == bool(noise)
+
+
+def test_a_root_is_written_with_its_dimensionless_ratio():
+    X = np.random.default_rng(0).uniform([1, 1, 3], [5, 2, 10], (60, 3))
+    law = "x1/sqrt(1 - x2**2/x3**2)"
+    assert SymbolicRegressor().fit(X, evaluate(tree(law), X)).sympy() == sympy.sympify(law)
+
+
+@pytest.mark.parametrize("weight", [9.8, 1.04, 6.2])
+def test_a_measured_constant_is_not_rounded(weight):
+    model = SymbolicRegressor(effort=0.1).fit(*table(f"{weight}*x1*x2", 2, noise=0.03))
+    assert model.params_["c1"].value == pytest.approx(weight, 0.01)
+    assert not model.params_["c1"].tidied
+
+
+def test_many_weak_effects_get_ridge_regression_on_all_the_columns():
+    rng = np.random.default_rng(0)
+    X, slopes = rng.standard_normal((1060, 14)), rng.normal(0, 0.35, 14)
+    y = rng.normal(X @ slopes)
+    model, reference = SymbolicRegressor(effort=0.1), BayesianRidge()
+    scores = [one.fit(X[:60], y[:60]).score(X[60:], y[60:]) for one in (model, reference)]
+    assert scores[0] > scores[1] - 0.03 > 0.2
+    assert "ridge regression" in model.summary() and "not need" not in model.summary()
+
+
+def test_a_linear_law_keeps_its_least_squares_slopes():
+    model = SymbolicRegressor(effort=0.1).fit(*table("3.3*x1 - 1.7*x2 + 20", 2, noise=0.08))
+    assert "ridge" not in model.summary()
+
+
+def test_a_sum_of_more_columns_than_the_search_takes_is_found():
+    X, y = table(" + ".join(f"{1 + i / 7}*x{i}" for i in range(1, 10)), 9, noise=0.001)
+    extra = np.random.default_rng(2).uniform(1, 4, (len(X), 4))
+    X, y = np.hstack([X, extra]), y + extra.sum(axis=1)
+    assert SymbolicRegressor(effort=0.05).fit(X, y).score(X, y) > 0.999
+
+
+def test_a_missed_law_gives_a_short_approximation_that_says_so():
+    X, y = table("erf(x1/x2)*asinh(x1 + x2**2)", 2)
+    result = fit(Dataset.of(X, y), Options(effort=0.3))
+    assert "approximate" in [note.code for note in result.notes] and not result.set_aside
+    assert result.chosen.size <= 8 and result.goodness.r2 > 0.999
+
+
+def test_an_exact_law_keeps_its_smallest_terms():
+    law = "1.1*x1 + 2.2*x2 + 0.7*x3 + 1.3*x1*x2 + 1e-4*x1**2 + 2e-4*x2*x3 + 3e-4*x3**3"
+    result = fit(Dataset.of(*table(law, 3)), Options(effort=0.3))
+    assert result.chosen.size == 7 and not result.notes
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ("3.1*x1*sqrt(1 + x2**2/x1**2)", (True, True)),
+        ("x1*sqrt(1.0004 + x2**2/x1**2) + 0.2", (True, True)),
+        ("sqrt(x1**2 + x2**2)", (False, True)),
+        ("x1*sqrt(1.01 + x2**2/x1**2)", (False, False)),
+        ("-x1*sqrt(1 + x2**2/x1**2)", (False, False)),
+    ],
+)
+def test_srbenchs_rule(formula, expected):
+    law = "3*x1*sqrt(1 + x2**2/x1**2)" if formula.startswith("3.1") else "x1*sqrt(1 + x2**2/x1**2)"
+    assert equality(tree(formula), tree(law), table("x1", 2)[0]) == expected
+
+
+def test_every_template_of_the_generator_gives_a_law_in_all_its_inputs():
+    for case in range(40):
+        law = composite_law(case, seed=0)
+        X, y = law.draw(20, np.random.default_rng(0))
+        assert len({node for node in law.tree.walk() if node.op == "var"}) == X.shape[1] > 1
+        assert np.ptp(y) > 0
+
+
+def test_the_entry_for_srbench_writes_the_formula_in_the_columns_names():
+    X, y = table("x1*x2**2", 2, rows=20)
+    est = clone(srbench.est).fit(X, y)
+    assert srbench.model(est) == "x1*x2**2"
+    assert srbench.model(est, pd.DataFrame(X, columns=["x2", "E"])) == "E**2*x2"
