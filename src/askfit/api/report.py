@@ -138,7 +138,7 @@ def _constant_cells(constant: Constant) -> list[str]:
     remark = "rounded" if constant.tidied else ""
     free = format_value(constant.free_value, resolution)
     if math.isfinite(constant.free_value) and float(free) != float(text):
-        remark = f"rounded from {free}" if constant.tidied else f"{free} by least squares"
+        remark = f"rounded from {free}" if constant.tidied else f"{free} in the free fit"
     return [text, format_value(error, error), interval, remark]
 
 

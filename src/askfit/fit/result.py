@@ -56,7 +56,7 @@ class Goodness(NamedTuple):
         return cls(
             r2=float(1 - rss / np.sum(((y - y.mean()) / unit) ** 2)),
             residual_sd=float(unit * np.sqrt(rss / dof)) if dof > 0 else math.nan,
-            dof=dof,
+            dof=max(dof, 0),
             aicc=sum(model.deviance for model in models) + 2 * k + correction,
         )
 

@@ -85,7 +85,8 @@ def test_a_sum_of_more_columns_than_the_search_takes_is_found():
     X, y = table(" + ".join(f"{1 + i / 7}*x{i}" for i in range(1, 10)), 9, noise=0.001)
     extra = np.random.default_rng(2).uniform(1, 4, (len(X), 4))
     X, y = np.hstack([X, extra]), y + extra.sum(axis=1)
-    assert SymbolicRegressor(effort=0.05).fit(X, y).score(X, y) > 0.999
+    model = SymbolicRegressor(effort=0.05).fit(X, y)
+    assert model.score(X, y) > 0.999 and not model.notes_
 
 
 def test_a_missed_law_gives_a_short_approximation_that_says_so():
@@ -129,3 +130,40 @@ def test_the_entry_for_srbench_writes_the_formula_in_the_columns_names():
     est = clone(srbench.est).fit(X, y)
     assert srbench.model(est) == "x1*x2**2"
     assert srbench.model(est, pd.DataFrame(X, columns=["x2", "E"])) == "E**2*x2"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_in_more_columns_than_rows_gives_no_linear_model(seed):
+    rng = np.random.default_rng(seed)
+    model = SymbolicRegressor(effort=0.05).fit(rng.normal(size=(20, 45)), rng.normal(size=20))
+    assert "ridge" not in model.summary()
+
+
+def test_ridge_regression_has_honest_bands_and_allows_errors_in_x_and_dummies():
+    rng = np.random.default_rng(1)
+    X = np.hstack([rng.normal(size=(1050, 16)), np.eye(3)[rng.integers(3, size=1050)]])
+    y = rng.normal(X @ rng.normal(0, 0.4, 19))
+    model = SymbolicRegressor(effort=0.05).fit(X[:50], y[:50], x_sigma=1e-6)
+    low, high = model.interval(X[50:], kind="prediction")
+    assert "ridge" in model.summary() and np.mean((low < y[50:]) & (y[50:] < high)) > 0.9
+    assert np.isfinite(model.to_frame()["stderr"]).all()
+
+
+def test_a_gain_that_is_measurably_not_one_is_kept():
+    x = np.linspace(1, 10, 200)
+    y = np.random.default_rng(0).normal(1.00004 * x, 3e-4)
+    assert SymbolicRegressor(effort=0.1).fit(x, y).predict([1e5]) == pytest.approx(100004, abs=1)
+
+
+def test_a_square_is_completed_only_around_a_centre_among_the_data():
+    peak, line = "2*exp(-0.8*(x1 - 2.2)**2)*x2", "1.3 + 20.7*x1 - 12.1*x2 + 0.004*x1**2"
+    for law in peak, line:
+        assert SymbolicRegressor().fit(*table(law, 2)).sympy() == sympy.sympify(law)
+
+
+def test_ridge_regression_takes_more_columns_than_rows():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(530, 1)) + rng.normal(size=(530, 40))
+    y = rng.normal(X.mean(axis=1), 0.4)
+    model = SymbolicRegressor(effort=0.05).fit(X[:30], y[:30])
+    assert model.score(X[30:], y[30:]) > 0.78 and np.isnan(model.interval(X[:1])).all()

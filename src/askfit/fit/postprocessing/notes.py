@@ -26,7 +26,7 @@ from askfit.fit.intervals.uncertainty import linearise, shows_errors
 from askfit.fit.model import Model
 from askfit.fit.outliers import VERY_SMOOTH, Residuals
 from askfit.fit.postprocessing.poles import crossed_singularities, find_poles
-from askfit.fit.postprocessing.ridge import RIDGE_KEY
+from askfit.fit.postprocessing.ridge import LINEAR_KEY, RIDGE_KEY
 from askfit.fit.result import MIN_REPLICATES, FitResult, Note, lack_of_fit
 from askfit.search.multivariate.compiled.layout import MAX_VARIABLES
 
@@ -57,7 +57,7 @@ def notes_on_inputs(model: Model, searched: bool) -> Iterator[Note]:
     names = [column.name for column in data.x_columns]
     constant = [name for name, x in zip(names, model.data.X.T, strict=True) if not np.ptp(x)]
     is_screened = len(names) - len(constant) > MAX_VARIABLES
-    if searched and is_screened and model.form != RIDGE_KEY:
+    if searched and is_screened and model.form not in (RIDGE_KEY, LINEAR_KEY):
         text = f"Only the {MAX_VARIABLES} columns that tell most about y were searched."
         yield Note("screened", f"{text} To choose them yourself, name each with --x.")
     if constant and data.distinct > 1:

@@ -15,7 +15,7 @@ from itertools import chain
 import numpy as np
 
 from askfit.expr.program import value_of
-from askfit.expr.readable import readable
+from askfit.expr.readable import folded, readable
 from askfit.expr.tree import MINUS_ONE, ONE, ZERO, Node, number, shared, with_shared
 from askfit.fit.model import Constant, Model
 from askfit.fit.postprocessing.refit import RefittedFormula, with_free_exponents, with_numbers
@@ -65,12 +65,24 @@ def rounded_model(fit: RefittedFormula, extra_length: float) -> Model:
 
 
 def shrunk_model(fit: RefittedFormula, values: np.ndarray, extra_length: float) -> Model:
-    """Return a model that has these `values`, (constants,), and the uncertainty of `fit`."""
-    values = drop_insignificant_digits(RefittedFormula.at_values(fit.template, values, fit.data))
-    free = _unrounded_model(fit, fit.used)
-    constants = tuple(Constant(f"c{i + 1}", float(values[i]), fit.stderr(i)) for i in fit.used)
-    tree = readable(with_numbers(fit.template, values))
-    return replace(free, tree=tree, constants=constants, nats=extra_length, unrounded=free)
+    """Return a model that has these `values`, (constants,), and the uncertainty of `fit`.
+
+    A constant of 0 is dropped from the formula, but the uncertainty does not take it to be known.
+    """
+    if fit.dof > 0:
+        values = drop_insignificant_digits(
+            RefittedFormula.at_values(fit.template, values, fit.data)
+        )
+    listed, dropped = np.flatnonzero(values).tolist(), np.flatnonzero(values == 0).tolist()
+    leaves = {index: shared(i) for i, index in enumerate(listed)} | dict.fromkeys(dropped, ZERO)
+    template = readable(folded(with_shared(fit.template, leaves)))
+    tree = readable(with_numbers(template, values[listed]))
+    constants = tuple(
+        Constant(f"c{i + 1}", float(values[index]), fit.stderr(index))
+        for i, index in enumerate(listed)
+    )
+    model = Model(tree, template, constants, fit.covariance(listed), fit.data, extra_length)
+    return replace(model, unrounded=_unrounded_model(fit, listed + dropped))
 
 
 def _unrounded_model(fit: RefittedFormula, order: list[int]) -> Model:

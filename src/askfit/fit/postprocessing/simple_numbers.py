@@ -30,7 +30,7 @@ MAX_RELATIVE_ERROR, ERROR_PER_ODDS = 0.08, 0.4
 # A constant within this fraction of a simple number, times its odds, is not there by chance. It is
 # rounded whatever its error, unless the RSS grows by more than this factor, since such small errors
 # come from rounded inputs or from numerical methods, and are far from Gaussian.
-NO_COINCIDENCE, MAX_RSS_GROWTH = 1e-4, 2.0
+NO_COINCIDENCE, MAX_RSS_GROWTH = 1e-5, 1.25
 MAX_CONSTANTS = 12  # A longer formula is an approximation, and not a law.
 
 
@@ -92,12 +92,18 @@ def _best_spike(
 ) -> tuple[float, float, Node]:
     """Return the posterior log odds of a constant's likeliest simple number, its z, and itself."""
     value, error = fit.values[index], np.float64(fit.stderr(index, math.sqrt(variance)))
-    trees, values, odds, widths = list(SPIKES), _VALUES, _ODDS, LOG_RANGE * np.abs(_VALUES)
-    if (is_near := np.abs(value / values - 1) < NO_COINCIDENCE * odds).any():
+    factor = UNIVARIATE_FACTOR if fit.data.variables == 1 else 1
+    trees, values, odds, widths = list(SPIKES), _VALUES, factor * _ODDS, LOG_RANGE * np.abs(_VALUES)
+    is_near = np.abs(value / values - 1) < NO_COINCIDENCE * odds
+    if is_near.any() and not fit.data.noise.is_known:
         return math.inf, 0.0, trees[int(is_near.argmax())]
     if is_phase:
-        trees, values, odds, widths = [ZERO], np.zeros(1), np.array([ODDS_OF_NO_PHASE]), np.ones(1)
-    odds = odds * (UNIVARIATE_FACTOR if fit.data.variables == 1 else 1)
+        trees, values, odds, widths = (
+            [ZERO],
+            np.zeros(1),
+            np.full(1, factor * ODDS_OF_NO_PHASE),
+            np.ones(1),
+        )
     z_scores = np.abs(value - values) / error
     log_odds = np.log(odds * widths / (error * math.sqrt(math.tau))) - z_scores**2 / 2
     allowed = np.minimum(ERROR_PER_ODDS * odds, MAX_RELATIVE_ERROR)

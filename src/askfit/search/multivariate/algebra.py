@@ -193,7 +193,7 @@ class Algebra:
         if (key := signature(base)) not in self._values:
             total = np.zeros(len(self._X))
             for weight, powers in base.inner:
-                product = np.full(len(total), weight)
+                product = np.full(len(total), weight, float)
                 for inner, exponent, odd in powers:
                     values = self._evaluate(inner)
                     product *= np.abs(values) ** exponent * (np.sign(values) if odd else 1)
@@ -232,7 +232,7 @@ def rewrites(terms: Sum, algebra: Algebra) -> Iterator[Sum]:
     """Yield the equal sums that one rule gives, applied at any depth. None is in normal form."""
     yield from _factorisations(terms)
     yield from _perfect_squares(terms, algebra)
-    yield from _completed_squares(terms)
+    yield from _completed_squares(terms, algebra)
     for index, term in enumerate(terms):
         for new in _product_rewrites(term, algebra):
             yield (*terms[:index], *new, *terms[index + 1 :])
@@ -319,8 +319,8 @@ def _perfect_squares(terms: Sum, algebra: Algebra) -> Iterator[Sum]:
                 yield (*rest, times(first, in_brackets((Product(1), ratio), 2, odd=False)))
 
 
-def _completed_squares(terms: Sum) -> Iterator[Sum]:
-    """Rewrite a*x**2 + b*x as a*(x + m)**2 - a*m**2, for every such variable at once."""
+def _completed_squares(terms: Sum, algebra: Algebra) -> Iterator[Sum]:
+    """Rewrite a*x**2 + b*x as a*(x + m)**2 - a*m**2, for each x whose range holds -m."""
     alone = {term.powers[0][:2]: term for term in terms if len(term.powers) == 1}
     rest, is_changed = list(terms), False
     for (base, exponent), line in alone.items():
@@ -328,7 +328,8 @@ def _completed_squares(terms: Sum) -> Iterator[Sum]:
             shift = line.weight / (2 * square.weight)
             bracket = in_brackets((Product(shift), Product(1, line.powers)), 2, odd=False)
             # Beside a product with another variable, m would look like a centre but not be one.
-            if not square.powers[0].odd and sum(_has_base(term, base) for term in terms) == 2:
+            is_alone = sum(_has_base(term, base) for term in terms) == 2
+            if is_alone and not square.powers[0].odd and not algebra.sign(bracket.powers[0].base):
                 rest = [term for term in rest if term not in (line, square)]
                 rest += [times(Product(square.weight), bracket), Product(-square.weight * shift**2)]
                 is_changed = True

@@ -34,7 +34,7 @@ SIGN_COST = 2.0  # An `abs` or a `sign` costs this.
 # A textbook would rather spend an operation than have any of these:
 INNER_FRACTION_COST = 0.55  # a division within brackets, which costs double if its numerator is 1;
 PARTIAL_BRACKET_COST = 1.2  # a bracket in one term of a sum, as in Horner's scheme;
-NO_PIVOT_COST = 1.1  # a bracket in a denominator or a root, none of whose weights is 1;
+NO_PIVOT_COST = 1.1  # a power of a bracket, none of whose weights is 1;
 CANCELLING_COST = (
     0.7  # a variable beside a root that it would cancel in, as in c/sqrt(c**2 - v**2).
 )
@@ -105,7 +105,7 @@ def complexity(terms: Sum, algebra: Algebra, is_inner: bool = False) -> float:
                 is_partial = exponent == 1 and len(terms) > 1
                 total += 0.3 * (sign < 0) + PARTIAL_BRACKET_COST * is_partial
                 has_pivot = any(abs(term.weight) == 1 for term in base.inner)
-                total += NO_PIVOT_COST * (exponent < 1 and not has_pivot)
+                total += NO_PIVOT_COST * (exponent != 1 and not has_pivot)
                 total += CANCELLING_COST * _count_cancelling(base.inner, exponent, powers)
     return total
 
