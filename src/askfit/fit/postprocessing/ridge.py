@@ -19,10 +19,12 @@ from askfit.search.interface import Candidate
 from askfit.seeds import random_stream
 
 RIDGE_KEY, LINEAR_KEY = "ridge", "linear"
-RIDGE_NATS = 8.0  # This states that the model is linear, the width of the prior and the intercept.
+# The first states that the model is linear. The second is added against a constant, so that noise
+# is seldom taken for an effect.
+RIDGE_NATS, ANY_EFFECT_NATS = 4.5, 3.5
 # Where a formula explains more of the variance than this, a law is likely. Each slope then costs
 # as much as a term of the search does.
-LAWLIKE_R2, TERM_NATS = 0.9, 4.5
+LAWLIKE_R2, TERM_NATS = 0.95, 4.5
 PENALTIES = np.geomspace(1e-14, 30, 100)  # These are fractions of a column's sum of squares.
 LINEAR_LAW_R2 = 0.99  # A linear model that explains more needs no shrinking.
 # A slope that is smaller than so many posterior SDs is dropped, from a ridge fit or from a law.
@@ -70,6 +72,7 @@ def with_ridge(ranked: Sequence[Candidate], data: Dataset) -> Sequence[Candidate
     is_lawlike = best.rss < (1 - LAWLIKE_R2) * (spread @ spread)
     whole = _ridge(sample, columns)
     length = whole.nats + RIDGE_NATS + TERM_NATS * len(columns) * is_lawlike
+    length += ANY_EFFECT_NATS * (not np.ptp(best.at(sample.X)[0]))
     if not length < best.description_length:
         return ranked
     # So close a fit is a linear law, perhaps of more columns than were searched.

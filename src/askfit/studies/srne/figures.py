@@ -221,7 +221,7 @@ class _ErrorAxis:
             axes.axhline(self.top, color="#999999", linewidth=0.6, linestyle=":")
             edge = axes.get_yaxis_transform()
             text = f"{self.top:.3g} or more, up to infinite" if is_outlier.any() else "infinite"
-            axes.text(0.01, self.top, text, transform=edge, va="bottom", fontsize=8)
+            axes.text(0.99, self.top, text, transform=edge, va="bottom", ha="right", fontsize=8)
 
     def __call__(self, errors: pd.Series) -> pd.Series:
         """Return the height at which each error is drawn."""

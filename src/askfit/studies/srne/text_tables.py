@@ -54,25 +54,19 @@ TESTS_NOTE = (
 def stages_table(stages: pd.DataFrame, scale: str) -> TextTable:
     """Lay out Figure 7: what a network writes for two equations, from untrained to evolved."""
     sections = []
-    # The published table has other targets, and no scores on the whole set.
-    note = TARGETS_NOTE if "valid_fraction" in stages else ""
-    stages = stages.reindex(columns=stages.columns.union(["valid_fraction", "exact_fraction"]))
     for (test_set, target), rows in stages.groupby(["test_set", "target"], sort=False):
         section = [[f"Target, in {test_set}", str(target), "", "", ""]]
         for row in rows.fillna({"written": ""}).to_dict("records"):
             tokens = shorten(str(row["written"]), MAX_WRITTEN_CHARACTERS, placeholder=" ...")
             verdict = "exact" if row["exact"] else "wrong" if row["valid"] else "invalid"
-            fractions = (
-                "\N{EN DASH}" if pd.isna(row[name]) else f"{row[name]:.0%}"
-                for name in ("valid_fraction", "exact_fraction")
-            )
+            fractions = (f"{row[name]:.0%}" for name in ("valid_fraction", "exact_fraction"))
             section.append([row["stage"], tokens or "(nothing)", verdict, *fractions])
         sections.append(section)
     return TextTable(
         "From untrained to evolved (SRNE, Figure 7)",
         ["Network", "Prefix tokens", "This equation", "Whole set, valid", "Whole set, exact"],
         sections,
-        f"{scale} The networks are those of the first trial. {note}".strip(),
+        f"{scale} The networks are those of the first trial. {TARGETS_NOTE}",
     )
 
 
