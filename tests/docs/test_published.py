@@ -78,7 +78,7 @@ def test_no_row_has_two_values(pattern, keys):
 
 
 # docs/studies/findings.md discloses these. Remove a study from here when you publish it again.
-FROM_OTHER_SETTINGS = {"quosr", "srne", "quosr_extras", "srne_extras"}
+FROM_OTHER_SETTINGS = {"quosr", "quosr_extras"}
 NOT_RERUN = pytest.mark.xfail(reason="It has not been run under the preset yet.", strict=True)
 
 
