@@ -30,7 +30,6 @@ from askfit.fit.result import FitResult, Note
 from askfit.fit.selection import check_errors, with_initial_weights
 from askfit.search.univariate.proposer import load_proposer
 
-MAX_NAMED = 20  # A note lists at most this many rows.
 PROBABILITY_LAWS = ("log-logistic", "logit", "probit")
 PLATEAUS = ("top", "bottom", "L")  # In a law for proportions, these constants lie from 0 to 1.
 
@@ -88,45 +87,6 @@ def analyse(
     `other_columns` names the columns of their file that are not fitted, and `report` receives a
     search's progress. Without `averages_bands`, the bands are those of the chosen formula alone.
     """
-    run = partial(_analyse, settings=settings, other_columns=other_columns, report=report)
-    fit, derive_error = run(data, averages_bands)
-    if not (rows := _impossible_rows(fit, data)).any():
-        return fit, derive_error
-    lines = sorted(data.lines[rows].tolist())
-    fit, derive_error = run(data[~rows], averages_bands)
-    where = f"{data.line_word}{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:MAX_NAMED]))}"
-    text = (
-        f"Left out {where}{', ...' * (len(lines) > MAX_NAMED)}, where the formula rules out the "
-        "measured y, as it may any response at a dose of zero. If there is such a background, "
-        "give the formula a constant for it, as the law 4pl has."
-    )
-    added = {"notes": [text], "warnings": [text], "set_aside": lines, "outliers": lines}
-    record = {**fit.record} | {key: [*fit.record[key], *more] for key, more in added.items()}
-    return replace(fit, record=record, data=data), derive_error
-
-
-@np.errstate(all="ignore")
-def _impossible_rows(fit: Fit, data: Dataset) -> np.ndarray:
-    """Return a mask of the fitted rows that have a likelihood of zero, whatever the constants.
-
-    They say nothing of the constants, but would swamp the estimate of the scatter.
-    """
-    errors, curve = fit.record["errors"], np.full(len(data), np.nan)
-    for label in fit.curves if errors in ("binomial", "lognormal") else ():
-        rows = data.in_group(label) if label else slice(None)
-        curve[rows] = fit.curves[label](data.X[rows])
-    is_certain = (curve == 0) | ((curve == 1) & (errors == "binomial"))
-    return is_certain & (data.y != curve) & ~np.isin(data.lines, fit.record["set_aside"])
-
-
-def _analyse(
-    data: Dataset,
-    averages_bands: bool,
-    settings: Settings,
-    other_columns: Sequence[str],
-    report: Callable[[float], None],
-) -> tuple[Fit, InputError | None]:
-    """Do as `analyse` on all of these rows."""
     options, shared = replace(settings.options(), report=report), _split_names(settings.shared)
     if shared and data.groups is None:
         raise InputError("--shared ties constants across groups, so it needs --by, or groups.")
@@ -173,8 +133,29 @@ def _analyse(
     record = result.to_json() | {"ranking": [entry.to_json() for entry in ranking]}
     record["peaks"] = peaks and peaks.to_json()
     if isinstance(result, GroupedResult):
-        return Fit(record, {group.name: group.curve for group in result.groups}, data), derive_error
-    return Fit(record, {"": result.curve}, data), derive_error
+        fitted = Fit(record, {group.name: group.curve for group in result.groups}, data)
+    else:
+        fitted = Fit(record, {"": result.curve}, data)
+    _refuse_impossible_rows(fitted, data)
+    return fitted, derive_error
+
+
+@np.errstate(all="ignore")
+def _refuse_impossible_rows(fit: Fit, data: Dataset) -> None:
+    """Raise InputError if the formula makes the y that was measured at an x of zero impossible."""
+    errors, curve = fit.record["errors"], np.full(len(data), np.nan)
+    for label in fit.curves if errors in ("binomial", "lognormal") else ():
+        rows = data.in_group(label) if label else slice(None)
+        curve[rows] = fit.curves[label](data.X[rows])
+    is_certain = (curve == 0) | ((curve == 1) & (errors == "binomial"))
+    rows = is_certain & (data.y != curve) & (data.X == 0).any(axis=1)
+    if rows.any():
+        row = int(rows.argmax())
+        raise InputError(
+            f"On {data.line_word} {data.lines[row]}, y is {data.y[row]:.3g} where the formula can "
+            f"only be {curve[row]:g}, which {errors} errors rule out. Give the formula a constant "
+            "for such a background, as the law 4pl has, or leave out x = 0 with --where."
+        )
 
 
 def _split_names(names: Names) -> list[str]:

@@ -126,8 +126,9 @@ def _scored(
     fit = RefittedFormula.at_values(template, values, data).reweighed()
     noise, size = fit.data.noise, len(fit.used)
     assert isinstance(noise, BinomialNoise)
-    deviance = float(np.sum(noise.residuals(fit.at(data.X)[0]) ** 2))
-    if not math.isfinite(deviance + fit.rss):
+    deviance = float(np.sum(noise.residuals(curve := fit.at(data.X)[0]) ** 2))
+    is_impossible = np.isin(curve, (0, 1)) & (curve != data.y)  # A control that responds can be.
+    if is_impossible.any() or not math.isfinite(deviance + fit.rss):
         return None
     dispersion = 1.0 if noise.is_binary else max(deviance / max(fit.dof, 1), 1.0)
     length = origin.structure_length + deviance / dispersion / 2

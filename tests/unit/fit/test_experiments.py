@@ -202,19 +202,21 @@ def test_errors_in_x_do_not_make_replicates_look_correlated():
     assert not model.notes_
 
 
-def test_a_death_among_the_controls_is_named_and_changes_no_interval():
-    dose, groups = np.tile([0, 1, 2, 4, 8, 16, 32], 2), np.repeat(["a", "b"], 7)
-    dead = [1, 3, 8, 14, 18, 20, 0, 0, 0, 1, 2, 8, 14]
-    one, none = (fit(dose, [n, *dead], {"law": "2pl"}, trials=20, groups=groups) for n in (1, 0))
-    np.testing.assert_allclose(one.to_frame(), none.to_frame(), rtol=0.01)
-    assert one.difference_["p"] < 1e-9 and "Left out row 1," in one.notes_[-1]
+def test_a_death_among_the_controls_needs_a_formula_with_a_background():
+    dose, dead = np.array([0, 1, 2, 4, 8, 16, 32]), [2, 2, 4, 9, 14, 18, 20]
+    with pytest.raises(InputError, match=r"On row 1, y is 0\.1 where the formula can only be 0"):
+        fit(dose, dead, {"law": "2pl"}, trials=20)
+    assert len(fit(dose, dead, {"law": "2pl"}, trials=20, where="x > 0").x_) == 6
+    for settings in {"law": "4pl"}, {}:
+        model = fit(dose, dead, settings, trials=20)
+        assert 0.02 < model.predict([0])[0] < 0.2 and not len(model.set_aside_)
 
 
-def test_a_lognormal_reading_where_the_formula_is_zero_is_named():
+def test_a_lognormal_reading_where_the_formula_is_zero_is_refused():
     x = np.arange(10.0)
     y = np.append(0.3, 2 * x[1:] * np.exp(0.2 * np.sin(5 * x[1:])))
-    model = fit(x, y, {"formula": "a*x", "errors": "lognormal"})
-    assert model.set_aside_.tolist() == [0] and model.params_["a"].low < 2 < model.params_["a"].high
+    with pytest.raises(InputError, match="lognormal errors rule out"):
+        fit(x, y, {"formula": "a*x", "errors": "lognormal"})
 
 
 def test_a_probability_that_touches_its_ends_keeps_its_band():

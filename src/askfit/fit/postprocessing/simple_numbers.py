@@ -18,7 +18,7 @@ from askfit.fit.postprocessing.refit import RefittedFormula
 
 # Each pair has the prior odds of a number, and of its reciprocal, against all that are not simple.
 _RATIONAL = [(0.07, "2"), (0.02, "3 4"), (0.008, "3/2 4/3 6 8")]
-_TIMES_PI = [(0.01, "2 4"), (0.005, "1 8"), (0.003, "1/2 4/3 8/3")]
+_TIMES_PI = [(0.01, "2 4"), (0.005, "1 8"), (0.003, "1/2 4/3")]
 ODDS_OF_ONE, ODDS_OF_NO_PHASE = 0.5, 2.0
 LOG_RANGE = 5.0  # The logarithm of any other constant is taken to be uniform over this range.
 # In one variable most constants have units, and are simple only by chance, so the odds are lower.

@@ -43,7 +43,7 @@ def equality(formula: Node, law: Node, X: np.ndarray) -> Equality:
     found_y, true_y = (sympy.lambdify(names, e, "scipy")(*X.T) + 0 * X[:, 0] for e in (found, true))
     pairs = (found_y - true_y, true_y), (found_y / true_y, found_y / true_y)
     by_values = any(
-        np.median(np.abs(values - np.median(values))) <= CONSTANT_TOLERANCE * np.median(abs(scale))
+        np.abs(values - np.median(values)).max() <= CONSTANT_TOLERANCE * np.median(abs(scale))
         for values, scale in pairs
     )
     return Equality(_simplifies_to_constant(found, true), by_values)
