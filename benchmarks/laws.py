@@ -2,6 +2,7 @@
 
     python benchmarks/laws.py symbolic FOLDER [--suite feynman] [--rows 1000] [--seed 0]
     python benchmarks/laws.py composite [--cases 80] [--rows 1000] [--seed 0]
+    python benchmarks/laws.py jobs [--cases 80] [--rows 1000] [--seed 0]
     python benchmarks/laws.py tabular FOLDER [--splits 5] [--seed 0]
 
 The first folder is as for `engine.test.several`. The second has CSV files whose last column is y.
@@ -21,6 +22,7 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import ShuffleSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from timing import median_with_interval
 
 from askfit.dataset import Dataset
 from askfit.fit.fitting import fit
@@ -70,6 +72,22 @@ def composite(given: argparse.Namespace) -> None:
     print(f"Compact too: {fraction(list(table['compact']))}")
 
 
+def jobs(given: argparse.Namespace) -> None:
+    """Print how much faster two cores are, for the generated laws that take one over a second."""
+    laws, times = [composite_law(case, given.seed) for case in range(given.cases)], []
+    for case in draw_cases(laws, Condition(given.rows, 0.01), given.seed):
+        seconds, formulas = [], set()
+        for count in (1, 2):
+            started = time.perf_counter()
+            formulas.add(fit(Dataset.of(case.X, case.y), Options(jobs=count)).chosen.text())
+            seconds.append(time.perf_counter() - started)
+        assert len(formulas) == 1, formulas
+        times += [seconds] * (seconds[0] > 1)
+    one, two = np.transpose(times)
+    print(f"{len(times)} fits: speed-up {one.sum() / two.sum():.2f} in all, and at the median")
+    print(median_with_interval(one / two))
+
+
 def tabular(given: argparse.Namespace) -> None:
     """Print the mean R² on a random quarter of each table, beside two baselines."""
     ridge = make_pipeline(StandardScaler(), RidgeCV(np.geomspace(1e-3, 1e3, 25)))
@@ -91,7 +109,7 @@ def tabular(given: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    tests = {test.__name__: test for test in (symbolic, composite, tabular)}
+    tests = {test.__name__: test for test in (symbolic, composite, jobs, tabular)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("test", choices=tests)
     parser.add_argument("folder", type=Path, nargs="?")
@@ -99,7 +117,7 @@ if __name__ == "__main__":
     for option, default in {"rows": 1000, "cases": 80, "splits": 5, "seed": 0}.items():
         parser.add_argument(f"--{option}", type=int, default=default)
     arguments = parser.parse_args()
-    if arguments.test != "composite" and not arguments.folder:
+    if arguments.test in ("symbolic", "tabular") and not arguments.folder:
         parser.error("Name the folder of tables.")
     timed_fit(np.random.default_rng(0).random((30, 2)), np.arange(30.0))  # This loads the kernels.
     tests[arguments.test](arguments)

@@ -58,6 +58,11 @@ def entry_without_allocation(function: Function) -> Function:
     return entry(function, _nrt=False)
 
 
+def entry_without_gil(function: Function) -> Function:
+    """Compile an `entry` function that lets other threads run meanwhile."""
+    return entry(function, nogil=True)
+
+
 def inner(function: Function) -> Function:
     """Compile a function for compiled callers only.
 
@@ -82,6 +87,14 @@ def inner_once(function: Function) -> Function:
     With `inner`, Numba would compile a separate version for each literal.
     """
     return register_jitable(_nrt=False, **_OPTIONS)(function)
+
+
+def allocating(function: Function) -> Function:
+    """Compile a function like `inner_once`, but let it allocate arrays.
+
+    Python can call such a function too, and then runs it uncompiled.
+    """
+    return register_jitable(_nrt=True, **_OPTIONS)(function)
 
 
 def watched_sources(folder: Path) -> list[Path]:

@@ -58,6 +58,7 @@ class Settings:
     peaks: int | None = None
     shape: str | None = None
     baseline: str | None = None
+    n_jobs: int | None = None
 
     def options(self) -> Options:
         """Return the options of a fit, without a formula."""
@@ -67,6 +68,7 @@ class Settings:
             known=Constraints(**constraints),
             effort=self.effort,
             seed=self.random_state or 0,
+            jobs=1 if self.n_jobs is None else self.n_jobs,
             errors=self.errors,
             absolute_sigma=self.absolute_sigma,
             robust=self.robust,

@@ -79,6 +79,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         shape: Their shape: "gaussian", "lorentzian" or "pseudo-voigt". None lets the data decide.
         baseline: What they stand on: "none", "constant", "linear", "quadratic", "cubic" or
             "exponential". None lets the data decide.
+        n_jobs: The number of cores for a search in several variables. None means 1, and -1 all of
+            them. The result is the same for any number.
 
     Attributes:
         formula_: The formula in x, or in x1, x2 and so on, as a string that SymPy can read. With
@@ -135,13 +137,14 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         peaks: int | None = None,
         shape: str | None = None,
         baseline: str | None = None,
+        n_jobs: int | None = None,
     ) -> None:
         self.formula, self.start, self.effort = formula, start, effort
         self.model, self.random_state = model, random_state
         self.errors, self.robust, self.law = errors, robust, law
         self.bounds, self.fix, self.without, self.derive = bounds, fix, without, derive
         self.absolute_sigma, self.shared, self.search = absolute_sigma, shared, search
-        self.peaks, self.shape, self.baseline = peaks, shape, baseline
+        self.peaks, self.shape, self.baseline, self.n_jobs = peaks, shape, baseline, n_jobs
 
     def fit(
         self,

@@ -29,7 +29,7 @@ from askfit.errors import InputError
 from askfit.fit.options import Options
 from askfit.fit.parametric.formula import Constraints, UserFormula
 from askfit.fit.selection import check_errors
-from askfit.search.multivariate.searcher import MAX_COLUMNS
+from askfit.search.interface import MAX_COLUMNS
 from askfit.search.univariate.proposer import WEIGHTS, load_proposer
 from askfit.seeds import derive_seed
 

@@ -87,6 +87,7 @@ def fit(
     shared: opt.Shared = None,
     without: opt.Without = None,
     effort: opt.Effort = 1.0,
+    jobs: opt.Jobs = 1,
     plot: opt.Plot = None,
     log: opt.LogAxes = None,
     json: opt.Json = False,

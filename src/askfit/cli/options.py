@@ -115,6 +115,7 @@ Baseline = Annotated[Ground | None, Choice(help="What they stand on. By default 
 
 # These options control the search.
 Effort = Annotated[float, Option(metavar="TIMES", help="Multiply the search's budget by this.")]
+Jobs = Annotated[int, Option(metavar="N", help="Cores for a search in several inputs. -1 is all.")]
 Search = Annotated[bool, Option("--search", help="Also search, and rank the result among yours.")]
 Without = Annotated[Texts, Option(metavar="NAMES", help="Ban functions, such as sin,cos.")]
 Model = Annotated[Path | None, Option(metavar="FILE", help="Another checkpoint of the network.")]

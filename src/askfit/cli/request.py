@@ -40,6 +40,7 @@ class Request:
         given = {key: v.value if isinstance(v, Enum) else v for key, v in given.items()}
         given |= {key: parse_constants(f"--{key}", given[key]) for key in ("start", "fix")}
         given |= {"bounds": parse_bounds(given["bounds"]), "random_state": self.arguments["seed"]}
+        given |= {"n_jobs": self.arguments.get("jobs")}
         return Settings(**{key: value for key, value in given.items() if value is not None})
 
     def read_table(self, allow_empty: bool = False) -> Measurements:
@@ -70,7 +71,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, _: object) -> None:
         """Print the notice when the first function starts to compile."""
         if not self.is_shown:
-            typer.echo("Compiling. This takes under a minute, on the first run only.", err=True)
+            typer.echo("Compiling. This takes a minute or two, on the first run only.", err=True)
         self.is_shown = True
 
     def on_end(self, _: object) -> None:

@@ -10,6 +10,7 @@ whose last argument is always instruction i - 1. The meaning of `operand[i]` dep
     binary operator     the index of the instruction that is its first argument
     VAR or CONST        the index of the variable or of the constant
     NUM                 the number itself
+    PLUS_SLOPE          the indices of a constant and of a variable, as `operators.py` says
 
 In the loops, i is an instruction, j = i - 1, k is the operand as an index, and p is a data point.
 Arithmetic is unprotected: a pole gives inf or NaN, and never raises. No index is checked.
@@ -55,6 +56,10 @@ def forward(
             scalar = operand[i] if kind == op.NUM else constants[k]
             for p in points:
                 value[i, p] = scalar
+        elif kind == op.PLUS_SLOPE:
+            slope, variable = constants[k // op.SLOPE_VARIABLES], k % op.SLOPE_VARIABLES
+            for p in points:
+                value[i, p] = value[j, p] + slope * x[variable, p]
         elif kind == op.ADD:
             for p in points:
                 value[i, p] = value[k, p] + value[j, p]
@@ -133,6 +138,9 @@ def backward(
             for p in points:
                 adjoint[k, p] = adjoint[i, p]
                 adjoint[j, p] = adjoint[i, p] * sign
+        elif kind == op.PLUS_SLOPE:
+            for p in points:
+                adjoint[j, p] = adjoint[i, p]
         elif kind == op.MUL:
             for p in points:
                 adjoint[k, p] = adjoint[i, p] * value[j, p]

@@ -11,9 +11,11 @@ from typing import NamedTuple
 VAR, NUM, CONST, ADD, SUB, MUL, DIV, POW, NEG, SIN, COS, EXP, LOG, SOFTLOG = range(14)
 ABS, SQRT, TAN, ASIN, ACOS, ATAN, SINH, COSH, TANH, ERF = range(14, 24)
 ERFC, SIGN, STEP, MIN, MAX, ASINH = range(24, 30)
-# This multiplies its last argument by the sign of an earlier instruction. It never occurs in a
-# tree, only in the programs that the multivariate search writes directly.
-WITH_SIGN = 30
+# These two never occur in a tree, only in the programs that the multivariate search writes.
+# WITH_SIGN multiplies its last argument by the sign of an earlier instruction. PLUS_SLOPE adds a
+# constant times a variable to it, and its operand is constant * SLOPE_VARIABLES + variable.
+WITH_SIGN, PLUS_SLOPE = 30, 31
+SLOPE_VARIABLES = 16
 
 # softlog(u) = ln(sqrt(u^2 + SOFTLOG_EPSILON)) is what SymbolicGPT's corpus means by "log".
 SOFTLOG_EPSILON = 1e-5

@@ -21,9 +21,10 @@ class Node(NamedTuple):
 
     def walk(self) -> Iterator["Node"]:
         """Yield this node and all nodes below it, in prefix order."""
-        yield self
-        for arg in self.args:
-            yield from arg.walk()
+        pending = [self]
+        while pending:
+            yield (node := pending.pop())
+            pending += node.args[::-1]
 
     @property
     def size(self) -> int:
@@ -51,7 +52,7 @@ def shared(index: int) -> Node:
 
     A tree must not contain both shared constants and `C`.
     """
-    return Node("shared", value=index)
+    return Node("shared", (), index)
 
 
 X = variable(0)
@@ -69,7 +70,7 @@ def with_leaves(tree: Node, change: Callable[[Node], Node]) -> Node:
     """Return the tree with each leaf replaced by `change(leaf)`, called from left to right."""
     if not tree.args:
         return change(tree)
-    return tree._replace(args=tuple(with_leaves(arg, change) for arg in tree.args))
+    return Node(tree.op, tuple([with_leaves(arg, change) for arg in tree.args]), tree.value)
 
 
 def with_constants(tree: Node, values: Iterable[float]) -> Node:

@@ -37,7 +37,6 @@ from askfit.fit.proportions import search_proportions
 from askfit.fit.result import FitResult, Note
 from askfit.fit.selection import ErrorModelSelector, Fitter, Selection
 from askfit.search.interface import Candidate, SearchConfig
-from askfit.search.multivariate.searcher import MultivariateSearcher, columns_to_search
 from askfit.search.univariate.proposer import load_proposer
 from askfit.search.univariate.searcher import UnivariateSearcher
 
@@ -115,9 +114,13 @@ def _searcher_for(data: Dataset, options: Options) -> Fitter[Any]:
         effort=options.effort,
         seed=options.seed,
         banned=options.banned,
+        threads=options.threads,
         report_progress=options.report,
     )
     if data.variables > 1:
+        # Importing this search would take a twentieth of a whole fit in one variable.
+        from askfit.search.multivariate.searcher import MultivariateSearcher, columns_to_search
+
         columns = columns_to_search(data, options.seed)
         return MultivariateSearcher(config, data.ends, columns, bool(options.errors))
     proposer = options.proposer or load_proposer()

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from numbers import Real
+from numbers import Integral, Real
+
+import numba
 
 from askfit.dataset import Dataset
 from askfit.error_models import FROM_COLUMNS
@@ -11,7 +13,7 @@ from askfit.expr.operators import FUNCTIONS
 from askfit.expr.parser import COMMON_FUNCTIONS
 from askfit.fit.parametric.formula import Constraints, UserFormula
 from askfit.fit.selection import check_errors
-from askfit.search.multivariate.searcher import MAX_COLUMNS
+from askfit.search.interface import MAX_COLUMNS
 from askfit.search.univariate.proposals import Source
 from askfit.search.univariate.proposer import Proposer
 
@@ -27,6 +29,7 @@ class Options:
     known: Constraints = field(default_factory=Constraints)  # These apply to its constants.
     effort: float = 1.0  # It multiplies the budget, which counts evaluations and never seconds.
     seed: int = 0
+    jobs: int = 1  # The search may use so many cores. As in scikit-learn, -1 means all of them.
     proposer: Proposer | None = None  # the library of forms; by default the one that is shipped
     sources: Sequence[Source] | None = None  # These replace the search's usual sources of forms.
     errors: str | None = None  # The user states this error model. With None, one is selected.
@@ -50,6 +53,12 @@ class Options:
         return None if errors in FROM_COLUMNS else errors
 
     @property
+    def threads(self) -> int:
+        """Return the number of cores to use, which is at most the number that is available."""
+        cores = int(numba.config.NUMBA_DEFAULT_NUM_THREADS)
+        return min(self.jobs, cores) if self.jobs > 0 else max(cores + 1 + self.jobs, 1)
+
+    @property
     def banned(self) -> frozenset[str]:
         """Return the operators that `without` names.
 
@@ -71,6 +80,8 @@ class Options:
         """Raise InputError, before any work is done, if the options do not suit these data."""
         if not isinstance(self.effort, Real) or not 0 < float(self.effort) <= MAX_EFFORT:
             raise InputError(f"The effort should be above 0, and at most {MAX_EFFORT}.")
+        if not isinstance(self.jobs, Integral) or not self.jobs:
+            raise InputError("The number of jobs should be a whole number from 1, or -1 for all.")
         check_errors(data, self.errors)
         if self.absolute_sigma and data.noise.kind not in FROM_COLUMNS:
             raise InputError(

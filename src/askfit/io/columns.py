@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from askfit.errors import AskfitError
 from askfit.io.cells import TIME, clean_cell, count_values, kinds_of, name_key, quote
 from askfit.io.table import Table, sample_of
-from askfit.search.multivariate.searcher import MAX_COLUMNS
+from askfit.search.interface import MAX_COLUMNS
 
 MAX_LISTED_COLUMNS = 30  # A message lists at most this many names.
 # These match the usual names of a column that numbers the rows, and of a column of errors.

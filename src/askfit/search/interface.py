@@ -31,6 +31,9 @@ CONSTANT_MODEL_BONUS_NATS = 2.5
 SIZE_PENALTY_NATS = 10  # Each constant costs this much more when small candidates are picked.
 # A long table is searched on a few hundred rows, and the results go on to samples of these sizes.
 LARGER_SAMPLES = (2000, 20_000)
+MAX_COLUMNS = (
+    50  # A table may have so many inputs, of which only the most informative are searched.
+)
 NO_FIT_MESSAGE = "No formula can be fitted. Rescale x, y or the sigmas toward 1."
 
 ProgressCallback = Callable[[float], None]  # It is called with the fraction of the budget spent.
@@ -50,6 +53,7 @@ class SearchConfig:
     effort: float = 1.0  # It multiplies the budget.
     seed: int = 0
     banned: Set[str] = frozenset()  # No formula may use these operators.
+    threads: int = 1  # The multivariate search uses so many. Its result does not depend on that.
     report_progress: ProgressCallback = lambda fraction: None
 
 

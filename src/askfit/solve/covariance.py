@@ -44,7 +44,7 @@ class Covariance(NamedTuple):
             return cls(np.zeros((size, 0)), np.zeros(size, bool), np.zeros((size, 0)))
         scales = np.abs(jacobian).max(axis=1, keepdims=True).clip(MIN_SCALE)
         # Rows of zeros make the matrix at least as tall as wide, so that no direction is missing.
-        padded = np.pad((jacobian / scales).T, [(0, size), (0, 0)])
+        padded = np.concatenate([(jacobian / scales).T, np.zeros((size, size))])
         _, singular_values, directions = np.linalg.svd(padded, full_matrices=False)
         threshold = RANK_TOLERANCE * singular_values[0]
         kept = singular_values > threshold

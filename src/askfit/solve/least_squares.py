@@ -166,7 +166,7 @@ def fit_from_starts(
         if new_rss <= rss:
             best, rss = i, new_rss
 
-    if n_free and rss < np.inf:
+    if n_free and rss < np.inf and full_settings.max_iterations:
         target_rss = good_enough * FINAL_TARGET_FRACTION if trial_fits else good_enough
         rss, used = _levenberg_marquardt(problem, guesses[best], work, full_settings, target_rss)
         evaluations += used
@@ -262,21 +262,23 @@ def _solve_damped(
     a call to LAPACK costs more than these few rows. If it fails, `step` contains NaN.
     """
     size = len(step)
-    for i in range(size):  # Factorise, and substitute forward.
-        for j in range(i + 1):
-            total = hessian[i, j] + (damping * diagonal[i] if i == j else 0.0)
+    # A column's entries do not depend on each other, so the processor can overlap their sums.
+    for j in range(size):  # Factorise, and substitute forward.
+        pivot, total = hessian[j, j] + damping * diagonal[j], gradient[j]
+        for k in range(j):
+            pivot -= cholesky[j, k] * cholesky[j, k]
+            total -= cholesky[j, k] * step[k]
+        cholesky[j, j] = inverse = 1 / np.sqrt(pivot)  # The diagonal holds reciprocals.
+        step[j] = total * inverse
+        for i in range(j + 1, size):
+            total = hessian[i, j]
             for k in range(j):
                 total -= cholesky[i, k] * cholesky[j, k]
-            cholesky[i, j] = np.sqrt(total) if i == j else total / cholesky[j, j]
-        total = gradient[i]
-        for k in range(i):
-            total -= cholesky[i, k] * step[k]
-        step[i] = total / cholesky[i, i]
+            cholesky[i, j] = total * inverse
     for i in range(size - 1, -1, -1):  # Substitute backward.
-        total = step[i]
-        for k in range(i + 1, size):
-            total -= cholesky[k, i] * step[k]
-        step[i] = total / cholesky[i, i]
+        step[i] *= cholesky[i, i]
+        for k in range(i):
+            step[k] -= cholesky[i, k] * step[i]
 
 
 @inner

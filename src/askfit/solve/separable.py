@@ -18,7 +18,7 @@ import numpy as np
 
 from askfit.compiling import inner
 from askfit.expr.kernel import backward, forward
-from askfit.expr.operators import ABS, CONST, DIV, LOG, OPERATORS, VAR
+from askfit.expr.operators import ABS, CONST, DIV, LOG, OPERATORS, PLUS_SLOPE, SLOPE_VARIABLES, VAR
 from askfit.expr.program import compile_tree
 from askfit.expr.tree import ONE, C, Node, apply, shared, shared_in, with_leaves
 from askfit.solve.vectors import dot, fill, l1_norm, remove_component, scale, subtract
@@ -226,6 +226,13 @@ def differentiate(
                     # The chain rule can give inf * 0, as for a root at zero or far out on a
                     # sigmoid. Such a derivative counts as zero.
                     jacobian[constant, row] += derivative if abs(derivative) < np.inf else 0.0
+            elif code[i] == PLUS_SLOPE:
+                constant, variable = divmod(int(operand[i]), SLOPE_VARIABLES)
+                for row in range(len(weights)):
+                    derivative = factor * adjoint[i, row] * weights[row] * problem.X[variable, row]
+                    jacobian[offset + constant, row] += (
+                        derivative if abs(derivative) < np.inf else 0.0
+                    )
         for row in range(len(weights) if coefficient >= 0 else 0):
             jacobian[coefficient, row] = value[stop - 1, row] * weights[row]
 

@@ -54,6 +54,20 @@ def fill(vector: np.ndarray, value: float) -> None:
 
 
 @inner
+def assign(vector: np.ndarray, source: np.ndarray) -> None:
+    """Copy `source` into `vector`."""
+    for i in range(len(vector)):
+        vector[i] = source[i]
+
+
+@inner
+def multiply(vector: np.ndarray, factors: np.ndarray) -> None:
+    """Multiply `vector` by `factors` in place, element by element."""
+    for i in range(len(vector)):
+        vector[i] *= factors[i]
+
+
+@inner
 def scale(vector: np.ndarray, factor: float) -> None:
     """Multiply `vector` by `factor` in place."""
     for i in range(len(vector)):

@@ -13,7 +13,7 @@ from askfit.fit.options import Options
 from askfit.fit.parametric.formula import read_user_formula
 from askfit.search.interface import SearchConfig
 from askfit.search.multivariate import expressions
-from askfit.search.multivariate.compiled import layout
+from askfit.search.multivariate.compiled import edits, layout
 from askfit.search.multivariate.compiled.fitting import fit_expression
 from askfit.search.multivariate.compiled.program import WEIGHT
 from askfit.search.multivariate.expressions import LogScaler, with_asinh_loss, with_log_loss
@@ -44,7 +44,7 @@ def power_law(weight, *exponents, odd=None):
 
 
 def times(term, kind, power, *inner):
-    return expressions.insert(term, 0, expressions.factor(kind, power, expressions.join(inner)))
+    return edits.insert(term, 0, edits.factor(kind, power, expressions.join(inner)))
 
 
 @pytest.mark.parametrize(
@@ -177,7 +177,7 @@ def test_the_jacobian_matches_finite_differences(loss):
     expression["free"][[0, 1]] = 3, 1
     fitted = fit_expression(expression, objective[:], 0, np.inf)
     for derivatives, (index, variable) in zip(fitted.jacobian, fitted.slots, strict=True):
-        moved = expressions.copy(expression)
+        moved = edits.copy(expression)
         if variable >= 0:
             moved["exponents"][index, variable] += 1e-7
         else:

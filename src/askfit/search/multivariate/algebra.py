@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askfit.search.multivariate import expressions
-from askfit.search.multivariate.compiled import layout
-from askfit.search.multivariate.expressions import Expression, LogScaler
+from askfit.search.multivariate.compiled import edits, layout
+from askfit.search.multivariate.compiled.edits import Expression
+from askfit.search.multivariate.expressions import LogScaler
 
 TOLERANCE = 1e-8  # Numbers that agree so closely are taken to be equal, as they are in exact data.
 ODD_FUNCTIONS = ("sin", "tanh", "asin", "atan")
@@ -52,7 +52,7 @@ Sum = tuple[Product, ...]
 
 def from_expression(expression: Expression, scaler: LogScaler) -> Sum:
     """Convert an expression to the user's units. Variables are still counted from their origins."""
-    parents = expressions.parents(expression)
+    parents = [edits.parent_of(expression, index) for index in range(len(expression))]
 
     def children(parent: int) -> list[int]:
         return [index for index, its_parent in enumerate(parents) if its_parent == parent]
@@ -75,7 +75,7 @@ def from_expression(expression: Expression, scaler: LogScaler) -> Sum:
             inner = Product(1.0, (Power(Base("exp", inner)),)), Product(-1.0)
         return Power(Base(layout.FUNCTION_NAMES.get(kind, "bracket"), inner), exponent, bool(odd))
 
-    return tuple(map(product, children(expressions.ROOT)))
+    return tuple(map(product, children(edits.ROOT)))
 
 
 def times(first: Product, second: Product) -> Product:

@@ -13,9 +13,9 @@ from askfit.error_models import ROUNDING
 from askfit.errors import InputError
 from askfit.search.interface import SearchConfig
 from askfit.search.multivariate import expressions
-from askfit.search.multivariate.compiled import layout
+from askfit.search.multivariate.compiled import edits, layout
+from askfit.search.multivariate.compiled.edits import Expression
 from askfit.search.multivariate.compiled.layout import BRACKET, EXP, ONE_PLUS
-from askfit.search.multivariate.expressions import Expression
 from askfit.search.multivariate.scoring import ExpressionCandidate
 from askfit.search.multivariate.transforms import wrapped
 from askfit.search.univariate.forms import Factor, Form
@@ -89,7 +89,7 @@ def _convert_form(form: Form, variable: int, unit: float) -> Expression:
         term = expressions.term((1 if weight is None else weight) * unit**power, exponents)
         for factor in filter(lambda factor: factor.inner, factors):
             inner = _convert_form(factor.inner, variable, unit)
-            term = expressions.insert(term, 0, _convert_factor(factor, inner))
+            term = edits.insert(term, 0, _convert_factor(factor, inner))
             if factor.kind == "rise":  # It is 1 - exp(u), and has become exp(u) - 1.
                 term[0]["value"] *= (-1) ** factor.power
         terms.append(term)
@@ -104,16 +104,16 @@ def _convert_factor(factor: Factor, inner: Expression) -> Expression:
 
     match factor.kind:
         case "gauss":
-            return expressions.factor(EXP, 1, term_of(-factor.power, BRACKET, 2))
+            return edits.factor(EXP, 1, term_of(-factor.power, BRACKET, 2))
         case "logistic":
-            return expressions.factor(ONE_PLUS, -factor.power, term_of(1, EXP, 1))
+            return edits.factor(ONE_PLUS, -factor.power, term_of(1, EXP, 1))
         case "lorentz":
-            return expressions.factor(ONE_PLUS, -factor.power, term_of(1, BRACKET, 2))
+            return edits.factor(ONE_PLUS, -factor.power, term_of(1, BRACKET, 2))
         case "rise":
-            return expressions.factor(layout.EXP_MINUS_ONE, factor.power, inner)
+            return edits.factor(layout.EXP_MINUS_ONE, factor.power, inner)
         case "abs" | "sqrt" | "pow":
             degree = {"abs": 1, "sqrt": 0.5}.get(factor.kind, factor.parameter or 1)
-            unsigned = expressions.factor(BRACKET, degree * factor.power, inner)
+            unsigned = edits.factor(BRACKET, degree * factor.power, inner)
             unsigned[0]["odd"], unsigned[0]["free"] = 0, factor.kind == "pow"
             return unsigned
-    return expressions.factor(KIND_OF_FACTOR[factor.kind], factor.power, inner)
+    return edits.factor(KIND_OF_FACTOR[factor.kind], factor.power, inner)

@@ -13,8 +13,10 @@ import numpy as np
 
 from askfit.dataset import Column, Dataset, default_names
 from askfit.search.multivariate import expressions
+from askfit.search.multivariate.compiled import edits
+from askfit.search.multivariate.compiled.edits import Expression
 from askfit.search.multivariate.compiled.layout import BRACKET, MAX_VARIABLES, TERM
-from askfit.search.multivariate.expressions import Expression, LogScaler
+from askfit.search.multivariate.expressions import LogScaler
 from askfit.search.multivariate.scoring import ExpressionCandidate
 
 STEP = 0.02  # A derivative is taken over this fraction of a variable's range, to each side.
@@ -39,7 +41,7 @@ class Differences:
         """Rewrite an expression in the new variables, whose units are those of `scaler`."""
         each, centres, result = np.eye(MAX_VARIABLES), self.scaler.centres, expression
         for index in np.flatnonzero(expression["kind"] == TERM)[::-1].tolist():
-            old, result = expression[index], expressions.copy(result)
+            old, result = expression[index], edits.copy(result)
             result[index] = (TERM, old["depth"], old["value"], 0, 0, expressions.NO_POWERS)
             for new, row in enumerate(self.mixing):
                 power, odd, free = (
@@ -57,9 +59,9 @@ class Differences:
                     node["free"] |= free << source
                 elif power:
                     inner = expressions.join(map(expressions.term, weights, each[sources]))
-                    bracket = expressions.factor(BRACKET, power, inner)
+                    bracket = edits.factor(BRACKET, power, inner)
                     bracket[0]["odd"], bracket[0]["free"] = odd, free
-                    result = expressions.insert(result, index, bracket)
+                    result = edits.insert(result, index, bracket)
         result["value"][result["depth"] == 0] *= scaler.y_unit / self.scaler.y_unit
         return result
 

@@ -1,7 +1,7 @@
-"""Building and editing expressions, and putting a table into the units in which they are fitted.
+"""Building and naming expressions, and putting a table into the units in which they are fitted.
 
-An expression is a tree of terms and factors, stored as an array (see `compiled/layout.py`). A node
-is addressed by its index in that array. An edit returns a new array and leaves the old one alone.
+An expression is a tree of terms and factors, stored as an array (see `compiled/layout.py`).
+`compiled/edits.py` has the edits.
 
 `LogScaler` divides each variable by its geometric mean, so that power laws stay near 1 whatever the
 magnitudes of the data, and builds the least-squares `Objective` that compiled code reads.
@@ -13,27 +13,18 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from askfit.search.multivariate.compiled import layout
-from askfit.search.multivariate.compiled.layout import EXP, MAX_VARIABLES, NODE, TERM, Objective
+from askfit.search.multivariate.compiled.edits import Expression
+from askfit.search.multivariate.compiled.layout import MAX_VARIABLES, NODE, TERM, Objective
 from askfit.search.multivariate.compiled.program import TINY
 
-Expression = np.ndarray  # Its dtype is NODE.
-ROOT = -1  # This is the index of the parent of the outer sum's terms.
 BITS = 1 << np.arange(MAX_VARIABLES)  # Each variable has this bit in a mask.
 NO_POWERS = np.zeros(MAX_VARIABLES)  # These are the exponents of a constant term.
-# NumPy copies records field by field, and plain bytes ten times as fast.
-_BYTES = np.dtype((np.void, NODE.itemsize))
 
 
 def term(weight: float, exponents: np.ndarray = NO_POWERS, odd: int | None = None) -> Expression:
     """Build a power law from `exponents`, (MAX_VARIABLES,), by default with the implied signs."""
     odd = implied_signs(exponents) if odd is None else odd
     return np.array([(TERM, 0, weight, odd, 0, exponents)], NODE)
-
-
-def factor(kind: int, power: float, inner: Expression) -> Expression:
-    """Build a function of the sum `inner`, raised to a power, for insertion into a term."""
-    head = np.array([(kind, 0, power, kind != EXP and power % 2 == 1, 0, NO_POWERS)], NODE)
-    return insert(head, 0, inner)
 
 
 def implied_signs(exponents: np.ndarray) -> int:
@@ -44,51 +35,6 @@ def implied_signs(exponents: np.ndarray) -> int:
 def join(parts: Iterable[Expression]) -> Expression:
     """Concatenate the arrays. If they are whole expressions, the result is their sum."""
     return np.frombuffer(bytearray(b"".join([part.tobytes() for part in parts])), NODE)
-
-
-def copy(expression: Expression) -> Expression:
-    """Return a copy that may be changed in place."""
-    return expression.view(_BYTES).copy().view(NODE)
-
-
-def insert(expression: Expression, parent: int, new: Expression) -> Expression:
-    """Add terms to the factor at `parent` or to ROOT, or add a factor to the term at `parent`."""
-    grown = join([expression[: parent + 1], new, expression[parent + 1 :]])
-    depths = grown["depth"]
-    depth = 0 if parent == ROOT else depths[parent] + 1
-    depths[parent + 1 : parent + 1 + len(new)] += depth - depths[parent + 1]
-    return grown
-
-
-def subtree(expression: Expression, index: int) -> Expression:
-    """Return a view of a node and all its descendants."""
-    depths, end = expression["depth"].tolist(), index + 1
-    while end < len(depths) and depths[end] > depths[index]:
-        end += 1
-    return expression[index:end]
-
-
-def parents(expression: Expression) -> list[int]:
-    """Return the index of each node's parent."""
-    result, latest_at_depth = [], {-1: ROOT}
-    for index, depth in enumerate(expression["depth"].tolist()):
-        result.append(latest_at_depth[depth - 1])
-        latest_at_depth[depth] = index
-    return result
-
-
-def remove(expression: Expression, index: int) -> Expression | None:
-    """Remove a subtree, and a factor that this leaves empty. Return None if nothing is left."""
-    all_parents = parents(expression)
-    parent = all_parents[index]
-    if expression[index]["kind"] == TERM and all_parents.count(parent) == 1:
-        return None if parent == ROOT else remove(expression, parent)
-    return join([expression[:index], expression[index + len(subtree(expression, index)) :]])
-
-
-def count_terms(expression: Expression) -> int:
-    """Count the terms at every depth."""
-    return expression["kind"].tolist().count(TERM)
 
 
 def structure_key(expression: Expression) -> str:

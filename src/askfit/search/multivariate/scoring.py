@@ -15,10 +15,12 @@ from askfit.dataset import Dataset
 from askfit.expr.tree import Node
 from askfit.search.interface import CONSTANT_MODEL_BONUS_NATS, ORIGIN_NATS, Candidate
 from askfit.search.multivariate import expressions
+from askfit.search.multivariate.compiled import edits
+from askfit.search.multivariate.compiled.edits import Expression
 from askfit.search.multivariate.compiled.fitting import WARM_UP, Fit, fit_expression, refine
 from askfit.search.multivariate.compiled.layout import structure_length
 from askfit.search.multivariate.compiled.program import WEIGHT
-from askfit.search.multivariate.expressions import Expression, LogScaler
+from askfit.search.multivariate.expressions import LogScaler
 from askfit.search.multivariate.simplification import simplify
 from askfit.solve.covariance import Covariance, precision_nats
 
@@ -34,6 +36,7 @@ PRUNING_NATS_PER_ROW, PRUNING_NATS = 0.3, 10
 # only approximates the law. Pruning it would take the whole budget.
 MAX_PRUNED_CONSTANTS, CLEAN_RESIDUAL = 8, 1e-3
 ITERATIONS = 20
+SAME_RSS = 1e-5  # Two fits of one structure are the same if their RSS agree to this fraction.
 SCORING_COST = 250_000  # Python's part of one score costs this much of the budget.
 CHUNK_ROWS = 10_000  # So many rows are evaluated at once.
 
@@ -55,7 +58,7 @@ class ExpressionCandidate(Candidate):
         values, jacobians = [], []
         for rows in np.array_split(X, len(X) // CHUNK_ROWS + 1):
             objective = self.scaler.objective(rows, np.zeros(len(rows)), np.ones(len(rows)))
-            fit = fit_expression(expressions.copy(self.expression), objective[:], 0, math.inf)
+            fit = fit_expression(edits.copy(self.expression), objective[:], 0, math.inf)
             values.append(fit.trace[0, -1].copy())
             jacobians.append(fit.jacobian.T)
         unit = self.scaler.y_unit
@@ -87,13 +90,18 @@ class Scorer:
 
         The result is None if it has too many constants for the rows, or no finite fit.
         """
-        expression, data, noise = expressions.copy(expression), self.data, self.data.noise
+        expression, data, noise = edits.copy(expression), self.data, self.data.noise
         fit = fit_expression(expression, self.objective[:], ITERATIONS, math.inf)
         self.spent += SCORING_COST + fit.cost
         n_free, rss = len(fit.constants), fit.rss * self._unit**2
         if not rss < math.inf or n_free > min(data.distinct, max(len(data) - 2, 1)):
             return None
         variance, negative_bits = noise.variance(rss, n_free), self.objective.negative_bits
+        # The sign of a variable that is never negative must not make two keys differ.
+        expression["odd"] &= np.where(expression["kind"], 1, negative_bits)
+        key, scaler = expressions.structure_key(expression), self.scaler
+        if (known := self.candidates.get(key)) and math.isclose(rss, known.rss, rel_tol=SAME_RSS):
+            return known
         weight_widths = WEIGHT_PRIOR_WIDTH * np.abs(fit.constants)
         widths = np.where(fit.slots[:, 1] == WEIGHT, weight_widths, EXPONENT_PRIOR_WIDTH)
         structure = structure_length(expression, negative_bits, TERM_NATS, EXPONENT_NATS)
@@ -103,9 +111,6 @@ class Scorer:
         length += self._variables_length(expression) - self._spike_saving(expression, fit, variance)
         if not length < math.inf:
             return None
-        # The sign of a variable that is never negative must not make two keys differ.
-        expression["odd"] &= np.where(expression["kind"], 1, negative_bits)
-        key, scaler = expressions.structure_key(expression), self.scaler
         new = ExpressionCandidate(length, structure, key, n_free, rss, data, expression, scaler)
         if length < self.candidates.setdefault(key, new).description_length:
             self.candidates[key] = new
@@ -113,9 +118,8 @@ class Scorer:
             self.best = new
         return new
 
-    def score_and_prune(self, expression: Expression) -> None:
-        """Score the expression. If it is near the best, drop its parts for as long as that pays."""
-        current = self.score(expression)
+    def prune(self, current: ExpressionCandidate | None) -> None:
+        """If this candidate is near the best, drop its parts for as long as that pays."""
         while current and self._is_worth_pruning(current):
             self._pruned_at[current.key] = current.description_length
             current = self._first_improvement(current)
@@ -127,8 +131,8 @@ class Scorer:
         """
         while True:
             whole = candidate.expression
-            parts = (expressions.remove(whole, index) for index in range(len(whole)))
-            shorter = [c for part in parts if part is not None and (c := self.score(part))]
+            parts = (edits.remove(whole, index) for index in range(len(whole)))
+            shorter = [c for part in parts if len(part) and (c := self.score(part))]
             if not shorter:
                 return
             candidate = min(shorter, key=lambda other: other.description_length)
@@ -146,9 +150,9 @@ class Scorer:
     def _first_improvement(self, candidate: ExpressionCandidate) -> ExpressionCandidate | None:
         """Try dropping each part, and then none. Return the first result that is shorter."""
         whole = candidate.expression
-        shorter = [expressions.remove(whole, index) for index in reversed(range(len(whole)))]
-        for expression in [*shorter, expressions.copy(whole)]:
-            other = None if expression is None else self._score_relaxed(expression)
+        shorter = [edits.remove(whole, index) for index in reversed(range(len(whole)))]
+        for expression in [*shorter, edits.copy(whole)]:
+            other = self._score_relaxed(expression) if len(expression) else None
             if other and other.description_length < candidate.description_length - 0.01:
                 return other
         return None
@@ -158,7 +162,7 @@ class Scorer:
         assert self.best
         if (unrelaxed := self.score(expression)) and unrelaxed is self.best:
             return unrelaxed
-        rows, best_rss = len(self.data), self.best.rss + self.data.noise.perfect_rss
+        rows, best_rss = float(len(self.data)), self.best.rss + self.data.noise.perfect_rss
         to_beat = best_rss * math.exp(40 / rows) * 1.5 / self._unit**2  # It allows 20 nats and 50%.
         if self.best.is_perfect:  # Against an RSS of zero, even an exact fit would be given up.
             to_beat = max(to_beat, 1e-6 * rows)

@@ -27,9 +27,8 @@ from askfit.search.multivariate.restarts import Budget, RestartSearch
 from askfit.search.multivariate.scoring import ExpressionCandidate, Scorer
 from askfit.seeds import derive_seed
 
-MAX_COLUMNS = 50  # A table may have so many inputs, of which MAX_VARIABLES are searched.
 SCREENING_ROWS, SCREENING_TREES = 2000, 60
-BUDGET = Budget(without_progress=1.3e9, total=9e9)  # This is the budget at an effort of 1.
+BUDGET = Budget(without_progress=1.3e9, total=6e9)  # This is the budget at an effort of 1.
 FEW_ROWS = 24  # Fewer rows cannot support many expressions, and get a smaller budget.
 FAR_WIDTHS = 10  # A variable this many widths from zero is also searched from a nearby origin.
 MAX_REFITTED = 12  # So many of each scorer's best are carried over, besides the best of each size.

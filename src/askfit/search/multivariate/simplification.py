@@ -25,7 +25,8 @@ from askfit.search.multivariate.algebra import (
     scaled,
     signature,
 )
-from askfit.search.multivariate.expressions import Expression, LogScaler
+from askfit.search.multivariate.compiled.edits import Expression
+from askfit.search.multivariate.expressions import LogScaler
 
 SIGN_ROWS = 20_000  # Signs are checked on at most this many rows.
 # Complexity is counted in operations.

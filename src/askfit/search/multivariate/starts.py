@@ -7,27 +7,36 @@ taken away.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from askfit.search.multivariate import expressions
-from askfit.search.multivariate.compiled import layout
+from askfit.search.multivariate.compiled import edits, layout
+from askfit.search.multivariate.compiled.edits import Expression
 from askfit.search.multivariate.compiled.layout import BRACKET, EXP, MAX_VARIABLES, Objective
-from askfit.search.multivariate.dictionary import FUNCTIONS, WAVES, Dictionary
-from askfit.search.multivariate.expressions import NO_POWERS, Expression
+from askfit.search.multivariate.dictionary import EXACT, Dictionary, forward_selection
+from askfit.search.multivariate.expressions import NO_POWERS
 
 MAX_LIBRARY = 700  # The kinds of term are added in order, for as long as they fit in this.
 MAX_SUM_TERMS, GROWN_TERMS = 10, 40  # A sum is grown to the second size before it is pruned.
 ROUNDS = 4  # It is grown and pruned so many times, each time without one of its terms.
 SUM_TERM_NATS = 6.0  # Each term costs this, besides what the BIC charges.
-COLLINEAR, EXACT = 1e-22, 1e-24  # These are fractions of a term's, and of y's, sum of squares.
 VALUE_COST, STEP_COST = 1.0, 40_000  # A step costs this much of the budget, and so does a value.
 # Each function of a single variable has a weight inside it, in the user's units, and a power.
 UNARY = [(layout.SIN, 1, 1), (layout.COS, 1, 1), (EXP, -1, 1), (EXP, 1, 1), (layout.LOG, 1, 1)]
 UNARY += [(layout.TANH, 1, 1), (layout.ONE_PLUS, 1, -1)]
+WAVES = (layout.SIN, layout.COS)
+FUNCTIONS: dict[int, Callable[[np.ndarray], np.ndarray]] = {
+    layout.ONE_PLUS: lambda u: 1 + u,
+    layout.EXP: np.exp,
+    layout.SIN: np.sin,
+    layout.COS: np.cos,
+    layout.TANH: np.tanh,
+    layout.LOG: lambda u: np.log(np.abs(u)),
+}
 MAX_ANGLE = 100.0  # A variable that reaches further is no argument of a function as it stands.
 
 MAX_PEAK_VARIABLES = 4
@@ -44,7 +53,7 @@ class _Term(NamedTuple):
 
     def weighted(self, weight: float) -> Expression:
         term = expressions.term(weight, self.exponents)
-        return term if self.factor is None else expressions.insert(term, 0, self.factor)
+        return term if self.factor is None else edits.insert(term, 0, self.factor)
 
 
 @np.errstate(all="ignore")
@@ -66,7 +75,7 @@ def _library(dictionary: Dictionary) -> list[_Term]:
     def function(kind: int, weights: dict[int, float], power: int = 1) -> _Term:
         inner = [expressions.term(weight * units[i], each[i]) for i, weight in weights.items()]
         argument = sum(weight * units[i] * scaled[i] for i, weight in weights.items())
-        factor = expressions.factor(kind, power, expressions.join(inner))
+        factor = edits.factor(kind, power, expressions.join(inner))
         return _Term(FUNCTIONS[kind](np.asarray(argument)) ** power, factor=factor)
 
     def times_each_variable(terms: list[_Term]) -> list[_Term]:
@@ -108,7 +117,7 @@ def _best_sum(dictionary: Dictionary, objective: Objective) -> Iterator[Expressi
         return
     shortest, best, start, banned = math.inf, list[int](), list[int](), -1
     for turn in range(ROUNDS):
-        grown = _grown(columns, y, start, banned, min(GROWN_TERMS, rows // 3))
+        grown = forward_selection(columns, y, start, min(GROWN_TERMS, rows // 3), banned)
         dictionary.spent += len(grown) * (2 * STEP_COST + VALUE_COST * columns.size)
         for subset, rss in _pruned(columns, y, grown):
             length = rows * math.log(rss + EXACT * (y @ y)) / 2
@@ -122,25 +131,6 @@ def _best_sum(dictionary: Dictionary, objective: Objective) -> Iterator[Expressi
     if 0 < len(best) <= MAX_SUM_TERMS:
         weights = np.linalg.lstsq(columns[best].T, y)[0] / norms[best]
         yield expressions.join(terms[i].weighted(w) for i, w in zip(best, weights, strict=True))
-
-
-def _grown(
-    columns: np.ndarray, y: np.ndarray, start: list[int], banned: int, size: int
-) -> list[int]:
-    """Extend the indices `start` by forward selection among the `columns`, (terms, rows)."""
-    chosen, floor = list[int](), EXACT * (y @ y)
-    columns = np.where(np.arange(len(columns))[:, None] == banned, 0, columns)
-    while len(chosen) < size and y @ y > floor:
-        squares = np.einsum("ij,ij->i", columns, columns)
-        gains = np.where(squares > COLLINEAR, (columns @ y) ** 2 / squares, 0)
-        index = start[len(chosen)] if len(chosen) < len(start) else int(gains.argmax())
-        if not gains[index]:
-            break
-        unit = columns[index] / math.sqrt(squares[index])
-        columns -= (columns @ unit)[:, None] * unit
-        y = y - (y @ unit) * unit
-        chosen.append(index)
-    return chosen
 
 
 def _pruned(
@@ -178,7 +168,7 @@ def _peaks(dictionary: Dictionary, objective: Objective) -> Iterator[Expression]
             _, sign, baseline, values = min(guesses, key=lambda guess: guess[0])
             # The constant of a quadratic in an exponential would repeat the peak's height.
             terms = [*map(expressions.term, values, laws.exponents)][kind == EXP :]
-            factor = expressions.factor(kind, power, expressions.join(terms))
+            factor = edits.factor(kind, power, expressions.join(terms))
             height = sign * (float(np.exp(values[0])) if kind == EXP else 1)
-            peak = expressions.insert(expressions.term(height), 0, factor)
+            peak = edits.insert(expressions.term(height), 0, factor)
             yield expressions.join([peak, expressions.term(sign * baseline)])

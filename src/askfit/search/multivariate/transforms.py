@@ -14,10 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from askfit.search.multivariate import expressions
-from askfit.search.multivariate.compiled import layout
+from askfit.search.multivariate.compiled import edits, layout
+from askfit.search.multivariate.compiled.edits import Expression
 from askfit.search.multivariate.compiled.layout import BRACKET, EXP
 from askfit.search.multivariate.dictionary import Dictionary
-from askfit.search.multivariate.expressions import Expression, LogScaler
+from askfit.search.multivariate.expressions import LogScaler
 
 MAX_EXP_ARGUMENT = 300.0  # The exponential of a larger y leaves no range to compute in.
 # Each function of a law has an inverse, and a limit on its own values.
@@ -84,9 +85,9 @@ def wrapped(
     unit: float, kind: int, power: float, outer: Expression, inner: Expression
 ) -> Expression:
     """Return outer * kind(unit * inner)**power."""
-    inner = expressions.copy(inner)
+    inner = edits.copy(inner)
     inner["value"][inner["depth"] == 0] *= unit
-    return expressions.insert(outer, 0, expressions.factor(kind, power, inner))
+    return edits.insert(outer, 0, edits.factor(kind, power, inner))
 
 
 def _sign_term(y: np.ndarray, signs: np.ndarray) -> Expression | None:

@@ -1,19 +1,16 @@
-"""Fitting an expression's weights, exponents and signs, and screening terms to add to it.
+"""Fitting an expression's weights, exponents and signs.
 
 `fit_expression` is one Levenberg-Marquardt fit. `refine` runs all the fits that follow one move of
 the local search, with no Python between them. It finds whole and half-integer exponents by
 continuous relaxation: it frees every exponent, fits, rounds them, and fits again. Signs have no
 derivative, so a vote among the rows chooses them.
-
-`orthonormalise` and `best_column` rank many possible new terms without fitting any, as in
-orthogonal least squares.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from askfit.compiling import entry, inner
+from askfit.compiling import entry, entry_without_gil, inner
 from askfit.search.multivariate.compiled.layout import (
     EXP,
     LOG_LOSS,
@@ -32,7 +29,7 @@ from askfit.search.multivariate.compiled.program import (
 )
 from askfit.solve.least_squares import fit_from_starts
 from askfit.solve.separable import NO_WEIGHT
-from askfit.solve.vectors import dot, dots, remove_component, scale, subtract
+from askfit.solve.vectors import dots, scale, subtract
 
 # These are fields of `SolverSettings`, which explains them.
 TOLERANCE, FIRST_DAMPING, BACKOFF, MEMORY, FORESIGHT = 1e-3, 1e-4, 5.0, 0.5, 0.3
@@ -51,7 +48,6 @@ MAX_CONSTANTS_PER_ROW = 0.7  # With more constants than this, the exponents are 
 DISTANCE_NATS = 4.0  # Among the roundings that pay, this favours the one that moves least.
 MAX_SIGN_BITS = 10  # At most so many signs take part in a vote.
 RIDGE = 1e-12  # It keeps the covariance finite where constants are redundant.
-COLLINEAR = 1e-9  # A column with a smaller fraction of its square outside a basis adds nothing.
 
 # These are the steps of `refine`, and the solver's iterations in each.
 FIX_SIGNS, DIRECT, WARM_UP, RELAXED, CONVERGE, ROUNDED, IMPLIED_SIGNS, DONE = range(8)
@@ -80,7 +76,7 @@ def fit_expression(expression: np.ndarray, fields: Any, iterations: int, to_beat
     """
     objective = Objective(*fields)
     (variables, rows), nodes = objective.logs.shape, len(expression)
-    max_constants, max_instructions = nodes * (variables + 1), nodes * (4 * variables + 14) + 4
+    max_constants, max_instructions = nodes * (variables + 1), nodes * (variables + 14) + 4
     program = Program(
         code=np.empty(max_instructions, np.int8),
         operand=np.empty(max_instructions),
@@ -112,7 +108,7 @@ def fit_expression(expression: np.ndarray, fields: Any, iterations: int, to_beat
     return Fit(rss, cost, constants, program.slots[:size], program.outputs, jacobian, trace)
 
 
-@entry
+@entry_without_gil
 def refine(
     expression: np.ndarray,
     fields: Any,
@@ -353,50 +349,3 @@ def _imply_signs(expression: np.ndarray, negative_bits: int, variables: int) -> 
                 node["odd"] ^= 1 << variable
                 changed |= negative_bits >> variable & 1 == 1
     return changed
-
-
-@entry
-def orthonormalise(columns: np.ndarray) -> int:
-    """Apply Gram-Schmidt in place to a Jacobian and a residual, and return the Jacobian's rank.
-
-    `columns` is (constants + 1, rows), with the residual last. Afterwards its first `rank` rows are
-    an orthonormal basis of the Jacobian, and the next is the part of the residual outside it.
-    """
-    rank = 0
-    for i in range(len(columns)):
-        column, before = columns[rank], dot(columns[i], columns[i])
-        for row in range(len(column)):
-            column[row] = columns[i, row]
-        for j in range(rank):
-            remove_component(column, columns[j])
-        remaining = dot(column, column)
-        if i < len(columns) - 1 and remaining > 1e-12 * before + 1e-200:
-            scale(column, 1 / np.sqrt(remaining))
-            rank += 1
-    return rank
-
-
-@entry
-def best_column(
-    columns: np.ndarray, multiplier: np.ndarray, basis: np.ndarray
-) -> tuple[int, float, float]:
-    """Find which of `columns`, (columns, rows), times `multiplier`, (rows,), lowers the RSS most.
-
-    `basis`, (rank + 1, rows), comes from `orthonormalise`, so each column is scored as if the other
-    constants were refitted. It returns the column's index, the fall in RSS, and its coefficient.
-    """
-    rank, column = len(basis) - 1, np.empty(len(multiplier))
-    along, order = np.empty(rank + 1), np.empty(rank + 1, np.int64)
-    for i in range(rank + 1):
-        order[i] = i
-    best, gain, weight = 0, 0.0, 0.0
-    for index in range(len(columns)):
-        for row in range(len(column)):
-            product = columns[index, row] * multiplier[row]
-            column[row] = product if abs(product) < np.inf else 0.0
-        dots(column, basis, order, along)
-        square = dot(column, column)
-        outside = square - dot(along[:rank], along[:rank])
-        if outside > COLLINEAR * square + 1e-200 and along[rank] ** 2 / outside > gain:
-            best, gain, weight = index, along[rank] ** 2 / outside, along[rank] / outside
-    return best, gain, weight

@@ -91,10 +91,15 @@ def _emit(program: Program, code: int, operand: float) -> int:
 
 @inner_once
 def _constant(program: Program, index: int, variable: int, value: float) -> int:
-    """Append a fitted constant that belongs to the node at `index`, and return its instruction."""
+    """Append a fitted constant that belongs to the node at `index`, and return its instruction.
+
+    An exponent is multiplied by its variable's log, and added to the last result.
+    """
     at = program.sizes[1]
     program.slots[at, 0], program.slots[at, 1], program.constants[at] = index, variable, value
     program.sizes[1] += 1
+    if variable >= 0:
+        return _emit(program, op.PLUS_SLOPE, at * op.SLOPE_VARIABLES + variable)
     return _emit(program, op.CONST, at)
 
 
@@ -115,12 +120,11 @@ def _power_law(expression: np.ndarray, index: int, objective: Objective, program
     _fixed_part(expression, index, objective, program.X[column])
     if objective.loss == LOG_LOSS:
         last = _constant(program, index, WEIGHT, np.log(abs(term["value"]) + TINY))
+    elif term["free"]:
+        last = _emit(program, op.NUM, 0)
     for variable in range(len(objective.logs)):
         if term["free"] >> variable & 1:
-            exponent = _constant(program, index, variable, term["exponents"][variable])
-            _emit(program, op.VAR, variable)
-            product = _emit(program, op.MUL, exponent)
-            last = product if last == NONE else _emit(program, op.ADD, last)
+            _constant(program, index, variable, term["exponents"][variable])
     if last != NONE:
         last = _emit(program, op.EXP, 0)
     fixed = _emit(program, op.VAR, column)

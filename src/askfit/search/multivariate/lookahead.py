@@ -1,0 +1,58 @@
+"""Running local searches on other threads before their turn, without changing any result.
+
+Most restarts depend on nothing but their turn's number. Threads can run those early, and the search
+still takes their results in order, and is charged for each only then. Whatever it no longer needs
+is stopped and thrown away. So the number of threads changes only the time.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Self
+
+from askfit.search.multivariate.local_search import LocalSearch
+
+TURNS_PER_THREAD = 4  # So many turns are started early, to keep a thread busy between requests.
+
+
+class Lookahead:
+    """A context in which the local searches of later turns are under way."""
+
+    def __init__(self, set_up: Callable[[int], LocalSearch | None], threads: int) -> None:
+        """`set_up` returns the search of a turn, or None if that turn's cannot be run early."""
+        self._set_up, self._depth = set_up, TURNS_PER_THREAD * threads
+        self._executor = ThreadPoolExecutor(threads) if threads > 1 else None
+        self._started: dict[int, tuple[LocalSearch, Future[None]]] = {}
+        self._next_turn = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop_before(self._next_turn)
+        if self._executor:
+            self._executor.shutdown()
+
+    def advance(self, turn: int) -> None:
+        """Stop the searches of earlier turns, and start those of this turn and the next few."""
+        self._stop_before(turn)
+        if self._executor:
+            for later in range(max(turn, self._next_turn), turn + self._depth):
+                if search := self._set_up(later):
+                    self._started[later] = search, self._executor.submit(search.run)
+                self._next_turn = later + 1
+
+    def result(self, turn: int) -> LocalSearch | None:
+        """Return the finished search of this turn, if `set_up` has one."""
+        if turn in self._started:
+            early, future = self._started[turn]
+            future.result()
+            return early
+        if search := self._set_up(turn):
+            search.run()
+        return search
+
+    def _stop_before(self, turn: int) -> None:
+        for earlier in [started for started in self._started if started < turn]:
+            search, future = self._started.pop(earlier)
+            future.cancel()
+            search.limit(budget=0, patience=0)
