@@ -58,7 +58,8 @@ PROGRESS_NATS = 3.0  # A restart counts as progress if it shortens the best desc
 # The more nodes and free exponents the best fit has, the likelier is a shorter one. So each adds a
 # fraction of `Budget.without_progress` to the time that is spent seeking it: the first after a
 # perfect fit, and the second after a fit that leaves only noise, which always gets the third.
-PERFECT_FRACTION_PER_NODE, NOISY_FRACTION_PER_NODE, NOISY_FRACTION = 0.04, 0.07, 0.3
+PERFECT_FRACTION_PER_NODE, NOISY_FRACTION_PER_NODE, NOISY_FRACTION = 0.04, 0.08, 0.15
+MIN_ROWS_TO_SEE_MISFIT = 96  # With fewer rows, residuals that look like noise may still not be.
 NODES_PER_EXPONENT = 4  # A free exponent counts as so many nodes there.
 # The law is still missing if the best fit has so many constants, which only clean data support, or
 # if the residuals of nearest neighbours agree in sign by so many standard errors.
@@ -146,6 +147,7 @@ class RestartSearch:
             elif missing and restart == FROM_BEST and not only_best and self.rng.random() < 0.7:
                 continue  # Refining an approximation seldom leads to the law.
             fraction = min(NOISY_FRACTION + NOISY_FRACTION_PER_NODE * excess, 1)
+            fraction = fraction if len(best.data) >= MIN_ROWS_TO_SEE_MISFIT else 1
             end = limit if missing else min(limit, progress_at + fraction * budget.without_progress)
             if self.spent >= end:
                 return
