@@ -13,6 +13,7 @@ include: "rules/figures.smk"
 # What goes beyond the papers. The default target runs none of it, unless the config asks.
 include: "rules/extras/quosr.smk"
 include: "rules/extras/srne.smk"
+include: "rules/extras/online.smk"
 include: "rules/extras/benchmark.smk"
 include: "rules/extras/methods.smk"
 include: "rules/extras/comparison.smk"
@@ -65,6 +66,12 @@ rule srne_full_size:
     """Pretrain and evolve one SRNE network of the paper's size, whatever the preset."""
     input:
         study_files("srne_full_size"),
+
+
+rule online:
+    """Compare ways to choose points, on laws of two to four variables."""
+    input:
+        study_files("online"),
 
 
 rule engine:

@@ -48,5 +48,15 @@ engine:
     box_points: 12
     pysr: { iterations: 1, populations: 2 }
     operon: { evaluations: 2000, population: 50 }
+online:
+  laws: { train: 24, validation: 6, test: 6 }
+  points: [9, 15]
+  focus_points: 9
+  uniform_points: [20]
+  effort: 0.02
+  seeds: 1
+  networks: [query]
+  query: { latent: 4, hidden: 8, epochs: 1, batch_size: 4 }
+  training_points: 6
 figures:
   dpi: 50

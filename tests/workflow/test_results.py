@@ -148,7 +148,8 @@ def test_each_study_is_published_whole(extended, tmp_path):
     for path in published.folder.glob("*.csv"):
         assert "0.5*x1" not in path.read_text()  # from the test file
     figures = list(published.folder.glob("figures/*"))
-    assert {path.stem for path in figures} == set(FIGURE_SPECS) - set(STUDIES["engine"].figures)
+    drawn = {name for study in ["quosr", "srne", *EXTRAS] for name in STUDIES[study].figures}
+    assert {path.stem for path in figures} == drawn
     for path in figures:
         assert path.read_bytes() == (copied.results / "figures" / path.name).read_bytes(), path
 

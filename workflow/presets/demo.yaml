@@ -39,6 +39,13 @@ srne:
       epochs: 1
       batch_size: 128
       learning_rate: 3.0e-3
+online:
+  laws: { train: 3000, validation: 12, test: 24 }
+  points: [8, 16, 24]
+  uniform_points: [48]
+  effort: 0.2
+  seeds: 1
+  query: { epochs: 4 }
 engine:
   corpus: { skeletons: 2000, textbook: 4000, rows_per_form: 24 }
   proposer: { width: 128, blocks: 1, epochs: 4, batch_size: 512 }

@@ -255,5 +255,19 @@ engine:
     pysr: {iterations: 15, populations: 15, max_size: 30}
     pysr_every: 3
     operon: {evaluations: 250000, population: 1000, optimizer_iterations: 10, max_length: 40}
+online:
+  laws: {train: 30000, validation: 90, test: 210}
+  noise: 0.02
+  tolerance: 0.05
+  points: [8, 12, 16, 24, 48]
+  focus_points: 16
+  uniform_points: [96]
+  effort: 0.5
+  shards: 2
+  seeds: 3
+  networks: [query, query_as_printed]
+  query: {latent: 64, hidden: 128, epochs: 10, batch_size: 128}
+  training_points: 24
+  own_designs: []
 figures: {dpi: 200}
 predictions: {}

@@ -53,8 +53,7 @@ def run_queries(
             # The default policy was trained to choose one point at a time.
             batch_size = QUOSR_BATCH_SIZE if suggester.model else 1
         else:
-            # The first batch has enough points for the committee to compare formulas.
-            batch_size = max(min_points(variables) - done, done // BATCH_DIVISOR, min(variables, 2))
+            batch_size = committee_batch_size(done, variables)
         failed = history.X[~np.isfinite(history.y)]
         for point in suggester.suggest(history.data, min(batch_size, total - done), failed).X:
             y = as_vector(np.ravel(f(*point)), "The result of f", require_finite=False)
@@ -62,6 +61,14 @@ def run_queries(
                 raise InputError(f"f should return one number for one x, not {len(y)}.")
             history.X, history.y = np.vstack([history.X, point]), np.append(history.y, y)
     return history.data
+
+
+def committee_batch_size(done: int, variables: int) -> int:
+    """Return how many points the committee chooses next, after so many measurements.
+
+    The first batch has enough points for it to compare formulas.
+    """
+    return max(min_points(variables) - done, done // BATCH_DIVISOR, min(variables, 2))
 
 
 def discover(

@@ -27,7 +27,18 @@ _BENCHMARK = Study(
     },
     sections=["engine"],
 )
-STUDIES = quosr.STUDIES | srne.STUDIES | {"engine": _BENCHMARK}
+_ONLINE = Study(
+    "Where asking pays",
+    tables=["online_summary", "online_fixed_designs"],
+    figures={
+        "online_recovery": FigureSpec(
+            "online.figures.plot_recovery", ["online_summary"], ["focus_points", "preset"]
+        )
+    },
+    sections=["online"],
+    options=lambda online, preset: {"focus_points": online.focus_points, "preset": preset},
+)
+STUDIES = quosr.STUDIES | srne.STUDIES | {"online": _ONLINE, "engine": _BENCHMARK}
 FIGURE_SPECS = {name: spec for study in STUDIES.values() for name, spec in study.figures.items()}
 STUDY_OF_FIGURE = {name: key for key, study in STUDIES.items() for name in study.figures}
 

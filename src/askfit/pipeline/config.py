@@ -21,6 +21,7 @@ from askfit.errors import AskfitError
 from askfit.nets.settings import Query, Section
 from askfit.studies.benchmark.settings import Engine
 from askfit.studies.common.settings import PathName, suggest_key, with_overrides
+from askfit.studies.online.settings import Online
 from askfit.studies.quosr.settings import Name, Quosr
 from askfit.studies.srne.settings import Baselines, Srne
 
@@ -79,6 +80,7 @@ class Config(Section):
     srne: Srne
     baselines: Baselines
     engine: Engine
+    online: Online
     figures: Figures
     predictions: Annotated[dict[Name, dict[TestSet, PathName]], BLANK_IS_EMPTY]
     methods: Annotated[Methods, BLANK_IS_EMPTY] = Methods()
@@ -115,6 +117,23 @@ class Config(Section):
     def engine_policy(self) -> Query:
         """Return the settings of the query network in the benchmark's test of designs."""
         return with_overrides(self.quosr.query, self.engine.policy, "engine.policy")
+
+    def online_query(self, arm: str) -> Query:
+        """Return the settings of one of the query networks of the study `online`."""
+        if not (recipe := self.quosr.query_of(arm)):
+            raise ValueError(f"online.networks: {arm} must be query, or in quosr.variants")
+        return with_overrides(recipe, self.online.query, "online.query")
+
+    @model_validator(mode="after")
+    def _online_arms_exist(self) -> Self:
+        for arm in self.online.networks:
+            self.online_query(arm)
+        for arm in self.online.own_designs:
+            if arm not in self.methods.designs:
+                raise ValueError(f"online.own_designs: {arm} must be in methods.designs")
+            if arm in ("committee", "latin_hypercube") or arm.endswith("_misled"):
+                raise ValueError(f"online.own_designs: the study has an arm named {arm}")
+        return self
 
     @model_validator(mode="after")
     def _policy_is_a_query_network(self) -> Self:

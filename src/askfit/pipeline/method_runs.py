@@ -27,7 +27,7 @@ from askfit.progress import Progress
 from askfit.seeds import derive_seed, random_stream
 from askfit.studies.common import metrics
 from askfit.studies.common.data.corpus import Corpus
-from askfit.studies.common.data.designs import Measure
+from askfit.studies.common.data.designs import Measure, checked_points
 from askfit.studies.common.symbolic_metrics import canonical_skeleton, tree_edit_distance
 
 log = logging.getLogger(__name__)
@@ -84,7 +84,8 @@ class OwnDesign:
                 measured = x[row, :done].copy(), y[row, :done].copy()
                 bounds, n = np.array([[-limit, limit]]), new.stop - done
                 try:
-                    x[row, new] = _checked(self.function(*measured, bounds, n, rng), n, limit)
+                    returned = self.function(*measured, bounds.copy(), n, rng)
+                    x[row, new] = checked_points(returned, n, bounds)
                 except (Exception, SystemExit) as error:
                     self.failures.add(self.cases + row, error)
                     del running[row]
@@ -100,16 +101,6 @@ class OwnDesign:
             y = np.where(failed[:, None], np.nan, chunk.y)
             yield replace(chunk, x=np.nan_to_num(chunk.x), y=y)
         self.failures.report(self.cases)
-
-
-def _checked(returned: Any, n: int, limit: float) -> np.ndarray:
-    """Return a design's answer as (n, 1), or raise a ValueError that says what is wrong with it."""
-    points = np.asarray(returned, np.float64)
-    if points.shape not in [(n, 1), (n,)]:
-        raise ValueError(f"the design returned shape {points.shape}, and not ({n}, 1)")
-    if not (is_inside := abs(points) <= limit).all():
-        raise ValueError(f"the point {points[~is_inside][0]} is outside [{-limit:g}, {limit:g}]")
-    return points.reshape(n, 1)
 
 
 class Prediction(NamedTuple):

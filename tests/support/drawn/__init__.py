@@ -4,9 +4,9 @@ Each check is named after its figure. It takes the drawing and then its tables, 
 expected rows by itself.
 """
 
-from support.drawn import engine, quosr, srne
+from support.drawn import engine, online, quosr, srne
 
 
 def check_drawing(name, drawing, tables):
-    checks = {"engine": engine, "quosr": quosr, "srne": srne}[name.partition("_")[0]]
-    getattr(checks, name)(drawing, *tables)
+    checks = {"engine": engine, "online": online, "quosr": quosr, "srne": srne}
+    getattr(checks[name.partition("_")[0]], name)(drawing, *tables)

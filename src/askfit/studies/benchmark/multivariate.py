@@ -36,7 +36,7 @@ from askfit.studies.common import metrics
 from askfit.text import read_utf8
 
 # A file of laws uses the variables x1, x2 and so on, the common functions, and `pi`.
-_LAW_SYNTAX = CORPUS._replace(
+LAW_SYNTAX = CORPUS._replace(
     leaf=lambda name: PI if name == "pi" else CORPUS.leaf(name), functions=COMMON_FUNCTIONS
 )
 # The generator multiplies these factors, of one input (unary) or of two (binary). In them, a and b
@@ -135,7 +135,7 @@ def _draw_input(
 def all_laws(folder: Path | None, generated: int, seed: int) -> list[Law]:
     """Return the laws in the files of `folder`, followed by `generated` random ones."""
     from_files = list(_read_laws(folder)) if folder else []
-    return from_files + [_generate_law(case, seed) for case in range(generated)]
+    return from_files + [generate_law(case, seed) for case in range(generated)]
 
 
 def _read_laws(folder: Path) -> Iterator[Law]:
@@ -146,7 +146,7 @@ def _read_laws(folder: Path) -> Iterator[Law]:
             continue
         for row in rows:
             try:
-                tree, sampling = parse(row["formula"], _LAW_SYNTAX), json.loads(row["sampling"])
+                tree, sampling = parse(row["formula"], LAW_SYNTAX), json.loads(row["sampling"])
                 law = Law(path.stem, row["name"], tree, sampling)
                 law.draw(2, random_stream(0))  # This fails if the sampling does not suit the law.
             except (ValueError, LookupError, TypeError) as error:
@@ -155,7 +155,7 @@ def _read_laws(folder: Path) -> Iterator[Law]:
             yield law
 
 
-def _generate_law(case: int, seed: int, variables: int | None = None) -> Law:
+def generate_law(case: int, seed: int, variables: int | None = None) -> Law:
     """Generate a product of powers, saturations and decays, or in 30% of cases a sum of two.
 
     Each input belongs to exactly one factor. By default, cases have 2, 3 and 4 inputs in turn.
@@ -231,7 +231,7 @@ def evaluate_boxes(
     """
     rows, progress = [], Progress("case", cases)
     for case in range(cases):
-        law = _generate_law(case, seed, variables=2 + case % 2)
+        law = generate_law(case, seed, variables=2 + case % 2)
         rng = random_stream(seed, "points", case)
         inside_X, inside_y = law.draw(TEST_POINTS, rng)
         wider_X, wider_y = law.draw(TEST_POINTS, rng, widen=1.5)

@@ -61,6 +61,11 @@ def difference(first: np.ndarray, second: np.ndarray, same_seeds: bool = False) 
     return _percentile_interval(first.mean() - second.mean(), draws)
 
 
+def resampled_means(values: np.ndarray) -> np.ndarray:
+    """Return the mean of each bootstrap resample. All calls draw the same equations."""
+    return _bootstrap(values, "mean", seed_label="first")
+
+
 def _bootstrap(values: np.ndarray, statistic: Statistic, seed_label: str) -> np.ndarray:
     """Return the statistic of each resample, (resamples,).
 

@@ -160,11 +160,12 @@ def train_query_net(
     For an ablation, or for the paper's exact recipe, a failed check only logs a warning, because
     whether those learn is one of the study's results.
     """
-    network = run.new(QueryNet, settings, corpus.x_limit)
+    shape = settings, corpus.x_limit, training.x.shape[2]
+    network = run.new(QueryNet, *shape)
     objective, held_out = Contrastive(network, training), Contrastive(network, validation)
     curve = train(network, objective, held_out, settings, run.seed, run.resume)
     if run.require_learning:
-        untrained = run.new(QueryNet, settings, corpus.x_limit).eval()
+        untrained = run.new(QueryNet, *shape).eval()
         budget = Budget.of(curve, settings.batch_size, len(held_out))
         try:
             check_query_net(held_out, untrained, budget)

@@ -9,6 +9,7 @@ a digest of its own (see `pipeline.digest`), so adding or editing one reruns onl
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -139,3 +140,17 @@ def distinct_x(x: np.ndarray) -> np.ndarray:
         count += is_distinct
         last_counted = np.where(is_distinct, column, last_counted)
     return count
+
+
+def checked_points(returned: Any, n: int, bounds: np.ndarray) -> np.ndarray:
+    """Return a design's answer as (n, variables), or raise a ValueError that says what is wrong.
+
+    `bounds` is (variables, 2). With one variable, the answer may also have the shape (n,).
+    """
+    points, shape = np.asarray(returned, np.float64), (n, len(bounds))
+    if points.shape != shape and (points.shape != (n,) or len(bounds) > 1):
+        raise ValueError(f"the design returned shape {points.shape}, and not {shape}")
+    for column, (low, high) in zip(points.reshape(shape).T, bounds, strict=True):
+        if not (is_inside := (low <= column) & (column <= high)).all():
+            raise ValueError(f"the point {column[~is_inside][0]} is outside [{low:g}, {high:g}]")
+    return points.reshape(shape)
