@@ -15,6 +15,7 @@ include: "rules/extras/quosr.smk"
 include: "rules/extras/srne.smk"
 include: "rules/extras/online.smk"
 include: "rules/extras/benchmark.smk"
+include: "rules/extras/srbench.smk"
 include: "rules/extras/methods.smk"
 include: "rules/extras/comparison.smk"
 include: "rules/extras/publishing.smk"
@@ -78,6 +79,12 @@ rule engine:
     """Train the search behind `askfit fit`, and test it beside PySR and Operon."""
     input:
         study_files("engine"),
+
+
+rule srbench:
+    """Test that search by SRBench's rules, beside PySR and Operon."""
+    input:
+        study_files("srbench"),
 
 
 rule extras:

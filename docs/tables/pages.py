@@ -7,7 +7,7 @@ from pathlib import Path
 from askfit.pipeline.publishing import Published
 
 ROOT = Path(__file__).parents[2]
-PAGES = [*sorted(ROOT.glob("docs/studies/*.md")), ROOT / "docs/fitting/benchmark.md"]
+PAGES = [page for page in sorted(ROOT.glob("docs/*/*.md")) if b"<!-- table:" in page.read_bytes()]
 PUBLISHED = Published(ROOT / "results/published")
 TABLE = re.compile(r"<!-- table: (\w+)\.(\w+) -->\n.*?<!-- end -->", re.DOTALL)
 

@@ -13,8 +13,9 @@ def content_digest(name):
 def outside_digests(study):
     """Return the checksums of the test files that a study was scored on."""
     files = NAMED_FILES.engine if study == "engine" else {}
-    if study == "online":
+    if study in ("online", "srbench"):
         files = {"several": NAMED_FILES.engine.get("several")}
+        files |= {"tabular": NAMED_FILES.tabular} if study == "srbench" else {}
     if study in ("quosr", "quosr_extras"):
         if settings.downloads_test_file:
             return {"file": {".": TEST_FILE_SHA256}}

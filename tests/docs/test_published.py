@@ -91,7 +91,7 @@ def test_a_published_config_is_that_of_the_preset(study):
         dict(leaves(c)) for c in (PUBLISHED.config(study), load_config("published"))
     )
     # The benchmark also scores public data, which are not in the repository.
-    files = {f"engine.test.{key}" for key in PATH_KEYS["engine"]}
+    files = {f"{name}.test.{key}" for name in ("engine", "srbench") for key in PATH_KEYS[name]}
     keys = {key for key in published | preset if key.startswith(("seed", *STUDIES[study].sections))}
     assert {key for key in keys - files if published.get(key) != preset.get(key)} == set()
 

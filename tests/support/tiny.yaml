@@ -48,6 +48,14 @@ engine:
     box_points: 12
     pysr: { iterations: 1, populations: 2 }
     operon: { evaluations: 2000, population: 50 }
+srbench:
+  rows: 30
+  noise: [0.0, 0.1]
+  composite: 2
+  effort: 0.02
+  splits: 2
+  pysr: { iterations: 1, populations: 2 }
+  operon: { evaluations: 2000, population: 50 }
 online:
   laws: { train: 24, validation: 6, test: 6 }
   points: [9, 15]

@@ -62,3 +62,17 @@ engine:
     pysr: { iterations: 15, populations: 15, max_size: 30 }
     pysr_every: 3 # PySR gets one law in so many
     operon: { evaluations: 250000, population: 1000, optimizer_iterations: 10, max_length: 40 }
+
+srbench: # The target `srbench` tests the same search by SRBench's rules.
+  rows: 1000
+  noise: [0.0, 0.01, 0.1] # as fractions of y's root mean square
+  suites: [feynman] # files of laws in engine.test.several, if that names a folder
+  composite: 80 # generated laws of waves, inverse functions, peaks, shifts and long sums
+  effort: 1.0 # of the search; 1 is its default
+  test:
+    tabular: null # a folder of CSV files with no law behind them, whose last column is y
+  splits: 5 # of each such table into three quarters for fitting and one for scoring
+  # baselines.pysr.enabled and engine.operon.enabled turn these two off.
+  pysr: { iterations: 5, populations: 15, max_size: 30 }
+  pysr_every: 3 # PySR gets one law in so many
+  operon: { evaluations: 150000, population: 1000, optimizer_iterations: 10, max_length: 40 }

@@ -39,6 +39,7 @@ srne:
       epochs: 1
       batch_size: 128
       learning_rate: 3.0e-3
+srbench: { rows: 256, composite: 10, splits: 2 }
 online:
   laws: { train: 3000, validation: 12, test: 24 }
   points: [8, 16, 24]

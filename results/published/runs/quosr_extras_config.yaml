@@ -255,6 +255,17 @@ engine:
     pysr: {iterations: 15, populations: 15, max_size: 30}
     pysr_every: 3
     operon: {evaluations: 250000, population: 1000, optimizer_iterations: 10, max_length: 40}
+srbench:
+  rows: 1000
+  noise: [0.0, 0.01, 0.1]
+  suites: [feynman]
+  composite: 80
+  effort: 1.0
+  test: {tabular: null}
+  splits: 5
+  pysr: {iterations: 5, populations: 15, max_size: 30}
+  pysr_every: 3
+  operon: {evaluations: 150000, population: 1000, optimizer_iterations: 10, max_length: 40}
 online:
   laws: {train: 30000, validation: 90, test: 210}
   noise: 0.02

@@ -38,7 +38,9 @@ _ONLINE = Study(
     sections=["online"],
     options=lambda online, preset: {"focus_points": online.focus_points, "preset": preset},
 )
-STUDIES = quosr.STUDIES | srne.STUDIES | {"online": _ONLINE, "engine": _BENCHMARK}
+_SRBENCH = Study("By SRBench's rules", ["srbench_summary"], figures={}, sections=["srbench"])
+STUDIES = quosr.STUDIES | srne.STUDIES
+STUDIES |= {"online": _ONLINE, "engine": _BENCHMARK, "srbench": _SRBENCH}
 FIGURE_SPECS = {name: spec for study in STUDIES.values() for name, spec in study.figures.items()}
 STUDY_OF_FIGURE = {name: key for key, study in STUDIES.items() for name in study.figures}
 

@@ -19,7 +19,7 @@ from pydantic_core import ErrorDetails
 
 from askfit.errors import AskfitError
 from askfit.nets.settings import Query, Section
-from askfit.studies.benchmark.settings import Engine
+from askfit.studies.benchmark.settings import Engine, Srbench
 from askfit.studies.common.settings import PathName, suggest_key, with_overrides
 from askfit.studies.online.settings import Online
 from askfit.studies.quosr.settings import Name, Quosr
@@ -80,6 +80,7 @@ class Config(Section):
     srne: Srne
     baselines: Baselines
     engine: Engine
+    srbench: Srbench
     online: Online
     figures: Figures
     predictions: Annotated[dict[Name, dict[TestSet, PathName]], BLANK_IS_EMPTY]

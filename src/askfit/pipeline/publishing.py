@@ -51,6 +51,7 @@ PATH_KEYS = {
     "quosr": ["file"],
     "srne": ["file"],
     "engine": ["rows", "formulas", "nist", "measured", "several"],
+    "srbench": ["tabular"],
 }
 
 

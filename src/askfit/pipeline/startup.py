@@ -37,6 +37,7 @@ class NamedFiles(NamedTuple):
     test_file: str | None  # This is `quosr.test.file`.
     equations: str | None  # This is `srne.test.file`.
     engine: dict[str, str]  # These are by their key in `engine.test`.
+    tabular: str | None  # This is `srbench.test.tabular`.
     predictions: dict[str, dict[str, str]]  # These are by arm, and then by test set.
     methods: dict[str, list[str]]  # These are the source files of each design and regressor.
 
@@ -158,10 +159,12 @@ def check_named_files(config: Config) -> NamedFiles:
     """Return the paths of the files that the config names, or refuse one that cannot be used."""
     test_file = external_test_file(config)
     equations = _checked("srne.test.file", config.srne.test.file, read_equations)
+    tabular = _checked("srbench.test.tabular", config.srbench.test.tabular, _check_folder)
     return NamedFiles(
         test_file=str(test_file) if test_file else None,
         equations=str(equations) if equations else None,
         engine={key: str(path) for key, path in engine_files(config).items()},
+        tabular=str(tabular) if tabular else None,
         predictions=prediction_files(config),
         methods=method_files(config),
     )

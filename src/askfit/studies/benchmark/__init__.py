@@ -9,4 +9,6 @@ The Snakemake target `engine` runs it, and its settings are the config's section
 - `robustness` tests it on outliers and unequal errors, and `coverage` tests its intervals.
 - `baselines` and `operon` give the same problems to PySR and Operon.
 - `tables` and `figures` summarise all of these scores.
+
+The target `srbench` runs the module of that name, with `equality` and `composite_laws`.
 """

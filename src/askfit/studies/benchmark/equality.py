@@ -46,7 +46,8 @@ def equality(formula: Node, law: Node, X: np.ndarray) -> Equality:
         np.abs(values - np.median(values)).max() <= CONSTANT_TOLERANCE * np.median(abs(scale))
         for values, scale in pairs
     )
-    return Equality(_simplifies_to_constant(found, true), by_values)
+    # What the values refute, SymPy would only spend its time on.
+    return Equality(bool(by_values) and _simplifies_to_constant(found, true), bool(by_values))
 
 
 def _rounded(expression: sympy.Expr) -> sympy.Expr:

@@ -1,4 +1,4 @@
-"""The schema of the config's section `engine`. workflow/config/benchmark.yaml explains each key."""
+"""The schema of `engine` and `srbench`. workflow/config/benchmark.yaml explains it."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -108,3 +108,24 @@ class Engine(Section):
     pysr: PysrBudget
     operon: Operon
     several: Several
+
+
+class SrbenchTest(Section):
+    """`srbench.test` names the public data that the section `engine` does not."""
+
+    tabular: PathName | None
+
+
+class Srbench(Section):
+    """The section `srbench` sets the tests by SRBench's rules."""
+
+    rows: Annotated[int, Field(ge=8)]
+    noise: Annotated[tuple[Fraction, ...], Field(min_length=1), UNORDERED]
+    suites: Annotated[tuple[str, ...], Field(min_length=1), UNORDERED]
+    composite: AtLeastTwo
+    effort: Annotated[float, Field(gt=0, le=100)]
+    test: SrbenchTest
+    splits: AtLeastTwo
+    pysr: PysrBudget
+    pysr_every: PositiveInt
+    operon: OperonBudget
