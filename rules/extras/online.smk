@@ -24,7 +24,12 @@ def online_design_files(wildcards):
     if wildcards.arm in online.own_designs:
         return NAMED_FILES.methods[wildcards.arm]
     if wildcards.arm in online.networks:
-        return expand(rules.train_online_query.output.model, variables=VARIABLES, arm=wildcards.arm, seed=wildcards.seed)
+        return expand(
+            rules.train_online_query.output.model,
+            variables=VARIABLES,
+            arm=wildcards.arm,
+            seed=wildcards.seed,
+        )
     return rules.rank_online_designs.output if wildcards.arm == "best_fixed" else []
 
 

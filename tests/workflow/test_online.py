@@ -12,6 +12,8 @@ CHANGES |= {"engine.test.several": "suites", "online.shards": 1}
 MINE = "def corner(x, y, bounds, n, rng):\n    return bounds[None, :, 0]\n"
 SUITE = """name,formula,sampling
 plain,x1*x2,"[[""uniform"", 1, 2], [""uniform"", 1, 2]]"
+ratio,x1/x2,"[[""uniform"", 1, 2], [""uniform"", 1, 2]]"
+alone,x1*x2*x3,"[[""uniform"", 1, 2], [""uniform"", 1, 2], [""uniform"", 1, 2]]"
 whole,x1*x2,"[[""int"", 1, 9], [""uniform"", 1, 2]]"
 """
 
@@ -34,7 +36,7 @@ def test_the_summary_has_every_arm_and_every_law(study):
         f"{arm}{end}" for arm in ("committee", "query", "corner") for end in ("", "_misled")
     }
     assert set(rates["arm"]) == {"uniform", "latin_hypercube", "best_fixed", *adaptive}
-    sizes = {"generated": {6}, "physics": {1}} | {f"{n} variables": {2} for n in (2, 3, 4)}
+    sizes = {"generated": {6}, "physics": {2}} | {f"{n} variables": {2} for n in (2, 3, 4)}
     assert rates.groupby("subset")["n"].agg(set).to_dict() == sizes
     on_product = rates.query("subset == 'physics'").set_index("arm")["value"]
     assert (on_product["committee"], on_product["corner"]) == (1, 0)

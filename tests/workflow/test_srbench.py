@@ -29,7 +29,9 @@ def test_the_summary_pairs_askfit_with_each_baseline(tmp_path):
     assert set(summary["versus"].dropna()) == {"operon", "forest", "ridge"}
     own = summary.query("arm == 'engine' and versus.isna()")
     symbolic = own.query("metric == 'symbolic'").set_index(["subset", "noise"])["value"]
-    assert set(symbolic.index) == {("feynman", 0), ("feynman", 0.1), ("composite", 0)}
+    assert set(symbolic.index) == {
+        *(("feynman", 0), ("feynman", 0.1), ("composite", 0), ("composite_no_inverse", 0))
+    }
     assert symbolic["feynman", 0] == 1
     r2 = own.query("metric == 'r2'").set_index("subset")["value"]
     assert r2["plane"] > 0.99 and r2["noise"] < 0.3

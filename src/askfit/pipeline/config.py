@@ -123,7 +123,10 @@ class Config(Section):
         """Return the settings of one of the query networks of the study `online`."""
         if not (recipe := self.quosr.query_of(arm)):
             raise ValueError(f"online.networks: {arm} must be query, or in quosr.variants")
-        return with_overrides(recipe, self.online.query, "online.query")
+        query = with_overrides(recipe, self.online.query, "online.query")
+        if query.representation == "expr":
+            raise ValueError(f"online.networks: {arm} reads formulas of one variable only")
+        return query
 
     @model_validator(mode="after")
     def _online_arms_exist(self) -> Self:

@@ -50,6 +50,9 @@ def test_every_preset_measures_30_points(preset):
         ("predictions.mine", "a.csv", "predictions.mine: should be a valid dictionary"),
         ("predictions.mine.test", "a.csv", "predictions.mine.test: should be 'generated'"),
         ("quosr.designs", ["query"], "quosr.designs: must include uniform"),
+        ("online.networks", ["query_expr"], "online.networks: query_expr reads formulas of one"),
+        ("online.own_designs", ["mine"], "online.own_designs: mine must be in methods.designs"),
+        ("online.focus_points", 17, "online: focus_points should be one of points"),
     ],
 )
 def test_a_fault_gets_one_line_that_names_its_key(key, value, message):

@@ -167,3 +167,8 @@ def test_ridge_regression_takes_more_columns_than_rows():
     y = rng.normal(X.mean(axis=1), 0.4)
     model = SymbolicRegressor(effort=0.05).fit(X[:30], y[:30])
     assert model.score(X[30:], y[30:]) > 0.78 and np.isnan(model.interval(X[:1])).all()
+
+
+def test_srbenchs_rule_allows_for_points_at_which_the_law_is_zero():
+    X = np.random.default_rng(0).integers(1, 5, (100, 3)).astype(float)
+    assert all(equality(tree("1.002*x1*(x2 - x3)"), tree("x1*(x2 - x3)"), X))

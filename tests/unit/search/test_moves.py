@@ -12,7 +12,7 @@ from askfit.search.multivariate.compiled import edits, layout, moves, mutations
 from askfit.search.multivariate.compiled.fitting import fit_expression
 from askfit.search.multivariate.compiled.layout import EXP, ONE_PLUS, SIN, TANH
 from askfit.search.multivariate.compiled.screening import linearize
-from askfit.search.multivariate.dictionary import Dictionary
+from askfit.search.multivariate.dictionary import Dictionary, forward_selection
 from askfit.search.multivariate.expressions import LogScaler, structure_key
 from askfit.search.multivariate.local_search import LocalSearch
 
@@ -216,3 +216,8 @@ def test_a_mutation_uses_only_the_allowed_functions(move):
     children = mutated(move, times(law(2, 1), TANH, 1, law(3, 0, 1)), kinds=[ONE_PLUS, TANH])
     used = {kind for child in children if child is not None for kind in child["kind"].tolist()}
     assert used <= {layout.TERM, ONE_PLUS, TANH}
+
+
+def test_forward_selection_goes_on_from_a_given_column_that_explains_nothing():
+    columns = np.array([[1, 1, 1, 1], [1, -1, 1, -1], [1, 1, -1, -1]]) / 2
+    assert forward_selection(columns, 3 * columns[2] + columns[1], [0], size=3) == [0, 2, 1]

@@ -209,3 +209,11 @@ def test_both_searches_rank_candidates_that_convert_to_the_users_units(variables
         np.testing.assert_allclose(
             evaluate(template, data.X, values), candidate.at(data.X)[0], 1e-6
         )
+
+
+def test_pruning_frees_an_exponent_of_the_best_candidate_that_the_data_put_elsewhere():
+    data = table("3*x1**2.05*x2", 2, rows=300, noise=0.005)
+    scorer = Scorer(data, LogScaler.of(data.X, data.y, np.arange(2), np.zeros(2)))
+    with np.errstate(all="ignore"):
+        scorer.prune(scorer.score(power_law(1, 2, 1)))
+    assert scorer.best.expression["exponents"][0, 0] == pytest.approx(2.05, abs=0.01)

@@ -69,8 +69,9 @@ def forward_selection(
     while len(chosen) < size and y @ y > floor:
         squares = np.einsum("ij,ij->i", columns, columns)
         gains = (columns @ y) ** 2 / np.where(squares > COLLINEAR, squares, np.inf)
-        index = start[len(chosen)] if len(chosen) < len(start) else int(gains.argmax())
-        if not gains[index]:
+        is_given = len(chosen) < len(start)  # A given column counts even if it explains nothing.
+        index = start[len(chosen)] if is_given else int(gains.argmax())
+        if not (squares[index] > COLLINEAR if is_given else gains[index]):
             break
         unit = columns[index] / math.sqrt(squares[index])
         columns -= (columns @ unit)[:, None] * unit

@@ -160,7 +160,8 @@ class Scorer:
     def _score_relaxed(self, expression: Expression) -> ExpressionCandidate | None:
         """Score it with its exponents fitted anew, since they may have made up for a lost part."""
         assert self.best
-        if (unrelaxed := self.score(expression)) and unrelaxed is self.best:
+        earlier_best = self.best
+        if (unrelaxed := self.score(expression)) is self.best and unrelaxed is not earlier_best:
             return unrelaxed
         rows, best_rss = float(len(self.data)), self.best.rss + self.data.noise.perfect_rss
         to_beat = best_rss * math.exp(40 / rows) * 1.5 / self._unit**2  # It allows 20 nats and 50%.

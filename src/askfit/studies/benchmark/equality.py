@@ -41,10 +41,12 @@ def equality(formula: Node, law: Node, X: np.ndarray) -> Equality:
     if found.has(sympy.zoo, sympy.nan) or true.has(sympy.zoo, sympy.nan) or 0 in (found, true):
         return Equality(False, False)
     found_y, true_y = (sympy.lambdify(names, e, "scipy")(*X.T) + 0 * X[:, 0] for e in (found, true))
-    pairs = (found_y - true_y, true_y), (found_y / true_y, found_y / true_y)
+    ratios = (found_y / true_y)[(found_y != 0) | (true_y != 0)]
+    pairs = (found_y - true_y, true_y), (ratios, ratios)
     by_values = any(
         np.abs(values - np.median(values)).max() <= CONSTANT_TOLERANCE * np.median(abs(scale))
         for values, scale in pairs
+        if len(values)
     )
     # What the values refute, SymPy would only spend its time on.
     return Equality(bool(by_values) and _simplifies_to_constant(found, true), bool(by_values))

@@ -31,12 +31,14 @@ from askfit.studies.benchmark.baselines import Problem, Refit
 from askfit.studies.benchmark.composite_laws import composite_law
 from askfit.studies.benchmark.equality import Equality, equality
 from askfit.studies.benchmark.multivariate import TEST_POINTS, Case, all_laws
-from askfit.studies.common import metrics
 from askfit.studies.common.statistics import COLUMNS, summarise
 
 TEST_FRACTION = 0.25  # So much of a real table is held out, as in SRBench.
 MIN_ROWS = 8  # With fewer, R squared is undefined on the rows that are held out.
-MIN_FRONT_R2 = 0.99  # SymPy is slow, so it sees only those of a front that come this near the law.
+# A formula that differs from the law by a constant or a factor correlates with it. SymPy is slow,
+# so it sees only those of a baseline's front that reach this correlation.
+MIN_CORRELATION = 0.999
+INVERSE_FUNCTIONS = {"asin", "acos", "atan"}  # The baselines have no such operators.
 
 
 class LawTable(NamedTuple):
@@ -51,6 +53,7 @@ class LawTable(NamedTuple):
     def labels(self) -> dict[str, Any]:
         """Return the columns that identify the table among the scores."""
         labels = {"test_set": "laws", "subset": self.case.law.suite, "noise": self.noise, "seed": 0}
+        labels["has_inverse"] = any(n.op in INVERSE_FUNCTIONS for n in self.case.law.tree.walk())
         return labels | {"case": self.number, "equation": self.number, "points": len(self.case.y)}
 
     def score(self, formulas: Sequence[Node]) -> dict[str, Any]:
@@ -65,14 +68,13 @@ class LawTable(NamedTuple):
     def as_problem(self) -> Problem:
         """Return the table for a baseline, which may have the law anywhere on its Pareto front."""
 
+        truth = evaluate(self.case.law.tree, self.inside)
+
+        def is_near(tree: Node) -> bool:
+            return bool(np.corrcoef(truth, evaluate(tree, self.inside))[0, 1] > MIN_CORRELATION)
+
         def score(front: Sequence[Refit]) -> dict[str, Any]:
-            truth, trees = (
-                evaluate(self.case.law.tree, self.inside),
-                dict.fromkeys(r.tree for r in front),
-            )
-            return self.score(
-                [t for t in trees if metrics.r2(truth, evaluate(t, self.inside)) > MIN_FRONT_R2]
-            )
+            return self.score(list(filter(is_near, dict.fromkeys(refit.tree for refit in front))))
 
         return Problem(self.labels, self.case.X, self.case.y, score)
 
@@ -128,6 +130,7 @@ def evaluate_tabular(folder: Path, splits: int, effort: float, seed: int) -> pd.
             # A formula that is undefined at a test row scores as the mean of the training y would.
             r2 = r2_score(y[test], np.where(np.isfinite(predicted), predicted, y[train].mean()))
             own = {"r2": r2, "nodes": model.tree.size, "seconds": seconds}
+            own["undefined"] = np.mean(~np.isfinite(predicted))
             rows.append(labels | own | {"arm": "engine"})
             for arm, baseline in baselines.items():
                 r2 = baseline.fit(X[train], y[train]).score(X[test], y[test])
@@ -143,7 +146,7 @@ def _read_numbers(path: Path) -> tuple[np.ndarray, np.ndarray]:
         table = frame.to_numpy(float)
     except ValueError as error:
         raise AskfitError(f"{path} should have a header, and then only numbers: {error}") from None
-    if pd.to_numeric(frame.columns, errors="coerce").notna().all():
+    if pd.to_numeric(frame.columns.to_series(), errors="coerce").notna().all():
         raise AskfitError(f"{path} should begin with a header that names its columns.")
     if table.shape[1] < 2 or len(table) < MIN_ROWS or not np.isfinite(table).all():
         raise AskfitError(f"{path} needs 2 columns and {MIN_ROWS} rows or more, of finite numbers.")
@@ -165,18 +168,21 @@ def _timed_fit(X: np.ndarray, y: np.ndarray, effort: float) -> tuple[Model, floa
 def summarise_srbench(cases: pd.DataFrame) -> pd.DataFrame:
     """Summarise each suite and each real table, with askfit paired against each baseline.
 
-    A suite's name with `_pysr` stands for the laws that PySR was given. The interval of one real
-    table resamples its splits, and that of `all` resamples the tables.
+    A suite's name with `_pysr` stands for the laws that PySR was given, and with `_no_inverse` for
+    those without the inverse trigonometric functions that the baselines lack. The interval of one
+    real table resamples its splits, and that of `all` resamples the tables.
     """
     laws = cases[cases["test_set"] == "laws"]
     is_pysr = laws["arm"] == "pysr"
     given = laws.merge(laws.loc[is_pysr, ["case", "noise"]])
     laws = pd.concat([laws[~is_pysr], given.assign(subset=given["subset"] + "_pysr")])
+    plain = laws[laws["subset"].str.startswith("composite") & ~laws["has_inverse"].astype(bool)]
+    laws = pd.concat([laws, plain.assign(subset=plain["subset"] + "_no_inverse")])
     rates: Any = dict.fromkeys(["symbolic", "symbolic_by_values", "recovered", "seconds"], "mean")
     parts = [summarise(laws, rates, [("engine", "operon"), ("engine", "pysr")])]
     if len(tabular := cases[cases["test_set"] == "tabular"]):
         each, pooled = tabular.assign(equation=tabular["case"]), tabular.assign(subset="all")
         both = pd.concat([each, pooled.assign(equation=pooled["table"])])
-        scores: Any = {"r2": "mean", "nodes": "median", "seconds": "mean"}
+        scores: Any = {"r2": "mean", "undefined": "mean", "nodes": "median", "seconds": "mean"}
         parts.append(summarise(both, scores, [("engine", "forest"), ("engine", "ridge")]))
     return pd.concat(parts, ignore_index=True).reindex(columns=COLUMNS)

@@ -9,6 +9,7 @@ whatever the design does regardless of the responses, and loses what it gains by
 """
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -100,10 +101,11 @@ class Experiments:
         return pd.DataFrame(rows)
 
     def shuffled(self, chosen: pd.DataFrame) -> pd.DataFrame:
-        """Give each case's points to another law with as many variables, if there is one."""
-        sizes, partners = np.array([len(law.sampling) for law in self.laws]), {}
-        for size in set(sizes.tolist()):
-            cases = np.flatnonzero(sizes == size)
+        """Give each case's points to another law of its suite that has as many variables."""
+        groups, partners = defaultdict(list), dict[int, int]()
+        for case, law in enumerate(self.laws):
+            groups[law.suite, len(law.sampling)].append(case)
+        for cases in map(np.array, groups.values()):
             partners |= dict(zip(cases, cases[derangement(len(cases), self.seed)], strict=True))
         return chosen.assign(case=chosen["case"].map(partners)).sort_values(["case", "points"])
 

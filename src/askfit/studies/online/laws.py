@@ -6,6 +6,7 @@ design on one that it was chosen on.
 """
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
@@ -68,12 +69,17 @@ def generate_laws(split: str, size: int, seed: int) -> list[Law]:
 
 
 def public_laws(folder: Path) -> list[Law]:
-    """Return the laws in a folder that have two to four inputs, each with a plain range."""
-    return [
+    """Return the laws in a folder that have two to four inputs, each with a plain range.
+
+    A law is left out if no other in its suite has as many inputs, since a control needs a partner.
+    """
+    laws = [
         law
         for law in all_laws(folder, generated=0, seed=0)
         if len(law.sampling) in VARIABLES and all(entry[0] == "uniform" for entry in law.sampling)
     ]
+    counts = Counter((law.suite, len(law.sampling)) for law in laws)
+    return [law for law in laws if counts[law.suite, len(law.sampling)] > 1]
 
 
 def bounds_of(law: Law) -> np.ndarray:

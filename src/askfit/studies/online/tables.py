@@ -39,7 +39,7 @@ def summarise_online(cases: pd.DataFrame, settings: Online) -> pd.DataFrame:
 def _uniform_worth(cases: pd.DataFrame) -> pd.DataFrame:
     """Read each arm's rate off the uniform arm's curve, in the data and in each resample of it."""
     uniform = cases[cases["arm"] == "uniform"].groupby("points")
-    budgets = np.array(sorted(uniform.groups))
+    budgets = np.array([points for points, _ in uniform])
     curves = np.column_stack([_rates(rows) for _, rows in uniform])
     table = []
     for (arm, points), rows in cases[cases["arm"] != "uniform"].groupby(["arm", "points"]):

@@ -80,13 +80,15 @@ def test_a_design_sees_the_measurements_that_are_fitted_and_all_arms_share_their
     assert few.tolist() == many[:12].tolist()
 
 
-def test_a_control_gets_the_points_of_another_law_with_as_many_variables():
-    chosen = EXPERIMENTS.run(DESIGNS["uniform"], range(len(LAWS)), [5], 0)
+def test_a_control_gets_the_points_of_another_law_of_its_suite_with_as_many_variables():
+    laws = [law._replace(suite=f"suite {case % 2}") for case, law in enumerate(LAWS)]
+    experiments = Experiments(laws, noise=0.02, seed=1)
+    chosen = experiments.run(DESIGNS["uniform"], range(len(LAWS)), [5], 0)
     owners = {points.tobytes(): case for case, points in chosen[["case", "fractions"]].values}
-    shuffled = EXPERIMENTS.shuffled(chosen)
+    shuffled = experiments.shuffled(chosen)
     assert shuffled["case"].tolist() == chosen["case"].tolist()
     for case, points in shuffled[["case", "fractions"]].values:
-        assert owners[points.tobytes()] != case and owners[points.tobytes()] % 3 == case % 3
+        assert owners[points.tobytes()] != case and owners[points.tobytes()] % 6 == case % 6
 
 
 def test_a_law_is_recovered_from_good_points_and_a_failed_case_counts_against_its_design():
