@@ -78,7 +78,7 @@ def test_no_row_has_two_values(pattern, keys):
 
 
 # docs/studies/findings.md discloses these. Remove a study from here when you publish it again.
-FROM_OTHER_SETTINGS = {"quosr", "quosr_extras"}
+FROM_OTHER_SETTINGS = {"quosr_extras"}
 NOT_RERUN = pytest.mark.xfail(reason="It has not been run under the preset yet.", strict=True)
 
 
@@ -94,6 +94,12 @@ def test_a_published_config_is_that_of_the_preset(study):
     files = {f"{name}.test.{key}" for name in ("engine", "srbench") for key in PATH_KEYS[name]}
     keys = {key for key in published | preset if key.startswith(("seed", *STUDIES[study].sections))}
     assert {key for key in keys - files if published.get(key) != preset.get(key)} == set()
+
+
+def test_both_papers_are_published_from_one_commit():
+    records = [PUBLISHED.record(paper) for paper in ("quosr", "srne")]
+    assert records[0]["commit"] and records[0]["commit"] == records[1]["commit"]
+    assert not any(record["uncommitted_changes"] for record in records)
 
 
 def test_the_claims_are_those_of_the_published_tables():
