@@ -5,7 +5,7 @@ from typing import Any
 
 from askfit.pipeline.publishing import Published
 from askfit.studies.common.claims import at_the_end, where
-from askfit.studies.srne.arms import PARETO
+from askfit.studies.srne.arms import FULL_SIZE, PARETO
 from tables.cells import Cells, Rows
 
 Pick = dict[str, Any]  # the values that find an arm's row
@@ -29,6 +29,23 @@ def mechanism(published: Published) -> Rows:
         mse = Cells(history.assign(versus=None), arm=PARETO.arm, generation=generation)
         label = f"Lowest MSE on `evolution` at generation {generation:,}, median"
         yield [label, "{value:.4g} [{low:.3g}, {high:.3g}]".format_map(mse.row("mse"))]
+
+
+def full_size(published: Published) -> Rows:
+    rows = Cells(published.table(f"{FULL_SIZE}_summary"))
+    initial, generations = f"{FULL_SIZE}_founder", rows.rows["generation"].max()
+    columns = [
+        ("evolution", "ce"),
+        ("held_out", "ce"),
+        ("held_out", "exact"),
+        ("benchmark", "exact"),
+    ]
+    yield ["", *(f"`{metric}` on `{test_set}`" for test_set, metric in columns)]
+    for label, pick in {
+        "The pretrained network": {"arm": initial},
+        f"What {generations:g} generations add": {"arm": FULL_SIZE, "versus": initial},
+    }.items():
+        yield [label, *(rows.interval(m, 3, test_set=test_set, **pick) for test_set, m in columns)]
 
 
 def pareto(published: Published) -> Rows:
