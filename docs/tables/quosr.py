@@ -33,7 +33,7 @@ def designs(published: Published) -> Rows:
 def gain_from_adapting(published: Published) -> Rows:
     sizes = published.config("quosr_extras").quosr.budgets.room_points
     yield ["Design", "Minus", *(f"{points} points" for points in sizes)]
-    for arm in ("query", "query_slope", "query_adaptive", "bayes"):
+    for arm in ("query", "query_adaptive", "bayes"):
         for versus, label in {
             "best_fixed": "`best_fixed`",
             f"{arm}_misled": "its shuffled-response control",

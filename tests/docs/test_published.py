@@ -77,15 +77,7 @@ def test_no_row_has_two_values(pattern, keys):
     assert len(rows) and not rows.duplicated(keys).any()
 
 
-# docs/studies/findings.md discloses these. Remove a study from here when you publish it again.
-FROM_OTHER_SETTINGS = {"quosr_extras"}
-NOT_RERUN = pytest.mark.xfail(reason="It has not been run under the preset yet.", strict=True)
-
-
-@pytest.mark.parametrize(
-    "study",
-    [pytest.param(s, marks=[NOT_RERUN] * (s in FROM_OTHER_SETTINGS)) for s in PUBLISHED.studies],
-)
+@pytest.mark.parametrize("study", PUBLISHED.studies)
 def test_a_published_config_is_that_of_the_preset(study):
     published, preset = (
         dict(leaves(c)) for c in (PUBLISHED.config(study), load_config("published"))
