@@ -16,6 +16,7 @@ from askfit.seeds import random_stream
 # median is under the fraction MAX_LOG_MEDIAN of the largest.
 MIN_LOG_SPAN, MAX_LOG_MEDIAN = 100, 0.2
 MIN_LOG_RANGE = 1000  # With too few points to go by, a range is logarithmic from this ratio on.
+COMPRESSED_KNEE = 0.25  # A compressed range's knee is its low end plus this fraction of its width.
 MIN_STEPS = 500  # Suggested values are rounded, but resolve at least this many steps of a range.
 MULTIVARIATE_FACTOR = 6  # Several inputs get this many times as many candidates as one does.
 END_MARGIN = 0.15  # Their fractions overshoot by this and are clipped, so many lie on the faces.
@@ -47,6 +48,15 @@ class Range(NamedTuple):
             is_wide = 0 < self.low * MIN_LOG_RANGE <= self.high
             return self._replace(knee=self.low) if is_wide else self
         return self._replace(knee=self.low or float(x[x > 0].min())) if spans_decades(x) else self
+
+    def compressed(self) -> Self:
+        """Return a linear range of positive values on a scale that is close to a square root's.
+
+        Powers and saturations bend most near zero, so that end then gets more of the points.
+        """
+        if self.knee or self.low < 0 or self.low == self.high:
+            return self
+        return self._replace(knee=self.low + COMPRESSED_KNEE * (self.high - self.low))
 
     def fractions(self, x: np.ndarray) -> np.ndarray:
         """Return how far along the range each x lies, from 0 at `low` to 1 at `high`."""
@@ -90,6 +100,11 @@ class Box(NamedTuple):
     def suited_to(self, X: np.ndarray) -> Self:
         """Return the box with each range on the scale, linear or log, that suits these points."""
         return type(self)(tuple(map(Range.suited_to, self.ranges, X.T)))
+
+    def compressed(self) -> Self:
+        """Return the box with each range compressed, if it has several. See `Range.compressed`."""
+        ranges = tuple(map(Range.compressed, self.ranges))
+        return type(self)(ranges) if len(ranges) > 1 else self
 
     def shares(self, X: np.ndarray) -> np.ndarray:
         """Return how far along each range the points lie, as fractions, (points, variables)."""

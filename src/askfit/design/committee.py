@@ -4,7 +4,8 @@ The committee is a set of formulas that fit the data so far: the best candidates
 or the user's own. A point is valuable where their predictions disagree, because it then tells which
 is right. A batch is chosen greedily, and its points are kept apart from each other.
 
-While there are too few points to compare formulas, a space-filling design is used instead.
+While there are too few points to compare formulas, they are spread over the range instead. In
+several variables, a Gaussian process does that spreading, and also keeps the later points apart.
 """
 
 import math
@@ -17,6 +18,7 @@ import numpy as np
 
 from askfit.dataset import Dataset
 from askfit.design.box import Box
+from askfit.design.variance import PosteriorVariance, greatest_variance
 from askfit.expr.program import evaluate_with_jacobian
 from askfit.fit.fitting import search
 from askfit.fit.model import Model
@@ -48,15 +50,18 @@ class Suggestions(NamedTuple):
 
 def min_points(variables: int) -> int:
     """Return the number of distinct points that a committee needs. Any formula would fit fewer."""
-    return 4 if variables == 1 else 3 * variables + 2
+    return 2 * variables + 2
 
 
 def fill_space(box: Box, taken: np.ndarray, count: int) -> Suggestions:
-    """Return `count` points, each as far as possible from those in `taken` and those before it."""
+    """Return `count` points that cover what those in `taken` have left of the box."""
     reasons = ["there are too few points to compare formulas, so this covers the range"] * count
     if not len(taken) and len(box.ranges) == 1 and not box.ranges[0].settings:
         return Suggestions(box.candidates(count), reasons)
+    box = box.compressed()
     grid = _candidate_grid(box, count)
+    if len(box.ranges) > 1:
+        return Suggestions(greatest_variance(box, grid, taken, count), reasons)
     for _ in range(count):
         taken = np.vstack([taken, grid[box.distances(grid, taken).argmax()]])
     return Suggestions(taken[-count:], reasons)
@@ -70,12 +75,13 @@ def query_by_committee(
 
     `taken` is (rows, variables), and holds every point that was tried, with or without a result.
     A candidate's score is the information that it would give about which member is right and about
-    the members' constants, times its distance from the points taken.
+    the members' constants, times how far it is from the points taken. In several variables, the
+    measure of that is the standard deviation of a Gaussian process.
     """
     if data.distinct < min_points(data.variables):
         return fill_space(box, taken, count)
     effort = UNIVARIATE_EFFORT if data.variables == 1 else MULTIVARIATE_EFFORT
-    selection = search(data, replace(options, effort=effort))
+    selection, box = search(data, replace(options, effort=effort)), box.compressed()
     ranked, grid = selection.found[:COMMITTEE_SIZE], _candidate_grid(box, count)
     sample = selection.data[selection.kept].thinned(MAX_ROWS)
     members = [_Member(candidate.at, candidate.n_free, sample, grid) for candidate in ranked]
@@ -85,9 +91,13 @@ def query_by_committee(
     disagreement = _disagreement(curves, weights, sds, sample.noise.y_spread)
     # Distances in angle allow points to crowd at the ends, so a batch has a plain repulsion too.
     reasons, fractions, repulsion = [], box.shares(grid), np.ones(len(grid))
+    process = PosteriorVariance(box, grid, taken) if data.variables > 1 else None
     for _ in range(count):
         nats = disagreement + weights @ np.array([m.information_gain() for m in members]) + 1e-9
-        distances = box.distances(grid, taken).clip(1e-6, MAX_DISTANCE)
+        if process:
+            distances = np.sqrt(process.scores.clip(1e-30))
+        else:
+            distances = box.distances(grid, taken).clip(1e-6, MAX_DISTANCE)
         best = int((nats * distances * repulsion).argmax())
         repulsion *= _separation(fractions, best, count) ** 2
         if not repulsion.any():  # Every setting has been chosen once, so they may be repeated.
@@ -96,6 +106,8 @@ def query_by_committee(
         reasons.append(_reason(curves[:, best], weights, sds[0, best]))
         for member in members:
             member.condition_on(best)
+        if process:
+            process.condition_on(best)
     reported = curves[weights > MIN_REPORTED_WEIGHT * weights[0]]
     outliers = selection.data[~selection.kept]
     return Suggestions(taken[-count:], reasons, grid, reported, sample.noise.kind, outliers)

@@ -67,8 +67,12 @@ def _arcsine_hypercube(n: int, variables: int, rng: Generator) -> np.ndarray:
 
 
 def _maximin(n: int, variables: int, rng: Generator) -> np.ndarray:
-    """Put each point as far as possible from the earlier ones, as the committee does at first."""
-    return fill_space(as_box([(0, 1)] * variables), np.empty((0, variables)), n).X
+    """Put each point as far as possible from the earlier ones."""
+    box, points = as_box([(0, 1)] * variables), np.empty((0, variables))
+    candidates = box.candidates(CANDIDATES // 8)
+    for _ in range(n):
+        points = np.vstack([points, candidates[box.distances(candidates, points).argmax()]])
+    return points
 
 
 def _greatest_variance(length: float, n: int, variables: int, rng: Generator) -> np.ndarray:
@@ -82,6 +86,13 @@ def _greatest_variance(length: float, n: int, variables: int, rng: Generator) ->
         factor = (prior - factors[:, best] @ factors) / np.sqrt(variances[best] + NUGGET)
         variances, factors = variances - factor**2, np.vstack([factors, factor])
     return points[chosen]
+
+
+def _additive_process(
+    x: np.ndarray, y: np.ndarray, bounds: np.ndarray, n: int, rng: Generator
+) -> np.ndarray:
+    """Choose every point as the committee chooses its first ones."""
+    return fill_space(as_box(bounds), x, n).X
 
 
 def _committee(
@@ -99,6 +110,7 @@ FIXED_CANDIDATES = {
     "maximin": _fixed(_maximin),
     "gaussian_process_short": _fixed(partial(_greatest_variance, 0.5)),
     "gaussian_process_long": _fixed(partial(_greatest_variance, 1.0)),
+    "gaussian_process_additive": Design(_additive_process),
 }
 DESIGNS = FIXED_CANDIDATES | {
     "uniform": _fixed(_uniform),
