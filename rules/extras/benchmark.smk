@@ -148,6 +148,7 @@ rule export_weights:
     input:
         **TRAINED_WEIGHTS,
         adaptive=expand(rules.train_adaptive.output.model, arm="query_adaptive", seed=0),
+        error_policy=expand(rules.train_online_policy.output.model, seed=0),
     log:
         LOGS + "/export_weights.log",
     localrule: True

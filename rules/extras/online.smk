@@ -1,6 +1,6 @@
 # The target `online`: does choosing the next point pay, for laws of two to four variables?
 
-from askfit.studies.online.settings import VARIABLES
+from askfit.studies.online.settings import POLICY_ARM, VARIABLES
 
 online = settings.online
 
@@ -13,9 +13,11 @@ wildcard_constraints:
 
 
 def online_design_script(wildcards):
-    """Choose among three scripts, so that an edit to one kind of design spares the others."""
+    """Choose among four scripts, so that an edit to one kind of design spares the others."""
     if wildcards.arm in online.own_designs:
         return "measure_by_own_design"
+    if wildcards.arm == POLICY_ARM:
+        return "measure_by_policy"
     return "measure_by_" + ("network" if wildcards.arm in online.networks else "design")
 
 
@@ -23,6 +25,8 @@ def online_design_files(wildcards):
     """Return the files from which an arm's design is made. Most need none."""
     if wildcards.arm in online.own_designs:
         return NAMED_FILES.methods[wildcards.arm]
+    if wildcards.arm == POLICY_ARM:
+        return expand(rules.train_online_policy.output.model, seed=wildcards.seed)
     if wildcards.arm in online.networks:
         return expand(
             rules.train_online_query.output.model,
@@ -40,6 +44,11 @@ def chosen_points(wildcards):
     return expand(rules.measure_online.output, arm=arm, seed=wildcards.seed, shard=shards)
 
 
+def online_budgets(wildcards):
+    """Return the numbers of points with which a job's arm and seed are scored."""
+    return online.budgets_of(wildcards.arm, int(wildcards.seed))
+
+
 def online_scores():
     """Return the scores of every arm, seed and shard."""
     arms = ["uniform", "latin_hypercube", "best_fixed"]
@@ -50,7 +59,7 @@ def online_scores():
         for file in expand(
             rules.evaluate_online.output,
             arm=arm,
-            seed=range(online.seeds if arm.removesuffix("_misled") in online.networks else 1),
+            seed=range(online.seeds if arm.removesuffix("_misled") in online.trained_arms else 1),
             shard=range(online.shards),
         )
     ]
@@ -101,6 +110,31 @@ rule train_online_query:
         "../../workflow/scripts/online/train_query.py"
 
 
+rule train_online_policy:
+    """Train askfit's own query policy, which serves any number of variables."""
+    input:
+        train=ONLINE_LAWS.format(split="train"),
+        validation=ONLINE_LAWS.format(split="validation"),
+    output:
+        model=MODELS + "/online/learned/seed{seed}.safetensors",
+        curve=TABLES + "/curves/online/learned/seed{seed}.csv",
+    log:
+        LOGS + "/train_online_policy/seed{seed}.log",
+    resources:
+        **compute(resume="online/learned-seed{seed}", device="cpu"),
+        mem_mb=4000,
+        runtime=60,
+    params:
+        recipe=recipe(
+            seed="online policy {seed}",
+            points=online.training_points,
+            noise=online.noise,
+            policy=online.policy,
+        ),
+    script:
+        "../../workflow/scripts/online/train_policy.py"
+
+
 rule rank_online_designs:
     """Rank the fixed designs on the validation laws. The first becomes the arm `best_fixed`."""
     input:
@@ -136,7 +170,7 @@ rule measure_online:
             seed="online test",
             noise=online.noise,
             shards=online.shards,
-            budgets=lambda wildcards: online.budgets_of(wildcards.arm),
+            budgets=online_budgets,
             reference=lambda wildcards: (
                 OWN_DESIGNS[wildcards.arm] if wildcards.arm in online.own_designs else None
             ),
@@ -158,7 +192,9 @@ rule evaluate_online:
         mem_mb=2000,
         runtime=120,
     params:
-        recipe=recipe(seed="online test", shards=online.shards, **ONLINE_SCORING),
+        recipe=recipe(
+            seed="online test", shards=online.shards, budgets=online_budgets, **ONLINE_SCORING
+        ),
     script:
         "../../workflow/scripts/online/evaluate.py"
 

@@ -65,6 +65,7 @@ online:
   seeds: 1
   networks: [query]
   query: { latent: 4, hidden: 8, epochs: 1, batch_size: 4 }
+  policy: { hidden: 4, epochs: 1, batch_size: 6 }
   training_points: 6
 figures:
   dpi: 50

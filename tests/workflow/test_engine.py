@@ -96,6 +96,7 @@ def test_export_weights_writes_them_into_the_package(study, tmp_path):
         "proposer.safetensors": "engine/proposer.safetensors",
         "policy.safetensors": "engine/policy.safetensors",
         "adaptive.safetensors": "adaptive/query_adaptive/seed0.safetensors",
+        "error_policy.safetensors": "online/learned/seed0.safetensors",
     }
     assert set(sources) == {path.name for path in WEIGHTS.iterdir()}
     for name, source in sources.items():

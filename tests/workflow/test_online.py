@@ -31,14 +31,18 @@ def study(tmp_path_factory):
 def test_the_summary_has_every_arm_and_every_law(study):
     summary = study.table("online_summary.csv")
     assert list(summary.columns) == COLUMNS and not summary.duplicated(COLUMNS[:10]).any()
-    rates = summary.query("metric == 'recovered' and versus.isna() and points == 15")
+    rates = summary.query("metric == 'recovered' and versus.isna() and points == 9")
     adaptive = {
-        f"{arm}{end}" for arm in ("committee", "query", "corner") for end in ("", "_misled")
+        f"{arm}{end}"
+        for arm in ("committee", "learned", "query", "corner")
+        for end in ("", "_misled")
     }
     assert set(rates["arm"]) == {"uniform", "latin_hypercube", "best_fixed", *adaptive}
     sizes = {"generated": {6}, "physics": {2}} | {f"{n} variables": {2} for n in (2, 3, 4)}
     assert rates.groupby("subset")["n"].agg(set).to_dict() == sizes
-    on_product = rates.query("subset == 'physics'").set_index("arm")["value"]
+    curves = summary.query("metric == 'recovered' and versus.isna() and points == 15")
+    assert set(curves["arm"]) == {arm for arm in rates["arm"] if not arm.endswith("_misled")}
+    on_product = curves.query("subset == 'physics'").set_index("arm")["value"]
     assert (on_product["committee"], on_product["corner"]) == (1, 0)
     check_figure(study, "online_recovery")
 

@@ -47,6 +47,7 @@ online:
   effort: 0.2
   seeds: 1
   query: { epochs: 4 }
+  policy: { epochs: 1 }
 engine:
   corpus: { skeletons: 2000, textbook: 4000, rows_per_form: 24 }
   proposer: { width: 128, blocks: 1, epochs: 4, batch_size: 512 }

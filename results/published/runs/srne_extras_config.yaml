@@ -266,17 +266,28 @@ srbench:
   pysr_every: 3
   operon: {evaluations: 150000, population: 1000, optimizer_iterations: 10, max_length: 40}
 online:
-  laws: {train: 30000, validation: 90, test: 210}
+  laws: {train: 30000, validation: 120, test: 201}
   noise: 0.02
   tolerance: 0.05
   points: [8, 12, 16, 24, 48]
   focus_points: 16
   uniform_points: [96]
-  effort: 0.5
+  effort: 0.4
   shards: 2
   seeds: 3
   networks: [query, query_as_printed]
-  query: {latent: 64, hidden: 128, epochs: 10, batch_size: 128}
+  query: {latent: 64, hidden: 128, epochs: 6, batch_size: 128}
+  policy:
+    epochs: 0.25
+    batch_size: 48
+    optimizer: adam
+    learning_rate: 0.005
+    schedule: cosine
+    betas: [0.9, 0.98]
+    weight_decay: 0.0
+    clip: 1.0
+    warm_up_steps: 0
+    hidden: 32
   training_points: 24
   own_designs: []
 figures: {dpi: 200}

@@ -34,7 +34,9 @@ from askfit.search.univariate.proposer import WEIGHTS, load_proposer
 from askfit.seeds import derive_seed
 
 STRATEGIES = ("committee", "quosr")
-SHIPPED_POLICY = WEIGHTS / "adaptive.safetensors"  # This is the default query policy.
+# These are the default query policies, for one variable and for several.
+UNIVARIATE_POLICY = WEIGHTS / "adaptive.safetensors"
+MULTIVARIATE_POLICY = WEIGHTS / "error_policy.safetensors"
 MAX_POINTS = 1000  # One call may ask for this many points.
 SPARE_POINTS = 6  # The query policy may repeat itself, so it is asked for this many extra points.
 MAX_POLICY_ROWS = 300  # A longer table is subsampled for the query policy.
@@ -69,8 +71,7 @@ def suggest(
         n: The number of points to suggest, at most 1,000.
         sigma: The standard error of y, in y's units: one number, or an array of shape (rows,).
         strategy: "committee" measures where the formulas that fit so far disagree. "quosr" follows
-            a learned query policy that closes in on sharp features. It needs torch, and is for one
-            variable.
+            a learned query policy, which is much faster and needs torch.
         model: The path of another checkpoint for that strategy's network.
         random_state: The random seed. None means 0.
         errors: The error model of y. See `SymbolicRegressor`.
@@ -130,8 +131,8 @@ class Suggester:
             raise InputError(f"The strategy is {' or '.join(STRATEGIES)}, not {self.strategy!r}.")
         if self.strategy == "quosr" and (self.options.errors or self.options.robust):
             raise InputError("The strategy quosr has no error model. Use the strategy committee.")
-        if self.strategy == "quosr" and (self.formulas or len(self.box.ranges) > 1):
-            raise InputError("The strategy quosr is for one variable, and takes no formula.")
+        if self.strategy == "quosr" and self.formulas:
+            raise InputError("The strategy quosr takes no formula. Use the strategy committee.")
         if self.derive and len(self.formulas) != 1:
             raise InputError("A derived quantity needs one formula or law.")
         if self.options.known and not self.formulas:
@@ -167,15 +168,19 @@ class Suggester:
             return fill_space(box, tried, count)._replace(reasons=[reason] * count)
         from askfit.nets.queries.suggestions import next_points  # This imports torch.
 
-        # The network sees standardised y, and each x as a fraction of its range.
-        sample, failed = data.thinned(MAX_POLICY_ROWS), tried[len(data) :]
-        y = (sample.y - sample.y.mean()) / sample.noise.y_spread if len(sample) else sample.y
+        # The network sees y in units of its spread, and each x as a fraction of its range.
+        sample, failed, box = data.thinned(MAX_POLICY_ROWS), tried[len(data) :], box.compressed()
+        y = sample.y / sample.noise.y_spread if len(sample) else sample.y
         X, y = np.vstack([sample.X, failed]), np.append(y, np.full(len(failed), np.nan))
-        checkpoint, seed = self.model or SHIPPED_POLICY, derive_seed(self.options.seed, len(tried))
+        shipped = UNIVARIATE_POLICY if data.variables == 1 else MULTIVARIATE_POLICY
+        checkpoint, seed = self.model or shipped, derive_seed(self.options.seed, len(tried))
         fractions = next_points(checkpoint, box.shares(X), y, count + SPARE_POINTS, seed)
         queries = list(map(tuple, box.at(fractions)))
         # Distinct points come first, so that a point is repeated only as a last resort.
-        chosen = [*dict.fromkeys(queries), *queries][:count]
+        distinct = list(dict.fromkeys(queries))
+        if data.variables > 1:  # Moving a point to the allowed settings can make it an old one.
+            distinct.sort(key=set(map(tuple, tried)).__contains__)
+        chosen = [*distinct, *queries][:count]
         reason = "the learned policy expects to learn most here"
         return Suggestions(np.array(chosen), [reason] * count)
 

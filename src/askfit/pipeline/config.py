@@ -21,7 +21,7 @@ from askfit.errors import AskfitError
 from askfit.nets.settings import Query, Section
 from askfit.studies.benchmark.settings import Engine, Srbench
 from askfit.studies.common.settings import PathName, suggest_key, with_overrides
-from askfit.studies.online.settings import Online
+from askfit.studies.online.settings import POLICY_ARM, Online
 from askfit.studies.quosr.settings import Name, Quosr
 from askfit.studies.srne.settings import Baselines, Srne
 
@@ -135,7 +135,7 @@ class Config(Section):
         for arm in self.online.own_designs:
             if arm not in self.methods.designs:
                 raise ValueError(f"online.own_designs: {arm} must be in methods.designs")
-            if arm in ("committee", "latin_hypercube") or arm.endswith("_misled"):
+            if arm in ("committee", "latin_hypercube", POLICY_ARM) or arm.endswith("_misled"):
                 raise ValueError(f"online.own_designs: the study has an arm named {arm}")
         return self
 

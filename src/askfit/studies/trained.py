@@ -26,6 +26,7 @@ from askfit.nets.equations.decoding import write_texts
 from askfit.nets.equations.equation_net import EquationNet
 from askfit.nets.equations.set_transformer import SetTransformerNet, SymformerNet
 from askfit.nets.layers import as_points
+from askfit.nets.queries.error_policy import ErrorPolicy
 from askfit.nets.queries.policies import PointerNet, PolicyNet
 from askfit.nets.queries.query_net import QueryNet
 from askfit.nets.queries.suggestions import pointer_queries, quosr_queries
@@ -35,10 +36,11 @@ from askfit.studies.srne.corpus import VOCABULARY, read_prefix
 
 CPU = torch.device("cpu")
 EQUATION_NETS = {net.kind: net for net in (EquationNet, SetTransformerNet, SymformerNet, CurveNet)}
-QUERY_NETS: dict[str, type[QueryNet | PolicyNet | PointerNet]] = {
+QUERY_NETS: dict[str, type[QueryNet | PolicyNet | PointerNet | ErrorPolicy]] = {
     "query": QueryNet,
     PolicyNet.kind: PolicyNet,
     PointerNet.kind: PointerNet,
+    ErrorPolicy.kind: ErrorPolicy,
 }
 # These are the budgets of config.yaml, in the order that `predict_equations` takes them.
 SEARCH_BUDGETS = {
@@ -48,7 +50,7 @@ SEARCH_BUDGETS = {
 }
 MAX_POINTS = 1000
 MAX_POLICY_POINTS = 300
-PAPERS_X_LIMIT = 3.0  # A `PointerNet` has no range of its own, so it gets that of the papers.
+PAPERS_X_LIMIT = 3.0  # A policy that has no range of its own gets that of the papers.
 PAPERS_POINTS = 30
 
 
@@ -99,9 +101,9 @@ class ProposerNetwork:
 
 @dataclass(frozen=True)
 class QueryNetwork:
-    """This is a trained query network: QUOSR's, or one of askfit's two policies."""
+    """This is a trained query network: QUOSR's, or one of askfit's policies."""
 
-    module: QueryNet | PolicyNet | PointerNet
+    module: QueryNet | PolicyNet | PointerNet | ErrorPolicy
     settings: dict[str, Any]
 
     def suggest(
@@ -118,8 +120,9 @@ class QueryNetwork:
         points that the whole experiment will have.
         """
         network = self.module
-        x, y = _as_measurements(x, y, getattr(network, "variables", 1))
-        limit = PAPERS_X_LIMIT if isinstance(network, PointerNet) else network.x_limit
+        variables = None if isinstance(network, ErrorPolicy) else getattr(network, "variables", 1)
+        x, y = _as_measurements(x, y, variables)
+        limit = getattr(network, "x_limit", PAPERS_X_LIMIT)
         if (abs(x) > limit).any():
             raise InputError(
                 f"This network measures x between {-limit:g} and {limit:g}. For another range, "
@@ -134,6 +137,8 @@ class QueryNetwork:
             return quosr_queries(network, x, y, n, seed)
         if isinstance(network, PointerNet):
             return limit * pointer_queries(network, x[:, 0] / limit, y, n)[:, None]
+        if isinstance(network, ErrorPolicy):
+            return limit * (2 * network.next_points((x / limit + 1) / 2, y, n) - 1)
         if not (least := max(len(y) + n, 2)) <= total <= MAX_POLICY_POINTS:
             raise InputError(f"total should be from {least} to {MAX_POLICY_POINTS}.")
         return network.next_queries(x, y, n, total)
@@ -172,9 +177,12 @@ def _one_member(network: EquationNet, member: int | None, path: Path) -> Equatio
     return network.subset(int(member)) if network.head.weight.dim() == 3 else network
 
 
-def _as_measurements(x: ArrayLike, y: ArrayLike, variables: int) -> tuple[np.ndarray, np.ndarray]:
-    """Check a user's points, and return x as (rows, variables) and y as (rows,)."""
+def _as_measurements(
+    x: ArrayLike, y: ArrayLike, variables: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Check a user's points, and return x as (rows, variables) and y. None allows any variables."""
     x, y = as_matrix(x, "x"), as_vector(y, "y", require_finite=False)
+    variables = variables or x.shape[1]
     if x.shape != (len(y), variables):
         raise InputError(f"x should have shape ({len(y)}, {variables}), but it has {x.shape}.")
     if len(y) > MAX_POINTS:

@@ -121,9 +121,52 @@ def test_only_allowed_settings_are_suggested(strategy, rows):
     assert set(suggest(x, x**2, None, 6, allowed=allowed, strategy=strategy)) <= set(allowed)
 
 
-def test_discover_in_a_box():
-    model = discover(lambda T, P: 2 * T / P, [(1, 5), (1, 3)], 10)
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_discover_in_a_box(strategy):
+    model = discover(lambda T, P: 2 * T / P, [(1, 5), (1, 3)], 10, strategy=strategy)
     assert model.formula_ == "2*x1/x2" and model.x_.shape == (10, 2)
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("rows", [0, 1, 3, 14])
+def test_a_batch_in_several_variables_is_new_distinct_and_allowed(strategy, rows):
+    bounds, allowed = [(-2, 2), (1e-9, 5e-9), None], [None, None, [1, 2, 5]]
+    x = suggest([], [], bounds, 14, allowed=allowed)[:rows]
+    chosen = suggest(x, x.prod(axis=1), bounds, 5, allowed=allowed, strategy=strategy)
+    assert len(np.unique([*x, *chosen], axis=0)) == rows + 5 and set(chosen[:, 2]) <= {1, 2, 5}
+    assert (chosen[:, :2] >= [-2, 1e-9]).all() and (chosen[:, :2] <= [2, 5e-9]).all()
+
+
+def test_the_first_points_give_each_variable_its_ends_and_levels_between():
+    for levels in suggest([], [], [(1, 9)] * 4, 12).T:
+        assert levels.min() < 1.1 and levels.max() > 8.9
+        assert np.histogram(levels, [1.5, 4, 8])[0].all()
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_a_failed_point_in_a_box_is_not_tried_again(strategy):
+    queries = []
+
+    def instrument(*x):
+        queries.append(x)
+        return x[0] / x[1] if x[1] else np.nan
+
+    model = discover(instrument, [(1, 5), (0, 3)], 16, strategy=strategy)
+    assert len(set(queries)) == 16 and model.formula_ == "x1/x2"
+
+
+def test_the_policy_in_several_variables_reads_y_but_not_its_units():
+    bounds = [(0.5, 6)] * 3
+    x = suggest([], [], bounds, 12)
+    first, second = 2 + np.sin(x[:, :2].T)
+    points = [suggest(x, y, bounds, 4, strategy="quosr") for y in (first, -1e30 * first, second)]
+    assert points[0].tolist() == points[1].tolist() != points[2].tolist()
+
+
+def test_a_network_for_one_variable_is_refused_for_two():
+    model = SHIPPED.with_name("adaptive.safetensors")
+    with pytest.raises(ValueError, match="is for 1 input, and the data have 2"):
+        suggest([[1, 2]], [3], [(0, 9)] * 2, strategy="quosr", model=model)
 
 
 @pytest.mark.parametrize("error", [OSError, KeyboardInterrupt])

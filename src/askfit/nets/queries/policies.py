@@ -30,7 +30,7 @@ POSITION_FEATURES = 4 * 2 * NEIGHBOURS + 2 * (2 * NEIGHBOURS - 1) + 4
 RESOLUTION = 0.01  # This is added before a logarithm or a division, to keep the features bounded.
 
 
-class _SavedPolicy(nn.Module):
+class SavedPolicy(nn.Module):
     """This base class stores a policy together with the arguments of its constructor."""
 
     kind: ClassVar[str]  # names the architecture in a checkpoint
@@ -58,7 +58,7 @@ class PolicyTrace(NamedTuple):
     shifts: Tensor  # (sets, points) how far each node was moved, in node spacings, without jitter
 
 
-class PolicyNet(_SavedPolicy):
+class PolicyNet(SavedPolicy):
     """This policy shifts each Chebyshev node by up to one node spacing before it measures there.
 
     Like a fixed design, it knows the total number of points in advance. Its output layer starts at
@@ -155,7 +155,7 @@ def _farthest_first_order(points: int) -> list[int]:
     return order
 
 
-class PointerNet(_SavedPolicy):
+class PointerNet(SavedPolicy):
     """This policy gives each candidate position a logit, and measures where it is highest.
 
     It sees x scaled to [-1, 1], and knows neither the number of points to come nor the units of y.

@@ -1,7 +1,7 @@
 """Apply a trained query policy to a user's measurements, to suggest where to measure next.
 
 This is the part of `askfit suggest --strategy quosr` that needs torch. It accepts the checkpoint of
-a `QueryNet` or of a `PointerNet`, and converts between the user's range and the network's.
+a `QueryNet`, a `PointerNet` or an `ErrorPolicy`, and converts the user's range to the network's.
 """
 
 from functools import lru_cache
@@ -11,12 +11,18 @@ import numpy as np
 import torch
 
 from askfit.arrays import load_arrays
+from askfit.errors import InputError
 from askfit.nets.layers import Y_CLIP
+from askfit.nets.queries.error_policy import ErrorPolicy
 from askfit.nets.queries.policies import PLACES, PointerNet
 from askfit.nets.queries.query_net import QueryNet
 from askfit.seeds import random_stream
 
 TYPICAL_Y_SPREAD = 1.5  # A typical function that a `QueryNet` is trained on has this spread in y.
+POLICIES: dict[str, type[QueryNet | PointerNet | ErrorPolicy]] = {
+    PointerNet.kind: PointerNet,
+    ErrorPolicy.kind: ErrorPolicy,
+}
 
 
 def next_points(path: Path, x: np.ndarray, y: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -28,6 +34,15 @@ def next_points(path: Path, x: np.ndarray, y: np.ndarray, count: int, seed: int)
     """
     with torch.random.fork_rng(devices=[]):
         network = _load_policy(path, path.stat().st_mtime_ns if path.exists() else 0)
+    if isinstance(network, ErrorPolicy):
+        return network.next_points(x, y, count)
+    if (variables := getattr(network, "variables", 1)) != x.shape[1]:
+        raise InputError(
+            f"The network in {path} is for {variables} input{'s' * (variables > 1)}, and the data "
+            f"have {x.shape[1]}."
+        )
+    if np.isfinite(y).any():
+        y = y - np.nanmean(y)
     if isinstance(network, PointerNet):
         return pointer_queries(network, 2 * x[:, 0] - 1, y, count)[:, None] / 2 + 0.5
     x, y = (2 * x - 1) * network.x_limit, TYPICAL_Y_SPREAD * y
@@ -59,11 +74,10 @@ def quosr_queries(
 
 
 @lru_cache(maxsize=4)
-def _load_policy(path: Path, modified: int) -> QueryNet | PointerNet:
-    """Load either kind of policy. The `modified` time is only part of the cache key."""
+def _load_policy(path: Path, modified: int) -> QueryNet | PointerNet | ErrorPolicy:
+    """Load any kind of policy. The `modified` time is only part of the cache key."""
     _, header = load_arrays(path, "checkpoint")
-    policy_type = PointerNet if header.get("network") == PointerNet.kind else QueryNet
-    return policy_type.load(path, torch.device("cpu"))
+    return POLICIES.get(header.get("network", ""), QueryNet).load(path, torch.device("cpu"))
 
 
 @torch.no_grad()

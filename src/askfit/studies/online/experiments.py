@@ -60,15 +60,14 @@ class Experiments:
         for done, case in enumerate(cases, start=1):
             low, high = bounds_of(self.laws[case]).T
             for size in [max(budgets)] if design.batch_size else budgets:
-                rng, started = random_stream(design_seed, case), time.process_time()
                 try:
-                    x = self._points(design, case, size, rng)
+                    x, seconds = self._points(design, case, size, random_stream(design_seed, case))
                 except (Exception, SystemExit) as error:
                     if not on_failure:
                         raise
                     on_failure(case, error)
-                    x = np.empty((0, len(low)))
-                row = {"case": case, "query_seconds": (time.process_time() - started) / size}
+                    x, seconds = np.empty((0, len(low))), 0.0
+                row = {"case": case, "query_seconds": seconds / size}
                 fractions = (x - low) / (high - low)
                 for points in budgets if design.batch_size else [size]:
                     rows.append(row | {"points": points, "fractions": fractions[:points].ravel()})
@@ -117,12 +116,16 @@ class Experiments:
             rows.append({"design": name, "recovered": scores["recovered"].mean(), "n": len(cases)})
         return pd.DataFrame(rows).sort_values("recovered", ascending=False, kind="stable")
 
-    def _points(self, design: Design, case: int, size: int, rng: np.random.Generator) -> np.ndarray:
-        """Ask the design for batch after batch, until it has chosen so many points."""
-        bounds = bounds_of(self.laws[case])
+    def _points(
+        self, design: Design, case: int, size: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, float]:
+        """Ask the design for batches until there are so many points. Also return its CPU time."""
+        bounds, seconds = bounds_of(self.laws[case]), 0.0
         x = np.empty((0, len(bounds)))
         while left := size - len(x):
             n = min(design.batch_size(len(x), len(bounds)), left) if design.batch_size else left
-            new = design.choose(x.copy(), self.measure(case, x), bounds.copy(), n, rng)
+            y, started = self.measure(case, x), time.process_time()
+            new = design.choose(x.copy(), y, bounds.copy(), n, rng)
+            seconds += time.process_time() - started
             x = np.vstack([x, checked_points(new, n, bounds)])
-        return x
+        return x, seconds

@@ -8,7 +8,7 @@ from askfit.api.style import styled
 from askfit.studies.common.catalogue import ArmStyle, ordered_like
 from askfit.studies.common.claims import where
 from askfit.studies.common.figures import set_title, shared_legend
-from askfit.studies.online.tables import CONTROL_SUFFIX
+from askfit.studies.online.settings import CONTROL_SUFFIX, POLICY_ARM
 from askfit.studies.quosr import arms as quosr
 
 STYLES = {
@@ -16,6 +16,7 @@ STYLES = {
     "latin_hypercube": ArmStyle("Latin hypercube", "#56B4E9", "s"),
     "best_fixed": ArmStyle("Best fixed design", "#009E73", "^"),
     "committee": ArmStyle("Committee", "#E69F00", "*"),
+    POLICY_ARM: ArmStyle("Learned policy", "#332288", "D"),
 }
 
 

@@ -6,9 +6,11 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from askfit.nets.settings import AtLeastTwo, Fraction, Section
 from askfit.studies.common.settings import UNORDERED
-from askfit.studies.quosr.settings import Name
+from askfit.studies.quosr.settings import Adaptive, Name
 
 VARIABLES = (2, 3, 4)
+POLICY_ARM = "learned"  # This arm is askfit's own query policy.
+CONTROL_SUFFIX = "_misled"  # A shuffled-response control is named as in the other studies.
 Points = Annotated[int, Field(ge=3, le=1000)]
 LawCount = Annotated[int, Field(ge=2 * len(VARIABLES))]  # Each law needs a partner of its size.
 
@@ -35,16 +37,27 @@ class Online(Section):
     seeds: PositiveInt
     networks: Annotated[tuple[Name, ...], UNORDERED]
     query: dict[str, Any]
+    policy: Adaptive
     training_points: AtLeastTwo
     own_designs: Annotated[tuple[Name, ...], UNORDERED]
 
     @property
+    def trained_arms(self) -> list[str]:
+        """Return the arms that are trained, and so have several seeds."""
+        return [POLICY_ARM, *self.networks]
+
+    @property
     def adaptive_arms(self) -> list[str]:
         """Return the arms that may use the responses so far, and so get a control."""
-        return ["committee", *self.networks, *self.own_designs]
+        return ["committee", *self.trained_arms, *self.own_designs]
 
-    def budgets_of(self, arm: str) -> list[int]:
-        """Return the numbers of points with which an arm is scored."""
+    def budgets_of(self, arm: str, seed: int = 0) -> list[int]:
+        """Return the numbers of points with which an arm is scored.
+
+        Fitting takes most of the study's time, so controls and further seeds get only one budget.
+        """
+        if seed or arm.endswith(CONTROL_SUFFIX):
+            return [self.focus_points]
         return sorted({*self.points, *(self.uniform_points if arm == "uniform" else ())})
 
     @model_validator(mode="after")

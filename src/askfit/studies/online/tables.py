@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from askfit.studies.common.statistics import COLUMNS, as_grid, resampled_means, summarise
-from askfit.studies.online.settings import Online
+from askfit.studies.online.settings import CONTROL_SUFFIX, Online
 
-CONTROL_SUFFIX = "_misled"  # A shuffled-response control is named as in the other studies.
 # Under this name, the uniform arm at the largest common budget is paired with every other budget.
 UNIFORM_IN_FULL = "uniform_in_full"
 
@@ -27,7 +26,7 @@ def summarise_online(cases: pd.DataFrame, settings: Online) -> pd.DataFrame:
     for arm in ["latin_hypercube", "best_fixed", *adaptive]:
         pairs += [(arm, other) for other in ("uniform", UNIFORM_IN_FULL, "best_fixed", "committee")]
     pairs = [(arm, other) for arm, other in pairs if arm != other]
-    with_seeds = [arm + suffix for arm in settings.networks for suffix in ("", CONTROL_SUFFIX)]
+    with_seeds = [arm + suffix for arm in settings.trained_arms for suffix in ("", CONTROL_SUFFIX)]
     both = pd.concat([cases, in_full])
     rates = summarise(both, {"recovered": "mean"}, pairs, same_seeds=with_seeds, reported=arms)
     timed = cases[cases["arm"].isin(adaptive) & (cases["points"] == max(settings.points))]
