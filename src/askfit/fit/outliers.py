@@ -216,7 +216,7 @@ def spikes(y: np.ndarray, max_rows: int) -> np.ndarray:
 def nearest_neighbours(X: np.ndarray) -> np.ndarray:
     """Return the index of each row's nearest other row, (rows,). Inputs are scaled by range."""
     points = X / np.ptp(X, axis=0).clip(1e-300)
-    distances = ((points[:, None] - points) ** 2).sum(axis=2)
+    distances = np.sum([(column[:, None] - column) ** 2 for column in points.T], axis=0)
     np.fill_diagonal(distances, np.inf)
     return distances.argmin(axis=1)
 

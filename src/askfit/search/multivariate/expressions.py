@@ -8,6 +8,7 @@ magnitudes of the data, and builds the least-squares `Objective` that compiled c
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -41,11 +42,17 @@ def structure_key(expression: Expression) -> str:
     """Return a key that ignores the values of fitted constants, and the order of the parts."""
     texts: dict[int, list[str]] = {}
     for kind, depth, value, odd, free, exponents in reversed(expression.tolist()):
-        powers = exponents.tolist() if kind == TERM else [value]
-        text = " ".join("C" if free >> i & 1 else f"{power:g}" for i, power in enumerate(powers))
+        text = _powers_text(free, *(exponents.tolist() if kind == TERM else [value]))
         inner = ",".join(sorted(texts.pop(depth + 1, [])))
         texts.setdefault(depth, []).append(f"{kind}:{text}:{odd}({inner})")
     return ",".join(sorted(texts[0]))
+
+
+@lru_cache(maxsize=1 << 12)
+def _powers_text(free: int, *powers: float) -> str:
+    """Write the exponents, with a C for each whose bit is set in `free`."""
+    # Adding 0.0 turns -0.0 into 0.0, which the cache could not tell apart.
+    return " ".join("C" if free >> i & 1 else f"{p + 0.0:g}" for i, p in enumerate(powers))
 
 
 class LogScaler(NamedTuple):

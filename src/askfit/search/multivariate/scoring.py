@@ -17,19 +17,15 @@ from askfit.search.interface import CONSTANT_MODEL_BONUS_NATS, ORIGIN_NATS, Cand
 from askfit.search.multivariate import expressions
 from askfit.search.multivariate.compiled import edits
 from askfit.search.multivariate.compiled.edits import Expression
-from askfit.search.multivariate.compiled.fitting import WARM_UP, Fit, fit_expression, refine
+from askfit.search.multivariate.compiled.fitting import WARM_UP, fit_expression, refine
 from askfit.search.multivariate.compiled.layout import structure_length
-from askfit.search.multivariate.compiled.program import WEIGHT
+from askfit.search.multivariate.compiled.priors import prior_widths, spike_saving
 from askfit.search.multivariate.expressions import LogScaler
 from askfit.search.multivariate.simplification import simplify
-from askfit.solve.covariance import Covariance, precision_nats
+from askfit.solve.covariance import precision_nats
 
 # A term and a free exponent cost this much, besides the digits that the data determine.
 TERM_NATS, EXPONENT_NATS = 4.5, 4.0
-# A weight's prior is so many times as wide as the weight is large. An exponent's has a fixed width.
-WEIGHT_PRIOR_WIDTH, EXPONENT_PRIOR_WIDTH = 3.0, 1.5
-# Laws often have a weight of 1, 2 or 1/2 in the user's units, so the prior has spikes there.
-SPIKE_LOGS, SPIKE_PROBABILITIES = np.log([1, 2, 0.5]), np.array([0.3, 0.04, 0.04])
 # An expression is pruned if it is behind the best by less than so many nats a row, plus so many.
 PRUNING_NATS_PER_ROW, PRUNING_NATS = 0.3, 10
 # With more constants than this, and residuals below this fraction of y but not zero, an expression
@@ -102,13 +98,14 @@ class Scorer:
         key, scaler = expressions.structure_key(expression), self.scaler
         if (known := self.candidates.get(key)) and math.isclose(rss, known.rss, rel_tol=SAME_RSS):
             return known
-        weight_widths = WEIGHT_PRIOR_WIDTH * np.abs(fit.constants)
-        widths = np.where(fit.slots[:, 1] == WEIGHT, weight_widths, EXPONENT_PRIOR_WIDTH)
+        widths, scaled_variance = prior_widths(fit.constants, fit.slots), variance / self._unit**2
         structure = structure_length(expression, negative_bits, TERM_NATS, EXPONENT_NATS)
         length = noise.nats(rss, variance) + ORIGIN_NATS * np.count_nonzero(self.scaler.origins)
-        length += precision_nats(fit.jacobian, widths, variance / self._unit**2)
+        length += precision_nats(fit.jacobian, widths, scaled_variance)
         length += structure
-        length += self._variables_length(expression) - self._spike_saving(expression, fit, variance)
+        length += self._variables_length(expression) - spike_saving(
+            expression, fit.slots, fit.jacobian, scaled_variance, scaler.centres, scaler.y_unit
+        )
         if not length < math.inf:
             return None
         new = ExpressionCandidate(length, structure, key, n_free, rss, data, expression, scaler)
@@ -170,19 +167,6 @@ class Scorer:
         length, _, cost = refine(expression, self.objective[:], WARM_UP, to_beat, rows, rows / 2)
         self.spent += cost
         return self.score(expression) if length < math.inf else None
-
-    def _spike_saving(self, expression: Expression, fit: Fit, variance: float) -> float:
-        """Return the nats that the prior's spikes save, by the Savage-Dickey density ratio."""
-        is_weight = fit.slots[:, 1] == WEIGHT
-        terms = expression[fit.slots[is_weight, 0]]
-        sizes, errors = np.abs(terms["value"]), Covariance.of(fit.jacobian).standard_errors
-        errors = (errors[is_weight] * math.sqrt(variance) / self._unit / sizes)[:, None]  # relative
-        logs = np.log(sizes) - terms["exponents"] @ self.scaler.centres  # in the user's units
-        logs += math.log(self.scaler.y_unit) * (terms["depth"] == 0)
-        z_scores = (logs[:, None] - SPIKE_LOGS) / errors
-        ratios = np.nan_to_num(WEIGHT_PRIOR_WIDTH / errors * np.exp(-(z_scores**2) / 2))
-        odds = 1 - SPIKE_PROBABILITIES.sum() + ratios @ SPIKE_PROBABILITIES * (terms["free"] == 0)
-        return float(np.log(odds).sum())
 
     def _variables_length(self, expression: Expression) -> float:
         """Return the nats that name the variables used, or the bonus of a constant formula."""
