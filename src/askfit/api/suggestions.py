@@ -25,6 +25,7 @@ from askfit.dataset import Dataset
 from askfit.design.box import Box, Range
 from askfit.design.committee import Suggestions, fill_space, query_by_committee
 from askfit.design.optimal import suggest_for_formulas
+from askfit.design.variance import likely_to_fail
 from askfit.errors import InputError
 from askfit.fit.options import Options
 from askfit.fit.parametric.formula import Constraints, UserFormula
@@ -38,8 +39,9 @@ STRATEGIES = ("committee", "quosr")
 UNIVARIATE_POLICY = WEIGHTS / "adaptive.safetensors"
 MULTIVARIATE_POLICY = WEIGHTS / "error_policy.safetensors"
 MAX_POINTS = 1000  # One call may ask for this many points.
-SPARE_POINTS = 6  # The query policy may repeat itself, so it is asked for this many extra points.
+SPARE_POINTS = 6  # A policy in one variable may repeat itself, so it is asked for so many more.
 MAX_POLICY_ROWS = 300  # A longer table is subsampled for the query policy.
+POLICY_REASON = "the learned policy expects to learn most here"
 
 
 def suggest(
@@ -162,27 +164,39 @@ class Suggester:
 
     def _query_policy(self, data: Dataset, box: Box, tried: np.ndarray, count: int) -> Suggestions:
         """Let the query policy choose. `tried` holds the rows of `data`, then the failed points."""
+        box, failures = box.compressed(), len(tried) - len(data)
         if count > 1 and not self.model and len(np.unique(data.y)) < 2:
             # With no measurement between its queries, the policy would cover only half the range.
             reason = "no change in y steers the policy yet, so this covers the range"
-            return fill_space(box, tried, count)._replace(reasons=[reason] * count)
+            return fill_space(box, tried, count, failures)._replace(reasons=[reason] * count)
+        if data.variables == 1:
+            queries = list(map(tuple, self._ask_network(data, box, tried, count + SPARE_POINTS)))
+            # Distinct points come first, so that a point is repeated only as a last resort.
+            chosen = [*dict.fromkeys(queries), *queries][:count]
+            return Suggestions(np.array(chosen), [POLICY_REASON] * count)
+        # The network knows nothing of allowed settings or of where measurements fail, and it has a
+        # limited number of candidates. Any of its points that would be wasted is replaced.
+        points, old = self._ask_network(data, box, tried, count), set(map(tuple, tried.tolist()))
+        points = points[~likely_to_fail(box, points, tried, failures)]
+        new = [point for point in dict.fromkeys(map(tuple, points.tolist())) if point not in old]
+        points, reasons = np.reshape(new, (-1, data.variables)), [POLICY_REASON] * len(new)
+        if missing := count - len(new):
+            others = fill_space(box, np.vstack([points, tried]), missing, failures).X
+            points = np.vstack([points, others])
+            reasons += ["the policy has no new point to offer, so this covers the range"] * missing
+        return Suggestions(points, reasons)
+
+    def _ask_network(self, data: Dataset, box: Box, tried: np.ndarray, count: int) -> np.ndarray:
+        """Return the query network's next `count` points, (count, variables)."""
         from askfit.nets.queries.suggestions import next_points  # This imports torch.
 
         # The network sees y in units of its spread, and each x as a fraction of its range.
-        sample, failed, box = data.thinned(MAX_POLICY_ROWS), tried[len(data) :], box.compressed()
+        sample, failed = data.thinned(MAX_POLICY_ROWS), tried[len(data) :]
         y = sample.y / sample.noise.y_spread if len(sample) else sample.y
         X, y = np.vstack([sample.X, failed]), np.append(y, np.full(len(failed), np.nan))
         shipped = UNIVARIATE_POLICY if data.variables == 1 else MULTIVARIATE_POLICY
         checkpoint, seed = self.model or shipped, derive_seed(self.options.seed, len(tried))
-        fractions = next_points(checkpoint, box.shares(X), y, count + SPARE_POINTS, seed)
-        queries = list(map(tuple, box.at(fractions)))
-        # Distinct points come first, so that a point is repeated only as a last resort.
-        distinct = list(dict.fromkeys(queries))
-        if data.variables > 1:  # Moving a point to the allowed settings can make it an old one.
-            distinct.sort(key=set(map(tuple, tried)).__contains__)
-        chosen = [*distinct, *queries][:count]
-        reason = "the learned policy expects to learn most here"
-        return Suggestions(np.array(chosen), [reason] * count)
+        return box.at(next_points(checkpoint, box.shares(X), y, count, seed))
 
 
 def as_box(bounds: Any, allowed: Any = None) -> Box:

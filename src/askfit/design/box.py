@@ -130,7 +130,13 @@ class Box(NamedTuple):
             return self.at(nodes[:, None])
         even = np.linspace(-END_MARGIN, 1 + END_MARGIN, MULTIVARIATE_FACTOR * count).clip(0, 1)
         angles = random_stream("nodes").permuted(np.tile(even, (len(self.ranges), 1)), axis=1).T
-        return np.unique(self.at(np.sin(angles * np.pi / 2) ** 2), axis=0)
+        points = self.at(np.sin(angles * np.pi / 2) ** 2)
+        for span, column, angle in zip(self.ranges, points.T, angles.T, strict=True):
+            if span.settings:  # They are drawn by rank, or those that lie close would be missed.
+                column[:] = np.take(
+                    span.settings, (angle * (len(span.settings) - 1) + 0.5).astype(int)
+                )
+        return np.unique(points, axis=0)
 
     def distances(self, candidates: np.ndarray, measured: np.ndarray) -> np.ndarray:
         """Return each candidate's distance to the nearest measured point, (candidates,).

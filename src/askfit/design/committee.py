@@ -18,7 +18,7 @@ import numpy as np
 
 from askfit.dataset import Dataset
 from askfit.design.box import Box
-from askfit.design.variance import PosteriorVariance, greatest_variance
+from askfit.design.variance import PosteriorVariance
 from askfit.expr.program import evaluate_with_jacobian
 from askfit.fit.fitting import search
 from askfit.fit.model import Model
@@ -53,15 +53,20 @@ def min_points(variables: int) -> int:
     return 2 * variables + 2
 
 
-def fill_space(box: Box, taken: np.ndarray, count: int) -> Suggestions:
-    """Return `count` points that cover what those in `taken` have left of the box."""
+def fill_space(box: Box, taken: np.ndarray, count: int, failures: int = 0) -> Suggestions:
+    """Return `count` points that cover what those in `taken` have left of the box.
+
+    In several variables, they avoid the last `failures` points of `taken`, which gave no y.
+    """
     reasons = ["there are too few points to compare formulas, so this covers the range"] * count
     if not len(taken) and len(box.ranges) == 1 and not box.ranges[0].settings:
         return Suggestions(box.candidates(count), reasons)
     box = box.compressed()
     grid = _candidate_grid(box, count)
     if len(box.ranges) > 1:
-        return Suggestions(greatest_variance(box, grid, taken, count), reasons)
+        return Suggestions(
+            grid[PosteriorVariance(box, grid, taken, failures).choose(count)], reasons
+        )
     for _ in range(count):
         taken = np.vstack([taken, grid[box.distances(grid, taken).argmax()]])
     return Suggestions(taken[-count:], reasons)
@@ -73,13 +78,14 @@ def query_by_committee(
 ) -> Suggestions:
     """Search for formulas that fit `data`, and return the `count` points that best test them.
 
-    `taken` is (rows, variables), and holds every point that was tried, with or without a result.
+    `taken` is (rows, variables), and holds the points of `data` and then those that gave no y.
     A candidate's score is the information that it would give about which member is right and about
     the members' constants, times how far it is from the points taken. In several variables, the
     measure of that is the standard deviation of a Gaussian process.
     """
+    failures = len(taken) - len(data)
     if data.distinct < min_points(data.variables):
-        return fill_space(box, taken, count)
+        return fill_space(box, taken, count, failures)
     effort = UNIVARIATE_EFFORT if data.variables == 1 else MULTIVARIATE_EFFORT
     selection, box = search(data, replace(options, effort=effort)), box.compressed()
     ranked, grid = selection.found[:COMMITTEE_SIZE], _candidate_grid(box, count)
@@ -91,7 +97,7 @@ def query_by_committee(
     disagreement = _disagreement(curves, weights, sds, sample.noise.y_spread)
     # Distances in angle allow points to crowd at the ends, so a batch has a plain repulsion too.
     reasons, fractions, repulsion = [], box.shares(grid), np.ones(len(grid))
-    process = PosteriorVariance(box, grid, taken) if data.variables > 1 else None
+    process = PosteriorVariance(box, grid, taken, failures) if data.variables > 1 else None
     for _ in range(count):
         nats = disagreement + weights @ np.array([m.information_gain() for m in members]) + 1e-9
         if process:

@@ -144,15 +144,24 @@ def test_the_first_points_give_each_variable_its_ends_and_levels_between():
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
-def test_a_failed_point_in_a_box_is_not_tried_again(strategy):
+def test_no_setting_is_repeated_while_others_are_untried(strategy):
+    levels, x = [1, 1.1, 1.2, 10], np.empty((0, 2))
+    for _ in range(4):
+        y = x.sum(axis=1)
+        x = np.vstack([x, suggest(x, y, None, 4, allowed=[levels] * 2, strategy=strategy)])
+    assert len(np.unique(x, axis=0)) == 16
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_a_region_in_which_measurements_fail_is_avoided(strategy):
     queries = []
 
     def instrument(*x):
         queries.append(x)
-        return x[0] / x[1] if x[1] else np.nan
+        return x[0] / x[1] if x[0] > 2 else np.nan
 
-    model = discover(instrument, [(1, 5), (0, 3)], 16, strategy=strategy)
-    assert len(set(queries)) == 16 and model.formula_ == "x1/x2"
+    model = discover(instrument, [(1, 5), (1, 3)], 24, strategy=strategy)
+    assert len(set(queries)) == 24 and len(model.y_) >= 16 and model.formula_ == "x1/x2"
 
 
 def test_the_policy_in_several_variables_reads_y_but_not_its_units():

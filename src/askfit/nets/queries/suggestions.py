@@ -32,8 +32,7 @@ def next_points(path: Path, x: np.ndarray, y: np.ndarray, count: int, seed: int)
     fractions of each variable's range, from 0 to 1. `y` has shape (rows,), is scaled to a spread of
     1, and is NaN where a measurement failed. The caller's torch random state is left as it was.
     """
-    with torch.random.fork_rng(devices=[]):
-        network = _load_policy(path, path.stat().st_mtime_ns if path.exists() else 0)
+    network = _load_policy(path, path.stat().st_mtime_ns if path.exists() else 0)
     if isinstance(network, ErrorPolicy):
         return network.next_points(x, y, count)
     if (variables := getattr(network, "variables", 1)) != x.shape[1]:
@@ -77,7 +76,8 @@ def quosr_queries(
 def _load_policy(path: Path, modified: int) -> QueryNet | PointerNet | ErrorPolicy:
     """Load any kind of policy. The `modified` time is only part of the cache key."""
     _, header = load_arrays(path, "checkpoint")
-    return POLICIES.get(header.get("network", ""), QueryNet).load(path, torch.device("cpu"))
+    with torch.random.fork_rng(devices=[]):
+        return POLICIES.get(header.get("network", ""), QueryNet).load(path, torch.device("cpu"))
 
 
 @torch.no_grad()

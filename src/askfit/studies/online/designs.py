@@ -8,6 +8,7 @@ asked once for a whole budget, and an adaptive one for a few points at a time.
 from collections.abc import Callable
 from functools import partial
 from itertools import product
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -95,12 +96,18 @@ def _additive_process(
     return fill_space(as_box(bounds), x, n).X
 
 
-def _committee(
-    x: np.ndarray, y: np.ndarray, bounds: np.ndarray, n: int, rng: Generator
-) -> np.ndarray:
-    """Choose as `askfit.discover` does."""
-    suggester = Suggester(as_box(bounds), options=Options(seed=int(rng.integers(2**31))))
-    return suggester.suggest(History(x, y).data, n, failed=x[~np.isfinite(y)]).X
+def as_discover(strategy: str, model: Path | None = None) -> Chooser:
+    """Return the function that chooses as `askfit.discover` does, and takes as long."""
+
+    def choose(
+        x: np.ndarray, y: np.ndarray, bounds: np.ndarray, n: int, rng: Generator
+    ) -> np.ndarray:
+        suggester = Suggester(
+            as_box(bounds), strategy, model, Options(seed=int(rng.integers(2**31)))
+        )
+        return suggester.suggest(History(x, y).data, n, failed=x[~np.isfinite(y)]).X
+
+    return choose
 
 
 # The arm `best_fixed` is whichever of these recovers the most validation laws.
@@ -114,5 +121,5 @@ FIXED_CANDIDATES = {
 }
 DESIGNS = FIXED_CANDIDATES | {
     "uniform": _fixed(_uniform),
-    "committee": Design(_committee, committee_batch_size),
+    "committee": Design(as_discover("committee"), committee_batch_size),
 }

@@ -11,17 +11,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
 from askfit.api.suggestions import as_box
-from askfit.design.box import Box
 from askfit.expr.program import evaluate
 from askfit.nets.queries.error_policy import ErrorPolicy, candidate_positions
 from askfit.nets.training import Run, mean_over_batches, train
 from askfit.studies.benchmark.multivariate import Law
-from askfit.studies.online.designs import Design
+from askfit.studies.online.designs import Design, as_discover
 from askfit.studies.online.laws import bounds_of
 from askfit.studies.quosr.settings import Adaptive
 
@@ -50,7 +48,7 @@ class ErrorPrediction:
     def _losses(self, laws: list[Law]) -> Tensor:
         """Return the loss of each law, (laws,). They all have the same number of variables."""
         positions, sets = candidate_positions(_variables(laws[0])), np.arange(len(laws))[:, None]
-        log_y = np.log([evaluate(law.tree, _box(bounds_of(law)).at(positions)) for law in laws])
+        log_y = np.log([_at(law, positions) for law in laws])
         # Seeding from torch's generator makes these draws repeat when training is resumed.
         rng = np.random.default_rng(int(torch.randint(2**62, ())))
         errors = rng.normal(0, self.noise, (len(laws), self.points))
@@ -85,21 +83,13 @@ def train_error_policy(
 
 def policy_design(checkpoint: Path) -> Design:
     """Return the design that asks this policy for one point at a time."""
-    policy = ErrorPolicy.load(checkpoint, torch.device("cpu"))
-
-    def choose(
-        x: np.ndarray, y: np.ndarray, bounds: np.ndarray, n: int, rng: Generator
-    ) -> np.ndarray:
-        box = _box(bounds)
-        return box.at(policy.next_points(box.shares(x), y, n))
-
-    return Design(choose, lambda done, variables: 1)
+    return Design(as_discover("quosr", checkpoint), lambda done, variables: 1)
 
 
 def _variables(law: Law) -> int:
     return len(law.sampling)
 
 
-def _box(bounds: np.ndarray) -> Box:
-    """Return the box on the scales that `askfit.suggest` gives the policy."""
-    return as_box(bounds).compressed()
+def _at(law: Law, positions: np.ndarray) -> np.ndarray:
+    """Return the law's values at these positions, on the scales that `askfit.suggest` uses."""
+    return evaluate(law.tree, as_box(bounds_of(law)).compressed().at(positions))

@@ -5,14 +5,13 @@ import pandas as pd
 import pytest
 import torch
 
-import askfit
 from askfit.api.suggestions import MULTIVARIATE_POLICY
 from askfit.expr.parser import parse
 from askfit.expr.program import evaluate
 from askfit.nets.queries.error_policy import ErrorPolicy
 from askfit.seeds import derive_seed
 from askfit.studies.benchmark.multivariate import LAW_SYNTAX, Law
-from askfit.studies.online.designs import DESIGNS, Design, from_fractions
+from askfit.studies.online.designs import DESIGNS, Design
 from askfit.studies.online.experiments import Experiments
 from askfit.studies.online.laws import (
     SPLITS,
@@ -23,7 +22,7 @@ from askfit.studies.online.laws import (
     generate_laws,
 )
 from askfit.studies.online.networks import as_corpus
-from askfit.studies.online.policy import ErrorPrediction, policy_design
+from askfit.studies.online.policy import ErrorPrediction
 from askfit.studies.online.tables import equivalent_points, summarise_online
 from support.configs import load_config
 
@@ -116,16 +115,6 @@ def test_the_shipped_policy_predicts_errors_on_new_forms_better_than_the_varianc
         with torch.no_grad():
             losses.append(ErrorPrediction(policy, laws, points=16, noise=0.02).mean_loss(60))
     assert losses[1] < losses[0] - 0.01
-
-
-def test_the_arm_learned_chooses_the_points_that_the_strategy_quosr_does():
-    law = LAWS[1]
-    (fractions,) = Experiments([law], 0, 0).run(policy_design(MULTIVARIATE_POLICY), [0], [9], 0)[
-        "fractions"
-    ]
-    x = from_fractions(fractions.reshape(9, 3), bounds_of(law))
-    chosen = askfit.suggest(x[:8], evaluate(law.tree, x[:8]), bounds_of(law), 1, strategy="quosr")
-    np.testing.assert_allclose(chosen[0], x[8])
 
 
 @pytest.mark.parametrize(("rate", "points"), [(0.1, 8), (0.3, 8 * 2**0.5), (0.4, 16), (0.9, 64)])
