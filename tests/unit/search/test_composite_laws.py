@@ -43,6 +43,11 @@ def test_a_composite_law_is_found(law, variables):
     np.testing.assert_allclose(model.predict(wider), evaluate(tree(law), wider), 1e-6, 1e-9)
 
 
+def test_a_short_sum_is_found_over_a_range_in_which_many_terms_look_alike():
+    X = np.random.default_rng(1).random((30, 2))
+    assert SymbolicRegressor().fit(X, np.sin(X).sum(axis=1)).formula_ == "sin(x1) + sin(x2)"
+
+
 @pytest.mark.parametrize("noise", [0, 0.01])
 @pytest.mark.parametrize("law", ["x1*x2*cos(x3)", "x1*exp(-x2/x3)"])
 def test_the_law_is_printed_under_noise(law, noise):

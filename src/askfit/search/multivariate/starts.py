@@ -17,12 +17,12 @@ from askfit.search.multivariate import expressions
 from askfit.search.multivariate.compiled import edits, layout
 from askfit.search.multivariate.compiled.edits import Expression
 from askfit.search.multivariate.compiled.layout import BRACKET, EXP, MAX_VARIABLES, Objective
-from askfit.search.multivariate.dictionary import EXACT, Dictionary, forward_selection
+from askfit.search.multivariate.dictionary import COLLINEAR, EXACT, Dictionary, forward_selection
 from askfit.search.multivariate.expressions import NO_POWERS
 
 MAX_LIBRARY = 700  # The kinds of term are added in order, for as long as they fit in this.
 MAX_SUM_TERMS, GROWN_TERMS = 10, 40  # A sum is grown to the second size before it is pruned.
-ROUNDS = 4  # It is grown and pruned so many times, each time without one of its terms.
+ROUNDS = 5  # It is grown and pruned so many times, from different starts.
 SUM_TERM_NATS = 6.0  # Each term costs this, besides what the BIC charges.
 VALUE_COST, STEP_COST = 1.0, 40_000  # A step costs this much of the budget, and so does a value.
 # Each function of a single variable has a weight inside it, in the user's units, and a power.
@@ -38,6 +38,7 @@ FUNCTIONS: dict[int, Callable[[np.ndarray], np.ndarray]] = {
     layout.LOG: lambda u: np.log(np.abs(u)),
 }
 MAX_ANGLE = 100.0  # A variable that reaches further is no argument of a function as it stands.
+MAX_PAIRED = 200  # The last round starts from the best of all pairs of so many terms.
 
 MAX_PEAK_VARIABLES = 4
 BASELINE_QUANTILES = (0.0, 0.25)  # A baseline is tried at these, from below and from above.
@@ -117,6 +118,8 @@ def _best_sum(dictionary: Dictionary, objective: Objective) -> Iterator[Expressi
         return
     shortest, best, start, banned = math.inf, list[int](), list[int](), -1
     for turn in range(ROUNDS):
+        if turn == ROUNDS - 1:
+            start, banned = _best_pair(columns[:MAX_PAIRED], y), -1
         grown = forward_selection(columns, y, start, min(GROWN_TERMS, rows // 3), banned)
         dictionary.spent += len(grown) * (2 * STEP_COST + VALUE_COST * columns.size)
         for subset, rss in _pruned(columns, y, grown):
@@ -131,6 +134,19 @@ def _best_sum(dictionary: Dictionary, objective: Objective) -> Iterator[Expressi
     if 0 < len(best) <= MAX_SUM_TERMS:
         weights = np.linalg.lstsq(columns[best].T, y)[0] / norms[best]
         yield expressions.join(terms[i].weighted(w) for i, w in zip(best, weights, strict=True))
+
+
+def _best_pair(columns: np.ndarray, y: np.ndarray) -> list[int]:
+    """Return the first column, which is the constant, and the two that fit `y` best beside it.
+
+    Over a narrow range many terms look alike, and adding one at a time then picks the wrong ones.
+    """
+    others = columns - np.outer(columns @ columns[0], columns[0])
+    others /= np.linalg.norm(others, axis=1, keepdims=True).clip(math.sqrt(COLLINEAR))
+    cosines, projections = others @ others.T, others @ y
+    sines = np.where(1 - cosines**2 > COLLINEAR, 1 - cosines**2, np.inf)  # They are squared.
+    gains = projections[:, None] ** 2 + (projections - cosines * projections[:, None]) ** 2 / sines
+    return list(dict.fromkeys([0, *divmod(int(gains.argmax()), len(columns))]))
 
 
 def _pruned(
