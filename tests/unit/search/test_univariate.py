@@ -209,3 +209,15 @@ def test_a_bad_proposal_is_named_and_never_misread(proposal, message):
 def test_a_search_that_fits_nothing_says_so():
     with pytest.raises(ValueError, match="No formula can be fitted"):
         search(measured(np.exp, 0, 1), effort=1e-6, sources=[])
+
+
+@pytest.mark.parametrize(
+    ("rows", "wiggle", "ends_early"), [(30, 0, True), (16, 0, False), (60, 1, False)]
+)
+def test_a_search_ends_early_only_if_enough_residuals_look_like_noise(rows, wiggle, ends_early):
+    rng, x, spent = np.random.default_rng(0), np.linspace(1, 9, rows), []
+    drift = wiggle * rng.standard_normal(rows).cumsum()  # No short formula follows a random walk.
+    data = Dataset.of(x, 2 * x + 0.05 * (drift if wiggle else rng.standard_normal(rows)))
+    config = SearchConfig(effort=0.6, banned={"sin", "cos"}, report_progress=spent.append)
+    UnivariateSearcher(config, data.ends, load_proposer()).search(data)
+    assert (max(spent) < 0.6) == ends_early

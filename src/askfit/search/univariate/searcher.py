@@ -10,13 +10,14 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import count, islice
 
 import numpy as np
 
 from askfit.dataset import Dataset
 from askfit.errors import InputError
+from askfit.expr.program import evaluate
 from askfit.search.interface import (
     LARGER_SAMPLES,
     NO_FIT_MESSAGE,
@@ -28,7 +29,14 @@ from askfit.search.interface import (
     shortest_first,
 )
 from askfit.search.univariate import neighbours, proposals
-from askfit.search.univariate.forms import Form, form_key, kinds_using, normal_form, read_form
+from askfit.search.univariate.forms import (
+    Form,
+    form_key,
+    kinds_using,
+    normal_form,
+    read_form,
+    to_tree,
+)
 from askfit.search.univariate.initial_guesses import InitialGuesses, strongest_frequencies
 from askfit.search.univariate.proposals import IMMEDIATE, Source
 from askfit.search.univariate.proposer import Proposer
@@ -41,6 +49,13 @@ STEP_COST = 60_000  # Building a neighbour costs this much of it, and so does ea
 PROPOSAL_FRACTION = 0.55  # Proposals get this fraction of the budget, and local search the rest.
 OPENING_FRACTION = 0.2  # This fraction goes to proposals before local search begins.
 AFTER_PERFECT_FRACTION = 0.02  # After a perfect fit, this fraction goes to finding a shorter one.
+# A search may end early if its best fit leaves only noise. It goes on after the last gain of
+# PROGRESS_NATS for this fraction of the budget for each constant, since a long form may hide a
+# shorter one. It never spends less than MIN_SPENT, which gives the bands their alternatives.
+NOISY_FRACTION_PER_CONSTANT, PROGRESS_NATS, MIN_SPENT = 0.1, 1.0, 0.25 * BUDGET
+# Residuals count as noise if there are so many, if they exceed this fraction of y's spread, and if
+# their autocorrelation is at most this.
+MIN_NOISY_ROWS, MIN_NOISE, MAX_AUTOCORRELATION = 24, 2e-3, 0.25
 
 GUESSES, TRIAL_FITS = 48, 4  # A proposal gets so many guesses, of which the best few are fitted.
 NEIGHBOUR_GUESSES, NEIGHBOUR_TRIAL_FITS = 24, 3
@@ -166,6 +181,17 @@ def _most_promising(
     return list({candidate.key: candidate for candidate in chosen}.values())
 
 
+@lru_cache(maxsize=1)
+def _is_noise(candidate: FormCandidate) -> bool:
+    """Tell whether the residuals look like independent errors of measurement, and not a misfit."""
+    data = candidate.data
+    residuals = data.y - evaluate(to_tree(candidate.initial_form), data.X, candidate.constants)
+    if not residuals.std() > MIN_NOISE * data.noise.y_spread:
+        return False
+    residuals = residuals * data.noise.weights
+    return bool(residuals[1:] @ residuals[:-1] <= MAX_AUTOCORRELATION * (residuals @ residuals))
+
+
 class FormSearch:
     """The state of one search, on one set of rows under one scaling."""
 
@@ -174,6 +200,7 @@ class FormSearch:
         self.candidates: dict[str, FormCandidate] = {}  # This maps a key to its form's best fit.
         self.best: FormCandidate | None = None
         self.has_perfect_fit = False  # It counts only if two degrees of freedom remain.
+        self._progress_at, self._progress_length = 0.0, math.inf  # These mark the last real gain.
         self._banned_calls = [f"{kind}(" for kind in kinds_using(config.banned)]
         self._visits: Counter[str] = Counter()
         self._best_rss: dict[int, float] = {}  # It is indexed by the number of free constants.
@@ -190,13 +217,13 @@ class FormSearch:
     def run(
         self, sources: Iterable[Source], budget: float, later_sources: Sequence[Source] = ()
     ) -> None:
-        """Alternate proposals and local search, until the budget ends or a fit is perfect.
+        """Alternate proposals and local search, until the budget ends or little is left to find.
 
         The `later_sources` are called just before local search begins, which easy data never reach.
         """
         scorer, queue = self.scorer, self._collect_proposals(sources)
         on_proposals, steps, limit = 0.0, 0, budget
-        while scorer.spent < limit:
+        while scorer.spent < limit and not self._has_settled(budget):
             if self.has_perfect_fit:
                 limit = min(limit, scorer.spent + AFTER_PERFECT_FRACTION * budget)
             before = scorer.spent
@@ -212,6 +239,14 @@ class FormSearch:
                 steps += 1
             scorer.spent += STEP_COST
         self.simplify_best()
+
+    def _has_settled(self, budget: float) -> bool:
+        """Tell whether the best fit leaves only noise, and has long gone unbeaten."""
+        best, data = self.best, self.scorer.data
+        if not best or len(data) < MIN_NOISY_ROWS:
+            return False
+        patience = NOISY_FRACTION_PER_CONSTANT * best.n_free * budget
+        return self.scorer.spent > max(self._progress_at + patience, MIN_SPENT) and _is_noise(best)
 
     def only_approximates(self) -> bool:
         """Tell whether the data look exact, and the best form is a long approximation to them."""
@@ -363,5 +398,7 @@ class FormSearch:
             self.candidates[key] = fitted
         if self.best is None or length < self.best.description_length:
             self.best = fitted
+            if length < self._progress_length - PROGRESS_NATS:
+                self._progress_at, self._progress_length = self.scorer.spent, length
             self.has_perfect_fit = fitted.is_perfect and len(fitted.data) - n_free >= 2
         return fitted
