@@ -75,6 +75,14 @@ def test_a_policy_suggests_the_points_that_it_measures_in_its_study(kind, tmp_pa
     np.testing.assert_allclose(x, expected, atol=1e-5)
 
 
+def test_the_policy_for_several_variables_suggests_what_askfit_suggest_does():
+    network, x = askfit.load_network(WEIGHTS / "error_policy.safetensors"), np.empty((0, 3))
+    for _ in range(3):
+        x = np.concatenate([x, network.suggest(x, np.exp(x).sum(axis=1), 3)])
+    expected = askfit.suggest(x[:6], np.exp(x[:6]).sum(axis=1), [(-3, 3)] * 3, 3, strategy="quosr")
+    np.testing.assert_allclose(x[6:], expected, atol=1e-9)
+
+
 def test_quosr_suggests_a_step_that_depends_on_the_seed_and_the_responses():
     network = askfit.load_network(RELEASED / "query.safetensors")
     first = network.suggest(X, X)
