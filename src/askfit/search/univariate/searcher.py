@@ -53,9 +53,9 @@ AFTER_PERFECT_FRACTION = 0.02  # After a perfect fit, this fraction goes to find
 # PROGRESS_NATS for this fraction of the budget for each constant, since a long form may hide a
 # shorter one. It never spends less than MIN_SPENT, which gives the bands their alternatives.
 NOISY_FRACTION_PER_CONSTANT, PROGRESS_NATS, MIN_SPENT = 0.1, 1.0, 0.25 * BUDGET
-# Residuals count as noise if there are so many, if they exceed this fraction of y's spread, and if
-# their autocorrelation is at most this.
-MIN_NOISY_ROWS, MIN_NOISE, MAX_AUTOCORRELATION = 24, 2e-3, 0.25
+# Residuals count as noise if there are so many, if they lie between these fractions of y's spread,
+# and if their autocorrelation is at most this. Larger ones may hide a fast wave.
+MIN_NOISY_ROWS, MIN_NOISE, MAX_NOISE, MAX_AUTOCORRELATION = 24, 2e-3, 0.2, 0.25
 
 GUESSES, TRIAL_FITS = 48, 4  # A proposal gets so many guesses, of which the best few are fitted.
 NEIGHBOUR_GUESSES, NEIGHBOUR_TRIAL_FITS = 24, 3
@@ -186,7 +186,7 @@ def _is_noise(candidate: FormCandidate) -> bool:
     """Tell whether the residuals look like independent errors of measurement, and not a misfit."""
     data = candidate.data
     residuals = data.y - evaluate(to_tree(candidate.initial_form), data.X, candidate.constants)
-    if not residuals.std() > MIN_NOISE * data.noise.y_spread:
+    if not MIN_NOISE < residuals.std() / data.noise.y_spread < MAX_NOISE:
         return False
     residuals = residuals * data.noise.weights
     return bool(residuals[1:] @ residuals[:-1] <= MAX_AUTOCORRELATION * (residuals @ residuals))
