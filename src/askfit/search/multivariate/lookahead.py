@@ -3,6 +3,9 @@
 Most restarts depend on nothing but their turn's number. Threads can run those early, and the search
 still takes their results in order, and is charged for each only then. Whatever it no longer needs
 is stopped and thrown away. So the number of threads changes only the time.
+
+The calling thread scores every result, which is about half of the work. So it counts as one of the
+threads, and runs a local search only when it would otherwise wait for one.
 """
 
 from collections.abc import Callable
@@ -11,7 +14,9 @@ from typing import Self
 
 from askfit.search.multivariate.local_search import LocalSearch
 
-TURNS_PER_THREAD = 4  # So many turns are started early, to keep a thread busy between requests.
+# So many turns are started early, and so many more for each thread. They keep the other threads
+# busy while the calling one tries its direct methods.
+EARLY_TURNS, TURNS_PER_THREAD = 10, 2
 
 
 class Lookahead:
@@ -19,8 +24,8 @@ class Lookahead:
 
     def __init__(self, set_up: Callable[[int], LocalSearch | None], threads: int) -> None:
         """`set_up` returns the search of a turn, or None if that turn's cannot be run early."""
-        self._set_up, self._depth = set_up, TURNS_PER_THREAD * threads
-        self._executor = ThreadPoolExecutor(threads) if threads > 1 else None
+        self._set_up, self._depth = set_up, EARLY_TURNS + TURNS_PER_THREAD * threads
+        self._executor = ThreadPoolExecutor(threads - 1) if threads > 1 else None
         self._started: dict[int, tuple[LocalSearch, Future[None]]] = {}
         self._next_turn = 0
 
@@ -43,12 +48,17 @@ class Lookahead:
 
     def result(self, turn: int) -> LocalSearch | None:
         """Return the finished search of this turn, if `set_up` has one."""
-        if turn in self._started:
-            early, future = self._started[turn]
+        if turn not in self._started:
+            if search := self._set_up(turn):
+                search.run()
+            return search
+        self._stop_before(turn)
+        search, future = self._started[turn]
+        for other, its_future in self._started.values():
+            if not future.done() and not its_future.done() and its_future.cancel():
+                other.run()  # No thread had begun it, and now none will.
+        if not future.cancelled():
             future.result()
-            return early
-        if search := self._set_up(turn):
-            search.run()
         return search
 
     def _stop_before(self, turn: int) -> None:

@@ -117,10 +117,11 @@ class RestartSearch:
 
         With `only_best`, every local search goes on from the candidates already scored.
         """
-        if not only_best:
-            self._score_initial_expressions()
         threads = 1 if only_best else self.config.threads
         with Lookahead(partial(self._independent_restart, budget=budget), threads) as lookahead:
+            if not only_best:
+                lookahead.advance(1)
+                self._score_initial_expressions()
             self._take_turns(budget, only_best, lookahead)
 
     def _take_turns(self, budget: Budget, only_best: bool, lookahead: Lookahead) -> None:
