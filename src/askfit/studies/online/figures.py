@@ -17,6 +17,7 @@ STYLES = {
     "best_fixed": ArmStyle("Best fixed design", "#009E73", "^"),
     "committee": ArmStyle("Committee", "#E69F00", "*"),
     POLICY_ARM: ArmStyle("Learned policy", "#332288", "D"),
+    "query": quosr.style_of("query")._replace(label="Query (our variant)"),
 }
 
 
