@@ -75,4 +75,5 @@ srbench: # The target `srbench` tests the same search by SRBench's rules.
   # baselines.pysr.enabled and engine.operon.enabled turn these two off.
   pysr: { iterations: 5, populations: 15, max_size: 30 }
   pysr_every: 3 # PySR gets one law in so many
-  operon: { evaluations: 150000, population: 1000, optimizer_iterations: 10, max_length: 40 }
+  # Of six settings tried on other draws of 20 laws, this one recovered the most.
+  operon: { evaluations: 200000, population: 1000, optimizer_iterations: 1, max_length: 30 }

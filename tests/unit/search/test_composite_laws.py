@@ -11,10 +11,12 @@ from askfit import SymbolicRegressor, srbench
 from askfit.dataset import Dataset
 from askfit.expr.parser import COMMON_FUNCTIONS, CORPUS, parse
 from askfit.expr.program import evaluate
+from askfit.expr.tree import apply
 from askfit.fit.fitting import fit
 from askfit.fit.options import Options
 from askfit.studies.benchmark.composite_laws import composite_law
 from askfit.studies.benchmark.equality import equality
+from askfit.studies.benchmark.srbench import law_tables
 
 
 def tree(text):
@@ -177,3 +179,16 @@ def test_ridge_regression_takes_more_columns_than_rows():
 def test_srbenchs_rule_allows_for_points_at_which_the_law_is_zero():
     X = np.random.default_rng(0).integers(1, 5, (100, 3)).astype(float)
     assert all(equality(tree("1.002*x1*(x2 - x3)"), tree("x1*(x2 - x3)"), X))
+
+
+def test_a_correct_spelling_that_rounding_spoils_passes_by_its_values():
+    formula, law = tree("x2 - cos(x1 + 1.5707963267949)"), tree("x2 + sin(x1)")
+    assert equality(formula, law, table("x1", 2)[0]) == (False, True)
+
+
+def test_rounding_does_not_hide_a_large_term_with_a_small_weight():
+    (law_table,) = law_tables(None, [], composite=1, rows=20, noise=0, seed=0)
+    law = law_table.case.law.tree
+    assert law_table.score([law])["symbolic"]
+    wrong = apply("add", law, tree("0.0004*x1**5"))
+    assert not law_table.score([wrong])["symbolic"]

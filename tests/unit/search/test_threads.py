@@ -1,6 +1,7 @@
 """The multivariate search gives one answer on any number of threads."""
 
 import threading
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from askfit.dataset import Dataset
 from askfit.fit.options import Options
 from askfit.search.interface import SearchConfig
 from askfit.search.multivariate.local_search import LocalSearch
+from askfit.search.multivariate.lookahead import Lookahead
 from askfit.search.multivariate.searcher import MultivariateSearcher
 
 X = np.random.default_rng(0).uniform(1, 4, (60, 3))
@@ -30,6 +32,22 @@ def test_every_candidate_is_the_same_on_any_number_of_threads(noise, monkeypatch
     monkeypatch.setattr(LocalSearch, "run", lambda s: (names.add(threading.get_ident()), run(s)))
     assert ranking(y, threads=2) == ranking(y, threads=5) == alone
     assert len(alone) > 20 and len(names) > 2
+
+
+def test_a_search_that_fails_early_raises_only_at_its_own_turn():
+    begun, failed = threading.Event(), threading.Event()
+
+    def fail():
+        failed.set()
+        raise ValueError("turn 2")
+
+    searches = {1: Mock(run=lambda: (begun.set(), failed.wait(10))), 2: Mock(run=fail)}
+    with Lookahead(searches.get, threads=2) as lookahead:
+        lookahead.advance(1)
+        begun.wait(10)
+        assert lookahead.result(1) is searches[1] and failed.is_set()
+        with pytest.raises(ValueError, match="turn 2"):
+            lookahead.result(2)
 
 
 def test_an_interrupted_search_leaves_no_thread_running():

@@ -53,12 +53,11 @@ class Lookahead:
                 search.run()
             return search
         self._stop_before(turn)
+        for later, (search, future) in self._started.items():
+            if not self._started[turn][1].done() and future.cancel():
+                self._started[later] = search, _run_here(search)
         search, future = self._started[turn]
-        for other, its_future in self._started.values():
-            if not future.done() and not its_future.done() and its_future.cancel():
-                other.run()  # No thread had begun it, and now none will.
-        if not future.cancelled():
-            future.result()
+        future.result()
         return search
 
     def _stop_before(self, turn: int) -> None:
@@ -66,3 +65,14 @@ class Lookahead:
             search, future = self._started.pop(earlier)
             future.cancel()
             search.limit(budget=0, patience=0)
+
+
+def _run_here(search: LocalSearch) -> Future[None]:
+    """Run a search on this thread. As on another, an error is raised only if its turn comes."""
+    future = Future[None]()
+    try:
+        search.run()
+        future.set_result(None)
+    except Exception as error:
+        future.set_exception(error)
+    return future

@@ -3,7 +3,8 @@
 Every number in both formulas is rounded to three decimals. Their difference or their ratio must
 then be a constant, and R² must exceed 0.5. SymPy is told nothing about the variables' signs, as in
 SRBench. It misses some equal spellings and can hang, so its time is limited, and the same test is
-also made numerically.
+also made numerically. That test passes before the rounding too, since rounding spoils some correct
+spellings, such as a cosine with a phase of pi/2.
 """
 
 import signal
@@ -34,22 +35,29 @@ class Equality(NamedTuple):
 @np.errstate(all="ignore")
 def equality(formula: Node, law: Node, X: np.ndarray) -> Equality:
     """Apply both tests. `X`, (points, variables), holds fresh points from the law's own range."""
-    if not metrics.r2(evaluate(law, X), evaluate(formula, X)) > MIN_R2:
+    found_y, true_y = evaluate(formula, X), evaluate(law, X)
+    if not metrics.r2(true_y, found_y) > MIN_R2:
         return Equality(False, False)
+    is_equal_unrounded = _differ_by_constant(found_y, true_y)
     names = [f"x{index + 1}" for index in range(X.shape[1])]
     found, true = (_rounded(to_sympy(tree, names, integers=True)) for tree in (formula, law))
     if found.has(sympy.zoo, sympy.nan) or true.has(sympy.zoo, sympy.nan) or 0 in (found, true):
-        return Equality(False, False)
+        return Equality(False, is_equal_unrounded)
     found_y, true_y = (sympy.lambdify(names, e, "scipy")(*X.T) + 0 * X[:, 0] for e in (found, true))
+    if not _differ_by_constant(found_y, true_y):  # SymPy would only spend its time on it.
+        return Equality(False, is_equal_unrounded)
+    return Equality(_simplifies_to_constant(found, true), True)
+
+
+def _differ_by_constant(found_y: np.ndarray, true_y: np.ndarray) -> bool:
+    """Tell whether the difference or the ratio of these values is constant."""
     ratios = (found_y / true_y)[(found_y != 0) | (true_y != 0)]
     pairs = (found_y - true_y, true_y), (ratios, ratios)
-    by_values = any(
+    return any(
         np.abs(values - np.median(values)).max() <= CONSTANT_TOLERANCE * np.median(abs(scale))
         for values, scale in pairs
         if len(values)
     )
-    # What the values refute, SymPy would only spend its time on.
-    return Equality(bool(by_values) and _simplifies_to_constant(found, true), bool(by_values))
 
 
 def _rounded(expression: sympy.Expr) -> sympy.Expr:

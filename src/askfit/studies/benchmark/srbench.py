@@ -35,8 +35,8 @@ from askfit.studies.common.statistics import COLUMNS, summarise
 
 TEST_FRACTION = 0.25  # So much of a real table is held out, as in SRBench.
 MIN_ROWS = 8  # With fewer, R squared is undefined on the rows that are held out.
-# A formula that differs from the law by a constant or a factor correlates with it. SymPy is slow,
-# so it sees only those of a baseline's front that reach this correlation.
+# A formula that differs from the law by a constant or a factor correlates with it. Requiring this
+# correlation saves SymPy's time, and keeps rounding from hiding a large term with a small weight.
 MIN_CORRELATION = 0.999
 INVERSE_FUNCTIONS = {"asin", "acos", "atan"}  # The baselines have no such operators.
 
@@ -59,8 +59,8 @@ class LawTable(NamedTuple):
     def score(self, formulas: Sequence[Node]) -> dict[str, Any]:
         """Say whether any formula is the law by SRBench's rule, and on clean data by ours."""
         best = Equality(symbolic=False, symbolic_by_values=False)
-        for tree in formulas:
-            if not best.symbolic:
+        for tree in dict.fromkeys(formulas):
+            if not best.symbolic and self._correlation(tree) > MIN_CORRELATION:
                 best = max(best, equality(tree, self.case.law.tree, self.inside))
         recovered = np.nan if self.noise else any(map(self.case.is_recovered_by, formulas))
         return best._asdict() | {"recovered": float(recovered)}
@@ -68,15 +68,16 @@ class LawTable(NamedTuple):
     def as_problem(self) -> Problem:
         """Return the table for a baseline, which may have the law anywhere on its Pareto front."""
 
-        truth = evaluate(self.case.law.tree, self.inside)
-
-        def is_near(tree: Node) -> bool:
-            return bool(np.corrcoef(truth, evaluate(tree, self.inside))[0, 1] > MIN_CORRELATION)
-
         def score(front: Sequence[Refit]) -> dict[str, Any]:
-            return self.score(list(filter(is_near, dict.fromkeys(refit.tree for refit in front))))
+            return self.score([refit.tree for refit in front])
 
         return Problem(self.labels, self.case.X, self.case.y, score)
+
+    @np.errstate(all="ignore")
+    def _correlation(self, tree: Node) -> float:
+        """Return the correlation of a formula with the law, which is NaN for a constant."""
+        values = [evaluate(formula, self.inside) for formula in (tree, self.case.law.tree)]
+        return float(np.corrcoef(values)[0, 1])
 
 
 def law_tables(
