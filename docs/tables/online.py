@@ -21,6 +21,8 @@ def recovery(published: Published) -> Rows:
         if arm != "uniform":
             gains[0] = rows.interval("recovered", 2, arm=arm, versus="uniform")
             gains[1] = rows.interval("uniform_worth", 0, arm=arm)
+            if rows.row("uniform_worth", arm=arm)["value"] <= (fewest := min(settings.points)):
+                gains[1] = f"{fewest} or fewer"
         yield [style_of(arm).label, rows.interval("recovered", 2, arm=arm), *gains]
 
 
@@ -47,9 +49,13 @@ def subsets(published: Published) -> Rows:
     summary, settings = published.table("online_summary"), published.config("online").online
     few, many = settings.focus_points, max(settings.points)
     columns = [("uniform", few), ("best_fixed", few), ("committee", few), ("learned", few)]
-    columns += [("uniform", many), ("committee", many)]
+    columns += [("uniform", many), ("best_fixed", many), ("committee", many)]
     yield ["Laws", "Number", *(f"{style_of(arm).label}, {points}" for arm, points in columns)]
     for subset in sorted(set(summary["subset"]) - {"generated"}):
         rows = Cells(summary, subset=subset)
         rates = (rows.value("recovered", 2, arm=arm, points=points) for arm, points in columns)
-        yield [subset.capitalize(), str(rows.row("recovered", arm="uniform", points=few)["n"]), *rates]
+        yield [
+            subset.capitalize(),
+            str(rows.row("recovered", arm="uniform", points=few)["n"]),
+            *rates,
+        ]

@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import runpy
 import shlex
 
 import numpy as np
@@ -13,7 +14,10 @@ import askfit
 from askfit.pipeline.curve_figure import read_curves
 from askfit.pipeline.method_comparison import plot_methods
 from askfit.pipeline.sweep_scores import plot_sweep
+from askfit.studies.benchmark.composite_laws import composite_law
 from askfit.studies.common.claims import where
+from askfit.studies.online.designs import Design
+from askfit.studies.online.experiments import Experiments
 from support.configs import ROOT
 from support.drawn.marks import lines
 
@@ -38,6 +42,15 @@ def project(copied):
     for name, text in zip(files, blocks("python") + blocks("yaml") + blocks("text"), strict=True):
         (copied.folder / name).write_text(text)
     return copied
+
+
+def test_the_design_also_works_in_several_variables(project):
+    arms = {job["wildcards"].get("arm") for job in project.plan(*arguments_for("online"))}
+    assert {"steepest", "steepest_misled"} < arms
+    design = Design(runpy.run_path(project.folder / "mine.py")["steepest"], lambda *_: 1)
+    laws = [composite_law(case, seed=0) for case in range(4)]
+    chosen = Experiments(laws, noise=0.02, seed=0).run(design, range(4), [8], design_seed=0)
+    assert [len(set(row)) for row in chosen["fractions"]] == [8 * len(w.sampling) for w in laws]
 
 
 def test_a_design_and_a_regressor_join_the_comparison_and_rerun_nothing_else(project):

@@ -128,7 +128,8 @@ LogAxes = Annotated[Log | None, Choice(help="The plot's logarithmic axes.")]
 
 # These options belong to `askfit suggest`.
 Ranges = Annotated[
-    Texts, Option("--range", metavar="LOW HIGH", help="The x you can measure. One for each input.")
+    Texts,
+    Option("--range", metavar="LOW HIGH", help="The x you can measure, for each input in order."),
 ]
 Allowed = Annotated[
     Texts, Option(metavar="[COL=]X ...", help="The only values that an input can be set to.")

@@ -190,5 +190,6 @@ def test_rounding_does_not_hide_a_large_term_with_a_small_weight():
     (law_table,) = law_tables(None, [], composite=1, rows=20, noise=0, seed=0)
     law = law_table.case.law.tree
     assert law_table.score([law])["symbolic"]
-    wrong = apply("add", law, tree("0.0004*x1**5"))
+    wrong = apply("add", law, tree("0.0004*x1**9"))
+    assert equality(wrong, law, law_table.inside).symbolic
     assert not law_table.score([wrong])["symbolic"]
