@@ -12,7 +12,7 @@ figures: compiled
 	$(BIN)/snakemake figures --cores $(CORES) --rerun-incomplete $(ARGS) --scheduler greedy \
 		--quiet rules progress --config preset=$(PRESET) $(CONFIG)
 
-STUDIES ?= quosr srne quosr_extras srne_extras srne_full_size online engine
+STUDIES ?= quosr srne quosr_extras srne_extras srne_full_size online engine srbench
 reproduce: compiled
 	$(BIN)/snakemake $(STUDIES) --cores $(CORES) --rerun-incomplete $(ARGS) --scheduler greedy \
 		--quiet rules progress --config preset=published
