@@ -132,7 +132,9 @@ def assert_same_results(first, second):
 
 def wait_for(condition, process):
     """Until the condition holds, which it must before the process ends."""
+    deadline = time.monotonic() + 900  # This is generous, and only keeps a fault from hanging CI.
     while not (outcome := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
         assert process.poll() is None, "the process ended first"
         time.sleep(0.02)
     return outcome

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 from contextlib import contextmanager
 
@@ -24,6 +25,10 @@ pytestmark = [
 QUICK_POLLING = "slurm-init-seconds-before-status-checks: 1\n"
 LONG_TRIAL = {"srne.seeds": 1, "srne.evolve.generations": 200}
 TRIAL = "results/tiny/models/srne/srne/seed0.safetensors"
+GATED_SBATCH = """#!/bin/sh
+while grep -q "has been submitted" {folder}/output.txt && [ ! -e {gate} ]; do sleep 0.1; done
+exec {sbatch} "$@"
+"""
 
 
 def on_cluster(folder, cluster, changes, faulty_nodes=None):
@@ -38,6 +43,17 @@ def on_cluster(folder, cluster, changes, faulty_nodes=None):
     with (folder / "slurm/config.yaml").open("a") as profile:
         profile.write(QUICK_POLLING)
     return project
+
+
+def delay_later_submissions(project):
+    """After the first submission, make sbatch wait until the file that is returned exists."""
+    (folder := project.folder / "bin").mkdir()
+    gate, script = folder / "open", folder / "sbatch"
+    sbatch = shutil.which("sbatch")
+    script.write_text(GATED_SBATCH.format(folder=project.folder, gate=gate, sbatch=sbatch))
+    script.chmod(0o755)
+    project.environment["PATH"] = f"{folder}{os.pathsep}{project.whole_environment['PATH']}"
+    return gate
 
 
 @contextmanager
@@ -61,6 +77,7 @@ def whole_run(tmp_path_factory):
     changes["quosr.test.file"] = os.environ.get("ASKFIT_TEST_FILE")
     with throwaway_cluster(nodes=["node1", "node2"]) as cluster:
         project = on_cluster(tmp_path_factory.mktemp("cluster"), cluster, changes, ["node1"])
+        gate = delay_later_submissions(project)  # Some job must still be left to submit.
 
         def just_started():
             """Return a job on the healthy node that is too young to finish before it is held."""
@@ -74,6 +91,7 @@ def whole_run(tmp_path_factory):
             wait_for(lambda: "has been submitted" in printed(), process)
             project.configure(changes | {"srne.evolve.mutation_size": 0.5})
             cluster.stop_controller()
+            gate.touch()
             wait_for(lambda: "SLURM does not answer" in printed(), process)
             wait_for(lambda: "Cannot submit" in printed(), process)
             cluster.start_controller()
