@@ -96,9 +96,10 @@ def test_a_sum_of_more_columns_than_the_search_takes_is_found():
     assert model.score(X, y) > 0.999 and not model.notes_
 
 
-def test_a_missed_law_gives_a_short_approximation_that_says_so():
+@pytest.mark.parametrize("seed", range(2))
+def test_a_missed_law_gives_a_short_approximation_that_says_so(seed):
     X, y = table("erf(x1/x2)*asinh(x1 + x2**2)", 2)
-    result = fit(Dataset.of(X, y), Options(effort=0.3))
+    result = fit(Dataset.of(X, y), Options(effort=0.3, seed=seed))
     assert "approximate" in [note.code for note in result.notes] and not result.set_aside
     assert result.chosen.size <= 8 and result.goodness.r2 > 0.999
 

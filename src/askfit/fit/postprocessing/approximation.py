@@ -20,13 +20,14 @@ from askfit.seeds import random_stream
 
 MIN_CONSTANTS = 7  # A formula with fewer is short as it is.
 NOISE_FREE_RESIDUAL = 5e-3  # An approximation is closer than this fraction of y's spread.
-# Few measurements are as precise as this, so a formula that is may have so many spare constants.
-TINY_RESIDUAL, SPARE_CONSTANTS = 1e-6, 3
+# Few measurements are as precise as this, so a formula that is may have so many spare constants,
+# without which it still comes this close.
+TINY_RESIDUAL, SPARE_CONSTANTS, CLOSE_RESIDUAL = 1e-6, 3, 1e-3
 # A law's last constant lowers the residuals by more than this factor. An approximation's does not.
 LAST_TERM_GAIN = 30.0
-# Approximations are ranked as if there were so many rows, and as if none were closer than this
-# fraction of y's spread. Each constant costs so many nats, besides the structure.
-EFFECTIVE_ROWS, MIN_RESIDUAL, CONSTANT_NATS = 24, 1e-3, 2.0
+# Approximations are ranked as if there were so many rows, and as if none were closer than
+# NOISE_FREE_RESIDUAL. Each constant costs so many nats, besides the structure.
+EFFECTIVE_ROWS, CONSTANT_NATS = 24, 2.0
 MAX_ROWS = 1000  # So many rows are examined for a pattern.
 PROBES = 1000  # An approximation must be finite at so many points in the box of the data,
 MAX_EXCURSION = 5.0  # and within this many ranges of y from the measured values.
@@ -46,7 +47,7 @@ def only_approximates(ranked: Sequence[Candidate], data: Dataset) -> bool:
     if closest(best.n_free - 1) > LAST_TERM_GAIN * residual:
         return False
     # Its further terms may follow some tiny error, such as that of a finite difference.
-    if residual < TINY_RESIDUAL and closest(best.n_free - SPARE_CONSTANTS) < MIN_RESIDUAL:
+    if residual < TINY_RESIDUAL and closest(best.n_free - SPARE_CONSTANTS) < CLOSE_RESIDUAL:
         return True
     data = data.thinned(MAX_ROWS)
     return Residuals.of(data, np.ones(len(data), bool), *best.at(data.X)).are_systematic()
@@ -57,7 +58,7 @@ def shortest_approximations(ranked: Sequence[Candidate]) -> list[Candidate]:
     """Rank the candidates again, so that the first is short, close and finite over the box."""
 
     def length(candidate: Candidate) -> float:
-        residual = math.hypot(_relative_residual(candidate), MIN_RESIDUAL)
+        residual = math.hypot(_relative_residual(candidate), NOISE_FREE_RESIDUAL)
         constants = CONSTANT_NATS * candidate.n_free
         return candidate.structure_length + constants + EFFECTIVE_ROWS * math.log(residual)
 
