@@ -35,7 +35,7 @@ def test_a_pages_tables_are_those_of_the_published_files(page, copy):
 
     for path in copy.folder.glob("*_summary.csv"):
         summary = pd.read_csv(path)
-        summary.assign(low=summary["low"] - 0.001).to_csv(path, index=False)
+        summary.assign(low=summary["low"] - 0.01).to_csv(path, index=False)
     assert text != current(page, copy)
 
 

@@ -42,6 +42,7 @@ def shuffled_copies(name, folder):
 
 def test_these_tests_cover_every_shipped_file():
     tested = {"proposer.safetensors", "adaptive.safetensors", "policy.safetensors"}
+    tested.add("error_policy.safetensors")  # test_online.py compares it with an untrained one.
     assert {path.name for path in WEIGHTS.iterdir()} == tested
 
 
