@@ -152,6 +152,7 @@ class Suggester:
             raise InputError(
                 f"Give one range for each input ({inputs}), not {len(self.box.ranges)}."
             )
+        _check_order_of_ranges(data, self.box)
         tried = data.X if failed is None else np.vstack([data.X, failed])
         check_errors(data, self.options.errors)
         box = self.box.suited_to(tried)
@@ -245,3 +246,19 @@ def check_count(count: object, name: str, minimum: int = 1) -> None:
     """Refuse a number of points that is out of range. `name` is what the message calls it."""
     if not isinstance(count, Integral) or not minimum <= int(count) <= MAX_POINTS:
         raise InputError(f"{name} should be a whole number from {minimum} to {MAX_POINTS}.")
+
+
+def _check_order_of_ranges(data: Dataset, box: Box) -> None:
+    """Refuse ranges that miss their own inputs' measurements, but would suit each other's."""
+    if not len(data):
+        return
+    low, high = box.ends
+    overlaps = (low[:, None] <= data.X.max(axis=0)) & (high[:, None] >= data.X.min(axis=0))
+    missing = np.flatnonzero(~overlaps.diagonal())
+    if len(missing) > 1 and overlaps[np.ix_(missing, missing)].any(axis=1).all():
+        names, first = [column.name for column in data.x_columns], missing[0]
+        raise InputError(
+            f"The ranges seem to be out of order, since {names[first]} would run from "
+            f"{low[first]:g} to {high[first]:g}. Give them in this order: {', '.join(names)}. "
+            "If you meant them so, widen one to include a measured value."
+        )

@@ -44,7 +44,7 @@ def run_suggest(
     suggester = Suggester(box, strategy, checkpoint, settings.options(), formulas, derive)
     result = suggester.suggest(data, count)
     excluded = [] if result.outliers is None else sorted(result.outliers.lines.tolist())
-    notes = _notes_on_order(data, box) if len(ranges) > 1 else []
+    notes = []
     if excluded:
         notes.append(f"Excluded outliers, far from the formulas that fit: {list_lines(excluded)}.")
     if not settings.errors and result.errors in CURVE_DEPENDENT:
@@ -64,17 +64,6 @@ def run_suggest(
         from askfit.api.plots.suggestions import plot_suggestions  # Matplotlib is slow to import.
 
         plot_suggestions(data, result, box, request.plot)
-
-
-def _notes_on_order(data: Dataset, box: Box) -> list[str]:
-    """Note each range that misses all of its input's values, as one given out of order would."""
-    names = [column.name for column in data.x_columns]
-    return [
-        f"The range of {name}, {span.low:g} to {span.high:g}, lies beyond its measurements. "
-        f"Ranges are read in this order: {', '.join(names)}."
-        for name, span, x in zip(names, box.ranges, data.X.T, strict=True)
-        if len(x) and (x.max() < span.low or x.min() > span.high)
-    ]
 
 
 def _parse_box(names: list[str], bounds: list[list[float]], allowed: Sequence[str]) -> Box:

@@ -200,14 +200,10 @@ def test_a_failed_write_is_an_error_with_a_message(arguments, is_closed):
     assert done.stderr.startswith(b"Cannot write to standard") and done.stderr.count(b"\n") == 1
 
 
-def test_ranges_that_seem_to_be_out_of_order_get_a_note(tmp_path):
+def test_ranges_out_of_order_are_refused_but_ranges_beyond_the_data_are_not(tmp_path):
     (tmp_path / "a.csv").write_text("T,P,rate\n310,1,2\n350,4,3\n390,2,5\n")
-
-    def notes(first, second):
-        options = ["--y", "rate", "--range", *first, "--range", *second, "--json"]
-        return json.loads(run("suggest", tmp_path / "a.csv", *options).stdout)["notes"]
-
-    assert notes((300, 400), (1, 5)) == ["The inputs are T, P."]
-    assert notes((1, 5), (300, 400))[1] == (
-        "The range of T, 1 to 5, lies beyond its measurements. Ranges are read in this order: T, P."
-    )
+    command = ["suggest", tmp_path / "a.csv", "--y", "rate"]
+    refusal = run(*command, "--range", 1, 5, "--range", 300, 400, status=1).stderr
+    assert "T would run from 1 to 5. Give them in this order: T, P." in refusal
+    beyond = run(*command, "--range", 400, 500, "--range", 5, 9, "--json")
+    assert all(T >= 400 and P >= 5 for T, P in json.loads(beyond.stdout)["x"])
