@@ -33,9 +33,10 @@ def test_a_pages_tables_are_those_of_the_published_files(page, copy):
     text = page.read_text(encoding="utf-8")
     assert text == current(page), "Run `make redraw`, and then reread the prose."
 
+    last_digit = 0.001 if re.search(r"\[-?\d\.\d{3},", text) else 0.01
     for path in copy.folder.glob("*_summary.csv"):
         summary = pd.read_csv(path)
-        summary.assign(low=summary["low"] - 0.01).to_csv(path, index=False)
+        summary.assign(low=summary["low"] - last_digit).to_csv(path, index=False)
     assert text != current(page, copy)
 
 

@@ -29,6 +29,7 @@ MAX_CANDIDATES = 256
 MAX_POINTS = 400  # In a long batch, the process is fitted to the latest so many points.
 END_MARGIN = 3  # Levels are drawn from so far beyond each end and clipped, which favours the ends.
 # These are the variances of the trend, of the interactions and of the noise, over that of a curve.
+# They repeat those of `design.variance`, because the shipped weights were trained with these.
 TREND, INTERACTIONS, NOISE = 9.0, 0.05, 1e-3
 CURVE_LENGTH, INTERACTION_LENGTH = 0.4, 0.8
 LEVEL_FEATURES, CANDIDATE_FEATURES = 6, 6
