@@ -34,6 +34,7 @@ EXACT_MARGIN = 1e4  # A fit counts as exact if its RSS is within this factor of 
 
 # Where the curve nearly vanishes, relative and Poisson errors use these fractions of y instead.
 MIN_RELATIVE, MIN_COUNT = 0.25, 0.05
+MAGNITUDE_NATS = 3.0  # It takes at most this much to state a reading's order of magnitude.
 # For lognormal and binomial errors it is this fraction. Where there was no success, the expected
 # number of them is at least MIN_SUCCESSES. The same holds for failures.
 MIN_FRACTION, MIN_SUCCESSES = 1e-3, 1e-4
@@ -213,6 +214,17 @@ class RelativeNoise(GivenNoise):
         """Select and rescale the sizes along with y."""
         return replace(super().of_rows(rows, y_unit), sizes=self.sizes[rows] / y_unit)
 
+    def likelihood_correction(self, curve: np.ndarray) -> float:
+        """Return the nats that state the magnitude of each reading that is far above the curve.
+
+        Such a row is weighted by its own y, which gives that magnitude away. If this were free, a
+        curve near zero would describe any y better than a fair approximation of it does.
+        """
+        floors = MIN_RELATIVE * np.abs(self.y)
+        sizes = np.maximum(np.abs(curve), floors * math.exp(-MAGNITUDE_NATS))
+        is_far_above = sizes < floors
+        return float(np.log(floors[is_far_above] / sizes[is_far_above]).sum())
+
     def scatter(self, variance: float) -> Scatter:
         """Return a scatter that grows with the curve, and has a floor where that nears zero."""
         floor = float(MIN_RELATIVE * self.sizes.min())
@@ -229,6 +241,10 @@ class CombinedNoise(RelativeNoise):
     def of_rows(self, rows: np.ndarray | slice, y_unit: float = 1.0) -> Self:
         """Rescale the crossover along with y."""
         return replace(super().of_rows(rows, y_unit), crossover=self.crossover / y_unit)
+
+    def likelihood_correction(self, curve: np.ndarray) -> float:
+        """Return zero, since no row is weighted by its own y."""
+        return 0.0
 
     def scatter(self, variance: float) -> Scatter:
         """Return a scatter that has both parts."""

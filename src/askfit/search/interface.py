@@ -72,6 +72,19 @@ class Candidate(ABC):
     data: Dataset  # It was fitted to these rows, which may be a rescaled sample of the table.
 
     @property
+    def n_free_exponents(self) -> int:
+        """Count the exponents that the search tried to round, and could not."""
+        return 0
+
+    @property
+    def relative_residual(self) -> float:
+        """Return the root-mean-square residual as a fraction of y's spread, both weighted."""
+        y, weights = self.data.y, self.data.noise.weights
+        mean = np.average(y, weights=(weights / weights.max()) ** 2)
+        spread = np.sum(((y - mean) * weights) ** 2)
+        return math.sqrt(self.rss / spread) if spread else math.inf
+
+    @property
     def is_perfect(self) -> bool:
         """Tell whether the residuals are no larger than floating-point rounding."""
         return self.rss <= self.data.noise.perfect_rss

@@ -37,6 +37,7 @@ def table(law, variables, noise=0.0, rows=200):
         ("2.3*exp(-0.8*(x1 - 2.2)**2 - 1.4*(x2 - 2.9)**2) + 0.7", 2),
         ("1.7*x3*asin(x1/(x1 + x2))", 3),
         ("x1*exp(-((x2 - x3)/x4)**2/2)/x4", 4),
+        ("3.1*log(1 + x2/1.9)*exp(-3.5/x1)", 2),
     ],
 )
 def test_a_composite_law_is_found(law, variables):
@@ -102,6 +103,20 @@ def test_a_missed_law_gives_a_short_approximation_that_says_so(seed):
     result = fit(Dataset.of(X, y), Options(effort=0.3, seed=seed))
     assert "approximate" in [note.code for note in result.notes] and not result.set_aside
     assert result.chosen.size <= 8 and result.goodness.r2 > 0.999
+
+
+@pytest.mark.parametrize("seed", [0, 2, 4])
+def test_relative_errors_do_not_make_a_curve_near_zero_look_best(seed):
+    X = np.random.default_rng(seed).uniform(1, 3, (256, 4))
+    y = evaluate(tree("x1*(cos(x2*x3) + x4*cos(x2*x3)**2)"), X)
+    assert SymbolicRegressor(effort=0.05).fit(X, y).score(X, y) > 0
+
+
+def test_an_exact_law_that_the_search_has_multiplied_out_is_not_called_an_approximation():
+    law, rng = "x1/((x2 - x3)**2 + (x4 - x5)**2 + (x6 - x7)**2)", np.random.default_rng(0)
+    X = 10 ** rng.random((256, 7)) * rng.choice([-1, 1], (256, 7))
+    model = SymbolicRegressor().fit(X, evaluate(tree(law), X))
+    assert model.sympy() == sympy.sympify(law) and not model.notes_
 
 
 def test_an_exact_law_keeps_its_smallest_terms():

@@ -15,6 +15,7 @@ import numpy as np
 from askfit.dataset import Dataset
 from askfit.expr.program import evaluate
 from askfit.fit.outliers import Residuals
+from askfit.fit.postprocessing.candidates import CHOSEN_PATIENCE
 from askfit.search.interface import Candidate
 from askfit.seeds import random_stream
 
@@ -23,8 +24,9 @@ NOISE_FREE_RESIDUAL = 5e-3  # An approximation is closer than this fraction of y
 # Few measurements are as precise as this, so a formula that is may have so many spare constants,
 # without which it still comes this close.
 TINY_RESIDUAL, SPARE_CONSTANTS, CLOSE_RESIDUAL = 1e-6, 3, 1e-3
-# A law's last constant lowers the residuals by more than this factor. An approximation's does not.
-LAST_TERM_GAIN = 30.0
+# A law's last constant lowers the residuals by more than this factor. An approximation's does not,
+# unless it has more than so many exponents that are not simple numbers.
+LAST_TERM_GAIN, MAX_FREE_EXPONENTS = 30.0, 2
 # Approximations are ranked as if there were so many rows, and as if none were closer than
 # NOISE_FREE_RESIDUAL. Each constant costs so many nats, besides the structure.
 EFFECTIVE_ROWS, CONSTANT_NATS = 24, 2.0
@@ -37,14 +39,17 @@ MAX_EXCURSION = 5.0  # and within this many ranges of y from the measured values
 def only_approximates(ranked: Sequence[Candidate], data: Dataset) -> bool:
     """Return whether a long formula follows the data closely, and yet is plainly not their law."""
     best = ranked[0]
-    if best.n_free < MIN_CONSTANTS or (residual := _relative_residual(best)) > NOISE_FREE_RESIDUAL:
+    if best.n_free < MIN_CONSTANTS or (residual := best.relative_residual) > NOISE_FREE_RESIDUAL:
+        return False
+    if best.is_perfect and _simplifies_to_short_formula(best):
         return False
 
     def closest(max_constants: float) -> float:
         shorter = (other for other in ranked if other.n_free <= max_constants)
-        return min(map(_relative_residual, shorter), default=math.inf)
+        return min((other.relative_residual for other in shorter), default=math.inf)
 
-    if closest(best.n_free - 1) > LAST_TERM_GAIN * residual:
+    has_simple_exponents = best.n_free_exponents <= MAX_FREE_EXPONENTS
+    if has_simple_exponents and closest(best.n_free - 1) > LAST_TERM_GAIN * residual:
         return False
     # Its further terms may follow some tiny error, such as that of a finite difference.
     if residual < TINY_RESIDUAL and closest(best.n_free - SPARE_CONSTANTS) < CLOSE_RESIDUAL:
@@ -58,7 +63,7 @@ def shortest_approximations(ranked: Sequence[Candidate]) -> list[Candidate]:
     """Rank the candidates again, so that the first is short, close and finite over the box."""
 
     def length(candidate: Candidate) -> float:
-        residual = math.hypot(_relative_residual(candidate), NOISE_FREE_RESIDUAL)
+        residual = math.hypot(candidate.relative_residual, NOISE_FREE_RESIDUAL)
         constants = CONSTANT_NATS * candidate.n_free
         return candidate.structure_length + constants + EFFECTIVE_ROWS * math.log(residual)
 
@@ -67,11 +72,11 @@ def shortest_approximations(ranked: Sequence[Candidate]) -> list[Candidate]:
     return [replace(other, description_length=length(other)) for other in ranked[first:]]
 
 
-def _relative_residual(candidate: Candidate) -> float:
-    """Return the root-mean-square residual as a fraction of y's spread, both weighted."""
-    y, weights = candidate.data.y, candidate.data.noise.weights
-    spread = np.sum(((y - np.average(y, weights=(weights / weights.max()) ** 2)) * weights) ** 2)
-    return math.sqrt(candidate.rss / spread) if spread else math.inf
+def _simplifies_to_short_formula(candidate: Candidate) -> bool:
+    """Tell whether few constants remain, as when the search has a squared difference expanded."""
+    with suppress(ArithmeticError, ValueError):  # A constant overflows in the user's units.
+        return len(candidate.to_formula(candidate.data.X, CHOSEN_PATIENCE)[1]) < MIN_CONSTANTS
+    return False
 
 
 def _stays_near(candidate: Candidate) -> bool:

@@ -58,8 +58,10 @@ PROGRESS_NATS = 3.0  # A restart counts as progress if it shortens the best desc
 # The more nodes and free exponents the best fit has, the likelier is a shorter one. So each adds a
 # fraction of `Budget.without_progress` to the time that is spent seeking it: the first after a
 # perfect fit, and the second after a fit that leaves only noise, which always gets the third.
-PERFECT_FRACTION_PER_NODE, NOISY_FRACTION_PER_NODE, NOISY_FRACTION = 0.04, 0.08, 0.15
-MIN_ROWS_TO_SEE_MISFIT = 96  # With fewer rows, residuals that look like noise may still not be.
+PERFECT_FRACTION_PER_NODE, NOISY_FRACTION_PER_NODE, NOISY_FRACTION = 0.02, 0.08, 0.15
+# Residuals that look like noise may still not be, if there are fewer rows than this or if they are
+# larger than this fraction of y's spread.
+MIN_ROWS_TO_SEE_MISFIT, MAX_NOISE = 96, 0.5
 NODES_PER_EXPONENT = 4  # A free exponent counts as so many nodes there.
 # The law is still missing if the best fit has so many constants, which only clean data support, or
 # if the residuals of nearest neighbours agree in sign by so many standard errors.
@@ -97,7 +99,7 @@ class RestartSearch:
     @property
     def leader(self) -> Scorer:
         """Return the scorer whose error model gives the shortest description."""
-        return min(self.scorers, key=lambda s: s.best.description_length if s.best else math.inf)
+        return min(self.scorers, key=lambda scorer: scorer.shortest)
 
     def score(self, expression: Expression) -> float:
         """Score an expression for y under each error model, and return its shortest description.
@@ -148,7 +150,8 @@ class RestartSearch:
             elif missing and restart == FROM_BEST and not only_best and self.rng.random() < 0.7:
                 continue  # Refining an approximation seldom leads to the law.
             fraction = min(NOISY_FRACTION + NOISY_FRACTION_PER_NODE * excess, 1)
-            fraction = fraction if len(best.data) >= MIN_ROWS_TO_SEE_MISFIT else 1
+            if len(best.data) < MIN_ROWS_TO_SEE_MISFIT or best.relative_residual > MAX_NOISE:
+                fraction = 1
             end = limit if missing else min(limit, progress_at + fraction * budget.without_progress)
             if self.spent >= end:
                 return
@@ -159,9 +162,11 @@ class RestartSearch:
                 self._score_results(search, restart.transform)
 
     def score_shorter(self) -> None:
-        """If the best formula is long and not exact, score shorter versions of it."""
+        """If the best formula is long, and may only approximate a law, score shorter versions."""
         best = (leader := self.leader).best
-        if best and best.n_free > MIN_CONSTANTS_TO_DOUBT + 1 and not self._is_solved(best):
+        if not best or best.n_free <= MIN_CONSTANTS_TO_DOUBT + 1:
+            return
+        if not self._is_solved(best) or best.n_free_exponents:
             leader.score_shorter(best)
 
     def _law_is_missing(self, best: ExpressionCandidate) -> bool:

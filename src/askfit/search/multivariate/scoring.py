@@ -28,9 +28,10 @@ from askfit.solve.covariance import precision_nats
 TERM_NATS, EXPONENT_NATS = 4.5, 4.0
 # An expression is pruned if it is behind the best by less than so many nats a row, plus so many.
 PRUNING_NATS_PER_ROW, PRUNING_NATS = 0.3, 10
-# With more constants than this, and residuals below this fraction of y but not zero, an expression
-# only approximates the law. Pruning it would take the whole budget.
-MAX_PRUNED_CONSTANTS, CLEAN_RESIDUAL = 8, 1e-3
+# With more constants than this, and residuals between these fractions of y, an expression only
+# approximates the law. Pruning it would take the whole budget. A closer one may hold the law
+# itself, beside needless terms that keep its fit from converging.
+MAX_PRUNED_CONSTANTS, NEARLY_EXACT_RESIDUAL, CLEAN_RESIDUAL = 8, 1e-7, 1e-3
 ITERATIONS = 20
 SAME_RSS = 1e-5  # Two fits of one structure are the same if their RSS agree to this fraction.
 SCORING_COST = 250_000  # Python's part of one score costs this much of the budget.
@@ -78,6 +79,8 @@ class Scorer:
         self.objective = scaler.objective(data.X, target, weights)
         self.candidates: dict[str, ExpressionCandidate] = {}  # They are indexed by their keys.
         self.best: ExpressionCandidate | None = None
+        # This is the best one's length by the exact likelihood, which compares error models.
+        self.shortest = math.inf
         self.spent = 0.0
         self._pruned_at: dict[str, float] = {}  # This maps a key to its length when last pruned.
 
@@ -112,7 +115,8 @@ class Scorer:
         if length < self.candidates.setdefault(key, new).description_length:
             self.candidates[key] = new
         if self.best is None or length < self.best.description_length:
-            self.best = new
+            curve = fit.trace[0, -1] * scaler.y_unit
+            self.best, self.shortest = new, length + noise.likelihood_correction(curve)
         return new
 
     def prune(self, current: ExpressionCandidate | None) -> None:
@@ -140,7 +144,8 @@ class Scorer:
         if length >= self.best.description_length + PRUNING_NATS_PER_ROW * rows + PRUNING_NATS:
             return False
         is_long = candidate.n_free > MAX_PRUNED_CONSTANTS and not candidate.is_perfect
-        if is_long and candidate.rss < (CLEAN_RESIDUAL * self._unit) ** 2 * rows:
+        residual = math.sqrt(candidate.rss / rows) / self._unit
+        if is_long and NEARLY_EXACT_RESIDUAL < residual < CLEAN_RESIDUAL:
             return False
         return length <= self._pruned_at.get(candidate.key, math.inf) - 1  # It has gained since.
 

@@ -119,8 +119,8 @@ def scaled_transform(z: np.ndarray, rows: np.ndarray, dictionary: Dictionary) ->
         grid = np.log(SCALE_GRID * INVERSES[kind][1] / np.abs(argument).max())
         if not np.isfinite(grid).all():
             continue
-        at = partial(_rational_misfit, basis, INVERSES[kind][0], argument)
-        misfits = np.array([at(log_scale) for log_scale in grid])
+        at = partial(_rational_misfits, basis, INVERSES[kind][0], argument)
+        misfits = at(grid)
         dictionary.spent += RATIONAL_FIT_COST * len(grid)
         beside = np.sqrt(misfits[:-2] * misfits[2:])
         for dip in np.flatnonzero(misfits[1:-1] < np.minimum(misfits[:-2], misfits[2:])):
@@ -129,7 +129,7 @@ def scaled_transform(z: np.ndarray, rows: np.ndarray, dictionary: Dictionary) ->
     for _, level, kind, index, at, grid in sorted(dips, key=lambda dip: dip[0])[:REFINED]:
         log_scale = _minimum(at, grid[0], grid[2])
         # Among the exact ones, lines go before quadratics.
-        gain = max(at(log_scale) / level, EXACT_GAIN)
+        gain = max(at(np.array([log_scale]))[0] / level, EXACT_GAIN)
         found.append((gain, at.args[0].shape[1], kind, index, log_scale))
         dictionary.spent += RATIONAL_FIT_COST * REFINEMENTS
     ratio, _, kind, index, log_scale = min(found, default=(1.0, 0, 0, 0, 0.0))
@@ -143,27 +143,37 @@ def scaled_transform(z: np.ndarray, rows: np.ndarray, dictionary: Dictionary) ->
     return Transform(values / unit, partial(wrapped, unit, kind, 1, outer))
 
 
-def _rational_misfit(
-    basis: np.ndarray, inverse: Callable[[np.ndarray], np.ndarray], u: np.ndarray, log_scale: float
-) -> float:
-    """Return how far the inverse function of a scaled u is from a ratio P/Q of polynomials.
+def _rational_misfits(
+    basis: np.ndarray,
+    inverse: Callable[[np.ndarray], np.ndarray],
+    u: np.ndarray,
+    log_scales: np.ndarray,
+) -> np.ndarray:
+    """Return how far the inverse function of u, at each scale, is from a ratio P/Q of polynomials.
 
     That is the sine of the least angle between any P and any Q times the function. `basis` is
-    (rows, monomials).
+    (rows, monomials), and `log_scales` and the result are (scales,).
     """
-    values = inverse(u * math.exp(log_scale))
-    low, middle, high = np.sort(values)[np.array([1, 5, 9]) * len(values) // 10]
-    values = (values - middle) / (high - low)
-    if not np.isfinite(values).all():
-        return math.inf
-    weighted = basis / np.hypot(1, values)[:, None]  # No row near a pole may decide alone.
-    above, below = np.linalg.qr([weighted, weighted * values[:, None]])[0]
-    return float(np.linalg.svd(below - above @ (above.T @ below), compute_uv=False)[-1])
+    values = inverse(np.outer(np.exp(log_scales), u))
+    low, middle, high = np.sort(values)[:, np.array([1, 5, 9]) * len(u) // 10].T[..., None]
+    values, size = (values - middle) / (high - low), basis.shape[1]
+    is_finite = np.isfinite(values).all(axis=1)
+    values = values[is_finite, :, None]
+    weighted = basis / np.hypot(1, values)  # No row near a pole may decide alone.
+    # In the triangular factor, the last rows are the part of Q times the function outside any P.
+    triangle = np.linalg.qr(np.concatenate([weighted, weighted * values], axis=2), mode="r")
+    below = np.linalg.qr(triangle[:, :, size:])[0]
+    misfits = np.full(len(log_scales), np.inf)
+    misfits[is_finite] = np.linalg.svd(below[:, size:], compute_uv=False)[:, -1]
+    return misfits
 
 
-def _minimum(function: Callable[[float], float], low: float, high: float) -> float:
-    """Return the position of the function's minimum between `low` and `high`."""
+def _minimum(misfits: Callable[[np.ndarray], np.ndarray], low: float, high: float) -> float:
+    """Return the log of the scale with the least misfit, between `low` and `high`."""
     from scipy.optimize import minimize_scalar  # This is slow to import, and seldom needed.
 
+    def square(log_scale: float) -> float:
+        return float(misfits(np.array([log_scale]))[0] ** 2)
+
     options = {"maxiter": REFINEMENTS, "xatol": 1e-10}
-    return float(minimize_scalar(lambda x: function(x) ** 2, bounds=(low, high), options=options).x)
+    return float(minimize_scalar(square, bounds=(low, high), options=options).x)

@@ -273,6 +273,8 @@ def _draw_argument(
         first *= choice(ANGLE_FACTORS, rng)
     elif is_wave and chance(0.5, rng):  # It has a phase.
         second = math.pi * (uniform(rng) - 0.5)
+    elif kind == layout.LOG and chance(0.5, rng):  # It is log(1 + u), which vanishes with u.
+        second = 1.0
     weights[0], weights[1] = first, second
     scale(values, first)
     if second:
