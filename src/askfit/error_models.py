@@ -222,7 +222,8 @@ class RelativeNoise(GivenNoise):
         """
         floors = MIN_RELATIVE * np.abs(self.y)
         sizes = np.maximum(np.abs(curve), floors * math.exp(-MAGNITUDE_NATS))
-        is_far_above = sizes < floors
+        # Stated errors give the least weight to a row where the curve is zero, whatever its y.
+        is_far_above = (sizes < floors) & ~(self.is_stated & (curve == 0))
         return float(np.log(floors[is_far_above] / sizes[is_far_above]).sum())
 
     def scatter(self, variance: float) -> Scatter:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
+from askfit import SymbolicRegressor
 from askfit.dataset import Dataset
 from askfit.fit.fitting import fit
 from askfit.fit.options import Options
@@ -163,3 +164,11 @@ def test_a_peak_with_one_clear_shoulder_is_not_an_outlier():
     y = 2 * X + 7 + 0.2 * DRAWS
     y[13:16] += [0.2, 4, 1]
     assert not fitted(y).set_aside
+
+
+def test_a_blank_where_the_curve_must_vanish_does_not_favour_an_offset():
+    x = np.array([0, 0.5, 1, 2, 4, 8, 16, 32, 64, 128])
+    y = 10 * x / (15 + x) * np.random.default_rng(0).normal(1, 0.05, 10)
+    y[0] = 0.05
+    model = SymbolicRegressor(formula=["V*x/(K+x)", "V*x/(K+x)+b"], errors="relative").fit(x, y)
+    assert set(model.params_) == {"V", "K"}

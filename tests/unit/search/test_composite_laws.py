@@ -119,6 +119,13 @@ def test_an_exact_law_that_the_search_has_multiplied_out_is_not_called_an_approx
     assert model.sympy() == sympy.sympify(law) and not model.notes_
 
 
+def test_an_exact_sum_of_power_laws_with_measured_exponents_is_not_called_an_approximation():
+    X = np.random.default_rng(0).uniform(1, 5, (200, 3))
+    y = 2 * np.prod(X ** [1.37, 0.62, -0.43], 1) + 0.1 * np.prod(X ** [0.79, 0.21, 0.13], 1)
+    model = SymbolicRegressor().fit(X, y)
+    assert model.predict(X) == pytest.approx(y, 1e-8) and not model.notes_
+
+
 def test_an_exact_law_keeps_its_smallest_terms():
     law = "1.1*x1 + 2.2*x2 + 0.7*x3 + 1.3*x1*x2 + 1e-4*x1**2 + 2e-4*x2*x3 + 3e-4*x3**3"
     result = fit(Dataset.of(*table(law, 3)), Options(effort=0.3))

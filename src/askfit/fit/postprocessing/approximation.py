@@ -24,9 +24,10 @@ NOISE_FREE_RESIDUAL = 5e-3  # An approximation is closer than this fraction of y
 # Few measurements are as precise as this, so a formula that is may have so many spare constants,
 # without which it still comes this close.
 TINY_RESIDUAL, SPARE_CONSTANTS, CLOSE_RESIDUAL = 1e-6, 3, 1e-3
-# A law's last constant lowers the residuals by more than this factor. An approximation's does not,
-# unless it has more than so many exponents that are not simple numbers.
-LAST_TERM_GAIN, MAX_FREE_EXPONENTS = 30.0, 2
+# A law's last constant lowers the residuals by more than this factor. An approximation's does not.
+LAST_TERM_GAIN = 30.0
+# With more than so many exponents that are not simple numbers, it takes this larger factor.
+MAX_FREE_EXPONENTS, LAST_TERM_GAIN_WITH_FREE_EXPONENTS = 2, 1e6
 # Approximations are ranked as if there were so many rows, and as if none were closer than
 # NOISE_FREE_RESIDUAL. Each constant costs so many nats, besides the structure.
 EFFECTIVE_ROWS, CONSTANT_NATS = 24, 2.0
@@ -49,7 +50,8 @@ def only_approximates(ranked: Sequence[Candidate], data: Dataset) -> bool:
         return min((other.relative_residual for other in shorter), default=math.inf)
 
     has_simple_exponents = best.n_free_exponents <= MAX_FREE_EXPONENTS
-    if has_simple_exponents and closest(best.n_free - 1) > LAST_TERM_GAIN * residual:
+    gain = LAST_TERM_GAIN if has_simple_exponents else LAST_TERM_GAIN_WITH_FREE_EXPONENTS
+    if closest(best.n_free - 1) > gain * residual:
         return False
     # Its further terms may follow some tiny error, such as that of a finite difference.
     if residual < TINY_RESIDUAL and closest(best.n_free - SPARE_CONSTANTS) < CLOSE_RESIDUAL:

@@ -160,8 +160,9 @@ def _rational_misfits(
     is_finite = np.isfinite(values).all(axis=1)
     values = values[is_finite, :, None]
     weighted = basis / np.hypot(1, values)  # No row near a pole may decide alone.
+    both = np.concatenate([weighted, weighted * values], axis=2)
     # In the triangular factor, the last rows are the part of Q times the function outside any P.
-    triangle = np.linalg.qr(np.concatenate([weighted, weighted * values], axis=2), mode="r")
+    triangle = np.asarray(np.linalg.qr(both, mode="r"))
     below = np.linalg.qr(triangle[:, :, size:])[0]
     misfits = np.full(len(log_scales), np.inf)
     misfits[is_finite] = np.linalg.svd(below[:, size:], compute_uv=False)[:, -1]
