@@ -122,6 +122,33 @@ def multivariate(published: Published) -> Rows:
         yield [label, *(column.count(metric, **pick) for column in columns), seconds]
 
 
+def intervals(published: Published) -> Rows:
+    rows = cells(published, test_set="defaults")
+    yield [
+        "Noise",
+        "95% intervals that cover",
+        "The same for plain least squares",
+        'Identical groups that "differ"',
+        "Median width over the plain one",
+    ]
+    for arm, label in {
+        "equal": "Equal",
+        "relative": "Relative",
+        "poisson": "Poisson",
+        "combined": "Combined",
+        "ar08_100": "AR(1) of 0.8, 100 rows",
+        "ar08_20": "AR(1) of 0.8, 20 rows",
+        "half_sigmas": "Sigmas half their true size, 8 rows",
+    }.items():
+        yield [
+            label,
+            rows.interval("covered", arm=arm),
+            rows.value("covered_if_plain", arm=arm),
+            rows.rate("groups_differ", arm=arm),
+            rows.value("width_ratio", 2, arm=arm),
+        ]
+
+
 def bands(published: Published) -> Rows:
     rows = cells(published, test_set="bands")
     yield [

@@ -1,12 +1,12 @@
-preset: laptop
+preset: published
 run: null
 seed: 0
 compute: {device: auto, threads: 1, checkpoint_seconds: 300.0, require_learning: true}
 quosr:
   seeds: 3
-  designs: [chebyshev, grid, normal, query, query_as_printed, query_unguarded, uniform]
-  extra_designs: []
-  ablation_seeds: 1
+  designs: [normal, query, query_as_printed, uniform]
+  extra_designs: [chebyshev, grid, query_unguarded]
+  ablation_seeds: 3
   ablations: [query_cosine, query_expr, query_expr_qbs, query_max, query_mean, query_qbp, query_qbs]
   ablate_on_file: true
   corpus: {skeletons: 10000, constant_draws: 20, validation: 1000, shards: 2, max_depth: 3, max_characters: 100,
@@ -35,10 +35,6 @@ quosr:
     encoder_width: 64
     encoder_blocks: 2
   variants:
-    query_unguarded: {repulsion: 0}
-    query_slope: {slope_clip: 10}
-    query_slope_unguarded: {slope_clip: 10, repulsion: 0}
-    query_slope_qbp: {slope_clip: 10, strategy: point}
     query_as_printed: {clip: null, learning_rate: 0.001, optimizer: sgd, repulsion: 0, schedule: constant}
     query_cosine: {similarity: cosine, temperature: 0.1}
     query_expr: {representation: expr}
@@ -47,6 +43,10 @@ quosr:
     query_mean: {intersection: mean}
     query_qbp: {strategy: point}
     query_qbs: {strategy: set}
+    query_slope: {slope_clip: 10}
+    query_slope_qbp: {slope_clip: 10, strategy: point}
+    query_slope_unguarded: {repulsion: 0, slope_clip: 10}
+    query_unguarded: {repulsion: 0}
   model: {width: 96, blocks: 3, heads: 4, context: 101, dropout: 0.0, batch_norm: true, layer_norm: true,
     tokens: symbols}
   pretrain:
@@ -74,9 +74,9 @@ quosr:
     candidates: 8
     starts: 16
     cases: 500
-    fewer_points: [3, 6, 9, 15]
+    fewer_points: [3, 6, 9, 12, 15, 21]
     file: null
-    download: null
+    download: true
     url: null
     sha256: null
   nesymres:
@@ -95,11 +95,11 @@ quosr:
     focus_points: 9
     focus_noise: 0.01
     room_points: [6, 9, 30]
-    askers: [query_slope, query_slope_unguarded]
+    askers: []
     curves: 50000
     validation: 500
   improved:
-    epochs: 0.05
+    epochs: 0.03
     batch_size: 32
     optimizer: adam
     learning_rate: 0.001
@@ -118,7 +118,7 @@ quosr:
     cases: 1000
     validation: 500
     curves: 20000
-    askers: [query, query_slope, query_slope_qbp, query_slope_unguarded]
+    askers: [query, query_slope]
     adaptive:
       epochs: 0.1
       batch_size: 16
@@ -147,8 +147,8 @@ srne:
     clip: null
     warm_up_steps: 0
   evolve: {parents: 15, crossover_rate: 0.5, mutation_rate: 0.5, mutation_size: 0.01, generations: 10000,
-    control_generations: 1000, equations: 100}
-  test: {held_out: 1000, novel: 500, benchmark: 25}
+    control_generations: 500, equations: 100}
+  test: {held_out: 1000, novel: 500, benchmark: 10, file: null}
   repaired:
     seeds: 1
     ablation_seeds: 1
@@ -178,29 +178,28 @@ srne:
       numeric_samples: 4
       step_cost: 1.45
     sampling: {samples: 1024, temperature: 0.7}
-    ablations: [repaired_any_spelling, repaired_few, repaired_form_only, repaired_more_numeric, repaired_pointnet,
-      repaired_short]
+    ablations: [repaired_form_only]
     variants:
+      repaired_any_spelling: {canonical: false}
+      repaired_few: {equations: 10000}
       repaired_form_only: {numeric_weight: 0, step_cost: 1}
       repaired_more_numeric: {numeric_weight: 0.3}
       repaired_pointnet: {encoder: pointnet, step_cost: 2}
       repaired_short: {length_power: 1}
-      repaired_any_spelling: {canonical: false}
-      repaired_few: {equations: 10000}
   pareto:
     trials: 20
-    gradient_trials: null
-    variant_trials: 5
+    gradient_trials: 5
+    variant_trials: 3
     variants:
+      srne_pareto_fresh: {bounded_error: false, fresh_equations: true, mutation_size: 0.003}
       srne_pareto_undertrained: {founder_epochs: 1}
-      srne_pareto_fresh: {fresh_equations: true, bounded_error: false, mutation_size: 0.003}
-  literal: {trials: null, generations: null, controls: true}
+  literal: {trials: 20, generations: 100, controls: false}
   full_size:
-    model: {width: 512, blocks: 8, heads: 8, dropout: 0.1}
+    model: {blocks: 8, dropout: 0.1, heads: 8, width: 512}
     pretrain: {epochs: 50, warm_up_steps: 100}
     generations: 300
 baselines:
-  pysr: {iterations: 40, populations: 15, max_size: 30, enabled: true, shards: 2}
+  pysr: {iterations: 40, populations: 15, max_size: 30, enabled: true, shards: 1}
   symformer:
     budget: 0.5
     learning_rate: 0.002
@@ -223,7 +222,7 @@ engine:
     width: 384
     blocks: 2
     embedding: 64
-  policy: {latent: 64, hidden: 128}
+  policy: {hidden: 128, latent: 64}
   test:
     weights: shipped
     rows: test_1var_966.jsonl
@@ -261,11 +260,11 @@ srbench:
   suites: [feynman]
   composite: 80
   effort: 1.0
-  test: {tabular: null}
+  test: {tabular: tabular}
   splits: 5
   pysr: {iterations: 5, populations: 15, max_size: 30}
   pysr_every: 3
-  operon: {evaluations: 150000, population: 1000, optimizer_iterations: 10, max_length: 40}
+  operon: {evaluations: 200000, population: 1000, optimizer_iterations: 1, max_length: 30}
 online:
   laws: {train: 30000, validation: 120, test: 201}
   noise: 0.02
@@ -277,7 +276,7 @@ online:
   shards: 2
   seeds: 3
   networks: [query, query_as_printed]
-  query: {latent: 64, hidden: 128, epochs: 6, batch_size: 128}
+  query: {batch_size: 128, epochs: 6, hidden: 128, latent: 64}
   policy:
     epochs: 0.25
     batch_size: 48
